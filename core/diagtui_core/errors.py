@@ -1,0 +1,17 @@
+"""The ways in which reading is interrupted."""
+
+
+class InputError(Exception):
+    """Input that cannot be used. The message is one line, and holds no record content."""
+
+
+class LimitExceeded(InputError):
+    """A source went past one of the bounds in `limits`."""
+
+
+class StartOver(Exception):
+    """What was read so far no longer stands, and the source must be read from its first byte."""
+
+    def __init__(self, notice: str = "") -> None:
+        super().__init__(notice)
+        self.notice = notice

@@ -1,0 +1,140 @@
+"""What a format implements. Screens and commands know a format by this alone."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from msgspec import Struct
+
+from diagtui_core.fold import CHECKPOINT_EVERY
+from diagtui_core.history import Event, History, Label
+from diagtui_core.instants import SECOND, Instant
+from diagtui_core.snapshot import Cell, Snapshot, View
+from diagtui_core.tables import Table
+
+
+class Thresholds(Struct, frozen=True):
+    """These move diagtui's findings only. A contract's own thresholds are fixed."""
+
+    stall_seconds: float = 300
+    loop_steps: int = 10
+    identical_steps: int = 3
+    slow_factor: float = 10
+
+    @property
+    def stall_micros(self) -> int:
+        return int(self.stall_seconds * SECOND)
+
+
+class Options(Struct, frozen=True, kw_only=True):
+    """What the user said about how to read. Each format takes what concerns it."""
+
+    goal_id: str | None = None
+    session_id: str | None = None
+    thresholds: Thresholds = Thresholds()
+    # The name of the file being read, where there is one.
+    file_name: str | None = None
+    # Only `receipt` and `projection` will be asked for, so nothing else need be kept.
+    contract_only: bool = False
+    harness_home: Path | None = None
+    # The session that the environment pins the observer to.
+    observed_session: str | None = None
+    stage_registry: Path | None = None
+    expectations: Path | None = None
+    evidence_sha256: str | None = None
+
+
+class SessionChoice(NamedTuple):
+    session: str
+    last_seen: int | None
+    note: str = ""
+
+
+class Evidence(ABC):
+    """The reducer of one source. It is handed bytes, and reads no clock."""
+
+    history: History[Label]
+    # Titles of the tables that `table` supplies, in the order of their tabs.
+    pages: tuple[str, ...] = ()
+    # What `Mark.TURN` and the `turns` and `steps` columns count in this format.
+    turn_word = "turn"
+    step_word = "step"
+    # Set before raising `StartOver`, when the file turned out to belong to another goal than first thought.
+    rightful_goal: str | None = None
+
+    def __init__(self, options: Options) -> None:
+        self.options = options
+        # The session that the user picked; None follows the most recent.
+        self.picked = options.session_id
+
+    @abstractmethod
+    def feed(self, data: bytes, arrived: int | None = None) -> None:
+        """Takes the next bytes, cut anywhere. `arrived` is set for bytes that came while we watched."""
+
+    @abstractmethod
+    def reach_end(self) -> None:
+        """The source has no more for now. Called before every snapshot; more may be fed later."""
+
+    @abstractmethod
+    def catch_up(self) -> bool:
+        """Does some milliseconds of the work that a snapshot would need, and says if more is left."""
+
+    @abstractmethod
+    def snapshot(self, view: View) -> Snapshot:
+        """Costs the same whatever the number of events."""
+
+    @abstractmethod
+    def table(self, page: str, view: View) -> Table: ...
+
+    @abstractmethod
+    def event_facts(self, position: int, line: bytes) -> list[tuple[str, Cell]]:
+        """What may be shown of an event beyond its label, given its line as read back from the source."""
+
+    @abstractmethod
+    def receipt(self) -> dict[str, Any]:
+        """The contract's verdict on everything read."""
+
+    def projection(self, as_of: str | None, view: View) -> dict[str, Any]:
+        """The contract's account of the agent. `as_of` is the user's own spelling, if they gave one."""
+        snapshot = self.snapshot(view)
+        return {
+            "stage": snapshot.stage.word,
+            "counts": {label.replace(" ", "_"): value for label, value in snapshot.counts},
+            "integrity": {"status": snapshot.integrity.word, "reason_codes": list(snapshot.reasons)},
+        }
+
+    def event(self, position: int) -> Event:
+        return self.history.event(position)
+
+    def count_until(self, instant: Instant) -> int:
+        return self.history.count_until(instant.micros)
+
+    def count_in(self, view: View) -> int:
+        return len(self.history) if view.cursor is None else min(view.cursor, len(self.history))
+
+    def upcoming(self, view: View) -> Sequence[Event]:
+        """Events known from elsewhere that the record does not hold yet."""
+        return ()
+
+    def sessions(self, view: View) -> list[SessionChoice]:
+        """The sessions to pick from, the most recent first."""
+        return []
+
+    def other_goals(self) -> list[str]:
+        """Further goals that rightly share this file."""
+        return []
+
+    def companion_folders(self) -> list[Path]:
+        """Folders, besides the source's, whose changes `catch_up` would notice."""
+        return []
+
+    def companion_revision(self) -> int:
+        """Grows whenever `catch_up` found something new in those folders."""
+        return 0
+
+    def shed(self) -> None:
+        """Frees all but the latest events, for a source that only needs `snapshot`."""
+        surplus = (len(self.history) // CHECKPOINT_EVERY - 1) * CHECKPOINT_EVERY
+        if surplus > 0:
+            self.history.shed(surplus)

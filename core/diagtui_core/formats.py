@@ -1,0 +1,24 @@
+"""The formats that diagtui reads, and how each is recognised."""
+
+import re
+from importlib import import_module
+
+from diagtui_core.evidence import Evidence, Options
+
+DEFAULT_FORMAT = "loopx"
+
+# Each name is a package beside this file, which offers `open_evidence(options)`.
+MARKERS = {
+    "loopx": re.compile(rb'"reliability_(?:observer|ingest)_'),
+}
+
+
+def recognise(data: bytes) -> str | None:
+    """The format whose marker comes first."""
+    found = [(match.start(), name) for name, marker in MARKERS.items() if (match := marker.search(data))]
+    return min(found)[1] if found else None
+
+
+def open_evidence(name: str, options: Options) -> Evidence:
+    evidence: Evidence = import_module(f"diagtui_core.{name}").open_evidence(options)
+    return evidence

@@ -1,0 +1,178 @@
+"""Every event of a source, as compact columns in the order of its format."""
+
+from array import array
+from bisect import bisect_left, bisect_right
+from collections import deque
+from enum import IntEnum
+from itertools import pairwise
+from typing import Generic, Protocol, TypeVar
+
+from msgspec import Struct
+
+from diagtui_core import limits
+from diagtui_core.errors import LimitExceeded
+from diagtui_core.snapshot import Tone
+
+NO_NUMBER = -1
+
+
+class Mark(IntEnum):
+    NONE = 0
+    TURN = 1
+    WARNING = 2
+    ERROR = 3
+
+
+class Label(Struct, frozen=True):
+    """What many events have in common, stored once."""
+
+    kind: str
+    name: str = ""
+    note: str = ""
+    tone: Tone = Tone.PLAIN
+    # The colour of the timeline while this is the last event.
+    phase: Tone = Tone.ACTIVE
+    mark: Mark = Mark.NONE
+    # Folded away in the event list until asked for.
+    routine: bool = False
+
+
+class Event(Struct, frozen=True):
+    label: Label
+    time: int | None
+    line: int | None
+    session: str = ""
+    turn: int = NO_NUMBER
+    step: int = NO_NUMBER
+
+
+class Follower(Protocol):
+    """State derived from a history, which must hear when positions change."""
+
+    def rewind(self, position: int) -> None: ...
+
+    def shed(self, count: int) -> None: ...
+
+
+LabelT_co = TypeVar("LabelT_co", bound=Label, covariant=True)
+
+
+class History(Generic[LabelT_co]):
+    """`times` never decreases. A format without times fills it with evenly spaced stand-ins."""
+
+    def __init__(self, *, timed: bool = True) -> None:
+        self.timed = timed
+        self.times = array("q")
+        self.lines = array("I")
+        self.offsets = array("q")
+        self.labels = array("I")
+        self.owners = array("H")
+        self.turns = array("q")
+        self.steps = array("q")
+        self.columns = [
+            self.times,
+            self.lines,
+            self.offsets,
+            self.labels,
+            self.owners,
+            self.turns,
+            self.steps,
+        ]
+        self.label_table: list[LabelT_co] = []
+        # The session of each value in `owners`.
+        self.sessions: list[str] = []
+        self.followers: list[Follower] = []
+        self.shed_count = 0
+        self.reorderings = 0
+        self._reordered_from: deque[int] = deque(maxlen=64)
+        self._label_ids: dict[Label, int] = {}
+        self._marks = bytearray()
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def label_id(self, label: LabelT_co) -> int:  # type: ignore[misc]
+        known = self._label_ids.get(label)
+        if known is None:
+            if len(self.label_table) >= limits.DISTINCT_LABELS:
+                raise LimitExceeded(f"more than {limits.DISTINCT_LABELS:,} distinct kinds and names of event")
+            known = self._label_ids[label] = len(self.label_table)
+            self.label_table.append(label)
+        return known
+
+    def add_owner(self, session: str) -> int:
+        if len(self.sessions) >= limits.WRITERS:
+            raise LimitExceeded(f"more than {limits.WRITERS:,} distinct sessions and observers")
+        self.sessions.append(session)
+        return len(self.sessions) - 1
+
+    def append(
+        self, time: int, line: int, offset: int, label: int, owner: int, turn: int = -1, step: int = -1
+    ) -> None:
+        self.times.append(time)
+        self.lines.append(line)
+        self.offsets.append(offset)
+        self.labels.append(label)
+        self.owners.append(owner)
+        self.turns.append(turn)
+        self.steps.append(step)
+
+    def label_at(self, position: int) -> LabelT_co:
+        return self.label_table[self.labels[position]]
+
+    def event(self, position: int) -> Event:
+        return Event(
+            self.label_at(position),
+            self.times[position] if self.timed else None,
+            self.lines[position],
+            self.sessions[self.owners[position]],
+            self.turns[position],
+            self.steps[position],
+        )
+
+    def count_until(self, micros: int) -> int:
+        return bisect_right(self.times, micros)
+
+    def position_of_line(self, line: int) -> int | None:
+        try:
+            return self.lines.index(line)
+        except ValueError:
+            return None
+
+    def marks(self) -> bytearray:
+        """One `Mark` per event, so that the next of a kind is a byte search away."""
+        table = self.label_table
+        self._marks.extend([table[label].mark for label in self.labels[len(self._marks) :]])
+        return self._marks
+
+    def edges(self, start: int, end: int, width: int) -> list[int]:
+        """The positions that cut the time from `start` to `end` into `width` equal slices."""
+        span = end - start + 1
+        return [bisect_left(self.times, start + span * n // width) for n in range(width + 1)]
+
+    def activity(self, start: int, end: int, width: int, count: int) -> list[int]:
+        """How many of the first `count` events fall in each slice."""
+        return [min(b, count) - min(a, count) for a, b in pairwise(self.edges(start, end, width))]
+
+    def reordered(self, position: int) -> None:
+        """Announces that a late event moved everything from `position` on."""
+        self.reorderings += 1
+        self._reordered_from.append(position)
+        del self._marks[position:]
+        for follower in self.followers:
+            follower.rewind(position)
+
+    def unchanged_since(self, reorderings: int) -> int:
+        """How many leading events still stand where they stood after that many reorderings."""
+        missed = self.reorderings - reorderings
+        if missed > len(self._reordered_from):
+            return 0
+        return min(list(self._reordered_from)[-missed:]) if missed else len(self)
+
+    def shed(self, count: int) -> None:
+        """Forgets the oldest events. What was derived from them stands."""
+        for column in (*self.columns, self._marks):
+            del column[:count]
+        self.shed_count += count
+        for follower in self.followers:
+            follower.shed(count)

@@ -1,0 +1,16 @@
+"""Bounds on what one source may make diagtui hold. docs/limits.md says what happens past each."""
+
+MIB = 1024 * 1024
+
+LINE_BYTES = 16 * MIB
+RETAINED_PROBLEMS = 1_000
+WRITERS = 10_000
+DISTINCT_LABELS = 100_000
+TOOLS_PER_SESSION = 500
+OPEN_CALLS = 1_000
+FILES = 5_000
+
+# Pipes, URLs and compressed files cannot be read twice, so their bytes are kept, compressed.
+HELD_BYTES = 128 * MIB
+STREAMED_BYTES = 1024 * MIB
+STREAMED_LINES = 3_000_000

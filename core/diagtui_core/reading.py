@@ -1,0 +1,156 @@
+"""Joins a source to the reducer of its format, and keeps the two in step."""
+
+from collections import deque
+from datetime import UTC, tzinfo
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from diagtui_core import formats
+from diagtui_core.errors import InputError, LimitExceeded, StartOver
+from diagtui_core.evidence import Evidence, Options
+from diagtui_core.instants import SECOND, Instant
+from diagtui_core.snapshot import Trouble, View
+from diagtui_core.sources import Source
+
+# How long a writer has to finish a line, or a batch, before it counts against the record.
+GRACE = 2 * SECOND
+_MARKER_OVERLAP = 256
+
+
+class Notice(NamedTuple):
+    time: int
+    message: str
+
+
+class Reading:
+    def __init__(self, source: Source, options: Options, input_format: str | None = None) -> None:
+        self.source = source
+        self.format = input_format or formats.DEFAULT_FORMAT
+        self.keep_history = True
+        self.notice: Notice | None = None
+        # Grows whenever there may be something new to show.
+        self.revision = 0
+        self._given_format = input_format
+        self._options = options
+        self._recognised = input_format is not None
+        self.evidence: Evidence = self._open(options.session_id)
+        self._reset()
+
+    @property
+    def trouble(self) -> Trouble | None:
+        return self.failure or self.source.trouble
+
+    @property
+    def progress(self) -> float | None:
+        return min(self.source.position / self.source.size, 1.0) if self.source.size else None
+
+    def step(self, now: int) -> bool:
+        """Does some milliseconds of work, and says whether more is waiting. Never blocks for long."""
+        if self.failure:
+            return False
+        before = (self.source.trouble, self.source.remark, self.evidence.companion_revision())
+        try:
+            self.busy = self._work(now)
+        except StartOver as change:
+            self.restart(Notice(now, change.notice) if change.notice else None)
+        except InputError as error:
+            self._fail(error)
+        if before != (self.source.trouble, self.source.remark, self.evidence.companion_revision()):
+            self.revision += 1
+        return self.busy
+
+    def read_all(self) -> None:
+        """Reads to the end, for a command that answers once."""
+        while self.step(0) or (not self.failure and self.source.wait()):
+            pass
+
+    def restart(self, notice: Notice | None = None) -> None:
+        self.source.rewind()
+        self.notice = notice or self.notice
+        # A file that changed may now be of another format.
+        self._recognised = self._given_format is not None
+        self._options = replace(self._options, goal_id=self._options.goal_id or self.evidence.rightful_goal)
+        self.evidence = self._open(self.evidence.picked)
+        self._reset()
+
+    def restore_history(self) -> None:
+        self.keep_history = True
+        if self.evidence.history.shed_count:
+            self.restart()
+
+    def view(self, as_of: Instant, now: int, *, cursor: int | None = None, zone: tzinfo | None = UTC) -> View:
+        """How things stand for someone who is watching at the wall-clock time `now`."""
+        self._expire_arrivals(now)
+        written = self.source.modified
+        recently_written = written is not None and now - written < self._options.thresholds.stall_micros
+        return View(
+            as_of,
+            cursor,
+            zone,
+            fresh_from=self._arrivals[0][1] if self._arrivals else None,
+            growing=self.source.connected or recently_written,
+            trouble=self.trouble,
+        )
+
+    def _open(self, picked: str | None) -> Evidence:
+        name = self.source.path.name if self.source.path else None
+        return formats.open_evidence(self.format, replace(self._options, file_name=name, session_id=picked))
+
+    def _reset(self) -> None:
+        # No verdict stands before the end has been reached once.
+        self.loaded = False
+        self.busy = True
+        self.failure: Trouble | None = None
+        self.revision += 1
+        self._overlap = b""
+        self._at_end = False
+        self._arrivals: deque[tuple[int, int]] = deque()
+
+    def _fail(self, error: InputError) -> None:
+        self.source.close()
+        # Starting again frees what was read; the default format is sure to open.
+        self.format = formats.DEFAULT_FORMAT
+        self.restart()
+        code = "limit_exceeded" if isinstance(error, LimitExceeded) else "source_unreadable"
+        self.failure = Trouble(code, f"{self.source.name}: {error}")
+        self.busy = False
+
+    def _work(self, now: int) -> bool:
+        start = self.source.position
+        if data := self.source.read():
+            self._recognise(data, start)
+            written = now if self.loaded else min(now, self.source.modified or now)
+            self._expire_arrivals(now)
+            self._arrivals.append((written, start))
+            self.evidence.feed(data, now if self.loaded else None)
+            self._at_end = False
+            self.revision += 1
+        more = self.source.position < self.source.size if self.source.size is not None else bool(data)
+        more = more or self.source.has_backlog
+        if not more and not self._at_end:
+            self.evidence.reach_end()
+            self._at_end = True
+        if (not self._options.contract_only and self.evidence.catch_up()) or more:
+            return True
+        if not self.keep_history:
+            self.evidence.shed()
+        self.revision += not self.loaded
+        self.loaded = True
+        return False
+
+    def _recognise(self, data: bytes, start: int) -> None:
+        if self._recognised:
+            return
+        found = formats.recognise(self._overlap + data)
+        self._overlap = (self._overlap + data[-_MARKER_OVERLAP:])[-_MARKER_OVERLAP:]
+        self._recognised = found is not None
+        if found and found != self.format:
+            self.format = found
+            if start:
+                raise StartOver
+            self.evidence = self._open(self.evidence.picked)
+
+    def _expire_arrivals(self, now: int) -> None:
+        while self._arrivals and now - self._arrivals[0][0] >= GRACE:
+            self._arrivals.popleft()

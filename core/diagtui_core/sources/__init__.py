@@ -1,0 +1,56 @@
+"""Where bytes come from. A source only ever reads."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from pathlib import Path
+
+from diagtui_core.snapshot import Trouble
+
+CHUNK_BYTES = 256 * 1024
+
+
+class Source(ABC):
+    def __init__(self, name: str) -> None:
+        # Fit to show: a path, or an address less its credentials.
+        self.name = name
+        self.path: Path | None = None
+        self.position = 0
+        self.size: int | None = None
+        # When the last byte was written, in microseconds, if the source can tell.
+        self.modified: int | None = None
+        self.trouble: Trouble | None = None
+        # Something the user should know for as long as it holds.
+        self.remark = ""
+        # Called, from any thread, when bytes arrive that no file watcher would announce.
+        self.wake: Callable[[], None] = lambda: None
+
+    @abstractmethod
+    def read(self) -> bytes:
+        """The next bytes, or none for now. Never waits. Raises `StartOver` if earlier bytes changed."""
+
+    @abstractmethod
+    def read_line_at(self, offset: int) -> bytes: ...
+
+    def rewind(self) -> None:
+        self.position = 0
+
+    @property
+    def connected(self) -> bool:
+        """A writer holds the other end, so the present end of the bytes is not their end."""
+        return False
+
+    @property
+    def has_backlog(self) -> bool:
+        """Bytes that existed before we looked are still on their way."""
+        return False
+
+    def wait(self) -> bool:
+        """Blocks until `read` has more to say. False at the end."""
+        return False
+
+    def folders(self) -> list[Path]:
+        """Folders in which a change may concern this source."""
+        return []
+
+    def close(self) -> None:  # noqa: B027 - most sources hold nothing between reads
+        """Lets go of whatever is open."""

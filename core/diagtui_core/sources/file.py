@@ -1,0 +1,121 @@
+"""Follows one file by name through appends, rewrites, replacement and deletion."""
+
+import os
+import stat
+import zlib
+from pathlib import Path
+from typing import BinaryIO
+
+from diagtui_core import limits
+from diagtui_core.errors import InputError, StartOver
+from diagtui_core.snapshot import Tone, Trouble
+from diagtui_core.sources import CHUNK_BYTES, Source
+
+_GUARD_BYTES = 2048
+
+
+def open_regular(path: Path) -> BinaryIO:
+    """Opens for reading, and refuses what could block or never end."""
+    mode = path.stat().st_mode
+    if stat.S_ISDIR(mode):
+        raise InputError(f"{path} is a folder, not a file")
+    if not stat.S_ISREG(mode):
+        raise InputError(f"{path} is a FIFO, socket or device, not a file; pipe it to `diagtui -` instead")
+    return path.open("rb")
+
+
+def trouble_with(path: Path, error: OSError | InputError) -> Trouble:
+    if isinstance(error, InputError):
+        return Trouble("source_unreadable", str(error))
+    if isinstance(error, FileNotFoundError | NotADirectoryError):
+        return Trouble("source_missing", f"{path} does not exist", Tone.WARNING)
+    return Trouble("source_unreadable", f"cannot read {path}: {error.strerror}")
+
+
+class FileSource(Source):
+    """No descriptor is kept between reads, so the name always means the file that now bears it."""
+
+    path: Path
+
+    def __init__(self, path: Path, *, follow: bool = True) -> None:
+        super().__init__(str(path))
+        self.path = path
+        self._follow = follow
+        self.rewind()
+
+    def rewind(self) -> None:
+        super().rewind()
+        self._identity: tuple[int, int] | None = None
+        self._read_to_end_at: tuple[int, ...] | None = None
+        self._head = self._edge = b""
+        self._checksum = 0
+
+    def read(self) -> bytes:
+        try:
+            if self._read_to_end_at and _signature(self.path.stat()) == self._read_to_end_at:
+                return b""
+            with open_regular(self.path) as file:
+                data = self._read_from(file)
+        except (OSError, InputError) as error:
+            self.trouble = trouble_with(self.path, error)
+            self.size = self.modified = self._read_to_end_at = None
+            if self.position:
+                gone = self.trouble.code == "source_missing"
+                raise StartOver("The file was deleted" if gone else "The file became unreadable") from None
+            return b""
+        self.trouble = None
+        return data
+
+    def read_line_at(self, offset: int) -> bytes:
+        try:
+            with open_regular(self.path) as file:
+                file.seek(offset)
+                return file.readline(limits.LINE_BYTES).partition(b"\r")[0]
+        except (OSError, InputError):
+            return b""
+
+    def folders(self) -> list[Path]:
+        return [self.path.absolute().parent, Path(os.path.realpath(self.path)).parent]
+
+    def _read_from(self, file: BinaryIO) -> bytes:
+        status = os.fstat(file.fileno())
+        if self.position and (change := self._change(file, status)):
+            raise StartOver(f"The file was {change}, and was read again")
+        self._identity = (status.st_dev, status.st_ino)
+        self.size, self.modified = status.st_size, status.st_mtime_ns // 1000
+        file.seek(self.position)
+        data = file.read(min(CHUNK_BYTES, status.st_size - self.position))
+        self.position += len(data)
+        self._read_to_end_at = _signature(status) if self.position == status.st_size else None
+        if self._follow:
+            self._head += data[: _GUARD_BYTES - len(self._head)]
+            self._edge = (self._edge + data[-_GUARD_BYTES:])[-_GUARD_BYTES:]
+            self._checksum = zlib.crc32(data, self._checksum)
+        return data
+
+    def _change(self, file: BinaryIO, status: os.stat_result) -> str | None:
+        if (status.st_dev, status.st_ino) != self._identity:
+            return "replaced"
+        if status.st_size < self.position:
+            return "truncated"
+        # A file that grew is checked at both ends of what was read, which costs the same at any size.
+        if file.read(len(self._head)) != self._head:
+            return "rewritten"
+        file.seek(self.position - len(self._edge))
+        if file.read(len(self._edge)) != self._edge:
+            return "rewritten"
+        # One that changed without growing was rewritten or merely touched; only its bytes can tell.
+        if self._follow and status.st_size == self.position and self._checksum_of(file) != self._checksum:
+            return "rewritten"
+        return None
+
+    def _checksum_of(self, file: BinaryIO) -> int:
+        checksum = 0
+        file.seek(0)
+        for start in range(0, self.position, CHUNK_BYTES):
+            checksum = zlib.crc32(file.read(min(CHUNK_BYTES, self.position - start)), checksum)
+        return checksum
+
+
+def _signature(status: os.stat_result) -> tuple[int, ...]:
+    return (status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)

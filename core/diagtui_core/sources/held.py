@@ -1,0 +1,51 @@
+"""Keeps the bytes of a source that cannot be read twice: in memory, compressed and bounded."""
+
+from diagtui_core import limits
+from diagtui_core.errors import LimitExceeded
+from diagtui_core.sources import CHUNK_BYTES
+from diagtui_core.text import size
+from diagtui_core.zstandard import zstd
+
+
+class HeldBytes:
+    def __init__(self) -> None:
+        self._packed: list[bytes] = []
+        self._recent = bytearray()
+        self._packed_bytes = 0
+        self._lines = 0
+        self.size = 0
+
+    def append(self, data: bytes) -> None:
+        self._lines += max(data.count(b"\n"), data.count(b"\r"))
+        if self.size + len(data) > limits.STREAMED_BYTES:
+            raise _past(size(limits.STREAMED_BYTES))
+        if self._lines > limits.STREAMED_LINES:
+            raise _past(f"{limits.STREAMED_LINES:,} lines")
+        if self._packed_bytes > limits.HELD_BYTES:
+            raise _past(f"{size(limits.HELD_BYTES)} of memory")
+        self.size += len(data)
+        self._recent += data
+        while len(self._recent) >= CHUNK_BYTES:
+            self._packed.append(zstd.compress(self._recent[:CHUNK_BYTES], level=1))
+            self._packed_bytes += len(self._packed[-1])
+            del self._recent[:CHUNK_BYTES]
+
+    def chunk_at(self, offset: int) -> bytes:
+        """The bytes from `offset` to the end of the chunk that holds it."""
+        index, start = divmod(offset, CHUNK_BYTES)
+        if index < len(self._packed):
+            return zstd.decompress(self._packed[index])[start:]
+        return bytes(self._recent[start:]) if offset < self.size else b""
+
+    def line_at(self, offset: int) -> bytes:
+        line = b""
+        while len(line) < limits.LINE_BYTES and (chunk := self.chunk_at(offset + len(line))):
+            piece, ending, _ = chunk.replace(b"\r", b"\n").partition(b"\n")
+            line += piece
+            if ending:
+                break
+        return line
+
+
+def _past(limit: str) -> LimitExceeded:
+    return LimitExceeded(f"past the limit of {limit} for a pipe, URL or compressed file; use a plain file")

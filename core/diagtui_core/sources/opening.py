@@ -1,0 +1,27 @@
+"""Picks the source for what the user typed."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from diagtui_core.errors import InputError
+from diagtui_core.sources import Source
+from diagtui_core.sources.file import FileSource, open_regular
+
+_PACKINGS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd"}
+
+
+def is_url(word: str) -> bool:
+    return word.lower().startswith(("http://", "https://"))
+
+
+def path_source(path: Path, *, follow: bool) -> Source:
+    head = b""
+    # A file that cannot be opened becomes a `FileSource`, which says why and keeps trying.
+    with suppress(OSError, InputError), open_regular(path) as file:
+        head = file.read(4)
+    for magic, packing in _PACKINGS.items():
+        if head.startswith(magic):
+            from diagtui_core.sources.streamed import archive_source
+
+            return archive_source(path, packing)
+    return FileSource(path, follow=follow)

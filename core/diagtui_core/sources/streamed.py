@@ -1,0 +1,143 @@
+"""Sources that can be read only once and may block: a thread reads, and hands over what it gets."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from queue import Empty, Full, Queue
+from typing import NamedTuple
+
+from diagtui_core.errors import InputError, StartOver
+from diagtui_core.snapshot import Trouble
+from diagtui_core.sources import CHUNK_BYTES, Source
+from diagtui_core.sources.file import open_regular, trouble_with
+from diagtui_core.sources.held import HeldBytes
+from diagtui_core.zstandard import zstd
+
+
+class Condition(NamedTuple):
+    """From here on the source is in this trouble, or in none."""
+
+    trouble: Trouble | None
+
+
+# A `StartOver` item discards the bytes so far. The event is set when the source is closed.
+Item = bytes | Condition | StartOver
+Producer = Callable[[threading.Event], Iterator[Item]]
+
+# A pipe says nothing of how much is waiting, so a pause this long counts as having caught up.
+_BACKLOG_SECONDS = 0.02
+
+
+class StreamedSource(Source):
+    def __init__(self, name: str, producer: Producer, *, live: bool) -> None:
+        super().__init__(name)
+        self._producer = producer
+        self._live = live
+        self._held = HeldBytes()
+        # None marks the end; any other exception is the producer's own failure.
+        self._queue: Queue[Item | Exception | None] = Queue(maxsize=8)
+        self._waiting: list[Item | Exception | None] = []
+        self._closed = threading.Event()
+        self._thread = threading.Thread(target=self._produce, daemon=True)
+        self._ended = False
+        self._caught_up = False
+
+    @property
+    def connected(self) -> bool:
+        return self._live and not self._ended
+
+    @property
+    def has_backlog(self) -> bool:
+        if self._ended or self._caught_up:
+            return False
+        self._caught_up = not self._fetch(_BACKLOG_SECONDS) and self._live
+        return not self._caught_up
+
+    def read(self) -> bytes:
+        data = self._held.chunk_at(self.position) if self.position < self._held.size else self._receive()
+        self.position += len(data)
+        return data
+
+    def read_line_at(self, offset: int) -> bytes:
+        return self._held.line_at(offset)
+
+    def wait(self) -> bool:
+        return not self._ended and self._fetch(None)
+
+    def close(self) -> None:
+        self._closed.set()
+
+    def _receive(self) -> bytes:
+        while not self._ended and self._fetch(0):
+            item = self._waiting.pop()
+            if item is None:
+                self._ended = True
+            elif isinstance(item, Condition):
+                self.trouble = item.trouble
+            elif isinstance(item, Exception):
+                self._held = HeldBytes()
+                raise item
+            elif item:
+                self._held.append(item)
+                return item
+        return b""
+
+    def _fetch(self, timeout: float | None) -> bool:
+        if self._thread.ident is None:
+            self._thread.start()
+        try:
+            self._waiting = self._waiting or [self._queue.get(timeout=timeout)]
+        except Empty:
+            return False
+        return True
+
+    def _produce(self) -> None:
+        try:
+            for item in self._producer(self._closed):
+                if not self._hand_over(item):
+                    return
+        except Exception as error:
+            self._hand_over(error)
+        self._hand_over(None)
+
+    def _hand_over(self, item: Item | Exception | None) -> bool:
+        while not self._closed.is_set():
+            try:
+                self._queue.put(item, timeout=0.5)
+            except Full:
+                continue
+            self.wake()
+            return True
+        return False
+
+
+def pipe_source(descriptor: int) -> StreamedSource:
+    def produce(_closed: threading.Event) -> Iterator[Item]:
+        try:
+            while data := os.read(descriptor, CHUNK_BYTES):
+                yield data
+        except OSError as error:
+            yield Condition(Trouble("source_unreadable", f"cannot read standard input: {error.strerror}"))
+
+    return StreamedSource("standard input", produce, live=True)
+
+
+def archive_source(path: Path, packing: str) -> StreamedSource:
+    """A gzip or zstd file, read once. Whatever comes before any damage is still shown."""
+    import gzip
+    import zlib
+
+    def produce(_closed: threading.Event) -> Iterator[Item]:
+        try:
+            with open_regular(path) as raw, (gzip.open if packing == "gzip" else zstd.open)(raw) as file:
+                while data := file.read1(CHUNK_BYTES):
+                    yield data
+        except (EOFError, gzip.BadGzipFile, zlib.error, zstd.ZstdError):
+            yield Condition(Trouble("source_unreadable", f"{path} is a damaged or unfinished {packing} file"))
+        except (OSError, InputError) as error:
+            yield Condition(trouble_with(path, error))
+
+    source = StreamedSource(str(path), produce, live=False)
+    source.path = path
+    return source

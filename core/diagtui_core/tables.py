@@ -1,0 +1,78 @@
+"""Tables that a format supplies as data, for the screens to draw."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from diagtui_core.snapshot import Cell, Tone
+
+
+class Column(NamedTuple):
+    title: str
+    # The least width; `grow` shares out what is left.
+    width: int
+    grow: int = 0
+    right: bool = False
+    # On a narrow terminal, columns with the highest number go first; 0 stays.
+    optional: int = 0
+
+
+class Span(NamedTuple):
+    """One bar of a waterfall, in microseconds from any common origin."""
+
+    label: str
+    start: int
+    end: int
+    tone: Tone = Tone.ACTIVE
+    note: str = ""
+
+
+class Detail(Struct, frozen=True):
+    title: str
+    facts: Sequence[tuple[str, Cell]] = ()
+    text: str = ""
+    spans: Sequence[Span] = ()
+    # Shows this entry of the code map in place.
+    code: str | None = None
+
+
+class Row(Struct, frozen=True):
+    cells: Sequence[Cell]
+    # Where the row's evidence stands in the file.
+    line: int | None = None
+    detail: Callable[[], Detail] | None = None
+    heading: bool = False
+    code: str | None = None
+
+
+class Table(Struct, frozen=True):
+    """Rows are made when asked for, so a table of a million costs what one of ten does."""
+
+    columns: Sequence[Column]
+    count: int
+    row: Callable[[int], Row]
+    note: str = ""
+    empty: str = "Nothing recorded."
+    # Rows stand in order of time, so the screen opens at the newest and follows.
+    chronological: bool = False
+
+    @classmethod
+    def of(cls, columns: Sequence[Column], rows: Sequence[Row], note: str = "", empty: str = "") -> "Table":
+        return cls(columns, len(rows), rows.__getitem__, note, empty or "Nothing recorded.")
+
+
+FACT_COLUMNS = (Column("", 30, grow=1), Column("", 12, grow=2))
+
+
+def heading(title: str) -> Row:
+    return Row((Cell(title, Tone.ACCENT),), heading=True)
+
+
+def fact(
+    label: str, value: object, tone: Tone = Tone.PLAIN, *, line: int | None = None, code: str | None = None
+) -> Row:
+    """A row of `FACT_COLUMNS`, whose detail gives the value uncut."""
+    text = f"{value:,}" if type(value) is int else str(value)
+    cells = (Cell(label, Tone.MUTED if code is None else tone), Cell(text, tone))
+    return Row(cells, line, lambda: Detail(label, text=text, code=code), code=code)
