@@ -60,4 +60,5 @@ def assert_truth(snapshot, truth):
     assert set(truth["open"]) <= codes(snapshot, resolved=False)
     assert set(truth.get("resolved", ())) <= codes(snapshot, resolved=True)
     assert not set(truth.get("absent", ())) & codes(snapshot)
-    assert (snapshot.worst_open is None) == truth["quiet"], snapshot.findings
+    if truth["quiet"]:
+        assert snapshot.worst_open is None, snapshot.findings

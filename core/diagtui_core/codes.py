@@ -17,6 +17,10 @@ class Code(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     look_at: str
     format: str
 
+    @property
+    def whereabouts(self) -> list[tuple[str, str]]:
+        return [("comes from", self.produced_by), ("lands in", self.lands_in), ("look at", self.look_at)]
+
 
 @cache
 def code_map() -> dict[str, Code]:

@@ -1,11 +1,11 @@
 """What a format implements. Screens and commands know a format by this alone."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, Protocol
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from diagtui_core.fold import CHECKPOINT_EVERY
 from diagtui_core.history import Event, History, Label
@@ -17,14 +17,26 @@ from diagtui_core.tables import Table
 class Thresholds(Struct, frozen=True):
     """These move diagtui's findings only. A contract's own thresholds are fixed."""
 
-    stall_seconds: float = 300
-    loop_steps: int = 10
-    identical_steps: int = 3
-    slow_factor: float = 10
+    stall_seconds: Annotated[float, Meta(gt=0, le=1e9)] = 300
+    loop_steps: Annotated[int, Meta(ge=2)] = 10
+    identical_steps: Annotated[int, Meta(ge=2)] = 3
+    slow_factor: Annotated[float, Meta(gt=1, le=1e9)] = 10
 
     @property
     def stall_micros(self) -> int:
         return int(self.stall_seconds * SECOND)
+
+
+class LogFeed(Protocol):
+    """One session's harness log."""
+
+    def read(self) -> bytes:
+        """Whole lines, or none for now. Raises `StartOver`, or `InputError` to say why it cannot."""
+
+    def folders(self) -> list[Path]: ...
+
+
+LogOpener = Callable[[str], LogFeed]
 
 
 class Options(Struct, frozen=True, kw_only=True):
@@ -37,7 +49,8 @@ class Options(Struct, frozen=True, kw_only=True):
     file_name: str | None = None
     # Only `receipt` and `projection` will be asked for, so nothing else need be kept.
     contract_only: bool = False
-    harness_home: Path | None = None
+    # Set when the harness's log is to be followed too.
+    open_log: LogOpener | None = None
     # The session that the environment pins the observer to.
     observed_session: str | None = None
     stage_registry: Path | None = None
@@ -100,9 +113,13 @@ class Evidence(ABC):
         snapshot = self.snapshot(view)
         return {
             "stage": snapshot.stage.word,
-            "counts": {label.replace(" ", "_"): value for label, value in snapshot.counts},
+            "counts": {label.replace(" ", "_"): _number(value) for label, value in snapshot.counts},
             "integrity": {"status": snapshot.integrity.word, "reason_codes": list(snapshot.reasons)},
         }
+
+    def first_damage(self) -> str | None:
+        """The first line that could not be read, and why. A receipt only counts such lines."""
+        return None
 
     def event(self, position: int) -> Event:
         return self.history.event(position)
@@ -138,3 +155,8 @@ class Evidence(ABC):
         surplus = (len(self.history) // CHECKPOINT_EVERY - 1) * CHECKPOINT_EVERY
         if surplus > 0:
             self.history.shed(surplus)
+
+
+def _number(shown: str) -> int | str:
+    digits = shown.replace(",", "")
+    return int(digits) if digits.isdecimal() else shown

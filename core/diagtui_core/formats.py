@@ -10,6 +10,8 @@ DEFAULT_FORMAT = "loopx"
 # Each name is a package beside this file, which offers `open_evidence(options)`.
 MARKERS = {
     "loopx": re.compile(rb'"reliability_(?:observer|ingest)_'),
+    "observation": re.compile(rb'"schemaVersion"\s*:'),
+    "stream": re.compile(rb"(?:\A|[\r\n])(?:\xef\xbb\xbf)?(?:data: ?[\[{]|: ?(?:stream-open|keep-alive))"),
 }
 
 

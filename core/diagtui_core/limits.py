@@ -9,6 +9,8 @@ DISTINCT_LABELS = 100_000
 TOOLS_PER_SESSION = 500
 OPEN_CALLS = 1_000
 FILES = 5_000
+SUBAGENTS = 20
+LOG_BATCH_BYTES = 64 * MIB
 
 # Pipes, URLs and compressed files cannot be read twice, so their bytes are kept, compressed.
 HELD_BYTES = 128 * MIB

@@ -74,6 +74,11 @@ class Reading:
         self.evidence = self._open(self.evidence.picked)
         self._reset()
 
+    def pick(self, session: str | None) -> None:
+        if session != self.evidence.picked:
+            self.evidence.picked = session
+            self.revision += 1
+
     def restore_history(self) -> None:
         self.keep_history = True
         if self.evidence.history.shed_count:
@@ -95,7 +100,9 @@ class Reading:
 
     def _open(self, picked: str | None) -> Evidence:
         name = self.source.path.name if self.source.path else None
-        return formats.open_evidence(self.format, replace(self._options, file_name=name, session_id=picked))
+        evidence = formats.open_evidence(self.format, replace(self._options, file_name=name))
+        evidence.picked = picked
+        return evidence
 
     def _reset(self) -> None:
         # No verdict stands before the end has been reached once.

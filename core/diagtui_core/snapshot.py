@@ -35,6 +35,11 @@ class Severity(StrEnum):
     def tone(self) -> Tone:
         return Tone(self.value)
 
+    @property
+    def mark(self) -> str:
+        """Tells severities apart where there is neither colour nor room for the word."""
+        return ("i", "!", "!!")[self.rank]
+
 
 # How little each integrity status, of any format, can be trusted.
 INTEGRITY_RANKS = {
@@ -68,6 +73,11 @@ class Trouble(NamedTuple):
     message: str
     tone: Tone = Tone.ERROR
 
+    @property
+    def prevents_reading(self) -> bool:
+        """Other troubles, such as a server's refusal, are evidence that a format reports on."""
+        return self.code in ("source_missing", "source_unreadable", "limit_exceeded")
+
 
 class Finding(Struct, frozen=True):
     """One of diagtui's own conclusions. Like occurrences fold into one; `line` and `time` are the first's."""
@@ -83,6 +93,10 @@ class Finding(Struct, frozen=True):
     page: str = "events"
     # Set when `line` counts the lines of another file than the one being read.
     other_file: str | None = None
+
+    @property
+    def where(self) -> str:
+        return "" if self.line is None else f"{'log ' if self.other_file else ''}line {self.line:,}"
 
     @property
     def is_open_problem(self) -> bool:
@@ -101,6 +115,15 @@ class View(Struct, frozen=True):
     # More bytes are expected: the source is an open connection, or a file written just now.
     growing: bool = False
     trouble: Trouble | None = None
+    # The time at which `cursor` cuts, where that is not the as-of time.
+    until: int | None = None
+
+    @property
+    def cut_time(self) -> int | None:
+        """In replay, whatever was written after this has not happened yet."""
+        if self.cursor is None:
+            return None
+        return self.as_of.micros if self.until is None else self.until
 
 
 class Now(Struct, frozen=True):
@@ -114,6 +137,8 @@ class Snapshot(Struct, frozen=True, kw_only=True):
     format: str
     # The goal or run, when the record names one.
     name: str | None
+    # Whose word the stage, counts, signals and integrity are.
+    authority: str = "the record"
     stage: Badge
     integrity: Badge
     reasons: tuple[str, ...] = ()

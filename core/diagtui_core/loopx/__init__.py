@@ -5,4 +5,8 @@ from diagtui_core.loopx.ledger import Ledger
 
 
 def open_evidence(options: Options) -> Evidence:
-    return Ledger(options)
+    if options.open_log is None or options.contract_only:
+        return Ledger(options)
+    from diagtui_core.harness.joined import LedgerWithLog
+
+    return LedgerWithLog(options, options.open_log)

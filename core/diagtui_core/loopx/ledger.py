@@ -31,7 +31,7 @@ from diagtui_core.tables import Table
 from diagtui_core.text import plural
 from diagtui_core.tools import ToolBook, tools_table
 
-_HARNESS_HINT = "--harness follows the harness's own log, which shows a turn while it runs"
+_HARNESS_HINT = "--harness shows a turn while it runs"
 
 
 class Ledger(Evidence):
@@ -79,6 +79,10 @@ class Ledger(Evidence):
         receipt = self._verdict(view.fresh_from).receipt
         return projection.project(self.history, count, state, receipt, view.as_of if as_of else None, as_of)
 
+    def first_damage(self) -> str | None:
+        refusals = self._verdict(None).refusals
+        return f"line {refusals[0][0]:,}: {refusals[0][1]}" if refusals else None
+
     def snapshot(self, view: View) -> Snapshot:
         count, verdict = self.count_in(view), self._verdict(view.fresh_from)
         answer = projection.project(
@@ -91,6 +95,7 @@ class Ledger(Evidence):
         counts = answer["counts"]
         return Snapshot(
             format="loopx",
+            authority="LoopX",
             name=self._intake.goal,
             stage=Badge(answer["stage"], STAGE_TONES[answer["stage"]], self._stage_note(count)),
             integrity=self._integrity(verdict, view),
@@ -146,6 +151,15 @@ class Ledger(Evidence):
             SessionChoice(s.name, s.last_time, " · ".join((plural(s.events, "event"), *self._identity(s))))
             for s in sorted(known, key=lambda session: -session.last_time)
         ]
+
+    @property
+    def latest_session(self) -> str | None:
+        return self._sessions.state_at(self.history.settled).latest
+
+    def last_reference(self, session: str) -> tuple[int, str | None] | None:
+        """The time and `event_seq` of the session's latest event."""
+        writers = (w for w in self._intake.writers if w.session == session and w.sequences.highest >= 0)
+        return max((writer.last_reference for writer in writers), key=lambda last: last[0], default=None)
 
     def other_goals(self) -> list[str]:
         return self._intake.namesakes
@@ -206,9 +220,7 @@ class Ledger(Evidence):
         return sessions.by_name.get(self.picked or sessions.latest or "")
 
     def _visibility(self, session: Session | None, view: View) -> Badge:
-        return visibility_of(
-            session, self._intake.writers, None if view.cursor is None else view.as_of.micros
-        )
+        return visibility_of(session, self._intake.writers, view.cut_time)
 
     def _identity(self, session: Session | None) -> tuple[str, ...]:
         if session:
@@ -226,8 +238,7 @@ class Ledger(Evidence):
                 yield from session_findings(
                     session, visibility, view.as_of.micros, self.options.thresholds.stall_micros
                 )
-        until = None if view.cursor is None else view.as_of.micros
-        yield from ledger_findings.binding_findings(self._intake, sessions, self.picked, until)
+        yield from ledger_findings.binding_findings(self._intake, sessions, self.picked, view.cut_time)
         subagent = ledger_findings.started_subagent(self._sessions.state_at(len(self.history)))
         yield from ledger_findings.reason_findings(
             verdict, subagent=subagent, replaying=view.cursor is not None

@@ -52,7 +52,7 @@ class FileSource(Source):
 
     def read(self) -> bytes:
         try:
-            if self._read_to_end_at and _signature(self.path.stat()) == self._read_to_end_at:
+            if self._read_to_end_at and signature_of(self.path.stat()) == self._read_to_end_at:
                 return b""
             with open_regular(self.path) as file:
                 data = self._read_from(file)
@@ -86,7 +86,7 @@ class FileSource(Source):
         file.seek(self.position)
         data = file.read(min(CHUNK_BYTES, status.st_size - self.position))
         self.position += len(data)
-        self._read_to_end_at = _signature(status) if self.position == status.st_size else None
+        self._read_to_end_at = signature_of(status) if self.position == status.st_size else None
         if self._follow:
             self._head += data[: _GUARD_BYTES - len(self._head)]
             self._edge = (self._edge + data[-_GUARD_BYTES:])[-_GUARD_BYTES:]
@@ -117,5 +117,5 @@ class FileSource(Source):
         return checksum
 
 
-def _signature(status: os.stat_result) -> tuple[int, ...]:
+def signature_of(status: os.stat_result) -> tuple[int, ...]:
     return (status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
