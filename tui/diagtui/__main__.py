@@ -1,0 +1,48 @@
+"""The entry point: turns every way of ending into one line and an exit code."""
+
+import os
+import signal
+import sys
+
+USAGE_OR_READ_ERROR = 2
+INTERNAL_ERROR = 70
+
+
+def main(argv: list[str] | None = None) -> int:
+    # Read-only covers Python's own cache too.
+    sys.dont_write_bytecode = True
+    from diagtui.cli import run
+    from diagtui.cli.output import note
+    from diagtui_core.errors import InputError
+
+    try:
+        code = run(sys.argv[1:] if argv is None else argv)
+        sys.stdout.flush()
+    except InputError as error:
+        note(str(error))
+        return USAGE_OR_READ_ERROR
+    except BrokenPipeError:
+        # Closing now keeps Python from reporting the same pipe again as it shuts down.
+        os.close(sys.stdout.fileno())
+        os._exit(128 + signal.SIGPIPE)
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except Exception as error:
+        note(_internal_error(error))
+        return INTERNAL_ERROR
+    return code
+
+
+def _internal_error(error: Exception) -> str:
+    """Names the kind and the place. The message and the variables could hold a record's content."""
+    import traceback
+
+    frames = traceback.extract_tb(error.__traceback__)[-4:]
+    places = " < ".join(
+        f"{frame.filename.rpartition(os.sep)[2]}:{frame.lineno}" for frame in reversed(frames)
+    )
+    return f"internal error: {type(error).__name__} at {places}"
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,21 @@
+"""The command line. Only `watch` loads Textual."""
+
+from importlib import import_module
+
+from diagtui.cli.arguments import parse
+
+# Each command's module offers `run(args)`, and is imported only when it is asked for.
+_MODULES = {None: "watch", "status": "contract", "receipt": "contract", "list": "goals"}
+
+
+def run(argv: list[str]) -> int:
+    args = parse(argv)
+    if args.config_path:
+        from diagtui.cli.output import say
+        from diagtui.config import default_path
+
+        say(str(args.config or default_path()))
+        return 0
+    module = import_module(f"diagtui.cli.{_MODULES.get(args.command, args.command)}")
+    code: int = module.run(args)
+    return code

@@ -1,0 +1,67 @@
+"""`diagtui check`: the same reading as `explain`, as an exit code."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+
+from diagtui.cli.codes import unknown_code
+from diagtui.cli.explain import as_json, snapshot_of
+from diagtui.cli.output import say, say_json
+from diagtui.cli.request import Request
+from diagtui_core.codes import look_up
+from diagtui_core.errors import InputError
+from diagtui_core.snapshot import INTEGRITY_RANKS, Severity, Snapshot
+
+_BY_DEFAULT = ("degraded", "error")
+_SEVERITIES = [severity.value for severity in Severity]
+
+
+def run(args: Namespace) -> int:
+    conditions = [word.strip() for given in args.fail_on or _BY_DEFAULT for word in given.split(",")]
+    for condition in conditions:
+        if INTEGRITY_RANKS.get(condition) == 0:
+            raise InputError(
+                f"--fail-on takes the mildest status that should fail, which {condition} cannot be"
+            )
+        if condition not in _SEVERITIES and look_up(condition) is None:
+            raise unknown_code(condition)
+    request = Request(args)
+    reading = request.read_single()
+    view = request.view_of(reading)
+    snapshot = snapshot_of(reading, view)
+    failures = dict(failure for condition in conditions for failure in _failures(snapshot, condition))
+    if not reading.evidence.count_in(view):
+        failures.setdefault("no_observations", "There is no event to judge.")
+    if "session_not_found" in {finding.code for finding in snapshot.findings}:
+        failures.setdefault("session_not_found", "There is no event of that session to judge.")
+    if args.format == "json":
+        say_json({"ok": not failures, "failures": list(failures), **as_json(snapshot, reading, view, args)})
+    else:
+        verdict = "FAILED" if failures else "ok"
+        say(f"{verdict}: integrity {snapshot.integrity.word}, visibility {snapshot.visibility.word}")
+        for code, message in failures.items():
+            say(f"- {code}: {message}")
+    return int(bool(failures))
+
+
+def _failures(snapshot: Snapshot, condition: str) -> Iterator[tuple[str, str]]:
+    """A status or a severity means that one or worse."""
+    if condition in INTEGRITY_RANKS:
+        if INTEGRITY_RANKS[snapshot.integrity.word] >= INTEGRITY_RANKS[condition]:
+            yield snapshot.integrity.word, ", ".join(snapshot.reasons[:10]) or snapshot.integrity.note
+        return
+    states = [snapshot.stage, snapshot.visibility, *(snapshot.signals or ())]
+    for state in states + ([snapshot.now.state] if snapshot.now else []):
+        if state.word == condition:
+            yield condition, state.note or "raised"
+    for reason in snapshot.reasons:
+        if _is(reason, condition):
+            yield condition, "a reason of the receipt"
+    for finding in snapshot.findings:
+        severe = condition in _SEVERITIES and finding.severity.rank >= Severity(condition).rank
+        if not finding.resolved and (severe or _is(finding.code, condition)):
+            yield finding.code, finding.message
+
+
+def _is(code: str, condition: str) -> bool:
+    entry = look_up(code)
+    return condition in (code, entry.code if entry else None)

@@ -1,0 +1,24 @@
+"""`diagtui completion SHELL`."""
+
+from argparse import Namespace
+
+import shtab
+
+from diagtui.cli.arguments import COMMANDS, Parser, add_flags, add_positionals
+
+
+def run(args: Namespace) -> int:
+    root = Parser(prog="diagtui")
+    add_flags(root, None)
+    commands = root.add_subparsers()
+    parsers = {name: commands.add_parser(name, help=text) for name, text in COMMANDS.items()}
+    for name, parser in parsers.items():
+        add_positionals(parser, name)
+        add_flags(parser, name)
+    kinds = {"FILE": shtab.FILE, "SOURCE": shtab.FILE, "DIR": shtab.DIRECTORY}
+    for parser in (root, *parsers.values()):
+        for action in parser._actions:
+            if action.metavar in kinds:
+                vars(action)["complete"] = kinds[action.metavar]
+    print(shtab.complete(root, args.shell))
+    return 0

@@ -1,0 +1,60 @@
+"""Everything that a plain command prints goes through here, so that text from a file stays text."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, TextIO
+
+from diagtui_core.text import visible
+
+# An underscore inside a word means nothing to Markdown, and codes are full of them.
+_MARKDOWN = re.compile(r"[\\`*\[\]<>|#~&$]|(?<![a-zA-Z0-9])_|_(?![a-zA-Z0-9])")
+
+
+class Section(NamedTuple):
+    """A titled table. Without `columns`, its rows are labels and values."""
+
+    title: str
+    rows: Sequence[Sequence[str]]
+    columns: Sequence[str] = ()
+
+
+def say(line: str, stream: TextIO | None = None) -> None:
+    stream = stream or sys.stdout
+    encoding = stream.encoding or "utf-8"
+    print(visible(line).encode(encoding, "backslashreplace").decode(encoding), file=stream)
+
+
+def note(message: str) -> None:
+    say(f"diagtui: {message}", sys.stderr)
+
+
+def say_json(value: object) -> None:
+    print(json.dumps(value, separators=(",", ":")))
+
+
+def say_sections(sections: Iterable[Section], style: str | None) -> None:
+    render = markdown_lines if style == "markdown" else _text_lines
+    for index, section in enumerate(section for section in sections if section.rows):
+        for line in ([""] if index else []) + render(section):
+            say(line)
+
+
+def _text_lines(section: Section) -> list[str]:
+    rows = [[visible(cell) for cell in row] for row in (section.columns, *section.rows) if row]
+    widths = [max(len(row[column]) for row in rows) for column in range(len(rows[0]))]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    return [section.title, *(f"  {line}" for line in lines)] if section.title else lines
+
+
+def markdown_lines(section: Section) -> list[str]:
+    lines = [f"### {_escaped(section.title)}", ""] if section.title else []
+    if not section.columns:
+        return lines + [f"- **{_escaped(label)}**: {_escaped(value)}" for label, value in section.rows]
+    rows = [section.columns, ["---"] * len(section.columns), *section.rows]
+    return lines + [f"| {' | '.join(map(_escaped, row))} |" for row in rows]
+
+
+def _escaped(text: str) -> str:
+    return _MARKDOWN.sub(r"\\\g<0>", visible(text))

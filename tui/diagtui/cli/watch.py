@@ -1,0 +1,83 @@
+"""`diagtui` without a command: prepares the terminal, and runs the dashboard."""
+
+import os
+import sys
+from argparse import Namespace
+from contextlib import suppress
+
+from diagtui.cli.request import Request
+from diagtui.launch import Launch
+from diagtui_core.errors import InputError
+from diagtui_core.sources.file import open_regular
+from diagtui_themes import load_themes
+
+# With these set, Textual would write logs and screenshots, or connect to its development console.
+_TEXTUAL_WRITERS = ("TEXTUAL", "TEXTUAL_DEBUG", "TEXTUAL_LOG", "TEXTUAL_SCREENSHOT")
+
+
+def run(args: Namespace) -> int:
+    request = Request(args)
+    if "-" in args.sources:
+        if os.isatty(0):
+            raise InputError("- reads a pipe, and nothing is piped in")
+        request.pipe = os.dup(0)
+    launch = launch_for(request)
+    _take_keyboard()
+    for name in _TEXTUAL_WRITERS:
+        os.environ.pop(name, None)
+    # Textual paints at most this often; its default adds up to 16 ms to an append's way to the screen.
+    os.environ.setdefault("TEXTUAL_FPS", "240")
+    from diagtui.app import Dashboard
+
+    return Dashboard(launch).run_to_exit_code()
+
+
+def launch_for(request: Request) -> Launch:
+    args, settings = request.args, request.config
+    library = load_themes(request.config_path.parent / "themes" if request.config_path else None)
+    theme = args.theme or settings.theme
+    if theme not in library.themes:
+        raise InputError(
+            library.problems.get(theme) or f"theme {theme} is not one of {', '.join(library.themes)}"
+        )
+    if args.demo:
+        if args.sources or args.goal_id:
+            raise InputError("--demo plays its own sessions, and takes no source or goal")
+        from diagtui.demo import open_demo
+
+        board, clock = open_demo(request.clock, settings.thresholds)
+    else:
+        board, clock = request.board(), request.clock
+    if request.is_single and (path := board.readings[0].source.path):
+        # A missing or forbidden file may yet come right, and is waited for. A device will not.
+        with suppress(OSError):
+            open_regular(path).close()
+    return Launch(
+        board,
+        clock,
+        library,
+        theme,
+        opening=board.readings[0] if request.is_single or args.demo else None,
+        with_table=not request.is_single,
+        replay=args.replay,
+        bell=settings.bell if args.bell is None else args.bell,
+        ascii=request.ascii,
+        keymap=settings.keymap,
+        config_path=request.config_path,
+    )
+
+
+def _take_keyboard() -> None:
+    """Textual reads keys from descriptor 0 and draws on 2, so a pipe must make way for the terminal."""
+    no_terminal = InputError(
+        "the dashboard needs a terminal; `diagtui explain` and `diagtui list` print instead"
+    )
+    if not sys.stderr.isatty():
+        raise no_terminal
+    if not os.isatty(0):
+        try:
+            terminal = os.open("/dev/tty", os.O_RDONLY)
+        except OSError:
+            raise no_terminal from None
+        os.dup2(terminal, 0)
+        os.close(terminal)

@@ -1,0 +1,61 @@
+"""Events as table rows, for the event list and the overview."""
+
+from collections.abc import Callable, Sequence
+
+from diagtui.frame import Frame
+from diagtui_core.history import NO_NUMBER, Event
+from diagtui_core.instants import clock_time, moment_of
+from diagtui_core.snapshot import Cell, Tone
+from diagtui_core.tables import Column, Detail
+
+
+def event_columns(frame: Frame) -> list[Column]:
+    evidence = frame.evidence
+    several = frame.snapshot is not None and frame.snapshot.session_count > 1 and evidence.picked is None
+    digits = len(f"{evidence.history.lines[frame.count - 1]:,}") if frame.count else 0
+    return [
+        # Events from the harness's log are marked in this column, which must then stay.
+        Column("Line", max(digits, 4), right=True, optional=0 if frame.upcoming else 3),
+        Column("Time" if evidence.history.timed else "Arrived", 12, optional=2 if frame.upcoming else 0),
+        Column("Event", 14, grow=2),
+        Column("Name", 10, grow=3),
+        Column("Note", 9, grow=3, optional=1),
+        Column(evidence.turn_word.capitalize(), 6, optional=4),
+        *([Column("Session", 9, grow=2, optional=2)] if several else []),
+    ]
+
+
+def event_cells(event: Event, frame: Frame) -> Sequence[Cell]:
+    label = event.label
+    plain = Tone.MUTED if label.routine else Tone.PLAIN
+    where = ".".join(str(number) for number in (event.turn, event.step) if number != NO_NUMBER)
+    return (
+        Cell("log", Tone.INFO) if event.line is None else Cell(f"{event.line:,}", Tone.MUTED),
+        Cell("-" if event.time is None else clock_time(event.time, frame.view.zone, ms=True), Tone.MUTED),
+        Cell(label.kind, label.tone),
+        Cell(label.name, plain),
+        Cell(label.note, label.tone if label.mark else Tone.MUTED),
+        Cell(where, Tone.MUTED),
+        Cell(event.session, Tone.MUTED),
+    )
+
+
+def event_detail(
+    event: Event, position: int | None, frame: Frame, read_line: Callable[[int], bytes]
+) -> Detail:
+    evidence, label = frame.evidence, event.label
+    numbers = ((evidence.turn_word, event.turn), (evidence.step_word, event.step))
+    moment = (
+        "" if event.time is None else moment_of(event.time, frame.view.zone).isoformat(" ", "milliseconds")
+    )
+    known = {
+        "time" if evidence.history.timed else "arrived": moment,
+        "outcome": label.note,
+        "in": " ".join([*(f"{word} {n}" for word, n in numbers if n != NO_NUMBER), event.session]).strip(),
+    }
+    facts = [(name, Cell(value)) for name, value in known.items() if value]
+    title = f"{label.kind} {label.name}".strip()
+    if position is None:
+        return Detail(title, facts, "From the harness's log; not in the ledger yet.")
+    facts += evidence.event_facts(position, read_line(evidence.history.offsets[position]))
+    return Detail(f"Line {event.line:,}: {title}", facts)

@@ -1,0 +1,32 @@
+"""The symbols that diagtui draws with, and their ASCII stand-ins."""
+
+import unicodedata
+from collections.abc import Sequence
+
+BARS = " ▁▂▃▄▅▆▇█"
+_STAND_INS = str.maketrans(
+    BARS + "─━│┃╭╮╰╯┌┐└┘▌▐▎▊▏▕▔▀·…×●○▲▼✓↑↓←→◆░’",
+    " ..::=+*#" + "--|#++++++++>|||||--..x*o^v+^v<>*.'",
+)
+
+
+def sparkline(counts: Sequence[int], rows: int = 1) -> list[str]:
+    """Top row first. Any activity at all gets a bar, so that a blank always means silence."""
+    peak = max(counts, default=0) or 1
+    heights = [-(-count * 8 * rows // peak) for count in counts]
+    return [
+        "".join(BARS[min(max(height - 8 * row, 0), 8)] for height in heights) for row in reversed(range(rows))
+    ]
+
+
+def in_ascii(text: str) -> str:
+    """Keeps the width: what has no stand-in becomes a question mark for each cell."""
+    if text.isascii():
+        return text
+    return "".join(c if c.isascii() else "?" * _cells(c) for c in text.translate(_STAND_INS))
+
+
+def _cells(character: str) -> int:
+    if unicodedata.combining(character):
+        return 0
+    return 2 if unicodedata.east_asian_width(character) in "WF" else 1

@@ -1,0 +1,83 @@
+"""Screens. They know snapshots, findings and tables, and no format."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, cast
+
+from textual.binding import Binding, BindingType
+from textual.screen import Screen
+
+from diagtui.actions import MOVING, Action
+from diagtui.widgets.chrome import Clickable
+from diagtui.widgets.rows import Cursor
+
+if TYPE_CHECKING:
+    from diagtui.app import Dashboard
+
+
+def bindings_for(*groups: Iterable[Action]) -> list[BindingType]:
+    return [
+        Binding(action.keys, action.id, action.description, id=action.id)
+        for group in groups
+        for action in group
+    ]
+
+
+class ListScreen(Screen[None]):
+    """A screen whose keys move through one list at a time. Nothing on it takes the focus."""
+
+    BINDINGS = bindings_for(MOVING)
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (72, "-medium"), (140, "-wide")]
+    # The titled groups of actions that help and the palette offer here.
+    ACTIONS: dict[str, tuple[Action, ...]] = {}
+
+    @property
+    def dashboard(self) -> "Dashboard":
+        return cast("Dashboard", self.app)
+
+    @property
+    def rows(self) -> Cursor:
+        raise NotImplementedError
+
+    def redraw(self) -> None:
+        raise NotImplementedError
+
+    def work(self) -> bool:
+        """Does a slice of this screen's own slow work, and says whether more is left."""
+        return False
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self.redraw)
+
+    def on_screen_resume(self) -> None:
+        self.redraw()
+
+    def on_cursor_moved(self) -> None:
+        self.redraw()
+
+    async def on_cursor_opened(self) -> None:
+        await self.run_action("open")
+
+    async def on_clickable_picked(self, message: Clickable.Picked) -> None:
+        await self.dashboard.perform(message.action)
+
+    def move_to(self, index: int) -> None:
+        self.rows.move_to(index)
+        self.redraw()
+
+    def action_down(self) -> None:
+        self.move_to(self.rows.cursor + 1)
+
+    def action_up(self) -> None:
+        self.move_to(self.rows.cursor - 1)
+
+    def action_page_down(self) -> None:
+        self.move_to(self.rows.cursor + self.rows.page)
+
+    def action_page_up(self) -> None:
+        self.move_to(self.rows.cursor - self.rows.page)
+
+    def action_top(self) -> None:
+        self.move_to(0)
+
+    def action_bottom(self) -> None:
+        self.move_to(self.rows.count - 1)

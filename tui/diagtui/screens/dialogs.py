@@ -1,0 +1,93 @@
+"""What opens over a screen: a sheet of text, and a list to pick from."""
+
+from collections.abc import Callable, Sequence
+
+from textual.app import ComposeResult
+from textual.screen import ModalScreen
+
+from diagtui.actions import GENERAL, GOAL, Action
+from diagtui.screens import ListScreen, bindings_for
+from diagtui.widgets.details import detail_lines
+from diagtui.widgets.lines import Line, ink
+from diagtui.widgets.rows import Cursor, Rows
+from diagtui_core.snapshot import Tone
+from diagtui_core.tables import Detail, Table
+
+_CLOSING: list[Action] = [action for action in (*GENERAL, *GOAL) if action.id in ("help", "explain", "quit")]
+
+
+class Dialog(ListScreen, ModalScreen[None]):
+    BINDINGS = bindings_for(_CLOSING)
+
+    def compose(self) -> ComposeResult:
+        yield self.rows
+
+    def redraw(self) -> None:
+        self.rows.update()
+
+    def action_back(self) -> None:
+        self.dismiss()
+
+    action_open = action_help = action_explain = action_back
+
+    def action_quit(self) -> None:
+        self.app.exit()
+
+
+class _Text(Cursor):
+    """Its cursor is the first line in sight."""
+
+    def __init__(self, title: str, details: Sequence[Detail]) -> None:
+        super().__init__(classes="panel")
+        self._title = title
+        self._details = details
+        self._laid_out: tuple[int, list[Line]] = (0, [])
+
+    @property
+    def count(self) -> int:
+        return max(len(self._laid_out[1]) - self.size.height + 1, 1)
+
+    def index_at(self, y: int) -> int | None:
+        return None
+
+    def paint(self, width: int, height: int) -> list[Line]:
+        if self._laid_out[0] != width:
+            lines = [
+                line
+                for detail in self._details
+                for line in ([], [ink(detail.title, Tone.ACCENT, bold=True)], *detail_lines(detail, width))
+            ]
+            self._laid_out = (width, lines[1:])
+        lines = self._laid_out[1]
+        self.cursor = min(self.cursor, self.count - 1)
+        more = f"{self.dashboard.key_for('down')} more · " if self.cursor + height < len(lines) else ""
+        self.caption(self._title, f"{more}{self.dashboard.key_for('back')} closes")
+        return lines[self.cursor : self.cursor + height]
+
+
+class Sheet(Dialog):
+    def __init__(self, title: str, details: Sequence[Detail]) -> None:
+        super().__init__()
+        self._text = _Text(title, details)
+
+    @property
+    def rows(self) -> Cursor:
+        return self._text
+
+
+class Picker(Dialog):
+    def __init__(self, title: str, table: Table, cursor: int, pick: Callable[[int], None]) -> None:
+        super().__init__()
+        self._rows = Rows(classes="panel list")
+        self._rows.table, self._rows.cursor = table, cursor
+        self._rows.styles.max_height = table.count + 3
+        self._rows.caption(title, table.note)
+        self._pick = pick
+
+    @property
+    def rows(self) -> Cursor:
+        return self._rows
+
+    def action_open(self) -> None:
+        self._pick(self._rows.cursor)
+        self.dismiss()

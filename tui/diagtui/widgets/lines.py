@@ -1,0 +1,112 @@
+"""Lays out lines of toned text in terminal cells."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from rich.cells import cell_len, chop_cells, set_cell_size
+
+from diagtui_core.snapshot import Tone
+from diagtui_core.text import visible
+
+_WORD = re.compile(r"\S+|\s+")
+
+
+class Run(NamedTuple):
+    text: str
+    tone: Tone = Tone.PLAIN
+    bold: bool = False
+    # A theme colour to stand on: "selection", "surface", or "tone" for a filled badge.
+    ground: str = ""
+
+
+Line = list[Run]
+
+
+def ink(text: str, tone: Tone = Tone.PLAIN, *, bold: bool = False, ground: str = "") -> Run:
+    """Control characters are spelled out first, so that widths are measured on what will be shown."""
+    return Run(visible(text), tone, bold, ground)
+
+
+def muted(text: str) -> Run:
+    return ink(text, Tone.MUTED)
+
+
+def gap(width: int = 1) -> Run:
+    return Run(" " * width)
+
+
+def width_of(line: Iterable[Run]) -> int:
+    return sum(cell_len(run.text) for run in line)
+
+
+def joined(parts: Iterable[Sequence[Run]], separator: Run) -> Line:
+    return [run for index, part in enumerate(parts) for run in ([separator, *part] if index else part)]
+
+
+def clipped(line: Sequence[Run], width: int) -> Line:
+    if width_of(line) <= width:
+        return list(line)
+    kept: Line = []
+    for run in line if width > 0 else ():
+        room = width - 1 - width_of(kept)
+        if cell_len(run.text) > room:
+            return [*kept, run._replace(text=set_cell_size(run.text, room) + "…")]
+        kept.append(run)
+    return kept
+
+
+def fitted(line: Sequence[Run], width: int, *, right: bool = False) -> Line:
+    kept = clipped(line, width)
+    padding = gap(width - width_of(kept))
+    return [padding, *kept] if right else [*kept, padding]
+
+
+def spread(left: Sequence[Run], right: Sequence[Run], width: int) -> Line:
+    """The right part is kept whole, and the left gives way."""
+    return [*fitted(left, max(width - width_of(right) - 1, 0)), gap(), *right]
+
+
+def first_that_fits(width: int, *choices: Line) -> Line:
+    return next((line for line in choices if width_of(line) <= width), choices[-1])
+
+
+def on(ground: str, line: Sequence[Run]) -> Line:
+    return [run if run.ground else run._replace(ground=ground) for run in line]
+
+
+def wrapped(line: Sequence[Run], width: int, indent: int = 0) -> list[Line]:
+    """Breaks at spaces. Lines after the first are indented."""
+    indent = min(indent, width // 2)
+    lines: list[Line] = [[]]
+    used = 0
+    for run in line:
+        for word in _WORD.findall(run.text):
+            for piece in (
+                [word] if cell_len(word) <= width - indent else chop_cells(word, max(width - indent, 2))
+            ):
+                size = cell_len(piece)
+                if used + size > width:
+                    if piece.isspace():
+                        used = width
+                        continue
+                    lines.append([gap(indent)])
+                    used = indent
+                last = lines[-1][-1] if lines[-1] else None
+                if last and last[1:] == run[1:]:
+                    lines[-1][-1] = last._replace(text=last.text + piece)
+                else:
+                    lines[-1].append(run._replace(text=piece))
+                used += size
+    return lines
+
+
+def flowed(parts: Iterable[Line], width: int, spacing: int = 3) -> list[Line]:
+    """Sets parts side by side, and starts a new line rather than break one."""
+    lines: list[Line] = []
+    for part in parts:
+        if lines and width_of(lines[-1]) + spacing + width_of(part) <= width:
+            lines[-1] += [gap(spacing), *part]
+        else:
+            lines += wrapped(part, width, 2)
+    return lines
