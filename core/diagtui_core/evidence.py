@@ -73,6 +73,8 @@ class Evidence(ABC):
     # What `Mark.TURN` and the `turns` and `steps` columns count in this format.
     turn_word = "turn"
     step_word = "step"
+    # About as many lines as `feed` takes in five milliseconds, for a reader that must stay responsive.
+    lines_per_step = 150
     # Set before raising `StartOver`, when the file turned out to belong to another goal than first thought.
     rightful_goal: str | None = None
 

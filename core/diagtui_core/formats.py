@@ -11,7 +11,10 @@ DEFAULT_FORMAT = "loopx"
 MARKERS = {
     "loopx": re.compile(rb'"reliability_(?:observer|ingest)_'),
     "observation": re.compile(rb'"schemaVersion"\s*:'),
-    "stream": re.compile(rb"(?:\A|[\r\n])(?:\xef\xbb\xbf)?(?:data: ?[\[{]|: ?(?:stream-open|keep-alive))"),
+    # Looking behind, after a literal, is many times faster than anchoring at each line's start.
+    "stream": re.compile(
+        rb"data:(?<![^\r\n\xbf]data:) ?[\[{]|:(?<![^\r\n\xbf]:) ?(?:stream-open|keep-alive)"
+    ),
 }
 
 

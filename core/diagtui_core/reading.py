@@ -31,6 +31,7 @@ class Reading:
         self.notice: Notice | None = None
         # Grows whenever there may be something new to show.
         self.revision = 0
+        self._responsive = True
         self._given_format = input_format
         self._options = options
         self._recognised = input_format is not None
@@ -62,6 +63,7 @@ class Reading:
 
     def read_all(self) -> None:
         """Reads to the end, for a command that answers once."""
+        self._responsive = False
         while self.step(0) or (not self.failure and self.source.wait()):
             pass
 
@@ -111,6 +113,7 @@ class Reading:
         self.failure: Trouble | None = None
         self.revision += 1
         self._overlap = b""
+        self._pieces: deque[bytes] = deque()
         self._at_end = False
         self._arrivals: deque[tuple[int, int]] = deque()
 
@@ -124,17 +127,13 @@ class Reading:
         self.busy = False
 
     def _work(self, now: int) -> bool:
-        start = self.source.position
-        if data := self.source.read():
-            self._recognise(data, start)
-            written = now if self.loaded else min(now, self.source.modified or now)
-            self._expire_arrivals(now)
-            self._arrivals.append((written, start))
-            self.evidence.feed(data, now if self.loaded else None)
+        fed = bool(self._pieces or self._read(now))
+        if fed:
+            self.evidence.feed(self._pieces.popleft(), now if self.loaded else None)
             self._at_end = False
             self.revision += 1
-        more = self.source.position < self.source.size if self.source.size is not None else bool(data)
-        more = more or self.source.has_backlog
+        more = fed if self.source.size is None else self.source.position < self.source.size
+        more = more or bool(self._pieces) or self.source.has_backlog
         if not more and not self._at_end:
             self.evidence.reach_end()
             self._at_end = True
@@ -145,6 +144,19 @@ class Reading:
         self.revision += not self.loaded
         self.loaded = True
         return False
+
+    def _read(self, now: int) -> bool:
+        start = self.source.position
+        if data := self.source.read():
+            self._recognise(data, start)
+            written = now if self.loaded else min(now, self.source.modified or now)
+            self._expire_arrivals(now)
+            if not self._arrivals or self._arrivals[-1][0] != written:
+                self._arrivals.append((written, start))
+            steps = 1 + data.count(b"\n") // self.evidence.lines_per_step if self._responsive else 1
+            size = -(-len(data) // steps)
+            self._pieces.extend(data[offset : offset + size] for offset in range(0, len(data), size))
+        return bool(data)
 
     def _recognise(self, data: bytes, start: int) -> None:
         if self._recognised:

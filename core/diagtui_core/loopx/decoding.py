@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -17,7 +18,7 @@ from diagtui_core.text import listing
 Record = Envelope | Stats | Refusal | None
 
 UNEXPLAINED = Refusal("not examined")
-_decode = msgspec.json.Decoder(Envelope | Stats).decode
+_decode: Callable[[bytes], Record] = msgspec.json.Decoder(Envelope | Stats).decode
 _FAILURES = (msgspec.DecodeError, ValueError, RecursionError)
 _SCHEMAS: dict[str, type[Envelope | Stats]] = {records.EVENT_SCHEMA: Envelope, records.STATS_SCHEMA: Stats}
 _PARTS: dict[str, type[msgspec.Struct]] = {"clock": Clock, "summary": Summary, "run_identity": RunIdentity}
@@ -53,13 +54,19 @@ _EXPECTED = {
 
 def decode_lines(lines: list[bytes], *, explain: bool) -> list[Record]:
     decoded: list[Record] = []
-    remaining = iter(lines)
-    while len(decoded) < len(lines):
-        try:
-            decoded.extend(map(_decode, remaining))
-        except _FAILURES:
-            decoded.append(examine(lines[len(decoded)], explain=explain))
+    try:
+        decoded.extend(map(_decode, lines))
+    except _FAILURES:
+        decoded += [_decode_one(line, explain) if line.strip() else None for line in lines[len(decoded) :]]
     return decoded
+
+
+def _decode_one(line: bytes, explain: bool) -> Record:
+    # An exception costs more than a decode, so plain junk is spared it.
+    try:
+        return _decode(line) if b"}" in line else examine(line, explain=explain)
+    except _FAILURES:
+        return examine(line, explain=explain)
 
 
 def is_whole(line: bytes) -> bool:

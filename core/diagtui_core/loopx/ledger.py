@@ -37,6 +37,7 @@ _HARNESS_HINT = "--harness shows a turn while it runs"
 class Ledger(Evidence):
     history: LedgerHistory
     pages = ("turns", "tools", "integrity")
+    lines_per_step = 1_000
 
     def __init__(self, options: Options) -> None:
         super().__init__(options)

@@ -34,7 +34,7 @@ def _flushed_at_exit(session: Session, writer: Writer, until: int | None) -> boo
         return False
     last, before, earlier = [*reversed(observer.batches), None, None][:3]
     assert last is not None
-    if until is not None and last.time > until:
+    if until is not None and max(last.time, writer.last_reference[0]) > until:
         return False
     size, rejected, dropped = _growth(before, last)
     if size >= last.stats.buffer_bound:

@@ -43,7 +43,7 @@ def launch_for(request: Request) -> Launch:
     if args.demo:
         if args.sources or args.goal_id:
             raise InputError("--demo plays its own sessions, and takes no source or goal")
-        from diagtui.demo import open_demo
+        from diagtui.demo.player import open_demo
 
         board, clock = open_demo(request.clock, settings.thresholds)
     else:
