@@ -1,0 +1,92 @@
+"""One frame's JSON, decoded only as far as diagtui needs it."""
+
+import re
+from typing import Any
+
+import msgspec
+from msgspec import Raw, Struct
+
+DONE = "[DONE]"
+TRUNCATED = "chat_sse_truncated"
+SERVER_TYPES = ("interruption", "run_recovering", TRUNCATED)
+
+# The SDK's types, each with the fields that must be strings for the frame to be understood.
+_NEEDED: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(("start", "finish", "abort", "error", "start-step", "finish-step", "reset-step"), ()),
+    **dict.fromkeys(("text-start", "text-end", "reasoning-start", "reasoning-end"), ()),
+    **dict.fromkeys(("source-url", "source-document", "file", "reasoning-file"), ()),
+    **dict.fromkeys(("message-metadata", "custom", "steering-message"), ()),
+    "text-delta": ("delta",),
+    "reasoning-delta": ("delta",),
+    "tool-input-start": ("toolCallId", "toolName"),
+    "tool-input-delta": ("toolCallId", "inputTextDelta"),
+    "tool-input-available": ("toolCallId", "toolName"),
+    "tool-input-error": ("toolCallId", "toolName"),
+    "tool-output-available": ("toolCallId",),
+    "tool-output-error": ("toolCallId",),
+    "tool-output-denied": ("toolCallId",),
+    "tool-approval-request": ("toolCallId", "approvalId"),
+    "tool-approval-response": ("approvalId",),
+}
+
+
+class Frame(Struct, gc=False):
+    """Fields bear their names on the wire. They are untyped because an unknown type may use them freely."""
+
+    type: str
+    delta: Any = None
+    inputTextDelta: Any = None
+    toolCallId: Any = None
+    toolName: Any = None
+    approvalId: Any = None
+    approved: Any = None
+    isAutomatic: Any = None
+    preliminary: Any = None
+    finishReason: Any = None
+    input: Raw = Raw(b"null")
+
+
+DONE_FRAME = Frame(DONE)
+_decode = msgspec.json.Decoder(Frame).decode
+_ESCAPES = re.compile(rb"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f][0-9a-f]{2}", re.IGNORECASE)
+
+
+def decode(payload: bytes) -> Frame | None:
+    """The frame, or None if the text after `data:` is not one JSON object with a type."""
+    try:
+        if not payload.isascii():
+            # msgspec does not check the strings that it skips.
+            payload.decode()
+        frame = _decode(payload)
+    except (ValueError, RecursionError):
+        if payload.strip() == b"[DONE]":
+            return DONE_FRAME
+        mended = without_lone_surrogates(payload)
+        return None if mended == payload else decode(mended)
+    return None if frame.type == DONE else frame
+
+
+def without_lone_surrogates(payload: bytes) -> bytes:
+    """JavaScript writes one whenever a delta ends in the middle of an emoji, and msgspec refuses them."""
+    if b"\\ud" not in payload and b"\\uD" not in payload:
+        return payload
+    return _ESCAPES.sub(lambda escape: escape[1] or rb"\ufffd", payload)
+
+
+def is_known(kind: str) -> bool:
+    return kind in _NEEDED or kind == DONE or kind in SERVER_TYPES or kind.startswith("data-")
+
+
+def missing_field(frame: Frame) -> str | None:
+    for name in _NEEDED.get(frame.type, ()):
+        if type(getattr(frame, name)) is not str:
+            return name
+    return None
+
+
+def canonical(value: Raw) -> bytes:
+    """The same bytes for the same value, whatever its spacing and the order of its keys."""
+    try:
+        return msgspec.json.encode(msgspec.json.decode(value), order="sorted")
+    except (ValueError, RecursionError):
+        return bytes(value)

@@ -1,0 +1,138 @@
+"""A run stream as `Evidence`."""
+
+from typing import Any
+
+from msgspec.structs import replace
+
+from diagtui_core.evidence import Evidence, Options
+from diagtui_core.fold import Fold
+from diagtui_core.history import Event
+from diagtui_core.snapshot import Cell, Finding, Snapshot, Trouble, View, in_reading_order
+from diagtui_core.stream import findings
+from diagtui_core.stream.ending import CONCLUSIVE, ending_of, stage_of, visibility_of
+from diagtui_core.stream.facts import frame_facts
+from diagtui_core.stream.intake import FrameHistory, Intake
+from diagtui_core.stream.integrity import Unreadable, Verdict, judge
+from diagtui_core.stream.integrity_page import integrity_table
+from diagtui_core.stream.reducer import Reducer
+from diagtui_core.stream.run import OPEN, Run
+from diagtui_core.stream.sse import Fault, FrameReader
+from diagtui_core.stream.steps_page import steps_table
+from diagtui_core.tables import Table
+from diagtui_core.tools import tools_table
+
+
+class RunStream(Evidence):
+    history: FrameHistory
+    pages = ("steps", "tools", "integrity")
+    turn_word = "step"
+
+    def __init__(self, options: Options) -> None:
+        super().__init__(options)
+        self._intake = Intake()
+        self._reader = FrameReader(self._intake.take)
+        self.history = self._intake.history
+        self._run = Fold(
+            self.history, Run(), Reducer(self.history, options.thresholds.identical_steps).advance
+        )
+        self._unfinished: Fault | None = None
+
+    def feed(self, data: bytes, arrived: int | None = None) -> None:
+        self._unfinished = None
+        self._intake.arrived = arrived
+        self._reader.feed(data)
+
+    def reach_end(self) -> None:
+        self._reader.reach_end()
+        self._unfinished = self._reader.unfinished()
+
+    def catch_up(self) -> bool:
+        self.history.marks()
+        return self._run.work_toward(len(self.history))
+
+    def receipt(self, view: View | None = None) -> dict[str, Any]:
+        """Only a view can tell that the source is still open, or in trouble."""
+        return (self._verdict(view.trouble, view.growing) if view else self._verdict(None, False)).receipt
+
+    def projection(self, as_of: str | None, view: View) -> dict[str, Any]:
+        answer = super().projection(as_of, view)
+        return {**answer, "ending": answer["stage"]}
+
+    def snapshot(self, view: View) -> Snapshot:
+        verdict = self._verdict(view.trouble, view.growing)
+        count = self.count_in(view)
+        run, ending, trouble = self._standing(view)
+        last_seen = self.history.arrival(count - 1) if count else None
+        frames = self.history.shed_count + count
+        return Snapshot(
+            format="stream",
+            name=None,
+            stage=stage_of(run, ending, trouble),
+            integrity=verdict.badge,
+            reasons=tuple(verdict.reasons),
+            visibility=visibility_of(run, ending, frames),
+            last_seen=last_seen,
+            ended=run.closed or ending in CONCLUSIVE,
+            counts=(
+                ("steps", f"{run.step_count:,}"),
+                ("tool calls", f"{run.calls:,}"),
+                ("errors", f"{run.total('tool_errors', 'turn_failed'):,}"),
+                ("frames", f"{frames:,}"),
+            ),
+            findings=in_reading_order(self._findings(view, verdict, last_seen)),
+            extra={"ending": ending},
+        )
+
+    def table(self, page: str, view: View) -> Table:
+        if page == "integrity":
+            return integrity_table(self._verdict(view.trouble, view.growing), view.trouble)
+        run, ending, _ = self._standing(view)
+        if page == "steps":
+            return steps_table(self.history, run, under_way=ending == OPEN)
+        return tools_table(run.tools, None, "durations are between arrivals, for calls watched live")
+
+    def event(self, position: int) -> Event:
+        return replace(self.history.event(position), time=self.history.arrival(position))
+
+    def event_facts(self, position: int, line: bytes) -> list[tuple[str, Cell]]:
+        return frame_facts(line)
+
+    def shed(self) -> None:
+        run = self._run.state_at(len(self.history))
+        super().shed()
+        if self.history.shed_count:
+            run.steps.forget()
+            run.tools.forget()
+
+    def _standing(self, view: View) -> tuple[Run, str, Trouble | None]:
+        """The run at the view's cursor, its ending, and the source's trouble if that has begun by then."""
+        count = self.count_in(view)
+        before_end = count < len(self.history)
+        run, trouble = self._run.state_at(count), None if before_end else view.trouble
+        return run, ending_of(run, trouble, more_expected=view.growing or before_end), trouble
+
+    def _verdict(self, trouble: Trouble | None, growing: bool) -> Verdict:
+        run = self._run.state_at(len(self.history))
+        unreadable = Unreadable(self._reader.fault_count, self._reader.faults)
+        if self._unfinished and not growing:
+            unreadable = Unreadable(unreadable.lines + 1, [*unreadable.faults, self._unfinished])
+        ending = ending_of(run, trouble, more_expected=growing)
+        frames = self.history.shed_count + len(self.history)
+        return judge(run, ending, frames, unreadable, trouble, growing=growing)
+
+    def _findings(self, view: View, verdict: Verdict, last_seen: int | None) -> list[Finding]:
+        count = self.count_in(view)
+        run, ending, trouble = self._standing(view)
+        last_line = self.history.lines[count - 1] if count else None
+        found = [*findings.tallied_findings(run), *findings.ending_findings(run, ending, last_line, trouble)]
+        if trouble and all(finding.code != trouble.code for finding in found):
+            found.append(findings.trouble_finding(trouble, last_line))
+        about_record = findings.record_findings(verdict, self.history.lines[-1] if self.history else None)
+        if count < len(self.history):
+            return found + [finding for finding in about_record if (finding.line or 0) <= (last_line or 0)]
+        # In replay the as-of time is a stand-in, which cannot be set against an arrival.
+        if last_seen is not None and view.cursor is None:
+            waited = view.as_of.micros - last_seen
+            if waited >= self.options.thresholds.stall_micros:
+                found += findings.silence_findings(run, ending, waited, last_line)
+        return [*found, *about_record]
