@@ -9,6 +9,7 @@ from diagtui_core.snapshot import Tone, Trouble
 from diagtui_core.stream.server import code_in
 
 NOT_AN_EVENT_STREAM = Trouble("not_an_event_stream", "The server answered 200, but not with an event stream")
+COMPRESSED = Trouble("not_an_event_stream", "The server compressed its answer, although asked not to")
 NO_ANSWER = Trouble("connection_lost", "The server sent no answer")
 CONNECTION_LOST = Trouble("connection_lost", "The connection ended before the stream did")
 

@@ -24,7 +24,7 @@ class Patience(NamedTuple):
 
 
 _PATIENCE = Patience()
-# The replay is awaited in slices, so that the screen keeps answering keys.
+# Waits are made in slices, so that keys are answered and the deadline is noticed.
 _SLICE_SECONDS = 0.02
 _SLICES_BEFORE_REPLAY = 100
 
@@ -65,13 +65,15 @@ class _UrlReadOnce(StreamedSource):
         return not self._closed.is_set() and super().has_backlog
 
     def wait(self) -> bool:
-        while not self._ended and not self._closed.is_set():
-            if self._fetch(self._silence if self._answered else _SLICE_SECONDS):
+        silent = 0.0
+        while silent < self._silence and not self._ended and not self._closed.is_set():
+            if self._fetch(_SLICE_SECONDS):
                 return True
-            if self._answered:
-                break
+            silent += _SLICE_SECONDS if self._answered else 0
         if not self._answered:
             self.trouble = NO_ANSWER
+        elif self.connected and not self.trouble:
+            self.remark = "the connection was still open; this is the run as far as it had come"
         self.close()
         return False
 

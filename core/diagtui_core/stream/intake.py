@@ -21,6 +21,9 @@ _NOTICE_ROLES = {"interrupted": Role.INTERRUPTION, "recovering": Role.RECOVERY, 
 _LEAVES_STEP = ("finish-step", "finish", "abort", "[DONE]")
 # More than screening looks at, and little enough to cache.
 _NAME_CHARACTERS = 500
+# The model and the application choose names, so there may be no end to them.
+_NAMED_LABELS = 10_000
+_OTHER_NAMES = "(others)"
 _screened = lru_cache(maxsize=1024)(screened)
 _type_name = lru_cache(maxsize=1024)(field_name)
 
@@ -124,6 +127,8 @@ class Intake:
         key = (kind, role, name, note, begins)
         label = self._labels.get(key)
         if label is None:
+            if name and name != _OTHER_NAMES and len(self._labels) >= _NAMED_LABELS:
+                return self._label(kind, role, _OTHER_NAMES, note, begins)
             label = self._labels[key] = self.history.label_id(shape_of(*key))
         return label
 

@@ -12,16 +12,22 @@ from diagtui_core.stream.server import ServerNotice, notice_in
 from diagtui_core.stream.sse import is_filler, payload_of
 
 
+class Passed:
+    """What earlier replies have passed on."""
+
+    def __init__(self) -> None:
+        # Fillers, and the frames with which the server ends a reply early, differ from one reply to the
+        # next and have no hash here.
+        self.hashes = array("q")
+        self.trailing_fillers = 0
+
+
 class Replay:
-    """One reply. It passes on whole lines only, so that a cut leaves nothing for the next reply to mend.
+    """One reply. It passes on whole lines only, so that a cut leaves nothing for the next reply to mend."""
 
-    `passed` is shared between replies, and holds a hash of each line that was passed on. Fillers, and the
-    frames with which the server ends a reply early, differ from one reply to the next and are not in it.
-    """
-
-    def __init__(self, passed: "array[int]") -> None:
+    def __init__(self, passed: Passed) -> None:
         self._passed = passed
-        self._position = 0
+        self._position = self._trailing_fillers = 0
         self._framer = LineFramer(cr_ends_line=True)
         # Needed after all if the reply turns out to differ further on.
         self._skipped = HeldBytes()
@@ -33,7 +39,7 @@ class Replay:
 
     @property
     def caught_up(self) -> bool:
-        return self._position >= len(self._passed)
+        return self._position >= len(self._passed.hashes)
 
     def feed(self, data: bytes) -> Iterator[bytes | StartOver]:
         for block in self._framer.feed(data):
@@ -48,13 +54,23 @@ class Replay:
             # The framer dropped an overlong line's bytes; any as long will be refused for the same cause.
             text = b"x" * limits.LINE_BYTES if line is OVERLONG else line.rstrip(b"\r\n")
             if is_filler(text):
-                if not self.pause:
-                    self._pass(text)
+                self._take_filler(text)
             elif self._is_of_the_run(text):
                 yield from self._compare(text)
         if self._news:
             yield bytes(self._news)
             self._news.clear()
+
+    def _take_filler(self, line: bytes) -> None:
+        """Passing one twice would shift the numbers of all later lines."""
+        if self.pause:
+            return
+        self._trailing_fillers += 1
+        if not self.caught_up:
+            self._pass(line)
+        elif self._trailing_fillers > self._passed.trailing_fillers:
+            self._passed.trailing_fillers += 1
+            self._pass(line)
 
     def _is_of_the_run(self, line: bytes) -> bool:
         frame = _frame_on(line)
@@ -75,8 +91,8 @@ class Replay:
         return True
 
     def _compare(self, line: bytes) -> Iterator[bytes | StartOver]:
-        if not self.caught_up and self._passed[self._position] != hash(line):
-            del self._passed[self._position :]
+        if not self.caught_up and self._passed.hashes[self._position] != hash(line):
+            del self._passed.hashes[self._position :]
             yield StartOver("The server's replay differed from what it had sent, and was read again")
             offset = 0
             while chunk := self._skipped.chunk_at(offset):
@@ -84,8 +100,10 @@ class Replay:
                 yield chunk
         self._pass(line)
         if self.caught_up:
-            self._passed.append(hash(line))
+            self._passed.hashes.append(hash(line))
+            self._passed.trailing_fillers = 0
         self._position += 1
+        self._trailing_fillers = 0
 
     def _pass(self, line: bytes) -> None:
         if self.caught_up:

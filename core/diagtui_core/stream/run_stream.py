@@ -1,5 +1,6 @@
 """A run stream as `Evidence`."""
 
+from functools import cache
 from typing import Any
 
 from msgspec.structs import replace
@@ -16,7 +17,7 @@ from diagtui_core.stream.integrity import Unreadable, Verdict, judge
 from diagtui_core.stream.integrity_page import integrity_table
 from diagtui_core.stream.reducer import Reducer
 from diagtui_core.stream.run import OPEN, Run
-from diagtui_core.stream.sse import Fault, FrameReader
+from diagtui_core.stream.sse import FrameReader
 from diagtui_core.stream.steps_page import steps_table
 from diagtui_core.tables import Table
 from diagtui_core.tools import tools_table
@@ -35,16 +36,20 @@ class RunStream(Evidence):
         self._run = Fold(
             self.history, Run(), Reducer(self.history, options.thresholds.identical_steps).advance
         )
-        self._unfinished: Fault | None = None
+        # Judging half a line can mean parsing megabytes, so it is done only when needed, and once.
+        self._unfinished = cache(self._reader.unfinished)
+        self._at_end = False
 
     def feed(self, data: bytes, arrived: int | None = None) -> None:
-        self._unfinished = None
-        self._intake.arrived = arrived
+        self._at_end = False
+        # A command that answers once has no clock, and passes 0.
+        self._intake.arrived = arrived or None
         self._reader.feed(data)
 
     def reach_end(self) -> None:
         self._reader.reach_end()
-        self._unfinished = self._reader.unfinished()
+        self._unfinished.cache_clear()
+        self._at_end = True
 
     def catch_up(self) -> bool:
         self.history.marks()
@@ -57,6 +62,10 @@ class RunStream(Evidence):
     def projection(self, as_of: str | None, view: View) -> dict[str, Any]:
         answer = super().projection(as_of, view)
         return {**answer, "ending": answer["stage"]}
+
+    def first_damage(self) -> str | None:
+        faults = self._verdict(None, False).unreadable.faults
+        return f"line {faults[0].line:,}: {faults[0].cause}" if faults else None
 
     def snapshot(self, view: View) -> Snapshot:
         verdict = self._verdict(view.trouble, view.growing)
@@ -114,8 +123,8 @@ class RunStream(Evidence):
     def _verdict(self, trouble: Trouble | None, growing: bool) -> Verdict:
         run = self._run.state_at(len(self.history))
         unreadable = Unreadable(self._reader.fault_count, self._reader.faults)
-        if self._unfinished and not growing:
-            unreadable = Unreadable(unreadable.lines + 1, [*unreadable.faults, self._unfinished])
+        if self._at_end and not growing and (fault := self._unfinished()):
+            unreadable = Unreadable(unreadable.lines + 1, [*unreadable.faults, fault])
         ending = ending_of(run, trouble, more_expected=growing)
         frames = self.history.shed_count + len(self.history)
         return judge(run, ending, frames, unreadable, trouble, growing=growing)

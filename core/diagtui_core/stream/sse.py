@@ -45,7 +45,6 @@ class FrameReader:
         self._in_http_head = False
         self.faults: list[Fault] = []
         self.fault_count = 0
-        self.comments = 0
 
     def feed(self, data: bytes) -> None:
         for block in self._framer.feed(data):
@@ -84,12 +83,10 @@ class FrameReader:
         elif not line.strip():
             self._in_http_head = False
             self._abandon_spread()
-        elif is_filler(line):
-            self.comments += 1
-        elif self._in_http_head or (number == 1 and _HTTP_HEAD.match(line)):
+        elif number == 1 and _HTTP_HEAD.match(line):
             # As `curl -i` saves it.
             self._in_http_head = True
-        else:
+        elif not (self._in_http_head or is_filler(line)):
             self._abandon_spread()
             self._refuse(number, lambda: _cause(line))
 

@@ -2,7 +2,6 @@
 
 import re
 import threading
-from array import array
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, suppress
 from itertools import chain
@@ -14,7 +13,7 @@ from diagtui_core.snapshot import Tone, Trouble
 from diagtui_core.sources.streamed import Condition, Item
 from diagtui_core.stream import answers
 from diagtui_core.stream.frames import TRUNCATED
-from diagtui_core.stream.replays import Replay
+from diagtui_core.stream.replays import Passed, Replay
 from diagtui_core.stream.request import open_transport, public_name
 from diagtui_core.stream.server import MANUAL_RECOVERY, TRUNCATION_MESSAGE, pause_message
 
@@ -36,15 +35,15 @@ class Watcher:
         self._request = request
         self._delays = delays
         self._follow = follow
-        self._passed = array("q")
+        self._passed = Passed()
         self._connected_before = False
 
     def produce(self, closed: threading.Event) -> Iterator[Item]:
         fruitless = most_lines = 0
         while True:
             trouble, worth_repeating = yield from self._ask()
-            if len(self._passed) > most_lines:
-                fruitless, most_lines = 0, len(self._passed)
+            if len(self._passed.hashes) > most_lines:
+                fruitless, most_lines = 0, len(self._passed.hashes)
             if not (trouble and worth_repeating and self._follow):
                 yield Condition(trouble)
                 return
@@ -83,6 +82,8 @@ class Watcher:
         return Outcome(answers.status_trouble(status, body), answers.may_pass(status))
 
     def _relay(self, response: httpx.Response) -> Generator[Item, None, Outcome]:
+        if response.headers.get("content-encoding", "identity").lower() != "identity":
+            return Outcome(answers.COMPRESSED)
         body, head = _body(response), b""
         # A capture on a plain file server comes under another type, so its first bytes decide.
         if not response.headers.get("content-type", "").lower().startswith("text/event-stream"):
@@ -122,7 +123,7 @@ def _notice_trouble(replay: Replay) -> Trouble | None:
 def _body(response: httpx.Response) -> Iterator[bytes]:
     """Ends quietly when the connection breaks: the frames tell whether that was too early."""
     with suppress(*_FAILURES):
-        yield from response.iter_bytes()
+        yield from response.iter_raw()
 
 
 def _first_bytes(body: Iterator[bytes], least: int) -> bytes:
