@@ -20,6 +20,8 @@ MARKERS = {
 
 def recognise(data: bytes) -> str | None:
     """The format whose marker comes first."""
+    if b":" not in data and b'"' not in data:
+        return None
     found = [(match.start(), name) for name, marker in MARKERS.items() if (match := marker.search(data))]
     return min(found)[1] if found else None
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from diagtui_core import formats
+from diagtui_core import formats, limits
 from diagtui_core.errors import InputError, LimitExceeded, StartOver
 from diagtui_core.evidence import Evidence, Options
 from diagtui_core.instants import SECOND, Instant
@@ -159,7 +159,7 @@ class Reading:
         return bool(data)
 
     def _recognise(self, data: bytes, start: int) -> None:
-        if self._recognised:
+        if self._recognised or start > limits.RECOGNITION_BYTES:
             return
         found = formats.recognise(self._overlap + data)
         self._overlap = (self._overlap + data[-_MARKER_OVERLAP:])[-_MARKER_OVERLAP:]

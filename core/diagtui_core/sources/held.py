@@ -13,10 +13,15 @@ class HeldBytes:
         self._recent = bytearray()
         self._packed_bytes = 0
         self._lines = 0
+        self._unended = 0
         self.size = 0
 
     def append(self, data: bytes) -> None:
-        self._lines += max(data.count(b"\n"), data.count(b"\r"))
+        endings = max(data.count(b"\n"), data.count(b"\r"))
+        self._lines += endings
+        self._unended = 0 if endings else self._unended + len(data)
+        if self._unended > limits.STREAMED_LINE_BYTES:
+            raise _past(f"{size(limits.STREAMED_LINE_BYTES)} without a line ending")
         if self.size + len(data) > limits.STREAMED_BYTES:
             raise _past(size(limits.STREAMED_BYTES))
         if self._lines > limits.STREAMED_LINES:
