@@ -3,12 +3,14 @@
 import gc
 from collections.abc import Callable, Sequence
 
+from textual import events
 from textual.app import App
 from textual.binding import Binding
 from textual.filter import LineFilter
 from textual.keys import format_key
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
+from textual.widget import AwaitMount
 
 from diagtui.actions import DEFAULT_KEYS, GENERAL
 from diagtui.feed import Feed
@@ -70,6 +72,21 @@ class Dashboard(App[None], inherit_bindings=False):
             super()._handle_exception(error)
         else:
             self._close_messages_no_wait()
+
+    async def on_event(self, event: events.Event) -> None:
+        if not (isinstance(event, events.Key) and not event.is_forwarded and await self._take_key(event)):
+            await super().on_event(event)
+
+    async def _take_key(self, key: events.Key) -> bool:
+        """Acts at once. Textual would pass a key round the widgets, and let the next ones overtake it."""
+        screen = self.screen
+        if not screen.is_mounted:
+            await AwaitMount(screen, [screen])
+        if key.is_printable and key.character and hasattr(screen, "type_in"):
+            screen.type_in(key.character)
+            return True
+        bound = screen.active_bindings.get(key.key)
+        return bound is not None and await self.run_action(bound.binding.action, bound.node)
 
     def get_line_filters(self) -> Sequence[LineFilter]:
         return [*super().get_line_filters(), *self._extra_filters]

@@ -21,7 +21,7 @@ class _Field(Input):
 class Prompt(ModalScreen[None]):
     """`apply` may raise `InputError`, shown in place. A live prompt applies each change; Esc undoes them."""
 
-    BINDINGS = [Binding("escape", "cancel")]
+    BINDINGS = [Binding("escape", "cancel"), Binding("enter", "submit", priority=True)]
 
     def __init__(
         self, title: str, hint: str, apply: Callable[[str], None], text: str = "", *, live: bool
@@ -31,19 +31,28 @@ class Prompt(ModalScreen[None]):
         self._field.cursor_blink = False
         self._field.border_title = Content(title)
         self._apply, self._original, self._live = apply, text, live
+        self._refused: str | None = None
 
     def compose(self) -> ComposeResult:
         yield self._field
 
+    def on_mount(self) -> None:
+        self.set_focus(self._field)
+
+    def type_in(self, character: str) -> None:
+        self._field.insert_text_at_cursor(character)
+
     def on_input_changed(self, event: Input.Changed) -> None:
-        self._field.border_subtitle = None
-        if self._live:
+        if event.value != self._refused:
+            self._field.border_subtitle = None
+        if self._live and self.is_active:
             self._apply(event.value)
 
-    def on_input_submitted(self, event: Input.Submitted) -> None:
+    def action_submit(self) -> None:
         try:
-            self._apply(event.value)
+            self._apply(self._field.value)
         except InputError as error:
+            self._refused = self._field.value
             self._field.border_subtitle = Content(visible(str(error)))
         else:
             self.dismiss()
