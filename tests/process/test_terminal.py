@@ -1,0 +1,141 @@
+"""The installed command, in a real terminal, beside real writers."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+from tests.harness_logs import SESSION, call, entry, frame, header, log_path, result
+from tests.ledgers import GOAL, store, work_a_turn, worked, written
+from tests.process.terminal import DIAGTUI, Terminal, append_from_another_process
+from tests.support import RECORDINGS
+
+HEALTHY = RECORDINGS / "loopx/healthy.ndjson"
+
+
+def test_following_a_ledger_from_before_it_exists(tmp_path):
+    agent = worked(2)
+    work_a_turn(agent, "error")
+    first, second, failed = (data for _, data in agent.ledger)
+    with Terminal(DIAGTUI, "--goal-id", GOAL, "--runtime-root", tmp_path / "root") as terminal:
+        terminal.wait_for("Waiting for a ledger")
+        path = store(tmp_path / "root", first)
+        terminal.wait_for("turns 1/1")
+        append_from_another_process(path, second[:100])
+        terminal.wait_for("half a line")
+        append_from_another_process(path, second[100:])
+        terminal.wait_for("45 of 45 events")
+        append_from_another_process(path, failed)
+        terminal.wait_for("ERRORED")
+        terminal.type("q")
+        assert terminal.exit_code() == 0
+        terminal.assert_restored()
+        assert b"\x1b]2;!! goal-a: turn_failed - diagtui\x07" in terminal.output
+
+
+def test_frames_from_another_process_change_the_now_panel(tmp_path):
+    path, now = log_path(tmp_path), time.time_ns() // 1000
+    path.write_bytes(frame(header()) + frame(entry(0, "turn/start", now)))
+    with Terminal(
+        DIAGTUI, "--goal-id", GOAL, "--session-id", SESSION, "--harness-home", tmp_path
+    ) as terminal:
+        terminal.wait_for("MODEL_RUNNING")
+        append_from_another_process(path, frame(call(1, "grep", start=now)))
+        terminal.wait_for("TOOL_RUNNING  grep")
+        append_from_another_process(
+            path, frame(result(2, 1, start=now), entry(3, "turn/end", now, reason={"kind": "completed"}))
+        )
+        terminal.wait_for("IDLE")
+        assert b"PRIVATE" not in terminal.output
+
+
+def test_a_pipe_is_read_while_the_keyboard_works():
+    reading_end, writing_end = os.pipe()
+    with Terminal(DIAGTUI, "-", stdin=reading_end) as terminal, os.fdopen(writing_end, "wb", 0) as pipe:
+        os.close(reading_end)
+        for turns, (_, batch) in enumerate(worked(2).ledger, 1):
+            pipe.write(batch)
+            terminal.wait_for(f"turns {turns}/{turns}")
+        terminal.type("2")
+        terminal.wait_for("event_seq")
+        terminal.type("q")
+        assert terminal.exit_code() == 0
+        terminal.assert_restored()
+
+
+def test_keys_typed_ahead_keep_their_order():
+    with Terminal(DIAGTUI, HEALTHY.parent) as terminal:
+        terminal.wait_for("to look at")
+        terminal.type("/api-outage\r\r/quit\x7f\x7f\x7f\x7fturn_ended\r12")
+        terminal.wait_for("Events matching turn_ended ─")
+        assert "api-outage" in terminal.text
+
+
+@pytest.mark.parametrize(
+    ("stop", "code"),
+    [(lambda terminal: terminal.type("/\x03"), 0), (lambda terminal: terminal.process.terminate(), 143)],
+    ids=["ctrl-c", "sigterm"],
+)
+def test_other_ways_to_stop_restore_the_terminal(stop, code):
+    with Terminal(DIAGTUI, HEALTHY) as terminal:
+        terminal.wait_for("DISPOSED")
+        stop(terminal)
+        assert terminal.exit_code() == code
+        terminal.assert_restored()
+
+
+def test_a_vanished_terminal_ends_the_process():
+    with Terminal(DIAGTUI, HEALTHY) as terminal:
+        terminal.wait_for("DISPOSED")
+        assert terminal.hang_up() == 128 + signal.SIGHUP
+
+
+def test_a_closed_pipe_ends_a_plain_command_quietly():
+    reading_end, writing_end = os.pipe()
+    os.close(reading_end)
+    done = subprocess.run(
+        [DIAGTUI, "explain", HEALTHY], stdout=writing_end, stderr=subprocess.PIPE, check=False
+    )
+    os.close(writing_end)
+    assert (done.returncode, done.stderr) == (128 + signal.SIGPIPE, b"")
+
+
+SABOTAGE = """
+import sys
+from diagtui.__main__ import main
+from diagtui_core.loopx.ledger import Ledger
+
+def fail(self, *arguments):
+    record = "PRI" + "VATE"
+    raise KeyError(record)
+
+setattr(Ledger, sys.argv.pop(1), fail)
+sys.exit(main())
+"""
+
+
+@pytest.mark.parametrize(("method", "keys"), [("feed", ""), ("event_facts", "2")])
+def test_an_internal_error_restores_the_terminal_and_shows_no_content(method, keys):
+    with Terminal(sys.executable, "-c", SABOTAGE, method, HEALTHY) as terminal:
+        if keys:
+            terminal.wait_for("DISPOSED")
+            terminal.type(keys)
+        assert terminal.exit_code() == 70
+        terminal.assert_restored()
+        assert b"internal error: KeyError" in terminal.output
+        assert b"PRIVATE" not in terminal.output
+
+
+def test_no_permission_is_told_and_outlasted(tmp_path):
+    path = store(tmp_path, written(worked(1)))
+    path.chmod(0)
+    # Root reads anything unless it gives those powers up.
+    powerless = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
+    with Terminal(*powerless, DIAGTUI, path, size=(250, 30)) as terminal:
+        terminal.wait_for("Permission denied")
+        terminal.wait_for("NO VERDICT")
+        path.chmod(0o600)
+        terminal.wait_for("23 of 23 events")

@@ -1,0 +1,299 @@
+"""What keys, appends and the clock do on the running screens."""
+
+import gc
+import os
+from pathlib import Path
+from random import Random
+
+import pytest
+
+from diagtui.actions import DEFAULT_KEYS
+from diagtui.frame import Frame
+from diagtui.screens.goal import GoalScreen
+from diagtui_core.evidence import Evidence
+from tests.ledgers import GOAL, event, lines, stats, store, work_a_turn, worked, written
+from tests.support import RECORDINGS, ROOT
+from tests.ui.driving import (
+    HARNESS_TRUTH,
+    append,
+    dashboard,
+    here,
+    press,
+    recording,
+    running,
+    settle,
+    text_of,
+    with_harness,
+)
+
+pytestmark = pytest.mark.anyio
+
+
+def live_ledger(turns=2, goal=GOAL):
+    agent = worked(turns, goal)
+    path = store(Path("root"), written(agent), goal)
+
+    def turn(reason="completed"):
+        work_a_turn(agent, reason)
+        append(path, agent.ledger[-1][1])
+
+    return path, turn
+
+
+def toasts(app):
+    return [notification.title or notification.message for notification in app._notifications]
+
+
+async def test_a_stall_appears_with_no_file_event():
+    app = dashboard(store(Path("root"), lines(event(0, "tool_called"), stats(1, buffer_bound=1))))
+    async with running(app) as pilot:
+        assert "stall_suspected" not in text_of(app)
+        app.wall.advance(240)
+        text = await press(pilot)
+        assert "stall_suspected" in text and "as of 12:05:00 UTC+00:00" in text
+        assert toasts(app) == ["warning: silent in goal-a"]
+
+
+async def test_as_of_fixes_the_clock():
+    app = dashboard(live_ledger()[0], "--as-of", "2026-09-01T15:00:00+02:00")
+    async with running(app) as pilot:
+        app.wall.advance(500)
+        assert "FIXED  as of 2026-09-01 13:00:00 UTC+00:00" in await press(pilot)
+
+
+async def test_pause_holds_every_tab_while_reading_goes_on():
+    path, turn = live_ledger()
+    async with running(dashboard(path)) as pilot:
+        await press(pilot, "space")
+        turn()
+        text = await press(pilot)
+        assert "PAUSED" in text and "turns 2/2" in text and "+22 new" in text
+        assert "45 = 45 accepted" in await press(pilot, "5")
+        assert "turns 3/3" in await press(pilot, "1", "space")
+
+
+async def test_no_verdict_is_shown_before_the_end_of_the_file():
+    app = dashboard(live_ledger(100)[0])
+    reading = app.launch.opening
+    reading.step(0)
+    frame = Frame(reading, reading.view(app.wall.as_of(), 0), "LIVE")
+    assert (frame.snapshot, frame.table("turns").count) == (None, 0)
+    assert 0 < frame.progress < 1
+
+
+async def test_the_screen_says_what_happened_to_the_file():
+    path, _ = live_ledger()
+    async with running(dashboard(path)) as pilot:
+        os.truncate(path, 0)
+        assert "The file was truncated" in await press(pilot)
+        path.unlink()
+        assert "does not exist" in " ".join((await press(pilot)).replace("▌", "").split())
+
+
+async def test_following_stops_on_scrolling_up_and_counts_what_waits():
+    path, turn = live_ledger()
+    async with running(dashboard(path)) as pilot:
+        assert "following" in await press(pilot, "2", "slash", *"tool_called -glob", "enter")
+        await press(pilot, "k")
+        turn()
+        text = await press(pilot)
+        assert "2 new rows below" in text and "Line 35: tool_called read" in text
+        assert text.count("glob") == 1
+        assert "Line 63: tool_called bash" in await press(pilot, "G")
+
+
+async def test_enter_goes_to_the_evidence_and_e_from_problem_to_problem():
+    async with running(recording("api-outage")) as pilot:
+        assert "Line 41: turn_ended" in await press(pilot, "enter")
+        assert "Line 50: turn_ended" in await press(pilot, "e")
+        assert "Line 41: turn_ended" in await press(pilot, "E")
+        assert "No earlier problem" in await press(pilot, "E")
+        assert "assistant/attempt" not in text_of(pilot.app)
+        text = await press(pilot, "u")
+        assert "assistant/attempt" in text and "Line 41: turn_ended" in text
+
+
+async def test_picking_a_session():
+    async with running(recording("two-workers")) as pilot:
+        text = await press(pilot, "s", "G", "enter")
+        assert (
+            "session-b (1 of 2)" in text
+            and "ledger-wide" in text
+            and "session-a" not in text.partition("Recent")[2]
+        )
+        assert toasts(pilot.app) == []
+
+
+async def test_replay_keys_mouse_and_the_way_back_to_live():
+    path, turn = live_ledger(3)
+    app = dashboard(path, "--replay")
+    async with running(app) as pilot:
+        assert "event 1/67" in text_of(app)
+        assert "event 2/67" in await press(pilot, "right_square_bracket")
+        assert "turns 1/2" in await press(pilot, "right_curly_bracket", "right_curly_bracket")
+        assert "Type a time such as" in await press(pilot, "S", *"soon", "enter")
+        assert "12:00:09 UTC" in await press(pilot, "escape", "S", *"12:00:09", "enter")
+        await press(pilot, "g", "plus", "space")
+        app.wall.advance(1)
+        assert "12:00:02 UTC" in await press(pilot) and "playing 2x" in text_of(app)
+        turn()
+        assert "/89" in await press(pilot, "space")
+        await pilot.mouse_down("Timeline", (5, 1))
+        await pilot.hover("Timeline", (99, 1))
+        await pilot.mouse_up("Timeline", (99, 1))
+        assert "event 89/89" in await press(pilot)
+        assert "LIVE" in await press(pilot, "g", "r") and "turns 4/4" in text_of(app)
+
+
+async def test_alerts_come_once_for_each_change_and_never_for_history():
+    path, turn = live_ledger()
+    turn("max-tokens")
+    app, rings = dashboard(path, "--bell"), []
+    app.bell = lambda: rings.append(1)
+    async with running(app) as pilot:
+        assert (toasts(app), rings) == ([], [])
+        for reason, expected in (("error", 1), ("error", 1), ("completed", 1), ("error", 2)):
+            turn(reason)
+            await settle(pilot)
+            assert (toasts(app), len(rings)) == (["error: turn_failed in goal-a"] * expected, expected)
+        assert app.window_title == "!! goal-a: turn_failed - diagtui"
+
+
+async def test_the_selection_stays_on_its_goal_as_rows_move_and_new_ledgers_appear():
+    live_ledger(3, "alpha"), live_ledger(2, "beta")
+    _, turn = live_ledger(1, "gamma")
+    async with running(dashboard("--runtime-root", "root")) as pilot:
+        assert "▌beta" in await press(pilot, "j")
+        turn("error")
+        live_ledger(4, "delta")
+        text = await press(pilot)
+        assert "▌beta" in text
+        assert sorted(["alpha", "beta", "gamma", "delta"], key=text.index) == [
+            "gamma",
+            "delta",
+            "alpha",
+            "beta",
+        ]
+        text = await press(pilot, "o", "O")
+        assert "▌beta" in text and text.index("delta") < text.index("beta") < text.index("alpha")
+        assert "beta · session-1" in await press(pilot, "enter")
+        text = await press(pilot, "escape", "slash", *"errored", "enter")
+        assert "▌gamma" in text and "alpha" not in text
+
+
+async def test_the_palette_reaches_goals_and_actions_and_offers_no_screenshot():
+    live_ledger(1, "alpha"), live_ledger(1, "beta")
+
+    async def search(pilot, words):
+        await pilot.press("ctrl+p", *words)
+        await settle(pilot)
+        while any(worker.node is pilot.app.screen for worker in pilot.app.workers):
+            await pilot.pause(0.05)
+        return await press(pilot)
+
+    async with running(dashboard("--runtime-root", "root")) as pilot:
+        await search(pilot, "Goal: beta")
+        assert "beta · session-1" in await press(pilot, "enter")
+        await search(pilot, "Replay the hist")
+        assert "REPLAY" in await press(pilot, "enter")
+        assert "Screenshot" not in await search(pilot, "screensh")
+
+
+async def test_keys_can_be_remapped_and_settings_saved():
+    config = here(ROOT / "fixtures/config.toml")
+    async with running(recording("healthy", "--config", config)) as pilot:
+        assert "p Pause" in await press(pilot, "space")
+        assert "PAUSED" in await press(pilot, "p", "t")
+        assert 'theme = "light"' in config.read_text()
+        await press(pilot, "ctrl+s")
+        assert 'theme = "high-contrast"  # easier by day' in config.read_text()
+
+
+@pytest.mark.parametrize("name", HARNESS_TRUTH)
+async def test_no_screen_shows_the_conversation(name):
+    async with running(with_harness(name), (200, 150)) as pilot:
+        shown = [text_of(pilot.app)]
+        for keys in (["i"], ["escape", "u"], ["i"], ["escape", "3"], ["4"], ["5"]):
+            shown.append(await press(pilot, *keys))
+    assert HARNESS_TRUTH[name]["activity"].upper() in shown[0]
+    assert "PRIVATE" not in "".join(shown)
+
+
+async def test_markup_and_escapes_stay_text():
+    name = "[bold]x[/] \x1b[31m.ndjson".replace("/", "\\")
+    Path(name).write_text("junk\n")
+    async with running(dashboard(".")) as pilot:
+        assert r"[bold]x[\] \x1b[31m" in text_of(pilot.app)
+        await pilot.press("ctrl+p", *"[bold")
+        await press(pilot, "escape", "enter", "slash", *"[/red]")
+        pilot.app.screen.query_one("Input").insert_text_at_cursor("\x1b]0;")
+        text = await press(pilot, "enter")
+        assert r"Events matching [/red]\x1b]0;" in text
+        assert "\x1b" not in text
+
+
+async def test_ascii_mode_draws_nothing_else():
+    async with running(recording("api-retry", "--ascii")) as pilot:
+        for key in ("1", "3", "r", "question_mark"):
+            text = await press(pilot, key)
+            assert text.isascii() and "??" not in text
+
+
+@pytest.mark.parametrize(
+    ("source", "size"),
+    [
+        ("loopx/two-workers.ndjson", (80, 24)),
+        ("observation/timeout.jsonl", (150, 12)),
+        ("stream/tool-error.sse", (20, 6)),
+        ("loopx/truth.jsonl", (50, 24)),
+    ],
+)
+async def test_any_keys_in_any_order_while_the_file_changes(source, size):
+    path, rng = here(RECORDINGS / source), Random(source)
+    data = path.read_bytes()[:40_000]
+    left_out = ("quit", "save_settings", "command_palette", "filter", "seek")
+    keys = [keys.split(",")[0] for action, keys in DEFAULT_KEYS.items() if action not in left_out]
+    async with running(dashboard("."), size) as pilot:
+        await pilot.press("enter")
+        for count in range(90):
+            if count % 15 == 0:
+                path.write_bytes(data[: rng.randrange(len(data))])
+                await settle(pilot)
+            await pilot.press(rng.choice(keys))
+        assert pilot.app.is_running and pilot.app.return_code is None
+
+
+async def test_switching_goals_keeps_no_screen_and_no_history():
+    live_ledger(300, "alpha"), live_ledger(1, "beta")
+
+    def alive(kind):
+        gc.collect()
+        return sum(isinstance(thing, kind) for thing in gc.get_objects())
+
+    async with running(dashboard("--runtime-root", "root")) as pilot:
+        counts = []
+        for _ in range(2):
+            for key in "gG" * 4:
+                await press(pilot, key, "enter", "2", "escape", "escape")
+            counts.append((alive(GoalScreen), alive(Evidence)))
+        assert counts[1][0] <= counts[0][0] and counts[1][1] <= counts[0][1]
+        assert max(len(reading.evidence.history) for reading in pilot.app.launch.board.readings) < 4096
+
+
+async def test_the_demo_tells_its_story_and_holds_every_format():
+    app = dashboard("--demo")
+    async with running(app, (120, 40)) as pilot:
+        scenes = []
+        for _ in range(24):
+            app.wall.advance(2)
+            text = await press(pilot)
+            words = ("error    turn_failed", "resolved turn_failed", "stall_suspected", "tool_stalled")
+            scenes += [word for word in words if word in text and word not in scenes]
+            assert "Now" in text and "VALID" in text
+        assert scenes == list(words)
+        assert {row.snapshot.format for row in app.monitor.standings.values()} == {
+            "loopx",
+            "observation",
+            "stream",
+        }
+        assert "upgrade-deps" in await press(pilot, "escape")
