@@ -1,0 +1,1 @@
+"""Measures diagtui beside its peers. docs/benchmarks.md gives the method."""

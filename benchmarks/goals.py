@@ -1,0 +1,36 @@
+"""The table of all goals, when there are many."""
+
+from collections.abc import Iterator
+from statistics import median
+
+from benchmarks import ledgers, programs, screens
+from benchmarks.report import Row, duration, worst_case_row
+from benchmarks.sizes import Sizes
+from benchmarks.terminal import Terminal
+
+_GOALS, _EVENTS = 200, 500
+_LIMIT = 2.0
+# The title counts the goals that are loading, for as long as there is one.
+_LISTED = f" {_GOALS} goals · "
+_LOADED = rf"{_LISTED}\d+ to look at"
+_REVERSING = (("O", "by attention, reversed"), ("O", "by attention ─"))
+
+
+def measure(sizes: Sizes) -> Iterator[Row]:
+    command = programs.diagtui("--runtime-root", ledgers.many_goals(_GOALS, _EVENTS))
+    listed, loaded, latencies = [], [], []
+    for _ in range(sizes.runs):
+        with Terminal(command) as terminal:
+            listed.append(terminal.wait_for(_LISTED) - terminal.started)
+            loaded.append(terminal.wait_for(_LOADED) - terminal.started)
+        # A start of its own, since answering keys slows the loading.
+        with Terminal(command) as terminal:
+            latencies += screens.keys_while_loading(terminal, _REVERSING, _LOADED)
+    yield Row(
+        f"{_GOALS} goals of {_EVENTS} events, start to all loaded",
+        f"{duration(median(loaded))}; listed after {duration(median(listed))}",
+        "",
+        f"≤ {duration(_LIMIT)}",
+        median(loaded) <= _LIMIT,
+    )
+    yield worst_case_row(f"key to screen, loading {_GOALS} goals", latencies, screens.KEY_LIMIT)

@@ -1,0 +1,55 @@
+"""Times whole processes that print one JSON answer."""
+
+import json
+import subprocess
+from statistics import median
+from typing import Any, NamedTuple
+
+from benchmarks import programs
+from benchmarks.ledgers import Ledger
+from benchmarks.programs import Command
+from benchmarks.report import duration, require
+
+
+class Cost(NamedTuple):
+    seconds: float
+    peak_bytes: int
+    answer: Any
+
+
+def cost_of(command: Command) -> Cost:
+    done = subprocess.run(
+        programs.probe("stopwatch", *command),
+        env=programs.environment(),
+        cwd=programs.home(),
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+    )
+    said = done.stderr[-2000:] + done.stdout[-2000:]
+    require(done.returncode == 0, f"{' '.join(map(str, command))} exited with {done.returncode}:\n{said}")
+    seconds, peak = done.stderr.splitlines()[-1].split()
+    return Cost(float(seconds), int(peak), json.loads(done.stdout))
+
+
+def compare(runs: int, *commands: Command) -> list[Cost]:
+    """Each one's median time and highest peak. They take turns, so a slow spell falls on all alike."""
+    rounds = [[cost_of(command) for command in commands] for _ in range(runs)]
+    return [
+        Cost(median(c.seconds for c in costs), max(c.peak_bytes for c in costs), costs[0].answer)
+        for costs in zip(*rounds, strict=True)
+    ]
+
+
+def compare_on_ledgers(runs: int, command: str, *ledgers: Ledger) -> list[Cost]:
+    """Runs `status` or `explain`, and checks that each answer covers its whole ledger."""
+    command_for = {"status": programs.status, "explain": programs.explain}[command]
+    costs = compare(runs, *map(command_for, ledgers))
+    for cost, ledger in zip(costs, ledgers, strict=True):
+        turns = cost.answer.get("projection", cost.answer)["counts"]["turns_ended"]
+        require(turns == ledger.turns, f"{command} counted {turns:,} turns of {ledger.turns:,}")
+    return costs
+
+
+def growth(before: Cost, after: Cost) -> str:
+    return f"{after.seconds / before.seconds:.1f}x: {duration(before.seconds)} to {duration(after.seconds)}"

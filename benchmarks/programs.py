@@ -1,0 +1,80 @@
+"""The programs under measure, and the bare environment that they all get."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from benchmarks.cache import CACHE, cached
+from benchmarks.ledgers import GOAL, Ledger
+
+Command = list[str | Path]
+TOOLONG_VERSION = "1.5.0"
+# Fixed, so that two answers about one ledger can be compared.
+AS_OF = "2026-01-01T00:00:00+00:00"
+_BIN = Path(sys.executable).parent
+
+
+def home() -> Path:
+    """Holds no config, registry or ledger of the user's."""
+    folder = CACHE / "home"
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def environment() -> dict[str, str]:
+    return {
+        "PATH": os.defpath,
+        "HOME": str(home()),
+        "XDG_CONFIG_HOME": str(home() / ".config"),
+        "LANG": "C.UTF-8",
+        "TERM": "xterm-256color",
+        "COLORTERM": "truecolor",
+        # LoopX would otherwise send a usage ping.
+        "DO_NOT_TRACK": "1",
+        "LOOPX_USAGE_PING": "0",
+    }
+
+
+def diagtui(*arguments: str | Path) -> Command:
+    return [_BIN / "diagtui", *arguments, "--no-config"]
+
+
+def dashboard(ledger: Ledger) -> Command:
+    return diagtui("--runtime-root", ledger.root, "--goal-id", GOAL)
+
+
+def status(ledger: Ledger) -> Command:
+    return diagtui("status", "--runtime-root", ledger.root, "--with-receipt", *_question())
+
+
+def explain(ledger: Ledger) -> Command:
+    return diagtui("explain", "--runtime-root", ledger.root, *_question())
+
+
+def loopx_status(ledger: Ledger) -> Command:
+    command = ("reliability-diagnostics", "status", "--with-receipt")
+    return [_BIN / "loopx", "--runtime-root", ledger.root, *command, *_question()]
+
+
+def toolong(ledger: Ledger) -> Command:
+    """Toolong needs an older Textual than ours, and so a venv of its own."""
+
+    def install(venv: Path) -> None:
+        subprocess.run([sys.executable, "-m", "venv", venv], check=True)
+        pip = [venv / "bin" / "pip", "install", "-q", "--disable-pip-version-check"]
+        subprocess.run([*pip, f"toolong=={TOOLONG_VERSION}"], check=True, stdout=sys.stderr)
+
+    return [
+        cached("toolong", install, f"{TOOLONG_VERSION} {sys.version} {CACHE}") / "bin" / "tl",
+        ledger.path,
+    ]
+
+
+def probe(name: str, *arguments: str | Path) -> Command:
+    """One of the standalone scripts in probes/."""
+    return [sys.executable, Path(__file__).resolve().with_name("probes") / f"{name}.py", *arguments]
+
+
+def _question() -> Command:
+    return ["--goal-id", GOAL, "--as-of", AS_OF, "--format", "json"]

@@ -1,0 +1,124 @@
+"""A program on a real pseudo-terminal, with the time at which each piece of its output arrived.
+
+The output is searched as text. Emulating a screen would take longer than most of what is timed here.
+"""
+
+import os
+import pty
+import re
+import select
+import subprocess
+import termios
+from bisect import bisect_left
+from contextlib import suppress
+from pathlib import Path
+from time import perf_counter
+from typing import Self
+
+from benchmarks import programs
+from benchmarks.programs import Command
+from benchmarks.report import NotMeasured
+
+ROWS, COLUMNS = 36, 120
+_STYLE = re.compile(rb"\x1b\[[0-9;]*m")
+_CONTROL = re.compile(rb"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)")
+_UNFINISHED = re.compile(rb"\x1b(?:\[[0-?]*[ -/]*|\][^\x07\x1b]*)?\Z")
+# A pattern may span a frame that arrives in many pieces.
+_LONGEST_MATCH = 4 * ROWS * COLUMNS
+
+
+class NeverShown(NotMeasured):
+    pass
+
+
+class Terminal:
+    def __init__(self, command: Command) -> None:
+        self._name = Path(command[0]).name
+        self._text = bytearray()
+        self._unfinished = b""
+        self._ends: list[int] = []
+        self._times: list[float] = []
+        self._master, slave = pty.openpty()
+        termios.tcsetwinsize(slave, (ROWS, COLUMNS))
+        environment, home = programs.environment(), programs.home()
+        self.started = perf_counter()
+        self._process = subprocess.Popen(
+            command,
+            stdin=slave,
+            stdout=slave,
+            stderr=slave,
+            env=environment,
+            cwd=home,
+            start_new_session=True,
+        )
+        os.close(slave)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._process.kill()
+        self._process.wait()
+        os.close(self._master)
+
+    def mark(self) -> int:
+        """Where the output stands now. What was drawn before cannot pass for an answer to what follows."""
+        while self._read(0):
+            pass
+        return len(self._text)
+
+    def pause(self, seconds: float) -> None:
+        """Goes on reading, since a full terminal would block the program."""
+        deadline = perf_counter() + seconds
+        while (left := deadline - perf_counter()) > 0:
+            self._read(left)
+
+    def shown(self, pattern: str) -> list[str]:
+        return [found.decode() for found in re.findall(pattern.encode(), bytes(self._text))]
+
+    def wait_for(self, pattern: str, since: int = 0, timeout: float = 180) -> float:
+        """The time at which output that matches arrived."""
+        wanted, deadline = re.compile(pattern.encode(), re.DOTALL), perf_counter() + timeout
+        while not (found := wanted.search(self._text, since)):
+            since = max(since, len(self._text) - _LONGEST_MATCH)
+            if (left := deadline - perf_counter()) <= 0:
+                raise NeverShown(f"{self._name} did not show {pattern!r} in {timeout} s{self._last_output()}")
+            self._read(left)
+        return self._times[bisect_left(self._ends, found.end())]
+
+    def press(self, key: str, answer: str) -> float:
+        """Seconds from the key to output that matches `answer`."""
+        since, pressed = self.mark(), perf_counter()
+        os.write(self._master, key.encode())
+        return self.wait_for(answer, since, timeout=30) - pressed
+
+    def cpu_seconds(self) -> float:
+        """User and system time of all its threads."""
+        fields = self._proc("stat").rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+    def peak_bytes(self) -> int:
+        return int(self._proc("status").partition("VmHWM:")[2].split()[0]) * 1024
+
+    def _proc(self, name: str) -> str:
+        return Path(f"/proc/{self._process.pid}/{name}").read_text()
+
+    def _read(self, timeout: float) -> bool:
+        if not select.select([self._master], [], [], timeout)[0]:
+            return False
+        data = b""
+        with suppress(OSError):  # How Linux says that the other end has closed.
+            data = os.read(self._master, 1 << 16)
+        self._times.append(perf_counter())
+        if not data:
+            raise NotMeasured(f"{self._name} exited early{self._last_output()}")
+        data = self._unfinished + data
+        cut = unfinished.start() if (unfinished := _UNFINISHED.search(data)) else len(data)
+        self._unfinished = data[cut:]
+        self._text += _CONTROL.sub(b"\n", _STYLE.sub(b"", data[:cut]))
+        self._ends.append(len(self._text))
+        return True
+
+    def _last_output(self) -> str:
+        lines = self._text[-_LONGEST_MATCH:].decode(errors="replace").splitlines()
+        return ". Its last output:\n" + "\n".join([line for line in lines if line.strip()][-ROWS:])
