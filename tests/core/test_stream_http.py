@@ -202,6 +202,7 @@ def test_a_final_answer_has_its_own_state_and_is_not_asked_for_again(answer, cod
         snapshot = settle(reading)
     assert codes(snapshot) == set(snapshot.reasons) == {code}
     assert snapshot.integrity.word == "incomplete"
+    assert reading.evidence.receipt(view_of(reading))["reason_codes"] == [code]
     assert look_up(code)
     assert len(server.requests) == 1
 

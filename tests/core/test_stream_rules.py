@@ -156,6 +156,12 @@ def test_an_open_stream_that_falls_silent_is_a_finding_unless_it_waits_for_appro
     assert found(301) == {"waiting_for_approval"}
 
 
+def test_a_stream_that_hung_before_it_was_watched_falls_silent_too():
+    stream = read(STEP + call())
+    views = [View(Instant(seconds * SECOND), growing=True) for seconds in (1_000, 1_299, 1_300)]
+    assert [codes(stream.snapshot(view)) for view in views] == [set(), set(), {"stream_silent"}]
+
+
 def test_half_a_frame_is_damage_only_once_the_source_has_ended():
     stream = read(STEP + TEXT[:20])
     assert stream.snapshot(view_at(growing=True)).findings == ()

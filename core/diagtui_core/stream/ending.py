@@ -54,10 +54,8 @@ def visibility_of(run: Run, ending: str, frames: int) -> Badge:
     if ending == OPEN:
         return Badge("streaming", Tone.ACTIVE, "Frames show as they come; a running tool may send none")
     if run.closed or ending in CONCLUSIVE:
-        return Badge(
-            "response_ended", Tone.MUTED, "The response has ended; frames carry no times of their own"
-        )
-    return Badge("rest_unseen", Tone.WARNING, "The record stops early; the run may have gone on unseen")
+        return Badge("response_ended", Tone.MUTED, "The response said how it ended")
+    return Badge("rest_unseen", Tone.WARNING, "The record stops early; the run may have gone on")
 
 
 def _stage_note(run: Run, ending: str, trouble: Trouble | None) -> str:

@@ -39,6 +39,7 @@ class RunStream(Evidence):
         # Judging half a line can mean parsing megabytes, so it is done only when needed, and once.
         self._unfinished = cache(self._reader.unfinished)
         self._at_end = False
+        self._watched_since: int | None = None
 
     def feed(self, data: bytes, arrived: int | None = None) -> None:
         self._at_end = False
@@ -140,8 +141,14 @@ class RunStream(Evidence):
         if count < len(self.history):
             return found + [finding for finding in about_record if (finding.line or 0) <= (last_line or 0)]
         # In replay the as-of time is a stand-in, which cannot be set against an arrival.
-        if last_seen is not None and view.cursor is None:
-            waited = view.as_of.micros - last_seen
+        if view.cursor is None:
+            waited = self._silence(view.as_of.micros, last_seen)
             if waited >= self.options.thresholds.stall_micros:
                 found += findings.silence_findings(run, ending, waited, last_line)
         return [*found, *about_record]
+
+    def _silence(self, now: int, last_seen: int | None) -> int:
+        """A run that hung before we looked has no arrival to count from, so the first look stands in."""
+        if self._watched_since is None:
+            self._watched_since = now
+        return now - (self._watched_since if last_seen is None else last_seen)
