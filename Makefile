@@ -21,7 +21,8 @@ snapshots: $(VENV)/.dev
 	$(BIN)/pytest -q tests/ui --snapshot-update
 
 screenshots: $(VENV)/.dev
-	$(BIN)/python -m tools.regenerate
+	$(BIN)/python -m tools.screenshots
+	$(BIN)/python -m tools.codes_page
 
 bench: $(VENV)/.dev
 	$(BIN)/python -m compileall -q $(SOURCE)

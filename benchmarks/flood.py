@@ -32,7 +32,7 @@ def measure(sizes: Sizes) -> Iterator[Row]:
                 lag = terminal.wait_for(screens.counted(writer.events), since, timeout=60) - written
             except NeverShown:
                 lag = None
-            on_screen = terminal.shown(r"([\d,]+) of [\d,]+ events")[-1]
+            on_screen = terminal.shown(r"([\d,]+) of [\d,]+ ")[-1]
 
     when = "and no more" if lag is None else f"{duration(lag)} after the last append"
     yield Row(

@@ -20,7 +20,7 @@ _MOST_KEYS = 2_000
 
 def counted(events: int) -> str:
     """The integrity card gives no count before the end of the file."""
-    return f" {events:,} of {events:,} events"
+    return f" {events:,} of {events:,} "
 
 
 @contextmanager

@@ -109,11 +109,11 @@ class Board:
         return bool(self._queue)
 
     def read_all(self) -> None:
+        for reading in self._named:
+            reading.read_all()
         self.look()
         while self.step(0):
             pass
-        for reading in self._named:
-            reading.read_all()
 
     def _unopened(self, reading: Reading) -> Reading:
         reading.keep_history = False

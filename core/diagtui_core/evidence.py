@@ -107,8 +107,8 @@ class Evidence(ABC):
         """What may be shown of an event beyond its label, given its line as read back from the source."""
 
     @abstractmethod
-    def receipt(self) -> dict[str, Any]:
-        """The contract's verdict on everything read."""
+    def receipt(self, view: View | None = None) -> dict[str, Any]:
+        """The contract's verdict on everything read. A view adds the state of the source."""
 
     def projection(self, as_of: str | None, view: View) -> dict[str, Any]:
         """The contract's account of the agent. `as_of` is the user's own spelling, if they gave one."""

@@ -31,7 +31,8 @@ class Reading:
         self.notice: Notice | None = None
         # Grows whenever there may be something new to show.
         self.revision = 0
-        self._responsive = True
+        # Someone is looking on: arrivals have times, and steps must be short.
+        self._watched = True
         self._given_format = input_format
         self._options = options
         self._recognised = input_format is not None
@@ -63,7 +64,7 @@ class Reading:
 
     def read_all(self) -> None:
         """Reads to the end, for a command that answers once."""
-        self._responsive = False
+        self._watched = False
         while self.step(0) or (not self.failure and self.source.wait()):
             pass
 
@@ -129,7 +130,7 @@ class Reading:
     def _work(self, now: int) -> bool:
         fed = bool(self._pieces or self._read(now))
         if fed:
-            self.evidence.feed(self._pieces.popleft(), now if self.loaded else None)
+            self.evidence.feed(self._pieces.popleft(), now if self.loaded and self._watched else None)
             self._at_end = False
             self.revision += 1
         more = fed if self.source.size is None else self.source.position < self.source.size
@@ -153,7 +154,7 @@ class Reading:
             self._expire_arrivals(now)
             if not self._arrivals or self._arrivals[-1][0] != written:
                 self._arrivals.append((written, start))
-            steps = 1 + data.count(b"\n") // self.evidence.lines_per_step if self._responsive else 1
+            steps = 1 + data.count(b"\n") // self.evidence.lines_per_step if self._watched else 1
             size = -(-len(data) // steps)
             self._pieces.extend(data[offset : offset + size] for offset in range(0, len(data), size))
         return bool(data)

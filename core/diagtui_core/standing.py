@@ -17,7 +17,7 @@ class Standing(Struct, frozen=True):
     source: str
     # None while loading, and when the source cannot be read.
     snapshot: Snapshot | None = None
-    # Why the row has no events to speak of: loading, missing, unreadable, empty, stats_only or junk.
+    # Why the row has no events: loading, missing, unreadable, no_evidence, empty, stats_only or junk.
     condition: str | None = None
     explanation: str = ""
     activity: tuple[int, ...] = ()
@@ -55,10 +55,12 @@ def name_of(reading: Reading, snapshot: Snapshot | None = None) -> str:
     source = reading.source
     if isinstance(source, GoalSource):
         return source.goal
-    named = snapshot.name if snapshot else None
-    if named and snapshot and (snapshot.format == "loopx" or source.path is None):
-        return named
-    return source.path.name if source.path else source.name
+    if snapshot and snapshot.name and snapshot.format == "loopx":
+        return snapshot.name
+    if source.path:
+        return source.path.name
+    # Addresses differ in their paths, which a narrow column would cut off.
+    return source.name.partition("://")[2].partition("/")[2] or source.name
 
 
 def standing_of(reading: Reading, view: View) -> Standing:
@@ -73,7 +75,9 @@ def standing_of(reading: Reading, view: View) -> Standing:
     if history:
         start = history.times[max(len(history) - _SPARKLINE_EVENTS, 0)]
         activity = history.activity(start, history.times[-1], SPARKLINE_WIDTH, len(history))
-        return Standing(name, source, snapshot, activity=tuple(activity))
+        return Standing(name, source, snapshot, activity=tuple(activity) if history.timed else ())
+    if trouble or reading.source.connected:
+        return Standing(name, source, snapshot, "no_evidence", trouble.message if trouble else "nothing yet")
     if snapshot.identity:
         return Standing(name, source, snapshot, "stats_only", "stats lines, but no event")
     if any(finding.line for finding in snapshot.findings):

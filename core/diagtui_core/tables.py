@@ -62,7 +62,7 @@ class Table(Struct, frozen=True):
         return cls(columns, len(rows), rows.__getitem__, note, empty or "Nothing recorded.")
 
 
-FACT_COLUMNS = (Column("", 24, grow=1), Column("", 18, grow=4))
+FACT_COLUMNS = (Column("", 24, grow=1), Column("", 18, grow=6))
 
 
 def heading(title: str) -> Row:

@@ -90,8 +90,14 @@ def test_missing_evidence_is_named_and_fails_the_check(diagtui, mishap, ending, 
         receipt = diagtui("receipt", server.url, *JSON).json["receipt"]
     assert (check.code, check.json["ending"], receipt["status"]) == (1, ending, "incomplete")
     assert [finding["code"] for finding in check.json["findings"]] == [code]
-    assert check.json["integrity"]["reason_codes"] == [code]
+    assert check.json["integrity"]["reason_codes"] == receipt["reason_codes"] == [code]
     assert len(server.requests) == 2
+
+
+def test_a_409_is_not_listed_as_empty(diagtui):
+    with RunServer() as server:
+        (row,) = diagtui("list", server.url, *JSON).json["goals"]
+    assert (row["condition"], row["worst_finding"]["code"]) == ("no_evidence", "ledger_incomplete")
 
 
 @pytest.mark.parametrize("status", [301, 302, 303, 307, 308])

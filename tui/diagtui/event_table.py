@@ -8,21 +8,39 @@ from diagtui_core.instants import clock_time, moment_of
 from diagtui_core.snapshot import Cell, Tone
 from diagtui_core.tables import Column, Detail
 
+_LABELS_MEASURED = 200
+
 
 def event_columns(frame: Frame) -> list[Column]:
     evidence = frame.evidence
     several = frame.snapshot is not None and frame.snapshot.session_count > 1 and evidence.picked is None
     digits = len(f"{evidence.history.lines[frame.count - 1]:,}") if frame.count else 0
+    labels = [
+        *evidence.history.label_table[:_LABELS_MEASURED],
+        *(event.label for event in frame.upcoming[-50:]),
+    ]
+    arrived = frame.snapshot is not None and frame.snapshot.last_seen is not None
     return [
         # Events from the harness's log are marked in this column, which must then stay.
         Column("Line", max(digits, 4), right=True, optional=0 if frame.upcoming else 3),
-        Column("Time" if evidence.history.timed else "Arrived", 12, optional=2 if frame.upcoming else 0),
-        Column("Event", 14, grow=2),
-        Column("Name", 10, grow=3),
-        Column("Note", 9, grow=3, optional=1),
+        Column(
+            "Time" if evidence.history.timed else "Arrived",
+            12 if arrived or evidence.history.timed else 7,
+            optional=2 if frame.upcoming or not arrived else 0,
+        ),
+        _text_column("Event", 14, [label.kind for label in labels]),
+        _text_column("Name", 10, [label.name for label in labels if not label.routine]),
+        _text_column("Note", 9, [label.note for label in labels], optional=1),
         Column(evidence.turn_word.capitalize(), 6, optional=4),
         *([Column("Session", 9, grow=2, optional=2)] if several else []),
     ]
+
+
+def _text_column(title: str, most_needed: int, texts: list[str], optional: int = 0) -> Column:
+    """Spare room goes to the columns whose texts would be cut."""
+    longest = max(map(len, [title, *texts]))
+    least = min(longest, most_needed)
+    return Column(title, least, grow=1 + min(longest - least, 20), optional=optional)
 
 
 def event_cells(event: Event, frame: Frame) -> Sequence[Cell]:

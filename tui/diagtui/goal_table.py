@@ -10,19 +10,21 @@ from diagtui_core.text import age
 
 COLUMNS = (
     Column("Goal", 14, grow=2),
-    Column("Stage", 12, grow=1),
+    Column("Stage", 12, grow=2),
     Column("Last seen", 11, right=True, optional=2),
     Column("Integrity", 11),
+    # The finding's severity, which stays where there is no room for its code.
+    Column("", 2, right=True),
     Column("Worst finding", 16, grow=2, optional=1),
-    Column("Counts", 44, grow=2, optional=4),
+    Column("Counts", 44, grow=1, optional=4),
     Column("Activity", SPARKLINE_WIDTH, optional=3),
 )
 _OBSERVER_SETTINGS = {
     "GOAL_ID": "the goal's id",
-    "SESSION_ID": "the exact id of the harness's session",
+    "SESSION_ID": "the session's exact id",
     "RUN_IDENTITY_JSON": "the run's identity, as JSON",
 }
-_NONE = Cell("-", Tone.MUTED)
+_NONE, _BLANK = Cell("-", Tone.MUTED), Cell("")
 
 
 def cells_of(row: Standing, as_of: int) -> list[Cell]:
@@ -30,14 +32,15 @@ def cells_of(row: Standing, as_of: int) -> list[Cell]:
     name = Cell(row.name, Tone.PLAIN)
     condition = Cell((row.condition or "").replace("_", " "), Tone.WARNING if row.severity else Tone.MUTED)
     if snapshot is None:
-        return [name, condition, _NONE, _NONE, Cell(row.explanation, Tone.MUTED), _NONE, Cell("")]
+        return [name, condition, _NONE, _NONE, _BLANK, Cell(row.explanation, Tone.MUTED), _NONE, _BLANK]
     worst = snapshot.worst_open
     return [
         name,
         condition if row.condition else Cell(snapshot.stage.word, snapshot.stage.tone),
         _NONE if row.last_seen is None else Cell(age(as_of - row.last_seen)),
         Cell(snapshot.integrity.word, snapshot.integrity.tone),
-        Cell(f"{worst.severity.mark} {worst.code}", worst.severity.tone) if worst else _NONE,
+        Cell(worst.severity.mark, worst.severity.tone) if worst else _BLANK,
+        Cell(worst.code, worst.severity.tone) if worst else _NONE,
         Cell(counts_of(row), Tone.MUTED),
         Cell(sparkline(row.activity)[0], Tone.ACTIVE),
     ]
@@ -64,5 +67,5 @@ def nothing_found(places: list[Path]) -> list[Cell]:
 
 def searchable(row: Standing, as_of: int) -> str:
     """The words of the columns that name something. Counts would match every row."""
-    goal, stage, _, integrity, finding, *_ = cells_of(row, as_of)
+    goal, stage, _, integrity, _, finding, *_ = cells_of(row, as_of)
     return " ".join(cell.text for cell in (goal, stage, integrity, finding))

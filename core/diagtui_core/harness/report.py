@@ -50,7 +50,7 @@ class Report:
         where = " ".join(f"{word} {number}" for word, number in numbers if number != NO_NUMBER)
         place = f"after {where}" if doing.state == "idle" and where else where
         note = ", ".join(filter(None, (doing.tool, f"for {elapsed(self._as_of - doing.since)}", place)))
-        behind = f"{plural(self._lag.events, 'event')}, {elapsed(self._lag.micros)} behind"
+        behind = f"behind by {plural(self._lag.events, 'event')} ({elapsed(self._lag.micros)})"
         facts = [
             ("log", age(self._as_of - activity.last_time)),
             ("ledger", behind if self._lag.events else "up to date"),

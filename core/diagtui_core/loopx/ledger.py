@@ -71,7 +71,7 @@ class Ledger(Evidence):
         settled = self.history.settled
         return self._progress.work_toward(settled) | self._sessions.work_toward(settled)
 
-    def receipt(self) -> dict[str, Any]:
+    def receipt(self, view: View | None = None) -> dict[str, Any]:
         return self._verdict(None).receipt
 
     def projection(self, as_of: str | None, view: View) -> dict[str, Any]:
@@ -204,7 +204,7 @@ class Ledger(Evidence):
             )
         note = f"{receipt['persisted_event_count']:,} of {plural(receipt['observed_event_count'], 'event')}"
         return Badge(
-            receipt["status"], STATUS_TONES[receipt["status"]], ", ".join(receipt["reason_codes"]) or note
+            receipt["status"], STATUS_TONES[receipt["status"]], " ".join(receipt["reason_codes"]) or note
         )
 
     def _stage_note(self, count: int) -> str:

@@ -12,6 +12,7 @@ from diagtui_core.loopx.naming import BY_GOAL, LEDGER_FOLDER, SUFFIX, current_na
 from diagtui_core.loopx.rules import NOT_AN_ID, is_id, is_public
 from diagtui_core.snapshot import Trouble
 from diagtui_core.sources.file import FileSource, open_regular
+from diagtui_core.text import listing
 
 _DEFAULT_ROOTS = ("~/.loopx", "~/.codex/loopx")
 _GOAL_FIELD = re.compile(rb'"goal_id"\s*:\s*"([^"\\]{1,121})"')
@@ -131,6 +132,15 @@ class GoalSource(FileSource):
 
     def folders(self) -> list[Path]:
         return [*super().folders(), *(path.parent for pair in self._places for path in pair)]
+
+    def whereabouts(self) -> list[str]:
+        goals = goals_in(self.searched)
+        similar = near_matches(self.goal, goals)
+        others = f"Goals that do exist: {listing(goals, 8)}." if goals else "No other goal exists there."
+        return [
+            f"Waiting for a ledger of {self.goal} in {', '.join(map(str, self.searched))}",
+            (f"Did you mean {' or '.join(similar)}? " if similar else "") + others,
+        ]
 
     def _relocate(self) -> None:
         written: dict[Path, int] = {}

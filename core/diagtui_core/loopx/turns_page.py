@@ -28,6 +28,9 @@ def turns_table(history: LedgerHistory, session: Session | None, view: View) -> 
     if session is None:
         return Table.of(_COLUMNS, (), empty="No turn is recorded.")
     session = session.copy()
+    if session.turn:
+        # An open step has been in the model for as long as the ledger shows.
+        session.end_model_call(session.turn, session.turn.end)
 
     def row(index: int) -> Row:
         turn = session.turn if session.turn and index == len(session.turns) else session.turns[index]

@@ -63,7 +63,7 @@ class Run(Evidence):
         count = len(self.history)
         return self._scope().fold.work_toward(count) or self._whole.fold.work_toward(count)
 
-    def receipt(self) -> dict[str, Any]:
+    def receipt(self, view: View | None = None) -> dict[str, Any]:
         ending = self._intake.ending()
         return receipt_of(self._verifier, ending, checked=self._vetted, saved_hash=self._saved_hash)
 

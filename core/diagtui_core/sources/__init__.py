@@ -52,5 +52,9 @@ class Source(ABC):
         """Folders in which a change may concern this source."""
         return []
 
+    def whereabouts(self) -> list[str]:
+        """While the source is missing: where it is looked for, and what is there instead."""
+        return [f"Waiting: {self.name} does not exist"]
+
     def close(self) -> None:  # noqa: B027 - most sources hold nothing between reads
         """Lets go of whatever is open."""

@@ -43,8 +43,7 @@ class RunStream(Evidence):
 
     def feed(self, data: bytes, arrived: int | None = None) -> None:
         self._at_end = False
-        # A command that answers once has no clock, and passes 0.
-        self._intake.arrived = arrived or None
+        self._intake.arrived = arrived
         self._reader.feed(data)
 
     def reach_end(self) -> None:
@@ -57,7 +56,6 @@ class RunStream(Evidence):
         return self._run.work_toward(len(self.history))
 
     def receipt(self, view: View | None = None) -> dict[str, Any]:
-        """Only a view can tell that the source is still open, or in trouble."""
         return (self._verdict(view.trouble, view.growing) if view else self._verdict(None, False)).receipt
 
     def projection(self, as_of: str | None, view: View) -> dict[str, Any]:

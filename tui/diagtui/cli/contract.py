@@ -25,8 +25,8 @@ _LONGEST_LIST = 20
 def run(args: Namespace) -> int:
     request = Request(args)
     reading = request.read_single()
-    evidence, source = reading.evidence, reading.source
-    receipt = evidence.receipt()
+    evidence, source, view = reading.evidence, reading.source, request.view_of(reading)
+    receipt = evidence.receipt(view)
     answer: dict[str, Any] = {
         "ok": True,
         "command": args.command,
@@ -37,7 +37,7 @@ def run(args: Namespace) -> int:
         answer |= {"until": args.until, "integrity_scope": "whole_ledger"}
     if args.command == "status":
         as_of = args.until if args.as_of is None else args.as_of
-        answer["projection"] = evidence.projection(as_of, request.view_of(reading))
+        answer["projection"] = evidence.projection(as_of, view)
     if args.command == "receipt" or args.with_receipt:
         answer["receipt"] = receipt
     damage = evidence.first_damage()

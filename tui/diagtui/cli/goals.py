@@ -21,8 +21,8 @@ def run(args: Namespace) -> int:
     as_of = request.clock.as_of().micros
     rows = [(standing_of(reading, request.view_of(reading)), reading) for reading in board.readings]
     rows.sort(key=lambda row: row[0].attention(as_of))
-    if board.remark:
-        note(board.remark)
+    for remark in filter(None, (board.remark, *(reading.source.remark for reading in board.readings))):
+        note(remark)
     if args.format == "json":
         goals = [_as_json(row, reading, request.view_of(reading)) for row, reading in rows]
         say_json(

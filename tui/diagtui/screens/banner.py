@@ -2,10 +2,8 @@
 
 from diagtui.frame import Frame
 from diagtui_core.instants import SECOND, clock_time
-from diagtui_core.loopx.locate import GoalSource, goals_in, near_matches
 from diagtui_core.reading import Reading
 from diagtui_core.snapshot import Cell, Tone
-from diagtui_core.text import listing
 
 _NOTICE_STAYS = 600 * SECOND
 _LISTING_STAYS = 5 * SECOND
@@ -14,7 +12,7 @@ _LISTING_STAYS = 5 * SECOND
 class Banner:
     def __init__(self, reading: Reading) -> None:
         self._reading = reading
-        self._others: tuple[int, str] | None = None
+        self._whereabouts: tuple[int, list[str]] | None = None
 
     def messages(self, frame: Frame, now: int) -> list[Cell]:
         reading = self._reading
@@ -22,22 +20,13 @@ class Banner:
         messages = []
         if notice and now - notice.time < _NOTICE_STAYS:
             messages.append(Cell(f"{clock_time(notice.time, frame.view.zone)}  {notice.message}.", Tone.INFO))
-        if trouble and trouble.code == "source_missing" and isinstance(source, GoalSource):
-            places = ", ".join(map(str, source.searched))
-            messages.append(Cell(f"Waiting for a ledger of {source.goal} in {places}", Tone.WARNING))
-            messages.append(Cell(self._other_goals(source, now), Tone.MUTED))
+        if trouble and trouble.code == "source_missing":
+            if self._whereabouts is None or now - self._whereabouts[0] >= _LISTING_STAYS:
+                self._whereabouts = (now, source.whereabouts())
+            waiting, *others = self._whereabouts[1]
+            messages += [Cell(waiting, Tone.WARNING), *(Cell(text, Tone.MUTED) for text in others)]
         elif trouble:
-            waiting = "Waiting: " if trouble.code == "source_missing" else ""
-            message = waiting + trouble.message
-            messages.append(Cell(message[:1].upper() + message[1:], trouble.tone))
+            messages.append(Cell(trouble.message[:1].upper() + trouble.message[1:], trouble.tone))
         if source.remark:
             messages.append(Cell(source.remark, Tone.INFO))
         return messages
-
-    def _other_goals(self, source: GoalSource, now: int) -> str:
-        if self._others is None or now - self._others[0] >= _LISTING_STAYS:
-            goals = goals_in(source.searched)
-            similar = near_matches(source.goal, goals)
-            text = f"Goals that do exist: {listing(goals, 8)}." if goals else "No other goal exists there."
-            self._others = (now, (f"Did you mean {' or '.join(similar)}? " if similar else "") + text)
-        return self._others[1]

@@ -100,12 +100,9 @@ class GoalScreen(ReplayingScreen):
 
     def _identity(self, frame: Frame) -> Line:
         identity = frame.snapshot.identity if frame.snapshot else ()
-        wide = self.has_class("-wide")
-        return (
-            [muted(" · ".join(identity)), gap(3 if self._tab != _OVERVIEW else 1)]
-            if wide or self._tab == _OVERVIEW
-            else []
-        )
+        if self._tab == _OVERVIEW:
+            return [muted(" · ".join(identity))]
+        return [muted(" · ".join(identity)), gap(2)] if self.has_class("-wide") else []
 
     def _summary(self, frame: Frame) -> Line:
         """Keeps stage and integrity in sight on the tabs that have no cards."""

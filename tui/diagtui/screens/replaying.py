@@ -47,15 +47,16 @@ class ReplayingScreen(ListScreen):
             self._player = None
 
     def replay_hints(self) -> list[tuple[str, str]]:
+        silences = "Keep silences" if self.replay.skip_silence else "Skip silences"
         return [
             ("pause", "Pause" if self.replay.playing else "Play"),
             ("replay", "Live"),
-            ("previous_event next_event", "Step"),
+            ("previous_event next_event", "Event"),
             ("seek", "Seek"),
             ("slower faster", "Speed"),
             ("next_problem", "Problem"),
             ("previous_turn next_turn", self.viewer.reading.evidence.turn_word.capitalize()),
-            ("skip_silence", "Keep silences" if self.replay.skip_silence else "Skip silences"),
+            *([("skip_silence", silences)] if self.replay.history.timed else []),
         ]
 
     def moved_in_time(self) -> None:

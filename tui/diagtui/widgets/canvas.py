@@ -44,9 +44,8 @@ class Canvas(Widget):
     def update(self) -> None:
         width, height = self.size
         before, self._lines = self._lines, self.paint(width, height) if width else []
-        resized = len(before) != len(self._lines) and self.styles.is_auto_height
+        resized = height != len(self._lines) and self.styles.is_auto_height
         if resized or (not width and self.display):
-            self.clear_cached_dimensions()
             self.refresh(layout=True)
         changed = [y for y, (old, new) in enumerate(zip_longest(before, self._lines)) if old != new]
         if changed:

@@ -94,13 +94,15 @@ class Tabs(Clickable):
                 if width_of(line) + width_of(summary) < width:
                     break
             room = width - width_of(line) - width_of(summary) - 2
-            return [spread(line, [*(clipped(extra, room) if room > 8 else []), *summary], width)]
+            return [
+                spread(line, [*([*clipped(extra, room - 1), gap()] if room > 8 else []), *summary], width)
+            ]
 
         self.show(paint)
 
     def _tab(self, index: int, title: str, current: bool) -> tuple[str, Line]:
         action = f"tab_{index + 1}"
-        key, name = self.dashboard.key_for(action), f" {title.capitalize()} " if title else ""
+        key, name = self.dashboard.key_for(action), f" {title.capitalize()} " if title else " "
         if current:
             return action, on("selection", [ink(f" {key}", Tone.ACCENT, bold=True), ink(name, bold=True)])
         return action, [ink(f" {key}", Tone.ACCENT), muted(name)]

@@ -142,7 +142,8 @@ class EventsPage(TablePage):
             else f"{hidden:,} {'hidden' if narrowed else 'routine folded'}"
             if hidden
             else "",
-            "following" if self.rows.following else f"{plural(self.rows.waiting, 'new row')} below",
+            "following" if self.rows.following else "not following",
+            f"{plural(self.rows.waiting, 'new row')} below" if self.rows.waiting else "",
         ]
         return " · ".join(filter(None, parts))
 

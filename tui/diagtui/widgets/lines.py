@@ -10,6 +10,7 @@ from diagtui_core.snapshot import Tone
 from diagtui_core.text import visible
 
 _WORD = re.compile(r"\S+|\s+")
+_WORD_PART = re.compile(r"[^_/-]*[_/-]|[^_/-]+")
 
 
 class Run(NamedTuple):
@@ -82,9 +83,7 @@ def wrapped(line: Sequence[Run], width: int, indent: int = 0) -> list[Line]:
     used = 0
     for run in line:
         for word in _WORD.findall(run.text):
-            for piece in (
-                [word] if cell_len(word) <= width - indent else chop_cells(word, max(width - indent, 2))
-            ):
+            for piece in _pieces(word, max(width - indent, 2)):
                 size = cell_len(piece)
                 if used + size > width:
                     if piece.isspace():
@@ -99,6 +98,13 @@ def wrapped(line: Sequence[Run], width: int, indent: int = 0) -> list[Line]:
                     lines[-1].append(run._replace(text=piece))
                 used += size
     return lines
+
+
+def _pieces(word: str, width: int) -> list[str]:
+    """A code or a path that is too long for any line breaks at its own joints."""
+    if cell_len(word) <= width:
+        return [word]
+    return [piece for part in _WORD_PART.findall(word) for piece in chop_cells(part, width)]
 
 
 def flowed(parts: Iterable[Line], width: int, spacing: int = 3) -> list[Line]:

@@ -99,7 +99,7 @@ class Overview(Page):
         self._integrity.show(lambda width, _: summary.badge_card(integrity, width))
         self._seen.caption("Last seen", "diagtui", snapshot.visibility.tone)
         self._seen.show(lambda width, _: summary.last_seen_card(snapshot, frame, width))
-        rows = 3 if self.screen.size.height >= _TALL else 1
+        rows = 3 if self.app.size.height >= _TALL else 1
         self._figures.show(
             lambda width, _: (
                 summary.figure_lines(snapshot, width) + summary.activity_lines(frame, width, rows)

@@ -26,7 +26,7 @@ def column_widths(columns: Sequence[Column], width: int) -> dict[int, int]:
         if spare() < 0:
             del kept[index]
     shares = sum(column.grow for column in kept.values()) or 1
-    return {index: max(column.width + spare() * column.grow // shares, 3) for index, column in kept.items()}
+    return {index: max(column.width + spare() * column.grow // shares, 2) for index, column in kept.items()}
 
 
 def row_line(cells: Sequence[Cell], columns: Sequence[Column], widths: dict[int, int]) -> Line:
@@ -129,6 +129,9 @@ class Rows(Cursor):
         if not table.count:
             return [[gap(), *line] for line in wrapped([muted(table.empty)], max(width - 1, 4))]
         room = max(height - self._titled, 1)
+        if not self.top - 1 <= self.cursor <= self.top + room + 1:
+            # After a jump, the rows on both sides are the context.
+            self.top = self.cursor - room // 2
         # A heading scrolls in together with the row under it.
         above = self.cursor - (self.cursor > 0 and room > 1 and table.row(self.cursor - 1).heading)
         self.top = max(min(self.top, above, table.count - room), self.cursor - room + 1, 0)

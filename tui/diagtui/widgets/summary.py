@@ -15,7 +15,7 @@ def headline(badge: Badge) -> Run:
 
 
 def badge_card(badge: Badge, width: int) -> list[Line]:
-    return [[headline(badge)], *_at_most(wrapped([muted(badge.note)], width), _CARD_LINES - 1)]
+    return _at_most([*wrapped([headline(badge)], width), *wrapped([muted(badge.note)], width)], _CARD_LINES)
 
 
 def last_seen_card(snapshot: Snapshot, frame: Frame, width: int) -> list[Line]:

@@ -100,5 +100,7 @@ def _legend(replay: Replay, frame: Frame, width: int) -> Line:
     place = muted(f" · event {replay.count:,}/{total:,}")
     silence = muted(" · skips silences" if replay.skip_silence else " · keeps silences")
     room = width - width_of([left, right]) - 2
-    middle = first_that_fits(room, [*state, place, silence], [*state, place], state)
+    middle = first_that_fits(
+        room, [*state, place, *([silence] if replay.history.timed else [])], [*state, place], state
+    )
     return [left, *fitted([gap((room - width_of(middle)) // 2 + 1), *middle], room + 2), right]

@@ -1,0 +1,1 @@
+"""Remakes the files that are generated from the product."""

@@ -1,0 +1,49 @@
+"""screenshots/, from the real app playing its demo against a held clock."""
+
+import asyncio
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from tests.ui.driving import dashboard, press, running, settle
+
+FOLDER = Path(__file__).parent.parent / "screenshots"
+_STEP_SECONDS = 2
+
+
+class Shot(NamedTuple):
+    # How far into the demo.
+    seconds: int
+    keys: tuple[str, ...] = ()
+    size: tuple[int, int] = (110, 30)
+    theme: str = "dark"
+
+
+SHOTS = {
+    "overview": Shot(48, size=(150, 42)),
+    "small": Shot(16, size=(80, 24), theme="light"),
+    "goals": Shot(48, ("escape",), (150, 16)),
+    "events": Shot(48, ("e",), (150, 28)),
+    "turns": Shot(48, ("3", "k")),
+    "replay": Shot(48, ("r", "g", "e", "e", "e", "e")),
+    "observation": Shot(48, ("escape", "slash", *"observation", "enter", "enter", "3", "E")),
+    "stream": Shot(48, ("escape", "slash", *"stream", "enter", "enter")),
+}
+
+
+async def take(shot: Shot) -> str:
+    app = dashboard("--demo", "--no-config", "--theme", shot.theme)
+    async with running(app, shot.size) as pilot:
+        for _ in range(shot.seconds // _STEP_SECONDS):
+            app.wall.advance(_STEP_SECONDS)
+            await settle(pilot)
+        app.clear_notifications()
+        await press(pilot, *shot.keys)
+        return app.export_screenshot(simplify=True)
+
+
+if __name__ == "__main__":
+    os.environ.pop("NO_COLOR", None)
+    FOLDER.mkdir(exist_ok=True)
+    for name, shot in SHOTS.items():
+        (FOLDER / f"{name}.svg").write_text(asyncio.run(take(shot)), "utf-8")
