@@ -22,8 +22,11 @@ def recognise(data: bytes) -> str | None:
     """The format whose marker comes first."""
     if b":" not in data and b'"' not in data:
         return None
-    found = [(match.start(), name) for name, marker in MARKERS.items() if (match := marker.search(data))]
-    return min(found)[1] if found else None
+    found, end = None, len(data)
+    for name, marker in MARKERS.items():
+        if match := marker.search(data, 0, end):
+            found, end = name, match.start()
+    return found
 
 
 def open_evidence(name: str, options: Options) -> Evidence:

@@ -9,6 +9,7 @@ EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _FINE_DIGITS = 100
 _PAST_MICROSECOND = re.compile(r"[.,][0-9]{6}([0-9]+)")
+_MILLISECONDS_UTC = re.compile(r"[0-9T:-]{19}\.[0-9]{3}Z")
 _FRACTIONAL_OFFSET = re.compile(r"([+-])[0-9:]+([.,][0-9]+)$")
 
 
@@ -33,6 +34,8 @@ def parse_instant(text: str) -> Instant | None:
     if moment.tzinfo is None:
         return None
     micros, fine = micros_of(moment), 0
+    if _MILLISECONDS_UTC.fullmatch(text):
+        return Instant(micros)
     if offset := _FRACTIONAL_OFFSET.search(local):
         # `datetime` ignores the fraction of an offset under one second, so it is applied here.
         moment = datetime.fromisoformat(local[: offset.start(2)])

@@ -1,6 +1,5 @@
 """Tool calls, as every format that has them counts and shows them."""
 
-from statistics import median_low
 from typing import NamedTuple
 
 from diagtui_core import limits
@@ -126,7 +125,7 @@ def tools_table(book: ToolBook, as_of: int | None, note: str) -> Table:
             Cell(screened(tool), Tone.ACCENT),
             Cell(f"{record.calls:,}"),
             Cell(f"{record.error_count:,}", Tone.WARNING if record.errors else Tone.MUTED),
-            Cell(duration(median_low(recent)) if recent else "-"),
+            Cell(duration(sorted(recent)[(len(recent) - 1) // 2]) if recent else "-"),
             Cell(duration(record.slowest) if recent else "-"),
             Cell(f"{len(still_open):,}", Tone.WARNING if still_open else Tone.MUTED),
         )

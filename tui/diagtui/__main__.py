@@ -1,5 +1,6 @@
 """The entry point: turns every way of ending into one line and an exit code."""
 
+import gc
 import os
 import signal
 import sys
@@ -11,6 +12,8 @@ INTERNAL_ERROR = 70
 def main(argv: list[str] | None = None) -> int:
     # Read-only covers Python's own cache too.
     sys.dont_write_bytecode = True
+    # Imports and decoding make many objects and few cycles, so frequent collections only cost time.
+    gc.set_threshold(20_000)
     from diagtui.cli import run
     from diagtui.cli.output import note
     from diagtui_core.errors import InputError

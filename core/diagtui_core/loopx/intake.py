@@ -2,6 +2,10 @@
 
 from bisect import bisect_left
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from itertools import compress, count
+from operator import not_
+from typing import cast
 
 from diagtui_core import limits
 from diagtui_core.errors import LimitExceeded
@@ -45,14 +49,12 @@ class Intake:
         records = decode_lines(block.lines, explain=explain)
         if self.goal is None:
             self.goal = next(filter(None, map(_goal_if_sound, records)), None)
-        events = [record for record in records if type(record) is Envelope]
-        others = [
-            (n, record) for n, record in enumerate(records, block.first) if type(record) is not Envelope
-        ]
-        lines = list(range(block.first, block.first + len(records)))
-        for line, _ in reversed(others) if events else ():
-            del lines[line - block.first]
-        offsets = block.offsets()
+        is_event = [type(record) is Envelope for record in records]
+        events = cast(list[Envelope], list(compress(records, is_event)))
+        lines = list(compress(count(block.first), is_event))
+        others = list(compress(enumerate(records, block.first), map(not_, is_event)))
+        # Only the screens go back to a line, or wait for one.
+        offsets = [0] * len(records) if self._contract_only else block.offsets()
 
         vetted = self._vet(events)
         if events and (vetted is None or vetted.refused):
@@ -131,7 +133,8 @@ class Intake:
                 vetted.references[indexes[-1]].get("event_seq"),
             )
             writer.observer.providers.setdefault(writer.provider, own_lines[0])
-            fresh[writer.observer] = sorted(fresh.get(writer.observer, []) + own_lines)
+            earlier = fresh.get(writer.observer)
+            fresh[writer.observer] = sorted(earlier + own_lines) if earlier else own_lines
         history.appended(times.micros, one_run=alone and in_a_run)
         return fresh
 
@@ -181,9 +184,9 @@ def _clamped(numbers: list[int]) -> list[int]:
     return numbers if max(numbers) <= _LARGEST_NUMBER else [min(n, _LARGEST_NUMBER) for n in numbers]
 
 
-def _indexes_by_owner(owners: list[int]) -> dict[int, list[int]]:
+def _indexes_by_owner(owners: list[int]) -> Mapping[int, Sequence[int]]:
     if owners.count(owners[0]) == len(owners):
-        return {owners[0]: list(range(len(owners)))}
+        return {owners[0]: range(len(owners))}
     groups: dict[int, list[int]] = defaultdict(list)
     for index, owner in enumerate(owners):
         groups[owner].append(index)

@@ -53,8 +53,9 @@ class Spellings:
 
     def _parse_alike(self, texts: list[str]) -> Times | None:
         """The common case: one writer's spelling throughout."""
-        style = self._style_of(min(texts))
-        if style == UNUSUAL or style != self._style_of(max(texts)):
+        earliest, latest = min(texts), max(texts)
+        style = self._style_of(earliest)
+        if style == UNUSUAL or style != self._style_of(latest):
             return None
         joined = "\n".join([*texts, ""]).encode()
         pattern = joined[: len(texts[0]) + 1].translate(_DIGITS_TO_ZERO)
@@ -62,8 +63,9 @@ class Spellings:
         if joined.translate(_DIGITS_TO_ZERO) != pattern * len(texts) or joined.count(ending) != len(texts):
             return None
         moments = list(map(datetime.fromisoformat, texts))
-        first = min(moments)
-        if (max(moments) - first).days:
+        # Times that are spelled alike sort as their texts do.
+        first = datetime.fromisoformat(earliest)
+        if (datetime.fromisoformat(latest) - first).days:
             micros = list(map(micros_of, moments))
         else:
             base = micros_of(first)

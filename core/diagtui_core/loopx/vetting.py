@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from itertools import chain
+from operator import attrgetter
 from typing import Generic, NamedTuple, TypeVar
 
 from diagtui_core import limits
@@ -15,8 +16,10 @@ from diagtui_core.loopx.times import Times
 REFUSED = -1
 _NO_REFERENCES: dict[Reference, str] = {}
 KeyT = TypeVar("KeyT", bound=Hashable)
-# Provider, observer, session, goal and agent.
 WriterKey = tuple[str, str, str, str, str | None]
+_writer_key: Callable[[Envelope], WriterKey] = attrgetter(
+    "provider_id", "observer_id", "session_id", "goal_id", "agent_id"
+)
 
 
 class Verdicts(dict[KeyT, int], Generic[KeyT]):
@@ -52,8 +55,8 @@ class Vetting:
         self._shapes = Verdicts(self._judge_shape)
 
     def vet(self, events: list[Envelope]) -> Vetted:
-        writers, shapes = self._writers, self._shapes
-        owners = [writers[e.provider_id, e.observer_id, e.session_id, e.goal_id, e.agent_id] for e in events]
+        shapes = self._shapes
+        owners = self._owners_of(events)
         summaries = [e.summary or NO_SUMMARY for e in events]
         labels = [
             shapes[
@@ -71,7 +74,7 @@ class Vetting:
         references = [e.source_refs or _NO_REFERENCES for e in events]
         refused = set(times.refused)
         for column in (owners, labels):
-            if REFUSED in column:
+            if REFUSED in set(column):
                 refused.update(index for index, verdict in enumerate(column) if verdict == REFUSED)
         if not all_plainly_public_ids(list(chain.from_iterable(map(dict.values, references)))):
             refused.update(
@@ -80,6 +83,22 @@ class Vetting:
                 if not all(is_public(value, is_id) for value in refs.values())
             )
         return Vetted(owners, labels, times, summaries, references, refused)
+
+    def _owners_of(self, events: list[Envelope]) -> list[int]:
+        """Most events are the first one's writer's, and comparing five names is cheaper than hashing them."""
+        writers = self._writers
+        provider, observer, session, goal, agent = key = _writer_key(events[0])
+        usual = writers[key]
+        return [
+            usual
+            if e.observer_id == observer
+            and e.session_id == session
+            and e.provider_id == provider
+            and e.goal_id == goal
+            and e.agent_id == agent
+            else writers[_writer_key(e)]
+            for e in events
+        ]
 
     def _judge_writer(self, key: WriterKey) -> int:
         provider, observer, session, goal, _ = key
