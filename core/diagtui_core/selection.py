@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from diagtui_core.history import Event, History, Label
 
-_SLICE = 20_000
+_SLICE = 8_000
 _TURN_TERM = re.compile(r"turn:(\d{1,18})")
 
 

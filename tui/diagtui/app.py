@@ -1,7 +1,7 @@
 """The dashboard: joins the feed to the screens, and owns what they share."""
 
 import gc
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from textual import events
 from textual.app import App
@@ -82,8 +82,8 @@ class Dashboard(App[None], inherit_bindings=False):
         screen = self.screen
         if not screen.is_mounted:
             await AwaitMount(screen, [screen])
-        if key.is_printable and key.character and hasattr(screen, "type_in"):
-            screen.type_in(key.character)
+        if key.is_printable and key.character and screen.focused and hasattr(screen.focused, "type_in"):
+            screen.focused.type_in(key.character)
             return True
         bound = screen.active_bindings.get(key.key)
         return bound is not None and await self.run_action(bound.binding.action, bound.node)
@@ -149,11 +149,6 @@ class Dashboard(App[None], inherit_bindings=False):
     def say(self, message: str, level: SeverityLevel = "information", title: str = "") -> None:
         timeout = 3 if level == "information" else 6
         self.notify(visible(message), title=visible(title), severity=level, timeout=timeout, markup=False)
-
-    def ask(self, title: str, hint: str, apply: Callable[[str], None], text: str = "", *, live: bool) -> None:
-        from diagtui.screens.prompt import Prompt
-
-        self.push_screen(Prompt(title, hint, apply, text, live=live))
 
     def key_for(self, action: str) -> str:
         return self._key_names(action)[0]

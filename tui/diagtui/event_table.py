@@ -11,7 +11,7 @@ from diagtui_core.tables import Column, Detail
 _LABELS_MEASURED = 200
 
 
-def event_columns(frame: Frame) -> list[Column]:
+def event_columns(frame: Frame, *, with_routine: bool = False) -> list[Column]:
     evidence = frame.evidence
     several = frame.snapshot is not None and frame.snapshot.session_count > 1 and evidence.picked is None
     digits = len(f"{evidence.history.lines[frame.count - 1]:,}") if frame.count else 0
@@ -29,7 +29,7 @@ def event_columns(frame: Frame) -> list[Column]:
             optional=2 if frame.upcoming or not arrived else 0,
         ),
         _text_column("Event", 14, [label.kind for label in labels]),
-        _text_column("Name", 10, [label.name for label in labels if not label.routine]),
+        _text_column("Name", 10, [label.name for label in labels if with_routine or not label.routine]),
         _text_column("Note", 9, [label.note for label in labels], optional=1),
         Column(evidence.turn_word.capitalize(), 6, optional=4),
         *([Column("Session", 9, grow=2, optional=2)] if several else []),

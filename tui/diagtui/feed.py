@@ -29,7 +29,6 @@ class Feed:
         self._redraw = redraw
         self._side_work = side_work
         self._woken = asyncio.Event()
-        self._watcher = Watcher(self.wake)
 
     def wake(self) -> None:
         self.idle = False
@@ -42,6 +41,7 @@ class Feed:
             with suppress(RuntimeError):  # The loop has closed.
                 loop.call_soon_threadsafe(self.wake)
 
+        watcher = Watcher(wake_from_thread)
         for reading in self._board.readings:
             reading.source.wake = wake_from_thread
         try:
@@ -50,13 +50,13 @@ class Feed:
                 await self._catch_up()
                 self._redraw()
                 await _breathe()
-                self._watcher.watch(self._board.folders())
+                watcher.watch(self._board.folders())
                 self.idle = not self._woken.is_set()
                 tick = loop.call_later(self._clock.tick_seconds, self._woken.set)
                 await self._woken.wait()
                 tick.cancel()
         finally:
-            self._watcher.stop()
+            watcher.stop()
             for reading in self._board.readings:
                 reading.source.close()
 

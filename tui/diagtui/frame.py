@@ -26,6 +26,8 @@ class Frame:
             self.snapshot = self.evidence.snapshot(view)
         self.count = self.evidence.count_in(view) if self.snapshot else 0
         self.upcoming = self.evidence.upcoming(view) if self.snapshot else ()
+        # Equal for two frames that differ only in their as-of time.
+        self.content = (reading.revision, self.snapshot, self.count, view.cursor)
         self._tables: dict[str, Table] = {}
 
     def table(self, page: str) -> Table:

@@ -1,53 +1,63 @@
 """Wakes the feed when a folder changes. Only a shortcut: the feed's own look on each tick is the truth."""
 
-import asyncio
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
+from threading import Event, Thread
 
-# watchfiles reports after one to two steps, and wakes on each: a trade of latency against idle cost.
-_STEP_MS = 12
+# watchfiles wakes once a step and reports after one to two, so a short step buys latency with idle cost.
+_BUSY_STEP_MS = 8
+_QUIET_STEP_MS = 40
+_QUIET_AFTER_MS = 10_000
 _MOST_FOLDERS = 256
 
 
 class Watcher:
     def __init__(self, wake: Callable[[], None]) -> None:
+        """`wake` is called from another thread."""
         self._wake = wake
         self._watched: frozenset[tuple[Path, int]] = frozenset()
-        self._task: asyncio.Task[None] | None = None
+        self._stop = Event()
 
     def watch(self, folders: Iterable[Path]) -> None:
         """A watch dies with its folder, so one that was recreated is watched anew."""
         existing = set()
         for folder in list(dict.fromkeys(folders))[:_MOST_FOLDERS]:
             with suppress(OSError):
-                existing.add((folder.absolute(), folder.stat().st_ino))
+                existing.add((folder, folder.stat().st_ino))
         if existing != self._watched:
             self.stop()
-            self._watched = frozenset(existing)
+            self._watched, self._stop = frozenset(existing), Event()
             if existing:
-                names = {str(folder) for folder, _ in existing}
-                self._task = asyncio.get_running_loop().create_task(self._listen(names))
+                names = [str(folder.absolute()) for folder, _ in existing]
+                Thread(target=self._listen, args=(names, self._stop)).start()
 
     def stop(self) -> None:
-        if self._task:
-            self._task.cancel()
-        self._task, self._watched = None, frozenset()
+        self._stop.set()
+        self._watched = frozenset()
 
-    async def _listen(self, folders: set[str]) -> None:
-        from watchfiles import Change, awatch
+    def _listen(self, folders: list[str], stop: Event) -> None:
+        # The documented backend of `watch`, which unlike it can change its step as it goes.
+        from watchfiles import Change
+        from watchfiles._rust_notify import RustNotify
 
-        # Without a watch, for want of permission or of inotify instances, the tick still follows.
-        with suppress(OSError, RuntimeError):
-            changes = awatch(
-                *folders,
-                watch_filter=None,
+        # Without a watch, for want of permission, of inotify instances or of a UTF-8 name, the tick follows.
+        with (
+            suppress(OSError, RuntimeError, UnicodeError),
+            RustNotify(
+                folders,
+                debug=False,
+                force_polling=False,
+                poll_delay_ms=300,
                 recursive=False,
-                step=_STEP_MS,
-                debounce=_STEP_MS,
                 ignore_permission_denied=True,
-            )
-            async for batch in changes:
-                if any(change is Change.deleted and path in folders for change, path in batch):
-                    self._watched = frozenset()
-                self._wake()
+            ) as notifier,
+        ):
+            step = _QUIET_STEP_MS
+            while (changes := notifier.watch(0, step, _QUIET_AFTER_MS, stop)) not in ("stop", "signal"):
+                step = _QUIET_STEP_MS
+                if isinstance(changes, set):
+                    step = _BUSY_STEP_MS
+                    if any((Change.deleted, folder) in changes for folder in folders):
+                        self._watched = frozenset()
+                    self._wake()

@@ -1,6 +1,6 @@
 """Screens. They know snapshots, findings and tables, and no format."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, cast
 
 from textual.binding import Binding, BindingType
@@ -23,7 +23,7 @@ def bindings_for(*groups: Iterable[Action]) -> list[BindingType]:
 
 
 class ListScreen(Screen[None]):
-    """A screen whose keys move through one list at a time. Nothing on it takes the focus."""
+    """A screen whose keys move through one list at a time. Only a prompt ever takes the focus."""
 
     BINDINGS = bindings_for(MOVING)
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (72, "-medium"), (140, "-wide")]
@@ -44,6 +44,15 @@ class ListScreen(Screen[None]):
     def work(self) -> bool:
         """Does a slice of this screen's own slow work, and says whether more is left."""
         return False
+
+    async def ask(
+        self, title: str, hint: str, apply: Callable[[str], None], text: str = "", *, live: bool
+    ) -> None:
+        from diagtui.widgets.prompt import Prompt
+
+        self.query(Prompt).remove()
+        await self.mount(prompt := Prompt(title, hint, apply, text, live=live))
+        self.set_focus(prompt)
 
     def on_resize(self) -> None:
         self.call_after_refresh(self.redraw)

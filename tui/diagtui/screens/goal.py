@@ -77,7 +77,7 @@ class GoalScreen(ReplayingScreen):
         )
         messages = self._messages.messages(frame, self.viewer.clock.now())
         self._banner.display = bool(messages)
-        self._banner.show(lambda width, _: banner_lines(messages, width))
+        self._banner.show(lambda width, _: banner_lines(messages, width), messages)
         self.page.show_frame(frame)
         self._timeline.display = self.viewer.replay is not None
         if self.viewer.replay:
@@ -228,10 +228,10 @@ class GoalScreen(ReplayingScreen):
             self.say_none_further("problem", direction)
         self.redraw()
 
-    def action_filter(self) -> None:
+    async def action_filter(self) -> None:
         self.open_tab(1)
         hint = "words to match; -word leaves out; turn:3"
-        self.dashboard.ask("Filter events", hint, self._set_filter, self._events.filter_text, live=True)
+        await self.ask("Filter events", hint, self._set_filter, self._events.filter_text, live=True)
 
     def _set_filter(self, text: str) -> None:
         self._events.filter_text = text.strip()

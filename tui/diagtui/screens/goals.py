@@ -123,8 +123,8 @@ class GoalsScreen(ListScreen):
     def action_back(self) -> None:
         self._set_filter("")
 
-    def action_filter(self) -> None:
-        self.dashboard.ask(
+    async def action_filter(self) -> None:
+        await self.ask(
             "Filter goals", "words to match; -word leaves out", self._set_filter, self._filter, live=True
         )
 

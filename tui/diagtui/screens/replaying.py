@@ -102,13 +102,15 @@ class ReplayingScreen(ListScreen):
     def action_previous_turn(self) -> None:
         self.jump(self.viewer.reading.evidence.turn_word, (Mark.TURN,), -1)
 
-    def action_seek(self) -> None:
+    async def action_seek(self) -> None:
+        replay = self.replay
+
         def seek(text: str) -> None:
-            self.replay.seek_typed(text, self.viewer.clock.zone)
+            replay.seek_typed(text, self.viewer.clock.zone)
             self.moved_in_time()
 
-        hint = "14:32, +5m, -30s or 2026-09-01T14:32:05Z" if self.replay.history.timed else "120, +10 or -10"
-        self.dashboard.ask("Seek to", hint, seek, live=False)
+        hint = "14:32, +5m, -30s or 2026-09-01T14:32:05Z" if replay.history.timed else "120, +10 or -10"
+        await self.ask("Seek to", hint, seek, live=False)
 
     def action_faster(self) -> None:
         self.replay.change_speed(1)

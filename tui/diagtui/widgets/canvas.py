@@ -27,6 +27,7 @@ class Canvas(Widget):
     def __init__(self, *, id: str | None = None, classes: str = "") -> None:
         super().__init__(id=id, classes=classes)
         self._painter: Painter = lambda _width, _height: []
+        self._inputs: object = None
         self._lines: list[Line] = []
         self._captions = ("", "", Tone.PLAIN)
 
@@ -37,9 +38,12 @@ class Canvas(Widget):
     def paint(self, width: int, height: int) -> list[Line]:
         return self._painter(width, height)
 
-    def show(self, painter: Painter) -> None:
+    def show(self, painter: Painter, inputs: object = None) -> None:
+        """With `inputs`, painting is skipped for as long as they stay equal."""
         self._painter = painter
-        self.update()
+        if inputs is None or inputs != self._inputs:
+            self._inputs = inputs
+            self.update()
 
     def update(self) -> None:
         width, height = self.size

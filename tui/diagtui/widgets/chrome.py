@@ -98,7 +98,7 @@ class Tabs(Clickable):
                 spread(line, [*([*clipped(extra, room - 1), gap()] if room > 8 else []), *summary], width)
             ]
 
-        self.show(paint)
+        self.show(paint, (titles, current, summary, extra))
 
     def _tab(self, index: int, title: str, current: bool) -> tuple[str, Line]:
         action = f"tab_{index + 1}"
@@ -122,7 +122,7 @@ class KeyBar(Clickable):
                     room -= width_of(line)
             return [on("surface", fitted(self.lay_out([*shown, ("", [gap(room)]), *always]), width))]
 
-        self.show(paint)
+        self.show(paint, hints)
 
     def _hint(self, actions: str, label: str) -> tuple[str, Line]:
         keys = " ".join(map(self.dashboard.key_for, actions.split()))

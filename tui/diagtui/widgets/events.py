@@ -54,7 +54,14 @@ class EventsPage(TablePage):
         self._recorded = selection.count_before(frame.count)
         self._upcoming = [event for event in frame.upcoming if selection.query.admits_event(event)]
         empty = "Searching…" if indexing else "No event matches." if frame.count else "No event yet."
-        table = Table(event_columns(frame), self._recorded + len(self._upcoming), self._row, "", empty, True)
+        table = Table(
+            event_columns(frame, with_routine=self.with_routine),
+            self._recorded + len(self._upcoming),
+            self._row,
+            "",
+            empty,
+            True,
+        )
         cursor = None if self._wanted is None else selection.count_before(self._wanted)
         if self._wanted is not None and (selection.scanned > self._wanted or not indexing):
             self._wanted = None

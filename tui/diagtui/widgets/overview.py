@@ -37,6 +37,7 @@ class Overview(Page):
         self._meaning, self._preview = DetailPane(), Canvas(id="preview", classes="panel")
         self._lower = Container(id="lower")
         self._frame: Frame | None = None
+        self._shown: object = None
 
     def compose(self) -> ComposeResult:
         yield Container(self._stage, self._integrity, self._seen, id="cards")
@@ -48,19 +49,26 @@ class Overview(Page):
 
     def show_frame(self, frame: Frame) -> None:
         self._frame, snapshot = frame, frame.snapshot
+        shown = (frame.content, self.rows.cursor, self.size, self._lower.size, self.rows.size)
+        if snapshot and shown == self._shown:
+            # Ages are all that a tick of the clock changes.
+            self._show_last_seen(snapshot, frame)
+            self._show_preview(frame)
+            return
+        self._shown = shown
         self._now.display = snapshot is not None and snapshot.now is not None
         if snapshot is None:
             self._show_no_verdict(frame)
         else:
             self._show_cards(snapshot, frame)
             self._show_findings(snapshot, frame)
+            self._show_last_seen(snapshot, frame)
         hint = snapshot.hint if snapshot and frame.view.cursor is None else ""
         self._recent.caption("Recent events", "log = not in the ledger yet" if frame.upcoming else hint)
         self._recent.show(lambda width, height: _recent_lines(frame, width, height))
         self._meaning.show_detail(finding_detail(self.rows.current) if self.rows.current else None)
-        page = frame.evidence.pages[0]
-        self._preview.caption(page.capitalize())
-        self._preview.show(lambda width, height: _preview_lines(frame.table(page), width, height))
+        self._preview.caption(frame.evidence.pages[0].capitalize())
+        self._show_preview(frame)
         self._share_height()
 
     def details(self) -> list[Detail]:
@@ -75,6 +83,14 @@ class Overview(Page):
         badges += [snapshot.integrity, *(Badge(reason, Tone.PLAIN) for reason in snapshot.reasons[:10])]
         chosen = [finding_detail(self.rows.current)] if self.rows.current else []
         return chosen + [Detail(badge.word, text=badge.note, code=badge.word) for badge in badges]
+
+    def _show_last_seen(self, snapshot: Snapshot, frame: Frame) -> None:
+        self._seen.caption("Last seen", "diagtui", snapshot.visibility.tone)
+        self._seen.show(lambda width, _: summary.last_seen_card(snapshot, frame, width))
+
+    def _show_preview(self, frame: Frame) -> None:
+        page = frame.evidence.pages[0]
+        self._preview.show(lambda width, height: _preview_lines(frame.table(page), width, height))
 
     def _show_no_verdict(self, frame: Frame) -> None:
         badge = Badge("loading" if frame.loading else "no verdict", Tone.MUTED)
@@ -97,8 +113,6 @@ class Overview(Page):
         self._stage.show(lambda width, _: summary.badge_card(stage, width))
         self._integrity.caption("Integrity", "whole ledger" if replaying else whose, integrity.tone)
         self._integrity.show(lambda width, _: summary.badge_card(integrity, width))
-        self._seen.caption("Last seen", "diagtui", snapshot.visibility.tone)
-        self._seen.show(lambda width, _: summary.last_seen_card(snapshot, frame, width))
         rows = 3 if self.app.size.height >= _TALL else 1
         self._figures.show(
             lambda width, _: (
