@@ -8,7 +8,7 @@ from typing import get_args
 from diagtui.demo.agent import Agent
 from diagtui_core.instants import micros_of
 from diagtui_core.loopx.naming import current_name
-from diagtui_core.loopx.records import REFERENCES, REJECTIONS, Kind, RunIdentity
+from diagtui_core.loopx.records import REJECTIONS, Kind, RunIdentity
 
 GOAL = "goal-a"
 START = datetime(2026, 9, 1, 12, tzinfo=UTC)
@@ -182,7 +182,10 @@ def random_records(rng, size):
         kind = rng.choice([*KINDS, *["tool_called"] * 6, "tool_completed", "turn_ended"])
         record = event(numbers[index], kind, _summary(rng, kind, 1 + position // 8), 0, **writer)
         record["observed_at"] = _spelling(rng, seconds + skews[index], varied)
-        record["source_refs"] = {name: f"id_{rng.randrange(4)}" for name in rng.sample(REFERENCES[:3], 2)}
+        record["source_refs"] = {
+            name: f"id_{rng.randrange(4)}"
+            for name in rng.sample(("event_id", "event_seq", "tool_call_id"), 2)
+        }
         record["clock"]["uncertainty_ms"] = rng.choice([0] * 60 + [1000, 1001])
         observer = writer["observer_id"]
         counts[observer] = counts.get(observer, 0) + 1

@@ -8,12 +8,19 @@ from diagtui_core import limits
 from diagtui_core.lines import OVERLONG
 from diagtui_core.text import size
 
+_PACKINGS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd"}
 _PRETTY_PRINTED = re.compile(r'[\[\]{}],?|"[^"]*"\s*:\s.*[^}]', re.DOTALL)
+
+
+def packing_of(head: bytes) -> str | None:
+    return next((packing for magic, packing in _PACKINGS.items() if head.startswith(magic)), None)
 
 
 def why_unreadable(line: bytes) -> str:
     if line == OVERLONG:
         return f"longer than the limit of {size(limits.LINE_BYTES)}"
+    if packing := packing_of(line):
+        return f"{packing} data, which is unpacked only from a file"
     if line.startswith(codecs.BOM_UTF8):
         return "starts with a byte-order mark"
     if line.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or re.match(rb"\0*[^\0]\0+[^\0]\0", line):

@@ -148,6 +148,10 @@ class Evidence(ABC):
         """Folders, besides the source's, whose changes `catch_up` would notice."""
         return []
 
+    def companion_end(self) -> int | None:
+        """The time of the last event known from those folders, which replay can reach too."""
+        return None
+
     def companion_revision(self) -> int:
         """Grows whenever `catch_up` found something new in those folders."""
         return 0

@@ -28,7 +28,7 @@ _PRIVATE = re.compile(
     """,
     re.ASCII | re.IGNORECASE | re.VERBOSE,
 )
-_PLAIN_NAME = re.compile(r"[\w .:/@-]{1,60}", re.ASCII)
+_PLAIN_NAME = re.compile(r"[\w.:/-]{1,60}", re.ASCII)
 _LONGEST_SHOWN = 240
 
 

@@ -22,6 +22,7 @@ class Replay:
         self.history = history
         self.time = 0
         self._from_start = from_start
+        self._companion_end: int | None = None
         self._placed = False
         self.playing = False
         self.speed: float = 1
@@ -35,19 +36,26 @@ class Replay:
 
     @property
     def end(self) -> int:
-        return self.history.times[-1] if self.history else 0
+        return max(self.history.times[-1], self._companion_end or self.start) if self.history else 0
+
+    @property
+    def at_end(self) -> bool:
+        return self.count == len(self.history) and self.time >= self.end
 
     @property
     def count(self) -> int:
         """How many events have happened at the cursor."""
         return max(self.history.count_until(self.time) - self._withheld, 0)
 
-    def follow(self, history: History[Label], *, ready: bool) -> None:
+    def follow(self, history: History[Label], companion_end: int | None = None, *, ready: bool) -> None:
         """Takes up a history that may have been read anew. The cursor is placed once there is one."""
-        self.history = history
+        self.history, self._companion_end = history, companion_end
         if ready and history and not self._placed:
             self._placed = True
-            self.seek_event(0 if self._from_start else len(history) - 1)
+            if self._from_start:
+                self.seek_event(0)
+            else:
+                self.seek(self.end)
 
     def seek(self, micros: int) -> None:
         self.time, self._withheld = micros, 0
@@ -59,8 +67,10 @@ class Replay:
             self._withheld = self.history.count_until(self.time) - position - 1
 
     def step(self, direction: int) -> None:
+        if direction > 0 and self.count == len(self.history):
+            return self.seek(self.end)
         in_a_silence = self.count and self.time > self.history.times[self.count - 1]
-        self.seek_event(self.count - 1 + (0 if direction < 0 and in_a_silence else direction))
+        return self.seek_event(self.count - 1 + (0 if direction < 0 and in_a_silence else direction))
 
     def jump(self, marks: Iterable[Mark], direction: int, also: Iterable[int] = ()) -> bool:
         target = next_marked(self.history, marks, self.count - 1, direction, also)
@@ -72,12 +82,13 @@ class Replay:
         self.speed = SPEEDS[min(max(SPEEDS.index(self.speed) + direction, 0), len(SPEEDS) - 1)]
 
     def play(self, wall_micros: int) -> None:
-        """Moves on by that much of the viewer's time, and stops at the last event."""
+        """Moves on by that much of the viewer's time, and stops at the end."""
         self.seek(min(self.time + int(wall_micros * self.speed), max(self.end, self.time)))
-        if self.count == len(self.history):
+        coming = self.history.times[self.count] if self.count < len(self.history) else self.end
+        if self.at_end:
             self.playing = False
-        elif self.skip_silence and self.history.times[self.count] - self.time > _LONG_SILENCE * self.speed:
-            self.seek(self.history.times[self.count] - int(_SILENCE_KEPT * self.speed))
+        elif self.skip_silence and coming - self.time > _LONG_SILENCE * self.speed:
+            self.seek(coming - int(_SILENCE_KEPT * self.speed))
 
     def seek_typed(self, text: str, zone: tzinfo | None) -> None:
         text = text.strip()

@@ -44,7 +44,7 @@ class Standing(Struct, frozen=True):
             if working or (age < _HOUR and not snapshot.ended):
                 staleness = 0
             else:
-                staleness = 1 if age < _HOUR or snapshot.visibility.word == "mid_turn" else 2
+                staleness = 1 if age < (_HOUR if snapshot.ended else 24 * _HOUR) else 2
         elif snapshot and not self.condition:
             staleness = 2 if snapshot.ended else 1
         return (not self.severity, staleness, -self.severity, -(self.last_seen or 0), self.name)

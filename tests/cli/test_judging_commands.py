@@ -88,6 +88,39 @@ def test_no_output_holds_the_conversation(diagtui, tmp_path, truth):
     assert "PRIVATE" not in "".join(outcome.out + outcome.err for outcome in outcomes)
 
 
+def test_check_does_not_pass_on_a_log_that_it_could_not_read(diagtui):
+    ledger = RECORDINGS / "harness/hang-turn2/ledger.ndjson"
+    for flags in ((), ("--harness-home", "nowhere")):
+        outcome = diagtui("check", ledger, *flags, "--fail-on", "tool_stalled", "--format", "json")
+        assert (outcome.code, outcome.json["failures"]) == (1, ["harness_unavailable"])
+    outcome = diagtui("check", ledger, "--harness-home", "nowhere")
+    assert (outcome.code, "no log of session" in outcome.err) == (0, True)
+
+
+@pytest.mark.parametrize(
+    ("words", "told"),
+    [(["stauts"], "did you mean status?"), (["list", "--session-id", "s"], "needs one --goal-id")],
+)
+def test_a_request_that_would_wait_in_vain_is_refused(diagtui, words, told):
+    outcome = diagtui(*words)
+    assert (outcome.code, told in outcome.err) == (2, True)
+
+
+def test_a_turn_left_open_long_ago_does_not_outrank_todays_failure(diagtui, home):
+    abandoned, failed = worked(1, "abandoned", START_MICROS - 90 * 86_400_000_000), worked(1, "failed")
+    abandoned.begin_turn()
+    abandoned.rejected = 1
+    abandoned.flush()
+    work_a_turn(failed, "error")
+    store(home / ".loopx", written(abandoned), "abandoned")
+    store(home / ".loopx", written(failed), "failed")
+    goals = diagtui("list", "--format", "json", "--as-of", at(7200)).json["goals"]
+    assert [(goal["goal_id"], goal["visibility"]) for goal in goals] == [
+        ("failed", "between_turns"),
+        ("abandoned", "mid_turn"),
+    ]
+
+
 def test_list_puts_live_trouble_first_and_gives_every_odd_file_a_row(diagtui, home):
     day = 86_400_000_000
     finished, failing = worked(1, "old-failure", START_MICROS - 3 * day), worked(1, "live-warning")

@@ -87,6 +87,37 @@ def test_only_a_completed_turn_resolves_a_failed_one(reason, resolves):
     assert finding(snapshot_of(agent), "turn_failed").resolved == resolves
 
 
+def test_an_open_loop_is_named_and_not_a_longer_one_that_was_resolved():
+    agent = repeating(15)
+    work_a_turn(agent)
+    agent.begin_turn()
+    for _ in range(11):
+        agent.use("edit")
+    agent.end_turn()
+    loop = finding(snapshot_of(agent), "tool_loop")
+    assert (loop.resolved, loop.message.partition(".")[0]) == (
+        False,
+        "edit was called in 11 consecutive steps",
+    )
+
+
+@pytest.mark.parametrize(
+    ("ending", "code"),
+    [
+        (event(1, "turn_ended", {"turn": 1, "reason": "blocked"}), "turn_unfinished"),
+        (event(1, "turn_ended", {"turn": 1, "reason": "interrupted"}), "turn_unfinished"),
+        (event(1, "turn_ended", {"turn": 1, "reason": "forked"}), None),
+        (event(1, "session_disposed", {}), "turn_unfinished"),
+        (event(2, "session_disposed", {}), None),
+        (event(0, "turn_started", {"turn": 2}, 1, observer_id="second"), "exited_mid_turn"),
+        (event(2, "turn_started", {"turn": 2}), None),
+    ],
+)
+def test_a_turn_that_did_not_finish_is_a_finding_unless_its_end_may_have_been_dropped(ending, code):
+    snapshot = read(lines(event(0, "turn_started", {"turn": 1}), ending)).snapshot(view_at())
+    assert [f.code for f in snapshot.findings if f.session and f.code != "silent"] == ([code] if code else [])
+
+
 def test_a_ledger_that_begins_at_a_later_turn_misses_none():
     agent = Agent(GOAL, START_MICROS)
     agent.turn = 40
@@ -205,6 +236,8 @@ SOUND = lines(event(1))
             "Tool_Call is a forbidden field (control_field_rejected)",
         ),
         (lines(event(1, **{"token:SECRETSECRET": 1})), "(withheld) is an unknown field"),
+        (lines(event(1, **{"my SECRET words": 1})), "(withheld) is an unknown field"),
+        (b"\x1f\x8b\x08\0SECRET\n", "gzip data"),
         (lines(event(1, "SECRET")), "event_kind is not a known kind"),
         (lines(event(1, summary={"turn": "SECRET"})), "summary.turn is not a whole number"),
         (lines(event(1, summary={"reason": "a SECRET"})), "summary.reason is not a token"),

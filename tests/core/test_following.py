@@ -115,6 +115,7 @@ def test_the_folder_deleted_and_recreated(follower, tmp_path):
     assert "deleted" in follower.reading.notice.message
     store(tmp_path, data := written(worked(2)))
     follower.assert_as_cold(data)
+    assert "recreated" in follower.reading.notice.message
 
 
 def test_permission_lost_and_regained(follower, ledger, monkeypatch):

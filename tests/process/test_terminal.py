@@ -61,6 +61,8 @@ def test_a_pipe_is_read_while_the_keyboard_works():
             terminal.wait_for(f"turns {turns}/{turns}")
         terminal.type("2")
         terminal.wait_for("event_seq")
+        pipe.close()
+        terminal.wait_for("The pipe has closed")
         terminal.type("q")
         assert terminal.exit_code() == 0
         terminal.assert_restored()

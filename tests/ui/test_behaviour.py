@@ -1,6 +1,7 @@
 """What keys, appends and the clock do on the running screens."""
 
 import gc
+import gzip
 import os
 from pathlib import Path
 from random import Random
@@ -10,6 +11,7 @@ import pytest
 from diagtui.actions import DEFAULT_KEYS
 from diagtui.frame import Frame
 from diagtui.screens.goal import GoalScreen
+from diagtui_core.errors import InputError
 from diagtui_core.evidence import Evidence
 from tests.ledgers import GOAL, event, lines, stats, store, work_a_turn, worked, written
 from tests.support import RECORDINGS, ROOT
@@ -207,6 +209,40 @@ async def test_keys_can_be_remapped_and_settings_saved():
         assert 'theme = "light"' in config.read_text()
         await press(pilot, "ctrl+s")
         assert 'theme = "high-contrast"  # easier by day' in config.read_text()
+
+
+async def test_a_remapped_key_wins_over_a_default_and_may_be_spelled_as_on_screen():
+    Path("config.toml").write_text('[keys]\nreplay = "Ctrl+R"\nhelp = "e"\npause = "q"')
+    async with running(recording("api-outage", "--config", "config.toml")) as pilot:
+        text = await press(pilot, "q")
+        assert "PAUSED" in text and "Ctrl+C Quit" in text and "Problem" not in text
+        assert "REPLAY" in await press(pilot, "ctrl+r")
+        assert "Show the next tab" in await press(pilot, "e")
+
+
+@pytest.mark.parametrize(
+    ("keys", "told"),
+    [('explain = "nosuchkey"', "keys.explain: nosuchkey"), ('help = "/"\npause = "slash"', "both use")],
+)
+def test_a_key_that_could_not_work_is_named(keys, told):
+    Path("config.toml").write_text(f"[keys]\n{keys}")
+    with pytest.raises(InputError, match=told):
+        recording("healthy", "--config", "config.toml")
+
+
+async def test_replay_reaches_a_turn_that_only_the_log_holds():
+    async with running(with_harness("hang-turn2")) as pilot:
+        assert "TOOL_RUNNING" not in await press(pilot, "r", "g")
+        assert "TOOL_RUNNING  bash" in await press(pilot, "G")
+        text = await press(pilot, "r", "4")
+        assert "now tool_running" in text and "behind the log" in text
+
+
+async def test_half_an_archive_does_not_pass_for_a_healthy_whole():
+    Path("cut.gz").write_bytes(gzip.compress(written(worked(2)))[:-4])
+    async with running(dashboard("cut.gz")) as pilot:
+        text = await press(pilot)
+        assert "turns 2/2" in text and "source_unreadable" in text and "Nothing wrong" not in text
 
 
 @pytest.mark.parametrize("name", HARNESS_TRUTH)

@@ -5,16 +5,15 @@ from collections.abc import Sequence
 
 from textual import events
 from textual.app import App
-from textual.binding import Binding
 from textual.filter import LineFilter
-from textual.keys import format_key
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
 from textual.widget import AwaitMount
 
-from diagtui.actions import DEFAULT_KEYS, GENERAL
+from diagtui.actions import GENERAL
 from diagtui.feed import Feed
 from diagtui.frame import Viewer
+from diagtui.keymap import key_label
 from diagtui.launch import Launch
 from diagtui.monitor import Alert, Monitor
 from diagtui.palette import AsciiFilter, Palette, textual_theme
@@ -30,7 +29,6 @@ from diagtui_core.tables import Detail
 from diagtui_core.text import visible
 
 _TOASTS_AT_ONCE = 3
-_KEY_NAMES = {"enter": "Enter", "escape": "Esc", "space": "Space", "pagedown": "PgDn", "pageup": "PgUp"}
 
 
 class Dashboard(App[None], inherit_bindings=False):
@@ -38,7 +36,7 @@ class Dashboard(App[None], inherit_bindings=False):
     TITLE = "diagtui"
     # Textual's palette would add a screenshot command, which writes a file. Ours is opened by hand.
     ENABLE_COMMAND_PALETTE = False
-    BINDINGS = [*bindings_for(GENERAL), Binding("ctrl+c", "quit", priority=True)]
+    BINDINGS = bindings_for(GENERAL)
 
     def __init__(self, launch: Launch) -> None:
         self._extra_filters: list[LineFilter] = [AsciiFilter()] if launch.ascii else []
@@ -48,7 +46,6 @@ class Dashboard(App[None], inherit_bindings=False):
         self.feed = Feed(launch.board, launch.clock, self._redraw, lambda: self._front.work())
         self.animation_level = "none"
         self._ring = launch.bell
-        self._keys = DEFAULT_KEYS | launch.keymap
         self._terminal: Terminal | None = None
         self._failure: Exception | None = None
         self._theme_name = launch.theme
@@ -79,6 +76,10 @@ class Dashboard(App[None], inherit_bindings=False):
 
     async def _take_key(self, key: events.Key) -> bool:
         """Acts at once. Textual would pass a key round the widgets, and let the next ones overtake it."""
+        if key.key == "ctrl+c":
+            # Whatever has the focus, and however the keys are mapped.
+            self.exit()
+            return True
         screen = self.screen
         if not screen.is_mounted:
             await AwaitMount(screen, [screen])
@@ -100,7 +101,7 @@ class Dashboard(App[None], inherit_bindings=False):
         )
 
     def on_mount(self) -> None:
-        self.set_keymap(self.launch.keymap)
+        self.set_keymap({action: ",".join(keys) for action, keys in self.launch.keys.items()})
         if self._driver and not self.is_headless:
             self._terminal = Terminal(self._driver, lambda code: self.exit(return_code=code))
             # What exists by now lives for good, and the collector need not walk it again while we read.
@@ -154,11 +155,7 @@ class Dashboard(App[None], inherit_bindings=False):
         return self._key_names(action)[0]
 
     def _key_names(self, action: str) -> list[str]:
-        keys = (key.strip() for key in self._keys[action].split(","))
-        return [
-            _KEY_NAMES.get(key) or (key.title() if len(format_key(key)) > 1 else format_key(key))
-            for key in keys
-        ]
+        return [key_label(key) for key in self.launch.keys[action]]
 
     async def perform(self, action: str) -> None:
         await self.run_action(

@@ -2,11 +2,13 @@
 
 from bisect import bisect_left
 
+from msgspec.structs import replace
+
 from diagtui.clock import Clock
 from diagtui_core.instants import Instant
 from diagtui_core.reading import Reading
 from diagtui_core.replay import Replay
-from diagtui_core.snapshot import Finding, Snapshot, View
+from diagtui_core.snapshot import Finding, Severity, Snapshot, View
 from diagtui_core.tables import Table
 
 
@@ -24,6 +26,10 @@ class Frame:
         self.snapshot: Snapshot | None = None
         if not self.loading and (waiting or not unread):
             self.snapshot = self.evidence.snapshot(view)
+            if trouble and trouble.prevents_reading and not waiting:
+                # The verdict is on the part that could be read, which must not pass for the whole.
+                cut = Finding(trouble.code, Severity.ERROR, trouble.message, page="integrity")
+                self.snapshot = replace(self.snapshot, findings=(cut, *self.snapshot.findings))
         self.count = self.evidence.count_in(view) if self.snapshot else 0
         self.upcoming = self.evidence.upcoming(view) if self.snapshot else ()
         # Equal for two frames that differ only in their as-of time.
@@ -67,7 +73,8 @@ class Viewer:
         if self.replay is None:
             return self.held or self.live()
         replay, now = self.replay, self.clock.now()
-        replay.follow(self.reading.evidence.history, ready=self.reading.loaded)
+        evidence = self.reading.evidence
+        replay.follow(evidence.history, evidence.companion_end(), ready=self.reading.loaded)
         if replay.playing and self.reading.loaded:
             replay.play(now - self._played_at)
         self._played_at = now
@@ -76,7 +83,7 @@ class Viewer:
 
     def toggle_pause(self) -> None:
         if replay := self.replay:
-            if not replay.playing and replay.count == len(replay.history):
+            if not replay.playing and replay.at_end:
                 replay.seek_event(0)
             replay.playing = not replay.playing
             self._played_at = self.clock.now()

@@ -14,6 +14,8 @@ class Launch(Struct, frozen=True):
     board: Board
     clock: Clock
     library: Library
+    # Every action's keys.
+    keys: dict[str, list[str]]
     theme: str = "dark"
     # The goal on show at first, and whether a table of all goals lies behind it.
     opening: Reading | None = None
@@ -21,6 +23,5 @@ class Launch(Struct, frozen=True):
     replay: bool = False
     bell: bool = False
     ascii: bool = False
-    keymap: dict[str, str] = {}
     # None when settings may not be saved.
     config_path: Path | None = None

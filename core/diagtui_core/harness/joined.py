@@ -12,6 +12,7 @@ from diagtui_core.harness.report import Lag, Report
 from diagtui_core.history import Event
 from diagtui_core.loopx.ledger import Ledger
 from diagtui_core.snapshot import Finding, Severity, Snapshot, View, in_reading_order
+from diagtui_core.tables import Table
 
 _LOGS_KEPT = 4
 _UPCOMING_SHOWN = 1_000
@@ -53,6 +54,15 @@ class LedgerWithLog(Ledger):
 
     def companion_folders(self) -> list[Path]:
         return self._log.folders() if self._log else []
+
+    def companion_end(self) -> int | None:
+        log = self._log
+        return log.history.times[-1] if log and log.history and not log.off else None
+
+    def table(self, page: str, view: View) -> Table:
+        table = super().table(page, view)
+        behind = page != "integrity" and self.upcoming(view)
+        return replace(table, note="from the ledger, which is behind the log") if behind else table
 
     def companion_revision(self) -> int:
         return self._revision

@@ -27,7 +27,7 @@ def session_findings(session: Session, visibility: str, as_of: int, stall: int) 
     if visibility == "mid_turn" and as_of - session.last_time >= stall:
         message = (
             f"No event for {elapsed(as_of - session.last_time)} with {_turn(session.turn_number)} open."
-            " Unconfirmed: a hung agent and a busy one whose events are still buffered look the same."
+            " Unconfirmed: a ledger cannot tell a hung agent from a busy one."
         )
         yield Finding(
             "silent", Severity.WARNING, message, session.last_line, 1, False, session.name, session.last_time
@@ -108,6 +108,7 @@ _WORDINGS: dict[str, tuple[Severity, Wording]] = {
     "turn_failed": (Severity.ERROR, _ended("failed", "failed")),
     "turn_cancelled": (Severity.WARNING, _ended("was cancelled", "were cancelled")),
     "turn_cut_short": (Severity.WARNING, _ended("hit the token limit", "hit the token limit")),
+    "turn_unfinished": (Severity.WARNING, _ended("did not finish", "did not finish")),
     "turn_missing": (Severity.WARNING, _turn_missing),
     "tool_loop": (Severity.WARNING, _tool_loop),
     "tool_errors": (Severity.WARNING, _tool_errors),

@@ -20,6 +20,9 @@ from diagtui_core.loopx.vetting import Vetted, Vetting
 
 UNCERTAINTY_LIMIT_MS = 1000
 _ANOTHER_GOAL = Refusal("names another goal", field="goal_id")
+_NOT_THE_FIRST_GOAL = Refusal(
+    "names another goal than the first record's; --goal-id picks one", field="goal_id"
+)
 _LARGEST_NUMBER = 2**63 - 1
 
 
@@ -40,6 +43,7 @@ class Intake:
         self.max_uncertainty_ms = 0
         self.first_uncertain_line: int | None = None
         self._file_name = file_name
+        self._goal_refusal = _ANOTHER_GOAL if goal else _NOT_THE_FIRST_GOAL
         self._contract_only = contract_only
         self._owners: dict[tuple[str, str, str], int] = {}
         self._vetting: Vetting | None = None
@@ -91,7 +95,7 @@ class Intake:
     def _another_goal(self, goal: str) -> Refusal:
         if goal not in self.namesakes and is_id(goal) and is_named_for(self._file_name, goal):
             self.namesakes = [*self.namesakes, goal][: limits.RETAINED_PROBLEMS]
-        return _ANOTHER_GOAL
+        return self._goal_refusal
 
     def _store(
         self, events: list[Envelope], vetted: Vetted, lines: list[int], offsets: list[int], first_line: int

@@ -111,12 +111,12 @@ class Ledger(Evidence):
                 ("errors", f"{counts['errors']:,}"),
             ),
             signals=ledger_findings.signal_badges(
-                answer, sessions, self._visibility(sessions.by_name.get(sessions.latest or ""), view).word
+                answer, sessions, self._visibility(sessions.by_name.get(sessions.latest or ""), view)
             ),
             findings=in_reading_order(list(self._findings(sessions, verdict, view)), on_show),
             session=on_show,
             session_count=len(sessions.by_name),
-            identity=self._identity(session),
+            identity=self._identity(session) if session or not sessions.by_name else (),
             hint=_HARNESS_HINT if visibility.word in ("nothing", "between_turns", "mid_turn") else "",
         )
 
@@ -149,7 +149,7 @@ class Ledger(Evidence):
     def sessions(self, view: View) -> list[SessionChoice]:
         known = self._sessions.state_at(self.count_in(view)).by_name.values()
         return [
-            SessionChoice(s.name, s.last_time, " · ".join((plural(s.events, "event"), *self._identity(s))))
+            SessionChoice(s.name, s.last_time, " · ".join((*self._identity(s), plural(s.events, "event"))))
             for s in sorted(known, key=lambda session: -session.last_time)
         ]
 

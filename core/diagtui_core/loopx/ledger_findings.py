@@ -9,6 +9,7 @@ from diagtui_core.loopx.receipt import REASON_STATUS, Reason, Verdict
 from diagtui_core.loopx.session import Session
 from diagtui_core.loopx.sessions import Sessions
 from diagtui_core.loopx.shapes import CANCELLED
+from diagtui_core.loopx.visibility import UNBUFFERED
 from diagtui_core.snapshot import Badge, Finding, Severity, Tone
 from diagtui_core.text import listing, plural
 
@@ -105,12 +106,12 @@ def _rejections(code: str, severity: Severity, words: str, observers: list[Obser
     return Finding(code, severity, message, first.line, count, time=first.time, page="integrity")
 
 
-def signal_badges(projection: dict[str, Any], sessions: Sessions, visibility: str) -> tuple[Badge, ...]:
+def signal_badges(projection: dict[str, Any], sessions: Sessions, visibility: Badge) -> tuple[Badge, ...]:
     """Each of the contract's signals, with the innocent explanation that the data offers, if any."""
     latest = sessions.by_name.get(sessions.latest or "")
     reasons = projection["integrity"]["reason_codes"]
     notes = {
-        "stall_suspected": _stall_note(visibility),
+        "stall_suspected": "" if visibility is UNBUFFERED else _stall_note(visibility.word),
         "repetition_suspected": _repetition_note(projection["repetition"], sessions),
         "unrecovered_error": "the turn was cancelled, not failed" if _was_cancelled(latest) else "",
         "event_loss": "the observer's buffer overflowed" if "backpressure_drop" in reasons else "",

@@ -53,7 +53,6 @@ Rejection = Literal[
     "public_safety_violation",
     "observer_internal_failure",
 ]
-REFERENCES: tuple[str, ...] = get_args(Reference)
 REJECTIONS: tuple[str, ...] = get_args(Rejection)
 
 

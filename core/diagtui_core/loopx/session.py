@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from diagtui_core.fold import Log
 from diagtui_core.history import NO_NUMBER
-from diagtui_core.loopx.shapes import CANCELLED, COMPLETED, CUT_SHORT, Shape
+from diagtui_core.loopx.shapes import CANCELLED, COMPLETED, CUT_SHORT, UNFINISHED, Shape
 from diagtui_core.streaks import Streaks
 from diagtui_core.tallies import Tallies
 from diagtui_core.tools import UNNAMED, Call, ToolBook
@@ -18,6 +18,7 @@ _RESOLVED_BY_COMPLETION = (
     "turn_failed",
     "turn_cancelled",
     "turn_cut_short",
+    "turn_unfinished",
     "model_retries",
     "agent_error",
     "exited_mid_turn",
@@ -33,6 +34,8 @@ class Turn(Struct, gc=False):
     end: int
     first_position: int
     last_position: int
+    # Its first sequence number less the session's events before it. A dropped event changes that difference.
+    numbering: int
     outcome: str = OPEN
     steps: int = 0
     calls: int = 0
@@ -73,7 +76,7 @@ class Session:
         twin.tallies, twin.streaks = self.tallies.copy(), self.streaks.copy()
         return twin
 
-    def begin_turn(self, number: int, line: int, time: int, position: int) -> None:
+    def begin_turn(self, number: int, line: int, time: int, position: int, sequence: int) -> None:
         self.abandon_turn()
         skipped = number - self.turn_number - 1
         if self.turn_number != NO_NUMBER and skipped > 0:
@@ -81,7 +84,7 @@ class Session:
             self.tallies.add("turn_missing", line, time, number, missing, skipped)
         if number != NO_NUMBER:
             self.turn_number = number
-        self.turn = Turn(number, line, time, time, position, position)
+        self.turn = Turn(number, line, time, time, position, position, sequence - self.events)
         self.step_number = NO_NUMBER
         self.disposed = False
 
@@ -93,12 +96,21 @@ class Session:
             self.tallies.add(code, line, time, turn.number, shape.reason)
         elif shape.reason == CUT_SHORT:
             self.tallies.add("turn_cut_short", line, time, turn.number)
+        elif shape.reason in UNFINISHED:
+            self.tallies.add("turn_unfinished", line, time, turn.number)
         elif shape.reason in COMPLETED and self.tallies:
             for code in _RESOLVED_BY_COMPLETION:
                 self.tallies.resolve(code)
             for code, recurred in zip(_RESOLVED_BY_CLEAN_TURN, (turn.errors, turn.looped), strict=True):
                 if not recurred:
                     self.tallies.resolve(code)
+
+    def dispose(self, line: int, time: int, sequence: int) -> None:
+        """A turn that is still open did not end, unless its end may be among dropped events."""
+        if self.turn and self.turn.numbering == sequence - self.events:
+            self.tallies.add("turn_unfinished", line, time, self.turn.number)
+        self.abandon_turn()
+        self.disposed = True
 
     def abandon_turn(self) -> None:
         if self.turn:
@@ -130,8 +142,8 @@ class Session:
                 self._tools_since = call.time
         streak = self.streaks.add(call.tool, call.line, call.time)
         if streak and streak.steps >= loop_steps:
-            self.longest_loop = max(self.longest_loop, (streak.steps, call.tool))
             self._note_loop(streak.line, streak.time, streak.steps if streak.steps == loop_steps else 1)
+            self.longest_loop = max(self.longest_loop, (streak.steps, call.tool))
 
     def complete_tool(self, key: int, shape: Shape, line: int, time: int) -> str:
         """Returns the tool's name, which the record itself lacks."""
@@ -149,11 +161,14 @@ class Session:
         return tool
 
     def remind(self, line: int, time: int) -> None:
-        self.reminders += 1
         self._note_loop(line, time, 0)
+        self.reminders += 1
         self.longest_loop = max(self.longest_loop, (0, self.last_tool))
 
     def _note_loop(self, line: int, time: int, steps: int) -> None:
+        if "tool_loop" in self.tallies and not self.tallies["tool_loop"].standing:
+            # The finding tells of the loop that is open, not of one that was resolved.
+            self.longest_loop, self.reminders = (0, ""), 0
         self.tallies.add("tool_loop", line, time, self.turn_number, amount=steps)
         tally = self.tallies["tool_loop"]
         # A streak is noticed long after it began, so it may predate a reminder.

@@ -54,7 +54,9 @@ class Walker:
                 self._restart(session, owner)
             # Turns and steps go by the numbers that events carry, since their starts can be dropped.
             elif number > session.turn_number or _opens_turn(session, kind, number):
-                session.begin_turn(number, line, time, position)
+                # A new process's `session_started` can be dropped too.
+                self._restart(session, owner)
+                session.begin_turn(number, line, time, position, history.sequences[position])
             if turn := session.turn:
                 turn.end, turn.last_position = time, position
                 if step > session.step_number or (kind == "step_started" and step == NO_NUMBER):
@@ -70,6 +72,8 @@ class Walker:
                 session.call_tool(history.calls[position] or -line, call, self._loop_steps)
             elif kind == "tool_completed":
                 self._complete(session, position, shape, line, time)
+            elif kind == "session_disposed":
+                session.dispose(line, time, history.sequences[position])
             elif kind != "step_started" and kind != "step_ended":
                 _note_rare_event(session, shape, line, time)
             session.events += 1
@@ -110,6 +114,3 @@ def _note_rare_event(session: Session, shape: Shape, line: int, time: int) -> No
         session.remind(line, time)
     elif shape.kind == "agent_error":
         session.tallies.add("agent_error", line, time, session.turn_number, shape.error_class)
-    elif shape.kind == "session_disposed":
-        session.abandon_turn()
-        session.disposed = True

@@ -13,6 +13,8 @@ ShapeKey = tuple[str, Token, Token, Token, Token, Token, Token]
 CANCELLED = frozenset({"aborted", "cancelled", "canceled"})
 FAILED = frozenset({"error", "failed", "failure", "timeout"}) | CANCELLED
 COMPLETED = frozenset({"completed", ""})
+# The contract counts these endings as no failure, but the turn did not do its work.
+UNFINISHED = frozenset({"blocked", "interrupted"})
 CUT_SHORT = "max-tokens"
 RETRY = "llm/retry"
 REMINDER = "repeat-tool-reminder"
@@ -91,4 +93,5 @@ def _mark(kind: str, name: str, reason: str, failed: bool) -> Mark:
     if failed:
         return Mark.WARNING if kind == "tool_completed" or reason in CANCELLED else Mark.ERROR
     noteworthy = (kind, name) in (("unsupported", RETRY), ("user_message", REMINDER))
-    return Mark.WARNING if noteworthy or (kind, reason) == ("turn_ended", CUT_SHORT) else Mark.NONE
+    ended_early = kind == "turn_ended" and (reason == CUT_SHORT or reason in UNFINISHED)
+    return Mark.WARNING if noteworthy or ended_early else Mark.NONE

@@ -7,6 +7,7 @@ from diagtui_core.snapshot import Badge, Tone
 
 # A flush that was asked for while another was under way follows it within this time.
 _QUEUED_FLUSH = SECOND
+UNBUFFERED = Badge("mid_turn", Tone.ACTIVE, "A turn is open; events are written one by one")
 
 
 def visibility_of(session: Session | None, writers: list[Writer], until: int | None) -> Badge:
@@ -22,7 +23,7 @@ def visibility_of(session: Session | None, writers: list[Writer], until: int | N
         return Badge("exited_mid_turn", Tone.ERROR, "The process seems to have exited inside a turn")
     stats = writer.observer.stats
     if stats and stats.buffer_bound == 1:
-        return Badge("mid_turn", Tone.ACTIVE, "A turn is open; events are written one by one")
+        return UNBUFFERED
     unwritten = f"up to {stats.buffer_bound - 1:,} newer events" if stats else "newer events"
     return Badge("mid_turn", Tone.ACTIVE, f"A turn is open; {unwritten} may be unwritten")
 

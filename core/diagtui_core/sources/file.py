@@ -41,6 +41,8 @@ class FileSource(Source):
         super().__init__(str(path))
         self.path = path
         self._follow = follow
+        # What to say when a file that we lost is back.
+        self._comeback = ""
         self.rewind()
 
     def rewind(self) -> None:
@@ -61,9 +63,13 @@ class FileSource(Source):
             self.size = self.modified = self._read_to_end_at = None
             if self.position:
                 gone = self.trouble.code == "source_missing"
+                self._comeback = f"The file was {'recreated' if gone else 'unreadable'}, and was read again"
                 raise StartOver("The file was deleted" if gone else "The file became unreadable") from None
             return b""
         self.trouble = None
+        if comeback := self._comeback:
+            self._comeback = ""
+            raise StartOver(comeback)
         return data
 
     def read_line_at(self, offset: int) -> bytes:

@@ -3,11 +3,10 @@
 from contextlib import suppress
 from pathlib import Path
 
+from diagtui_core.causes import packing_of
 from diagtui_core.errors import InputError
 from diagtui_core.sources import Source
 from diagtui_core.sources.file import FileSource, open_regular
-
-_PACKINGS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd"}
 
 
 def is_url(word: str) -> bool:
@@ -19,9 +18,8 @@ def path_source(path: Path, *, follow: bool) -> Source:
     # A file that cannot be opened becomes a `FileSource`, which says why and keeps trying.
     with suppress(OSError, InputError), open_regular(path) as file:
         head = file.read(4)
-    for magic, packing in _PACKINGS.items():
-        if head.startswith(magic):
-            from diagtui_core.sources.streamed import archive_source
+    if packing := packing_of(head):
+        from diagtui_core.sources.streamed import archive_source
 
-            return archive_source(path, packing)
+        return archive_source(path, packing)
     return FileSource(path, follow=follow)

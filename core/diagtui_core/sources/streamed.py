@@ -30,8 +30,9 @@ _BACKLOG_SECONDS = 0.02
 
 
 class StreamedSource(Source):
-    def __init__(self, name: str, producer: Producer, *, live: bool) -> None:
+    def __init__(self, name: str, producer: Producer, *, live: bool, remark_at_end: str = "") -> None:
         super().__init__(name)
+        self._remark_at_end = remark_at_end
         self._producer = producer
         self._live = live
         self._held = HeldBytes()
@@ -72,7 +73,7 @@ class StreamedSource(Source):
         while not self._ended and self._fetch(0):
             item = self._waiting.pop()
             if item is None:
-                self._ended = True
+                self._ended, self.remark = True, self._remark_at_end
             elif isinstance(item, Condition):
                 self.trouble = item.trouble
             elif isinstance(item, Exception):
@@ -112,7 +113,7 @@ class StreamedSource(Source):
         return False
 
 
-def pipe_source(descriptor: int) -> StreamedSource:
+def pipe_source(descriptor: int, *, follow: bool) -> StreamedSource:
     def produce(_closed: threading.Event) -> Iterator[Item]:
         try:
             while data := os.read(descriptor, CHUNK_BYTES):
@@ -120,7 +121,9 @@ def pipe_source(descriptor: int) -> StreamedSource:
         except OSError as error:
             yield Condition(Trouble("source_unreadable", f"cannot read standard input: {error.strerror}"))
 
-    return StreamedSource("standard input", produce, live=True)
+    # To someone watching, a dropped ssh connection would look like an idle agent.
+    ended = "The pipe has closed, so nothing newer can show here." if follow else ""
+    return StreamedSource("standard input", produce, live=True, remark_at_end=ended)
 
 
 def archive_source(path: Path, packing: str) -> StreamedSource:

@@ -5,13 +5,15 @@ from collections.abc import Iterator
 
 from diagtui.cli.codes import unknown_code
 from diagtui.cli.explain import as_json, snapshot_of
-from diagtui.cli.output import say, say_json
+from diagtui.cli.output import note, say, say_json
 from diagtui.cli.request import Request
 from diagtui_core.codes import look_up
 from diagtui_core.errors import InputError
 from diagtui_core.snapshot import INTEGRITY_RANKS, Severity, Snapshot
 
 _BY_DEFAULT = ("degraded", "error")
+# Without the log these could never fail, which would pass for health.
+_ONLY_IN_THE_LOG = ("tool_stalled", "model_stalled", "model_running")
 _SEVERITIES = [severity.value for severity in Severity]
 
 
@@ -33,6 +35,14 @@ def run(args: Namespace) -> int:
         failures.setdefault("no_observations", "There is no event to judge.")
     if "session_not_found" in {finding.code for finding in snapshot.findings}:
         failures.setdefault("session_not_found", "There is no event of that session to judge.")
+    if snapshot.now is None:
+        off = next((f.message for f in snapshot.findings if f.code == "harness_unavailable"), None)
+        if any(condition in _ONLY_IN_THE_LOG for condition in conditions):
+            failures.setdefault(
+                "harness_unavailable", off or "Only the harness's log shows that: add --harness."
+            )
+        elif off:
+            note(off)
     if args.format == "json":
         say_json({"ok": not failures, "failures": list(failures), **as_json(snapshot, reading, view, args)})
     else:

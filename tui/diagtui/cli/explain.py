@@ -121,9 +121,8 @@ def _sections(snapshot: Snapshot, source: str, view: View, *, with_meanings: boo
     ours = [("visibility", _with_note(snapshot.visibility))]
     if snapshot.now:
         ours += [("now", _with_note(snapshot.now.state)), *snapshot.now.facts]
-    ours.append(
-        ("first problem", ", ".join(filter(None, (first.code, first.where))) if first else "none found")
-    )
+    told = (first.code, first.where, "since resolved" * first.resolved) if first else ("none found",)
+    ours.append(("first problem", ", ".join(filter(None, told))))
     yield Section("diagtui's reading", ours + ([("hint", snapshot.hint)] if snapshot.hint else []))
     yield findings_section("Findings", snapshot.findings, with_session=snapshot.session_count > 1)
     entries = (

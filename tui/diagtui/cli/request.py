@@ -29,6 +29,8 @@ class Request:
         self.args = args
         self.config_path = None if args.no_config else args.config or config.default_path()
         self.config = config.load(self.config_path) if self.config_path else config.Config()
+        if args.config and self.config_path and not os.path.lexists(args.config):
+            note(f"config {args.config} does not exist, so the defaults hold")
         self.until = _instant("--until", args.until)
         zone = config.zone_named(args.timezone or self.config.timezone)
         self.clock = Clock(_instant("--as-of", args.as_of) or self.until, zone)
@@ -63,6 +65,8 @@ class Request:
     def board(self) -> board.Board:
         if self.is_single:
             return board.Board([self.single()], [], [], self._options(None))
+        if self.args.session_id:
+            raise InputError("--session-id needs one --goal-id or one file, which need not exist yet")
         words = list(dict.fromkeys(self.args.sources))
         if len(words) > limits.FILES:
             raise InputError(f"more than the limit of {limits.FILES:,} sources")
@@ -116,7 +120,7 @@ class Request:
         if word == "-":
             from diagtui_core.sources.streamed import pipe_source
 
-            return pipe_source(self.pipe)
+            return pipe_source(self.pipe, follow=self._watching)
         if is_url(word):
             from diagtui_core.stream.http import url_source
 

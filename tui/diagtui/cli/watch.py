@@ -5,6 +5,7 @@ import sys
 from argparse import Namespace
 from contextlib import suppress
 
+from diagtui.cli.arguments import COMMANDS
 from diagtui.cli.request import Request
 from diagtui.launch import Launch
 from diagtui_core.errors import InputError
@@ -21,12 +22,13 @@ def run(args: Namespace) -> int:
         if os.isatty(0):
             raise InputError("- reads a pipe, and nothing is piped in")
         request.pipe = os.dup(0)
-    launch = launch_for(request)
-    _take_keyboard()
+    _refuse_mistyped_command(args.sources)
     for name in _TEXTUAL_WRITERS:
         os.environ.pop(name, None)
     # Textual paints at most this often; its default adds up to 16 ms to an append's way to the screen.
     os.environ.setdefault("TEXTUAL_FPS", "240")
+    launch = launch_for(request)
+    _take_keyboard()
     from diagtui.app import Dashboard
 
     return Dashboard(launch).run_to_exit_code()
@@ -40,6 +42,12 @@ def launch_for(request: Request) -> Launch:
         raise InputError(
             library.problems.get(theme) or f"theme {theme} is not one of {', '.join(library.themes)}"
         )
+    from diagtui.keymap import keys_in_force
+
+    try:
+        keys = keys_in_force(settings.keymap)
+    except InputError as error:
+        raise InputError(f"config {request.config_path}: {error}") from None
     if args.demo:
         if args.sources or args.goal_id:
             raise InputError("--demo plays its own sessions, and takes no source or goal")
@@ -56,15 +64,24 @@ def launch_for(request: Request) -> Launch:
         board,
         clock,
         library,
+        keys,
         theme,
         opening=board.readings[0] if request.is_single or args.demo else None,
         with_table=not request.is_single,
         replay=args.replay,
         bell=settings.bell if args.bell is None else args.bell,
         ascii=request.ascii,
-        keymap=settings.keymap,
         config_path=request.config_path,
     )
+
+
+def _refuse_mistyped_command(sources: list[str]) -> None:
+    """The dashboard would wait for a file of that name to appear."""
+    if sources and sources[0].isalpha() and not os.path.lexists(sources[0]):
+        from difflib import get_close_matches
+
+        for command in get_close_matches(sources[0], COMMANDS, n=1, cutoff=0.75):
+            raise InputError(f"{sources[0]} is neither a file nor a command; did you mean {command}?")
 
 
 def _take_keyboard() -> None:

@@ -11,7 +11,7 @@ from diagtui_core.errors import InputError
 from diagtui_core.evidence import Thresholds
 from diagtui_core.sources.file import open_regular
 
-Text = Annotated[str, msgspec.Meta(pattern=r"\A[^\x00]+\Z")]
+Text = Annotated[str, msgspec.Meta(min_length=1, pattern=r"\A[^\x00]+\Z")]
 
 
 class Config(msgspec.Struct, frozen=True):

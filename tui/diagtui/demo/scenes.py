@@ -25,7 +25,7 @@ def main_story(start: int) -> Story:
         agent.end_turn(thinking=pace)
         agent.wait(8)
     agent.time = start - start % 1000
-    captions = [(0, "healthy work. Now is at once; the ledger waits for a turn's end.")]
+    captions = [(0, "healthy work. Now is live; the ledger is written when a turn ends.")]
     _work_a_turn(agent, _WORK[1:])
 
     captions.append((agent.time + SECOND, "the model's API fails, and the turn with it."))

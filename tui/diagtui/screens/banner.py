@@ -26,7 +26,7 @@ class Banner:
             waiting, *others = self._whereabouts[1]
             messages += [Cell(waiting, Tone.WARNING), *(Cell(text, Tone.MUTED) for text in others)]
         elif trouble:
-            messages.append(Cell(trouble.message[:1].upper() + trouble.message[1:], trouble.tone))
+            messages.append(Cell(trouble.message, trouble.tone))
         if source.remark:
             messages.append(Cell(source.remark, Tone.INFO))
         return messages

@@ -89,7 +89,8 @@ class GoalScreen(ReplayingScreen):
         snapshot = frame.snapshot
         names = [name_of(self.viewer.reading, snapshot)]
         if snapshot and snapshot.session:
-            others = f" (1 of {snapshot.session_count:,})" if snapshot.session_count > 1 else ""
+            which = "1" if frame.evidence.picked else "latest"
+            others = f" ({which} of {snapshot.session_count:,})" if snapshot.session_count > 1 else ""
             # A hashed session id says enough in its first digits.
             names.append(
                 (snapshot.session[:12] if len(snapshot.session) == 64 else snapshot.session) + others
@@ -109,6 +110,8 @@ class GoalScreen(ReplayingScreen):
         line = [ink(f"+{self.viewer.unseen:,} new ", Tone.WARNING)] if self.viewer.unseen else []
         if frame.snapshot and self._tab != _OVERVIEW:
             stage, integrity = frame.snapshot.stage, frame.snapshot.integrity
+            if (now := frame.snapshot.now) and now.state.word != stage.word:
+                line += [muted("now "), ink(now.state.word, now.state.tone), muted(" · ")]
             line += [ink(stage.word, stage.tone), muted(" · "), ink(integrity.word, integrity.tone), gap()]
         return line
 
@@ -248,16 +251,16 @@ class GoalScreen(ReplayingScreen):
             self.dashboard.say("There is no session to pick.")
             return
         picks = [None, *(choice.session for choice in choices)]
-        rows = [Row([Cell("All, the most recent first", Tone.ACCENT)])]
+        rows = [Row([Cell("All, the latest first", Tone.ACCENT)])]
         for session, seen, note in choices:
             when = (
                 "" if seen is None else dated_time(seen, frame.view.zone, seen_from=frame.view.as_of.micros)
             )
             rows.append(Row([Cell(session), Cell(when, Tone.MUTED), Cell(note, Tone.MUTED)]))
         columns = (
-            Column("Session", 26, grow=1),
-            Column("Last seen", 19, optional=2),
-            Column("Run", 20, 1, optional=1),
+            Column("Session", 22, grow=1),
+            Column("Last seen", max(len(row.cells[1].text) for row in rows[1:]) + 1, optional=2),
+            Column("Run", 20, 3, optional=1),
         )
 
         def pick(index: int) -> None:

@@ -6,6 +6,7 @@ from datetime import tzinfo
 from textual import events
 from textual.message import Message
 
+from diagtui.keymap import NO_KEY
 from diagtui.widgets.canvas import Canvas
 from diagtui.widgets.lines import (
     Line,
@@ -117,7 +118,7 @@ class KeyBar(Clickable):
             room = width - sum(width_of(line) for _, line in always)
             shown = []
             for action, line in (self._hint(*hint) for hint in hints):
-                if width_of(line) <= room:
+                if width_of(line) <= room and self.dashboard.launch.keys[action] != [NO_KEY]:
                     shown.append((action, line))
                     room -= width_of(line)
             return [on("surface", fitted(self.lay_out([*shown, ("", [gap(room)]), *always]), width))]

@@ -23,7 +23,7 @@ def last_seen_card(snapshot: Snapshot, frame: Frame, width: int) -> list[Line]:
     if seen is None:
         first = [muted("frames carry no times" if frame.count else "never")]
     elif frame.evidence.history.timed or frame.view.cursor is None:
-        stale = as_of - seen >= frame.evidence.options.thresholds.stall_micros and not snapshot.ended
+        stale = abs(as_of - seen) >= frame.evidence.options.thresholds.stall_micros and not snapshot.ended
         when = dated_time(seen, frame.view.zone, seen_from=as_of)
         how = "" if frame.evidence.history.timed else "arrived "
         first = [

@@ -36,9 +36,9 @@ class Timeline(Canvas):
         history = replay.history
         if frame.snapshot is None or not history:
             return [[], [muted("Nothing to replay yet.")], []]
-        key = (id(history), len(history), history.reorderings, width, tuple(problems))
+        key = (id(history), len(history), history.reorderings, replay.end, width, tuple(problems))
         if key != self._drawn_for:
-            self._drawn_for, self._strips = key, _strips(history, problems, width)
+            self._drawn_for, self._strips = key, _strips(history, replay.end, problems, width)
         marks, bars = map(list, self._strips)
         column = min(
             max((replay.time - replay.start) * width // (replay.end - replay.start + 1), 0), width - 1
@@ -62,9 +62,9 @@ class Timeline(Canvas):
         self.release_mouse()
 
 
-def _strips(history: History[Label], problems: Sequence[int], width: int) -> tuple[Line, Line]:
+def _strips(history: History[Label], end: int, problems: Sequence[int], width: int) -> tuple[Line, Line]:
     """One run a column, for the marks and for the bars."""
-    slices = list(pairwise(history.edges(history.times[0], history.times[-1], width)))
+    slices = list(pairwise(history.edges(history.times[0], end, width)))
     heights = sparkline([stop - start for start, stop in slices])[0].replace(" ", "─")
     every = history.marks()
     marks, bars = [], []
