@@ -6,7 +6,7 @@ import traceback
 from collections.abc import Callable, Iterable
 from time import perf_counter
 
-from benchmarks import append, cold, disorder, flood, goals, idle, keys, replay, scale, startup
+from benchmarks import append, cold, disorder, flood, goals, idle, keys, replay, scale, startup, switching
 from benchmarks.report import Row, machine, progress, table
 from benchmarks.sizes import FULL, QUICK, Sizes
 
@@ -22,6 +22,7 @@ MEASURES: dict[str, Callable[[Sizes], Iterable[Row]]] = {
     "disorder": disorder.measure,
     "replay": replay.measure,
     "goals": goals.measure,
+    "switching": switching.measure,
 }
 
 

@@ -8,29 +8,29 @@ from benchmarks.report import Row, duration, worst_case_row
 from benchmarks.sizes import Sizes
 from benchmarks.terminal import Terminal
 
-_GOALS, _EVENTS = 200, 500
+GOALS, EVENTS = 200, 500
 _LIMIT = 2.0
 # The title counts the goals that are loading, for as long as there is one.
-_LISTED = f" {_GOALS} goals · "
-_LOADED = rf"{_LISTED}\d+ to look at"
+_LISTED = f" {GOALS} goals · "
+LOADED = rf"{_LISTED}\d+ to look at"
 _REVERSING = (("O", "by attention, reversed"), ("O", "by attention ─"))
 
 
 def measure(sizes: Sizes) -> Iterator[Row]:
-    command = programs.diagtui("--runtime-root", ledgers.many_goals(_GOALS, _EVENTS))
+    command = programs.diagtui("--runtime-root", ledgers.many_goals(GOALS, EVENTS))
     listed, loaded, latencies = [], [], []
     for _ in range(sizes.runs):
         with Terminal(command) as terminal:
             listed.append(terminal.wait_for(_LISTED) - terminal.started)
-            loaded.append(terminal.wait_for(_LOADED) - terminal.started)
+            loaded.append(terminal.wait_for(LOADED) - terminal.started)
         # A start of its own, since answering keys slows the loading.
         with Terminal(command) as terminal:
-            latencies += screens.keys_while_loading(terminal, _REVERSING, _LOADED)
+            latencies += screens.keys_while_loading(terminal, _REVERSING, LOADED)
     yield Row(
-        f"{_GOALS} goals of {_EVENTS} events, start to all loaded",
+        f"{GOALS} goals of {EVENTS} events, start to all loaded",
         f"{duration(median(loaded))}; listed after {duration(median(listed))}",
         "",
         f"≤ {duration(_LIMIT)}",
         median(loaded) <= _LIMIT,
     )
-    yield worst_case_row(f"key to screen, loading {_GOALS} goals", latencies, screens.KEY_LIMIT)
+    yield worst_case_row(f"key to screen, loading {GOALS} goals", latencies, screens.KEY_LIMIT)

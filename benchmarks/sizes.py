@@ -17,7 +17,8 @@ class Sizes(NamedTuple):
     seeks: int = 300
     idle_seconds: int = 20
     flood_seconds: int = 60
+    switches: int = 1_000
 
 
 FULL = Sizes()
-QUICK = Sizes(100, 10_000, 100_000, 2_000, 2, 1, 5, 30, 3, 3)
+QUICK = Sizes(100, 10_000, 100_000, 2_000, 2, 1, 5, 30, 3, 3, 20)

@@ -13,7 +13,8 @@ def main(argv: list[str] | None = None) -> int:
     # Read-only covers Python's own cache too.
     sys.dont_write_bytecode = True
     # Imports and decoding make many objects and few cycles, so frequent collections only cost time.
-    gc.set_threshold(20_000)
+    # The older generations follow sooner in return, or closed screens would pile up.
+    gc.set_threshold(20_000, 1, 1)
     from diagtui.cli import run
     from diagtui.cli.output import note
     from diagtui_core.errors import InputError

@@ -8,7 +8,7 @@ from textual.app import App
 from textual.filter import LineFilter
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
-from textual.widget import AwaitMount
+from textual.widget import AwaitMount, Widget
 
 from diagtui.actions import GENERAL
 from diagtui.feed import Feed
@@ -180,6 +180,9 @@ class Dashboard(App[None], inherit_bindings=False):
             focus.keep_history = False
             focus.pick(focus.evidence.options.session_id)
             self.feed.focus = None
+            # Textual keeps the painted lines of a thousand removed widgets. A refresh drops them.
+            for widget in self.screen.walk_children(Widget, with_self=True):
+                widget.refresh()
             self.pop_screen()
             self.feed.wake()
 

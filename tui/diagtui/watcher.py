@@ -7,7 +7,7 @@ from threading import Event, Thread
 
 # watchfiles wakes once a step and reports after one to two, so a short step buys latency with idle cost.
 _BUSY_STEP_MS = 8
-_QUIET_STEP_MS = 40
+_QUIET_STEP_MS = 20
 _QUIET_AFTER_MS = 10_000
 _MOST_FOLDERS = 256
 
