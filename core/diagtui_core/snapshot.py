@@ -51,6 +51,15 @@ INTEGRITY_RANKS = {
     "invalid": 3,
     "incomplete": 3,
 }
+INTEGRITY_TONES = {
+    "valid": Tone.OK,
+    "complete": Tone.OK,
+    "in_progress": Tone.INFO,
+    "degraded": Tone.WARNING,
+    "quarantined": Tone.ERROR,
+    "invalid": Tone.ERROR,
+    "incomplete": Tone.ERROR,
+}
 
 
 class Cell(NamedTuple):

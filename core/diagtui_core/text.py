@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from diagtui_core.instants import SECOND
+from diagtui_core.privacy import screened
 
 
 def visible(text: str) -> str:
@@ -20,6 +21,13 @@ def listing(items: Iterable[str], most: int = 3) -> str:
     names = list(items)
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(names[:most]) + rest
+
+
+def in_words(value: object) -> str:
+    """A single value of a receipt, for a person to read."""
+    if value is None or isinstance(value, bool):
+        return {None: "none", True: "yes", False: "no"}[value]
+    return f"{value:,}" if isinstance(value, int) else screened(str(value))
 
 
 def duration(micros: int) -> str:

@@ -8,11 +8,10 @@ from msgspec.structs import asdict
 from diagtui_core.loopx.intake import Intake
 from diagtui_core.loopx.receipt import REASON_STATUS, Verdict
 from diagtui_core.privacy import screened
-from diagtui_core.snapshot import Tone
+from diagtui_core.snapshot import INTEGRITY_TONES, Tone
 from diagtui_core.tables import FACT_COLUMNS, Row, Table, fact, heading
-from diagtui_core.text import plural
+from diagtui_core.text import in_words, plural
 
-STATUS_TONES = {"valid": Tone.OK, "degraded": Tone.WARNING, "quarantined": Tone.ERROR, "invalid": Tone.ERROR}
 _OBSERVERS_SHOWN = 100
 _SHOWN_ELSEWHERE = ("status", "reason_codes", "run_identities")
 
@@ -28,11 +27,15 @@ def integrity_table(intake: Intake, verdict: Verdict) -> Table:
 def _verdict_rows(verdict: Verdict) -> Iterator[Row]:
     receipt = verdict.receipt
     yield heading("Verdict")
-    yield fact("status", receipt["status"], STATUS_TONES[receipt["status"]], code=receipt["status"])
+    yield fact("status", receipt["status"], INTEGRITY_TONES[receipt["status"]], code=receipt["status"])
     for code, reason in sorted(verdict.reasons.items()):
         where = f", from line {reason.line:,}" if reason.line else ""
         yield fact(
-            code, REASON_STATUS[code] + where, STATUS_TONES[REASON_STATUS[code]], line=reason.line, code=code
+            code,
+            REASON_STATUS[code] + where,
+            INTEGRITY_TONES[REASON_STATUS[code]],
+            line=reason.line,
+            code=code,
         )
     yield fact("events observed", _equation(receipt))
     yield fact(
@@ -80,6 +83,4 @@ def _spelled(value: object) -> str:
         return "; ".join(f"{key} {_spelled(inner)}" for key, inner in value.items()) or "none"
     if isinstance(value, list):
         return ", ".join(map(_spelled, value)) or "none"
-    if value is None or isinstance(value, bool):
-        return {None: "none", True: "yes", False: "no"}[value]
-    return f"{value:,}" if isinstance(value, int) else screened(str(value))
+    return in_words(value)

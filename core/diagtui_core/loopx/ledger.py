@@ -14,7 +14,7 @@ from diagtui_core.lines import Block, LineFramer
 from diagtui_core.loopx import decoding, ledger_findings, projection
 from diagtui_core.loopx.findings import session_findings
 from diagtui_core.loopx.intake import Intake
-from diagtui_core.loopx.integrity_page import STATUS_TONES, integrity_table
+from diagtui_core.loopx.integrity_page import integrity_table
 from diagtui_core.loopx.naming import is_hashed_name, is_named_for
 from diagtui_core.loopx.ordering import LedgerHistory
 from diagtui_core.loopx.receipt import Verdict, judge
@@ -26,7 +26,17 @@ from diagtui_core.loopx.shapes import STAGE_TONES
 from diagtui_core.loopx.turns_page import turns_table
 from diagtui_core.loopx.visibility import visibility_of
 from diagtui_core.privacy import screened
-from diagtui_core.snapshot import Badge, Cell, Finding, Severity, Snapshot, Tone, View, in_reading_order
+from diagtui_core.snapshot import (
+    INTEGRITY_TONES,
+    Badge,
+    Cell,
+    Finding,
+    Severity,
+    Snapshot,
+    Tone,
+    View,
+    in_reading_order,
+)
 from diagtui_core.tables import Table
 from diagtui_core.text import plural
 from diagtui_core.tools import ToolBook, tools_table
@@ -198,13 +208,13 @@ class Ledger(Evidence):
         receipt = verdict.receipt
         line_pending, excused = self._pending(view.fresh_from)
         if line_pending or excused:
-            tone = Tone.INFO if receipt["status"] == "valid" else STATUS_TONES[receipt["status"]]
+            tone = Tone.INFO if receipt["status"] == "valid" else INTEGRITY_TONES[receipt["status"]]
             return Badge(
                 receipt["status"], tone, "last line pending" if line_pending else "stats line pending"
             )
         note = f"{receipt['persisted_event_count']:,} of {plural(receipt['observed_event_count'], 'event')}"
         return Badge(
-            receipt["status"], STATUS_TONES[receipt["status"]], " ".join(receipt["reason_codes"]) or note
+            receipt["status"], INTEGRITY_TONES[receipt["status"]], " ".join(receipt["reason_codes"]) or note
         )
 
     def _stage_note(self, count: int) -> str:

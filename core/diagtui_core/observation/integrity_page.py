@@ -6,11 +6,9 @@ from diagtui_core.evidence import Options
 from diagtui_core.observation.receipt import Ending
 from diagtui_core.observation.verdict import ABSENCE, Verdict
 from diagtui_core.observation.verifier import Verifier
-from diagtui_core.snapshot import Tone
+from diagtui_core.snapshot import INTEGRITY_TONES, Tone
 from diagtui_core.tables import FACT_COLUMNS, Row, Table, fact, heading
 from diagtui_core.text import listing, plural
-
-_STATUS_TONES = {"complete": Tone.OK, "in_progress": Tone.INFO, "incomplete": Tone.ERROR}
 
 
 def integrity_table(verifier: Verifier, verdict: Verdict, ending: Ending, options: Options) -> Table:
@@ -35,7 +33,7 @@ def integrity_table(verifier: Verifier, verdict: Verdict, ending: Ending, option
 
 def _verdict_rows(verdict: Verdict) -> Iterator[Row]:
     yield heading("Verdict")
-    yield fact("status", verdict.status, _STATUS_TONES[verdict.status], code=verdict.status)
+    yield fact("status", verdict.status, INTEGRITY_TONES[verdict.status], code=verdict.status)
     if verdict.faults:
         yield fact("caution", ABSENCE, Tone.WARNING)
     for fault in verdict.faults:

@@ -3,14 +3,12 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from diagtui_core.snapshot import Badge, Tone, Trouble
+from diagtui_core.snapshot import INTEGRITY_TONES, Badge, Trouble
 from diagtui_core.stream.ending import BRIEFLY, CUT_OFF, PAUSES
 from diagtui_core.stream.frames import TRUNCATED
 from diagtui_core.stream.run import OPEN, Run
 from diagtui_core.stream.sse import Fault
 from diagtui_core.text import plural
-
-STATUS_TONES = {"complete": Tone.OK, "in_progress": Tone.INFO, "incomplete": Tone.ERROR}
 
 
 class Unreadable(NamedTuple):
@@ -29,7 +27,7 @@ class Verdict(NamedTuple):
     def badge(self) -> Badge:
         status = self.receipt["status"]
         first_reason = next((BRIEFLY.get(code, code) for code in self.reasons), None)
-        return Badge(status, STATUS_TONES[status], first_reason or plural(self.receipt["frames"], "frame"))
+        return Badge(status, INTEGRITY_TONES[status], first_reason or plural(self.receipt["frames"], "frame"))
 
 
 def judge(

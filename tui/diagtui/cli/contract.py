@@ -8,6 +8,7 @@ from diagtui.cli.output import Section, note, say_json, say_sections
 from diagtui.cli.request import Request
 from diagtui_core.loopx.locate import GoalSource, ledger_ref
 from diagtui_core.privacy import screened
+from diagtui_core.text import in_words
 
 # The same on every ledger, so only JSON repeats them.
 _CONSTANTS = (
@@ -75,6 +76,4 @@ def _spelled(value: object) -> str:
     if isinstance(value, list):
         more = f" and {len(value) - _LONGEST_LIST:,} more" if len(value) > _LONGEST_LIST else ""
         return ("; ".join(map(_spelled, value[:_LONGEST_LIST])) or "none") + more
-    if value is None or isinstance(value, bool):
-        return {None: "none", True: "yes", False: "no"}[value]
-    return f"{value:,}" if isinstance(value, int) else screened(str(value))
+    return in_words(value)

@@ -137,7 +137,7 @@ class Agent:
             **self._ids,
             "session_id": self.session,
             "sequence": self._sequence,
-            "observed_at": _spelled(self.time),
+            "observed_at": timestamp(self.time),
             "clock": {"source": "harness_event_time", "uncertainty_ms": 0},
             "event_kind": kind,
             "summary": summary,
@@ -161,7 +161,7 @@ class Agent:
                 "event.seq",
                 "event.time",
             ],
-            "emitted_at": _spelled(self.time),
+            "emitted_at": timestamp(self.time),
             "observed_event_count": self._sequence + self.rejected,
             "accepted_event_count": self._sequence,
             "rejected_event_count": self.rejected,
@@ -182,5 +182,6 @@ def _line(record: dict[str, Any]) -> bytes:
     return msgspec.json.encode(record) + b"\n"
 
 
-def _spelled(micros: int) -> str:
+def timestamp(micros: int) -> str:
+    """As JavaScript writes a time."""
     return f"{iso(micros)[:19]}.{micros % SECOND // 1000:03}Z"

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from hashlib import sha256
 
-from diagtui_core.instants import SECOND, iso
+from diagtui.demo.agent import timestamp
+from diagtui_core.instants import SECOND
 from diagtui_core.observation.sessions import session_hash
 
 _RUN = "d3e0a11c-57b2-4c6e-9f08-2b7a41c9e5d4"
@@ -111,7 +112,7 @@ class RunWriter:
         micros = self._start + int(self._elapsed * SECOND)
         record = {
             "schemaVersion": 1,
-            "ts": f"{iso(micros)[:19]}.{micros % SECOND // 1000:03}Z",
+            "ts": timestamp(micros),
             "run": _RUN,
             "seq": self.seq,
             "session": self._session,

@@ -1,7 +1,6 @@
 """Plays the scripts against a clock, as sources."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -61,9 +60,6 @@ class Script(Source):
 
     def read_line_at(self, offset: int) -> bytes:
         return b"".join(data for _, data in self._writes)[offset:].partition(b"\n")[0]
-
-    def folders(self) -> list[Path]:
-        return []
 
 
 def open_demo(wall: Clock, thresholds: Thresholds) -> tuple[Board, Clock]:
