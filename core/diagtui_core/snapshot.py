@@ -1,5 +1,6 @@
 """What a format tells screens and commands: plain frozen data, the same for every format."""
 
+from collections.abc import Sequence
 from datetime import UTC, tzinfo
 from enum import StrEnum
 from typing import Any, NamedTuple
@@ -86,6 +87,13 @@ class Trouble(NamedTuple):
     def prevents_reading(self) -> bool:
         """Other troubles, such as a server's refusal, are evidence that a format reports on."""
         return self.code in ("source_missing", "source_unreadable", "limit_exceeded")
+
+    def added_to(self, findings: Sequence["Finding"], line: int | None = None) -> list["Finding"]:
+        """The findings, with this trouble among them once."""
+        if any(finding.code == self.code for finding in findings):
+            return list(findings)
+        severity = Severity.ERROR if self.tone is Tone.ERROR else Severity.WARNING
+        return [*findings, Finding(self.code, severity, f"{self.message}.", line, page="integrity")]
 
 
 class Finding(Struct, frozen=True):

@@ -245,6 +245,12 @@ async def test_half_an_archive_does_not_pass_for_a_healthy_whole():
         assert "turns 2/2" in text and "source_unreadable" in text and "Nothing wrong" not in text
 
 
+async def test_a_damaged_stream_archive_is_one_finding():
+    Path("cut.gz").write_bytes(gzip.compress((RECORDINGS / "stream/healthy.sse").read_bytes())[:-4])
+    async with running(dashboard("cut.gz")) as pilot:
+        assert (await press(pilot)).count("source_unreadable") == 1
+
+
 @pytest.mark.parametrize("name", HARNESS_TRUTH)
 async def test_no_screen_shows_the_conversation(name):
     async with running(with_harness(name), (200, 150)) as pilot:

@@ -8,7 +8,7 @@ from diagtui.clock import Clock
 from diagtui_core.instants import Instant
 from diagtui_core.reading import Reading
 from diagtui_core.replay import Replay
-from diagtui_core.snapshot import Finding, Severity, Snapshot, View
+from diagtui_core.snapshot import Finding, Snapshot, View, in_reading_order
 from diagtui_core.tables import Table
 
 
@@ -28,8 +28,8 @@ class Frame:
             self.snapshot = self.evidence.snapshot(view)
             if trouble and trouble.prevents_reading and not waiting:
                 # The verdict is on the part that could be read, which must not pass for the whole.
-                cut = Finding(trouble.code, Severity.ERROR, trouble.message, page="integrity")
-                self.snapshot = replace(self.snapshot, findings=(cut, *self.snapshot.findings))
+                findings = in_reading_order(trouble.added_to(self.snapshot.findings), self.snapshot.session)
+                self.snapshot = replace(self.snapshot, findings=findings)
         self.count = self.evidence.count_in(view) if self.snapshot else 0
         self.upcoming = self.evidence.upcoming(view) if self.snapshot else ()
         # Equal for two frames that differ only in their as-of time.

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from diagtui_core.history import NO_NUMBER
-from diagtui_core.snapshot import Finding, Severity, Tone, Trouble
+from diagtui_core.snapshot import Finding, Severity, Trouble
 from diagtui_core.stream.ending import CUT_OFF, PAUSES
 from diagtui_core.stream.frames import TRUNCATED
 from diagtui_core.stream.integrity import Verdict
@@ -47,11 +47,6 @@ def ending_findings(
     # Where the source or the server says why the frames stop, that is the finding.
     elif ending == CUT_OFF and not trouble and TRUNCATED not in run.tallies:
         yield Finding(ending, Severity.ERROR, _cut_off(run, last_line), last_line)
-
-
-def trouble_finding(trouble: Trouble, last_line: int | None) -> Finding:
-    severity = Severity.ERROR if trouble.tone is Tone.ERROR else Severity.WARNING
-    return Finding(trouble.code, severity, f"{trouble.message}.", last_line, page="integrity")
 
 
 def record_findings(verdict: Verdict, last_line: int | None) -> Iterator[Finding]:

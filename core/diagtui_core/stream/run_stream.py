@@ -133,8 +133,8 @@ class RunStream(Evidence):
         run, ending, trouble = self._standing(view)
         last_line = self.history.lines[count - 1] if count else None
         found = [*findings.tallied_findings(run), *findings.ending_findings(run, ending, last_line, trouble)]
-        if trouble and all(finding.code != trouble.code for finding in found):
-            found.append(findings.trouble_finding(trouble, last_line))
+        if trouble:
+            found = trouble.added_to(found, last_line)
         about_record = findings.record_findings(verdict, self.history.lines[-1] if self.history else None)
         if count < len(self.history):
             return found + [finding for finding in about_record if (finding.line or 0) <= (last_line or 0)]
