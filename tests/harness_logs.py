@@ -2,7 +2,7 @@
 
 import json
 
-from diagtui_core.zstandard import zstd
+from diagtui_core.sources.zstandard import zstd
 from tests.ledgers import START_MICROS
 
 SESSION = "team:run.1"

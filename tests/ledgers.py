@@ -6,9 +6,9 @@ from datetime import UTC, datetime, timedelta, timezone
 from typing import get_args
 
 from diagtui.demo.agent import Agent
+from diagtui_core.formats.loopx.naming import current_name
+from diagtui_core.formats.loopx.records import REJECTIONS, Kind, RunIdentity
 from diagtui_core.instants import micros_of
-from diagtui_core.loopx.naming import current_name
-from diagtui_core.loopx.records import REJECTIONS, Kind, RunIdentity
 
 GOAL = "goal-a"
 START = datetime(2026, 9, 1, 12, tzinfo=UTC)

@@ -7,11 +7,11 @@ from typing import Annotated, Any, NamedTuple, Protocol
 
 from msgspec import Meta, Struct
 
-from diagtui_core.fold import CHECKPOINT_EVERY
-from diagtui_core.history import Event, History, Label
 from diagtui_core.instants import SECOND, Instant
 from diagtui_core.snapshot import Cell, Snapshot, View
 from diagtui_core.tables import Table
+from diagtui_core.timeline.fold import CHECKPOINT_EVERY
+from diagtui_core.timeline.history import Event, History, Label
 
 
 class Thresholds(Struct, frozen=True):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from diagtui_core.zstandard import zstd
+from diagtui_core.sources.zstandard import zstd
 from tests.ledgers import GOAL, at, event, lines, stats, store, worked, written
 
 DATA = written(worked(2, goal="team:a"))

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from diagtui import __version__
-from diagtui_core.codes import code_map
+from diagtui_core.wording.codes import code_map
 from tests.ledgers import START_MICROS, at, event, lines, stats, store, work_a_turn, worked, written
 from tests.support import RECORDINGS, rows_of
 

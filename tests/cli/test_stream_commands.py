@@ -213,5 +213,5 @@ def test_a_pipe_is_read_to_its_end_without_loading_httpx(name, ending):
     )
     imported = {line.split()[-1] for line in done.stderr.decode().splitlines()}
     assert json.loads(done.stdout)["ending"] == ending
-    assert "diagtui_core.stream.reducer" in imported
+    assert "diagtui_core.formats.stream.reducer" in imported
     assert not imported & {"httpx", "textual", "rich"}

@@ -4,10 +4,10 @@ import ast
 
 import pytest
 
-from diagtui_core.codes import look_up
-from diagtui_core.loopx.receipt import REASON_STATUS
-from diagtui_core.loopx.records import REJECTIONS
+from diagtui_core.formats.loopx.receipt import REASON_STATUS
+from diagtui_core.formats.loopx.records import REJECTIONS
 from diagtui_core.snapshot import INTEGRITY_RANKS
+from diagtui_core.wording.codes import look_up
 from tests.support import CONFORMANCE, RECORDINGS, ROOT, read, view_at
 from tools import codes_page
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from diagtui_core.evidence import Options
+from diagtui_core.formats.loopx.locate import GoalSource
 from diagtui_core.instants import SECOND, Instant
-from diagtui_core.loopx.locate import GoalSource
 from diagtui_core.reading import Reading
 from diagtui_core.sources import file as file_module
 from tests.ledgers import GOAL, START_MICROS, event, lines, stats, store, work_a_turn, worked, written

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from diagtui_core.errors import InputError
-from diagtui_core.harness import metadata
-from diagtui_core.harness.stored import StoredLog, folder_name
+from diagtui_core.formats.dsh import metadata
+from diagtui_core.formats.dsh.stored import StoredLog, folder_name
 from diagtui_core.instants import SECOND, Instant
 from diagtui_core.snapshot import View
 from tests.harness_logs import SESSION, call, entry, frame, header, log_path, plain, result

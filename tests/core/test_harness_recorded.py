@@ -4,7 +4,7 @@ from functools import partial
 
 import pytest
 
-from diagtui_core.harness.stored import StoredLog
+from diagtui_core.formats.dsh.stored import StoredLog
 from tests.support import RECORDINGS, assert_truth, read, rows_of, view_at
 
 TRUTH = rows_of(RECORDINGS / "harness/truth.jsonl")

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from diagtui_core import limits
-from diagtui_core.lines import OVERLONG, LineFramer
+from diagtui_core.sources.lines import OVERLONG, LineFramer
 from tests.support import read, view_at
 
 pieces = st.lists(st.sampled_from([b"a", b"bc", b"\n", b"\r", b"\r\n", b"x" * 9]), max_size=25).map(b"".join)

@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from loopx.capabilities import reliability_diagnostics as loopx
 
-from diagtui_core import fold
 from diagtui_core.instants import Instant, iso, parse_instant
 from diagtui_core.snapshot import View
+from diagtui_core.timeline import fold
 from tests import ledgers
 from tests.ledgers import GOAL, at, event, lines, stats
 from tests.support import read, view_at

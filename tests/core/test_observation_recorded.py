@@ -5,8 +5,8 @@ import json
 import pytest
 
 from diagtui.demo.observation_run import script
-from diagtui_core.codes import look_up
 from diagtui_core.snapshot import Severity
+from diagtui_core.wording.codes import look_up
 from tests.support import CONFORMANCE, RECORDINGS, ROOT, assert_truth, codes, read, rows_of, view_at
 
 RUNS = RECORDINGS / "observation"

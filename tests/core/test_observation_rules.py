@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from diagtui_core import limits
 from diagtui_core.errors import InputError, LimitExceeded
 from diagtui_core.evidence import Options, Thresholds
-from diagtui_core.fold import CHECKPOINT_EVERY
-from diagtui_core.observation import bounds, faults, open_evidence
+from diagtui_core.formats.observation import bounds, faults, open_evidence
 from diagtui_core.snapshot import Severity
+from diagtui_core.timeline.fold import CHECKPOINT_EVERY
 from tests.core.test_observation_recorded import REGISTRY, RUNS, everything, rows, texts
 from tests.support import codes, read, view_at
 

@@ -5,13 +5,13 @@ from random import Random
 
 import pytest
 
-from diagtui_core import fold
 from diagtui_core.errors import InputError
-from diagtui_core.history import Mark
 from diagtui_core.instants import SECOND, Instant
-from diagtui_core.replay import Replay
-from diagtui_core.selection import Filter, Query, Selection
 from diagtui_core.snapshot import View
+from diagtui_core.timeline import fold
+from diagtui_core.timeline.history import Mark
+from diagtui_core.timeline.replay import Replay
+from diagtui_core.timeline.selection import Filter, Query, Selection
 from tests.ledgers import START_MICROS, event, lines, stats
 from tests.support import RECORDINGS, read
 

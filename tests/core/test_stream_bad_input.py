@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from diagtui_core import limits
-from diagtui_core.codes import look_up
-from diagtui_core.stream.shapes import ROLES
+from diagtui_core.formats.stream.shapes import ROLES
+from diagtui_core.wording.codes import look_up
 from tests.core.test_stream_recorded import at_once, everything, texts
 from tests.run_server import DONE, frame, frames_of
 from tests.support import codes, read, view_at

@@ -2,11 +2,11 @@
 
 import pytest
 
-from diagtui_core.codes import look_up
 from diagtui_core.evidence import Options, Thresholds
+from diagtui_core.formats.stream import open_evidence
 from diagtui_core.instants import SECOND, Instant
 from diagtui_core.snapshot import Severity, View
-from diagtui_core.stream import open_evidence
+from diagtui_core.wording.codes import look_up
 from tests.core.test_stream_recorded import everything, texts
 from tests.run_server import DONE, INTERRUPTION, RECOVERY, TRUNCATION, frame
 from tests.support import codes, read, view_at

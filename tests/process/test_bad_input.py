@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from diagtui_core import limits
-from diagtui_core.zstandard import zstd
+from diagtui_core.sources.zstandard import zstd
 from tests.ledgers import event, lines, stats
 from tests.process.terminal import DIAGTUI, PATIENCE
 from tests.support import RECORDINGS

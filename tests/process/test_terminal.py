@@ -108,7 +108,7 @@ def test_a_closed_pipe_ends_a_plain_command_quietly():
 SABOTAGE = """
 import sys
 from diagtui.__main__ import main
-from diagtui_core.loopx.ledger import Ledger
+from diagtui_core.formats.loopx.ledger import Ledger
 
 def fail(self, *arguments):
     record = "PRI" + "VATE"

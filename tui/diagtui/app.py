@@ -26,7 +26,7 @@ from diagtui_core.errors import InputError
 from diagtui_core.reading import Reading
 from diagtui_core.snapshot import Cell, Severity
 from diagtui_core.tables import Detail
-from diagtui_core.text import visible
+from diagtui_core.wording.text import visible
 
 _TOASTS_AT_ONCE = 3
 

@@ -10,7 +10,7 @@ from textual.content import Content
 from diagtui.actions import GENERAL
 from diagtui.screens import ListScreen
 from diagtui.screens.goal import GoalScreen
-from diagtui_core.text import visible
+from diagtui_core.wording.text import visible
 
 if TYPE_CHECKING:
     from diagtui.app import Dashboard

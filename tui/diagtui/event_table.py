@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 
 from diagtui.frame import Frame
-from diagtui_core.history import NO_NUMBER, Event
 from diagtui_core.instants import clock_time, moment_of
 from diagtui_core.snapshot import Cell, Tone
 from diagtui_core.tables import Column, Detail
+from diagtui_core.timeline.history import NO_NUMBER, Event
 
 _LABELS_MEASURED = 200
 

@@ -7,8 +7,8 @@ from time import monotonic
 
 from diagtui.clock import Clock
 from diagtui.watcher import Watcher
-from diagtui_core.board import Board
 from diagtui_core.reading import Reading
+from diagtui_core.watch.board import Board
 
 _SLICE_SECONDS = 0.008
 _PROGRESS_SECONDS = 0.2

@@ -7,9 +7,9 @@ from msgspec.structs import replace
 from diagtui.clock import Clock
 from diagtui_core.instants import Instant
 from diagtui_core.reading import Reading
-from diagtui_core.replay import Replay
 from diagtui_core.snapshot import Finding, Snapshot, View, in_reading_order
 from diagtui_core.tables import Table
+from diagtui_core.timeline.replay import Replay
 
 
 class Frame:

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from diagtui.glyphs import sparkline
 from diagtui_core.snapshot import Cell, Tone
-from diagtui_core.standing import SPARKLINE_WIDTH, Standing
 from diagtui_core.tables import Column
-from diagtui_core.text import age
+from diagtui_core.watch.standing import SPARKLINE_WIDTH, Standing
+from diagtui_core.wording.text import age
 
 COLUMNS = (
     Column("Goal", 14, grow=2),

@@ -5,8 +5,8 @@ from pathlib import Path
 from msgspec import Struct
 
 from diagtui.clock import Clock
-from diagtui_core.board import Board
 from diagtui_core.reading import Reading
+from diagtui_core.watch.board import Board
 from diagtui_themes import Library
 
 

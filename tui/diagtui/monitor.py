@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 from diagtui.clock import Clock
-from diagtui_core.board import Board
 from diagtui_core.instants import SECOND
 from diagtui_core.reading import GRACE, Reading
 from diagtui_core.snapshot import Finding, Severity
-from diagtui_core.standing import Standing, standing_of
+from diagtui_core.watch.board import Board
+from diagtui_core.watch.standing import Standing, standing_of
 
 # A source that is long silent has crossed its thresholds; only the ages in its sentences move on.
 _QUIET_REFRESH = 30 * SECOND

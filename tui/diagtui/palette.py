@@ -9,7 +9,7 @@ from textual.theme import Theme as TextualTheme
 from diagtui.glyphs import in_ascii
 from diagtui.widgets.lines import Run
 from diagtui_core.snapshot import Tone
-from diagtui_core.text import visible
+from diagtui_core.wording.text import visible
 from diagtui_themes import Theme
 
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from textual.driver import Driver
 
-from diagtui_core.text import visible
+from diagtui_core.wording.text import visible
 
 _SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;0t", "\x1b[23;0t"
 _LONGEST_TITLE = 120

@@ -3,8 +3,8 @@
 from diagtui_core import limits
 from diagtui_core.errors import LimitExceeded
 from diagtui_core.sources import CHUNK_BYTES
-from diagtui_core.text import size
-from diagtui_core.zstandard import zstd
+from diagtui_core.sources.zstandard import zstd
+from diagtui_core.wording.text import size
 
 
 class HeldBytes:

@@ -3,9 +3,9 @@
 from contextlib import suppress
 from pathlib import Path
 
-from diagtui_core.causes import packing_of
 from diagtui_core.errors import InputError
 from diagtui_core.sources import Source
+from diagtui_core.sources.causes import packing_of
 from diagtui_core.sources.file import FileSource, open_regular
 
 

@@ -12,7 +12,7 @@ from diagtui_core.snapshot import Trouble
 from diagtui_core.sources import CHUNK_BYTES, Source
 from diagtui_core.sources.file import open_regular, trouble_with
 from diagtui_core.sources.held import HeldBytes
-from diagtui_core.zstandard import zstd
+from diagtui_core.sources.zstandard import zstd
 
 
 class Condition(NamedTuple):

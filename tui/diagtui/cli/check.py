@@ -7,9 +7,9 @@ from diagtui.cli.codes import unknown_code
 from diagtui.cli.explain import as_json, snapshot_of
 from diagtui.cli.output import note, say, say_json
 from diagtui.cli.request import Request
-from diagtui_core.codes import look_up
 from diagtui_core.errors import InputError
 from diagtui_core.snapshot import INTEGRITY_RANKS, Severity, Snapshot
+from diagtui_core.wording.codes import look_up
 
 _BY_DEFAULT = ("degraded", "error")
 # Without the log these could never fail, which would pass for health.

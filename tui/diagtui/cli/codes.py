@@ -6,8 +6,8 @@ from difflib import get_close_matches
 from msgspec.structs import asdict
 
 from diagtui.cli.output import Section, say_json, say_sections
-from diagtui_core.codes import code_map, look_up
 from diagtui_core.errors import InputError
+from diagtui_core.wording.codes import code_map, look_up
 
 
 def run(args: Namespace) -> int:

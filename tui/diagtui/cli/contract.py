@@ -6,9 +6,9 @@ from typing import Any
 
 from diagtui.cli.output import Section, note, say_json, say_sections
 from diagtui.cli.request import Request
-from diagtui_core.loopx.locate import GoalSource, ledger_ref
-from diagtui_core.privacy import screened
-from diagtui_core.text import in_words
+from diagtui_core.formats.loopx.locate import GoalSource, ledger_ref
+from diagtui_core.wording.redaction import screened
+from diagtui_core.wording.text import in_words
 
 # The same on every ledger, so only JSON repeats them.
 _CONSTANTS = (

@@ -8,11 +8,11 @@ from msgspec.structs import replace
 
 from diagtui.cli.output import Section, say_json, say_sections
 from diagtui.cli.request import Request
-from diagtui_core.codes import look_up
 from diagtui_core.instants import dated_time, iso, zone_label
 from diagtui_core.reading import Reading
 from diagtui_core.snapshot import Badge, Finding, Severity, Snapshot, View
-from diagtui_core.text import age
+from diagtui_core.wording.codes import look_up
+from diagtui_core.wording.text import age
 
 
 def run(args: Namespace) -> int:

@@ -11,7 +11,7 @@ from diagtui.glyphs import in_ascii
 from diagtui_core.instants import iso
 from diagtui_core.reading import Reading
 from diagtui_core.snapshot import View
-from diagtui_core.standing import Standing, standing_of
+from diagtui_core.watch.standing import Standing, standing_of
 
 
 def run(args: Namespace) -> int:

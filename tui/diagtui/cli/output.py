@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TextIO
 
-from diagtui_core.text import visible
+from diagtui_core.wording.text import visible
 
 # An underscore inside a word means nothing to Markdown, and codes are full of them.
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|#~&$]|(?<![a-zA-Z0-9])_|_(?![a-zA-Z0-9])")

@@ -11,15 +11,22 @@ from diagtui import config
 from diagtui.cli.arguments import user_path
 from diagtui.cli.output import note
 from diagtui.clock import Clock
-from diagtui_core import board, limits
+from diagtui_core import limits
 from diagtui_core.errors import InputError
 from diagtui_core.evidence import LogOpener, Options
+from diagtui_core.formats.loopx.locate import (
+    GoalSource,
+    check_goal_id,
+    goals_in,
+    ledger_folders,
+    near_matches,
+)
 from diagtui_core.instants import Instant, parse_instant
-from diagtui_core.loopx.locate import GoalSource, check_goal_id, goals_in, ledger_folders, near_matches
 from diagtui_core.reading import Reading
 from diagtui_core.snapshot import View
 from diagtui_core.sources import Source
 from diagtui_core.sources.opening import is_url, path_source
+from diagtui_core.watch import board
 
 _OBSERVER = "LOOPX_DSH_SHADOW_OBSERVER"
 
@@ -122,7 +129,7 @@ class Request:
 
             return pipe_source(self.pipe, follow=self._watching)
         if is_url(word):
-            from diagtui_core.stream.http import url_source
+            from diagtui_core.formats.stream.http import url_source
 
             return url_source(word, self._headers(), follow=self._watching)
         return path_source(Path(word), follow=self._watching)
@@ -167,7 +174,7 @@ class Request:
             return None
         if not (args.harness or args.harness_home or configured):
             return None
-        from diagtui_core.harness.stored import StoredLog
+        from diagtui_core.formats.dsh.stored import StoredLog
 
         home = args.harness_home or (settings.harness_home and self._beside_config(settings.harness_home))
         return partial(StoredLog, home or user_path(os.environ.get("DSH_HOME", "").strip() or "~/.dsh"))

@@ -4,8 +4,8 @@ from typing import Any
 
 import msgspec
 
+from diagtui_core.formats.loopx.records import CAPABILITY, EVENT_SCHEMA, STATS_SCHEMA
 from diagtui_core.instants import SECOND, iso
-from diagtui_core.loopx.records import CAPABILITY, EVENT_SCHEMA, STATS_SCHEMA
 
 # A time in microseconds, and the bytes that are appended then.
 Write = tuple[int, bytes]

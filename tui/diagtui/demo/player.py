@@ -7,11 +7,11 @@ from msgspec.structs import replace
 from diagtui.clock import Clock
 from diagtui.demo import observation_run, run_stream, scenes
 from diagtui.demo.agent import Write
-from diagtui_core.board import Board
 from diagtui_core.evidence import Options, Thresholds
 from diagtui_core.instants import SECOND
 from diagtui_core.reading import Reading
 from diagtui_core.sources import Source
+from diagtui_core.watch.board import Board
 
 _SKIP_AFTER = 3 * SECOND
 _SKIP_SPEED = 60

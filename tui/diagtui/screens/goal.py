@@ -19,11 +19,11 @@ from diagtui.widgets.overview import Overview
 from diagtui.widgets.page import Page, TablePage
 from diagtui.widgets.rows import Cursor
 from diagtui.widgets.timeline import Timeline
-from diagtui_core.history import Mark
 from diagtui_core.instants import dated_time
 from diagtui_core.snapshot import Cell, Finding, Tone
-from diagtui_core.standing import name_of
 from diagtui_core.tables import Column, Row, Table
+from diagtui_core.timeline.history import Mark
+from diagtui_core.watch.standing import name_of
 
 _OVERVIEW, _EVENTS = "overview", "events"
 

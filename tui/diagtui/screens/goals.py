@@ -11,11 +11,11 @@ from diagtui.widgets.chrome import KeyBar, banner_lines, title_line
 from diagtui.widgets.lines import Line, ink, muted, wrapped
 from diagtui.widgets.rows import Rows
 from diagtui_core.reading import Reading
-from diagtui_core.selection import Filter
 from diagtui_core.snapshot import INTEGRITY_RANKS, Cell, Tone
-from diagtui_core.standing import Standing
 from diagtui_core.tables import Row, Table
-from diagtui_core.text import plural
+from diagtui_core.timeline.selection import Filter
+from diagtui_core.watch.standing import Standing
+from diagtui_core.wording.text import plural
 
 # Each order's first key; attention breaks the ties.
 _ORDERS: dict[str, Callable[[Standing], int | str]] = {

@@ -7,8 +7,8 @@ from diagtui.frame import Viewer
 from diagtui.screens import ListScreen, bindings_for
 from diagtui.widgets.events import problem_positions
 from diagtui.widgets.timeline import Timeline
-from diagtui_core.history import Mark
-from diagtui_core.replay import Replay
+from diagtui_core.timeline.history import Mark
+from diagtui_core.timeline.replay import Replay
 
 _FRAME_SECONDS = 0.05
 _REPLAY_ACTIONS = {action.id for action in REPLAY}

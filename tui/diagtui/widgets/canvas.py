@@ -11,7 +11,7 @@ from textual.widget import Widget
 
 from diagtui.widgets.lines import Line, fitted
 from diagtui_core.snapshot import Tone
-from diagtui_core.text import visible
+from diagtui_core.wording.text import visible
 
 if TYPE_CHECKING:
     from diagtui.app import Dashboard

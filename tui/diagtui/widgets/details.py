@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from diagtui.widgets.canvas import Canvas
 from diagtui.widgets.lines import Line, Run, fitted, gap, ink, muted, width_of, wrapped
-from diagtui_core.codes import look_up
 from diagtui_core.snapshot import Cell, Tone
 from diagtui_core.tables import Detail, Span
-from diagtui_core.text import duration
+from diagtui_core.wording.codes import look_up
+from diagtui_core.wording.text import duration
 
 _WIDEST_LABEL = 26
 

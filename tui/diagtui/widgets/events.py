@@ -5,12 +5,12 @@ from collections.abc import Callable
 from diagtui.event_table import event_cells, event_columns, event_detail
 from diagtui.frame import Frame
 from diagtui.widgets.page import TablePage
-from diagtui_core.history import Event, Mark
-from diagtui_core.replay import next_marked
-from diagtui_core.selection import Filter, Query, Selection
 from diagtui_core.snapshot import Finding
 from diagtui_core.tables import Row, Table
-from diagtui_core.text import plural
+from diagtui_core.timeline.history import Event, Mark
+from diagtui_core.timeline.replay import next_marked
+from diagtui_core.timeline.selection import Filter, Query, Selection
+from diagtui_core.wording.text import plural
 
 _HIDDEN_PROBLEMS_SKIPPED = 5_000
 

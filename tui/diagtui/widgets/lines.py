@@ -7,7 +7,7 @@ from typing import NamedTuple
 from rich.cells import cell_len, chop_cells, set_cell_size
 
 from diagtui_core.snapshot import Tone
-from diagtui_core.text import visible
+from diagtui_core.wording.text import visible
 
 _WORD = re.compile(r"\S+|\s+")
 _WORD_PART = re.compile(r"[^_/-]*[_/-]|[^_/-]+")

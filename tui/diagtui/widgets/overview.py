@@ -12,9 +12,9 @@ from diagtui.widgets.findings import Findings, finding_detail
 from diagtui.widgets.lines import Line, muted, wrapped
 from diagtui.widgets.page import Page
 from diagtui.widgets.rows import column_widths, row_line, title_cells
-from diagtui_core.selection import Query
 from diagtui_core.snapshot import Badge, Snapshot, Tone
 from diagtui_core.tables import Detail, Table
+from diagtui_core.timeline.selection import Query
 
 _RECENT_SEARCHED = 1_000
 _RECENT_LEAST = 4

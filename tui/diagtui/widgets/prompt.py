@@ -7,7 +7,7 @@ from textual.content import Content
 from textual.widgets import Input
 
 from diagtui_core.errors import InputError
-from diagtui_core.text import visible
+from diagtui_core.wording.text import visible
 
 
 class Prompt(Input):

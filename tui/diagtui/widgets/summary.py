@@ -5,7 +5,7 @@ from diagtui.glyphs import sparkline
 from diagtui.widgets.lines import Line, Run, flowed, gap, ink, muted, width_of, wrapped
 from diagtui_core.instants import dated_time
 from diagtui_core.snapshot import Badge, Now, Snapshot, Tone
-from diagtui_core.text import age
+from diagtui_core.wording.text import age
 
 _CARD_LINES = 3
 

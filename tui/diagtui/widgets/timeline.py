@@ -10,10 +10,10 @@ from diagtui.frame import Frame
 from diagtui.glyphs import sparkline
 from diagtui.widgets.canvas import Canvas
 from diagtui.widgets.lines import Line, Run, first_that_fits, fitted, gap, ink, muted, width_of
-from diagtui_core.history import History, Label, Mark
 from diagtui_core.instants import dated_time
-from diagtui_core.replay import Replay
 from diagtui_core.snapshot import Tone
+from diagtui_core.timeline.history import History, Label, Mark
+from diagtui_core.timeline.replay import Replay
 
 _PHASE_SEARCHED = 16
 _ERROR, _WARNING, _UNMARKED = Run("×", Tone.ERROR, True), Run("!", Tone.WARNING, True), Run(" ")

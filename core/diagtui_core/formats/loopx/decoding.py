@@ -1,0 +1,173 @@
+"""Turns lines into typed records. A line that the fast decoder refuses gets a slow, exact second look."""
+
+import json
+import re
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import msgspec
+
+from diagtui_core.formats.loopx import records
+from diagtui_core.formats.loopx.records import Clock, Envelope, Refusal, RunIdentity, Stats, Summary
+from diagtui_core.sources.causes import why_unreadable
+from diagtui_core.wording.redaction import field_name
+from diagtui_core.wording.text import listing
+
+# None is a blank line.
+Record = Envelope | Stats | Refusal | None
+
+UNEXPLAINED = Refusal("not examined")
+_decode: Callable[[bytes], Record] = msgspec.json.Decoder(Envelope | Stats).decode
+_FAILURES = (msgspec.DecodeError, ValueError, RecursionError)
+_SCHEMAS: dict[str, type[Envelope | Stats]] = {records.EVENT_SCHEMA: Envelope, records.STATS_SCHEMA: Stats}
+_PARTS: dict[str, type[msgspec.Struct]] = {"clock": Clock, "summary": Summary, "run_identity": RunIdentity}
+
+_CONTROL_KEYS = re.compile(
+    "commands?|send|prompt|inject|schedule|retry|stop|resume|pause|cancel|gate(decision)?"
+    "|tool(call|invocation)|workerstate|continuation|callback|(outbound)?endpoint"
+)
+_RAW_KEYS = re.compile(
+    "transcript|messages|content|text|arguments|result|(tool)?output|std(out|err)|logs?|trace"
+    "|(local)?path|cwd|credentials?|token|secret"
+)
+_FIELD_REASONS = {
+    "capability_id": "schema_mismatch",
+    "sequence": "sequence_invalid",
+    "observed_at": "clock_invalid",
+    "clock": "clock_invalid",
+    "event_kind": "event_kind_invalid",
+    "summary": "summary_invalid",
+    "source_refs": "source_ref_invalid",
+}
+_EXPECTED = {
+    "capability_id": records.CAPABILITY,
+    "sequence": "a whole number from 0, below 2^53",
+    "event_kind": "a known kind of event",
+    "source": "a known clock",
+    "clock_source": "a known clock",
+    "buffer_bound": "a whole number from 1 to 65536",
+    "source_refs": "an object of ids under known keys",
+    "rejected_by_reason": "an object of counts under known reasons",
+}
+
+
+def decode_lines(lines: list[bytes], *, explain: bool) -> list[Record]:
+    decoded: list[Record] = []
+    try:
+        decoded.extend(map(_decode, lines))
+    except _FAILURES:
+        decoded += [_decode_one(line, explain) if line.strip() else None for line in lines[len(decoded) :]]
+    return decoded
+
+
+def _decode_one(line: bytes, explain: bool) -> Record:
+    # An exception costs more than a decode, so plain junk is spared it.
+    try:
+        return _decode(line) if b"}" in line else examine(line, explain=explain)
+    except _FAILURES:
+        return examine(line, explain=explain)
+
+
+def is_whole(line: bytes) -> bool:
+    """Whether an unterminated line already is all that it will be: one JSON object."""
+    return _object_in(line) is not None
+
+
+def is_blank(line: bytes) -> bool:
+    return not line.decode(errors="replace").strip()
+
+
+def examine(line: bytes, *, explain: bool = True) -> Record:
+    """Reads a line as LoopX does, which is laxer than msgspec about white space and repeated keys."""
+    value = _object_in(line)
+    if value is None:
+        if is_blank(line):
+            return None
+        return Refusal(why_unreadable(line)) if explain else UNEXPLAINED
+    schema = value.get("schema_version")
+    record_type = _SCHEMAS.get(schema) if isinstance(schema, str) else None
+    if record_type is None:
+        return _foreign_record(value)
+    if record_type is Stats and not value.get("rejected_by_reason"):
+        value["rejected_by_reason"] = {}
+    try:
+        return msgspec.convert(value, record_type)
+    except _FAILURES:
+        del value["schema_version"]
+        return _misfit(value, record_type) if explain else UNEXPLAINED
+
+
+def _object_in(line: bytes) -> dict[str, Any] | None:
+    if b"}" not in line:
+        return None
+    try:
+        value = json.loads(line.decode().strip())
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def _foreign_record(value: dict[str, Any]) -> Refusal:
+    if value.get("schema_version") != records.VIOLATION_SCHEMA:
+        return Refusal("is missing or unknown", "schema_mismatch", "schema_version")
+    counts = value.get("rejected_by_reason")
+    reasons = [reason for reason in records.REJECTIONS if isinstance(counts, dict) and counts.get(reason)]
+    return Refusal("a marker that `loopx ingest` left after refusing input", listing(reasons))
+
+
+def _misfit(value: dict[str, Any], record_type: type[msgspec.Struct]) -> Refusal:
+    if record_type is Envelope and (unknown := value.keys() - _fields(Envelope).keys()):
+        return _worst_unknown_key(sorted(unknown))
+    field, cause = _first_misfit(value, record_type)
+    if record_type is Stats:
+        return Refusal(cause, field=field)
+    return Refusal(cause, _FIELD_REASONS.get(field.partition(".")[0], "identity_invalid"), field)
+
+
+def _worst_unknown_key(keys: list[str]) -> Refusal:
+    for pattern, reason in (
+        (_CONTROL_KEYS, "control_field_rejected"),
+        (_RAW_KEYS, "raw_material_field_rejected"),
+    ):
+        for key in keys:
+            if pattern.fullmatch(re.sub("[^a-z0-9]", "", key.lower())):
+                return Refusal("is a forbidden field", reason, field_name(key))
+    return Refusal("is an unknown field", "unsupported_field_rejected", field_name(keys[0]))
+
+
+def _first_misfit(value: dict[str, Any], struct: type[msgspec.Struct]) -> tuple[str, str]:
+    """Tries field by field, because msgspec's own messages may quote the value."""
+    fields = _fields(struct)
+    if unknown := sorted(value.keys() - fields.keys()):
+        return field_name(unknown[0]), "is an unknown field"
+    for name, field in fields.items():
+        if name not in value:
+            if field.required:
+                return name, "is missing"
+        elif not _fits(value[name], field.type):
+            if name in _PARTS and isinstance(value[name], dict):
+                inner, cause = _first_misfit(value[name], _PARTS[name])
+                return f"{name}.{inner}", cause
+            return name, f"is not {_EXPECTED.get(name) or _expected_of(name, field.type)}"
+    return "the record", "does not fit its schema"
+
+
+def _fits(value: object, expected: Any) -> bool:
+    try:
+        msgspec.convert(value, expected)
+    except _FAILURES:
+        return False
+    return True
+
+
+def _expected_of(name: str, expected: Any) -> str:
+    if name in _PARTS:
+        return "an object"
+    samples = {"a whole number from 0": 0, "true or false": True, "text": ""}
+    return next((words for words, sample in samples.items() if _fits(sample, expected)), "a list of names")
+
+
+@cache
+def _fields(struct: type[msgspec.Struct]) -> dict[str, msgspec.structs.FieldInfo]:
+    return {field.name: field for field in msgspec.structs.fields(struct)}

@@ -1,0 +1,197 @@
+"""Takes a ledger's lines in file order, and keeps what the receipt and the history need."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from itertools import compress, count
+from operator import not_
+from typing import cast
+
+from diagtui_core import limits
+from diagtui_core.errors import LimitExceeded
+from diagtui_core.formats.loopx.decoding import UNEXPLAINED, Record, decode_lines
+from diagtui_core.formats.loopx.naming import is_named_for
+from diagtui_core.formats.loopx.observers import Batch, Observer, Place, Writer
+from diagtui_core.formats.loopx.ordering import LedgerHistory
+from diagtui_core.formats.loopx.records import Clock, Envelope, Refusal, Stats
+from diagtui_core.formats.loopx.rules import event_fault, is_id, stats_fault
+from diagtui_core.formats.loopx.vetting import Vetted, Vetting
+from diagtui_core.sources.lines import Block
+
+UNCERTAINTY_LIMIT_MS = 1000
+_ANOTHER_GOAL = Refusal("names another goal", field="goal_id")
+_NOT_THE_FIRST_GOAL = Refusal(
+    "names another goal than the first record's; --goal-id picks one", field="goal_id"
+)
+_LARGEST_NUMBER = 2**63 - 1
+
+
+class Intake:
+    def __init__(self, goal: str | None, file_name: str | None, *, contract_only: bool) -> None:
+        self.goal = goal
+        # Other goals that would be stored under this very file name.
+        self.namesakes: list[str] = []
+        self.history = LedgerHistory()
+        self.writers: list[Writer] = []
+        self.observers: dict[str, Observer] = {}
+        self.event_count = 0
+        self.invalid_count = 0
+        self.refusals: list[tuple[int, Refusal]] = []
+        self.labels_seen: set[int] = set()
+        self.numbers_seen: set[str] = set()
+        self.clock_sources: set[str] = set()
+        self.max_uncertainty_ms = 0
+        self.first_uncertain_line: int | None = None
+        self._file_name = file_name
+        self._goal_refusal = _ANOTHER_GOAL if goal else _NOT_THE_FIRST_GOAL
+        self._contract_only = contract_only
+        self._owners: dict[tuple[str, str, str], int] = {}
+        self._vetting: Vetting | None = None
+
+    def take(self, block: Block) -> None:
+        explain = len(self.refusals) < limits.RETAINED_PROBLEMS
+        records = decode_lines(block.lines, explain=explain)
+        if self.goal is None:
+            self.goal = next(filter(None, map(_goal_if_sound, records)), None)
+        is_event = [type(record) is Envelope for record in records]
+        events = cast(list[Envelope], list(compress(records, is_event)))
+        lines = list(compress(count(block.first), is_event))
+        others = list(compress(enumerate(records, block.first), map(not_, is_event)))
+        # Only the screens go back to a line, or wait for one.
+        offsets = [0] * len(records) if self._contract_only else block.offsets()
+
+        vetted = self._vet(events)
+        if events and (vetted is None or vetted.refused):
+            refused = vetted.refused if vetted else range(len(events))
+            others += [(lines[index], self._why_refused(events[index], explain)) for index in refused]
+            others.sort(key=lambda other: other[0])
+            lines = [line for index, line in enumerate(lines) if index not in refused]
+            events = [event for index, event in enumerate(events) if index not in refused]
+            vetted = self._vet(events)
+        fresh = self._store(events, vetted, lines, offsets, block.first) if vetted else {}
+
+        for line, record in others:
+            fault = self._take_stats(record, line, fresh) if isinstance(record, Stats) else record
+            if isinstance(fault, Refusal):
+                self.invalid_count += 1
+                if len(self.refusals) < limits.RETAINED_PROBLEMS:
+                    self.refusals.append((line, fault))
+        for observer, own_lines in fresh.items():
+            observer.events += len(own_lines)
+            first = bisect_left(own_lines, observer.batches[-1].line if observer.batches else 0)
+            if observer.uncovered is None and first < len(own_lines):
+                observer.uncovered = Place(own_lines[first], offsets[own_lines[first] - block.first])
+
+    def _vet(self, events: list[Envelope]) -> Vetted | None:
+        if not events or self.goal is None:
+            return None
+        self._vetting = self._vetting or Vetting(self.history, self.goal, self._owner_of)
+        return self._vetting.vet(events)
+
+    def _why_refused(self, event: Envelope, explain: bool) -> Refusal:
+        fault = event_fault(event) if explain else UNEXPLAINED
+        return fault or self._another_goal(event.goal_id)
+
+    def _another_goal(self, goal: str) -> Refusal:
+        if goal not in self.namesakes and is_id(goal) and is_named_for(self._file_name, goal):
+            self.namesakes = [*self.namesakes, goal][: limits.RETAINED_PROBLEMS]
+        return self._goal_refusal
+
+    def _store(
+        self, events: list[Envelope], vetted: Vetted, lines: list[int], offsets: list[int], first_line: int
+    ) -> dict[Observer, list[int]]:
+        """Appends sound events to the history, and returns each observer's new lines."""
+        history, times = self.history, vetted.times
+        sequences = [event.sequence for event in events]
+        history.times.fromlist(times.micros)
+        history.styles.fromlist(times.styles)
+        history.lines.fromlist(lines)
+        history.labels.fromlist(vetted.labels)
+        history.owners.fromlist(vetted.owners)
+        history.sequences.fromlist(sequences)
+        history.unusual_times.update((lines[index], spelling) for index, spelling in times.unusual.items())
+        if not self._contract_only:
+            history.offsets.fromlist([offsets[line - first_line] for line in lines])
+            history.turns.fromlist(_clamped([summary.turn for summary in vetted.summaries]))
+            history.steps.fromlist(_clamped([summary.step for summary in vetted.summaries]))
+            history.calls.fromlist([hash(refs.get("tool_call_id", "")) for refs in vetted.references])
+
+        self.event_count += len(events)
+        self.labels_seen.update(vetted.labels)
+        for number in {"turn", "step"} - self.numbers_seen:
+            if any(getattr(summary, number) >= 0 for summary in vetted.summaries):
+                self.numbers_seen.add(number)
+        self._note_clocks([event.clock for event in events], lines)
+
+        fresh: dict[Observer, list[int]] = {}
+        groups = _indexes_by_owner(vetted.owners)
+        for owner, indexes in groups.items():
+            writer = self.writers[owner]
+            alone = len(groups) == 1
+            own_lines = lines if alone else [lines[index] for index in indexes]
+            in_a_run = writer.sequences.add(
+                sequences if alone else [sequences[i] for i in indexes], own_lines
+            )
+            writer.last_reference = (
+                times.micros[indexes[-1]],
+                vetted.references[indexes[-1]].get("event_seq"),
+            )
+            writer.observer.providers.setdefault(writer.provider, own_lines[0])
+            earlier = fresh.get(writer.observer)
+            fresh[writer.observer] = sorted(earlier + own_lines) if earlier else own_lines
+        history.appended(times.micros, one_run=alone and in_a_run)
+        return fresh
+
+    def _note_clocks(self, clocks: list[Clock], lines: list[int]) -> None:
+        for clock in set(clocks):
+            self.clock_sources.add(clock.source)
+            self.max_uncertainty_ms = max(self.max_uncertainty_ms, clock.uncertainty_ms)
+        if self.first_uncertain_line is None and self.max_uncertainty_ms > UNCERTAINTY_LIMIT_MS:
+            pairs = zip(clocks, lines, strict=True)
+            self.first_uncertain_line = next(
+                n for clock, n in pairs if clock.uncertainty_ms > UNCERTAINTY_LIMIT_MS
+            )
+
+    def _take_stats(self, stats: Stats, line: int, fresh: dict[Observer, list[int]]) -> Refusal | None:
+        if fault := stats_fault(stats):
+            return fault
+        if stats.goal_id != self.goal:
+            return self._another_goal(stats.goal_id)
+        observer = self._observer(stats.observer_id)
+        standing = observer.stats or stats
+        if (standing.provider_id, standing.run_identity) != (stats.provider_id, stats.run_identity):
+            return Refusal("differs from this observer's earlier stats", field="provider_id or run_identity")
+        observer.close_batch(Batch(stats, line, observer.events + bisect_left(fresh.get(observer, ()), line)))
+        return None
+
+    def _observer(self, observer_id: str) -> Observer:
+        if observer_id not in self.observers:
+            if len(self.observers) >= limits.WRITERS:
+                raise LimitExceeded(f"more than {limits.WRITERS:,} distinct sessions and observers")
+            self.observers[observer_id] = Observer(observer_id)
+        return self.observers[observer_id]
+
+    def _owner_of(self, provider: str, observer: str, session: str) -> int:
+        if (provider, observer, session) not in self._owners:
+            self._owners[provider, observer, session] = self.history.add_owner(session)
+            self.writers.append(Writer(provider, self._observer(observer), session))
+        return self._owners[provider, observer, session]
+
+
+def _goal_if_sound(record: Record) -> str | None:
+    if isinstance(record, Envelope) and event_fault(record) is None:
+        return record.goal_id
+    return record.goal_id if isinstance(record, Stats) and stats_fault(record) is None else None
+
+
+def _clamped(numbers: list[int]) -> list[int]:
+    return numbers if max(numbers) <= _LARGEST_NUMBER else [min(n, _LARGEST_NUMBER) for n in numbers]
+
+
+def _indexes_by_owner(owners: list[int]) -> Mapping[int, Sequence[int]]:
+    if owners.count(owners[0]) == len(owners):
+        return {owners[0]: range(len(owners))}
+    groups: dict[int, list[int]] = defaultdict(list)
+    for index, owner in enumerate(owners):
+        groups[owner].append(index)
+    return groups

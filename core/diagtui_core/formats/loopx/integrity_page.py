@@ -1,0 +1,86 @@
+"""The Integrity page: the whole receipt, each observer, and the invalid lines."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec.structs import asdict
+
+from diagtui_core.formats.loopx.intake import Intake
+from diagtui_core.formats.loopx.receipt import REASON_STATUS, Verdict
+from diagtui_core.snapshot import INTEGRITY_TONES, Tone
+from diagtui_core.tables import FACT_COLUMNS, Row, Table, fact, heading
+from diagtui_core.wording.redaction import screened
+from diagtui_core.wording.text import in_words, plural
+
+_OBSERVERS_SHOWN = 100
+_SHOWN_ELSEWHERE = ("status", "reason_codes", "run_identities")
+
+
+def integrity_table(intake: Intake, verdict: Verdict) -> Table:
+    rows = [*_verdict_rows(verdict), *_invalid_rows(verdict), *_observer_rows(intake), heading("Receipt")]
+    rows += [
+        fact(key, _spelled(value)) for key, value in verdict.receipt.items() if key not in _SHOWN_ELSEWHERE
+    ]
+    return Table.of(FACT_COLUMNS, rows, "LoopX's receipt, for the whole ledger")
+
+
+def _verdict_rows(verdict: Verdict) -> Iterator[Row]:
+    receipt = verdict.receipt
+    yield heading("Verdict")
+    yield fact("status", receipt["status"], INTEGRITY_TONES[receipt["status"]], code=receipt["status"])
+    for code, reason in sorted(verdict.reasons.items()):
+        where = f", from line {reason.line:,}" if reason.line else ""
+        yield fact(
+            code,
+            REASON_STATUS[code] + where,
+            INTEGRITY_TONES[REASON_STATUS[code]],
+            line=reason.line,
+            code=code,
+        )
+    yield fact("events observed", _equation(receipt))
+    yield fact(
+        "events in the file",
+        f"{receipt['persisted_event_count']:,}; {receipt['lost_event_count']:,} lost,"
+        f" {receipt['duplicate_sequence_count']:,} duplicate",
+    )
+
+
+def _invalid_rows(verdict: Verdict) -> Iterator[Row]:
+    if count := verdict.receipt["ledger_invalid_record_count"]:
+        shown = f", the first {len(verdict.refusals):,} listed" if count > len(verdict.refusals) else ""
+        yield heading(f"{plural(count, 'invalid line')}{shown}")
+    for line, refusal in verdict.refusals:
+        code = refusal.reason if refusal.field and refusal.reason else "ledger_record_invalid"
+        yield fact(f"line {line:,}", refusal, Tone.ERROR, line=line, code=code)
+
+
+def _observer_rows(intake: Intake) -> Iterator[Row]:
+    observers = [observer for observer in intake.observers.values() if observer.events or observer.stats]
+    for observer in observers[-_OBSERVERS_SHOWN:]:
+        yield heading(f"Observer {screened(observer.id)}")
+        yield fact("events in the file", observer.events)
+        if observer.stats is None:
+            yield fact("stats", "none", Tone.ERROR)
+            continue
+        line = observer.batches[-1].line
+        yield fact("events observed", _equation(asdict(observer.stats)), line=line)
+        yield fact("last stats", f"line {line:,}, at {screened(observer.stats.emitted_at)}", line=line)
+        for rejection, count in observer.stats.rejected_by_reason.items():
+            yield fact(rejection, f"{count:,} rejected", Tone.WARNING, line=line, code=rejection)
+        for name, value in asdict(observer.stats.run_identity).items():
+            yield fact(name, screened(value))
+
+
+def _equation(counters: dict[str, Any]) -> str:
+    return (
+        "{observed_event_count:,} = {accepted_event_count:,} accepted"
+        " + {rejected_event_count:,} rejected + {backpressure_drop_count:,} dropped"
+    ).format_map(counters)
+
+
+def _spelled(value: object) -> str:
+    if isinstance(value, dict):
+        return "; ".join(f"{key} {_spelled(inner)}" for key, inner in value.items()) or "none"
+    if isinstance(value, list):
+        return ", ".join(map(_spelled, value)) or "none"
+    return in_words(value)

@@ -1,0 +1,179 @@
+"""Finds ledgers. LoopX and its observer can disagree on where they are, so every place of both is tried."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from diagtui_core.errors import InputError, StartOver
+from diagtui_core.formats.loopx.naming import (
+    BY_GOAL,
+    LEDGER_FOLDER,
+    SUFFIX,
+    current_name,
+    is_named_for,
+    older_name,
+)
+from diagtui_core.formats.loopx.rules import NOT_AN_ID, is_id, is_public
+from diagtui_core.snapshot import Trouble
+from diagtui_core.sources.file import FileSource, open_regular
+from diagtui_core.wording.text import listing
+
+_DEFAULT_ROOTS = ("~/.loopx", "~/.codex/loopx")
+_GOAL_FIELD = re.compile(rb'"goal_id"\s*:\s*"([^"\\]{1,121})"')
+_PEEK_BYTES = 16 * 1024
+
+
+def ledger_folders(
+    environ: Mapping[str, str],
+    runtime_root: Path | None,
+    registry: Path | None,
+    extra_roots: Iterable[Path] = (),
+) -> list[Path]:
+    if runtime_root is not None:
+        return [runtime_root / LEDGER_FOLDER]
+    named = [Path(environ[name]).expanduser() for name in ("LOOPX_RUNTIME_ROOT",) if environ.get(name)]
+    roots = [*named, *(Path(root).expanduser() for root in _DEFAULT_ROOTS)]
+    folders = [
+        root / LEDGER_FOLDER for root in (*_registered_roots(environ, registry, roots), *roots, *extra_roots)
+    ]
+    if observer_folder := environ.get("LOOPX_DSH_SHADOW_OBSERVER_LEDGER_DIR"):
+        folders.insert(0, Path(observer_folder).expanduser())
+    distinct: dict[str, Path] = {}
+    for folder in folders:
+        distinct.setdefault(os.path.realpath(folder), folder)
+    return list(distinct.values())
+
+
+def _registered_roots(environ: Mapping[str, str], registry: Path | None, roots: list[Path]) -> list[Path]:
+    if registry is not None:
+        return _root_in(registry)
+    candidates = [Path(".loopx/registry.json"), *(root / "registry.global.json" for root in roots)]
+    if named := environ.get("LOOPX_REGISTRY"):
+        candidates.insert(0, Path(named).expanduser())
+    found = []
+    for candidate in candidates:
+        # A registry that nobody named on the command line is only a lead.
+        with suppress(InputError):
+            found += _root_in(candidate)
+    return found
+
+
+def _root_in(registry: Path) -> list[Path]:
+    try:
+        with open_regular(registry) as file:
+            content = json.load(file)
+    except OSError as error:
+        raise InputError(f"cannot read the registry {registry}: {error.strerror}") from None
+    except (ValueError, RecursionError):
+        raise InputError(f"the registry {registry} is not JSON") from None
+    if isinstance(content, list) and content:
+        content = content[-1]
+    root = content.get("common_runtime_root") if isinstance(content, dict) else None
+    if not isinstance(root, str) or not root or "\0" in root:
+        return []
+    base = registry.absolute().parent
+    return [(base.parent if base.name == ".loopx" else base) / os.path.expanduser(root)]  # noqa: PTH111
+
+
+def ledgers_in(folder: Path) -> list[Path]:
+    return [*(folder / BY_GOAL).glob(f"*{SUFFIX}"), *folder.glob(f"*{SUFFIX}")]
+
+
+def goals_in(folders: Iterable[Path]) -> list[str]:
+    """The goals that the first records of each ledger name, checked against the file's name."""
+    goals: set[str] = set()
+    for folder in folders:
+        with suppress(OSError):
+            for path in ledgers_in(folder):
+                with suppress(OSError, InputError), open_regular(path) as file:
+                    named = {
+                        goal.decode(errors="replace") for goal in _GOAL_FIELD.findall(file.read(_PEEK_BYTES))
+                    }
+                    goals.update(g for g in named if is_public(g, is_id) and is_named_for(path.name, g))
+    return sorted(goals)
+
+
+def near_matches(goal: str, known: list[str]) -> list[str]:
+    from difflib import get_close_matches
+
+    by_spelling = {name.lower(): name for name in known}
+    close = [by_spelling[name] for name in get_close_matches(goal.lower(), by_spelling)]
+    return list(dict.fromkeys(close + [name for name in known if goal.lower() in name.lower()]))[:3]
+
+
+def check_goal_id(goal: str) -> None:
+    if not is_id(goal):
+        raise InputError(f"the goal id {NOT_AN_ID}")
+
+
+def ledger_ref(path: Path) -> str:
+    """How LoopX refers to a ledger: by its path under the runtime root."""
+    return "/".join((LEDGER_FOLDER, *([BY_GOAL] if path.parent.name == BY_GOAL else []), path.name))
+
+
+class GoalSource(FileSource):
+    """Follows a goal's most recently written ledger, wherever that turns out to be."""
+
+    def __init__(self, goal: str, folders: list[Path], *, follow: bool = True) -> None:
+        self.goal = goal
+        self.searched = folders
+        self._places = [
+            (folder / BY_GOAL / current_name(goal), folder / older_name(goal)) for folder in folders
+        ]
+        super().__init__(self._places[0][0], follow=follow)
+
+    def read(self) -> bytes:
+        if self.position >= (self.size or 0):
+            try:
+                self._relocate()
+            except InputError as error:
+                self.trouble = Trouble("source_unreadable", str(error))
+                if self.position:
+                    raise StartOver from None
+                self.size = None
+                return b""
+        return super().read()
+
+    def folders(self) -> list[Path]:
+        return [*super().folders(), *(path.parent for pair in self._places for path in pair)]
+
+    def whereabouts(self) -> list[str]:
+        goals = goals_in(self.searched)
+        similar = near_matches(self.goal, goals)
+        others = f"Goals that do exist: {listing(goals, 8)}." if goals else "No other goal exists there."
+        return [
+            f"Waiting for a ledger of {self.goal} in {', '.join(map(str, self.searched))}",
+            (f"Did you mean {' or '.join(similar)}? " if similar else "") + others,
+        ]
+
+    def _relocate(self) -> None:
+        written: dict[Path, int] = {}
+        for pair in self._places:
+            here = {path: time for path in pair if (time := _written_at(path)) is not None}
+            if len(here) > 1 and min(here.values()) >= 0:
+                raise InputError(f"goal {self.goal} is stored in both layouts: {pair[0]} and {pair[1]}")
+            written |= here
+        existing = [str(path) for path, time in written.items() if time >= 0]
+        newest = max(written, key=written.__getitem__, default=self.path)
+        self.remark = ""
+        if len(existing) > 1:
+            others = " and ".join(path for path in existing if path != str(newest))
+            self.remark = f"Reading {newest}, the most recently written; the goal is also in {others}"
+        if newest != self.path:
+            self.path, self.name = newest, str(newest)
+            if self.position:
+                raise StartOver(f"Now reading {newest}")
+            self.rewind()
+
+
+def _written_at(path: Path) -> int | None:
+    """None if there is no such file; below zero if we may not look."""
+    try:
+        return max(path.stat().st_mtime_ns, 0)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError:
+        return -1

@@ -1,0 +1,90 @@
+"""A ledger's history, kept in the contract's order: instant, session, sequence, then place in the file."""
+
+from array import array
+from bisect import bisect_left
+from itertools import pairwise
+
+from diagtui_core.errors import StartOver
+from diagtui_core.formats.loopx.shapes import Shape
+from diagtui_core.formats.loopx.times import UNUSUAL, Spellings
+from diagtui_core.instants import Instant
+from diagtui_core.timeline.history import History
+
+
+class LedgerHistory(History[Shape]):
+    def __init__(self) -> None:
+        super().__init__()
+        self.sequences = array("q")
+        self.styles = array("H")
+        # The hash of each event's tool call id, or 0.
+        self.calls = array("q")
+        self.columns += [self.sequences, self.styles, self.calls]
+        self.spellings = Spellings()
+        # By line, for the rare times that their style cannot rebuild.
+        self.unusual_times: dict[int, tuple[str, int]] = {}
+        # Events before this position are in order.
+        self.settled = 0
+        self._earliest_late: int | None = None
+
+    def instant_at(self, position: int) -> Instant:
+        return Instant(self.times[position], self._fine_at(position))
+
+    def spelling_at(self, position: int) -> str:
+        if self.styles[position] == UNUSUAL:
+            return self.unusual_times[self.lines[position]][0]
+        return self.spellings.spell(self.times[position], self.styles[position])
+
+    def appended(self, times: list[int], *, one_run: bool) -> None:
+        """Accounts for new events. `one_run` says that one writer numbered them consecutively."""
+        if self._earliest_late is None and self._continues_order(times, one_run):
+            self.settled = len(self)
+            return
+        earliest = min(times)
+        self._earliest_late = earliest if self._earliest_late is None else min(earliest, self._earliest_late)
+        # Sorting waits until new events are a fair share of those it touches: any file stays n log n.
+        if len(self) - self._first_affected(self._earliest_late) <= 4 * (len(self) - self.settled):
+            self.settle()
+
+    def settle(self) -> None:
+        if self._earliest_late is None:
+            return
+        start = self._first_affected(self._earliest_late)
+        if start == 0 and self.shed_count:
+            raise StartOver
+        # Stable sorts, the least significant key first, need far less memory than one sort by tuples.
+        order = list(range(start, len(self)))
+        order.sort(key=self.sequences.__getitem__)
+        if len(self.sessions) > 1:
+            sessions, owners = self.sessions, self.owners
+            order.sort(key=lambda position: sessions[owners[position]])
+        if self.unusual_times:
+            order.sort(key=self._fine_at)
+        order.sort(key=self.times.__getitem__)
+        for column in self.columns:
+            if column:
+                column[start:] = array(column.typecode, map(column.__getitem__, order))
+        self.settled, self._earliest_late = len(self), None
+        self.reordered(start)
+
+    def shed(self, count: int) -> None:
+        for line in self.lines[:count] if self.unusual_times else ():
+            self.unusual_times.pop(line, None)
+        super().shed(count)
+        self.settled -= count
+
+    def _first_affected(self, earliest: int) -> int:
+        return bisect_left(self.times, earliest, hi=self.settled)
+
+    def _continues_order(self, times: list[int], one_run: bool) -> bool:
+        if times != sorted(times):
+            return False
+        stop = self.settled + 1 if one_run and not self.unusual_times else len(self)
+        keys = map(self._order_key, range(max(self.settled - 1, 0), stop))
+        return all(before <= after for before, after in pairwise(keys))
+
+    def _order_key(self, position: int) -> tuple[int, int, str, int]:
+        session = self.sessions[self.owners[position]]
+        return (self.times[position], self._fine_at(position), session, self.sequences[position])
+
+    def _fine_at(self, position: int) -> int:
+        return self.unusual_times[self.lines[position]][1] if self.styles[position] == UNUSUAL else 0

@@ -1,0 +1,147 @@
+"""The integrity receipt, as LoopX gives it, with the line at which each reason arose."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from msgspec.structs import asdict
+
+from diagtui_core.formats.loopx.intake import Intake
+from diagtui_core.formats.loopx.observers import Observer
+from diagtui_core.formats.loopx.records import CAPABILITY, Refusal
+from diagtui_core.snapshot import INTEGRITY_RANKS
+
+REASON_STATUS = {
+    "no_observations": "invalid",
+    "ledger_record_invalid": "invalid",
+    "observer_stats_missing": "invalid",
+    "observer_stats_mismatch": "invalid",
+    "identity_rejected": "invalid",
+    "outbound_endpoint_configured": "invalid",
+    "observation_entered_worker_context": "invalid",
+    "observation_entered_scheduler_inputs": "invalid",
+    "observer_failure": "quarantined",
+    "control_field_rejected": "quarantined",
+    "public_safety_violation": "quarantined",
+    "sequence_gap": "degraded",
+    "sequence_duplicate": "degraded",
+    "backpressure_drop": "degraded",
+    "raw_material_rejected": "degraded",
+    "unsupported_field_rejected": "degraded",
+    "clock_uncertainty_exceeded": "degraded",
+}
+
+
+class Reason(NamedTuple):
+    amount: int
+    line: int | None
+
+
+class Verdict(NamedTuple):
+    receipt: dict[str, Any]
+    reasons: dict[str, Reason]
+    # The retained invalid lines, an overdue half line included.
+    refusals: list[tuple[int, Refusal]]
+
+
+def judge(intake: Intake, half_line: tuple[int, Refusal] | None, excused: frozenset[str]) -> Verdict:
+    """`excused` names the observers whose latest stats line may still be on its way."""
+    refusals = intake.refusals + ([half_line] if half_line else [])
+    invalid_count = intake.invalid_count + bool(half_line)
+    reasons: dict[str, Reason] = {}
+    for code, amount, line in _reasons(intake, invalid_count, refusals, excused):
+        if amount:
+            before = reasons.get(code, Reason(0, None))
+            reasons[code] = Reason(
+                before.amount + amount, min(filter(None, (before.line, line)), default=None)
+            )
+    return Verdict(_receipt(intake, invalid_count, sorted(reasons)), reasons, refusals)
+
+
+def _reasons(
+    intake: Intake, invalid_count: int, refusals: list[tuple[int, Refusal]], excused: frozenset[str]
+) -> Iterator[tuple[str, int, int | None]]:
+    yield "no_observations", not intake.event_count, None
+    yield "ledger_record_invalid", invalid_count, refusals[0][0] if refusals else None
+    yield "clock_uncertainty_exceeded", bool(intake.first_uncertain_line), intake.first_uncertain_line
+    for writer in intake.writers:
+        yield "sequence_gap", writer.sequences.lost, writer.sequences.first_gap_line
+        yield "sequence_duplicate", writer.sequences.duplicates, writer.sequences.first_duplicate_line
+    for observer in intake.observers.values():
+        yield from _observer_reasons(observer, observer.id in excused)
+
+
+def _observer_reasons(observer: Observer, excused: bool) -> Iterator[tuple[str, int, int | None]]:
+    uncovered = observer.uncovered if not excused else None
+    if observer.stats is None:
+        if uncovered:
+            yield "observer_stats_missing", 1, uncovered.line
+        return
+    reasons = {code: (amount, batch.line) for code, (amount, batch) in observer.reasons.items()}
+    if uncovered:
+        # Events after the last stats line can open a mismatch, and can also close one.
+        since = reasons.get("observer_stats_mismatch", (0, uncovered.line))[1]
+        reasons["observer_stats_mismatch"] = (
+            abs(observer.stats.accepted_event_count - observer.events),
+            since,
+        )
+    for code, (amount, line) in reasons.items():
+        yield code, amount, line
+    for provider, line in observer.providers.items():
+        yield "observer_stats_mismatch", provider != observer.stats.provider_id, line
+
+
+def _receipt(intake: Intake, invalid_count: int, reason_codes: list[str]) -> dict[str, Any]:
+    history = intake.history
+    observers = [o for _, o in sorted(intake.observers.items()) if o.events or o.stats]
+    standing = [observer.stats for observer in observers if observer.stats]
+    writers = [writer for writer in intake.writers if writer.sequences.highest >= 0]
+    shapes = [history.label_table[label] for label in intake.labels_seen]
+    rejections: Counter[str] = Counter()
+    for stats in standing:
+        rejections.update(stats.rejected_by_reason)
+
+    def total(counter: str) -> int:
+        return sum(getattr(stats, counter) for stats in standing)
+
+    def union(names: str) -> list[str]:
+        return sorted({name for stats in standing for name in getattr(stats, names)})
+
+    statuses = [REASON_STATUS[code] for code in reason_codes]
+    return {
+        "schema_version": "reliability_integrity_receipt_v0",
+        "capability_id": CAPABILITY,
+        "goal_id": intake.goal,
+        "status": max(statuses, key=INTEGRITY_RANKS.__getitem__, default="valid"),
+        "reason_codes": reason_codes,
+        "provider_ids": sorted({w.provider for w in writers} | {stats.provider_id for stats in standing}),
+        "observer_ids": [observer.id for observer in observers],
+        "session_count": len({writer.session for writer in writers}),
+        "observed_event_count": total("observed_event_count"),
+        "accepted_event_count": total("accepted_event_count"),
+        "persisted_event_count": intake.event_count,
+        "lost_event_count": sum(writer.sequences.lost for writer in writers),
+        "duplicate_sequence_count": sum(writer.sequences.duplicates for writer in writers),
+        "ledger_invalid_record_count": invalid_count,
+        "rejected_event_count": total("rejected_event_count"),
+        "rejected_by_reason": dict(sorted(rejections.items())),
+        "buffer_bound": max((stats.buffer_bound for stats in standing), default=None),
+        "backpressure_drop_count": total("backpressure_drop_count"),
+        "observer_failure_count": total("observer_failure_count"),
+        "peak_buffered_event_count": max((stats.peak_buffered_event_count for stats in standing), default=0),
+        "flush_attempt_count": total("flush_attempt_count"),
+        "clock": {
+            "sources": sorted(intake.clock_sources | {stats.clock_source for stats in standing}),
+            "max_uncertainty_ms": intake.max_uncertainty_ms,
+        },
+        "outbound_endpoints": union("outbound_endpoints"),
+        "observation_entered_worker_context": bool(total("observation_entered_worker_context")),
+        "observation_entered_scheduler_inputs": bool(total("observation_entered_scheduler_inputs")),
+        "run_identities": [asdict(stats.run_identity) for stats in standing],
+        "event_sources": union("event_sources"),
+        "source_fields_consumed": union("source_fields_consumed"),
+        "event_kinds_consumed": sorted({shape.kind for shape in shapes}),
+        "summary_fields_consumed": sorted(intake.numbers_seen.union(*(shape.fields for shape in shapes))),
+        "observed_from": history.spelling_at(0) if history else None,
+        "observed_until": history.spelling_at(len(history) - 1) if history else None,
+    }

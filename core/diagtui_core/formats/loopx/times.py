@@ -1,0 +1,87 @@
+"""Parses a batch of event times at once, and remembers enough to spell each as its record did."""
+
+import re
+from datetime import datetime
+from typing import NamedTuple
+
+from diagtui_core.instants import SECOND, micros_of, moment_of, parse_instant
+from diagtui_core.wording.redaction import looks_private
+
+_USUAL = re.compile(
+    r"[12]\d{3}-\d\d-\d\dT(?:[01]\d|2[0-3]):\d\d:\d\d(?:\.(\d{1,6}))?(Z|[+-]\d\d:[0-5]\d)",
+    re.ASCII,
+)
+_DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
+UNUSUAL = 0
+
+
+class Times(NamedTuple):
+    micros: list[int]
+    styles: list[int]
+    # By index: the spelling, and the fraction of a microsecond, where the style is `UNUSUAL`.
+    unusual: dict[int, tuple[str, int]]
+    refused: list[int]
+
+
+class Spellings:
+    """A usual time is rebuilt from its instant and a style: how many digits, and which zone."""
+
+    def __init__(self) -> None:
+        self._styles: list[tuple[int, str]] = [(0, "")]
+        self._style_ids: dict[tuple[int, str], int] = {}
+
+    def parse(self, texts: list[str]) -> Times:
+        try:
+            return self._parse_alike(texts) or self._parse_each(texts)
+        except ValueError:
+            return self._parse_each(texts)
+
+    def spell(self, micros: int, style: int) -> str:
+        digits, zone = self._styles[style]
+        moment = moment_of(micros, datetime.fromisoformat(f"1970-01-01T00:00{zone}").tzinfo)
+        return moment.isoformat(timespec="microseconds")[: 20 + digits if digits else 19] + zone
+
+    def _style_of(self, text: str) -> int:
+        usual = _USUAL.fullmatch(text)
+        if usual is None:
+            return UNUSUAL
+        style = (len(usual[1] or ""), usual[2])
+        if style not in self._style_ids:
+            self._style_ids[style] = len(self._styles)
+            self._styles.append(style)
+        return self._style_ids[style]
+
+    def _parse_alike(self, texts: list[str]) -> Times | None:
+        """The common case: one writer's spelling throughout."""
+        earliest, latest = min(texts), max(texts)
+        style = self._style_of(earliest)
+        if style == UNUSUAL or style != self._style_of(latest):
+            return None
+        joined = "\n".join([*texts, ""]).encode()
+        pattern = joined[: len(texts[0]) + 1].translate(_DIGITS_TO_ZERO)
+        ending = f"{self._styles[style][1]}\n".encode()
+        if joined.translate(_DIGITS_TO_ZERO) != pattern * len(texts) or joined.count(ending) != len(texts):
+            return None
+        moments = list(map(datetime.fromisoformat, texts))
+        # Times that are spelled alike sort as their texts do.
+        first = datetime.fromisoformat(earliest)
+        if (datetime.fromisoformat(latest) - first).days:
+            micros = list(map(micros_of, moments))
+        else:
+            base = micros_of(first)
+            micros = [
+                (gap := moment - first).seconds * SECOND + gap.microseconds + base for moment in moments
+            ]
+        return Times(micros, [style] * len(texts), {}, [])
+
+    def _parse_each(self, texts: list[str]) -> Times:
+        times = Times([], [], {}, [])
+        for index, text in enumerate(texts):
+            instant, style = parse_instant(text), self._style_of(text)
+            if instant is None or (style == UNUSUAL and looks_private(text)):
+                times.refused.append(index)
+            elif style == UNUSUAL:
+                times.unusual[index] = (text, instant.fine)
+            times.micros.append(instant.micros if instant else 0)
+            times.styles.append(style)
+        return times

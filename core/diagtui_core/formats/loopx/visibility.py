@@ -1,0 +1,63 @@
+"""What a ledger can and cannot show of a session, given when its observer writes."""
+
+from diagtui_core.formats.loopx.observers import Batch, Writer
+from diagtui_core.formats.loopx.session import Session
+from diagtui_core.instants import SECOND
+from diagtui_core.snapshot import Badge, Tone
+
+# A flush that was asked for while another was under way follows it within this time.
+_QUEUED_FLUSH = SECOND
+UNBUFFERED = Badge("mid_turn", Tone.ACTIVE, "A turn is open; events are written one by one")
+
+
+def visibility_of(session: Session | None, writers: list[Writer], until: int | None) -> Badge:
+    """`until` is the replay cursor's time: a stats line written later has not happened yet."""
+    if session is None:
+        return Badge("nothing", Tone.WARNING, "No event yet; a first turn shows only when it ends")
+    if session.disposed:
+        return Badge("closed", Tone.MUTED, "The session was disposed")
+    if session.turn is None:
+        return Badge("between_turns", Tone.INFO, "A newer turn would not show until it ends")
+    writer = writers[session.last_owner]
+    if _flushed_at_exit(session, writer, until):
+        return Badge("exited_mid_turn", Tone.ERROR, "The process seems to have exited inside a turn")
+    stats = writer.observer.stats
+    if stats and stats.buffer_bound == 1:
+        return UNBUFFERED
+    unwritten = f"up to {stats.buffer_bound - 1:,} newer events" if stats else "newer events"
+    return Badge("mid_turn", Tone.ACTIVE, f"A turn is open; {unwritten} may be unwritten")
+
+
+def _flushed_at_exit(session: Session, writer: Writer, until: int | None) -> bool:
+    """An observer writes a short batch at a turn's end and at exit. This rules out the former."""
+    observer = writer.observer
+    if not observer.batches or observer.uncovered:
+        return False
+    last, before, earlier = [*reversed(observer.batches), None, None][:3]
+    assert last is not None
+    if until is not None and max(last.time, writer.last_reference[0]) > until:
+        return False
+    size, rejected, dropped = _growth(before, last)
+    if size >= last.stats.buffer_bound:
+        return False
+    # A subagent's turn end is rejected, and one's own can be dropped; either still causes a flush.
+    if (
+        rejected
+        or dropped
+        or last.stats.observed_event_count - last.stats.rejected_event_count > (writer.sequences.highest + 1)
+    ):
+        return False
+    if session.turn_end_line > (before.line if before else 0):
+        return False
+    if before and last.time - before.time < _QUEUED_FLUSH:
+        was_full = _growth(earlier, before)[0] >= before.stats.buffer_bound
+        return not (was_full and session.turn_end_line > (earlier.line if earlier else 0))
+    return True
+
+
+def _growth(before: Batch | None, after: Batch) -> tuple[int, ...]:
+    """The events accepted, rejected and dropped between two stats lines."""
+    return tuple(
+        getattr(after.stats, counter) - (getattr(before.stats, counter) if before else 0)
+        for counter in ("accepted_event_count", "rejected_event_count", "backpressure_drop_count")
+    )

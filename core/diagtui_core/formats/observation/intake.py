@@ -1,0 +1,74 @@
+"""Takes bytes, and hands each line once to the verifier and to the recorder."""
+
+from hashlib import sha256
+
+from diagtui_core.formats.observation.javascript import UNREADABLE, parse
+from diagtui_core.formats.observation.receipt import Ending
+from diagtui_core.formats.observation.recorder import Recorder
+from diagtui_core.formats.observation.rules import RecordRules, Refusal
+from diagtui_core.formats.observation.verifier import Verifier
+from diagtui_core.sources.causes import why_unreadable
+from diagtui_core.sources.lines import Block, LineFramer
+
+_NO_PAIR = (None, None)
+
+
+class Intake:
+    def __init__(self, rules: RecordRules, verifier: Verifier, recorder: Recorder) -> None:
+        self._rules, self._verifier, self._recorder = rules, verifier, recorder
+        self._framer = LineFramer(cr_ends_line=False)
+        self._hash = sha256()
+        self._half_line: str | None = None
+
+    def feed(self, data: bytes) -> None:
+        self._hash.update(data)
+        self._half_line = None
+        for block in self._framer.feed(data):
+            self._take(block)
+
+    def reach_end(self) -> None:
+        if block := self._framer.take_tail(lambda tail: parse(tail) is not UNREADABLE):
+            self._take(block)
+        partial = self._framer.partial
+        self._half_line = why_unreadable(partial) if partial else None
+
+    def ending(self) -> Ending:
+        framer = self._framer
+        return Ending(framer.unterminated, framer.next_line, self._half_line, self._hash.hexdigest())
+
+    def line_pending(self, fresh_from: int | None) -> bool:
+        """Whether the last line is so new that its writer may still be at it."""
+        return fresh_from is not None and self._framer.unterminated and self._framer.tail_offset >= fresh_from
+
+    def _take(self, block: Block) -> None:
+        verifier, recorder, refusal_of = self._verifier, self._recorder, self._rules.refusal
+        for line, (text, offset) in enumerate(zip(block.lines, block.offsets(), strict=True), block.first):
+            if text == b"\n":
+                continue
+            value = parse(text)
+            if value is UNREADABLE:
+                verifier.unreadable(line, text)
+                continue
+            record = value if type(value) is dict else {}
+            data = record.get("data")
+            if type(data) is not dict:
+                data = {}
+            verifier.take(record, data, line)
+            is_boundary = record.get("kind") == "boundary"
+            closed, opened = (
+                verifier.pairing.take(record, data.get("phase"), line) if is_boundary else _NO_PAIR
+            )
+            if refusal := refusal_of(value):
+                verifier.refuse(line, _with_encoding(refusal, text))
+                recorder.add_refused(record, refusal, line, offset, closed)
+            else:
+                recorder.add(record, text, line, offset, closed, opened)
+
+
+def _with_encoding(refusal: Refusal, text: bytes) -> Refusal:
+    """The verifier reads past bad bytes and trips over the field that held them; say what lies behind."""
+    try:
+        text.decode()
+    except UnicodeDecodeError:
+        return refusal._replace(cause=f"{refusal.cause}, with bytes that are not UTF-8")
+    return refusal

@@ -1,0 +1,161 @@
+"""The Operations page: each begin paired with its end, and each failure beside the operation before it."""
+
+from typing import NamedTuple
+
+from diagtui_core.formats.observation.record_facts import as_facts, kept_fields
+from diagtui_core.formats.observation.run_history import RunHistory
+from diagtui_core.formats.observation.scope import Rows, blamed_end
+from diagtui_core.formats.observation.shapes import Role, short_name
+from diagtui_core.instants import SECOND, clock_time
+from diagtui_core.snapshot import Cell, Tone, View
+from diagtui_core.tables import Column, Detail, Row, Span, Table
+from diagtui_core.wording.text import duration, elapsed
+
+_COLUMNS = (
+    Column("Op", 5, right=True, optional=1),
+    Column("Began", 12, optional=2),
+    Column("Operation", 22, grow=3),
+    Column("Outcome", 13, grow=1),
+    Column("Took", 7, right=True),
+    Column("Timeout", 7, right=True, optional=3),
+)
+# A waterfall draws the operations, among so many rows each way, that come this close to the chosen one.
+_ROWS_SEARCHED = 200
+_MARGIN = SECOND // 20
+_BARS_EACH_WAY = 8
+
+
+class Operation(NamedTuple):
+    position: int
+    name: str
+    outcome: Cell
+    start: int
+    # None when nothing tells.
+    took: int | None
+    timeout: int = 0
+    end: int | None = None
+    code: str | None = None
+
+    @property
+    def stop(self) -> int:
+        return self.start + (self.took or 0)
+
+
+class OperationsPage:
+    def __init__(
+        self, history: RunHistory, rows: Rows, count: int, view: View, *, goes_on: bool, vetted: bool
+    ) -> None:
+        self._history, self._rows, self._count, self._view = history, rows, count, view
+        self._goes_on, self._vetted = goes_on, vetted
+
+    def table(self, note: str) -> Table:
+        return Table(_COLUMNS, self._rows.total, self._row, note, "No operation is recorded.", True)
+
+    def _row(self, index: int) -> Row:
+        history, position = self._history, self._rows.position(index)
+        if history.label_at(position).role is Role.FAILURE:
+            return self._failure_row(index, position)
+        operation = self._operation(position)
+        cells = (
+            Cell(str(history.steps[position]), Tone.MUTED),
+            Cell(clock_time(operation.start, self._view.zone, ms=True), Tone.MUTED),
+            Cell(
+                short_name(operation.name), Tone.MUTED if operation.outcome.tone is Tone.MUTED else Tone.PLAIN
+            ),
+            operation.outcome,
+            Cell("-" if operation.took is None else duration(operation.took)),
+            Cell(duration(operation.timeout) if operation.timeout else "", Tone.MUTED),
+        )
+        return Row(cells, history.lines[position], lambda: self._detail(index, operation))
+
+    def _failure_row(self, index: int, position: int) -> Row:
+        history = self._history
+        shape, end = history.label_at(position), history.position_of(history.earlier[position])
+        cells = (
+            Cell("" if end is None else str(history.steps[end]), Tone.MUTED),
+            Cell(clock_time(history.times[position], self._view.zone, ms=True), Tone.MUTED),
+            Cell(f"  then {shape.name}", shape.tone),
+            Cell(shape.outcome, shape.tone),
+            Cell(""),
+            Cell(""),
+        )
+        return Row(cells, history.lines[position], lambda: self._failure_detail(index, position, end))
+
+    def _operation(self, position: int) -> Operation:
+        """`position` is that of a begin, or of an end that has none."""
+        history = self._history
+        shape, time, amount = history.label_at(position), history.times[position], history.amounts[position]
+        if shape.role is Role.END:
+            outcome = Cell(shape.note, shape.tone)
+            return Operation(position, shape.name, outcome, time - amount, amount, 0, position, shape.problem)
+        begun = Operation(position, shape.name, Cell("unfinished", Tone.ERROR), time, None, amount)
+        end = history.position_of(history.later[position])
+        if end is None or end >= self._count:
+            if self._goes_on:
+                waited = max(self._view.as_of.micros - time, 0)
+                return begun._replace(outcome=Cell("in flight", Tone.ACTIVE), took=waited)
+            return begun._replace(code="operation_unfinished")
+        last = history.label_at(end)
+        if last.role is not Role.END:
+            return begun._replace(
+                outcome=Cell("begun again" if last.role is Role.BEGIN else "end refused", Tone.ERROR)
+            )
+        outcome = Cell(last.note, last.tone)
+        return begun._replace(outcome=outcome, took=history.amounts[end], end=end, code=last.problem)
+
+    def _detail(self, index: int, operation: Operation) -> Detail:
+        history, position = self._history, operation.position
+        fields = {"stage": history.label_at(position).stage}
+        if operation.end != position:
+            fields["begin"] = f"line {history.lines[position]:,}"
+        if operation.timeout:
+            fields["timeout"] = duration(operation.timeout)
+        if operation.end is not None:
+            fields["end"] = f"line {history.lines[operation.end]:,}"
+            fields |= kept_fields(history, operation.end, vetted=self._vetted)
+            fields.pop("phase", None)
+            if usual := history.label_at(operation.end).usual:
+                fields["usually"] = usual
+        elif operation.took is not None:
+            fields["in flight for"] = elapsed(operation.took)
+        return Detail(
+            f"Op {history.steps[position]}: {operation.name}, {operation.outcome.text}",
+            as_facts(fields),
+            spans=self._waterfall(index, operation.start, operation.stop),
+            code=operation.code or None,
+        )
+
+    def _failure_detail(self, index: int, position: int, end: int | None) -> Detail:
+        history = self._history
+        shape, time = history.label_at(position), history.times[position]
+        text = "No operation ended before it."
+        if end is not None:
+            before = history.label_at(end)
+            blame = "" if blamed_end(history, position) else " Nothing shows that it was the cause."
+            text = (
+                f"It follows op {history.steps[end]}, {before.name}: {before.note}"
+                f" after {duration(history.amounts[end])}, on line {history.lines[end]:,}.{blame}"
+            )
+        facts = as_facts(kept_fields(history, position, vetted=self._vetted))
+        return Detail(shape.name, facts, text, self._waterfall(index, time, time), shape.problem)
+
+    def _waterfall(self, index: int, start: int, stop: int) -> list[Span]:
+        def near(indexes: range) -> list[Span]:
+            spans = map(self._span, indexes)
+            return [span for span in spans if span.start <= stop + _MARGIN and span.end >= start - _MARGIN]
+
+        before = near(range(max(index - _ROWS_SEARCHED, 0), index))[-_BARS_EACH_WAY:]
+        after = near(range(index + 1, min(index + _ROWS_SEARCHED, self._rows.total)))[:_BARS_EACH_WAY]
+        chosen = self._span(index)
+        return [*before, chosen._replace(label=f"> {chosen.label}"), *after]
+
+    def _span(self, index: int) -> Span:
+        history, position = self._history, self._rows.position(index)
+        shape, time = history.label_at(position), history.times[position]
+        if shape.role is Role.FAILURE:
+            return Span(shape.name, time, time, shape.tone, shape.outcome)
+        operation = self._operation(position)
+        # An unfinished operation lasted at least until the last record.
+        stop = history.times[self._count - 1] if operation.code == "operation_unfinished" else operation.stop
+        text, tone = operation.outcome
+        return Span(short_name(operation.name), operation.start, stop, tone, text)

@@ -1,0 +1,54 @@
+"""Pairs the begin and the end of each operation, as the verifier does."""
+
+from collections.abc import Hashable
+
+from msgspec import Struct
+
+from diagtui_core.errors import LimitExceeded
+from diagtui_core.formats.observation.bounds import OPEN_OPERATIONS
+from diagtui_core.formats.observation.faults import ErrorGroup
+from diagtui_core.formats.observation.javascript import ABSENT, Record, identity, is_integer, spelled
+
+
+class Begin(Struct, gc=False):
+    op: int | str
+    stage: Hashable
+    session: Hashable
+    line: int
+    # Whatever the caller wants back when the operation ends.
+    token: object = None
+
+
+class Pairing:
+    def __init__(self) -> None:
+        self.open: dict[Hashable, Begin] = {}
+        self.errors = ErrorGroup()
+
+    def take(self, record: Record, phase: object, line: int) -> tuple[Begin | None, Begin | None]:
+        """The begin that this boundary closes or replaces, and the one that it opens."""
+        value = record.get("op", ABSENT)
+        key: Hashable
+        op: int | str
+        if is_integer(value):
+            key = op = int(value)
+        else:
+            key, op = identity(value), spelled(value)
+        stage, session = identity(record.get("stage", ABSENT)), identity(record.get("session", ABSENT))
+        if phase == "begin":
+            if earlier := self.open.get(key):
+                self.errors.add("op", op, "duplicate_begin", line, "an operation begins a second time")
+            elif len(self.open) >= OPEN_OPERATIONS:
+                raise LimitExceeded(f"more than {OPEN_OPERATIONS:,} operations open at once")
+            opened = self.open[key] = Begin(op, stage, session, line)
+            return earlier, opened
+        if phase != "end":
+            return None, None
+        begin = self.open.pop(key, None)
+        if begin is None:
+            self.errors.add("op", op, "end_without_begin", line, "an operation ends that never began")
+            return None, None
+        if begin.stage != stage:
+            self.errors.add("op", op, "stage_mismatch", line, "an operation ends in another stage")
+        if begin.session != session:
+            self.errors.add("op", op, "session_mismatch", line, "an operation ends in another session")
+        return begin, None

@@ -1,0 +1,19 @@
+"""What may be shown of one record's `data`."""
+
+from diagtui_core.formats.observation.discretion import shown_fields
+from diagtui_core.formats.observation.javascript import parse
+from diagtui_core.formats.observation.run_history import RunHistory
+from diagtui_core.snapshot import Cell, Tone
+from diagtui_core.wording.redaction import WITHHELD
+
+
+def kept_fields(history: RunHistory, position: int, *, vetted: bool) -> dict[str, str]:
+    """Only the lines of records that kept the rules are kept, and not the very long ones."""
+    record = parse(history.kept.at(position))
+    return shown_fields(record["data"], vetted=vetted) if isinstance(record, dict) else {}
+
+
+def as_facts(fields: dict[str, str]) -> list[tuple[str, Cell]]:
+    return [
+        (name, Cell(value, Tone.MUTED if value == WITHHELD else Tone.PLAIN)) for name, value in fields.items()
+    ]

@@ -1,0 +1,109 @@
+"""The rules that one record must keep, in the contract's order."""
+
+import re
+from typing import Any, NamedTuple
+
+from diagtui_core.formats.observation.javascript import ABSENT, Record, is_integer
+from diagtui_core.formats.observation.registry import Fields, Registry, Rule, Stage
+from diagtui_core.wording.redaction import field_name
+
+START, END = "observe_run_start", "observe_run_end"
+TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z", re.ASCII)
+HASH = re.compile(r"[0-9a-f]{64}")
+UUID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-[1-5][0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}", re.A | re.I)
+_KEYS = frozenset(("schemaVersion", "ts", "run", "seq", "session", "kind", "stage", "op", "data"))
+
+# What each kind must carry whatever its stage: all that can be checked without a registry.
+_TEXT = Rule("string")
+_ENDING = Fields({"outcome": _TEXT, "durationMs": Rule("number", min=0)})
+_DISPOSITION = Rule("string", frozenset(("degrade", "retry", "ignore", "abort_operation")))
+_MINIMUM = {
+    stage.kind: stage
+    for stage in (
+        Stage("boundary", Fields(variant_field="phase", variants={"begin": Fields(), "end": _ENDING})),
+        Stage("decision", Fields({"branch": _TEXT})),
+        Stage("state", Fields(variant_field="mode", variants={"snapshot": Fields(), "change": Fields()})),
+        Stage(
+            "failure",
+            Fields({"errorClass": _TEXT, "errorCode": _TEXT, "disposition": _DISPOSITION, "branch": _TEXT}),
+        ),
+    )
+}
+
+
+class Refusal(NamedTuple):
+    """The first rule that a line breaks. `cause` may name a field, never a value."""
+
+    rule: str
+    cause: str
+
+
+class RecordRules:
+    def __init__(self, registry: Registry | None) -> None:
+        self.registry = registry
+        # Nearly every record repeats these from the one before, which saves two pattern matches.
+        self._good_run: object = object()
+        self._good_session: object = None
+
+    def refusal(self, record: Any) -> Refusal | None:
+        if type(record) is not dict:
+            return Refusal("record_type", "not a JSON object")
+        if not _KEYS.issuperset(record):
+            unknown = next(key for key in record if key not in _KEYS)
+            return Refusal("unknown_top_field", f"unknown field {field_name(unknown)}")
+        return self._envelope_refusal(record) or self._stage_refusal(record)
+
+    def _envelope_refusal(self, record: Record) -> Refusal | None:
+        version, ts, run, seq = map(record.get, ("schemaVersion", "ts", "run", "seq"))
+        if version != 1 or version is True:
+            return Refusal("schema_version", "schemaVersion is not 1")
+        if type(ts) is not str or not TIMESTAMP.fullmatch(ts):
+            return Refusal("timestamp", "ts is not a UTC time with milliseconds")
+        if run != self._good_run:
+            if type(run) is not str or not UUID.fullmatch(run):
+                return Refusal("run", "run is not a UUID")
+            self._good_run = run
+        if not is_integer(seq) or seq < 1:
+            return Refusal("seq", "seq is not an integer from 1")
+        session = record.get("session", ABSENT)
+        if session is not None and session != self._good_session:
+            if type(session) is not str or not HASH.fullmatch(session):
+                return Refusal("session", "session is neither null nor 64 hex digits")
+            self._good_session = session
+        return None
+
+    def _stage_refusal(self, record: Record) -> Refusal | None:
+        kind, name = record.get("kind"), record.get("stage")
+        if type(kind) is not str or kind not in _MINIMUM:
+            return Refusal("stage_kind", "kind is not one of the four")
+        if type(name) is not str or not name:
+            return Refusal("stage_kind", "stage is not a name")
+        stage = _MINIMUM.get(kind) if self.registry is None else self.registry.get(name)
+        if stage is None or stage.kind != kind:
+            return Refusal("stage_kind", "the registry has no such stage of this kind")
+        op = record.get("op", ABSENT)
+        if (op is not ABSENT or kind == "boundary") and not (is_integer(op) and op >= 1):
+            return Refusal("op", "op is not an integer from 1")
+        return _data_refusal(record.get("data"), stage.data, closed=self.registry is not None)
+
+
+def _data_refusal(data: object, fields: Fields, *, closed: bool) -> Refusal | None:
+    if fields.variant_field is not None:
+        variant = data.get(fields.variant_field) if isinstance(data, dict) else None
+        if type(variant) is not str or variant not in fields.variants:
+            return Refusal("data_variant", f"data.{fields.variant_field} is missing or unknown")
+        fields = fields.variants[variant]
+    if not isinstance(data, dict):
+        return Refusal("data_type", "data is not an object")
+    if closed:
+        for name in data:
+            if name not in fields.required and name not in fields.optional:
+                return Refusal("unknown_data_field", f"unknown field data.{field_name(name)}")
+    for name, rule in fields.required.items():
+        if not rule.admits(data.get(name, ABSENT)):
+            problem = "breaks its rule" if name in data else "is missing"
+            return Refusal("required_data_field", f"data.{name} {problem}")
+    for name, rule in fields.optional.items():
+        if name in data and not rule.admits(data[name]):
+            return Refusal("optional_data_field", f"data.{name} breaks its rule")
+    return None

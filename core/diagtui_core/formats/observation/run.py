@@ -1,0 +1,225 @@
+"""An observation run as `Evidence`: the verifier's answer, and diagtui's reading beside it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from diagtui_core.errors import InputError
+from diagtui_core.evidence import Evidence, Options, SessionChoice
+from diagtui_core.formats.observation import findings
+from diagtui_core.formats.observation.discretion import shown, shown_fields
+from diagtui_core.formats.observation.expectations import Expectations
+from diagtui_core.formats.observation.intake import Intake
+from diagtui_core.formats.observation.integrity_page import integrity_table
+from diagtui_core.formats.observation.javascript import parse
+from diagtui_core.formats.observation.operations_page import OperationsPage
+from diagtui_core.formats.observation.progress import Progress
+from diagtui_core.formats.observation.receipt import receipt_of
+from diagtui_core.formats.observation.record_facts import as_facts
+from diagtui_core.formats.observation.recorder import Recorder
+from diagtui_core.formats.observation.registry import read_registry
+from diagtui_core.formats.observation.rules import END, HASH, RecordRules
+from diagtui_core.formats.observation.run_history import RunHistory
+from diagtui_core.formats.observation.scope import Scope
+from diagtui_core.formats.observation.sessions import PROCESS
+from diagtui_core.formats.observation.shapes import Role, short_name
+from diagtui_core.formats.observation.value_pages import decisions_table, state_table
+from diagtui_core.formats.observation.verdict import (
+    Verdict,
+    fault_finding,
+    integrity_badge,
+    judge,
+    visibility_badge,
+)
+from diagtui_core.formats.observation.verifier import Verifier
+from diagtui_core.snapshot import Badge, Cell, Finding, Severity, Snapshot, Tone, View, in_reading_order
+from diagtui_core.tables import Table
+from diagtui_core.wording.redaction import screened
+from diagtui_core.wording.text import plural
+
+_REGISTRY_HINT = "Fields were not checked against an allowlist; --stage-registry FILE supplies one"
+
+
+class Run(Evidence):
+    history: RunHistory
+    pages = ("operations", "decisions", "state", "integrity")
+    turn_word = "prompt"
+    step_word = "op"
+
+    def __init__(self, options: Options) -> None:
+        super().__init__(options)
+        self._saved_hash = _saved_hash(options.evidence_sha256)
+        self._vetted = options.stage_registry is not None
+        self._rules = RecordRules(read_registry(options.stage_registry) if options.stage_registry else None)
+        self._verifier = Verifier(Expectations(options.expectations))
+        recorder = Recorder(
+            options.thresholds.slow_factor, vetted=self._vetted, keep_lines=not options.contract_only
+        )
+        self._intake = Intake(self._rules, self._verifier, recorder)
+        self.history, self._sessions = recorder.history, recorder.sessions
+        self._whole = self._narrowed = Scope(self.history, None)
+
+    def feed(self, data: bytes, arrived: int | None = None) -> None:
+        self._intake.feed(data)
+
+    def reach_end(self) -> None:
+        self._intake.reach_end()
+
+    def catch_up(self) -> bool:
+        self.history.marks()
+        count = len(self.history)
+        return self._scope().fold.work_toward(count) or self._whole.fold.work_toward(count)
+
+    def receipt(self, view: View | None = None) -> dict[str, Any]:
+        ending = self._intake.ending()
+        return receipt_of(self._verifier, ending, checked=self._vetted, saved_hash=self._saved_hash)
+
+    def first_damage(self) -> str | None:
+        if self._verifier.refusals:
+            line, refusal = self._verifier.refusals[0]
+            return f"line {line:,}: {refusal.cause}"
+        ending = self._intake.ending()
+        return f"line {ending.line:,}: {ending.cause}" if ending.cause else None
+
+    def snapshot(self, view: View) -> Snapshot:
+        count, verdict, run_id = self.count_in(view), self._verdict(view), self._verifier.run_id
+        progress, goes_on = self._scope().fold.state_at(count), self._goes_on(view, verdict)
+        stage = _stage(progress, goes_on)
+        return Snapshot(
+            format="observation",
+            name=run_id[:8] if run_id else None,
+            stage=stage,
+            integrity=integrity_badge(verdict, self._verifier.parsed, checked=self._vetted),
+            reasons=tuple(fault.code for fault in verdict.faults),
+            visibility=visibility_badge(verdict),
+            last_seen=progress.last_time,
+            ended=stage.word == "ended",
+            counts=(
+                ("prompts", f"{progress.prompts:,}"),
+                ("operations", f"{progress.ended:,}/{progress.begun:,}"),
+                ("failed", f"{progress.failed:,}"),
+                ("absorbed", f"{progress.failures:,}"),
+                ("decisions", f"{progress.decisions:,}"),
+            ),
+            findings=in_reading_order(list(self._findings(progress, verdict, view))),
+            session=self._picked_name() or self.history.sessions[progress.last_session] or None,
+            session_count=self._sessions.count_in(count),
+            hint="" if self._vetted else _REGISTRY_HINT,
+            extra={"run": run_id, "fields_checked": self._vetted},
+        )
+
+    def table(self, page: str, view: View) -> Table:
+        verdict = self._verdict(view)
+        if page == "integrity":
+            return integrity_table(self._verifier, verdict, self._intake.ending(), self.options)
+        count, scope = self.count_in(view), self._scope()
+        rows, goes_on = scope.rows(page, count), self._goes_on(view, verdict)
+        notes = [f"session {self._picked_name()}"] if self.picked else []
+        if page == "operations" and goes_on:
+            notes.append(f"{len(scope.fold.state_at(count).in_flight):,} in flight")
+        if verdict.faults:
+            notes.append("incomplete: absence proves nothing")
+        note = " · ".join(notes)
+        if page == "operations":
+            return OperationsPage(
+                self.history, rows, count, view, goes_on=goes_on, vetted=self._vetted
+            ).table(note)
+        make = decisions_table if page == "decisions" else state_table
+        return make(self.history, rows, view, note, vetted=self._vetted)
+
+    def event_facts(self, position: int, line: bytes) -> list[tuple[str, Cell]]:
+        # The file may have changed since, so the line is judged again before any of it is shown.
+        record = parse(line)
+        if not isinstance(record, dict):
+            return []
+        if refusal := self._rules.refusal(record):
+            return [("refused", Cell(refusal.cause, Tone.ERROR))]
+        if self.history.label_at(position).role is Role.REFUSED:
+            return []
+        envelope = {name: shown(name, record[name], vetted=self._vetted) for name in ("stage", "seq")}
+        fields = shown_fields(record["data"], vetted=self._vetted)
+        return [*as_facts({**envelope, "ts": record["ts"]}), *as_facts(fields)]
+
+    def sessions(self, view: View) -> list[SessionChoice]:
+        return self._sessions.choices(self.count_in(view))
+
+    def shed(self) -> None:
+        scopes = {self._whole, self._scope(), self._narrowed}
+        for scope in scopes:
+            scope.fold.state_at(len(self.history))
+        super().shed()
+        for scope in scopes:
+            scope.forget_shed_rows()
+
+    def _scope(self) -> Scope:
+        if not self.picked:
+            return self._whole
+        session = self._sessions.find(self.picked)
+        owner = session.owner if session else PROCESS
+        narrowed = self._narrowed
+        if narrowed.owner == PROCESS and session and session.first_serial >= narrowed.walked_until:
+            # The awaited session has appeared. Nothing walked so far was its own, so all of that stands.
+            narrowed.owner = owner
+        if narrowed.owner != owner:
+            if narrowed is not self._whole:
+                self.history.followers.remove(narrowed.fold)
+            self._narrowed = Scope(self.history, owner)
+        return self._narrowed
+
+    def _picked_name(self) -> str | None:
+        if not self.picked:
+            return None
+        session = self._sessions.find(self.picked)
+        return self.history.sessions[session.owner] if session else screened(self.picked)
+
+    def _verdict(self, view: View) -> Verdict:
+        pending = self._intake.line_pending(view.fresh_from)
+        ending = self._intake.ending()
+        return judge(self._verifier, ending, self._saved_hash, growing=view.growing, line_pending=pending)
+
+    def _goes_on(self, view: View, verdict: Verdict) -> bool:
+        """Whether an operation that is open at this point may still end."""
+        return verdict.writing or self.count_in(view) < len(self.history)
+
+    def _findings(self, progress: Progress, verdict: Verdict, view: View) -> Iterator[Finding]:
+        count, stall_time = self.count_in(view), self.options.thresholds.stall_micros
+        yield from findings.problem_findings(progress, stall_time)
+        if self._goes_on(view, verdict):
+            yield from findings.overdue_finding(progress, view.as_of.micros, stall_time)
+        else:
+            yield from findings.unfinished_finding(progress)
+        if count < len(self.history):
+            reached = self.history.lines[count - 1] if count else 0
+            faults = [fault for fault in verdict.damage if (fault.line or 0) <= reached]
+        else:
+            # `operation_unfinished` says the same, and names the operations.
+            faults = [
+                f for f in verdict.faults if not (progress.in_flight and f.code.endswith("_unfinished"))
+            ]
+        yield from map(fault_finding, faults)
+        held = self._sessions.count_in(len(self.history))
+        if self.picked and held and self._sessions.find(self.picked) is None:
+            message = f"No record is of session {self._picked_name()}; the run has {plural(held, 'other')}."
+            yield Finding("session_not_found", Severity.WARNING, message, page="integrity")
+
+
+def _stage(progress: Progress, goes_on: bool) -> Badge:
+    last = progress.last_shape
+    if last is None:
+        return Badge("unknown", Tone.MUTED, "no record")
+    if last.stage == END:
+        return Badge("ended", Tone.MUTED, f"after {plural(progress.prompts, 'prompt')}")
+    newest = next(reversed(progress.in_flight.values()), None)
+    if not goes_on:
+        return Badge("unfinished", Tone.WARNING, short_name(newest.shape.name) if newest else "no end record")
+    if newest:
+        return Badge("working", Tone.ACTIVE, short_name(newest.shape.name))
+    return Badge("idle", Tone.OK, "nothing in flight")
+
+
+def _saved_hash(given: str | None) -> str | None:
+    if given is None:
+        return None
+    digits = given.strip().lower().removeprefix("sha256:")
+    if not HASH.fullmatch(digits):
+        raise InputError("the evidence hash must be 64 hex digits, with or without sha256: before them")
+    return digits

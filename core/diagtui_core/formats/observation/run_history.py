@@ -1,0 +1,62 @@
+"""A run's events, in the order of the file, with the links between them."""
+
+from array import array
+from functools import lru_cache
+
+from diagtui_core.formats.observation.kept_lines import KeptLines
+from diagtui_core.formats.observation.shapes import Shape
+from diagtui_core.instants import SECOND, parse_instant
+from diagtui_core.timeline.history import History
+
+NOWHERE = -1
+_WILD_JUMP = 60 * SECOND
+
+
+class RunHistory(History[Shape]):
+    """Links are serial numbers: positions that go on counting when old events are shed."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        # A begin's timeout or an end's duration, in microseconds.
+        self.amounts = array("q")
+        # The begin that an end closes or a second begin replaces; for a failure, the end before it.
+        self.earlier = array("i")
+        # On a begin: the record that closed or replaced it.
+        self.later = array("i")
+        self.columns += [self.amounts, self.earlier, self.later]
+        self.kept = KeptLines()
+        self._dated = False
+
+    def position_of(self, serial: int) -> int | None:
+        return serial - self.shed_count if serial >= self.shed_count else None
+
+    def place_in_time(self, ts: str) -> int:
+        """The time of the next event: its own, unless that is impossible or would run backwards."""
+        times, second = self.times, _second_of(ts[:19])
+        if second is None:
+            return times[-1] if times else 0
+        time = second + int(ts[20:23]) * 1000
+        if not self._dated:
+            self._dated = True
+            self._retime(0, time)
+        elif time < times[-1]:
+            # One date far in the future would otherwise hold the clock still for the rest of the run.
+            if times[-1] - time > _WILD_JUMP and (len(times) == 1 or times[-2] <= time):
+                self._retime(len(times) - 1, time)
+            return times[-1]
+        return time
+
+    def shed(self, count: int) -> None:
+        super().shed(count)
+        self.kept.shed(count)
+
+    def _retime(self, start: int, time: int) -> None:
+        if start < len(self):
+            self.times[start:] = array("q", [time]) * (len(self) - start)
+            self.reordered(start)
+
+
+@lru_cache(maxsize=64)
+def _second_of(text: str) -> int | None:
+    instant = parse_instant(text + "Z")
+    return instant.micros if instant else None

@@ -1,0 +1,99 @@
+"""The whole run, or one session of it: its progress at any event, and the rows of its pages."""
+
+from array import array
+from bisect import bisect_left
+from typing import NamedTuple
+
+from diagtui_core.formats.observation.progress import Flight, Progress
+from diagtui_core.formats.observation.recorder import NEARBY
+from diagtui_core.formats.observation.run_history import RunHistory
+from diagtui_core.formats.observation.sessions import PROCESS
+from diagtui_core.formats.observation.shapes import Role, Shape
+from diagtui_core.timeline.fold import Fold
+from diagtui_core.timeline.history import Mark
+
+
+class Rows(NamedTuple):
+    """The events that make up one page."""
+
+    serials: "array[int]"
+    total: int
+    shed_count: int
+
+    def position(self, index: int) -> int:
+        return self.serials[index] - self.shed_count
+
+
+class Scope:
+    """A session's scope also holds the records of the process, such as the run's start and end."""
+
+    def __init__(self, history: RunHistory, owner: int | None) -> None:
+        self.owner = owner
+        self._history = history
+        self._pages = {page: array("I") for page in ("operations", "decisions", "state")}
+        # Replay walks events again, and must not list them twice.
+        self.walked_until = 0
+        self.fold = Fold(history, Progress(), self._advance)
+
+    def rows(self, page: str, count: int) -> Rows:
+        self.fold.state_at(max(count, self.fold.position))
+        serials, shed_count = self._pages[page], self._history.shed_count
+        return Rows(serials, bisect_left(serials, shed_count + count), shed_count)
+
+    def forget_shed_rows(self) -> None:
+        for serials in self._pages.values():
+            del serials[: bisect_left(serials, self._history.shed_count)]
+
+    def _advance(self, state: Progress, start: int, stop: int) -> None:
+        history, only, in_flight = self._history, self.owner, state.in_flight
+        table, labels, owners, times = history.label_table, history.labels, history.owners, history.times
+        operations, decisions, states = self._pages.values()
+        for position in range(start, stop):
+            shape, owner, serial = table[labels[position]], owners[position], history.shed_count + position
+            # A record of any session can close an operation of this one.
+            closed = in_flight.pop(history.earlier[position], None)
+            if only is not None and owner != only and owner != PROCESS:
+                continue
+            state.last_shape, state.last_time = shape, times[position]
+            state.last_session = owner or state.last_session
+            role, page, cause = shape.role, None, None
+            if role is Role.BEGIN:
+                op, line, timeout = (
+                    history.steps[position],
+                    history.lines[position],
+                    history.amounts[position],
+                )
+                in_flight[serial] = Flight(shape, op, line, times[position], timeout)
+                state.begun += 1
+                state.prompts += shape.mark is Mark.TURN
+                page = operations
+            elif role is Role.END:
+                state.ended += 1
+                state.failed += shape.mark is Mark.ERROR
+                if shape.answered and state.awaiting:
+                    state.recover(shape)
+                if closed is None:
+                    state.begun += 1
+                    page = operations
+            elif role is Role.DECISION:
+                state.decisions += 1
+                page = decisions
+            elif role is Role.STATE:
+                page = states
+            elif role is Role.FAILURE:
+                state.failures += 1
+                page, cause = operations, blamed_end(history, position)
+            if shape.problem:
+                line, took = history.lines[position], history.amounts[position]
+                state.add_problem(shape, line, times[position], took, cause)
+            if page is not None and serial >= self.walked_until:
+                page.append(serial)
+        self.walked_until = max(self.walked_until, history.shed_count + stop)
+
+
+def blamed_end(history: RunHistory, failure: int) -> Shape | None:
+    """The end of the operation that went wrong just before this failure record, if one did."""
+    end = history.position_of(history.earlier[failure])
+    if end is None or failure - end > NEARBY or history.label_at(end).mark is not Mark.ERROR:
+        return None
+    return history.label_at(end)

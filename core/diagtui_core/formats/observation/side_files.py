@@ -1,0 +1,40 @@
+"""Reads the JSON files that an investigator supplies beside a run."""
+
+import json
+import stat
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from diagtui_core.errors import InputError
+from diagtui_core.formats.observation.bounds import SIDE_FILE_BYTES
+from diagtui_core.wording.text import size, visible
+
+ContentT = TypeVar("ContentT")
+
+
+def read_side_file(path: Path, role: str, shape: type[ContentT]) -> ContentT:
+    try:
+        # The file is read again whenever the run is, which a pipe would not allow.
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise InputError("not a regular file")
+        with path.open("rb") as file:
+            data = file.read(SIDE_FILE_BYTES + 1)
+        if len(data) > SIDE_FILE_BYTES:
+            raise InputError(f"larger than the limit of {size(SIDE_FILE_BYTES)}")
+        # Given bytes, `json` sees to a byte-order mark and to UTF-16.
+        return msgspec.convert(json.loads(data), shape)
+    except OSError as error:
+        cause = error.strerror or "cannot be read"
+    except (InputError, msgspec.ValidationError) as error:
+        cause = str(error)
+    except json.JSONDecodeError as error:
+        cause = f"not JSON at line {error.lineno}, column {error.colno}"
+    except UnicodeError:
+        cause = "not UTF-8 text"
+    except RecursionError:
+        cause = "nested too deeply"
+    except ValueError:
+        cause = "holds an integer too long to read"
+    raise InputError(visible(f"{role} {path}: {cause}"))

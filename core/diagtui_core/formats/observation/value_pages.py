@@ -1,0 +1,77 @@
+"""The Decisions and State pages: which way the extension went, and what it held at the time."""
+
+from diagtui_core.formats.observation.record_facts import as_facts, kept_fields
+from diagtui_core.formats.observation.run_history import RunHistory
+from diagtui_core.formats.observation.scope import Rows
+from diagtui_core.instants import clock_time
+from diagtui_core.snapshot import Cell, Tone, View
+from diagtui_core.tables import Column, Detail, Row, Table
+
+_DECISION_COLUMNS = (
+    Column("Time", 12, optional=2),
+    Column("Decision", 24),
+    Column("Branch", 19),
+    Column("Inputs", 16, grow=1, optional=1),
+)
+_STATE_COLUMNS = (
+    Column("Time", 12, optional=1),
+    Column("State", 20),
+    Column("Mode", 8, optional=2),
+    Column("Values", 22, grow=1),
+)
+
+
+def decisions_table(history: RunHistory, rows: Rows, view: View, note: str, *, vetted: bool) -> Table:
+    def row(index: int) -> Row:
+        position = rows.position(index)
+        shape, fields = history.label_at(position), kept_fields(history, position, vetted=vetted)
+        cells = (
+            Cell(clock_time(history.times[position], view.zone, ms=True), Tone.MUTED),
+            Cell(shape.stage),
+            Cell(shape.note, shape.tone if shape.problem else Tone.ACCENT),
+            Cell(
+                ", ".join(f"{name} {value}" for name, value in fields.items() if name != "branch"), Tone.MUTED
+            ),
+        )
+        detail = Detail(f"{shape.stage}: {shape.note}", as_facts(fields), code=shape.problem or None)
+        return Row(cells, history.lines[position], lambda: detail)
+
+    return Table(_DECISION_COLUMNS, rows.total, row, note, "No decision is recorded.", chronological=True)
+
+
+def state_table(history: RunHistory, rows: Rows, view: View, note: str, *, vetted: bool) -> Table:
+    def row(index: int) -> Row:
+        position = rows.position(index)
+        shape, fields = history.label_at(position), kept_fields(history, position, vetted=vetted)
+        values = _transitions(fields)
+        tone = Tone.PLAIN if shape.note == "change" else Tone.MUTED
+        cells = (
+            Cell(clock_time(history.times[position], view.zone, ms=True), Tone.MUTED),
+            Cell(shape.stage),
+            Cell(shape.note, tone),
+            Cell(", ".join(f"{name} {value}".lstrip() for name, value in values.items()), tone),
+        )
+        facts = as_facts({name or "value": value for name, value in values.items()})
+        return Row(cells, history.lines[position], lambda: Detail(f"{shape.stage}: {shape.note}", facts))
+
+    return Table(_STATE_COLUMNS, rows.total, row, note, "No state is recorded.", chronological=True)
+
+
+def _transitions(fields: dict[str, str]) -> dict[str, str]:
+    """Joins each `fromX` to its `toX`. What changed comes first; the stage's own value has no name."""
+    changed, steady = {}, {}
+    for name, value in fields.items():
+        if name.startswith("from") and (after := fields.get("to" + name[4:])) is not None:
+            subject = name[4:5].lower() + name[5:]
+            if after == value:
+                steady[subject] = value
+            else:
+                changed[subject] = f"{value} → {after}"
+        elif name != "mode" and not (name.startswith("to") and "from" + name[2:] in fields):
+            steady["" if name == "current" else name] = value
+    # A hash says less than the counts beside it, and is long.
+    return dict(sorted(changed.items(), key=_nameless)) | dict(sorted(steady.items(), key=_nameless))
+
+
+def _nameless(item: tuple[str, str]) -> bool:
+    return not item[0]

@@ -1,0 +1,103 @@
+"""Whether the evidence is complete, with each cascade of errors folded into the fault that began it."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from diagtui_core.formats.observation.faults import Fault, fault_code
+from diagtui_core.formats.observation.receipt import Ending, end_record_faults, frame_faults
+from diagtui_core.formats.observation.verifier import Verifier
+from diagtui_core.snapshot import Badge, Finding, Severity, Tone
+from diagtui_core.wording.text import listing, plural
+
+ABSENCE = "Incomplete evidence gives clues only: absence proves nothing"
+
+
+class Verdict(NamedTuple):
+    # What has gone wrong already, and what only the end of the file reveals.
+    damage: list[Fault]
+    closing: list[Fault]
+    # The writer may yet supply what is missing.
+    writing: bool
+    line_pending: bool
+
+    @property
+    def faults(self) -> list[Fault]:
+        return self.damage + self.closing
+
+    @property
+    def status(self) -> str:
+        if self.damage or self.closing:
+            return "incomplete"
+        return "in_progress" if self.writing or self.line_pending else "complete"
+
+
+def judge(
+    verifier: Verifier, ending: Ending, saved_hash: str | None, *, growing: bool, line_pending: bool
+) -> Verdict:
+    writing = (growing or line_pending) and not verifier.ended
+    closing = [] if line_pending else list(_last_line_faults(ending))
+    if not writing:
+        closing += _closing_faults(verifier)
+    if not writing and not line_pending and saved_hash not in (None, ending.sha256):
+        closing.append(Fault("evidence_hash_mismatch", None, "the file's hash is not the one saved earlier"))
+    return Verdict(list(_damage(verifier)), closing, writing, line_pending)
+
+
+def _damage(verifier: Verifier) -> Iterator[Fault]:
+    refused, disorder = verifier.record_errors.folded(), verifier.order_errors.folded()
+    for rule, fault in refused.items():
+        verb = "cannot be read" if rule == "json" else "is refused"
+        yield fault._replace(cause=f"line {fault.line:,} {verb}: {fault.cause}")
+    # An unreadable first line is the likely start record, and has been told of.
+    first_unreadable = "json" in refused and (refused["json"].line or 0) < verifier.first_line
+    if verifier.parsed and not first_unreadable:
+        yield from (fault for fault in frame_faults(verifier) if fault.code == "run_start_missing")
+    if "run_mismatch" in disorder:
+        yield disorder["run_mismatch"]
+    if breaks := verifier.seq_breaks:
+        flagged = disorder["seq"].total
+        cascade = f", which puts {flagged:,} records out of step" if flagged > breaks.total else ""
+        yield breaks._replace(cause=breaks.cause + cascade)
+    yield from verifier.pairing.errors.folded().values()
+
+
+def _last_line_faults(ending: Ending) -> Iterator[Fault]:
+    if ending.cause:
+        cause = f"the last line has no line feed and cannot be read: {ending.cause}"
+        yield Fault(f"record_{ending.line}_json", ending.line, cause)
+    elif ending.unterminated:
+        yield Fault("artifact_missing_final_newline", ending.line, "the last line has no line feed")
+
+
+def _closing_faults(verifier: Verifier) -> Iterator[Fault]:
+    wanted = "run_end_missing" if verifier.parsed else "run_empty"
+    yield from (fault for fault in frame_faults(verifier) if fault.code == wanted)
+    yield from end_record_faults(verifier)
+    if first := next(iter(verifier.pairing.open.values()), None):
+        code = fault_code("op", first.op, "unfinished")
+        yield Fault(code, first.line, "an operation never ends", len(verifier.pairing.open))
+    if missed := verifier.expectations.missed():
+        yield Fault("expectation_missed", None, f"no record matches {listing(missed)}", len(missed))
+
+
+def fault_finding(fault: Fault) -> Finding:
+    message = f"{fault.cause[0].upper()}{fault.cause[1:]}."
+    return Finding(fault.code, Severity.ERROR, message, fault.line, fault.total, page="integrity")
+
+
+def integrity_badge(verdict: Verdict, records: int, *, checked: bool) -> Badge:
+    if faults := verdict.faults:
+        more = f" +{len(faults) - 1}" if len(faults) > 1 else ""
+        return Badge("incomplete", Tone.ERROR, faults[0].code + more)
+    if verdict.status == "in_progress":
+        note = "last line pending" if verdict.line_pending else f"{plural(records, 'record')} so far"
+        return Badge("in_progress", Tone.INFO, note)
+    return Badge("complete", Tone.OK, plural(records, "record") if checked else "fields not checked")
+
+
+def visibility_badge(verdict: Verdict) -> Badge:
+    if verdict.status == "incomplete":
+        return Badge("clues_only", Tone.WARNING, ABSENCE)
+    if verdict.status == "in_progress":
+        return Badge("run_so_far", Tone.ACTIVE, "Still being written: until it ends, absence proves nothing")
+    return Badge("whole_run", Tone.OK, "The whole run; model and tool errors are never in this format")

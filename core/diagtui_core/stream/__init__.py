@@ -1,8 +1,0 @@
-"""AI SDK run streams: the UI message stream, as server-sent events."""
-
-from diagtui_core.evidence import Evidence, Options
-from diagtui_core.stream.run_stream import RunStream
-
-
-def open_evidence(options: Options) -> Evidence:
-    return RunStream(options)

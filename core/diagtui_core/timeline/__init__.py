@@ -1,0 +1,1 @@
+"""Events in order, state folded from them, and the ways of moving through them."""

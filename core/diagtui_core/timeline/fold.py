@@ -1,0 +1,110 @@
+"""State reduced from a history, which can be had at any position without starting from the first event."""
+
+from collections.abc import Callable
+from typing import Generic, Protocol, Self, TypeVar
+
+from diagtui_core.timeline.history import History, Label
+
+CHECKPOINT_EVERY = 2048
+
+
+class State(Protocol):
+    def copy(self) -> Self: ...
+
+
+StateT = TypeVar("StateT", bound=State)
+ItemT = TypeVar("ItemT")
+
+
+class Fold(Generic[StateT]):
+    """Appends move the head on. Late events and replay start from the checkpoint before them.
+
+    `advance(state, start, stop)` applies those positions, and must do the same each time it is asked.
+    """
+
+    def __init__(
+        self, history: History[Label], initial: StateT, advance: Callable[[StateT, int, int], None]
+    ) -> None:
+        self._advance = advance
+        self._checkpoints = [initial.copy()]
+        self._head = initial
+        self._replayed: tuple[int, StateT] | None = None
+        self.position = 0
+        history.followers.append(self)
+
+    def state_at(self, count: int) -> StateT:
+        """The state after `count` events. Later calls may change it, so read it at once."""
+        if count < self.position:
+            return self._replay(count)
+        while self.position < count:
+            boundary = len(self._checkpoints) * CHECKPOINT_EVERY
+            stop = min(count, boundary)
+            self._advance(self._head, self.position, stop)
+            self.position = stop
+            if stop == boundary:
+                self._checkpoints.append(self._head.copy())
+        return self._head
+
+    def work_toward(self, count: int) -> bool:
+        """Does a bounded share of the way, and says whether more is left."""
+        if self.position < count:
+            self.state_at(min(count, self.position + CHECKPOINT_EVERY))
+        return self.position < count
+
+    def rewind(self, position: int) -> None:
+        self._replayed = None
+        if position < self.position:
+            del self._checkpoints[position // CHECKPOINT_EVERY + 1 :]
+            self._head = self._checkpoints[-1].copy()
+            self.position = position - position % CHECKPOINT_EVERY
+
+    def shed(self, count: int) -> None:
+        self._replayed = None
+        del self._checkpoints[: count // CHECKPOINT_EVERY]
+        self.position -= count
+
+    def _replay(self, count: int) -> StateT:
+        start = count - count % CHECKPOINT_EVERY
+        if self._replayed and start <= self._replayed[0] <= count:
+            start, state = self._replayed
+        else:
+            state = self._checkpoints[start // CHECKPOINT_EVERY].copy()
+        self._advance(state, start, count)
+        self._replayed = (count, state)
+        return state
+
+
+class Log(Generic[ItemT]):
+    """A growing list inside a fold's state. Copies share the items and differ only in their length."""
+
+    __slots__ = ("_items", "_length")
+
+    def __init__(self) -> None:
+        self._items: list[ItemT] = []
+        self._length = 0
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __getitem__(self, index: int) -> ItemT:
+        return self._items[range(self._length)[index]]
+
+    def append(self, item: ItemT) -> None:
+        # A replay writes what is there already; after a rewind this replaces what no longer stands.
+        if self._length < len(self._items):
+            self._items[self._length] = item
+        elif self._length == len(self._items):
+            self._items.append(item)
+        self._length += 1
+
+    def last(self, count: int) -> list[ItemT]:
+        return self._items[max(self._length - count, 0) : self._length]
+
+    def forget(self) -> None:
+        """Frees the items of a history that was shed. The length goes on counting."""
+        self._items.clear()
+
+    def copy(self) -> "Log[ItemT]":
+        twin: Log[ItemT] = Log()
+        twin._items, twin._length = self._items, self._length
+        return twin

@@ -1,0 +1,1 @@
+"""Words: sentences, numbers and names made fit to show, and the code map."""
