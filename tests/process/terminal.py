@@ -15,25 +15,32 @@ import pyte
 DIAGTUI = str(Path(sys.executable).with_name("diagtui"))
 # Only there so that a broken test ends.
 PATIENCE = 60
+# The alternate screen, the mouse, focus reports, pasting, the cursor, wrapping, the keyboard and the title.
+SWITCHES = [
+    *((b"?%dh" % mode, b"?%dl" % mode) for mode in (1049, 1000, 1003, 1006, 1004, 2004)),
+    *((b"?%dl" % mode, b"?%dh" % mode) for mode in (25, 7)),
+    (b"[>25u", b"[<u"),
+    (b"[22;0t", b"[23;0t"),
+]
 
 
 class Terminal:
-    def __init__(self, *command, stdin=None, size=(100, 30)):
+    def __init__(self, *command, stdin=None, stdout=None, size=(100, 30)):
         self.master, self.slave = os.openpty()
-        fcntl.ioctl(self.slave, termios.TIOCSWINSZ, struct.pack("HHHH", size[1], size[0], 0, 0))
         self.modes_before = termios.tcgetattr(self.slave)
         self.screen = pyte.Screen(*size)
+        self.resize(*size)
         self.output = b""
         self._stream = pyte.ByteStream(self.screen)
         environment = {name: value for name, value in os.environ.items() if name not in ("COLUMNS", "LINES")}
         self.process = subprocess.Popen(
             [str(word) for word in command],
             stdin=self.slave if stdin is None else stdin,
-            stdout=self.slave,
+            stdout=self.slave if stdout is None else stdout,
             stderr=self.slave,
             env=environment | {"TERM": "xterm-256color", "PYTHONUTF8": "1"},
             start_new_session=True,
-            preexec_fn=lambda: fcntl.ioctl(1, termios.TIOCSCTTY, 0),
+            preexec_fn=lambda: fcntl.ioctl(2, termios.TIOCSCTTY, 0),
         )
 
     def __enter__(self):
@@ -51,13 +58,21 @@ class Terminal:
         return "\n".join(self.screen.display)
 
     def type(self, keys):
-        os.write(self.master, keys.encode())
+        os.write(self.master, keys.encode(errors="surrogateescape"))
+
+    def resize(self, columns, lines):
+        self.screen.resize(lines, columns)
+        fcntl.ioctl(self.slave, termios.TIOCSWINSZ, struct.pack("HHHH", lines, columns, 0, 0))
+
+    def forget(self):
+        """What is on the screen after this was drawn after this."""
+        self.screen.reset()
 
     def wait_for(self, wanted):
-        self._read_until(lambda: wanted in self.text)
+        self.read_until(lambda: wanted in self.text)
 
     def exit_code(self):
-        self._read_until(lambda: self.process.poll() is not None)
+        self.read_until(lambda: self.process.poll() is not None)
         while self._read():
             pass
         return self.process.returncode
@@ -69,10 +84,11 @@ class Terminal:
 
     def assert_restored(self):
         assert termios.tcgetattr(self.slave) == self.modes_before
-        for turned_on, turned_off in ((b"?1049h", b"?1049l"), (b"?25l", b"?25h"), (b"?1000h", b"?1000l")):
+        for turned_on, turned_off in SWITCHES:
             assert 0 <= self.output.rfind(turned_on) < self.output.rfind(turned_off)
+        assert self.output.count(b"[22;0t") == self.output.count(b"[23;0t")
 
-    def _read_until(self, done):
+    def read_until(self, done):
         deadline = time.monotonic() + PATIENCE
         while not done():
             assert time.monotonic() < deadline, self.text

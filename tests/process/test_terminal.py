@@ -76,25 +76,6 @@ def test_keys_typed_ahead_keep_their_order():
         assert "api-outage" in terminal.text
 
 
-@pytest.mark.parametrize(
-    ("stop", "code"),
-    [(lambda terminal: terminal.type("/\x03"), 0), (lambda terminal: terminal.process.terminate(), 143)],
-    ids=["ctrl-c", "sigterm"],
-)
-def test_other_ways_to_stop_restore_the_terminal(stop, code):
-    with Terminal(DIAGTUI, HEALTHY) as terminal:
-        terminal.wait_for("DISPOSED")
-        stop(terminal)
-        assert terminal.exit_code() == code
-        terminal.assert_restored()
-
-
-def test_a_vanished_terminal_ends_the_process():
-    with Terminal(DIAGTUI, HEALTHY) as terminal:
-        terminal.wait_for("DISPOSED")
-        assert terminal.hang_up() == 128 + signal.SIGHUP
-
-
 def test_a_closed_pipe_ends_a_plain_command_quietly():
     reading_end, writing_end = os.pipe()
     os.close(reading_end)

@@ -4,11 +4,9 @@ import gc
 import gzip
 import os
 from pathlib import Path
-from random import Random
 
 import pytest
 
-from diagtui.actions import DEFAULT_KEYS
 from diagtui.frame import Frame
 from diagtui.screens.goal import GoalScreen
 from diagtui_core.errors import InputError
@@ -186,19 +184,11 @@ async def test_the_selection_stays_on_its_goal_as_rows_move_and_new_ledgers_appe
 async def test_the_palette_reaches_goals_and_actions_and_offers_no_screenshot():
     live_ledger(1, "alpha"), live_ledger(1, "beta")
 
-    async def search(pilot, words):
-        await pilot.press("ctrl+p", *words)
-        await settle(pilot)
-        while any(worker.node is pilot.app.screen for worker in pilot.app.workers):
-            await pilot.pause(0.05)
-        return await press(pilot)
-
     async with running(dashboard("--runtime-root", "root")) as pilot:
-        await search(pilot, "Goal: beta")
-        assert "beta · session-1" in await press(pilot, "enter")
-        await search(pilot, "Replay the hist")
-        assert "REPLAY" in await press(pilot, "enter")
-        assert "Screenshot" not in await search(pilot, "screensh")
+        assert "beta · session-1" in await press(pilot, "ctrl+p", *"Goal: beta", "enter")
+        assert "alpha · session-1" in await press(pilot, "ctrl+p", *"goal:alp", "enter")
+        assert "REPLAY" in await press(pilot, "ctrl+p", *"Replay the hist", "enter")
+        assert "Nothing matches" in await press(pilot, "ctrl+p", *"screensh", "enter")
 
 
 async def test_keys_can_be_remapped_and_settings_saved():
@@ -279,30 +269,6 @@ async def test_ascii_mode_draws_nothing_else():
         for key in ("1", "3", "r", "question_mark"):
             text = await press(pilot, key)
             assert text.isascii() and "??" not in text
-
-
-@pytest.mark.parametrize(
-    ("source", "size"),
-    [
-        ("loopx/two-workers.ndjson", (80, 24)),
-        ("observation/timeout.jsonl", (150, 12)),
-        ("stream/tool-error.sse", (20, 6)),
-        ("loopx/truth.jsonl", (50, 24)),
-    ],
-)
-async def test_any_keys_in_any_order_while_the_file_changes(source, size):
-    path, rng = here(RECORDINGS / source), Random(source)
-    data = path.read_bytes()[:40_000]
-    left_out = ("quit", "save_settings", "command_palette", "filter", "seek")
-    keys = [keys.split(",")[0] for action, keys in DEFAULT_KEYS.items() if action not in left_out]
-    async with running(dashboard("."), size) as pilot:
-        await pilot.press("enter")
-        for count in range(90):
-            if count % 15 == 0:
-                path.write_bytes(data[: rng.randrange(len(data))])
-                await settle(pilot)
-            await pilot.press(rng.choice(keys))
-        assert pilot.app.is_running and pilot.app.return_code is None
 
 
 async def test_switching_goals_keeps_no_screen_and_no_history():

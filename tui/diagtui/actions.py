@@ -16,6 +16,7 @@ GENERAL = (
     Action("next_theme", "t", "Switch to the next theme"),
     Action("toggle_bell", "b", "Ring the bell for new problems, or not"),
     Action("save_settings", "ctrl+s", "Save the theme and the bell to the config file"),
+    Action("suspend", "ctrl+z", "Suspend; fg in the shell resumes"),
     Action("quit", "q,ctrl+c", "Quit (Ctrl+C always does)"),
 )
 MOVING = (

@@ -1,15 +1,19 @@
 """The dashboard: joins the feed to the screens, and owns what they share."""
 
 import gc
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from textual import events
 from textual.app import App
 from textual.filter import LineFilter
+from textual.message import Message
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
 from textual.widget import AwaitMount, Widget
 
+from diagtui import terminal
 from diagtui.actions import GENERAL
 from diagtui.feed import Feed
 from diagtui.frame import Viewer
@@ -18,10 +22,11 @@ from diagtui.launch import Launch
 from diagtui.monitor import Alert, Monitor
 from diagtui.palette import AsciiFilter, Palette, textual_theme
 from diagtui.screens import ListScreen, bindings_for
+from diagtui.screens.commands import Command, CommandSearch
 from diagtui.screens.dialogs import Sheet
 from diagtui.screens.goal import GoalScreen
 from diagtui.screens.goals import GoalsScreen
-from diagtui.terminal import Terminal
+from diagtui.widgets.canvas import ActionAsked
 from diagtui_core.errors import InputError
 from diagtui_core.reading import Reading
 from diagtui_core.snapshot import Cell, Severity
@@ -36,17 +41,21 @@ class Dashboard(App[None], inherit_bindings=False):
     TITLE = "diagtui"
     # Textual's palette would add a screenshot command, which writes a file. Ours is opened by hand.
     ENABLE_COMMAND_PALETTE = False
+    # Selecting text crashes on a click at a prompt or a toast that has just gone.
+    ALLOW_SELECT = False
     BINDINGS = bindings_for(GENERAL)
 
     def __init__(self, launch: Launch) -> None:
         self._extra_filters: list[LineFilter] = [AsciiFilter()] if launch.ascii else []
-        super().__init__()
+        super().__init__(terminal.TerminalDriver)
         self.launch = launch
         self.monitor = Monitor(launch.board, launch.clock)
         self.feed = Feed(launch.board, launch.clock, self._redraw, lambda: self._front.work())
         self.animation_level = "none"
         self._ring = launch.bell
-        self._terminal: Terminal | None = None
+        self._title_set = ""
+        # Input from before this time is dropped.
+        self._listening_since = 0.0
         self._failure: Exception | None = None
         self._theme_name = launch.theme
         self.palette = Palette(launch.library.themes[launch.theme], colorless=self.no_color)
@@ -56,8 +65,6 @@ class Dashboard(App[None], inherit_bindings=False):
 
     def run_to_exit_code(self) -> int:
         self.run()
-        if self._terminal:
-            self._terminal.restore()
         if self._failure:
             raise self._failure
         return self.return_code or 0
@@ -68,26 +75,59 @@ class Dashboard(App[None], inherit_bindings=False):
         if self.is_headless:
             super()._handle_exception(error)
         else:
-            self._close_messages_no_wait()
+            self.leave()
+
+    def leave(self) -> None:
+        """Input that is already queued would act on screens that are being taken down."""
+        self._listening_since = math.inf
+        self.exit()
+
+    async def action_quit(self) -> None:
+        self.leave()
+
+    def action_suspend(self) -> None:
+        if not self.is_headless:
+            self._suspend_for(terminal.stop_job)
+
+    def on_suspend_asked(self, asked: terminal.SuspendAsked) -> None:
+        self._suspend_for(asked.stop_process)
+
+    def _suspend_for(self, stop_process: Callable[[], None]) -> None:
+        if self._listening_since != math.inf:
+            with self.suspend():
+                stop_process()
+                self._listening_since, self._title_set = Message().time, ""
+            self.feed.wake()
 
     async def on_event(self, event: events.Event) -> None:
-        if not (isinstance(event, events.Key) and not event.is_forwarded and await self._take_key(event)):
+        """Keys act here, one by one. Textual would pass them round the widgets, where they can overtake."""
+        if not isinstance(event, events.InputEvent | events.Paste):
             await super().on_event(event)
+        elif event.time >= self._listening_since and not event.is_forwarded:
+            if not self.screen.is_mounted:
+                await AwaitMount(self.screen, [self.screen])
+            if isinstance(event, events.Key | events.Paste):
+                await self._take_typing(event)
+            else:
+                await super().on_event(event)
 
-    async def _take_key(self, key: events.Key) -> bool:
-        """Acts at once. Textual would pass a key round the widgets, and let the next ones overtake it."""
-        if key.key == "ctrl+c":
+    async def _take_typing(self, event: events.Key | events.Paste) -> None:
+        self.app_focus = True
+        type_in = getattr(self.focused, "type_in", None)
+        if isinstance(event, events.Paste):
+            if type_in and event.text:
+                type_in(event.text.splitlines()[0])
+        elif event.key == "ctrl+c":
             # Whatever has the focus, and however the keys are mapped.
-            self.exit()
-            return True
-        screen = self.screen
-        if not screen.is_mounted:
-            await AwaitMount(screen, [screen])
-        if key.is_printable and key.character and screen.focused and hasattr(screen.focused, "type_in"):
-            screen.focused.type_in(key.character)
-            return True
-        bound = screen.active_bindings.get(key.key)
-        return bound is not None and await self.run_action(bound.binding.action, bound.node)
+            self.leave()
+        elif type_in and event.is_printable:
+            type_in(event.character)
+        elif bound := self.screen.active_bindings.get(event.key):
+            await self.run_action(bound.binding.action, bound.node)
+
+    async def on_action_asked(self, asked: ActionAsked) -> None:
+        if asked.screen is self.screen and asked.time >= self._listening_since:
+            await self.perform(asked.action)
 
     def get_line_filters(self) -> Sequence[LineFilter]:
         return [*super().get_line_filters(), *self._extra_filters]
@@ -102,8 +142,7 @@ class Dashboard(App[None], inherit_bindings=False):
 
     def on_mount(self) -> None:
         self.set_keymap({action: ",".join(keys) for action, keys in self.launch.keys.items()})
-        if self._driver and not self.is_headless:
-            self._terminal = Terminal(self._driver, lambda code: self.exit(return_code=code))
+        if not self.is_headless:
             # What exists by now lives for good, and the collector need not walk it again while we read.
             gc.freeze()
         if self.launch.with_table and self.launch.opening:
@@ -120,13 +159,15 @@ class Dashboard(App[None], inherit_bindings=False):
         return next(s for s in reversed(self.screen_stack) if isinstance(s, GoalScreen | GoalsScreen))
 
     def _redraw(self) -> None:
-        if not self.is_running or self._exit:
+        if not self.is_running or self._listening_since == math.inf:
             return
         self._announce(self.monitor.update())
         self._front.redraw()
-        if self._terminal:
-            self._terminal.check_alive()
-            self._terminal.set_title(self.window_title)
+        if not self.is_headless:
+            terminal.check_alive()
+            if (title := self.window_title) != self._title_set:
+                self._title_set = title
+                terminal.set_title(title)
 
     @property
     def window_title(self) -> str:
@@ -158,9 +199,7 @@ class Dashboard(App[None], inherit_bindings=False):
         return [key_label(key) for key in self.launch.keys[action]]
 
     async def perform(self, action: str) -> None:
-        await self.run_action(
-            action, self if hasattr(self, f"action_{action}") and action != "back" else self._front
-        )
+        await self.run_action(action, self.screen if hasattr(self.screen, f"action_{action}") else self)
 
     def _goal_screen(self, reading: Reading) -> GoalScreen:
         reading.restore_history()
@@ -228,8 +267,20 @@ class Dashboard(App[None], inherit_bindings=False):
         self.push_screen(Sheet("Keys", details))
 
     def action_command_palette(self) -> None:
-        from textual.command import CommandPalette
+        self.push_screen(CommandSearch(list(self._commands())))
 
-        from diagtui.commands import Commands
-
-        self.push_screen(CommandPalette([Commands], placeholder="Search actions, themes and goals"))
+    def _commands(self) -> Iterator[Command]:
+        screen = self._front
+        for group in (*screen.ACTIONS.values(), GENERAL):
+            for action in group:
+                if action.id != "command_palette" and screen.check_action(action.id, ()):
+                    yield Command(
+                        action.description, partial(self.perform, action.id), self.key_for(action.id)
+                    )
+        if isinstance(screen, GoalScreen):
+            for index, name in enumerate(screen.tab_names):
+                yield Command(f"Tab: {name.capitalize()}", partial(screen.open_tab, index))
+        for name in self.launch.library.themes:
+            yield Command(f"Theme: {name}", partial(self.use_theme, name))
+        for reading, standing in self.monitor.standings.items() if self.launch.with_table else ():
+            yield Command(f"Goal: {standing.name}", partial(self.open_goal, reading))

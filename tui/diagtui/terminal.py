@@ -1,44 +1,137 @@
-"""The terminal beyond the screen: its title, and the ways in which it can go away."""
+"""Takes the terminal and gives it back: on quitting, on suspending, and on any signal that ends us."""
 
 import asyncio
 import os
+import select
 import signal
+import sys
+import termios
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
+from threading import Timer
+from typing import Any, NoReturn
 
-from textual.driver import Driver
+from textual.app import App
+from textual.drivers.linux_driver import LinuxDriver
+from textual.message import Message
 
 from diagtui_core.wording.text import visible
 
+_KEYBOARD, _DISPLAY = 0, 2
 _SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;0t", "\x1b[23;0t"
 _LONGEST_TITLE = 120
+# A terminal that takes no output for this long is left as it is.
+_RESTORE_SECONDS = 3
+
+_JOB_CONTROL = (signal.SIGTSTP, signal.SIGCONT)
+_SURVIVED = ("CHLD", "CONT", "INFO", "PIPE", "TSTP", "TTIN", "TTOU", "URG", "WINCH", "XFSZ")
+# After a real fault a handler in Python would never run: the faulting instruction is retried for ever.
+_UNCATCHABLE = ("KILL", "STOP", "BUS", "FPE", "ILL", "SEGV")
+FATAL_SIGNALS = signal.valid_signals() - {
+    getattr(signal, f"SIG{name}", None) for name in (*_SURVIVED, *_UNCATCHABLE)
+}
 
 
-class Terminal:
-    def __init__(self, driver: Driver, stop: Callable[[int], None]) -> None:
-        self._driver = driver
-        self._title = ""
-        driver.write(_SAVE_TITLE)
-        loop = asyncio.get_running_loop()
-        for number in (signal.SIGTERM, signal.SIGINT):
-            loop.add_signal_handler(number, stop, 128 + number)
-        signal.signal(signal.SIGHUP, lambda *_: _leave_at_once())
+class SuspendAsked(Message):
+    """The app is to give the terminal back, call `stop_process`, and take the terminal again."""
 
-    def set_title(self, title: str) -> None:
-        if title != self._title:
-            self._title = title
-            self._driver.write(f"\x1b]2;{visible(title)[:_LONGEST_TITLE]}\x07")
-
-    def check_alive(self) -> None:
-        """A terminal can vanish without a signal, when it was not our controlling one."""
-        if not os.isatty(0):
-            _leave_at_once()
-
-    def restore(self) -> None:
-        with suppress(OSError):
-            os.write(2, _RESTORE_TITLE.encode())
+    def __init__(self, stop: Callable[[], None]) -> None:
+        super().__init__()
+        self.stop_process = stop
 
 
-def _leave_at_once() -> None:
-    """There is no terminal left to restore and nothing to save, and Textual would block on writing to it."""
+class TerminalDriver(LinuxDriver):
+    """Restores the terminal inside the signal's handler, so that it does not depend on the event loop."""
+
+    def __init__(self, app: App[Any], **settings: Any) -> None:
+        super().__init__(app, **settings)
+        self._taken = self._dying = False
+        for number in _JOB_CONTROL:
+            signal.signal(number, signal.SIG_DFL)
+        for fatal in FATAL_SIGNALS:
+            signal.signal(fatal, self._die)
+
+    def write(self, data: str) -> None:
+        """Textual's own queue has a lock, which a signal's handler could find held."""
+        _write(data)
+
+    def start_application_mode(self) -> None:
+        # In the background this stops the process until `fg`.
+        try:
+            termios.tcdrain(_KEYBOARD)
+        except termios.error:
+            _leave_without_terminal()
+        for number in _JOB_CONTROL:
+            asyncio.get_running_loop().add_signal_handler(number, self._ask_to_suspend, number)
+        self._taken = True
+        self.write(_SAVE_TITLE)
+        super().start_application_mode()  # type: ignore[no-untyped-call]
+
+    def stop_application_mode(self) -> None:
+        self._give_back()
+        for number in _JOB_CONTROL:
+            asyncio.get_running_loop().remove_signal_handler(number)
+
+    def run_input_thread(self) -> None:
+        """Bytes that spell no key, such as those of another encoding, are passed over."""
+        while True:
+            try:
+                with suppress(ValueError, OverflowError):
+                    return super().run_input_thread()
+            except OSError:
+                _leave_without_terminal()
+
+    def _ask_to_suspend(self, number: int) -> None:
+        # SIGCONT follows a SIGSTOP, which gave no warning: the shell may have used the terminal since.
+        self.send_message(SuspendAsked(partial(signal.raise_signal, number)))
+
+    def _give_back(self) -> None:
+        if self._taken:
+            super().stop_application_mode()
+            self.write(_RESTORE_TITLE)
+            self._taken = False
+
+    def _die(self, number: int, _frame: object) -> None:
+        if self._dying:
+            return
+        self._dying = True
+        try:
+            Timer(_RESTORE_SECONDS, os._exit, [128 + number]).start()
+            # Or a job in the background would be stopped for touching the terminal.
+            signal.signal(signal.SIGTTOU, signal.SIG_IGN)
+            self._give_back()
+        finally:
+            os._exit(128 + number)
+
+
+def stop_job() -> None:
+    """What Ctrl+Z does outside raw mode: stops the whole pipeline, unless no shell could resume it."""
+    os.killpg(0, signal.SIGTSTP)
+
+
+def set_title(title: str) -> None:
+    _write(f"\x1b]2;{visible(title)[:_LONGEST_TITLE]}\x07")
+
+
+def check_alive() -> None:
+    """A terminal can vanish without a signal, when it was not our controlling one."""
+    if not os.isatty(_KEYBOARD):
+        _leave_without_terminal()
+
+
+def _write(text: str) -> None:
+    assert sys.__stderr__ is not None
+    data = memoryview(text.encode(sys.__stderr__.encoding, "backslashreplace"))
+    while data:
+        try:
+            data = data[os.write(_DISPLAY, data) :]
+        except BlockingIOError:
+            # Another program has left the terminal non-blocking.
+            select.select([], [_DISPLAY], [])
+        except OSError:
+            _leave_without_terminal()
+
+
+def _leave_without_terminal() -> NoReturn:
     os._exit(128 + signal.SIGHUP)

@@ -28,7 +28,7 @@ def run(args: Namespace) -> int:
     # Textual paints at most this often; its default adds up to 16 ms to an append's way to the screen.
     os.environ.setdefault("TEXTUAL_FPS", "240")
     launch = launch_for(request)
-    _take_keyboard()
+    _take_terminal()
     from diagtui.app import Dashboard
 
     return Dashboard(launch).run_to_exit_code()
@@ -84,7 +84,7 @@ def _refuse_mistyped_command(sources: list[str]) -> None:
             raise InputError(f"{sources[0]} is neither a file nor a command; did you mean {command}?")
 
 
-def _take_keyboard() -> None:
+def _take_terminal() -> None:
     """Textual reads keys from descriptor 0 and draws on 2, so a pipe must make way for the terminal."""
     no_terminal = InputError(
         "the dashboard needs a terminal; `diagtui explain` and `diagtui list` print instead"
@@ -98,3 +98,5 @@ def _take_keyboard() -> None:
             raise no_terminal from None
         os.dup2(terminal, 0)
         os.close(terminal)
+    # Textual measures the terminal on descriptor 1, which the dashboard has no other use for.
+    os.dup2(2, 1)

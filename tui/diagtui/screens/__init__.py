@@ -3,20 +3,21 @@
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, cast
 
+from textual import events
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
 from diagtui.actions import MOVING, Action
-from diagtui.widgets.chrome import Clickable
+from diagtui.widgets.prompt import Prompt
 from diagtui.widgets.rows import Cursor
 
 if TYPE_CHECKING:
     from diagtui.app import Dashboard
 
 
-def bindings_for(*groups: Iterable[Action]) -> list[BindingType]:
+def bindings_for(*groups: Iterable[Action], on: str = "") -> list[BindingType]:
     return [
-        Binding(action.keys, action.id, action.description, id=action.id)
+        Binding(action.keys, on + action.id, action.description, id=action.id)
         for group in groups
         for action in group
     ]
@@ -48,26 +49,24 @@ class ListScreen(Screen[None]):
     async def ask(
         self, title: str, hint: str, apply: Callable[[str], None], text: str = "", *, live: bool
     ) -> None:
-        from diagtui.widgets.prompt import Prompt
-
-        self.query(Prompt).remove()
+        for earlier in self.query(Prompt):
+            earlier.close()
         await self.mount(prompt := Prompt(title, hint, apply, text, live=live))
         self.set_focus(prompt)
 
-    def on_resize(self) -> None:
-        self.call_after_refresh(self.redraw)
+    def on_resize(self, event: events.Resize) -> None:
+        if event.size == self.app.size:
+            self.call_after_refresh(self.redraw)
+        else:
+            # A layout at a new size posts the screen that size again. Two sizes in the queue would undo
+            # each other for ever, without once yielding to the event loop.
+            event.prevent_default()
 
     def on_screen_resume(self) -> None:
         self.redraw()
 
     def on_cursor_moved(self) -> None:
         self.redraw()
-
-    async def on_cursor_opened(self) -> None:
-        await self.run_action("open")
-
-    async def on_clickable_picked(self, message: Clickable.Picked) -> None:
-        await self.dashboard.perform(message.action)
 
     def move_to(self, index: int) -> None:
         self.rows.move_to(index)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from textual.app import ComposeResult
 from textual.screen import ModalScreen
 
-from diagtui.actions import GENERAL, GOAL, Action
+from diagtui.actions import GENERAL, GOAL
 from diagtui.screens import ListScreen, bindings_for
 from diagtui.widgets.details import detail_lines
 from diagtui.widgets.lines import Line, ink
@@ -13,11 +13,12 @@ from diagtui.widgets.rows import Cursor, Rows
 from diagtui_core.snapshot import Tone
 from diagtui_core.tables import Detail, Table
 
-_CLOSING: list[Action] = [action for action in (*GENERAL, *GOAL) if action.id in ("help", "explain", "quit")]
+_CLOSING = [action for action in (*GENERAL, *GOAL) if action.id in ("help", "explain")]
+_LEAVING = [action for action in GENERAL if action.id in ("suspend", "quit")]
 
 
 class Dialog(ListScreen, ModalScreen[None]):
-    BINDINGS = bindings_for(_CLOSING)
+    BINDINGS = [*bindings_for(_CLOSING), *bindings_for(_LEAVING, on="app.")]
 
     def compose(self) -> ComposeResult:
         yield self.rows
@@ -28,10 +29,10 @@ class Dialog(ListScreen, ModalScreen[None]):
     def action_back(self) -> None:
         self.dismiss()
 
-    action_open = action_help = action_explain = action_back
+    action_help = action_explain = action_back
 
-    def action_quit(self) -> None:
-        self.app.exit()
+    async def action_open(self) -> None:
+        self.dismiss()
 
 
 class _Text(Cursor):
@@ -88,6 +89,6 @@ class Picker(Dialog):
     def rows(self) -> Cursor:
         return self._rows
 
-    def action_open(self) -> None:
+    async def action_open(self) -> None:
         self._pick(self._rows.cursor)
         self.dismiss()

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, cast
 
 from textual.content import Content
 from textual.geometry import Region, Size
+from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
@@ -19,6 +20,15 @@ if TYPE_CHECKING:
 # From a width and a height to lines.
 Painter = Callable[[int, int], list[Line]]
 _BORDER_CLASSES = {Tone.WARNING: "-warning", Tone.ERROR: "-error"}
+
+
+class ActionAsked(Message):
+    """A click that stands for an action. It lapses if another screen has come to the front meanwhile."""
+
+    def __init__(self, origin: Widget, action: str) -> None:
+        super().__init__()
+        self.screen = origin.screen
+        self.action = action
 
 
 class Canvas(Widget):

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from datetime import tzinfo
 
 from textual import events
-from textual.message import Message
 
 from diagtui.keymap import NO_KEY
-from diagtui.widgets.canvas import Canvas
+from diagtui.widgets.canvas import ActionAsked, Canvas
 from diagtui.widgets.lines import (
     Line,
     Run,
@@ -60,11 +59,6 @@ def banner_lines(messages: Sequence[Cell], width: int) -> list[Line]:
 class Clickable(Canvas):
     """One line of labelled targets."""
 
-    class Picked(Message):
-        def __init__(self, action: str) -> None:
-            super().__init__()
-            self.action = action
-
     _targets: Sequence[tuple[int, str]] = ()
 
     def lay_out(self, parts: Sequence[tuple[str, Line]]) -> Line:
@@ -78,7 +72,7 @@ class Clickable(Canvas):
 
     def on_click(self, event: events.Click) -> None:
         if action := next((action for end, action in self._targets if event.x < end), None):
-            self.post_message(self.Picked(action))
+            self.post_message(ActionAsked(self, action))
 
 
 class Tabs(Clickable):

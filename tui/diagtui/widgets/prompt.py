@@ -1,4 +1,4 @@
-"""A line to type in, at the foot of the screen."""
+"""Lines to type in."""
 
 from collections.abc import Callable
 
@@ -10,45 +10,60 @@ from diagtui_core.errors import InputError
 from diagtui_core.wording.text import visible
 
 
-class Prompt(Input):
-    """`apply` may raise `InputError`, shown in place. A live prompt applies each change; Esc undoes them."""
+class TextLine(Input):
+    """Reports each change at once, so that the next key finds its effect. Enter is left to the screen."""
 
-    BINDINGS = [Binding("escape", "cancel")]
-
-    def __init__(self, title: str, hint: str, apply: Callable[[str], None], text: str, *, live: bool) -> None:
+    def __init__(self, hint: str, text: str, changed: Callable[[str], None]) -> None:
         super().__init__(text, placeholder=hint, max_length=500, select_on_focus=False)
         self.cursor_blink = False
-        self.border_title = Content(title)
-        self._apply, self._original, self._live = apply, text, live
-        self._refused: str | None = None
+        self._changed = changed
 
     def validate_value(self, value: str) -> str:
         """A pasted escape sequence stays text."""
         return visible(value)
 
-    def type_in(self, character: str) -> None:
-        self.replace(character, *self.selection)
+    def watch_value(self, value: str) -> None:
+        if self.is_mounted:
+            self._changed(value)
 
-    def on_input_changed(self) -> None:
-        if self.value != self._refused:
-            self.border_subtitle = None
-        if self._live and self.display:
-            self._apply(self.value)
+    def type_in(self, text: str) -> None:
+        self.replace(text, *self.selection)
+
+    async def action_submit(self) -> None:
+        await self.screen.run_action("open")
+
+
+class Prompt(TextLine):
+    """`apply` may raise `InputError`, shown in place. A live prompt applies each change; Esc undoes them."""
+
+    BINDINGS = [Binding("escape", "cancel")]
+
+    def __init__(self, title: str, hint: str, apply: Callable[[str], None], text: str, *, live: bool) -> None:
+        super().__init__(hint, text, self._typed)
+        self.border_title = Content(title)
+        self._apply, self._original, self._live = apply, text, live
+
+    def _typed(self, text: str) -> None:
+        self.border_subtitle = None
+        if self._live:
+            self._apply(text)
 
     async def action_submit(self) -> None:
         try:
             self._apply(self.value)
         except InputError as error:
-            self._refused, self.border_subtitle = self.value, Content(visible(str(error)))
+            self.border_subtitle = Content(visible(str(error)))
         else:
-            self._close()
+            self.close()
 
     def action_cancel(self) -> None:
         if self._live:
             self._apply(self._original)
-        self._close()
+        self.close()
 
-    def _close(self) -> None:
+    def close(self) -> None:
         self.screen.set_focus(None)
-        self.display = False
+        self.release_mouse()
+        # Clicks find it until the next layout.
+        self.display = self.can_focus = False
         self.remove()

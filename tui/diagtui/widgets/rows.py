@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from textual import events
 from textual.message import Message
 
-from diagtui.widgets.canvas import Canvas
+from diagtui.widgets.canvas import ActionAsked, Canvas
 from diagtui.widgets.lines import Line, Run, fitted, gap, ink, joined, muted, on, wrapped
 from diagtui_core.snapshot import Cell, Tone
 from diagtui_core.tables import Column, Row, Table
@@ -52,11 +52,9 @@ class Cursor(Canvas):
     class Moved(Message):
         pass
 
-    class Opened(Message):
-        pass
-
     cursor = 0
     top = 0
+    clicks_to_open = 2
 
     @property
     def count(self) -> int:
@@ -77,7 +75,9 @@ class Cursor(Canvas):
         offset = event.get_content_offset(self)
         if offset and (index := self.index_at(offset.y)) is not None:
             self.move_to(index)
-            self.post_message(self.Opened() if event.chain > 1 else self.Moved())
+            self.post_message(self.Moved())
+            if event.chain >= self.clicks_to_open:
+                self.post_message(ActionAsked(self, "open"))
 
     def on_mouse_scroll_down(self) -> None:
         self.move_to(self.cursor + _WHEEL_ROWS)

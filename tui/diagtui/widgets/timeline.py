@@ -61,6 +61,8 @@ class Timeline(Canvas):
         self._dragging = False
         self.release_mouse()
 
+    on_hide = on_mouse_up
+
 
 def _strips(history: History[Label], end: int, problems: Sequence[int], width: int) -> tuple[Line, Line]:
     """One run a column, for the marks and for the bars."""
