@@ -11,7 +11,7 @@ from benchmarks.report import Row, require, worst_case_row
 from benchmarks.sizes import Sizes
 from benchmarks.terminal import ROWS
 from diagtui.clock import Clock
-from diagtui.frame import Viewer
+from diagtui.ui.frame import Viewer
 from diagtui_core.evidence import Options
 from diagtui_core.reading import Reading
 from diagtui_core.sources.file import FileSource

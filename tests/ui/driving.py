@@ -6,11 +6,11 @@ import shutil
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from diagtui.app import Dashboard
 from diagtui.cli.arguments import parse
+from diagtui.cli.dashboard import launch_for
 from diagtui.cli.request import Request
-from diagtui.cli.watch import launch_for
 from diagtui.clock import Clock
+from diagtui.ui.app import Dashboard
 from diagtui_core.instants import SECOND, parse_instant
 from tests.ledgers import at
 from tests.support import RECORDINGS, rows_of

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from diagtui.frame import Frame
-from diagtui.screens.goal import GoalScreen
+from diagtui.ui.frame import GoalFrame
+from diagtui.ui.screens.goal import GoalScreen
 from diagtui_core.errors import InputError
 from diagtui_core.evidence import Evidence
 from tests.ledgers import GOAL, event, lines, stats, store, work_a_turn, worked, written
@@ -76,7 +76,7 @@ async def test_no_verdict_is_shown_before_the_end_of_the_file():
     app = dashboard(live_ledger(100)[0])
     reading = app.launch.opening
     reading.step(0)
-    frame = Frame(reading, reading.view(app.wall.as_of(), 0), "LIVE")
+    frame = GoalFrame(reading, reading.view(app.wall.as_of(), 0), "LIVE")
     assert (frame.snapshot, frame.table("turns").count) == (None, 0)
     assert 0 < frame.progress < 1
 
@@ -199,6 +199,14 @@ async def test_keys_can_be_remapped_and_settings_saved():
         assert 'theme = "light"' in config.read_text()
         await press(pilot, "ctrl+s")
         assert 'theme = "high-contrast"  # easier by day' in config.read_text()
+
+
+async def test_a_theme_file_may_have_any_name():
+    Path("themes").mkdir()
+    Path("themes/Solar, v1.2.toml").write_text('[colors]\nbackground = "#102030"')
+    Path("config.toml").write_text('theme = "Solar, v1.2"')
+    async with running(recording("healthy", "--config", "config.toml")) as pilot:
+        assert "#102030" in pilot.app.export_screenshot()
 
 
 async def test_a_remapped_key_wins_over_a_default_and_may_be_spelled_as_on_screen():

@@ -1,11 +1,11 @@
-"""The command line. Only `watch` loads Textual."""
+"""The command line. Only `dashboard` loads Textual."""
 
 from importlib import import_module
 
 from diagtui.cli.arguments import parse
 
 # Each command's module offers `run(args)`, and is imported only when it is asked for.
-_MODULES = {None: "watch", "status": "contract", "receipt": "contract", "list": "goals"}
+_MODULES = {None: "dashboard", "status": "contract", "receipt": "contract", "list": "goals"}
 
 
 def run(argv: list[str]) -> int:

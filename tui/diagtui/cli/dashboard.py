@@ -1,0 +1,107 @@
+"""`diagtui` without a command: prepares the terminal, and runs the dashboard."""
+
+import os
+import sys
+from argparse import Namespace
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from diagtui.cli.arguments import COMMANDS
+from diagtui.cli.request import Request
+from diagtui_core.errors import InputError
+from diagtui_core.sources.file import open_regular
+from diagtui_themes import load_themes
+
+# Textual reads the environment as it is imported, so the dashboard is imported once that is prepared.
+if TYPE_CHECKING:
+    from diagtui.ui.launch import Launch
+
+# With these set, Textual would write logs and screenshots, or connect to its development console.
+_TEXTUAL_WRITERS = ("TEXTUAL", "TEXTUAL_DEBUG", "TEXTUAL_LOG", "TEXTUAL_SCREENSHOT")
+
+
+def run(args: Namespace) -> int:
+    request = Request(args)
+    if "-" in args.sources:
+        if os.isatty(0):
+            raise InputError("- reads a pipe, and nothing is piped in")
+        request.pipe = os.dup(0)
+    _refuse_mistyped_command(args.sources)
+    for name in _TEXTUAL_WRITERS:
+        os.environ.pop(name, None)
+    # Textual paints at most this often; its default adds up to 16 ms to an append's way to the screen.
+    os.environ.setdefault("TEXTUAL_FPS", "240")
+    launch = launch_for(request)
+    _take_terminal()
+    from diagtui.ui.app import Dashboard
+
+    return Dashboard(launch).run_to_exit_code()
+
+
+def launch_for(request: Request) -> "Launch":
+    args, settings = request.args, request.config
+    library = load_themes(request.config_path.parent / "themes" if request.config_path else None)
+    theme = args.theme or settings.theme
+    if theme not in library.themes:
+        raise InputError(
+            library.problems.get(theme) or f"theme {theme} is not one of {', '.join(library.themes)}"
+        )
+    from diagtui.ui.keymap import keys_in_force
+    from diagtui.ui.launch import Launch
+
+    try:
+        keymap = keys_in_force(settings.keymap)
+    except InputError as error:
+        raise InputError(f"config {request.config_path}: {error}") from None
+    if args.demo:
+        if args.sources or args.goal_id:
+            raise InputError("--demo plays its own sessions, and takes no source or goal")
+        from diagtui.demo.player import open_demo
+
+        board, clock = open_demo(request.clock, settings.thresholds)
+    else:
+        board, clock = request.board(), request.clock
+    if request.is_single and (path := board.readings[0].source.path):
+        # A missing or forbidden file may yet come right, and is waited for. A device will not.
+        with suppress(OSError):
+            open_regular(path).close()
+    return Launch(
+        board,
+        clock,
+        library,
+        keymap,
+        theme,
+        opening=board.readings[0] if request.is_single or args.demo else None,
+        with_table=not request.is_single,
+        replay=args.replay,
+        bell=settings.bell if args.bell is None else args.bell,
+        ascii=request.ascii,
+        config_path=request.config_path,
+    )
+
+
+def _refuse_mistyped_command(sources: list[str]) -> None:
+    """The dashboard would wait for a file of that name to appear."""
+    if sources and sources[0].isalpha() and not os.path.lexists(sources[0]):
+        from difflib import get_close_matches
+
+        for command in get_close_matches(sources[0], COMMANDS, n=1, cutoff=0.75):
+            raise InputError(f"{sources[0]} is neither a file nor a command; did you mean {command}?")
+
+
+def _take_terminal() -> None:
+    """Textual reads keys from descriptor 0 and draws on 2, so a pipe must make way for the terminal."""
+    no_terminal = InputError(
+        "the dashboard needs a terminal; `diagtui explain` and `diagtui list` print instead"
+    )
+    if not sys.stderr.isatty():
+        raise no_terminal
+    if not os.isatty(0):
+        try:
+            terminal = os.open("/dev/tty", os.O_RDONLY)
+        except OSError:
+            raise no_terminal from None
+        os.dup2(terminal, 0)
+        os.close(terminal)
+    # Textual measures the terminal on descriptor 1, which the dashboard has no other use for.
+    os.dup2(2, 1)

@@ -1,0 +1,79 @@
+"""Events as table rows, for the event list and the overview."""
+
+from collections.abc import Callable, Sequence
+
+from diagtui.ui.frame import GoalFrame
+from diagtui_core.instants import clock_time, moment_of
+from diagtui_core.snapshot import Cell, Tone
+from diagtui_core.tables import Column, Detail
+from diagtui_core.timeline.history import NO_NUMBER, Event
+
+_LABELS_MEASURED = 200
+
+
+def event_columns(frame: GoalFrame, *, with_routine: bool = False) -> list[Column]:
+    evidence = frame.evidence
+    several = frame.snapshot is not None and frame.snapshot.session_count > 1 and evidence.picked is None
+    digits = len(f"{evidence.history.lines[frame.count - 1]:,}") if frame.count else 0
+    labels = [
+        *evidence.history.label_table[:_LABELS_MEASURED],
+        *(event.label for event in frame.upcoming[-50:]),
+    ]
+    arrived = frame.snapshot is not None and frame.snapshot.last_seen is not None
+    return [
+        # Events from the harness's log are marked in this column, which must then stay.
+        Column("Line", max(digits, 4), right=True, optional=0 if frame.upcoming else 3),
+        Column(
+            "Time" if evidence.history.timed else "Arrived",
+            12 if arrived or evidence.history.timed else 7,
+            optional=2 if frame.upcoming or not arrived else 0,
+        ),
+        _text_column("Event", 14, [label.kind for label in labels]),
+        _text_column("Name", 10, [label.name for label in labels if with_routine or not label.routine]),
+        _text_column("Note", 9, [label.note for label in labels], optional=1),
+        Column(evidence.turn_word.capitalize(), 6, optional=4),
+        *([Column("Session", 9, grow=2, optional=2)] if several else []),
+    ]
+
+
+def _text_column(title: str, most_needed: int, texts: list[str], optional: int = 0) -> Column:
+    """Spare room goes to the columns whose texts would be cut."""
+    longest = max(map(len, [title, *texts]))
+    least = min(longest, most_needed)
+    return Column(title, least, grow=1 + min(longest - least, 20), optional=optional)
+
+
+def event_cells(event: Event, frame: GoalFrame) -> Sequence[Cell]:
+    label = event.label
+    plain = Tone.MUTED if label.routine else Tone.PLAIN
+    where = ".".join(str(number) for number in (event.turn, event.step) if number != NO_NUMBER)
+    return (
+        Cell("log", Tone.INFO) if event.line is None else Cell(f"{event.line:,}", Tone.MUTED),
+        Cell("-" if event.time is None else clock_time(event.time, frame.view.zone, ms=True), Tone.MUTED),
+        Cell(label.kind, label.tone),
+        Cell(label.name, plain),
+        Cell(label.note, label.tone if label.mark else Tone.MUTED),
+        Cell(where, Tone.MUTED),
+        Cell(event.session, Tone.MUTED),
+    )
+
+
+def event_detail(
+    event: Event, position: int | None, frame: GoalFrame, read_line: Callable[[int], bytes]
+) -> Detail:
+    evidence, label = frame.evidence, event.label
+    numbers = ((evidence.turn_word, event.turn), (evidence.step_word, event.step))
+    moment = (
+        "" if event.time is None else moment_of(event.time, frame.view.zone).isoformat(" ", "milliseconds")
+    )
+    known = {
+        "time" if evidence.history.timed else "arrived": moment,
+        "outcome": label.note,
+        "in": " ".join([*(f"{word} {n}" for word, n in numbers if n != NO_NUMBER), event.session]).strip(),
+    }
+    facts = [(name, Cell(value)) for name, value in known.items() if value]
+    title = f"{label.kind} {label.name}".strip()
+    if position is None:
+        return Detail(title, facts, "From the harness's log; not in the ledger yet.")
+    facts += evidence.event_facts(position, read_line(evidence.history.offsets[position]))
+    return Detail(f"Line {event.line:,}: {title}", facts)

@@ -1,0 +1,59 @@
+"""Lays the user's keys over the defaults, so that every key shown on screen does what it says."""
+
+from typing import NamedTuple
+
+from textual.keys import Keys, format_key
+
+from diagtui.actions import DEFAULT_KEYS, GENERAL, GOAL, MOVING, REPLAY, TABLE, TABS
+from diagtui_core.errors import InputError
+
+_NO_KEY = "none"
+_LABELS = {"enter": "Enter", "escape": "Esc", "space": "Space", "pagedown": "PgDn", "pageup": "PgUp"}
+_BY_LABEL = {label.lower(): key for key, label in _LABELS.items()}
+_NAMED = {key.value for key in Keys} | {_NO_KEY}
+_MODIFIERS = {"ctrl", "shift", "alt", "meta", "super"}
+# The actions that are on offer together.
+_SCREENS = ((*GENERAL, *MOVING, *TABLE), (*GENERAL, *MOVING, *TABS, *GOAL, *REPLAY))
+
+
+class Keymap(NamedTuple):
+    # By action.
+    keys: dict[str, list[str]]
+
+    def has_key(self, action: str) -> bool:
+        return self.keys[action] != [_NO_KEY]
+
+    def labels(self, action: str) -> list[str]:
+        return [
+            _LABELS.get(key) or (key.title() if len(format_key(key)) > 1 else format_key(key))
+            for key in self.keys[action]
+        ]
+
+    def label(self, action: str) -> str:
+        return self.labels(action)[0]
+
+
+def keys_in_force(wanted: dict[str, str]) -> Keymap:
+    """A default gives way to the user's choice, so that a key added later cannot break their config."""
+    chosen = {action: [_key_named(key, action) for key in keys.split(",")] for action, keys in wanted.items()}
+    in_force = {action: keys.split(",") for action, keys in DEFAULT_KEYS.items()} | chosen
+    for screen in _SCREENS:
+        taken: dict[str, str] = {}
+        for action in (action.id for action in screen if action.id in chosen):
+            for key in chosen[action]:
+                if key != _NO_KEY and (other := taken.setdefault(format_key(key), action)) != action:
+                    raise InputError(f"keys.{other} and keys.{action} both use {key}")
+        for action in (action.id for action in screen if action.id not in chosen):
+            in_force[action] = [key for key in in_force[action] if format_key(key) not in taken] or [_NO_KEY]
+    return Keymap(in_force)
+
+
+def _key_named(spelling: str, action: str) -> str:
+    """Takes a key as Textual names it, or as the screens label it."""
+    if len(key := spelling.strip()) == 1:
+        return key
+    *modifiers, base = key.lower().split("+")
+    base = _BY_LABEL.get(base, base)
+    if not _MODIFIERS.issuperset(modifiers) or not (base in _NAMED or len(format_key(base)) == 1):
+        raise InputError(f"keys.{action}: {key} is not a key such as x, ctrl+x, f5 or slash")
+    return "+".join([*modifiers, base])

@@ -1,0 +1,27 @@
+"""All that the dashboard is started with."""
+
+from pathlib import Path
+
+from msgspec import Struct
+
+from diagtui.clock import Clock
+from diagtui.ui.keymap import Keymap
+from diagtui_core.reading import Reading
+from diagtui_core.watch.board import Board
+from diagtui_themes import Library
+
+
+class Launch(Struct, frozen=True):
+    board: Board
+    clock: Clock
+    library: Library
+    keymap: Keymap
+    theme: str = "dark"
+    # The goal on show at first, and whether a table of all goals lies behind it.
+    opening: Reading | None = None
+    with_table: bool = False
+    replay: bool = False
+    bell: bool = False
+    ascii: bool = False
+    # None when settings may not be saved.
+    config_path: Path | None = None

@@ -1,0 +1,118 @@
+"""Lays out lines of toned text in terminal cells."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from rich.cells import cell_len, chop_cells, set_cell_size
+
+from diagtui_core.snapshot import Tone
+from diagtui_core.wording.text import visible
+
+_WORD = re.compile(r"\S+|\s+")
+_WORD_PART = re.compile(r"[^_/-]*[_/-]|[^_/-]+")
+
+
+class Ink(NamedTuple):
+    text: str
+    tone: Tone = Tone.PLAIN
+    bold: bool = False
+    # A theme colour to stand on: "selection", "surface", or "tone" for a filled badge.
+    ground: str = ""
+
+
+InkLine = list[Ink]
+
+
+def ink(text: str, tone: Tone = Tone.PLAIN, *, bold: bool = False, ground: str = "") -> Ink:
+    """Control characters are spelled out first, so that widths are measured on what will be shown."""
+    return Ink(visible(text), tone, bold, ground)
+
+
+def muted(text: str) -> Ink:
+    return ink(text, Tone.MUTED)
+
+
+def gap(width: int = 1) -> Ink:
+    return Ink(" " * width)
+
+
+def width_of(line: Iterable[Ink]) -> int:
+    return sum(cell_len(run.text) for run in line)
+
+
+def joined(parts: Iterable[Sequence[Ink]], separator: Ink) -> InkLine:
+    return [run for index, part in enumerate(parts) for run in ([separator, *part] if index else part)]
+
+
+def clipped(line: Sequence[Ink], width: int) -> InkLine:
+    if width_of(line) <= width:
+        return list(line)
+    kept: InkLine = []
+    for run in line if width > 0 else ():
+        room = width - 1 - width_of(kept)
+        if cell_len(run.text) > room:
+            return [*kept, run._replace(text=set_cell_size(run.text, room) + "…")]
+        kept.append(run)
+    return kept
+
+
+def fitted(line: Sequence[Ink], width: int, *, right: bool = False) -> InkLine:
+    kept = clipped(line, width)
+    padding = gap(width - width_of(kept))
+    return [padding, *kept] if right else [*kept, padding]
+
+
+def spread(left: Sequence[Ink], right: Sequence[Ink], width: int) -> InkLine:
+    """The right part is kept whole, and the left gives way."""
+    return [*fitted(left, max(width - width_of(right) - 1, 0)), gap(), *right]
+
+
+def first_that_fits(width: int, *choices: InkLine) -> InkLine:
+    return next((line for line in choices if width_of(line) <= width), choices[-1])
+
+
+def on(ground: str, line: Sequence[Ink]) -> InkLine:
+    return [run if run.ground else run._replace(ground=ground) for run in line]
+
+
+def wrapped(line: Sequence[Ink], width: int, indent: int = 0) -> list[InkLine]:
+    """Breaks at spaces. Lines after the first are indented."""
+    indent = min(indent, width // 2)
+    lines: list[InkLine] = [[]]
+    used = 0
+    for run in line:
+        for word in _WORD.findall(run.text):
+            for piece in _pieces(word, max(width - indent, 2)):
+                size = cell_len(piece)
+                if used + size > width:
+                    if piece.isspace():
+                        used = width
+                        continue
+                    lines.append([gap(indent)])
+                    used = indent
+                last = lines[-1][-1] if lines[-1] else None
+                if last and last[1:] == run[1:]:
+                    lines[-1][-1] = last._replace(text=last.text + piece)
+                else:
+                    lines[-1].append(run._replace(text=piece))
+                used += size
+    return lines
+
+
+def _pieces(word: str, width: int) -> list[str]:
+    """A code or a path that is too long for any line breaks at its own joints."""
+    if cell_len(word) <= width:
+        return [word]
+    return [piece for part in _WORD_PART.findall(word) for piece in chop_cells(part, width)]
+
+
+def flowed(parts: Iterable[InkLine], width: int, spacing: int = 3) -> list[InkLine]:
+    """Sets parts side by side, and starts a new line rather than break one."""
+    lines: list[InkLine] = []
+    for part in parts:
+        if lines and width_of(lines[-1]) + spacing + width_of(part) <= width:
+            lines[-1] += [gap(spacing), *part]
+        else:
+            lines += wrapped(part, width, 2)
+    return lines

@@ -1,0 +1,96 @@
+"""What opens over a screen: a sheet of text, and a list to pick from."""
+
+from collections.abc import Callable, Sequence
+
+from textual.app import ComposeResult
+from textual.screen import ModalScreen
+
+from diagtui.actions import GENERAL, GOAL
+from diagtui.ui.keymap import Keymap
+from diagtui.ui.lines import InkLine, ink
+from diagtui.ui.screens import ListScreen, bindings_for
+from diagtui.ui.widgets.details import detail_lines
+from diagtui.ui.widgets.rows import Cursor, TableRows
+from diagtui_core.snapshot import Tone
+from diagtui_core.tables import Detail, Table
+
+_CLOSING = [action for action in (*GENERAL, *GOAL) if action.id in ("help", "explain")]
+_LEAVING = [action for action in GENERAL if action.id in ("suspend", "quit")]
+
+
+class Dialog(ListScreen, ModalScreen[None]):
+    BINDINGS = [*bindings_for(_CLOSING), *bindings_for(_LEAVING, on="app.")]
+
+    def compose(self) -> ComposeResult:
+        yield self.rows
+
+    def redraw(self) -> None:
+        self.rows.update()
+
+    def action_back(self) -> None:
+        self.dismiss()
+
+    action_help = action_explain = action_back
+
+    async def action_open(self) -> None:
+        self.dismiss()
+
+
+class _Text(Cursor):
+    """Its cursor is the first line in sight."""
+
+    def __init__(self, title: str, details: Sequence[Detail], keymap: Keymap) -> None:
+        super().__init__(classes="panel")
+        self._title = title
+        self._details = details
+        self._keymap = keymap
+        self._laid_out: tuple[int, list[InkLine]] = (0, [])
+
+    @property
+    def count(self) -> int:
+        return max(len(self._laid_out[1]) - self.size.height + 1, 1)
+
+    def index_at(self, y: int) -> int | None:
+        return None
+
+    def paint(self, width: int, height: int) -> list[InkLine]:
+        if self._laid_out[0] != width:
+            lines = [
+                line
+                for detail in self._details
+                for line in ([], [ink(detail.title, Tone.ACCENT, bold=True)], *detail_lines(detail, width))
+            ]
+            self._laid_out = (width, lines[1:])
+        lines = self._laid_out[1]
+        self.cursor = min(self.cursor, self.count - 1)
+        more = f"{self._keymap.label('down')} more · " if self.cursor + height < len(lines) else ""
+        self.caption(self._title, f"{more}{self._keymap.label('back')} closes")
+        return lines[self.cursor : self.cursor + height]
+
+
+class Sheet(Dialog):
+    def __init__(self, title: str, details: Sequence[Detail], keymap: Keymap) -> None:
+        super().__init__()
+        self._text = _Text(title, details, keymap)
+
+    @property
+    def rows(self) -> Cursor:
+        return self._text
+
+
+class Picker(Dialog):
+    def __init__(self, title: str, table: Table, cursor: int, pick: Callable[[int], None]) -> None:
+        super().__init__()
+        self._rows = TableRows(classes="panel list")
+        self._rows.table, self._rows.cursor = table, cursor
+        self._rows.styles.max_height = table.count + 3
+        self._rows.caption(title, table.note)
+        self._pick = pick
+
+    @property
+    def rows(self) -> Cursor:
+        return self._rows
+
+    async def action_open(self) -> None:
+        self._pick(self._rows.cursor)
+        self.dismiss()

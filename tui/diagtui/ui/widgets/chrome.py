@@ -1,0 +1,127 @@
+"""The lines around every screen: the title with the as-of clock, the tabs, the banner and the key bar."""
+
+from collections.abc import Sequence
+from datetime import tzinfo
+
+from textual import events
+
+from diagtui.ui.keymap import Keymap
+from diagtui.ui.lines import (
+    Ink,
+    InkLine,
+    clipped,
+    first_that_fits,
+    fitted,
+    gap,
+    ink,
+    joined,
+    muted,
+    on,
+    spread,
+    width_of,
+    wrapped,
+)
+from diagtui.ui.widgets.canvas import ActionAsked, Canvas
+from diagtui_core.instants import clock_time, dated_time, zone_label
+from diagtui_core.snapshot import Cell, Tone
+
+_MODE_TONES = {"LIVE": Tone.OK, "PAUSED": Tone.WARNING, "REPLAY": Tone.ACCENT}
+_BANNER_LINES = 4
+
+
+def title_line(names: Sequence[str], mode: str, as_of: int | str, zone: tzinfo | None, width: int) -> InkLine:
+    """`as_of` is text where a source has positions instead of times."""
+    badge = ink(f" {mode} ", _MODE_TONES.get(mode, Tone.INFO), ground="tone")
+    if isinstance(as_of, str):
+        right = [badge, ink(f" {as_of} ")]
+    else:
+        # A clock that is not the wall's may stand on any day.
+        dated = mode != "LIVE" and width >= 100
+        time = ink((dated_time if dated else clock_time)(as_of, zone), bold=True)
+        right = [badge, muted(" as of " if width >= 60 else " "), time, muted(f" {zone_label(as_of, zone)} ")]
+    brand = [ink(" diagtui ", Tone.ACCENT, bold=True), gap()]
+    parts = [[ink(name, bold=True) if index == 0 else muted(name)] for index, name in enumerate(names)]
+    spelled = [joined(parts[:count], muted(" · ")) for count in range(len(parts), 0, -1)]
+    # The brand gives way before the session and the run identity do.
+    choices = [[*brand, *spelled[0]], *([gap(), *line] for line in spelled)]
+    return on("surface", spread(first_that_fits(width - width_of(right) - 1, *choices), right, width))
+
+
+def banner_lines(messages: Sequence[Cell], width: int) -> list[InkLine]:
+    lines = [
+        [Ink("▌", message.tone), *line]
+        for message in messages
+        for line in wrapped([ink(*message)], max(width - 2, 4))[:_BANNER_LINES]
+    ]
+    return lines[: 2 * _BANNER_LINES]
+
+
+class Clickable(Canvas):
+    """One line of labelled targets."""
+
+    def __init__(self, keymap: Keymap) -> None:
+        super().__init__()
+        self._keymap = keymap
+        self._targets: Sequence[tuple[int, str]] = ()
+
+    def lay_out(self, parts: Sequence[tuple[str, InkLine]]) -> InkLine:
+        line: InkLine = []
+        targets = []
+        for action, part in parts:
+            line += part
+            targets.append((width_of(line), action))
+        self._targets = targets
+        return line
+
+    def on_click(self, event: events.Click) -> None:
+        if action := next((action for end, action in self._targets if event.x < end), None):
+            self.post_message(ActionAsked(self, action))
+
+
+class Tabs(Clickable):
+    def show_tabs(self, titles: Sequence[str], current: int, summary: InkLine, extra: InkLine) -> None:
+        """Tab names give way to the summary; `extra` gets whatever room is left."""
+
+        def paint(width: int, _height: int) -> list[InkLine]:
+            for spelled in (range(len(titles)), (current,)):
+                tabs = [
+                    self._tab(n, title if n in spelled else "", n == current)
+                    for n, title in enumerate(titles)
+                ]
+                line = self.lay_out(tabs)
+                if width_of(line) + width_of(summary) < width:
+                    break
+            room = width - width_of(line) - width_of(summary) - 2
+            return [
+                spread(line, [*([*clipped(extra, room - 1), gap()] if room > 8 else []), *summary], width)
+            ]
+
+        self.show(paint, (titles, current, summary, extra))
+
+    def _tab(self, index: int, title: str, current: bool) -> tuple[str, InkLine]:
+        action = f"tab_{index + 1}"
+        key, name = self._keymap.label(action), f" {title.capitalize()} " if title else " "
+        if current:
+            return action, on("selection", [ink(f" {key}", Tone.ACCENT, bold=True), ink(name, bold=True)])
+        return action, [ink(f" {key}", Tone.ACCENT), muted(name)]
+
+
+class KeyBar(Clickable):
+    def show_keys(self, hints: Sequence[tuple[str, str]]) -> None:
+        """Takes actions with what they would do next, the most useful first. Help and quit always fit."""
+
+        def paint(width: int, _height: int) -> list[InkLine]:
+            always = [self._hint("help", "Help"), self._hint("quit", "Quit")]
+            room = width - sum(width_of(line) for _, line in always)
+            shown = []
+            for action, line in (self._hint(*hint) for hint in hints):
+                if width_of(line) <= room and self._keymap.has_key(action):
+                    shown.append((action, line))
+                    room -= width_of(line)
+            return [on("surface", fitted(self.lay_out([*shown, ("", [gap(room)]), *always]), width))]
+
+        self.show(paint, hints)
+
+    def _hint(self, actions: str, label: str) -> tuple[str, InkLine]:
+        keys = " ".join(map(self._keymap.label, actions.split()))
+        return actions.split()[-1], [ink(f" {keys}", Tone.ACCENT, bold=True), ink(f" {label} ")]

@@ -1,0 +1,77 @@
+"""Draws a `Detail`: facts, a waterfall, and the code map's entry."""
+
+from collections.abc import Sequence
+
+from diagtui.ui.keymap import Keymap
+from diagtui.ui.lines import Ink, InkLine, fitted, gap, ink, muted, width_of, wrapped
+from diagtui.ui.widgets.canvas import Canvas
+from diagtui_core.snapshot import Cell, Tone
+from diagtui_core.tables import Detail, Span
+from diagtui_core.wording.codes import look_up
+from diagtui_core.wording.text import duration
+
+_WIDEST_LABEL = 26
+
+
+def detail_lines(detail: Detail, width: int, most: int | None = None) -> list[InkLine]:
+    lines = wrapped([ink(detail.text)], width) if detail.text else []
+    lines += fact_lines(detail.facts[:most], width)
+    lines += _waterfall(detail.spans, width, most)
+    if entry := look_up(detail.code or ""):
+        name = [] if detail.title == entry.code else [ink(f"{entry.code}: ", Tone.ACCENT)]
+        lines += [[]] if lines else []
+        lines += wrapped([*name, ink(entry.meaning)], width)
+        lines += fact_lines([(label, Cell(text, Tone.MUTED)) for label, text in entry.whereabouts], width)
+    return lines
+
+
+def fact_lines(facts: Sequence[tuple[str, Cell]], width: int) -> list[InkLine]:
+    labels = [muted(label) for label, _ in facts]
+    column = min(max((width_of([label]) for label in labels), default=0), _WIDEST_LABEL, width // 2)
+    return [
+        [*fitted([] if index else [label], column), gap(2), *line]
+        for label, (_, value) in zip(labels, facts, strict=True)
+        for index, line in enumerate(wrapped([ink(*value)], max(width - column - 2, 4)))
+    ]
+
+
+def _waterfall(spans: Sequence[Span], width: int, most: int | None) -> list[InkLine]:
+    if not spans:
+        return []
+    origin = min(span.start for span in spans)
+    length = max(max(span.end for span in spans) - origin, 1)
+    label_width = min(max(len(span.label) for span in spans), width // 3)
+    note_width = min(max(len(span.note) for span in spans), width // 5)
+    track = max(width - label_width - note_width - 10, 4)
+    lines = []
+    for span in spans[:most]:
+        start = min((span.start - origin) * track // length, track - 1)
+        end = max((span.end - origin) * track // length, start + 1)
+        lines.append(
+            [
+                *fitted([ink(span.label)], label_width),
+                *fitted([muted(duration(max(span.end - span.start, 0)))], 8, right=True),
+                *fitted([gap(start + 1), Ink("━" * (end - start), span.tone)], track + 2),
+                ink(span.note, span.tone),
+            ]
+        )
+    return lines
+
+
+class DetailPane(Canvas):
+    """Shows as much as fits; the rest is a key away."""
+
+    def __init__(self, keymap: Keymap) -> None:
+        super().__init__(classes="panel")
+        self._keymap = keymap
+        self._detail = Detail("")
+
+    def show_detail(self, detail: Detail | None) -> None:
+        self._detail = detail or Detail("Detail")
+        self.update()
+
+    def paint(self, width: int, height: int) -> list[InkLine]:
+        lines = detail_lines(self._detail, width, height + 1)
+        more = f"{self._keymap.label('explain')} shows all" if len(lines) > height else ""
+        self.caption(self._detail.title, more)
+        return lines[:height]

@@ -1,1 +1,0 @@
-"""Widgets. They draw runs of plain text with a tone, so nothing from a file is ever parsed as markup."""
