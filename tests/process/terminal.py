@@ -25,7 +25,7 @@ SWITCHES = [
 
 
 class Terminal:
-    def __init__(self, *command, stdin=None, stdout=None, size=(100, 30)):
+    def __init__(self, *command, stdin=None, size=(100, 30)):
         self.master, self.slave = os.openpty()
         self.modes_before = termios.tcgetattr(self.slave)
         self.screen = pyte.Screen(*size)
@@ -36,7 +36,7 @@ class Terminal:
         self.process = subprocess.Popen(
             [str(word) for word in command],
             stdin=self.slave if stdin is None else stdin,
-            stdout=self.slave if stdout is None else stdout,
+            stdout=self.slave,
             stderr=self.slave,
             env=environment | {"TERM": "xterm-256color", "PYTHONUTF8": "1"},
             start_new_session=True,

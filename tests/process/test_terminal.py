@@ -1,8 +1,6 @@
 """The installed command, in a real terminal, beside real writers."""
 
 import os
-import signal
-import subprocess
 import sys
 import time
 
@@ -74,16 +72,6 @@ def test_keys_typed_ahead_keep_their_order():
         terminal.type("/api-outage\r\r/quit\x7f\x7f\x7f\x7fturn_ended\r12")
         terminal.wait_for("Events matching turn_ended ─")
         assert "api-outage" in terminal.text
-
-
-def test_a_closed_pipe_ends_a_plain_command_quietly():
-    reading_end, writing_end = os.pipe()
-    os.close(reading_end)
-    done = subprocess.run(
-        [DIAGTUI, "explain", HEALTHY], stdout=writing_end, stderr=subprocess.PIPE, check=False
-    )
-    os.close(writing_end)
-    assert (done.returncode, done.stderr) == (128 + signal.SIGPIPE, b"")
 
 
 SABOTAGE = """

@@ -2,7 +2,6 @@
 
 import os
 import signal
-import subprocess
 import sys
 import termios
 from contextlib import contextmanager, suppress
@@ -43,8 +42,9 @@ def test_resizes_from_the_first_byte_on():
         ends(terminal, "/\x03")
 
 
-def test_stdout_need_not_be_the_terminal():
-    with drawn(stdout=subprocess.DEVNULL, size=(120, 36)) as terminal:
+@pytest.mark.parametrize("redirection", [">/dev/null", "<&- >&-"])
+def test_only_stderr_need_be_the_terminal(redirection):
+    with drawn("sh", "-c", f'exec "$0" "$1" {redirection}', DIAGTUI, HEALTHY, size=(120, 36)) as terminal:
         wait_until_it_fills_the_window(terminal)
         ends(terminal, "q\t/?\x1a")
 

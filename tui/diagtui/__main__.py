@@ -10,31 +10,44 @@ INTERNAL_ERROR = 70
 
 
 def main(argv: list[str] | None = None) -> int:
+    if sys.platform == "win32":
+        print("diagtui: native Windows is not supported; run diagtui inside WSL", file=sys.stderr)
+        return USAGE_OR_READ_ERROR
+    _stand_in_for_closed_streams()
     # Read-only covers Python's own cache too.
     sys.dont_write_bytecode = True
     # Imports and decoding make many objects and few cycles, so frequent collections only cost time.
     # The older generations follow sooner in return, or closed screens would pile up.
     gc.set_threshold(20_000, 1, 1)
     from diagtui.cli import run
-    from diagtui.cli.output import note
+    from diagtui.cli.output import flush, note
     from diagtui_core.errors import InputError
 
     try:
-        code = run(sys.argv[1:] if argv is None else argv)
-        sys.stdout.flush()
+        try:
+            return run(sys.argv[1:] if argv is None else argv)
+        finally:
+            # Also after --help, which leaves by SystemExit.
+            flush()
     except InputError as error:
         note(str(error))
         return USAGE_OR_READ_ERROR
     except BrokenPipeError:
-        # Closing now keeps Python from reporting the same pipe again as it shuts down.
-        os.close(sys.stdout.fileno())
-        os._exit(128 + signal.SIGPIPE)
+        return 128 + signal.SIGPIPE
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except Exception as error:
         note(_internal_error(error))
         return INTERNAL_ERROR
-    return code
+
+
+def _stand_in_for_closed_streams() -> None:
+    """Output goes nowhere, input fails, and no file that we open takes a standard descriptor's number."""
+    for name in ("stdin", "stdout", "stderr"):
+        if getattr(sys, name) is None:
+            nowhere = open(os.devnull, "w", encoding="utf-8")  # noqa: PTH123, SIM115
+            setattr(sys, name, nowhere)
+            setattr(sys, f"__{name}__", nowhere)
 
 
 def _internal_error(error: Exception) -> str:

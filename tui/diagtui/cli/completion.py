@@ -5,6 +5,7 @@ from argparse import Namespace
 import shtab
 
 from diagtui.cli.arguments import COMMANDS, Parser, add_flags, add_positionals
+from diagtui.cli.output import say_verbatim
 
 
 def run(args: Namespace) -> int:
@@ -20,5 +21,5 @@ def run(args: Namespace) -> int:
         for action in parser._actions:
             if action.metavar in kinds:
                 vars(action)["complete"] = kinds[action.metavar]
-    print(shtab.complete(root, args.shell))
+    say_verbatim(shtab.complete(root, args.shell))
     return 0

@@ -1,11 +1,14 @@
 """Everything that a plain command prints goes through here, so that text from a file stays text."""
 
 import json
+import os
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import NamedTuple, TextIO
 
+from diagtui_core.errors import InputError
 from diagtui_core.wording.text import visible
 
 # An underscore inside a word means nothing to Markdown, and codes are full of them.
@@ -20,18 +23,45 @@ class Section(NamedTuple):
     columns: Sequence[str] = ()
 
 
-def say(line: str, stream: TextIO | None = None) -> None:
+@contextmanager
+def _writing(stream: TextIO) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        # What is still buffered goes nowhere, or Python would fail on it again as it shuts down.
+        nowhere = os.open(os.devnull, os.O_WRONLY)
+        os.dup2(nowhere, stream.fileno())
+        os.close(nowhere)
+        if isinstance(error, BrokenPipeError):
+            raise
+        raise InputError(f"cannot write the output: {error.strerror}") from None
+
+
+def say_verbatim(text: str, stream: TextIO | None = None) -> None:
+    """Only for text that holds nothing raw from a file."""
     stream = stream or sys.stdout
     encoding = stream.encoding or "utf-8"
-    print(visible(line).encode(encoding, "backslashreplace").decode(encoding), file=stream)
+    with _writing(stream):
+        print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream)
+
+
+def flush() -> None:
+    with _writing(sys.stdout):
+        sys.stdout.flush()
+
+
+def say(line: str, stream: TextIO | None = None) -> None:
+    say_verbatim(visible(line), stream)
 
 
 def note(message: str) -> None:
-    say(f"diagtui: {message}", sys.stderr)
+    """A note that cannot be written changes neither the answer nor the exit code."""
+    with suppress(InputError, BrokenPipeError):
+        say(f"diagtui: {message}", sys.stderr)
 
 
 def say_json(value: object) -> None:
-    print(json.dumps(value, separators=(",", ":")))
+    say_verbatim(json.dumps(value, separators=(",", ":")))
 
 
 def say_sections(sections: Iterable[Section], style: str | None) -> None:
