@@ -152,9 +152,9 @@ def test_a_suspended_dashboard_can_be_killed():
 
 
 def test_a_stop_without_warning_is_followed_by_a_full_redraw():
-    with in_a_shell('"$0" "$1"; echo; echo halted; read _; fg') as (terminal, job):
+    with in_a_shell('"$0" "$1"; echo halted; read _; fg') as (terminal, job):
         os.killpg(job, signal.SIGSTOP)
-        terminal.wait_for("halted")
+        terminal.read_until(lambda: b"halted" in terminal.output)
         terminal.forget()
         terminal.type("\n")
         terminal.wait_for("DISPOSED")

@@ -111,6 +111,16 @@ async def test_leaving_replay_in_the_middle_of_a_drag_frees_the_mouse():
         assert "Outcome" in await press(pilot)
 
 
+async def test_a_redraw_that_comes_after_its_screen_has_closed():
+    here(RECORDINGS / SOURCES[0])
+    async with running(dashboard(".")) as pilot:
+        await press(pilot, "enter")
+        late = pilot.app.screen.redraw
+        await press(pilot, "escape")
+        pilot.app.call_later(late)
+        assert "by attention" in await press(pilot)
+
+
 async def test_an_outdated_size_is_not_laid_out():
     async with running(recording("healthy"), (100, 30)) as pilot:
         send(pilot.app.screen, [resize(60, 20), key("x"), resize(100, 30)])

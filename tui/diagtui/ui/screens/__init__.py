@@ -31,8 +31,13 @@ class ListScreen(Screen[None]):
     def rows(self) -> Cursor:
         raise NotImplementedError
 
-    def redraw(self) -> None:
+    def draw(self) -> None:
         raise NotImplementedError
+
+    def redraw(self) -> None:
+        """Timers and callbacks outlive a closed screen's widgets."""
+        if self in self.app.screen_stack:
+            self.draw()
 
     def work(self) -> bool:
         """Does a slice of this screen's own slow work, and says whether more is left."""

@@ -24,7 +24,7 @@ class Dialog(ListScreen, ModalScreen[None]):
     def compose(self) -> ComposeResult:
         yield self.rows
 
-    def redraw(self) -> None:
+    def draw(self) -> None:
         self.rows.update()
 
     def action_back(self) -> None:

@@ -74,7 +74,7 @@ class GoalScreen(ReplayingScreen):
     def work(self) -> bool:
         return self._tab == _EVENTS and self._events.work()
 
-    def redraw(self) -> None:
+    def draw(self) -> None:
         if not self._overview.is_mounted:
             return
         frame = self.frame = self.viewer.frame()

@@ -52,7 +52,7 @@ class GoalsScreen(ListScreen):
     def rows(self) -> TableRows:
         return self._rows
 
-    def redraw(self) -> None:
+    def draw(self) -> None:
         launch = self._launch
         clock, as_of = launch.clock, launch.clock.as_of().micros
         everything = self._monitor.standings
