@@ -26,8 +26,13 @@ def header(version=4, session=SESSION):
     return {"type": "session", "version": version, "id": session, "cwd": "/PRIVATE"}
 
 
-def entry(seq, kind, start=START_MICROS, **data):
-    return {"type": kind, "seq": seq, "time": start // 1000 + seq * 1000, "data": {"turn": 1, **data}}
+def entry(seq, kind, start=START_MICROS, second=None, **data):
+    return {
+        "type": kind,
+        "seq": seq,
+        "time": start // 1000 + (second or seq) * 1000,
+        "data": {"turn": 1, **data},
+    }
 
 
 def call(seq, name="bash", arguments="PRIVATE", **more):

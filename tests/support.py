@@ -4,6 +4,8 @@ import json
 from itertools import cycle
 from pathlib import Path
 
+from diagtui.cli.arguments import parse
+from diagtui.cli.request import Request
 from diagtui_core.evidence import Options
 from diagtui_core.instants import Instant, parse_instant
 from diagtui_core.reading import Reading
@@ -60,5 +62,31 @@ def assert_truth(snapshot, truth):
     assert set(truth["open"]) <= codes(snapshot, resolved=False)
     assert set(truth.get("resolved", ())) <= codes(snapshot, resolved=True)
     assert not set(truth.get("absent", ())) & codes(snapshot)
-    if truth["quiet"]:
+    if truth.get("quiet"):
         assert snapshot.worst_open is None, snapshot.findings
+
+
+class Watching:
+    """Follows as the dashboard does, from real arguments, against a wall clock that the test moves."""
+
+    def __init__(self, *words, now=1_788_264_000_000_000):
+        self.now = now
+        self.request = Request(parse([*map(str, words)]))
+        self.request.clock.now = lambda: self.now
+        self.board = self.request.board()
+
+    @property
+    def subject(self):
+        (subject,) = self.board.subjects
+        return subject
+
+    def read(self, after=2):
+        self.now += int(after * 1_000_000)
+        for _ in range(2):
+            self.board.look(self.now)
+            while self.board.step(self.now):
+                pass
+
+    def look(self, after=2):
+        self.read(after)
+        return self.subject.snapshot(self.request.clock.view_of(self.subject))

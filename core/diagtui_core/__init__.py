@@ -1,1 +1,24 @@
 """Reads and reduces evidence. Knows no terminal, writes nothing and never reads the clock."""
+
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from diagtui_core.evidence import Options
+    from diagtui_core.watch.subject import Subject
+
+
+def read(path: str | PathLike[str], options: "Options | None" = None) -> "Subject":
+    """Reads a file of any format to its end; for a session log, its subagents' logs too."""
+    from diagtui_core.errors import InputError
+    from diagtui_core.evidence import Options
+    from diagtui_core.reading import Reading
+    from diagtui_core.sources.opening import path_source
+    from diagtui_core.watch.subject import Subject
+
+    subject = Subject(Reading(path_source(Path(path), follow=False), options or Options()))
+    subject.read_all()
+    if (trouble := subject.record.trouble) and trouble.prevents_reading:
+        raise InputError(trouble.message)
+    return subject

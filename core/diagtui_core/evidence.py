@@ -1,42 +1,48 @@
 """What a format implements. Screens and commands know a format by this alone."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple, Protocol
+from typing import Annotated, Any, NamedTuple
 
 from msgspec import Meta, Struct
 
+from diagtui_core.activity import Activity, Outlook
 from diagtui_core.instants import SECOND, Instant
 from diagtui_core.snapshot import Cell, Snapshot, View
 from diagtui_core.tables import Table
 from diagtui_core.timeline.fold import CHECKPOINT_EVERY
 from diagtui_core.timeline.history import Event, History, Label
 
+AtLeastTwo = Annotated[int, Meta(ge=2)]
+
 
 class Thresholds(Struct, frozen=True):
     """These move diagtui's findings only. A contract's own thresholds are fixed."""
 
     stall_seconds: Annotated[float, Meta(gt=0, le=1e9)] = 300
-    loop_steps: Annotated[int, Meta(ge=2)] = 10
-    identical_steps: Annotated[int, Meta(ge=2)] = 3
+    # Where only tool names are known: one tool in this many steps running.
+    loop_steps: AtLeastTwo = 10
+    # When set: equal arguments in this many steps running are a loop, whatever the results.
+    identical_steps: AtLeastTwo | None = None
     slow_factor: Annotated[float, Meta(gt=1, le=1e9)] = 10
+    # The rules under `agent/rules` say what each of these counts.
+    loop_rounds: AtLeastTwo = 4
+    loop_tries: AtLeastTwo = 6
+    loop_repeats: AtLeastTwo = 12
+    same_failures: AtLeastTwo = 5
+    failing_tries: AtLeastTwo = 8
+    spin_turns: AtLeastTwo = 6
+    compactions: AtLeastTwo = 3
 
     @property
     def stall_micros(self) -> int:
         return int(self.stall_seconds * SECOND)
 
 
-class LogFeed(Protocol):
-    """One session's harness log."""
-
-    def read(self) -> bytes:
-        """Whole lines, or none for now. Raises `StartOver`, or `InputError` to say why it cannot."""
-
-    def folders(self) -> list[Path]: ...
-
-
-LogOpener = Callable[[str], LogFeed]
+class Budget(Struct, frozen=True):
+    # Input and output, without cache reads.
+    tokens: int | None = None
+    micros: int | None = None
 
 
 class Options(Struct, frozen=True, kw_only=True):
@@ -45,23 +51,29 @@ class Options(Struct, frozen=True, kw_only=True):
     goal_id: str | None = None
     session_id: str | None = None
     thresholds: Thresholds = Thresholds()
-    # The name of the file being read, where there is one.
-    file_name: str | None = None
+    budget: Budget = Budget()
+    # The file being read, where there is one.
+    path: Path | None = None
     # Only `receipt` and `projection` will be asked for, so nothing else need be kept.
     contract_only: bool = False
-    # Set when the harness's log is to be followed too.
-    open_log: LogOpener | None = None
-    # The session that the environment pins the observer to.
-    observed_session: str | None = None
     stage_registry: Path | None = None
     expectations: Path | None = None
     evidence_sha256: str | None = None
+
+    @property
+    def file_name(self) -> str | None:
+        return self.path.name if self.path else None
 
 
 class SessionChoice(NamedTuple):
     session: str
     last_seen: int | None
     note: str = ""
+    # How many agents stand above it, for a subagent.
+    depth: int = 0
+    # Where its own log was read.
+    activity: Activity | None = None
+    outlook: Outlook | None = None
 
 
 class Evidence(ABC):
@@ -75,6 +87,8 @@ class Evidence(ABC):
     step_word = "step"
     # About as many lines as `feed` takes in five milliseconds, for a reader that must stay responsive.
     lines_per_step = 150
+    # Whether `event_facts` needs lines read back, which a pipe or an archive must then keep in memory.
+    reads_back = True
     # Set before raising `StartOver`, when the file turned out to belong to another goal than first thought.
     rightful_goal: str | None = None
 
@@ -99,12 +113,13 @@ class Evidence(ABC):
     def snapshot(self, view: View) -> Snapshot:
         """Costs the same whatever the number of events."""
 
-    @abstractmethod
-    def table(self, page: str, view: View) -> Table: ...
+    def table(self, page: str, view: View) -> Table:
+        """One of `pages`."""
+        raise KeyError(page)
 
-    @abstractmethod
     def event_facts(self, position: int, line: bytes) -> list[tuple[str, Cell]]:
         """What may be shown of an event beyond its label, given its line as read back from the source."""
+        return []
 
     @abstractmethod
     def receipt(self, view: View | None = None) -> dict[str, Any]:
@@ -115,7 +130,7 @@ class Evidence(ABC):
         snapshot = self.snapshot(view)
         return {
             "stage": snapshot.stage.word,
-            "counts": {label.replace(" ", "_"): _number(value) for label, value in snapshot.counts},
+            "counts": snapshot.counts_by_key,
             "integrity": {"status": snapshot.integrity.word, "reason_codes": list(snapshot.reasons)},
         }
 
@@ -132,37 +147,25 @@ class Evidence(ABC):
     def count_in(self, view: View) -> int:
         return len(self.history) if view.cursor is None else min(view.cursor, len(self.history))
 
-    def upcoming(self, view: View) -> Sequence[Event]:
-        """Events known from elsewhere that the record does not hold yet."""
-        return ()
-
     def sessions(self, view: View) -> list[SessionChoice]:
         """The sessions to pick from, the most recent first."""
         return []
 
+    def identity(self) -> dict[str, str]:
+        """What two runs must share to be compared: the model, the host's version, what a ledger pins."""
+        return {}
+
+    @property
+    def goal(self) -> str | None:
+        """The goal whose record this is, in a format that has goals."""
+        return None
+
     def other_goals(self) -> list[str]:
         """Further goals that rightly share this file."""
         return []
-
-    def companion_folders(self) -> list[Path]:
-        """Folders, besides the source's, whose changes `catch_up` would notice."""
-        return []
-
-    def companion_end(self) -> int | None:
-        """The time of the last event known from those folders, which replay can reach too."""
-        return None
-
-    def companion_revision(self) -> int:
-        """Grows whenever `catch_up` found something new in those folders."""
-        return 0
 
     def shed(self) -> None:
         """Frees all but the latest events, for a source that only needs `snapshot`."""
         surplus = (len(self.history) // CHECKPOINT_EVERY - 1) * CHECKPOINT_EVERY
         if surplus > 0:
             self.history.shed(surplus)
-
-
-def _number(shown: str) -> int | str:
-    digits = shown.replace(",", "")
-    return int(digits) if digits.isdecimal() else shown

@@ -7,6 +7,7 @@ from typing import NamedTuple
 SECOND = 1_000_000
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
+_UNITS = {"ms": 1000, "s": SECOND, "m": 60 * SECOND, "h": 3600 * SECOND, "d": 86_400 * SECOND}
 _FINE_DIGITS = 100
 _PAST_MICROSECOND = re.compile(r"[.,][0-9]{6}([0-9]+)")
 _MILLISECONDS_UTC = re.compile(r"[0-9T:-]{19}\.[0-9]{3}Z")
@@ -50,6 +51,15 @@ def parse_instant(text: str) -> Instant | None:
 def _fine_part(text: str) -> int:
     digits = _PAST_MICROSECOND.search(text)
     return int(digits[1][:_FINE_DIGITS].ljust(_FINE_DIGITS, "0")) if digits else 0
+
+
+def parse_duration(text: str) -> int | None:
+    """Microseconds, from such as `90m`, `1.5h` or `1h 30m`."""
+    if not re.fullmatch(r"(?:\s*\d{1,9}(?:\.\d{1,9})?\s*(?:ms|[smhd]))+", text):
+        return None
+    return round(
+        sum(float(amount) * _UNITS[unit] for amount, unit in re.findall(r"([\d.]+)\s*(ms|[smhd])", text))
+    )
 
 
 def whole_ms(earlier: Instant, later: Instant) -> int:

@@ -3,15 +3,17 @@
 MIB = 1024 * 1024
 
 LINE_BYTES = 16 * MIB
-RECOGNITION_BYTES = 128 * MIB
+RECOGNITION_LINES = 1_000
 RETAINED_PROBLEMS = 1_000
 WRITERS = 10_000
 DISTINCT_LABELS = 100_000
 TOOLS_PER_SESSION = 500
 OPEN_CALLS = 1_000
 FILES = 5_000
-SUBAGENTS = 20
-LOG_BATCH_BYTES = 64 * MIB
+FOLDERS = 100_000
+SUBAGENTS = 1_000
+# A session log holds images and whole files.
+LOG_LINE_BYTES = 64 * MIB
 
 # Pipes, URLs and compressed files cannot be read twice, so their bytes are kept, compressed.
 HELD_BYTES = 128 * MIB

@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from diagtui_core import formats, limits
+from diagtui_core import formats
 from diagtui_core.errors import InputError, LimitExceeded, StartOver
 from diagtui_core.evidence import Evidence, Options
+from diagtui_core.formats.recognition import Recogniser
 from diagtui_core.instants import SECOND, Instant
 from diagtui_core.snapshot import Trouble, View
 from diagtui_core.sources import Source
 
 # How long a writer has to finish a line, or a batch, before it counts against the record.
 GRACE = 2 * SECOND
-_MARKER_OVERLAP = 256
 
 
 class Notice(NamedTuple):
@@ -32,47 +32,50 @@ class Reading:
         # Grows whenever there may be something new to show.
         self.revision = 0
         # Someone is looking on: arrivals have times, and steps must be short.
-        self._watched = True
+        self.watched = True
         self._given_format = input_format
         self._options = options
-        self._recognised = input_format is not None
         self.evidence: Evidence = self._open(options.session_id)
         self._reset()
 
     @property
     def trouble(self) -> Trouble | None:
-        return self.failure or self.source.trouble
+        trouble = self.failure or self.source.trouble
+        return trouble or (None if formats.named(self.format).chained else self.source.unfinished)
 
     @property
     def progress(self) -> float | None:
-        return min(self.source.position / self.source.size, 1.0) if self.source.size else None
+        return self.source.progress
+
+    @property
+    def is_of_no_known_format(self) -> bool:
+        """It holds something, and is read as the default format only for want of a better."""
+        return self._recogniser is not None and self._recogniser.saw_strangers and not self.evidence.history
 
     def step(self, now: int) -> bool:
         """Does some milliseconds of work, and says whether more is waiting. Never blocks for long."""
         if self.failure:
             return False
-        before = (self.source.trouble, self.source.remark, self.evidence.companion_revision())
+        before = (self.source.trouble, self.source.remark, self.source.unfinished)
         try:
             self.busy = self._work(now)
         except StartOver as change:
             self.restart(Notice(now, change.notice) if change.notice else None)
         except InputError as error:
             self._fail(error)
-        if before != (self.source.trouble, self.source.remark, self.evidence.companion_revision()):
+        if before != (self.source.trouble, self.source.remark, self.source.unfinished):
             self.revision += 1
         return self.busy
 
     def read_all(self) -> None:
         """Reads to the end, for a command that answers once."""
-        self._watched = False
+        self.watched = False
         while self.step(0) or (not self.failure and self.source.wait()):
             pass
 
     def restart(self, notice: Notice | None = None) -> None:
         self.source.rewind()
         self.notice = notice or self.notice
-        # A file that changed may now be of another format.
-        self._recognised = self._given_format is not None
         self._options = replace(self._options, goal_id=self._options.goal_id or self.evidence.rightful_goal)
         self.evidence = self._open(self.evidence.picked)
         self._reset()
@@ -87,7 +90,15 @@ class Reading:
         if self.evidence.history.shed_count:
             self.restart()
 
-    def view(self, as_of: Instant, now: int, *, cursor: int | None = None, zone: tzinfo | None = UTC) -> View:
+    def view(
+        self,
+        as_of: Instant,
+        now: int,
+        *,
+        cursor: int | None = None,
+        zone: tzinfo | None = UTC,
+        live: bool = False,
+    ) -> View:
         """How things stand for someone who is watching at the wall-clock time `now`."""
         self._expire_arrivals(now)
         written = self.source.modified
@@ -99,12 +110,13 @@ class Reading:
             fresh_from=self._arrivals[0][1] if self._arrivals else None,
             growing=self.source.connected or recently_written,
             trouble=self.trouble,
+            wall=now,
+            live=live,
         )
 
     def _open(self, picked: str | None) -> Evidence:
-        name = self.source.path.name if self.source.path else None
-        evidence = formats.open_evidence(self.format, replace(self._options, file_name=name))
-        evidence.picked = picked
+        evidence = formats.named(self.format).open(replace(self._options, path=self.source.path))
+        evidence.picked, self.source.reads_back = picked, evidence.reads_back
         return evidence
 
     def _reset(self) -> None:
@@ -113,7 +125,8 @@ class Reading:
         self.busy = True
         self.failure: Trouble | None = None
         self.revision += 1
-        self._overlap = b""
+        # A file that changed may now be of another format.
+        self._recogniser = None if self._given_format else Recogniser()
         self._pieces: deque[bytes] = deque()
         self._at_end = False
         self._arrivals: deque[tuple[int, int]] = deque()
@@ -130,12 +143,14 @@ class Reading:
     def _work(self, now: int) -> bool:
         fed = bool(self._pieces or self._read(now))
         if fed:
-            self.evidence.feed(self._pieces.popleft(), now if self.loaded and self._watched else None)
+            self.evidence.feed(self._pieces.popleft(), now if self.loaded and self.watched else None)
             self._at_end = False
             self.revision += 1
         more = fed if self.source.size is None else self.source.position < self.source.size
         more = more or bool(self._pieces) or self.source.has_backlog
         if not more and not self._at_end:
+            if self._recogniser:
+                self._adopt(self._recogniser.reach_end(), fed_already=True)
             self.evidence.reach_end()
             self._at_end = True
         if (not self._options.contract_only and self.evidence.catch_up()) or more:
@@ -149,25 +164,23 @@ class Reading:
     def _read(self, now: int) -> bool:
         start = self.source.position
         if data := self.source.read():
-            self._recognise(data, start)
+            if self._recogniser:
+                self._adopt(self._recogniser.feed(data), fed_already=start > 0)
             written = now if self.loaded else min(now, self.source.modified or now)
             self._expire_arrivals(now)
             if not self._arrivals or self._arrivals[-1][0] != written:
                 self._arrivals.append((written, start))
-            steps = 1 + data.count(b"\n") // self.evidence.lines_per_step if self._watched else 1
+            steps = 1 + data.count(b"\n") // self.evidence.lines_per_step if self.watched else 1
             size = -(-len(data) // steps)
             self._pieces.extend(data[offset : offset + size] for offset in range(0, len(data), size))
         return bool(data)
 
-    def _recognise(self, data: bytes, start: int) -> None:
-        if self._recognised or start > limits.RECOGNITION_BYTES:
-            return
-        found = formats.recognise(self._overlap + data)
-        self._overlap = (self._overlap + data[-_MARKER_OVERLAP:])[-_MARKER_OVERLAP:]
-        self._recognised = found is not None
+    def _adopt(self, found: str | None, *, fed_already: bool) -> None:
+        if found:
+            self._recogniser = None
         if found and found != self.format:
             self.format = found
-            if start:
+            if fed_already:
                 raise StartOver
             self.evidence = self._open(self.evidence.picked)
 

@@ -1,13 +1,16 @@
 """What a format tells screens and commands: plain frozen data, the same for every format."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, tzinfo
 from enum import StrEnum
 from typing import Any, NamedTuple
 
 from msgspec import Struct
 
+from diagtui_core.activity import Activity, Outlook, Share
 from diagtui_core.instants import Instant
+from diagtui_core.wording.language import _
+from diagtui_core.wording.phrases import Phrase, phrase
 
 
 class Tone(StrEnum):
@@ -30,7 +33,7 @@ class Severity(StrEnum):
 
     @property
     def rank(self) -> int:
-        return list(Severity).index(self)
+        return ("info", "warning", "error").index(self)
 
     @property
     def tone(self) -> Tone:
@@ -40,27 +43,6 @@ class Severity(StrEnum):
     def mark(self) -> str:
         """Tells severities apart where there is neither colour nor room for the word."""
         return ("i", "!", "!!")[self.rank]
-
-
-# How little each integrity status, of any format, can be trusted.
-INTEGRITY_RANKS = {
-    "valid": 0,
-    "complete": 0,
-    "in_progress": 0,
-    "degraded": 1,
-    "quarantined": 2,
-    "invalid": 3,
-    "incomplete": 3,
-}
-INTEGRITY_TONES = {
-    "valid": Tone.OK,
-    "complete": Tone.OK,
-    "in_progress": Tone.INFO,
-    "degraded": Tone.WARNING,
-    "quarantined": Tone.ERROR,
-    "invalid": Tone.ERROR,
-    "incomplete": Tone.ERROR,
-}
 
 
 class Cell(NamedTuple):
@@ -74,6 +56,28 @@ class Badge(NamedTuple):
     word: str
     tone: Tone
     note: str = ""
+
+
+class Integrity(NamedTuple):
+    """A format's verdict on its record."""
+
+    word: str
+    tone: Tone
+    note: str = ""
+    # How little the record can be trusted, from 0 for sound to 3 for inadmissible.
+    rank: int = 0
+
+    def noting(self, note: str) -> "Integrity":
+        return self._replace(note=note)
+
+
+# The statuses that several formats use.
+VALID = Integrity("valid", Tone.OK)
+DEGRADED = Integrity("degraded", Tone.WARNING, rank=1)
+INVALID = Integrity("invalid", Tone.ERROR, rank=3)
+COMPLETE = Integrity("complete", Tone.OK)
+IN_PROGRESS = Integrity("in_progress", Tone.INFO)
+INCOMPLETE = Integrity("incomplete", Tone.ERROR, rank=3)
 
 
 class Trouble(NamedTuple):
@@ -93,15 +97,16 @@ class Trouble(NamedTuple):
         if any(finding.code == self.code for finding in findings):
             return list(findings)
         severity = Severity.ERROR if self.tone is Tone.ERROR else Severity.WARNING
-        return [*findings, Finding(self.code, severity, f"{self.message}.", line, page="integrity")]
+        said = phrase("{cause}.", cause=self.message)
+        return [*findings, Finding(self.code, severity, said, line, page="integrity")]
 
 
 class Finding(Struct, frozen=True):
-    """One of diagtui's own conclusions. Like occurrences fold into one; `line` and `time` are the first's."""
+    """One of diagtui's own conclusions. `line` and `time` are where the trouble began."""
 
     code: str
     severity: Severity
-    message: str
+    phrase: Phrase
     line: int | None = None
     count: int = 1
     resolved: bool = False
@@ -110,10 +115,23 @@ class Finding(Struct, frozen=True):
     page: str = "events"
     # Set when `line` counts the lines of another file than the one being read.
     other_file: str | None = None
+    # Where a resolved one ended.
+    end_line: int | None = None
+    end_time: int | None = None
+    # For a subagent's trouble, `line` is where the subagent was started, and this one is in its own log.
+    subagent: str | None = None
+    subagent_line: int | None = None
+
+    @property
+    def message(self) -> str:
+        """With times in UTC. `View.words` gives them in the reader's zone."""
+        return self.phrase.words()
 
     @property
     def where(self) -> str:
-        return "" if self.line is None else f"{'log ' if self.other_file else ''}line {self.line:,}"
+        if self.line is None:
+            return ""
+        return (_("log line {line:,}") if self.other_file else _("line {line:,}")).format(line=self.line)
 
     @property
     def is_open_problem(self) -> bool:
@@ -134,6 +152,10 @@ class View(Struct, frozen=True):
     trouble: Trouble | None = None
     # The time at which `cursor` cuts, where that is not the as-of time.
     until: int | None = None
+    # The wall clock, which differs from the as-of time in replay and when that is fixed.
+    wall: int | None = None
+    # The as-of time is the present, so what the machine shows now is evidence too.
+    live: bool = False
 
     @property
     def cut_time(self) -> int | None:
@@ -142,63 +164,109 @@ class View(Struct, frozen=True):
             return None
         return self.as_of.micros if self.until is None else self.until
 
+    def words(self, finding: Finding) -> str:
+        return finding.phrase.words(self.zone, self.as_of.micros)
 
-class Now(Struct, frozen=True):
-    """What the agent is doing at this moment, from a source that is ahead of the record."""
 
-    state: Badge
-    facts: tuple[tuple[str, str], ...] = ()
+class SessionRead(Struct, frozen=True):
+    """One session whose own log was read."""
+
+    id: str
+    host: str
+    source: str
+    activity: Activity
+    outlook: Outlook
+    integrity: Integrity
+    worst_open: Finding | None
+
+
+class Lag(NamedTuple):
+    """How far a record is behind a session's own log."""
+
+    events: int
+    micros: int
 
 
 class Snapshot(Struct, frozen=True, kw_only=True):
     format: str
     # The goal or run, when the record names one.
     name: str | None
-    # Whose word the stage, counts, signals and integrity are.
-    authority: str = "the record"
+    # Whose word the stage, counts, signals and integrity are. None where no contract stands behind them.
+    authority: str | None = "the record"
     stage: Badge
-    integrity: Badge
+    integrity: Integrity
     reasons: tuple[str, ...] = ()
+    # There is no such file, so the above is the contract's answer for an empty one.
+    lacks_record: bool = False
     visibility: Badge
     last_seen: int | None
     # Nothing more will be written.
     ended: bool = False
-    counts: tuple[tuple[str, str], ...] = ()
+    # Each label is English; with `_` for its spaces it is the key in JSON.
+    counts: tuple[tuple[str, int | Share], ...] = ()
     # The contract's signals, each with any innocent explanation; None where a format has none.
     signals: tuple[Badge, ...] | None = None
     findings: tuple[Finding, ...] = ()
+    outlook: Outlook = Outlook.CANNOT_TELL
+    # The finding that the outlook rests on, if it rests on one.
+    cause: Finding | None = None
+    # Of the session most in need of attention. It is the present only if that session's log was read.
+    activity: Activity | None = None
+    sessions_read: tuple[SessionRead, ...] = ()
+    # Bound to the goal, but with no log on this machine.
+    sessions_not_found: tuple[str, ...] = ()
+    lag: Lag | None = None
     session: str | None = None
     session_count: int = 0
     identity: tuple[str, ...] = ()
-    now: Now | None = None
     hint: str = ""
+    # The as-of time from which this snapshot may no longer hold although nothing was written.
+    stale_at: int | None = None
     # Keys that this format adds to `explain`.
     extra: dict[str, Any] = {}
 
     @property
+    def counts_by_key(self) -> dict[str, int | str]:
+        return {label.replace(" ", "_"): n if isinstance(n, int) else str(n) for label, n in self.counts}
+
+    @property
     def first_problem(self) -> Finding | None:
         """The earliest finding above info: by line within a file, by time between files."""
-        firsts: dict[str | None, Finding] = {}
+        firsts: dict[object, Finding] = {}
         for finding in sorted(self.findings, key=lambda f: (f.line is None, f.line or 0)):
             if finding.severity is not Severity.INFO:
-                firsts.setdefault(finding.other_file, finding)
+                firsts.setdefault((finding.other_file and finding.session, finding.subagent), finding)
         return min(firsts.values(), key=lambda f: (f.time is None, f.time or 0), default=None)
 
     @property
     def worst_open(self) -> Finding | None:
-        problems = (finding for finding in self.findings if finding.is_open_problem)
-        return max(problems, key=lambda finding: finding.severity.rank, default=None)
+        return worst_open(self.findings)
 
 
-def in_reading_order(findings: list[Finding], session: str | None = None) -> tuple[Finding, ...]:
-    """The session on show first, then open before resolved, worse before milder, earlier before later."""
+def worst_open(findings: Iterable[Finding]) -> Finding | None:
+    """Of equals, the first."""
+    worst = None
+    for finding in findings:
+        if not finding.resolved:
+            if finding.severity is Severity.ERROR:
+                return finding
+            if worst is None and finding.severity is Severity.WARNING:
+                worst = finding
+    return worst
+
+
+def in_reading_order(
+    findings: Iterable[Finding], session: str | None = None, first: Finding | None = None
+) -> tuple[Finding, ...]:
+    """After `first`: open before resolved, worse before milder, the session on show before others."""
     return tuple(
         sorted(
             findings,
             key=lambda f: (
-                f.session not in (None, session),
+                f is not first,
                 f.resolved,
                 -f.severity.rank,
+                f.session not in (None, session),
                 f.line is None,
                 f.line or 0,
             ),

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from diagtui import __version__
-from diagtui_core.wording.codes import code_map
+from diagtui_core.formats import code_map
 from tests.ledgers import START_MICROS, at, event, lines, stats, store, work_a_turn, worked, written
 from tests.support import RECORDINGS, rows_of
 
@@ -29,7 +29,7 @@ def test_explain_as_json(diagtui):
         ("api-outage", None, 1),
         ("api-outage", "invalid", 0),
         ("loop-dsh021", None, 0),
-        ("loop-dsh021", "warning", 1),
+        ("loop-dsh021", "warning", 0),
         ("loop-dsh021", "turn_failed,tool_loop", 1),
         ("api-error-recovered", "turn_failed", 0),
         ("healthy-bound4", None, 1),

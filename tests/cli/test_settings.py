@@ -24,8 +24,8 @@ def test_every_setting_is_read(tmp_path, saved_as):
         ("~/other-root",),
         False,
         "~/other-dsh",
-        Thresholds(90, 4, 2, 5),
-        {"pause": "p", "quit": ["x", "ctrl+q"]},
+        thresholds=Thresholds(90, 4, 2, 5),
+        keys={"pause": "p", "quit": ["x", "ctrl+q"]},
     )
 
 

@@ -199,7 +199,7 @@ def test_a_refused_connection_is_a_read_error(diagtui):
 def test_until_is_refused_because_frames_have_no_times(diagtui):
     outcome = diagtui("explain", STREAMS / "healthy.sse", "--until", "2026-01-01T00:00:00Z")
     assert outcome.code == 2
-    assert "have none" in outcome.err
+    assert "has none" in outcome.err
 
 
 @pytest.mark.parametrize(("name", "ending"), [("healthy.sse", "finished"), ("cut-mid-frame.sse", "cut_off")])

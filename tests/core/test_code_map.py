@@ -4,14 +4,16 @@ import ast
 
 import pytest
 
+from diagtui_core import formats
+from diagtui_core.activity import State
+from diagtui_core.agent.rules import RULES
+from diagtui_core.formats import look_up
 from diagtui_core.formats.loopx.receipt import REASON_STATUS
 from diagtui_core.formats.loopx.records import REJECTIONS
-from diagtui_core.snapshot import INTEGRITY_RANKS
-from diagtui_core.wording.codes import look_up
 from tests.support import CONFORMANCE, RECORDINGS, ROOT, read, view_at
 from tools import codes_page
 
-MAKERS_OF_CODES = ("Finding", "Trouble", "_finding", "_rejections", "tallies.add")
+MAKERS_OF_CODES = ("Finding", "Trouble", "_finding", "_rejections", "episodes.count")
 
 
 def codes_in_the_source():
@@ -19,7 +21,7 @@ def codes_in_the_source():
     for path in (*ROOT.glob("core/**/*.py"), *ROOT.glob("tui/**/*.py")):
         for call in ast.walk(ast.parse(path.read_text("utf-8"))):
             match call:
-                case ast.Call(maker, [ast.Constant(code), *_]) if ast.unparse(maker).endswith(
+                case ast.Call(maker, [ast.Constant(str(code)), *_]) if ast.unparse(maker).endswith(
                     MAKERS_OF_CODES
                 ):
                     yield code
@@ -33,7 +35,8 @@ def codes_in_the_ledgers():
 
 
 def codes_of_the_contract():
-    return [*REASON_STATUS, *REJECTIONS, *INTEGRITY_RANKS]
+    statuses = [status.word for known in formats.every() for status in known.statuses]
+    return [*REASON_STATUS, *REJECTIONS, *statuses, *State, *(code for rule in RULES for code in rule.tells)]
 
 
 @pytest.mark.parametrize("gather", [codes_in_the_source, codes_in_the_ledgers, codes_of_the_contract])

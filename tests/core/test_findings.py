@@ -61,6 +61,7 @@ def test_a_loop_and_tool_errors_resolve_with_a_clean_turn():
     agent = repeating(12)
     agent.begin_turn()
     agent.use("read", error="FS_NOT_FOUND")
+    agent.use("glob")
     agent.end_turn()
     stray = snapshot_of(agent)
     assert finding(stray, "tool_loop").resolved
@@ -71,7 +72,7 @@ def test_a_loop_and_tool_errors_resolve_with_a_clean_turn():
     errors = finding(snapshot_of(agent), "tool_errors")
     assert (errors.severity, errors.message) == (
         "warning",
-        "2 tool errors reported: read FS_NOT_FOUND, edit DENIED.",
+        "The only call of the last turn failed. In all: read FS_NOT_FOUND, edit DENIED.",
     )
     work_a_turn(agent)
     assert finding(snapshot_of(agent), "tool_errors").resolved
@@ -97,7 +98,7 @@ def test_an_open_loop_is_named_and_not_a_longer_one_that_was_resolved():
     loop = finding(snapshot_of(agent), "tool_loop")
     assert (loop.resolved, loop.message.partition(".")[0]) == (
         False,
-        "edit was called in 11 consecutive steps",
+        "edit was called in 11 steps running",
     )
 
 
@@ -191,7 +192,7 @@ def test_a_turn_splits_into_model_time_and_tool_time():
     ]
     ledger = read(lines(*records))
     turn, tool = ledger.table("turns", view_at()).row(0), ledger.table("tools", view_at()).row(0)
-    assert [cell.text for cell in turn.cells[2:6]] == ["completed", "10.0s", "2.0s", "7.0s"]
+    assert [cell.text for cell in turn.cells[2:6]] == ["completed", "10.0s", "3.0s", "7.0s"]
     assert [(span.end - span.start) // SECOND for span in turn.detail().spans] == [2, 7, 3]
     assert [cell.text for cell in tool.cells] == ["read", "2", "0", "3.0s", "7.0s", "0"]
 

@@ -81,6 +81,12 @@ def rewrite_longer(path):
     path.write_bytes(written(worked(9, session="session-2")))
 
 
+def rewrite_the_end_and_grow(path):
+    """Only the check of the last bytes read can notice this."""
+    data = path.read_bytes()
+    path.write_bytes(data[:-300] + data[-300:].replace(b"flush_attempt", b"FLUSH_ATTEMPT") + lines(stats(0)))
+
+
 def replace_by_rename(path):
     path.with_suffix(".new").write_bytes(written(worked(7)))
     path.with_suffix(".new").rename(path)
@@ -92,6 +98,7 @@ def replace_by_rename(path):
         (truncate, "truncated"),
         (rewrite_in_the_middle, "rewritten"),
         (rewrite_longer, "rewritten"),
+        (rewrite_the_end_and_grow, "rewritten"),
         (replace_by_rename, "replaced"),
     ],
 )
@@ -203,7 +210,7 @@ def test_an_append_reads_and_reduces_little_more_than_itself(tmp_path, monkeypat
     monkeypatch.setattr(file_module, "open_regular", lambda path: Counted(path.open("rb", buffering=0)))
     work_a_turn(agent)
     append(path, agent.ledger[-1][1])
-    assert dict(follower.look().counts)["turns"] == "401/401"
+    assert dict(follower.look().counts)["turns"] == (401, 401)
     assert follower.reading.evidence is evidence
     assert evidence.history.reorderings == 0
     assert len(agent.ledger[-1][1]) <= sum(taken) < size // 100

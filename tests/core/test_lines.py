@@ -1,12 +1,10 @@
 """Framing gives the same lines, numbers and offsets however the bytes are cut."""
 
 from itertools import pairwise
-from unittest.mock import patch
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from diagtui_core import limits
 from diagtui_core.sources.lines import OVERLONG, LineFramer
 from tests.support import read, view_at
 
@@ -16,12 +14,11 @@ pieces = st.lists(st.sampled_from([b"a", b"bc", b"\n", b"\r", b"\r\n", b"x" * 9]
 @settings(max_examples=500)
 @given(pieces, st.lists(st.integers(0, 80), max_size=8), st.booleans())
 def test_any_chunking(data, cuts, cr_ends_line):
-    framer, framed = LineFramer(cr_ends_line=cr_ends_line), []
-    with patch.object(limits, "LINE_BYTES", 16):
-        for start, stop in pairwise([0, *sorted(cuts), None]):
-            for block in framer.feed(data[start:stop]):
-                framed += zip(range(block.first, 999), block.offsets(), block.lines, strict=False)
-        partial = framer.partial
+    framer, framed = LineFramer(cr_ends_line=cr_ends_line, longest=16), []
+    for start, stop in pairwise([0, *sorted(cuts), None]):
+        for block in framer.feed(data[start:stop]):
+            framed += zip(range(block.first, 999), block.offsets(), block.lines, strict=False)
+    partial = framer.partial
 
     expected = (
         data.splitlines(keepends=True) if cr_ends_line else [line + b"\n" for line in data.split(b"\n")[:-1]]

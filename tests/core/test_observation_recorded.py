@@ -5,8 +5,8 @@ import json
 import pytest
 
 from diagtui.demo.observation_run import script
+from diagtui_core.formats import look_up
 from diagtui_core.snapshot import Severity
-from diagtui_core.wording.codes import look_up
 from tests.support import CONFORMANCE, RECORDINGS, ROOT, assert_truth, codes, read, rows_of, view_at
 
 RUNS = RECORDINGS / "observation"
@@ -165,11 +165,11 @@ def test_picking_a_session_narrows_everything_but_the_verdict():
     run = load(RUNS / "two-sessions.jsonl")
     whole = run.snapshot(view_at())
     second, first = (choice.session for choice in run.sessions(view_at()))
-    assert (whole.session, whole.session_count, dict(whole.counts)["prompts"]) == (second, 2, "2")
+    assert (whole.session, whole.session_count, dict(whole.counts)["prompts"]) == (second, 2, 2)
     for picked, lines in ((first, range(157)), (second, range(159, 366))):
         run.picked = picked
         snapshot = run.snapshot(view_at())
-        assert (snapshot.session, dict(snapshot.counts)["prompts"]) == (picked, "1")
+        assert (snapshot.session, dict(snapshot.counts)["prompts"]) == (picked, 1)
         assert snapshot.integrity == whole.integrity
         assert all(row.line in lines for row in rows(run, "operations"))
     run.picked = "no-such-session"

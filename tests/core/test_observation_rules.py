@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from diagtui_core import limits
 from diagtui_core.errors import InputError, LimitExceeded
 from diagtui_core.evidence import Options, Thresholds
-from diagtui_core.formats.observation import bounds, faults, open_evidence
+from diagtui_core.formats.observation import FORMAT, bounds, faults
 from diagtui_core.snapshot import Severity
 from diagtui_core.timeline.fold import CHECKPOINT_EVERY
 from tests.core.test_observation_recorded import REGISTRY, RUNS, everything, rows, texts
@@ -152,7 +152,7 @@ def test_a_session_is_named_by_its_pi_id_or_its_hash():
     for name in (PI_ID, SESSION, SESSION.upper()):
         snapshot = load(data, (100,), session_id=name).snapshot(view_at())
         assert (snapshot.session, snapshot.findings) == (SESSION[:12], ())
-        assert dict(snapshot.counts)["operations"] == "1/1"
+        assert dict(snapshot.counts)["operations"] == (1, 1)
 
 
 def test_far_seeks_and_shedding_change_no_answer():
@@ -161,7 +161,7 @@ def test_far_seeks_and_shedding_change_no_answer():
     for number in range(3 * CHECKPOINT_EVERY):
         writer.request(status=500 if number % 1000 == 999 else 200)
         writer.add("decision", "counted", {"branch": "on", "number": number})
-    lines, run, shedding = writer.lines, load(writer.data), open_evidence(Options())
+    lines, run, shedding = writer.lines, load(writer.data), FORMAT.open(Options())
     cursor = 2 * CHECKPOINT_EVERY + 5
     replayed = run.snapshot(view_at(cursor=cursor))
     then = load(b"".join(lines[:cursor])).snapshot(view_at(growing=True))
@@ -278,7 +278,7 @@ def test_a_bad_side_file_gets_one_line(tmp_path, option, content, cause):
     if content:
         path.write_bytes(content)
     with pytest.raises(InputError) as raised:
-        open_evidence(Options(**{option: path}))
+        FORMAT.open(Options(**{option: path}))
     message = str(raised.value)
     assert str(path) in message and cause in message and "\n" not in message
 
@@ -286,9 +286,9 @@ def test_a_bad_side_file_gets_one_line(tmp_path, option, content, cause):
 def test_other_unusable_options_are_refused(tmp_path):
     os.mkfifo(tmp_path / "fifo")
     with pytest.raises(InputError, match="not a regular file"):
-        open_evidence(Options(stage_registry=tmp_path / "fifo"))
+        FORMAT.open(Options(stage_registry=tmp_path / "fifo"))
     with pytest.raises(InputError, match="64 hex digits"):
-        open_evidence(Options(evidence_sha256="abc"))
+        FORMAT.open(Options(evidence_sha256="abc"))
 
 
 def test_a_registry_saved_on_windows_works(tmp_path):
@@ -310,10 +310,10 @@ def test_distinct_ids_meet_a_limit(monkeypatch):
     for _ in range(bounds.OPEN_OPERATIONS + 1):
         writer.begin()
     with pytest.raises(LimitExceeded, match="operations open"):
-        open_evidence(Options()).feed(writer.data)
+        FORMAT.open(Options()).feed(writer.data)
     monkeypatch.setattr(limits, "DISTINCT_LABELS", 10)
     with pytest.raises(LimitExceeded, match="distinct stages"):
-        open_evidence(Options()).feed(b"".join(b'{"stage":%d}\n' % n for n in range(11)))
+        FORMAT.open(Options()).feed(b"".join(b'{"stage":%d}\n' % n for n in range(11)))
 
 
 FIELDS = "schemaVersion ts run seq session kind stage op data"

@@ -2,11 +2,12 @@
 
 from datetime import UTC, timedelta, timezone
 from random import Random
+from zoneinfo import ZoneInfo
 
 import pytest
 
 from diagtui_core.errors import InputError
-from diagtui_core.instants import SECOND, Instant
+from diagtui_core.instants import SECOND, Instant, iso
 from diagtui_core.snapshot import View
 from diagtui_core.timeline import fold
 from diagtui_core.timeline.history import Mark
@@ -118,3 +119,26 @@ def test_a_filter_applies_to_new_and_late_events():
         ledger.reach_end()
         assert not any(selection.work() for selection in selections)
         assert [list(selection.positions) for selection in selections] == expected
+
+
+def test_a_late_event_changes_what_was_replayed_and_moves_the_marks():
+    ledger = read(lines(event(1, "step_ended", seconds=10), event(3, "turn_ended", {"reason": "error"}, 30)))
+    at_first = View(Instant(0), cursor=1)
+    assert ledger.snapshot(View(Instant(0))).stage.word == "errored"
+    assert dict(ledger.snapshot(at_first).counts)["steps"] == 1
+    assert list(ledger.history.marks()) == [Mark.NONE, Mark.ERROR]
+    ledger.feed(lines(event(0, "turn_started", seconds=0)))
+    ledger.reach_end()
+    ledger.snapshot(View(Instant(0)))
+    assert dict(ledger.snapshot(at_first).counts)["steps"] == 0
+    assert list(ledger.history.marks()) == [Mark.TURN, Mark.NONE, Mark.ERROR]
+
+
+def test_a_time_in_the_hour_that_comes_twice_is_reached_both_times():
+    times = ("2026-10-25T00:10:00Z", "2026-10-25T01:50:00Z")
+    _, replay = replay_of(lines(*(event(n, observed_at=time) for n, time in enumerate(times))))
+    reached = []
+    for _ in range(2):
+        replay.seek_typed("02:30", ZoneInfo("Europe/Oslo"))
+        reached.append(iso(replay.time))
+    assert reached == ["2026-10-25T00:30:00+00:00", "2026-10-25T01:30:00+00:00"]

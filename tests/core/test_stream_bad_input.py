@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from diagtui_core import limits
+from diagtui_core.formats import look_up
 from diagtui_core.formats.stream.shapes import ROLES
-from diagtui_core.wording.codes import look_up
 from tests.core.test_stream_recorded import at_once, everything, texts
 from tests.run_server import DONE, frame, frames_of
 from tests.support import codes, read, view_at
@@ -92,7 +92,7 @@ def test_ids_and_names_without_end_do_not_stop_the_reading():
     )
     stream = read(flood + frame("error", errorText="") + DONE)
     snapshot = stream.snapshot(view_at())
-    assert (snapshot.stage.word, dict(snapshot.counts)["tool calls"]) == ("errored", f"{count:,}")
+    assert (snapshot.stage.word, dict(snapshot.counts)["tool calls"]) == ("errored", count)
     assert stream.receipt()["open_tool_calls"] == limits.OPEN_CALLS
     assert len(texts(stream, "tools")) == limits.TOOLS_PER_SESSION + 1
 

@@ -10,12 +10,12 @@ from contextlib import closing, contextmanager
 import pytest
 
 from diagtui_core.evidence import Options
+from diagtui_core.formats import look_up
 from diagtui_core.formats.stream.http import Patience, url_source
 from diagtui_core.formats.stream.request import build_request
 from diagtui_core.formats.stream.watcher import Watcher
 from diagtui_core.instants import Instant
 from diagtui_core.reading import Reading
-from diagtui_core.wording.codes import look_up
 from tests.core.test_stream_recorded import everything
 from tests.run_server import (
     DONE,

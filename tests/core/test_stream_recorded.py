@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks import stream_input
 from diagtui.demo.run_stream import script
-from diagtui_core.wording.codes import look_up
+from diagtui_core.formats import look_up
 from tests.run_server import STREAMS, frames_of
 from tests.support import assert_truth, codes, read, rows_of, view_at
 

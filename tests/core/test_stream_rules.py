@@ -3,10 +3,10 @@
 import pytest
 
 from diagtui_core.evidence import Options, Thresholds
-from diagtui_core.formats.stream import open_evidence
+from diagtui_core.formats import look_up
+from diagtui_core.formats.stream import FORMAT
 from diagtui_core.instants import SECOND, Instant
 from diagtui_core.snapshot import Severity, View
-from diagtui_core.wording.codes import look_up
 from tests.core.test_stream_recorded import everything, texts
 from tests.run_server import DONE, INTERRUPTION, RECOVERY, TRUNCATION, frame
 from tests.support import codes, read, view_at
@@ -131,11 +131,11 @@ def test_a_loop_is_the_same_input_in_consecutive_steps():
 def test_an_invalid_call_and_its_echo_are_one_error():
     invalid = frame("tool-input-error", toolCallId="c", toolName="search", input="", errorText="")
     snapshot = snapshot_of(STEP, invalid, frame("tool-output-error", toolCallId="c", errorText=""))
-    assert dict(snapshot.counts)["errors"] == dict(snapshot.counts)["tool calls"] == "1"
+    assert dict(snapshot.counts)["errors"] == dict(snapshot.counts)["tool calls"] == 1
 
 
 def test_only_frames_that_arrive_while_watched_have_times():
-    stream = open_evidence(Options())
+    stream = FORMAT.open(Options())
     stream.feed(STEP + call("early", "before"))
     stream.feed(call("late", "during"), 10 * SECOND)
     stream.feed(result("early") + result("late"), 12 * SECOND)
@@ -149,7 +149,7 @@ def test_an_open_stream_that_falls_silent_is_a_finding_unless_it_waits_for_appro
         assert (snapshot.stage.word, snapshot.integrity.word) == ("open", "in_progress")
         return codes(snapshot)
 
-    stream = open_evidence(Options())
+    stream = FORMAT.open(Options())
     stream.feed(STEP + call(), SECOND)
     assert (found(300), found(301)) == (set(), {"stream_silent"})
     stream.feed(ASK, SECOND)

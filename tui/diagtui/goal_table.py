@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from diagtui.glyphs import sparkline
+from diagtui.telling import counts_told
 from diagtui_core.snapshot import Cell, Tone
 from diagtui_core.tables import Column
 from diagtui_core.watch.standing import SPARKLINE_WIDTH, Standing
@@ -36,18 +37,20 @@ def cells_of(row: Standing, as_of: int) -> list[Cell]:
     worst = snapshot.worst_open
     return [
         name,
-        condition if row.condition else Cell(snapshot.stage.word, snapshot.stage.tone),
+        condition
+        if row.condition
+        else Cell(row.activity.state if row.activity else snapshot.stage.word, snapshot.stage.tone),
         _NONE if row.last_seen is None else Cell(age(as_of - row.last_seen)),
         Cell(snapshot.integrity.word, snapshot.integrity.tone),
         Cell(worst.severity.mark, worst.severity.tone) if worst else _BLANK,
         Cell(worst.code, worst.severity.tone) if worst else _NONE,
         Cell(counts_of(row), Tone.MUTED),
-        Cell(sparkline(row.activity)[0], Tone.ACTIVE),
+        Cell(sparkline(row.sparkline)[0], Tone.ACTIVE),
     ]
 
 
 def counts_of(row: Standing) -> str:
-    return "  ".join(f"{label} {value}" for label, value in row.snapshot.counts) if row.snapshot else ""
+    return counts_told(row.snapshot, "  ") if row.snapshot else ""
 
 
 def nothing_found(places: list[Path]) -> list[Cell]:

@@ -1,34 +1,59 @@
-"""The formats that diagtui reads, and how each is recognised."""
+"""The formats that diagtui reads. Each is a package beside this file that offers a `FORMAT`."""
 
 import re
+from collections.abc import Iterator
+from functools import cache
 from importlib import import_module
 
-from diagtui_core.evidence import Evidence, Options
+from diagtui_core.formats.format import Format
+from diagtui_core.wording.codes import SHARED_CODES, Code, read_codes
 
-DEFAULT_FORMAT = "loopx"
+# In the order in which they are tried on a line. The first is also what anything unknown is read as.
+_BUILT_IN = ("loopx", "stream", "dsh", "observation")
+DEFAULT_FORMAT = _BUILT_IN[0]
 
-# Each name is a package beside this file, which offers `open_evidence(options)`.
-MARKERS = {
-    "loopx": re.compile(rb'"reliability_(?:observer|ingest)_'),
-    "observation": re.compile(rb'"schemaVersion"\s*:'),
-    # Looking behind, after a literal, is many times faster than anchoring at each line's start.
-    "stream": re.compile(
-        rb"data:(?<![^\r\n\xbf]data:) ?[\[{]|:(?<![^\r\n\xbf]:) ?(?:stream-open|keep-alive)"
-    ),
-}
+_added: dict[str, Format] = {}
 
 
-def recognise(data: bytes) -> str | None:
-    """The format whose marker comes first."""
-    if b":" not in data and b'"' not in data:
-        return None
-    found, end = None, len(data)
-    for name, marker in MARKERS.items():
-        if match := marker.search(data, 0, end):
-            found, end = name, match.start()
+def add_format(new: Format) -> None:
+    """For a format that lives outside this package."""
+    if new.name in names():
+        raise ValueError(f"there is a format named {new.name} already")
+    _with_codes_of(new, dict(code_map()))
+    _added[new.name] = new
+    code_map.cache_clear()
+
+
+def names() -> tuple[str, ...]:
+    return (*_BUILT_IN, *_added)
+
+
+def named(name: str) -> Format:
+    found: Format = _added.get(name) or import_module(f"{__name__}.{name}").FORMAT
     return found
 
 
-def open_evidence(name: str, options: Options) -> Evidence:
-    evidence: Evidence = import_module(f"diagtui_core.formats.{name}").open_evidence(options)
-    return evidence
+def every() -> Iterator[Format]:
+    """Each is imported only when its turn comes."""
+    return map(named, names())
+
+
+@cache
+def code_map() -> dict[str, Code]:
+    """One table of every reason, signal, state and finding."""
+    entries = {entry.code: entry for entry in read_codes(SHARED_CODES, "any")}
+    for owner in every():
+        _with_codes_of(owner, entries)
+    return entries
+
+
+def look_up(code: str) -> Code | None:
+    """Finds `record_9_seq` too: a number within a code is written N in the map."""
+    return code_map().get(code) or code_map().get(re.sub(r"_\d+_", "_N_", code))
+
+
+def _with_codes_of(owner: Format, entries: dict[str, Code]) -> None:
+    for entry in read_codes(owner.codes, owner.name) if owner.codes else ():
+        if entry.code in entries:
+            raise ValueError(f"{owner.name} repeats the code {entry.code}, which has one meaning already")
+        entries[entry.code] = entry

@@ -14,11 +14,17 @@ class Source(ABC):
         # Fit to show: a path, or an address less its credentials.
         self.name = name
         self.path: Path | None = None
+        # Set where the user asked for a goal, and not for a file.
+        self.goal: str | None = None
         self.position = 0
         self.size: int | None = None
         # When the last byte was written, in microseconds, if the source can tell.
         self.modified: int | None = None
         self.trouble: Trouble | None = None
+        # The bytes stop inside a compressed frame. Whether that is damage depends on the format.
+        self.unfinished: Trouble | None = None
+        # Lines will be read back, so a source that cannot seek must keep them.
+        self.reads_back = True
         # Something the user should know for as long as it holds.
         self.remark = ""
         # Called, from any thread, when bytes arrive that no file watcher would announce.
@@ -33,6 +39,10 @@ class Source(ABC):
 
     def rewind(self) -> None:
         self.position = 0
+
+    @property
+    def progress(self) -> float | None:
+        return min(self.position / self.size, 1.0) if self.size else None
 
     @property
     def connected(self) -> bool:

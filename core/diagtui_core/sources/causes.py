@@ -8,7 +8,8 @@ from diagtui_core import limits
 from diagtui_core.sources.lines import OVERLONG
 from diagtui_core.wording.text import size
 
-_PACKINGS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd"}
+_PACKINGS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"\xfd7zXZ": "xz"}
+_ESCAPES = re.compile(rb"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f][0-9a-f]{2}", re.IGNORECASE)
 _PRETTY_PRINTED = re.compile(r'[\[\]{}],?|"[^"]*"\s*:\s.*[^}]', re.DOTALL)
 
 
@@ -16,9 +17,11 @@ def packing_of(head: bytes) -> str | None:
     return next((packing for magic, packing in _PACKINGS.items() if head.startswith(magic)), None)
 
 
-def why_unreadable(line: bytes) -> str:
+def why_unreadable(line: bytes, longest: int = limits.LINE_BYTES) -> str:
     if line == OVERLONG:
-        return f"longer than the limit of {size(limits.LINE_BYTES)}"
+        return f"longer than the limit of {size(longest)}"
+    if line[257:262] == b"ustar" or line.startswith(b"PK\x03\x04"):
+        return "part of a tar or zip archive, which must be unpacked first"
     if packing := packing_of(line):
         return f"{packing} data, which is unpacked only from a file"
     if line.startswith(codecs.BOM_UTF8):
@@ -54,3 +57,10 @@ def _syntax_cause(text: str, error: json.JSONDecodeError) -> str:
     if '{"' in text[max(error.pos - 2, 1) : error.pos + 2]:
         return "half a line, with the next record written after it"
     return f"not JSON from column {error.colno}"
+
+
+def without_lone_surrogates(payload: bytes) -> bytes:
+    """JavaScript writes one whenever it cuts a string in the middle of an emoji, and msgspec refuses them."""
+    if b"\\ud" not in payload and b"\\uD" not in payload:
+        return payload
+    return _ESCAPES.sub(lambda escape: escape[1] or rb"\ufffd", payload)

@@ -32,6 +32,10 @@ def trouble_with(path: Path, error: OSError | InputError) -> Trouble:
     return Trouble("source_unreadable", f"cannot read {path}: {error.strerror}")
 
 
+def damaged(path: Path, packing: str) -> Trouble:
+    return Trouble("source_unreadable", f"{path} is a damaged or unfinished {packing} file")
+
+
 class FileSource(Source):
     """No descriptor is kept between reads, so the name always means the file that now bears it."""
 

@@ -9,14 +9,13 @@ from diagtui_core.wording.text import size
 
 class HeldBytes:
     def __init__(self) -> None:
+        self.size = self._lines = self._unended = 0
         self._packed: list[bytes] = []
         self._recent = bytearray()
         self._packed_bytes = 0
-        self._lines = 0
-        self._unended = 0
-        self.size = 0
 
-    def append(self, data: bytes) -> None:
+    def count(self, data: bytes) -> None:
+        """Refuses a source that expands without end, as a few bytes of an archive can."""
         endings = max(data.count(b"\n"), data.count(b"\r"))
         self._lines += endings
         self._unended = 0 if endings else self._unended + len(data)
@@ -26,9 +25,12 @@ class HeldBytes:
             raise _past(size(limits.STREAMED_BYTES))
         if self._lines > limits.STREAMED_LINES:
             raise _past(f"{limits.STREAMED_LINES:,} lines")
+        self.size += len(data)
+
+    def append(self, data: bytes) -> None:
         if self._packed_bytes > limits.HELD_BYTES:
             raise _past(f"{size(limits.HELD_BYTES)} of memory")
-        self.size += len(data)
+        self.count(data)
         self._recent += data
         while len(self._recent) >= CHUNK_BYTES:
             self._packed.append(zstd.compress(self._recent[:CHUNK_BYTES], level=1))

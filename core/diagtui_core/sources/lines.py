@@ -26,7 +26,8 @@ class Block(NamedTuple):
 class LineFramer:
     """Gives the same lines however the bytes were cut into chunks."""
 
-    def __init__(self, *, cr_ends_line: bool) -> None:
+    def __init__(self, *, cr_ends_line: bool, longest: int | None = None) -> None:
+        self._longest = longest or limits.LINE_BYTES
         self._cr_ends_line = cr_ends_line
         self._tail = bytearray()
         self._tail_size = 0
@@ -43,13 +44,13 @@ class LineFramer:
     @property
     def partial(self) -> bytes:
         """The unfinished last line, unless `take_tail` has given it out."""
-        if self._tail_size > limits.LINE_BYTES:
+        if self._tail_size > self._longest:
             return OVERLONG
         return b"" if self._taken else bytes(self._tail)
 
     def feed(self, data: bytes) -> Iterator[Block]:
-        for start in range(0, len(data), limits.LINE_BYTES):
-            yield from self._cut(data[start : start + limits.LINE_BYTES])
+        for start in range(0, len(data), self._longest):
+            yield from self._cut(data[start : start + self._longest])
 
     def take_tail(self, is_whole: Callable[[bytes], bool]) -> Block | None:
         """Gives out a last line that lacks only its ending. If it goes on after all, we start over."""
@@ -80,7 +81,7 @@ class LineFramer:
 
     def _grow_tail(self, piece: bytes) -> None:
         self._tail_size += len(piece)
-        overlong = self._tail_size > limits.LINE_BYTES
+        overlong = self._tail_size > self._longest
         if self._taken and (overlong or piece.strip(b" \t\r\n")):
             raise StartOver
         if overlong:

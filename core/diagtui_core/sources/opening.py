@@ -17,8 +17,13 @@ def path_source(path: Path, *, follow: bool) -> Source:
     head = b""
     # A file that cannot be opened becomes a `FileSource`, which says why and keeps trying.
     with suppress(OSError, InputError), open_regular(path) as file:
-        head = file.read(4)
-    if packing := packing_of(head):
+        head = file.read(8)
+    packing = packing_of(head)
+    if packing == "zstd" or (len(head) < 4 and path.suffix == ".zstd"):
+        from diagtui_core.sources.frames import FrameChain
+
+        return FrameChain(path, follow=follow)
+    if packing:
         from diagtui_core.sources.streamed import archive_source
 
         return archive_source(path, packing)

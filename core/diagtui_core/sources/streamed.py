@@ -10,9 +10,8 @@ from typing import NamedTuple
 from diagtui_core.errors import InputError, StartOver
 from diagtui_core.snapshot import Trouble
 from diagtui_core.sources import CHUNK_BYTES, Source
-from diagtui_core.sources.file import open_regular, trouble_with
+from diagtui_core.sources.file import damaged, open_regular, trouble_with
 from diagtui_core.sources.held import HeldBytes
-from diagtui_core.sources.zstandard import zstd
 
 
 class Condition(NamedTuple):
@@ -127,17 +126,18 @@ def pipe_source(descriptor: int, *, follow: bool) -> StreamedSource:
 
 
 def archive_source(path: Path, packing: str) -> StreamedSource:
-    """A gzip or zstd file, read once. Whatever comes before any damage is still shown."""
+    """A gzip or xz file, read once. Whatever comes before any damage is still shown."""
     import gzip
+    import lzma
     import zlib
 
     def produce(_closed: threading.Event) -> Iterator[Item]:
         try:
-            with open_regular(path) as raw, (gzip.open if packing == "gzip" else zstd.open)(raw) as file:
+            with open_regular(path) as raw, (gzip.open if packing == "gzip" else lzma.open)(raw) as file:
                 while data := file.read1(CHUNK_BYTES):
                     yield data
-        except (EOFError, gzip.BadGzipFile, zlib.error, zstd.ZstdError):
-            yield Condition(Trouble("source_unreadable", f"{path} is a damaged or unfinished {packing} file"))
+        except (EOFError, gzip.BadGzipFile, zlib.error, lzma.LZMAError):
+            yield Condition(damaged(path, packing))
         except (OSError, InputError) as error:
             yield Condition(trouble_with(path, error))
 

@@ -1,18 +1,21 @@
 """State reduced from a history, which can be had at any position without starting from the first event."""
 
+from bisect import bisect_right
 from collections.abc import Callable
+from operator import itemgetter
 from typing import Generic, Protocol, Self, TypeVar
 
+from diagtui_core.errors import StartOver
 from diagtui_core.timeline.history import History, Label
 
 CHECKPOINT_EVERY = 2048
 
 
-class State(Protocol):
+class Copyable(Protocol):
     def copy(self) -> Self: ...
 
 
-StateT = TypeVar("StateT", bound=State)
+StateT = TypeVar("StateT", bound=Copyable)
 ItemT = TypeVar("ItemT")
 
 
@@ -20,13 +23,20 @@ class Fold(Generic[StateT]):
     """Appends move the head on. Late events and replay start from the checkpoint before them.
 
     `advance(state, start, stop)` applies those positions, and must do the same each time it is asked.
+    `worth` says how many events must lie between checkpoints for a copy of that state to pay.
     """
 
     def __init__(
-        self, history: History[Label], initial: StateT, advance: Callable[[StateT, int, int], None]
+        self,
+        history: History[Label],
+        initial: StateT,
+        advance: Callable[[StateT, int, int], None],
+        worth: Callable[[StateT], int] = lambda _state: 0,
     ) -> None:
         self._advance = advance
-        self._checkpoints = [initial.copy()]
+        self._worth = worth
+        self._checkpoints = [(0, initial.copy())]
+        self._since_checkpoint = 0
         self._head = initial
         self._replayed: tuple[int, StateT] | None = None
         self.position = 0
@@ -37,12 +47,14 @@ class Fold(Generic[StateT]):
         if count < self.position:
             return self._replay(count)
         while self.position < count:
-            boundary = len(self._checkpoints) * CHECKPOINT_EVERY
+            boundary = (self.position // CHECKPOINT_EVERY + 1) * CHECKPOINT_EVERY
             stop = min(count, boundary)
             self._advance(self._head, self.position, stop)
+            self._since_checkpoint += stop - self.position
             self.position = stop
-            if stop == boundary:
-                self._checkpoints.append(self._head.copy())
+            if stop == boundary and self._since_checkpoint >= self._worth(self._head):
+                self._checkpoints.append((stop, self._head.copy()))
+                self._since_checkpoint = 0
         return self._head
 
     def work_toward(self, count: int) -> bool:
@@ -54,21 +66,27 @@ class Fold(Generic[StateT]):
     def rewind(self, position: int) -> None:
         self._replayed = None
         if position < self.position:
-            del self._checkpoints[position // CHECKPOINT_EVERY + 1 :]
-            self._head = self._checkpoints[-1].copy()
-            self.position = position - position % CHECKPOINT_EVERY
+            del self._checkpoints[self._count_until(position) :]
+            if not self._checkpoints:
+                # The one that is needed was shed.
+                raise StartOver
+            self.position, state = self._checkpoints[-1]
+            self._head, self._since_checkpoint = state.copy(), 0
 
     def shed(self, count: int) -> None:
         self._replayed = None
-        del self._checkpoints[: count // CHECKPOINT_EVERY]
+        self._checkpoints = [(start - count, state) for start, state in self._checkpoints if start >= count]
         self.position -= count
 
+    def _count_until(self, position: int) -> int:
+        return bisect_right(self._checkpoints, position, key=itemgetter(0))
+
     def _replay(self, count: int) -> StateT:
-        start = count - count % CHECKPOINT_EVERY
+        start, state = self._checkpoints[self._count_until(count) - 1]
         if self._replayed and start <= self._replayed[0] <= count:
             start, state = self._replayed
         else:
-            state = self._checkpoints[start // CHECKPOINT_EVERY].copy()
+            state = state.copy()
         self._advance(state, start, count)
         self._replayed = (count, state)
         return state

@@ -21,6 +21,10 @@ class Mark(IntEnum):
     TURN = 1
     WARNING = 2
     ERROR = 3
+    # A wait for a person begins.
+    WAIT = 4
+    COMPACTION = 5
+    RESTART = 6
 
 
 class Label(Struct, frozen=True):
@@ -40,7 +44,7 @@ class Label(Struct, frozen=True):
 class Event(Struct, frozen=True):
     label: Label
     time: int | None
-    line: int | None
+    line: int
     session: str = ""
     turn: int = NO_NUMBER
     step: int = NO_NUMBER
@@ -130,6 +134,20 @@ class History(Generic[LabelT_co]):
             self.steps[position],
         )
 
+    def line_at(self, position: int) -> int:
+        return self.lines[position]
+
+    def offset_at(self, position: int) -> int:
+        """Where the event's line begins in its source, in a format that reads lines back."""
+        return self.offsets[position] if self.offsets else 0
+
+    def time_at(self, position: int) -> int:
+        return self.times[position]
+
+    def span(self) -> tuple[int, int] | None:
+        """The first time and the last."""
+        return (self.times[0], self.times[-1]) if self.times and self.times[-1] else None
+
     def count_until(self, micros: int) -> int:
         return bisect_right(self.times, micros)
 
@@ -138,6 +156,10 @@ class History(Generic[LabelT_co]):
             return self.lines.index(line)
         except ValueError:
             return None
+
+    def position_at(self, line: int, time: int | None) -> int:
+        """The first event of that line; failing that, the first one after it."""
+        return bisect_left(self.lines, line)
 
     def marks(self) -> bytearray:
         """One `Mark` per event, so that the next of a kind is a byte search away."""
@@ -153,6 +175,12 @@ class History(Generic[LabelT_co]):
     def activity(self, start: int, end: int, width: int, count: int) -> list[int]:
         """How many of the first `count` events fall in each slice."""
         return [min(b, count) - min(a, count) for a, b in pairwise(self.edges(start, end, width))]
+
+    def sparkline(self, most: int, width: int) -> tuple[int, ...]:
+        """How the latest events are spread in time."""
+        if not (self.times and self.timed):
+            return ()
+        return tuple(self.activity(self.times[max(len(self) - most, 0)], self.times[-1], width, len(self)))
 
     def reordered(self, position: int) -> None:
         """Announces that a late event moved everything from `position` on."""

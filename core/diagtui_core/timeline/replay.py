@@ -5,14 +5,12 @@ from collections.abc import Iterable
 from datetime import date, datetime, time, timedelta, tzinfo
 
 from diagtui_core.errors import InputError
-from diagtui_core.instants import SECOND, dated_time, micros_of, moment_of
+from diagtui_core.instants import SECOND, dated_time, micros_of, moment_of, parse_duration
 from diagtui_core.timeline.history import History, Label, Mark
 
 SPEEDS = (0.5, 1, 2, 5, 10, 30, 100, 300, 1000)
 # In the viewer's own seconds: a wait longer than the first is cut to the second.
 _LONG_SILENCE, _SILENCE_KEPT = 3 * SECOND, SECOND
-_RELATIVE = re.compile(r"([+-])((?:\s*\d{1,9}(?:\.\d+)?\s*(?:ms|[smhd]))+)")
-_UNITS = {"ms": 1000, "s": SECOND, "m": 60 * SECOND, "h": 3600 * SECOND, "d": 86_400 * SECOND}
 
 
 class Replay:
@@ -22,7 +20,7 @@ class Replay:
         self.history = history
         self.time = 0
         self._from_start = from_start
-        self._companion_end: int | None = None
+        self._span: tuple[int, int] | None = None
         self._placed = False
         self.playing = False
         self.speed: float = 1
@@ -32,11 +30,11 @@ class Replay:
 
     @property
     def start(self) -> int:
-        return self.history.times[0] if self.history else 0
+        return (self._span or self.history.span() or (0, 0))[0]
 
     @property
     def end(self) -> int:
-        return max(self.history.times[-1], self._companion_end or self.start) if self.history else 0
+        return (self._span or self.history.span() or (0, 0))[1]
 
     @property
     def at_end(self) -> bool:
@@ -47,9 +45,12 @@ class Replay:
         """How many events have happened at the cursor."""
         return max(self.history.count_until(self.time) - self._withheld, 0)
 
-    def follow(self, history: History[Label], companion_end: int | None = None, *, ready: bool) -> None:
-        """Takes up a history that may have been read anew. The cursor is placed once there is one."""
-        self.history, self._companion_end = history, companion_end
+    def follow(self, history: History[Label], span: tuple[int, int] | None = None, *, ready: bool) -> None:
+        """Takes up a history that may have been read anew. The cursor is placed once there is one.
+
+        `span` is given where other files, which are cut at the cursor's time, reach further.
+        """
+        self.history, self._span = history, span
         if ready and history and not self._placed:
             self._placed = True
             if self._from_start:
@@ -96,10 +97,8 @@ class Replay:
             if not re.fullmatch(r"[+-]?\d{1,12}", text):
                 raise InputError("This source has no times. Type a position such as 120, +10 or -10.")
             self.seek_event(int(text) - 1 + (self.count if text[0] in "+-" else 0))
-        elif relative := _RELATIVE.fullmatch(text):
-            parts = re.findall(r"([\d.]+)\s*(ms|[smhd])", relative[2])
-            distance = round(sum(float(amount) * _UNITS[unit] for amount, unit in parts))
-            self.seek(self.time + (distance if relative[1] == "+" else -distance))
+        elif text.startswith(("+", "-")) and (distance := parse_duration(text[1:])) is not None:
+            self.seek(self.time + (distance if text[0] == "+" else -distance))
         else:
             try:
                 self.seek(self._absolute(text, zone))
@@ -119,9 +118,13 @@ class Replay:
         # A typed minute covers the record's first event, which came some seconds into it.
         earliest = self.start - self.start % (60 * SECOND)
         for days in (0, 1, -1):
-            micros = _micros_in(datetime.combine(today + timedelta(days), wanted), zone)
-            if earliest <= micros < self.end + SECOND:
-                return max(micros, self.start)
+            # When clocks are set back an hour comes twice: the time that lies ahead of the cursor is meant.
+            both = {
+                _micros_in(datetime.combine(today + timedelta(days), wanted.replace(fold=n)), zone)
+                for n in (0, 1)
+            }
+            if covered := sorted(max(m, self.start) for m in both if earliest <= m < self.end + SECOND):
+                return next((micros for micros in covered if micros > self.time), covered[0])
         span = f"{dated_time(self.start, zone)} to {dated_time(self.end, zone, seen_from=self.start)}"
         raise InputError(f"The record runs from {span}. For a time outside it, give the date too.")
 

@@ -1,11 +1,13 @@
-"""The code map: one table of every reason, signal and finding, gathered from each folder's codes.toml."""
+"""The code map's entries: what each reason, signal, state and finding means."""
 
-import re
-import tomllib
-from functools import cache
+from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
+
+from diagtui_core.wording.language import _
+
+SHARED_CODES = Path(__file__).with_name("codes.toml")
 
 
 class Code(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -19,20 +21,10 @@ class Code(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def whereabouts(self) -> list[tuple[str, str]]:
-        return [("comes from", self.produced_by), ("lands in", self.lands_in), ("look at", self.look_at)]
+        labels = (_("comes from"), _("lands in"), _("look at"))
+        return list(zip(labels, (self.produced_by, self.lands_in, self.look_at), strict=True))
 
 
-@cache
-def code_map() -> dict[str, Code]:
-    root = Path(__file__).parent
-    entries = {}
-    for path in (root / "codes.toml", *sorted(root.parent.glob("formats/*/codes.toml"))):
-        owner = "any" if path.parent == root else path.parent.name
-        for code, fields in tomllib.loads(path.read_text("utf-8")).items():
-            entries[code] = msgspec.convert({"code": code, "format": owner, **fields}, Code)
-    return entries
-
-
-def look_up(code: str) -> Code | None:
-    """Finds `record_9_seq` too: a number within a code is written N in the map."""
-    return code_map().get(code) or code_map().get(re.sub(r"_\d+_", "_N_", code))
+def read_codes(path: Path, owner: str) -> Iterator[Code]:
+    for code, fields in msgspec.toml.decode(path.read_bytes()).items():
+        yield msgspec.convert({"code": code, "format": owner, **fields}, Code)

@@ -1,49 +1,49 @@
-"""Recognises text that looks like a credential or a local path."""
+"""What diagtui withholds of the names that it finds in a record."""
 
 import re
+from functools import lru_cache
+
+from diagtui_core.wording.private_shapes import looks_private
 
 WITHHELD = "(withheld)"
 
-_FOLDERS = "users|home|volumes|private|tmp|var|etc|opt|srv|mnt|root|data|workspaces?"
-_PRIVATE = re.compile(
-    rf"""
-      (?<![a-z0-9:/]) (?: [a-z]:[/\\] | /(?:{_FOLDERS})/ ) \S
-    | :/(?:users|private|tmp)/
+# Beyond the published shapes, which all fit inside an id: those that need a space, `=` or a backslash.
+_ALSO_PRIVATE = re.compile(
+    r"""
+      (?<![a-z0-9:/]) [a-z]:\\\S
     | \b (?:
-          file://
-        | (?<!:) path:/\S
-        | (?: ak | sk | (?:access|api|secret)[_-]?key ) [:=] \S
-        | (?: token | password | secret | (?:access|refresh)[_-]?token ) [:=] \S{{12}}
-        | bearer \s+ \S{{8}}
-        | [as]k [-_:] [\w-]{{10}}
-        | [sr]k_ (?:live|test) _ [a-z0-9]{{12}}
-        | npm_ [a-z0-9]{{20}}
-        | github_pat_ \w{{20}}
-        | (?:pypi-|aiza) [\w-]{{20}}
-        | xox[baprs]- [a-z0-9-]{{10}}
-        | gh[pousr]_ [a-z0-9]{{16,}} \b
-        | a[ks]ia [a-z0-9]{{16}} \b
-        | eyj [\w-]{{10,}} \. [\w-]{{10,}} \. [\w-]{{10,}} \b
+          (?: ak | sk | (?:access|api|secret)[_-]?key ) = \S
+        | (?: token | password | secret | (?:access|refresh)[_-]?token ) = \S{12}
+        | bearer \s+ \S{8}
     )
     """,
     re.ASCII | re.IGNORECASE | re.VERBOSE,
 )
-_PLAIN_NAME = re.compile(r"[\w.:/-]{1,60}", re.ASCII)
+_PLAIN_FIELD = re.compile(r"[\w.:/-]{1,60}", re.ASCII)
+_PLAIN_NAME = re.compile(r"[A-Za-z0-9][\w.:/@\[\]-]{0,127}", re.ASCII)
 _LONGEST_SHOWN = 240
 
 
-def looks_private(text: str) -> bool:
-    return _PRIVATE.search(text) is not None
+def is_sensitive(text: str) -> bool:
+    return looks_private(text) or _ALSO_PRIVATE.search(text) is not None
 
 
 def screened(text: str) -> str:
     """A name from a record that no contract vetted, made fit to show."""
     # The search sees a little past the cut, so that a key which straddles it is still caught.
-    if looks_private(text[: 2 * _LONGEST_SHOWN]):
+    if is_sensitive(text[: 2 * _LONGEST_SHOWN]):
         return WITHHELD
     return text if len(text) <= _LONGEST_SHOWN else text[:_LONGEST_SHOWN] + "…"
 
 
 def field_name(key: str) -> str:
     """The name of a refused field. A key can carry content just as a value can."""
-    return screened(key) if _PLAIN_NAME.fullmatch(key) else WITHHELD
+    return screened(key) if _PLAIN_FIELD.fullmatch(key) else WITHHELD
+
+
+def plain_name(text: str) -> str:
+    """A tool, model, code or id from a session log. A model can choose these, so a sentence is withheld."""
+    return _screened_name(text) if _PLAIN_NAME.fullmatch(text) else text and WITHHELD
+
+
+_screened_name = lru_cache(maxsize=1024)(screened)

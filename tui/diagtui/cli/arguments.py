@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
 from diagtui import __version__
+from diagtui_core import formats
 from diagtui_core.errors import InputError
-from diagtui_core.formats import MARKERS
 
 COMMANDS = {
     "status": "LoopX's projection: stage, counts and signals",
@@ -63,7 +63,7 @@ FLAGS = (
     _flag("--registry", "FILE", _READING, "a LoopX registry that names a root"),
     _flag("--session-id", "ID", _READING, "the session to show; for an observation run, a Pi id or its hash"),
     _flag(
-        "--input-format", "", _READING, "do not recognise the format, but take this", choices=list(MARKERS)
+        "--input-format", "", _READING, "do not recognise the format, but take this", choices=formats.names()
     ),
     _flag(
         "--as-of", "TIME", (*_JUDGING, "status"), "fix the clock at an ISO time with a zone; filters nothing"
@@ -74,6 +74,20 @@ FLAGS = (
     _flag("--format", "", (*_READING[1:], "codes"), "how to print", choices=["text", "json", "markdown"]),
     _flag("--replay", None, (_WATCH,), "start in replay"),
     _flag("--demo", None, (_WATCH,), "play built-in sessions, from memory"),
+    _flag(
+        "--agents",
+        None,
+        _JUDGING,
+        "also read the agents' own session logs (metadata only)",
+        action=argparse.BooleanOptionalAction,
+    ),
+    _flag(
+        "--since", "AGE", _JUDGING, "with --agents, sessions written this recently: 90m, 24h (default), 7d"
+    ),
+    _flag(
+        "--max-tokens", "N", _JUDGING, "a budget of input and output tokens, without cache reads", type=int
+    ),
+    _flag("--max-time", "AGE", _JUDGING, "a budget of time, such as 2h"),
     _flag("--harness", None, _JUDGING, "also follow the harness's own log (metadata only)"),
     _flag("--harness-home", "DIR", _JUDGING, "the same, with another home than $DSH_HOME or ~/.dsh"),
     _flag("--no-harness", None, _JUDGING, "leave the harness's log alone, whatever the config says"),

@@ -3,13 +3,15 @@
 from argparse import Namespace
 from collections.abc import Iterator
 
+from diagtui.cli.as_json import explained
 from diagtui.cli.codes import unknown_code
-from diagtui.cli.explain import as_json, snapshot_of
+from diagtui.cli.explain import snapshot_of
 from diagtui.cli.output import note, say, say_json
 from diagtui.cli.request import Request
+from diagtui_core import formats
 from diagtui_core.errors import InputError
-from diagtui_core.snapshot import INTEGRITY_RANKS, Severity, Snapshot
-from diagtui_core.wording.codes import look_up
+from diagtui_core.formats import look_up
+from diagtui_core.snapshot import Severity, Snapshot, View
 
 _BY_DEFAULT = ("degraded", "error")
 # Without the log these could never fail, which would pass for health.
@@ -20,22 +22,22 @@ _SEVERITIES = [severity.value for severity in Severity]
 def run(args: Namespace) -> int:
     conditions = [word.strip() for given in args.fail_on or _BY_DEFAULT for word in given.split(",")]
     for condition in conditions:
-        if INTEGRITY_RANKS.get(condition) == 0:
+        if _ranks().get(condition) == 0:
             raise InputError(
                 f"--fail-on takes the mildest status that should fail, which {condition} cannot be"
             )
         if condition not in _SEVERITIES and look_up(condition) is None:
             raise unknown_code(condition)
     request = Request(args)
-    reading = request.read_single()
-    view = request.view_of(reading)
-    snapshot = snapshot_of(reading, view)
-    failures = dict(failure for condition in conditions for failure in _failures(snapshot, condition))
-    if not reading.evidence.count_in(view):
+    subject = request.read_single()
+    view = request.view_of(subject)
+    snapshot = snapshot_of(subject, view)
+    failures = dict(failure for condition in conditions for failure in _failures(snapshot, condition, view))
+    if not subject.evidence.count_in(view):
         failures.setdefault("no_observations", "There is no event to judge.")
     if "session_not_found" in {finding.code for finding in snapshot.findings}:
         failures.setdefault("session_not_found", "There is no event of that session to judge.")
-    if snapshot.now is None:
+    if not snapshot.sessions_read:
         off = next((f.message for f in snapshot.findings if f.code == "harness_unavailable"), None)
         if any(condition in _ONLY_IN_THE_LOG for condition in conditions):
             failures.setdefault(
@@ -44,7 +46,7 @@ def run(args: Namespace) -> int:
         elif off:
             note(off)
     if args.format == "json":
-        say_json({"ok": not failures, "failures": list(failures), **as_json(snapshot, reading, view, args)})
+        say_json({"ok": not failures, "failures": list(failures), **explained(snapshot, subject, view, args)})
     else:
         verdict = "FAILED" if failures else "ok"
         say(f"{verdict}: integrity {snapshot.integrity.word}, visibility {snapshot.visibility.word}")
@@ -53,14 +55,16 @@ def run(args: Namespace) -> int:
     return int(bool(failures))
 
 
-def _failures(snapshot: Snapshot, condition: str) -> Iterator[tuple[str, str]]:
+def _failures(snapshot: Snapshot, condition: str, view: View) -> Iterator[tuple[str, str]]:
     """A status or a severity means that one or worse."""
-    if condition in INTEGRITY_RANKS:
-        if INTEGRITY_RANKS[snapshot.integrity.word] >= INTEGRITY_RANKS[condition]:
+    if condition in _ranks():
+        if snapshot.integrity.rank >= _ranks()[condition]:
             yield snapshot.integrity.word, ", ".join(snapshot.reasons[:10]) or snapshot.integrity.note
         return
     states = [snapshot.stage, snapshot.visibility, *(snapshot.signals or ())]
-    for state in states + ([snapshot.now.state] if snapshot.now else []):
+    if any(session.activity.state == condition for session in snapshot.sessions_read):
+        yield condition, "raised"
+    for state in states:
         if state.word == condition:
             yield condition, state.note or "raised"
     for reason in snapshot.reasons:
@@ -69,7 +73,11 @@ def _failures(snapshot: Snapshot, condition: str) -> Iterator[tuple[str, str]]:
     for finding in snapshot.findings:
         severe = condition in _SEVERITIES and finding.severity.rank >= Severity(condition).rank
         if not finding.resolved and (severe or _is(finding.code, condition)):
-            yield finding.code, finding.message
+            yield finding.code, view.words(finding)
+
+
+def _ranks() -> dict[str, int]:
+    return {status.word: status.rank for known in formats.every() for status in known.statuses}
 
 
 def _is(code: str, condition: str) -> bool:

@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 
 from diagtui.cli.output import Section, say_json, say_sections
 from diagtui_core.errors import InputError
-from diagtui_core.wording.codes import code_map, look_up
+from diagtui_core.formats import code_map, look_up
 
 
 def run(args: Namespace) -> int:

@@ -6,7 +6,7 @@ from typing import Any
 
 from diagtui.cli.output import Section, note, say_json, say_sections
 from diagtui.cli.request import Request
-from diagtui_core.formats.loopx.locate import GoalSource, ledger_ref
+from diagtui_core.formats.loopx.locate import ledger_ref
 from diagtui_core.wording.redaction import screened
 from diagtui_core.wording.text import in_words
 
@@ -25,14 +25,14 @@ _LONGEST_LIST = 20
 
 def run(args: Namespace) -> int:
     request = Request(args)
-    reading = request.read_single()
-    evidence, source, view = reading.evidence, reading.source, request.view_of(reading)
+    subject = request.read_single()
+    evidence, source, view = subject.record.evidence, subject.record.source, request.view_of(subject)
     receipt = evidence.receipt(view)
     answer: dict[str, Any] = {
         "ok": True,
         "command": args.command,
         "goal_id": receipt.get("goal_id"),
-        "ledger_ref": ledger_ref(source.path) if isinstance(source, GoalSource) else source.name,
+        "ledger_ref": ledger_ref(source.path) if source.goal and source.path else source.name,
     }
     if args.until:
         answer |= {"until": args.until, "integrity_scope": "whole_ledger"}

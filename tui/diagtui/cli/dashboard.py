@@ -61,7 +61,7 @@ def launch_for(request: Request) -> "Launch":
         board, clock = open_demo(request.clock, settings.thresholds)
     else:
         board, clock = request.board(), request.clock
-    if request.is_single and (path := board.readings[0].source.path):
+    if request.is_single and (path := board.subjects[0].record.source.path):
         # A missing or forbidden file may yet come right, and is waited for. A device will not.
         with suppress(OSError):
             open_regular(path).close()
@@ -71,7 +71,7 @@ def launch_for(request: Request) -> "Launch":
         library,
         keymap,
         theme,
-        opening=board.readings[0] if request.is_single or args.demo else None,
+        opening=board.subjects[0] if request.is_single or args.demo else None,
         with_table=not request.is_single,
         replay=args.replay,
         bell=settings.bell if args.bell is None else args.bell,

@@ -4,14 +4,14 @@ from argparse import Namespace
 from typing import Any
 
 from diagtui import goal_table
-from diagtui.cli.explain import finding_json
+from diagtui.cli.as_json import counts_json, finding_json, time_json
 from diagtui.cli.output import Section, note, say, say_json, say_sections
 from diagtui.cli.request import Request
 from diagtui.glyphs import in_ascii
 from diagtui_core.instants import iso
-from diagtui_core.reading import Reading
 from diagtui_core.snapshot import View
 from diagtui_core.watch.standing import Standing, standing_of
+from diagtui_core.watch.subject import Subject
 
 
 def run(args: Namespace) -> int:
@@ -19,12 +19,12 @@ def run(args: Namespace) -> int:
     board = request.board()
     board.read_all()
     as_of = request.clock.as_of().micros
-    rows = [(standing_of(reading, request.view_of(reading)), reading) for reading in board.readings]
+    rows = [(standing_of(subject, request.view_of(subject)), subject) for subject in board.subjects]
     rows.sort(key=lambda row: row[0].attention(as_of))
-    for remark in filter(None, (board.remark, *(reading.source.remark for reading in board.readings))):
+    for remark in filter(None, (board.remark, *(subject.record.source.remark for subject in board.subjects))):
         note(remark)
     if args.format == "json":
-        goals = [_as_json(row, reading, request.view_of(reading)) for row, reading in rows]
+        goals = [_as_json(row, subject, request.view_of(subject)) for row, subject in rows]
         say_json(
             {"as_of": args.as_of or iso(as_of), "goals": goals, "searched": list(map(str, board.places))}
         )
@@ -38,7 +38,7 @@ def run(args: Namespace) -> int:
     return 0
 
 
-def _as_json(row: Standing, reading: Reading, view: View) -> dict[str, Any]:
+def _as_json(row: Standing, subject: Subject, view: View) -> dict[str, Any]:
     snapshot = row.snapshot
     return {
         "goal_id": snapshot.name if snapshot else None,
@@ -48,10 +48,10 @@ def _as_json(row: Standing, reading: Reading, view: View) -> dict[str, Any]:
         "condition": row.condition,
         "message": row.explanation or None,
         "stage": snapshot and snapshot.stage.word,
-        "last_seen": None if row.last_seen is None else iso(row.last_seen),
+        "last_seen": time_json(row.last_seen),
         "visibility": snapshot and snapshot.visibility.word,
         "integrity": snapshot and snapshot.integrity.word,
-        "worst_finding": snapshot and finding_json(snapshot.worst_open),
-        "counts": reading.evidence.projection(None, view)["counts"] if snapshot else None,
-        "sparkline": row.activity,
+        "worst_finding": snapshot and finding_json(snapshot.worst_open, view),
+        "counts": counts_json(snapshot, subject, view) if snapshot else None,
+        "sparkline": row.sparkline,
     }

@@ -2,7 +2,7 @@
 
 import os
 from argparse import Namespace
-from functools import cached_property, partial
+from functools import cache, cached_property
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -11,22 +11,21 @@ from diagtui import config
 from diagtui.cli.arguments import user_path
 from diagtui.cli.output import note
 from diagtui.clock import Clock
+from diagtui.config.values import duration_named, zone_named
 from diagtui_core import limits
 from diagtui_core.errors import InputError
-from diagtui_core.evidence import LogOpener, Options
-from diagtui_core.formats.loopx.locate import (
-    GoalSource,
-    check_goal_id,
-    goals_in,
-    ledger_folders,
-    near_matches,
-)
+from diagtui_core.evidence import Budget, Options
+from diagtui_core.formats.loopx import locate
+from diagtui_core.formats.loopx.bindings import Bindings
 from diagtui_core.instants import Instant, parse_instant
-from diagtui_core.reading import Reading
 from diagtui_core.snapshot import View
 from diagtui_core.sources import Source
 from diagtui_core.sources.opening import is_url, path_source
-from diagtui_core.watch import board
+from diagtui_core.watch import discovery
+from diagtui_core.watch.board import Board
+from diagtui_core.watch.logs import Logs
+from diagtui_core.watch.opening import Opener
+from diagtui_core.watch.subject import Subject
 
 _OBSERVER = "LOOPX_DSH_SHADOW_OBSERVER"
 
@@ -39,19 +38,19 @@ class Request:
         if args.config and self.config_path and not os.path.lexists(args.config):
             note(f"config {args.config} does not exist, so the defaults hold")
         self.until = _instant("--until", args.until)
-        zone = config.zone_named(args.timezone or self.config.timezone)
+        zone = zone_named(args.timezone or self.config.timezone)
         self.clock = Clock(_instant("--as-of", args.as_of) or self.until, zone)
         self.ascii = self.config.ascii if args.ascii is None else args.ascii
         self._watching = args.command is None
         # The descriptor that `-` stands for.
         self.pipe = 0
         for goal in args.goal_id:
-            check_goal_id(goal)
+            locate.check_goal_id(goal)
 
     @cached_property
     def folders(self) -> list[Path]:
         extra = [self._beside_config(root) for root in self.config.roots]
-        return ledger_folders(os.environ, self.args.runtime_root, self.args.registry, extra)
+        return locate.ledger_folders(os.environ, self.args.runtime_root, self.args.registry, extra)
 
     @cached_property
     def is_single(self) -> bool:
@@ -59,69 +58,146 @@ class Request:
         sources, goals = self.args.sources, self.args.goal_id
         if sources:
             return len(sources) == 1 and len(goals) <= 1 and not _is_folder(sources[0])
-        return len(goals) == 1
+        return len(goals) == 1 or bool(not goals and self.args.session_id and self.logs.agents)
 
-    def single(self) -> Reading:
+    @cached_property
+    def logs(self) -> Logs:
+        """The user's consent. Without any, no session log is opened but one that is named as a source."""
+        args, settings = self.args, self.config
+        configured = settings.harness_home is not None if settings.harness is None else settings.harness
+        home = args.harness_home or (settings.harness_home and self._beside_config(settings.harness_home))
+        return Logs(
+            os.environ,
+            agents=settings.agents if args.agents is None else args.agents,
+            for_records=["dsh"] if args.harness or args.harness_home or configured else [],
+            never=["dsh"] if args.no_harness else [],
+            homes={"dsh": [home.absolute() / "sessions"]} if home else {},
+        )
+
+    @cached_property
+    def opener(self) -> Opener:
+        args, settings = self.args, self.config
+        if args.max_tokens is not None and args.max_tokens <= 0:
+            raise InputError("--max-tokens must be above 0")
+        max_time = settings.max_time if args.max_time is None else args.max_time
+        options = Options(
+            thresholds=settings.thresholds,
+            budget=Budget(
+                args.max_tokens or settings.max_tokens, None if max_time is None else duration_named(max_time)
+            ),
+            contract_only=args.command in ("status", "receipt"),
+            stage_registry=args.stage_registry,
+            expectations=args.expect,
+            evidence_sha256=args.evidence_sha256,
+            session_id=args.session_id,
+        )
+        return Opener(
+            options=options,
+            logs=self.logs,
+            follow=self._watching,
+            ledger_folders=lambda: self.folders,
+            bindings=cache(self._bindings),
+            input_format=args.input_format,
+            observed=self._observed_session,
+        )
+
+    def single(self) -> Subject:
+        args = self.args
         if not self.is_single:
             raise InputError(
-                f"{self.args.command} needs one --goal-id or one file; `diagtui list` shows the goals"
+                f"{args.command} needs one --goal-id or one file; `diagtui list` shows the goals"
             )
-        goal = self.args.goal_id[0] if self.args.goal_id else None
-        return self._reading(self.args.sources[0] if self.args.sources else None, goal)
+        if args.sources:
+            return self.named(args.sources[0], args.goal_id[0] if args.goal_id else None)
+        return self.opener.goal(args.goal_id[0]) if args.goal_id else self._session(args.session_id)
 
-    def board(self) -> board.Board:
+    def named(self, word: str, goal: str | None = None) -> Subject:
+        known_format = "stream" if is_url(word) else "loopx" if goal else None
+        return self.opener.source(self._source(word), self.args.input_format or known_format, goal)
+
+    def board(self) -> Board:
+        args, opener = self.args, self.opener
+        since = duration_named(self.config.since if args.since is None else args.since)
         if self.is_single:
-            return board.Board([self.single()], [], [], self._options(None))
-        if self.args.session_id:
-            raise InputError("--session-id needs one --goal-id or one file, which need not exist yet")
-        words = list(dict.fromkeys(self.args.sources))
+            return Board([self.single()])
+        if args.session_id:
+            raise InputError(
+                "--session-id needs one --goal-id or one file, which need not exist yet, or --agents"
+            )
+        words = list(dict.fromkeys(args.sources))
         if len(words) > limits.FILES:
             raise InputError(f"more than the limit of {limits.FILES:,} sources")
-        folders = [Path(word) for word in words if _is_folder(word)]
-        named = [self._reading(word, None) for word in words if not _is_folder(word)]
-        named += [self._reading(None, goal) for goal in dict.fromkeys(self.args.goal_id)]
+        named = [self.named(word) for word in words if not _is_folder(word)]
+        named += map(opener.goal, dict.fromkeys(args.goal_id))
+        recent = replace(
+            opener, oldest=lambda: self.clock.as_of().micros - since if self.logs.agents or words else 0
+        )
         if words or named:
-            finders = [board.in_folder(folder) for folder in folders]
-        else:
-            folders, finders = self.folders, [board.under_roots(self.folders)]
-        return board.Board(named, finders, folders, self._options(None), self.args.input_format)
+            # A folder that was named is read whole, unless --since says otherwise.
+            in_folders = recent if args.since else opener
+            return Board(
+                named, [discovery.Folder(in_folders, Path(word)) for word in words if _is_folder(word)]
+            )
+        return Board([], [discovery.Machine(recent)])
 
-    def read_single(self) -> Reading:
+    def read_single(self) -> Subject:
+        return self.read(self.single())
+
+    def read(self, subject: Subject) -> Subject:
         """Reads to the end. A goal without a ledger is an answer, as in LoopX; a missing file is not."""
-        reading = self.single()
-        reading.read_all()
-        source, trouble = reading.source, reading.trouble
-        if trouble and trouble.code == "source_missing" and isinstance(source, GoalSource):
-            similar = near_matches(source.goal, goals_in(source.searched))
-            hint = f"; did you mean {' or '.join(similar)}?" if similar else ""
-            note(f"no ledger of goal {source.goal} in {', '.join(map(str, source.searched))}{hint}")
+        subject.read_all()
+        source, trouble = subject.record.source, subject.record.trouble
+        if trouble and trouble.code == "source_missing" and source.goal:
+            if not (subject.joined.bound or subject.joined.not_found):
+                note(self._no_ledger(source.goal, subject))
         elif trouble and trouble.prevents_reading:
             raise InputError(trouble.message)
         if source.remark:
             note(source.remark)
-        return reading
+        return subject
 
-    def view_of(self, reading: Reading) -> View:
+    def view_of(self, subject: Subject) -> View:
         """A plain command gives no grace: it reports what stands in the file."""
-        evidence = reading.evidence
+        evidence = subject.evidence
         if self.until and not evidence.history.timed:
-            raise InputError("--until needs times, and the frames of a run stream have none")
+            raise InputError("--until needs times, and a run stream has none")
         return View(
             self.clock.as_of(),
             evidence.count_until(self.until) if self.until else None,
             self.clock.zone,
-            growing=reading.source.connected,
-            trouble=reading.trouble,
+            growing=subject.record.source.connected,
+            trouble=subject.record.trouble,
             until=self.until.micros if self.until else None,
+            wall=self.clock.now(),
+            live=self.clock.fixed is None,
         )
 
-    def _reading(self, word: str | None, goal: str | None) -> Reading:
-        options = self._options(goal)
-        if word is None:
-            assert goal is not None
-            return Reading(GoalSource(goal, self.folders, follow=self._watching), options, "loopx")
-        known_format = "stream" if is_url(word) else "loopx" if goal else None
-        return Reading(self._source(word), options, self.args.input_format or known_format)
+    def _no_ledger(self, goal: str, subject: Subject) -> str:
+        missing = f"no ledger of goal {goal} in {', '.join(map(str, self.folders))}"
+        if subject.joined.unasked:
+            return f"{missing}; it has sessions bound to it, whose logs --agents reads"
+        known = [*locate.goals_in(self.folders), *self.opener.bindings().goals(0)]
+        similar = [] if goal in known else locate.near_matches(goal, known)
+        return f"{missing}; did you mean {' or '.join(similar)}?" if similar else missing
+
+    def _session(self, id: str) -> Subject:
+        opener = replace(self.opener, options=replace(self.opener.options, session_id=None))
+        for shelf in self.logs.every_shelf():
+            if found := shelf.session_called(id, 0):
+                return opener.file(shelf.host.files_that_count(shelf.logs(0)[found])[-1])
+        raise InputError(f"no log of session {id} was found; `diagtui list --agents` shows the recent ones")
+
+    def _bindings(self) -> Bindings:
+        roots = [folder.parent for folder in self.folders]
+        return Bindings(
+            locate.registries(os.environ, self.args.runtime_root, self.args.registry, roots), roots
+        )
+
+    def _observed_session(self, goal: str | None) -> str | None:
+        """The environment's session belongs to the environment's goal, and to no other row of a table."""
+        pinned = os.environ.get(f"{_OBSERVER}_GOAL_ID")
+        is_meant = goal == pinned if goal and pinned else self.is_single
+        return os.environ.get(f"{_OBSERVER}_SESSION_ID") or None if is_meant else None
 
     def _source(self, word: str) -> Source:
         if word == "-":
@@ -148,36 +224,6 @@ class Request:
                 raise InputError("--header-env needs NAME=VARIABLE, and that variable must be set")
             headers[name.strip()] = os.environ[variable].strip()
         return headers
-
-    def _options(self, goal: str | None) -> Options:
-        args = self.args
-        options = Options(
-            goal_id=goal,
-            thresholds=self.config.thresholds,
-            contract_only=args.command in ("status", "receipt"),
-            open_log=self._log_opener(),
-            stage_registry=args.stage_registry,
-            expectations=args.expect,
-            evidence_sha256=args.evidence_sha256,
-            session_id=args.session_id,
-        )
-        # The environment's session belongs to the environment's goal, and to no other row of a table.
-        pinned_goal = os.environ.get(f"{_OBSERVER}_GOAL_ID")
-        if (goal and goal == pinned_goal) or (self.is_single and not (goal and pinned_goal)):
-            return replace(options, observed_session=os.environ.get(f"{_OBSERVER}_SESSION_ID") or None)
-        return options
-
-    def _log_opener(self) -> LogOpener | None:
-        args, settings = self.args, self.config
-        configured = settings.harness_home is not None if settings.harness is None else settings.harness
-        if args.no_harness or args.command in ("status", "receipt"):
-            return None
-        if not (args.harness or args.harness_home or configured):
-            return None
-        from diagtui_core.formats.dsh.stored import StoredLog
-
-        home = args.harness_home or (settings.harness_home and self._beside_config(settings.harness_home))
-        return partial(StoredLog, home or user_path(os.environ.get("DSH_HOME", "").strip() or "~/.dsh"))
 
     def _beside_config(self, path: str) -> Path:
         return (self.config_path.parent if self.config_path else Path()) / user_path(path)

@@ -1,12 +1,12 @@
 """The one optional config file. `writer` is the only code in diagtui that writes anything."""
 
-from datetime import UTC, datetime, tzinfo
 from pathlib import Path
 from typing import Annotated
 
 import msgspec
 
 from diagtui.actions import DEFAULT_KEYS
+from diagtui.config.values import duration_named, zone_named
 from diagtui_core.errors import InputError
 from diagtui_core.evidence import Thresholds
 from diagtui_core.sources.file import open_regular
@@ -25,6 +25,11 @@ class Config(msgspec.Struct, frozen=True):
     # Naming a home turns the log on, unless this says otherwise.
     harness: bool | None = None
     harness_home: Text | None = None
+    # Also read the agents' own session logs.
+    agents: bool = False
+    since: Text = "24h"
+    max_tokens: Annotated[int, msgspec.Meta(gt=0)] | None = None
+    max_time: Text | None = None
     thresholds: Thresholds = Thresholds()
     keys: dict[str, Text | list[Text]] = {}
 
@@ -64,25 +69,17 @@ def parse(text: str, path: Path) -> Config:
 
     try:
         config = msgspec.convert(tomllib.loads(text), Config)
-        zone_named(config.timezone)
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
         raise InputError(f"config {path}: {str(error).replace('$.', '')}") from None
-    except InputError as error:
-        raise InputError(f"config {path}: timezone: {error}") from None
+    for key, read in (("timezone", zone_named), ("since", duration_named), ("max_time", duration_named)):
+        try:
+            if value := getattr(config, key):
+                read(value)
+        except InputError as error:
+            raise InputError(f"config {path}: {key}: {error}") from None
     for action, keys in config.keymap.items():
         if action not in DEFAULT_KEYS:
             raise InputError(f"config {path}: keys.{action} is not an action")
         if not all(key.strip() for key in keys.split(",")):
             raise InputError(f'config {path}: keys.{action} has an empty key; write a comma as "comma"')
     return config
-
-
-def zone_named(name: str) -> tzinfo | None:
-    if name.lower() in ("local", "utc"):
-        return UTC if name.lower() == "utc" else None
-    from zoneinfo import ZoneInfo
-
-    try:
-        return datetime.strptime(name, "%z").tzinfo if name.startswith(("+", "-")) else ZoneInfo(name)
-    except (ValueError, KeyError, OSError):
-        raise InputError(f"{name} is not a time zone such as local, UTC, +05:30 or Europe/Oslo") from None

@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 
-from msgspec.structs import replace
-
 from diagtui.clock import Clock
 from diagtui.demo import observation_run, run_stream, scenes
 from diagtui.demo.agent import Write
+from diagtui_core import formats
 from diagtui_core.evidence import Options, Thresholds
 from diagtui_core.instants import SECOND
 from diagtui_core.reading import Reading
 from diagtui_core.sources import Source
 from diagtui_core.watch.board import Board
+from diagtui_core.watch.joining import Joined
+from diagtui_core.watch.session import Session
+from diagtui_core.watch.subject import Subject
 
 _SKIP_AFTER = 3 * SECOND
 _SKIP_SPEED = 60
@@ -41,7 +43,7 @@ class DemoClock(Clock):
 
 
 class Script(Source):
-    """Gives each write once the clock has reached it. It serves as a harness log too."""
+    """Gives each write once the clock has reached it."""
 
     def __init__(
         self, name: str, writes: Sequence[Write], clock: Clock, captions: Sequence[tuple[int, str]] = ()
@@ -71,15 +73,14 @@ def open_demo(wall: Clock, thresholds: Thresholds) -> tuple[Board, Clock]:
         "a stall. Try r to replay, 2 to 5 for more, Esc for other sources.",
     )
     options = Options(thresholds=thresholds)
-    with_log = replace(options, open_log=lambda _session: Script("log", story.agent.log, clock))
-    readings = [
-        Reading(
-            Script("demo ledger and harness log", story.agent.ledger, clock, [*story.captions, ending]),
-            with_log,
-        ),
-        Reading(Script("demo ledger", scenes.ledger_only_story(start).ledger, clock), options),
+    session = Session(formats.named("dsh"), story.agent.session, options, None, follow=True)
+    session.root.readings = [Reading(Script("demo log", story.agent.log, clock), options)]
+    ledger = Script("demo ledger and harness log", story.agent.ledger, clock, [*story.captions, ending])
+    subjects = [
+        Subject(Reading(ledger, options), join=lambda _record, _now: Joined([session])),
+        Subject(Reading(Script("demo ledger", scenes.ledger_only_story(start).ledger, clock), options)),
     ]
     for name, script in (("observation-run", observation_run.script), ("run-stream", run_stream.script)):
         writes = [(start + round(seconds * SECOND), data) for seconds, data in script(start)]
-        readings.append(Reading(Script(name, writes, clock), options))
-    return Board(readings, [], [], options), clock
+        subjects.append(Subject(Reading(Script(name, writes, clock), options)))
+    return Board(subjects), clock

@@ -13,7 +13,6 @@ from diagtui.actions import GENERAL
 from diagtui.ui.feed import Feed
 from diagtui.ui.frame import Viewer
 from diagtui.ui.launch import Launch
-from diagtui.ui.monitor import Alert, Monitor
 from diagtui.ui.palette import AsciiFilter, textual_name, textual_theme
 from diagtui.ui.screens import ListScreen, bindings_for
 from diagtui.ui.screens.commands import Command, CommandSearch
@@ -23,9 +22,10 @@ from diagtui.ui.screens.goals import GoalsScreen
 from diagtui.ui.terminal_app import TerminalApp
 from diagtui.ui.widgets.toasts import say
 from diagtui_core.errors import InputError
-from diagtui_core.reading import Reading
 from diagtui_core.snapshot import Cell, Severity
 from diagtui_core.tables import Detail
+from diagtui_core.watch.monitor import Alert, Monitor
+from diagtui_core.watch.subject import Subject
 
 _TOASTS_AT_ONCE = 3
 
@@ -41,7 +41,7 @@ class Dashboard(TerminalApp, inherit_bindings=False):
         self._extra_filters: list[LineFilter] = [AsciiFilter()] if launch.ascii else []
         super().__init__()
         self.launch = launch
-        self.monitor = Monitor(launch.board, launch.clock)
+        self.monitor = Monitor(launch.board, launch.clock.view_of)
         self.feed = Feed(launch.board, launch.clock, self._redraw, lambda: self._front.work())
         self.animation_level = "none"
         self._ring = launch.bell
@@ -70,7 +70,7 @@ class Dashboard(TerminalApp, inherit_bindings=False):
             self.open_goal(self.launch.opening)
         for problem in self.launch.library.problems.values():
             say(self, problem, "warning")
-        self.launch.board.look()
+        self.launch.board.look(self.launch.clock.now())
         self.monitor.update()
         self.run_worker(self.feed.run())
 
@@ -99,31 +99,36 @@ class Dashboard(TerminalApp, inherit_bindings=False):
     def _announce(self, alerts: list[Alert]) -> None:
         for goal, finding in alerts[:_TOASTS_AT_ONCE]:
             level: SeverityLevel = "error" if finding.severity is Severity.ERROR else "warning"
-            say(self, finding.message, level, f"{finding.severity.value}: {finding.code} in {goal}")
+            say(
+                self,
+                finding.phrase.words(self.launch.clock.zone),
+                level,
+                f"{finding.severity.value}: {finding.code} in {goal}",
+            )
         if len(alerts) > _TOASTS_AT_ONCE:
             say(self, f"{len(alerts) - _TOASTS_AT_ONCE:,} more new problems.", "warning")
         if alerts and self._ring:
             self.bell()
 
-    def _goal_screen(self, reading: Reading) -> GoalScreen:
-        reading.restore_history()
-        self.feed.focus = reading
+    def _goal_screen(self, subject: Subject) -> GoalScreen:
+        subject.keep_history(True)
+        self.feed.focus = subject
         self.feed.wake()
-        viewer = Viewer(reading, self.launch.clock)
+        viewer = Viewer(subject, self.launch.clock)
         if self.launch.replay:
             viewer.toggle_replay(from_start=True)
         return GoalScreen(
             viewer, self.launch.keymap, self.feed.wake, self.close_goal if self.launch.with_table else None
         )
 
-    def open_goal(self, reading: Reading) -> None:
+    def open_goal(self, subject: Subject) -> None:
         self.close_goal()
-        self.push_screen(self._goal_screen(reading))
+        self.push_screen(self._goal_screen(subject))
 
     def close_goal(self) -> None:
         if focus := self.feed.focus:
-            focus.keep_history = False
-            focus.pick(focus.evidence.options.session_id)
+            focus.keep_history(False)
+            focus.pick(focus.record.evidence.options.session_id)
             self.feed.focus = None
             # Textual keeps the painted lines of a thousand removed widgets. A refresh drops them.
             for widget in self.screen.walk_children(Widget, with_self=True):
@@ -191,5 +196,5 @@ class Dashboard(TerminalApp, inherit_bindings=False):
                 yield Command(f"Tab: {name.capitalize()}", partial(screen.open_tab, index))
         for name in self.launch.library.themes:
             yield Command(f"Theme: {name}", partial(self.use_theme, name))
-        for reading, standing in self.monitor.standings.items() if self.launch.with_table else ():
-            yield Command(f"Goal: {standing.name}", partial(self.open_goal, reading))
+        for subject, standing in self.monitor.standings.items() if self.launch.with_table else ():
+            yield Command(f"Goal: {standing.name}", partial(self.open_goal, subject))

@@ -1,6 +1,6 @@
 """Events as table rows, for the event list and the overview."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from diagtui.ui.frame import GoalFrame
 from diagtui_core.instants import clock_time, moment_of
@@ -14,19 +14,15 @@ _LABELS_MEASURED = 200
 def event_columns(frame: GoalFrame, *, with_routine: bool = False) -> list[Column]:
     evidence = frame.evidence
     several = frame.snapshot is not None and frame.snapshot.session_count > 1 and evidence.picked is None
-    digits = len(f"{evidence.history.lines[frame.count - 1]:,}") if frame.count else 0
-    labels = [
-        *evidence.history.label_table[:_LABELS_MEASURED],
-        *(event.label for event in frame.upcoming[-50:]),
-    ]
+    digits = len(f"{evidence.history.line_at(frame.count - 1):,}") if frame.count else 0
+    labels = evidence.history.label_table[:_LABELS_MEASURED]
     arrived = frame.snapshot is not None and frame.snapshot.last_seen is not None
     return [
-        # Events from the harness's log are marked in this column, which must then stay.
-        Column("Line", max(digits, 4), right=True, optional=0 if frame.upcoming else 3),
+        Column("Line", max(digits, 4), right=True, optional=3),
         Column(
             "Time" if evidence.history.timed else "Arrived",
             12 if arrived or evidence.history.timed else 7,
-            optional=2 if frame.upcoming or not arrived else 0,
+            optional=2 if not arrived else 0,
         ),
         _text_column("Event", 14, [label.kind for label in labels]),
         _text_column("Name", 10, [label.name for label in labels if with_routine or not label.routine]),
@@ -48,7 +44,7 @@ def event_cells(event: Event, frame: GoalFrame) -> Sequence[Cell]:
     plain = Tone.MUTED if label.routine else Tone.PLAIN
     where = ".".join(str(number) for number in (event.turn, event.step) if number != NO_NUMBER)
     return (
-        Cell("log", Tone.INFO) if event.line is None else Cell(f"{event.line:,}", Tone.MUTED),
+        Cell(f"{event.line:,}", Tone.MUTED),
         Cell("-" if event.time is None else clock_time(event.time, frame.view.zone, ms=True), Tone.MUTED),
         Cell(label.kind, label.tone),
         Cell(label.name, plain),
@@ -58,9 +54,7 @@ def event_cells(event: Event, frame: GoalFrame) -> Sequence[Cell]:
     )
 
 
-def event_detail(
-    event: Event, position: int | None, frame: GoalFrame, read_line: Callable[[int], bytes]
-) -> Detail:
+def event_detail(event: Event, position: int, frame: GoalFrame) -> Detail:
     evidence, label = frame.evidence, event.label
     numbers = ((evidence.turn_word, event.turn), (evidence.step_word, event.step))
     moment = (
@@ -73,7 +67,6 @@ def event_detail(
     }
     facts = [(name, Cell(value)) for name, value in known.items() if value]
     title = f"{label.kind} {label.name}".strip()
-    if position is None:
-        return Detail(title, facts, "From the harness's log; not in the ledger yet.")
-    facts += evidence.event_facts(position, read_line(evidence.history.offsets[position]))
+    line = frame.read_line(evidence.history.offset_at(position)) if evidence.reads_back else b""
+    facts += evidence.event_facts(position, line)
     return Detail(f"Line {event.line:,}: {title}", facts)

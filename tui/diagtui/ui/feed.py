@@ -7,8 +7,8 @@ from time import monotonic
 
 from diagtui.clock import Clock
 from diagtui.ui.folder_watcher import FolderWatcher
-from diagtui_core.reading import Reading
 from diagtui_core.watch.board import Board
+from diagtui_core.watch.subject import Subject
 
 _SLICE_SECONDS = 0.008
 _PROGRESS_SECONDS = 0.2
@@ -22,7 +22,7 @@ class Feed:
         self, board: Board, clock: Clock, redraw: Callable[[], None], side_work: Callable[[], bool]
     ) -> None:
         # The goal on show, which is read before the others.
-        self.focus: Reading | None = None
+        self.focus: Subject | None = None
         self.idle = False
         self._board = board
         self._clock = clock
@@ -42,8 +42,8 @@ class Feed:
                 loop.call_soon_threadsafe(self.wake)
 
         watcher = FolderWatcher(wake_from_thread)
-        for reading in self._board.readings:
-            reading.source.wake = wake_from_thread
+        for subject in self._board.subjects:
+            subject.record.source.wake = wake_from_thread
         try:
             while True:
                 self._woken.clear()
@@ -57,11 +57,11 @@ class Feed:
                 tick.cancel()
         finally:
             watcher.stop()
-            for reading in self._board.readings:
-                reading.source.close()
+            for subject in self._board.subjects:
+                subject.close()
 
     async def _catch_up(self) -> None:
-        self._board.look()
+        self._board.look(self._clock.now())
         drawn = started = monotonic()
         while self._step():
             if monotonic() - started < _SLICE_SECONDS:

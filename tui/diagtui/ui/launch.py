@@ -6,8 +6,8 @@ from msgspec import Struct
 
 from diagtui.clock import Clock
 from diagtui.ui.keymap import Keymap
-from diagtui_core.reading import Reading
 from diagtui_core.watch.board import Board
+from diagtui_core.watch.subject import Subject
 from diagtui_themes import Library
 
 
@@ -18,7 +18,7 @@ class Launch(Struct, frozen=True):
     keymap: Keymap
     theme: str = "dark"
     # The goal on show at first, and whether a table of all goals lies behind it.
-    opening: Reading | None = None
+    opening: Subject | None = None
     with_table: bool = False
     replay: bool = False
     bell: bool = False

@@ -1,1 +1,28 @@
-"""The harness's own session log, read beside a ledger. Only its metadata leaves this package."""
+"""The DeepSeek Harness's session log, formats 3 and 4."""
+
+from diagtui_core.agent.parsing import fields_of
+from diagtui_core.formats.dsh.home import HOST
+from diagtui_core.formats.dsh.parser import DshParser
+from diagtui_core.formats.format import Format
+from diagtui_core.wording.language import N_
+
+
+def _recognises(line: bytes) -> bool:
+    fields = fields_of(line)
+    # Pi's header has the same type, and a `timestamp`.
+    is_header = fields.get("type") == "session" and "version" in fields and "timestamp" not in fields
+    return is_header or fields.keys() >= {"type", "seq", "time", "data"}
+
+
+FORMAT = Format(
+    name="dsh",
+    title="harness",
+    recognises=_recognises,
+    parser=DshParser,
+    host=HOST,
+    chained=True,
+    blind_spots=(
+        N_("A reply in progress, or a running tool's output"),
+        N_("Whether a background job is progressing, or died with its process"),
+    ),
+)

@@ -1,118 +1,179 @@
-"""Puts what went wrong within one session into words."""
+"""What concerns the whole ledger: receipt reasons, whose events these are, and LoopX's signals."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
 
-from diagtui_core.agent.tallies import Tally
-from diagtui_core.formats.loopx.session import Session
-from diagtui_core.snapshot import Finding, Severity
-from diagtui_core.timeline.history import NO_NUMBER
-from diagtui_core.wording.text import elapsed, plural
-
-Wording = Callable[[Session, Tally], str]
-
-
-def session_findings(session: Session, visibility: str, as_of: int, stall: int) -> Iterator[Finding]:
-    tallies = session.tallies
-    if visibility == "exited_mid_turn":
-        tallies = tallies.copy()
-        tallies.add("exited_mid_turn", session.last_line, session.last_time, session.turn_number, "last")
-    for code, tally in tallies.items():
-        severity, wording = _WORDINGS[code]
-        if code == "tool_errors" and tally.total == 1:
-            severity = Severity.INFO
-        count, resolved = tally.total or session.reminders, not tally.standing
-        yield Finding(
-            code, severity, wording(session, tally), tally.line, count, resolved, session.name, tally.time
-        )
-    if visibility == "mid_turn" and as_of - session.last_time >= stall:
-        message = (
-            f"No event for {elapsed(as_of - session.last_time)} with {_turn(session.turn_number)} open."
-            " Unconfirmed: a ledger cannot tell a hung agent from a busy one."
-        )
-        yield Finding(
-            "silent", Severity.WARNING, message, session.last_line, 1, False, session.name, session.last_time
-        )
+from diagtui_core.agent.acts import Ending
+from diagtui_core.agent.rules.clock import WELL_OFF
+from diagtui_core.formats.loopx.intake import Intake
+from diagtui_core.formats.loopx.locate import newer_twin
+from diagtui_core.formats.loopx.naming import is_hashed_name, is_named_for
+from diagtui_core.formats.loopx.observers import Observer
+from diagtui_core.formats.loopx.receipt import REASON_STATUS, ReceiptVerdict
+from diagtui_core.formats.loopx.visibility import UNBUFFERED
+from diagtui_core.formats.loopx.walker import Walk
+from diagtui_core.snapshot import DEGRADED, Badge, Finding, Severity, Tone, View
+from diagtui_core.wording.language import N_, _
+from diagtui_core.wording.phrases import Phrase, counted, phrase
 
 
-def _turn(number: int) -> str:
-    return "a turn" if number == NO_NUMBER else f"turn {number}"
+def reason_findings(verdict: ReceiptVerdict, *, subagent: bool, replaying: bool) -> Iterator[Finding]:
+    for code, reason in verdict.reasons.items():
+        mild = REASON_STATUS[code] is DEGRADED or code == "no_observations"
+        severity = Severity.WARNING if mild or (subagent and code == "identity_rejected") else Severity.ERROR
+        said = _reason_told(code, int(reason.amount), verdict)
+        said = phrase("Whole ledger: {said}", said=said) if replaying else said
+        yield Finding(code, severity, said, reason.line, int(reason.amount), page="integrity")
 
 
-def _turns(tally: Tally) -> str:
-    first, last = tally.first_turn, tally.last_turn
-    return _turn(last) if first == last or NO_NUMBER in (first, last) else f"turns {first} to {last}"
+def _reason_told(code: str, count: int, verdict: ReceiptVerdict) -> Phrase:
+    events = counted("{count} event", "{count} events", count)
+    match code:
+        case "no_observations":
+            return phrase("The ledger holds no valid event.")
+        case "ledger_record_invalid":
+            return counted(
+                "Line {line} is invalid: {cause}.",
+                "{count} lines are invalid, the first being line {line}: {cause}.",
+                count,
+                line=verdict.refusals[0][0],
+                cause=str(verdict.refusals[0][1]),
+            )
+        case "observer_stats_missing":
+            return counted(
+                "{count} observer wrote events but no stats line.",
+                "{count} observers wrote events but no stats line.",
+                count,
+            )
+        case "outbound_endpoint_configured":
+            return counted(
+                "The observer declares {count} outbound endpoint; a passive one has none.",
+                "The observer declares {count} outbound endpoints; a passive one has none.",
+                count,
+            )
+        case "observer_failure":
+            return counted(
+                "The observer itself failed {count} time.", "The observer itself failed {count} times.", count
+            )
+    return Phrase(_REASONS[code], {"events": events})
 
 
-def _ended(singular: str, several: str) -> Wording:
-    """For a way in which turns end, which only a later completed turn resolves."""
-
-    def wording(_session: Session, tally: Tally) -> str:
-        count = tally.standing or tally.total
-        if count == 1:
-            subject = f"{_turn(tally.last_turn)} {singular}"
-        elif tally.last_turn - tally.first_turn + 1 == count:
-            subject = f"{_turns(tally)} {several}"
-        else:
-            subject = f"{count:,} turns {several} (the last was {_turn(tally.last_turn)})"
-        subject = subject[0].upper() + subject[1:]
-        if not tally.standing:
-            return f"{subject}; a later turn completed."
-        earlier = tally.total - tally.standing
-        recovered = f"; {earlier:,} before that recovered" if earlier else ""
-        return f"{subject} and no turn has completed since{recovered}."
-
-    return wording
-
-
-def _tool_loop(session: Session, tally: Tally) -> str:
-    steps, tool = session.longest_loop
-    reminded = f"sent its repeat-tool reminder {plural(session.reminders, 'time')}"
-    if not steps:
-        return f"The harness {reminded}, after calls of {tool}. A hint: the ledger has no arguments."
-    also = f", and the harness {reminded}" if session.reminders else ""
-    return f"{tool} was called in {steps:,} consecutive steps{also}. A hint: the ledger has no arguments."
-
-
-def _tool_errors(session: Session, tally: Tally) -> str:
-    return f"{plural(tally.total, 'tool error')} reported: {session.tools.error_summary()}."
-
-
-def _model_retries(_session: Session, tally: Tally) -> str:
-    retried = f"Model requests were retried {plural(tally.total, 'time')}, last in {_turn(tally.last_turn)}"
-    return (
-        f"{retried}; no turn has completed since." if tally.standing else f"{retried}; a turn then completed."
-    )
-
-
-def _agent_error(_session: Session, tally: Tally) -> str:
-    reported = f"The agent reported {plural(tally.total, 'error')}" + (
-        f" ({tally.note})" if tally.note else ""
-    )
-    return f"{reported} and has ended no step since." if tally.standing else f"{reported}, then went on."
-
-
-def _turn_missing(_session: Session, tally: Tally) -> str:
-    which = f"Turn {tally.note} is" if tally.total == 1 else f"{tally.total:,} turns (last: {tally.note}) are"
-    return f"{which} missing: turn numbers jump, as they do when a process dies before writing its events."
-
-
-def _exited(_session: Session, tally: Tally) -> str:
-    if tally.note == "last":
-        return (
-            f"The process seems to have exited during {_turn(tally.last_turn)}: it wrote a short last batch."
-        )
-    return f"The process ended during {_turn(tally.last_turn)}, and a new one took the session up."
-
-
-_WORDINGS: dict[str, tuple[Severity, Wording]] = {
-    "turn_failed": (Severity.ERROR, _ended("failed", "failed")),
-    "turn_cancelled": (Severity.WARNING, _ended("was cancelled", "were cancelled")),
-    "turn_cut_short": (Severity.WARNING, _ended("hit the token limit", "hit the token limit")),
-    "turn_unfinished": (Severity.WARNING, _ended("did not finish", "did not finish")),
-    "turn_missing": (Severity.WARNING, _turn_missing),
-    "tool_loop": (Severity.WARNING, _tool_loop),
-    "tool_errors": (Severity.WARNING, _tool_errors),
-    "model_retries": (Severity.WARNING, _model_retries),
-    "agent_error": (Severity.ERROR, _agent_error),
-    "exited_mid_turn": (Severity.ERROR, _exited),
+_REASONS = {
+    "observer_stats_mismatch": N_("The stats and the events in the file disagree by {events}."),
+    "identity_rejected": N_(
+        "The observer rejected {events} for their identity, so LoopX calls the ledger invalid."
+    ),
+    "observation_entered_worker_context": N_(
+        "The observer says that observations reached the agent's context."
+    ),
+    "observation_entered_scheduler_inputs": N_("The observer says that observations reached the scheduler."),
+    "control_field_rejected": N_("The observer refused {events} with a control field."),
+    "public_safety_violation": N_("The observer refused {events} with private-looking text."),
+    "sequence_gap": N_("Sequence numbers show {events} lost."),
+    "sequence_duplicate": N_("Sequence numbers show {events} written twice."),
+    "backpressure_drop": N_("The observer dropped {events} while its buffer was full."),
+    "raw_material_rejected": N_("The observer refused {events} with raw content."),
+    "unsupported_field_rejected": N_("The observer refused {events} with an unknown field."),
+    "clock_uncertainty_exceeded": N_("An event's time is uncertain by more than a second."),
 }
+
+
+def binding_findings(intake: Intake, walk: Walk, picked: str | None, until: int | None) -> Iterator[Finding]:
+    rejecting = [
+        observer
+        for observer in intake.observers.values()
+        if "identity_rejected" in observer.reasons
+        and (until is None or observer.reasons["identity_rejected"][1].time <= until)
+    ]
+    if foreign := [observer for observer in rejecting if observer.events]:
+        words = (
+            N_("The observer rejected {events} of another session. A subagent was started, and has its own.")
+            if walk.started_subagent
+            else N_("The observer rejected {events} of another session in the same process.")
+        )
+        yield _rejections("foreign_session", Severity.WARNING, words, foreign)
+    if wrong := [observer for observer in rejecting if not observer.events]:
+        words = N_("An observer rejected all it saw ({events}): the session it is pinned to did not run.")
+        yield _rejections("wrong_session", Severity.ERROR, words, wrong)
+    tracks = walk.run.tracks
+    names = tuple(tracks)
+    if len(names) > 1:
+        said = phrase(
+            "{count} sessions share this ledger ({names}); LoopX's answer mixes them.",
+            count=len(names),
+            names=names,
+        )
+        yield Finding("several_sessions", Severity.INFO, said, tracks[names[1]].first_line, len(names))
+    if picked and tracks and picked not in tracks:
+        said = phrase(
+            "The ledger has no event of session {picked}, only of {names}.", picked=picked, names=names
+        )
+        yield Finding("session_not_found", Severity.ERROR, said, page="integrity")
+
+
+def _rejections(code: str, severity: Severity, words: str, observers: list[Observer]) -> Finding:
+    rejections = [observer.reasons["identity_rejected"] for observer in observers]
+    count = sum(amount for amount, _batch in rejections)
+    first = min((batch for _amount, batch in rejections), key=lambda batch: batch.line)
+    said = Phrase(words, {"events": counted("{count} event", "{count} events", count)})
+    return Finding(code, severity, said, first.line, count, time=first.time, page="integrity")
+
+
+def file_findings(intake: Intake, walk: Walk, path: Path | None, view: View) -> Iterator[Finding]:
+    goal, latest = intake.goal, walk.run.latest
+    if path and goal and is_hashed_name(path.name) and not is_named_for(path.name, goal):
+        said = phrase(
+            "The file's name is not the hash of {goal}, so LoopX would not find it under that goal.",
+            goal=goal,
+        )
+        yield Finding("ledger_misnamed", Severity.INFO, said, page="integrity")
+    if path and goal and newer_twin(path, goal):
+        said = phrase(
+            "This file is in LoopX's older layout, and {goal} has a ledger under by-goal too.", goal=goal
+        )
+        yield Finding("ledger_superseded", Severity.WARNING, said, page="integrity")
+    if latest is None or view.cursor is not None:
+        return
+    writer = intake.writers[walk.writers[latest]]
+    batches = writer.observer.batches
+    # Against the wall clock, the shared rule says it.
+    told = view.wall is not None and writer.last_time >= view.wall + WELL_OFF
+    if batches and batches[-1].line > writer.last_line and not told:
+        by = writer.last_time - batches[-1].time
+        if by >= WELL_OFF:
+            said = phrase("The last event is dated {by:elapsed} after the stats line that follows it.", by=by)
+            yield Finding(
+                "clock_ahead", Severity.WARNING, said, writer.last_line, session=latest, time=writer.last_time
+            )
+
+
+def signal_badges(projection: dict[str, Any], walk: Walk, visibility: Badge) -> tuple[Badge, ...]:
+    """Each of the contract's signals, with the innocent explanation that the data offers, if any."""
+    latest = walk.run.tracks.get(walk.run.latest or "")
+    cancelled = latest and latest.last_turn and latest.last_turn.how is Ending.CANCELLED
+    reasons = projection["integrity"]["reason_codes"]
+    by_subagent = reasons == ["identity_rejected"] and walk.started_subagent
+    notes = {
+        "stall_suspected": "" if visibility is UNBUFFERED else _stall_note(visibility.word),
+        "repetition_suspected": _repetition_note(projection["repetition"], walk),
+        "unrecovered_error": _("the turn was cancelled, not failed") if cancelled else "",
+        "event_loss": _("the observer's buffer overflowed") if "backpressure_drop" in reasons else "",
+        "integrity_not_valid": _("only because a subagent's events were rejected") if by_subagent else "",
+    }
+    return tuple(Badge(signal, Tone.WARNING, notes[signal]) for signal in projection["signals"])
+
+
+def _stall_note(visibility: str) -> str:
+    return {
+        "mid_turn": _("newer events may still be in the observer's buffer"),
+        "exited_mid_turn": _("the process seems to have exited"),
+    }.get(visibility, "")
+
+
+def _repetition_note(repetition: dict[str, Any], walk: Walk) -> str:
+    count, tool = repetition["longest_tool_run"], repetition["tool_name"]
+    if walk.widest_batch == (count, tool):
+        note = _("{count} calls of {tool} in one step, a parallel batch; healthy work raises it too")
+        return note.format(count=count, tool=tool)
+    return _("healthy work raises it too")

@@ -132,10 +132,7 @@ class Intake:
             in_a_run = writer.sequences.add(
                 sequences if alone else [sequences[i] for i in indexes], own_lines
             )
-            writer.last_reference = (
-                times.micros[indexes[-1]],
-                vetted.references[indexes[-1]].get("event_seq"),
-            )
+            writer.last_time, writer.last_line = times.micros[indexes[-1]], own_lines[-1]
             writer.observer.providers.setdefault(writer.provider, own_lines[0])
             earlier = fresh.get(writer.observer)
             fresh[writer.observer] = sorted(earlier + own_lines) if earlier else own_lines

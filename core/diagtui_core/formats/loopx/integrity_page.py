@@ -6,8 +6,8 @@ from typing import Any
 from msgspec.structs import asdict
 
 from diagtui_core.formats.loopx.intake import Intake
-from diagtui_core.formats.loopx.receipt import REASON_STATUS, Verdict
-from diagtui_core.snapshot import INTEGRITY_TONES, Tone
+from diagtui_core.formats.loopx.receipt import REASON_STATUS, ReceiptVerdict, status_of
+from diagtui_core.snapshot import Tone
 from diagtui_core.tables import FACT_COLUMNS, Row, Table, fact, heading
 from diagtui_core.wording.redaction import screened
 from diagtui_core.wording.text import in_words, plural
@@ -16,7 +16,7 @@ _OBSERVERS_SHOWN = 100
 _SHOWN_ELSEWHERE = ("status", "reason_codes", "run_identities")
 
 
-def integrity_table(intake: Intake, verdict: Verdict) -> Table:
+def integrity_table(intake: Intake, verdict: ReceiptVerdict) -> Table:
     rows = [*_verdict_rows(verdict), *_invalid_rows(verdict), *_observer_rows(intake), heading("Receipt")]
     rows += [
         fact(key, _spelled(value)) for key, value in verdict.receipt.items() if key not in _SHOWN_ELSEWHERE
@@ -24,16 +24,16 @@ def integrity_table(intake: Intake, verdict: Verdict) -> Table:
     return Table.of(FACT_COLUMNS, rows, "LoopX's receipt, for the whole ledger")
 
 
-def _verdict_rows(verdict: Verdict) -> Iterator[Row]:
+def _verdict_rows(verdict: ReceiptVerdict) -> Iterator[Row]:
     receipt = verdict.receipt
     yield heading("Verdict")
-    yield fact("status", receipt["status"], INTEGRITY_TONES[receipt["status"]], code=receipt["status"])
+    yield fact("status", receipt["status"], status_of(verdict.reasons).tone, code=receipt["status"])
     for code, reason in sorted(verdict.reasons.items()):
         where = f", from line {reason.line:,}" if reason.line else ""
         yield fact(
             code,
-            REASON_STATUS[code] + where,
-            INTEGRITY_TONES[REASON_STATUS[code]],
+            REASON_STATUS[code].word + where,
+            REASON_STATUS[code].tone,
             line=reason.line,
             code=code,
         )
@@ -45,7 +45,7 @@ def _verdict_rows(verdict: Verdict) -> Iterator[Row]:
     )
 
 
-def _invalid_rows(verdict: Verdict) -> Iterator[Row]:
+def _invalid_rows(verdict: ReceiptVerdict) -> Iterator[Row]:
     if count := verdict.receipt["ledger_invalid_record_count"]:
         shown = f", the first {len(verdict.refusals):,} listed" if count > len(verdict.refusals) else ""
         yield heading(f"{plural(count, 'invalid line')}{shown}")

@@ -1,39 +1,34 @@
 """A LoopX ledger as `Evidence`: the contract's two answers, and diagtui's reading beside them."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
-from diagtui_core.agent.tools import ToolBook, tools_table
+from msgspec.structs import asdict
+
+from diagtui_core.activity import Share
+from diagtui_core.agent.acts import Act
+from diagtui_core.agent.evidence import AgentEvidence
+from diagtui_core.agent.family import Agent, Presence
+from diagtui_core.agent.pages.waterfall import MOST_EVENTS
+from diagtui_core.agent.run import Run, take
+from diagtui_core.agent.track import Knows, Track, Turn
 from diagtui_core.errors import StartOver
-from diagtui_core.evidence import Evidence, Options, SessionChoice
-from diagtui_core.formats.loopx import decoding, ledger_findings, projection
-from diagtui_core.formats.loopx.findings import session_findings
+from diagtui_core.evidence import Options, SessionChoice
+from diagtui_core.formats.loopx import decoding, findings, projection
 from diagtui_core.formats.loopx.intake import Intake
 from diagtui_core.formats.loopx.integrity_page import integrity_table
-from diagtui_core.formats.loopx.naming import is_hashed_name, is_named_for
+from diagtui_core.formats.loopx.naming import is_named_for
 from diagtui_core.formats.loopx.ordering import LedgerHistory
-from diagtui_core.formats.loopx.receipt import Verdict, judge
-from diagtui_core.formats.loopx.records import Envelope, Refusal
+from diagtui_core.formats.loopx.receipt import ReceiptVerdict, judge, status_of
+from diagtui_core.formats.loopx.records import Envelope, Refusal, Stats
 from diagtui_core.formats.loopx.rules import event_fault
-from diagtui_core.formats.loopx.session import Session
-from diagtui_core.formats.loopx.sessions import Sessions, Walker
 from diagtui_core.formats.loopx.shapes import STAGE_TONES
-from diagtui_core.formats.loopx.turns_page import turns_table
-from diagtui_core.formats.loopx.visibility import visibility_of
+from diagtui_core.formats.loopx.visibility import flushed_at_exit, visibility_of
+from diagtui_core.formats.loopx.walker import Walk, Walker
 from diagtui_core.instants import Instant
-from diagtui_core.snapshot import (
-    INTEGRITY_TONES,
-    Badge,
-    Cell,
-    Finding,
-    Severity,
-    Snapshot,
-    Tone,
-    View,
-    in_reading_order,
-)
+from diagtui_core.snapshot import Badge, Cell, Finding, Integrity, Snapshot, Tone, View
 from diagtui_core.sources.lines import Block, LineFramer
 from diagtui_core.tables import Table
 from diagtui_core.timeline.fold import Fold
@@ -41,13 +36,16 @@ from diagtui_core.timeline.history import NO_NUMBER
 from diagtui_core.wording.redaction import screened
 from diagtui_core.wording.text import plural
 
+_KNOWS = Knows(live=False, ordered_times=True)
+_EXITED, _UNSEEN = Presence(exited=True), Presence()
 _HARNESS_HINT = "--harness shows a turn while it runs"
 
 
-class Ledger(Evidence):
+class Ledger(AgentEvidence):
     history: LedgerHistory
     pages = ("turns", "tools", "integrity")
     lines_per_step = 1_000
+    tools_note = "errors as reported: a shell command that exits non-zero is recorded as ok"
 
     def __init__(self, options: Options) -> None:
         super().__init__(options)
@@ -55,16 +53,16 @@ class Ledger(Evidence):
         self._intake = Intake(options.goal_id, options.file_name, contract_only=options.contract_only)
         self.history = self._intake.history
         self._progress = Fold(self.history, projection.Progress(), partial(projection.advance, self.history))
-        self._sessions = Fold(
-            self.history, Sessions(), Walker(self.history, options.thresholds.loop_steps).advance
+        self._walk = Fold(
+            self.history, self._new_walk(), Walker(self._intake).advance, lambda walk: walk.run.copy_worth()
         )
         self._half_line: tuple[int, Refusal] | None = None
         # Until more bytes come, a verdict changes only as periods of grace run out.
-        self._verdicts: dict[tuple[bool, frozenset[str]], Verdict] = {}
+        self._receipts: dict[tuple[bool, frozenset[str]], ReceiptVerdict] = {}
 
     def feed(self, data: bytes, arrived: int | None = None) -> None:
         self._half_line = None
-        self._verdicts.clear()
+        self._receipts.clear()
         for block in self._framer.feed(data):
             self._take(block)
 
@@ -74,12 +72,12 @@ class Ledger(Evidence):
         refusal = decoding.examine(self._framer.partial)
         self._half_line = (self._framer.next_line, refusal) if isinstance(refusal, Refusal) else None
         self.history.settle()
-        self._verdicts.clear()
+        self._receipts.clear()
 
     def catch_up(self) -> bool:
         self.history.marks()
         settled = self.history.settled
-        return self._progress.work_toward(settled) | self._sessions.work_toward(settled)
+        return self._progress.work_toward(settled) | self._walk.work_toward(settled)
 
     def receipt(self, view: View | None = None) -> dict[str, Any]:
         return self._verdict(None).receipt
@@ -94,16 +92,16 @@ class Ledger(Evidence):
         refusals = self._verdict(None).refusals
         return f"line {refusals[0][0]:,}: {refusals[0][1]}" if refusals else None
 
-    def snapshot(self, view: View) -> Snapshot:
+    def record(self, view: View) -> Snapshot:
         count, verdict = self.count_in(view), self._verdict(view.fresh_from)
         answer = projection.project(
             self.history, count, self._progress.state_at(count), verdict.receipt, view.as_of
         )
-        sessions = self._sessions.state_at(count)
-        session = self._session_on_show(sessions)
-        visibility = self._visibility(session, view)
-        on_show = session.name if session else self.picked
-        counts = answer["counts"]
+        walk = self._walk.state_at(count)
+        tracks, on_show = walk.run.tracks, self.picked or walk.run.latest
+        track, visibility = tracks.get(on_show or ""), self._visibility(walk, on_show, view)
+        counts, stats = answer["counts"], self._stats(walk, on_show) if track or not tracks else None
+        stalls_at = self.history.times[count - 1] + 1000 * projection.STALL_MS if count else None
         return Snapshot(
             format="loopx",
             authority="LoopX",
@@ -112,32 +110,51 @@ class Ledger(Evidence):
             integrity=self._integrity(verdict, view),
             reasons=tuple(verdict.receipt["reason_codes"]),
             visibility=visibility,
-            last_seen=session.last_time if session else None,
+            last_seen=track.last_time if track else None,
             ended=visibility.word in ("closed", "exited_mid_turn"),
             counts=(
-                ("turns", f"{counts['turns_ended']:,}/{counts['turns_started']:,}"),
-                ("steps", f"{counts['steps']:,}"),
-                ("tool calls", f"{counts['tool_calls']:,}"),
-                ("errors", f"{counts['errors']:,}"),
+                ("turns", Share(counts["turns_ended"], counts["turns_started"])),
+                ("steps", counts["steps"]),
+                ("tool calls", counts["tool_calls"]),
+                ("errors", counts["errors"]),
             ),
-            signals=ledger_findings.signal_badges(
-                answer, sessions, self._visibility(sessions.by_name.get(sessions.latest or ""), view)
-            ),
-            findings=in_reading_order(list(self._findings(sessions, verdict, view)), on_show),
+            signals=findings.signal_badges(answer, walk, self._visibility(walk, walk.run.latest, view)),
+            findings=tuple(self._findings(walk, verdict, view)),
             session=on_show,
-            session_count=len(sessions.by_name),
-            identity=self._identity(session) if session or not sessions.by_name else (),
+            session_count=len(tracks),
+            identity=_short_identity(stats),
             hint=_HARNESS_HINT if visibility.word in ("nothing", "between_turns", "mid_turn") else "",
+            stale_at=stalls_at + 1 if stalls_at and view.as_of.micros <= stalls_at else None,
         )
+
+    def agents(self, view: View) -> list[Agent]:
+        walk = self._walk.state_at(self.count_in(view))
+        names = walk.run.tracks.keys() & {self.picked} if self.picked else walk.run.tracks
+        return [self._agent(walk, name, view) for name in names]
+
+    def agent_named(self, name: str | None, view: View) -> Agent | None:
+        walk = self._walk.state_at(self.count_in(view))
+        name = name or self.picked or walk.run.latest
+        return self._agent(walk, name, view) if name and name in walk.run.tracks else None
+
+    def acts_of(self, track: Track, turn: Turn) -> Iterable[Act]:
+        found: list[Act] = []
+
+        def keep(taker: Track, act: Act) -> None:
+            take(taker, act)
+            if taker.name == track.name:
+                found.append(act)
+
+        end = turn.ended or track.point(track.last_line, track.last_time)
+        start = self.history.position_at(turn.began.line, turn.began.time)
+        stop = min(self.history.position_at(end.line, end.time) + 1, start + MOST_EVENTS, len(self.history))
+        Walker(self._intake, keep).advance(self._new_walk(), start, stop)
+        return found
 
     def table(self, page: str, view: View) -> Table:
         if page == "integrity":
             return integrity_table(self._intake, self._verdict(view.fresh_from))
-        session = self._session_on_show(self._sessions.state_at(self.count_in(view)))
-        if page == "turns":
-            return turns_table(self.history, session, view)
-        note = "errors as reported: a shell command that exits non-zero is recorded as ok"
-        return tools_table(session.tools if session else ToolBook(), view.as_of.micros, note)
+        return super().table(page, view)
 
     def event_facts(self, position: int, line: bytes) -> list[tuple[str, Cell]]:
         (event,) = decoding.decode_lines([line], explain=False)
@@ -147,6 +164,7 @@ class Ledger(Evidence):
         facts: dict[str, str | None] = {
             "sequence": str(event.sequence),
             **{str(name): value for name, value in (event.source_refs or {}).items()},
+            "recorded as": event.observed_at,
             "clock": f"{event.clock.source}, within {event.clock.uncertainty_ms:,} ms",
             "agent": event.agent_id,
             "observer": event.observer_id,
@@ -157,30 +175,33 @@ class Ledger(Evidence):
         return bisect_right(range(len(self.history)), instant, key=self.history.instant_at)
 
     def sessions(self, view: View) -> list[SessionChoice]:
-        known = self._sessions.state_at(self.count_in(view)).by_name.values()
+        walk = self._walk.state_at(min(self.count_in(view), self.history.settled))
         return [
-            SessionChoice(s.name, s.last_time, " · ".join((*self._identity(s), plural(s.events, "event"))))
-            for s in sorted(known, key=lambda session: -session.last_time)
+            SessionChoice(name, track.last_time, " · ".join(_short_identity(self._stats(walk, name))))
+            for name, track in sorted(walk.run.tracks.items(), key=lambda named: -named[1].last_time)
         ]
 
-    @property
-    def latest_session(self) -> str | None:
-        return self._sessions.state_at(self.history.settled).latest
+    def identity(self) -> dict[str, str]:
+        walk = self._walk.state_at(len(self.history))
+        stats = self._stats(walk, self.picked or walk.run.latest)
+        return {key: screened(value) for key, value in asdict(stats.run_identity).items()} if stats else {}
 
-    def last_reference(self, session: str) -> tuple[int, str | None] | None:
-        """The time and `event_seq` of the session's latest event."""
-        writers = (w for w in self._intake.writers if w.session == session and w.sequences.highest >= 0)
-        return max((writer.last_reference for writer in writers), key=lambda last: last[0], default=None)
+    @property
+    def goal(self) -> str | None:
+        return self._intake.goal
 
     def other_goals(self) -> list[str]:
         return self._intake.namesakes
 
     def shed(self) -> None:
+        before = self.history.shed_count
         super().shed()
-        if self.history.shed_count:
-            for session in self._sessions.state_at(len(self.history)).by_name.values():
-                session.turns.forget()
-                session.tools.forget()
+        if self.history.shed_count > before:
+            for track in self._walk.state_at(len(self.history)).run.tracks.values():
+                track.forget()
+
+    def _new_walk(self) -> Walk:
+        return Walk(Run(_KNOWS, self.options.thresholds))
 
     def _take(self, block: Block) -> None:
         intake = self._intake
@@ -198,24 +219,20 @@ class Ledger(Evidence):
         excused = frozenset(o.id for o in observers if o.uncovered and o.uncovered.offset >= fresh_from)
         return self._half_line is not None and self._framer.tail_offset >= fresh_from, excused
 
-    def _verdict(self, fresh_from: int | None) -> Verdict:
+    def _verdict(self, fresh_from: int | None) -> ReceiptVerdict:
         line_pending, excused = pending = self._pending(fresh_from)
-        if pending not in self._verdicts:
-            self._verdicts[pending] = judge(self._intake, None if line_pending else self._half_line, excused)
-        return self._verdicts[pending]
+        if pending not in self._receipts:
+            self._receipts[pending] = judge(self._intake, None if line_pending else self._half_line, excused)
+        return self._receipts[pending]
 
-    def _integrity(self, verdict: Verdict, view: View) -> Badge:
-        receipt = verdict.receipt
+    def _integrity(self, verdict: ReceiptVerdict, view: View) -> Integrity:
+        receipt, status = verdict.receipt, status_of(verdict.reasons)
         line_pending, excused = self._pending(view.fresh_from)
         if line_pending or excused:
-            tone = Tone.INFO if receipt["status"] == "valid" else INTEGRITY_TONES[receipt["status"]]
-            return Badge(
-                receipt["status"], tone, "last line pending" if line_pending else "stats line pending"
-            )
+            note = "last line pending" if line_pending else "stats line pending"
+            return status._replace(tone=status.tone if status.rank else Tone.INFO, note=note)
         note = f"{receipt['persisted_event_count']:,} of {plural(receipt['observed_event_count'], 'event')}"
-        return Badge(
-            receipt["status"], INTEGRITY_TONES[receipt["status"]], " ".join(receipt["reason_codes"]) or note
-        )
+        return status.noting(" ".join(receipt["reason_codes"]) or note)
 
     def _stage_note(self, count: int) -> str:
         if not count:
@@ -227,36 +244,28 @@ class Ledger(Evidence):
         where = " ".join(numbers) or event.label.name or event.label.kind
         return f"{event.label.name}, {where}" if event.label.kind == "tool_called" and numbers else where
 
-    def _session_on_show(self, sessions: Sessions) -> Session | None:
-        return sessions.by_name.get(self.picked or sessions.latest or "")
-
-    def _visibility(self, session: Session | None, view: View) -> Badge:
-        return visibility_of(session, self._intake.writers, view.cut_time)
-
-    def _identity(self, session: Session | None) -> tuple[str, ...]:
-        if session:
-            stats = self._intake.writers[session.last_owner].observer.stats
-        else:
-            stats = next((o.stats for o in reversed(self._intake.observers.values()) if o.stats), None)
-        if stats is None:
-            return ()
-        return screened(stats.run_identity.model_id), screened(stats.run_identity.worker_id)
-
-    def _findings(self, sessions: Sessions, verdict: Verdict, view: View) -> Iterator[Finding]:
-        for session in sessions.by_name.values():
-            if (session.tallies or session.turn) and self.picked in (None, session.name):
-                visibility = self._visibility(session, view).word
-                yield from session_findings(
-                    session, visibility, view.as_of.micros, self.options.thresholds.stall_micros
-                )
-        yield from ledger_findings.binding_findings(self._intake, sessions, self.picked, view.cut_time)
-        subagent = ledger_findings.started_subagent(self._sessions.state_at(len(self.history)))
-        yield from ledger_findings.reason_findings(
-            verdict, subagent=subagent, replaying=view.cursor is not None
+    def _agent(self, walk: Walk, name: str, view: View) -> Agent:
+        track = walk.run.tracks[name]
+        exited = track.turn and flushed_at_exit(
+            track, self._intake.writers[walk.writers[name]], view.cut_time
         )
-        name, goal = self.options.file_name, self._intake.goal
-        if name and goal and is_hashed_name(name) and not is_named_for(name, goal):
-            message = (
-                f"The file's name is not the hash of {goal}, so LoopX would not find it under that goal."
-            )
-            yield Finding("ledger_misnamed", Severity.INFO, message, page="integrity")
+        return Agent(track, name, _EXITED if exited else _UNSEEN)
+
+    def _visibility(self, walk: Walk, name: str | None, view: View) -> Badge:
+        writer = self._intake.writers[walk.writers[name]] if name and name in walk.writers else None
+        return visibility_of(walk.run.tracks.get(name or ""), writer, view.cut_time)
+
+    def _stats(self, walk: Walk, name: str | None) -> Stats | None:
+        if name and name in walk.writers:
+            return self._intake.writers[walk.writers[name]].observer.stats
+        return next((o.stats for o in reversed(self._intake.observers.values()) if o.stats), None)
+
+    def _findings(self, walk: Walk, verdict: ReceiptVerdict, view: View) -> Iterator[Finding]:
+        yield from findings.binding_findings(self._intake, walk, self.picked, view.cut_time)
+        yield from findings.file_findings(self._intake, walk, self.options.path, view)
+        subagent = self._walk.state_at(len(self.history)).started_subagent
+        yield from findings.reason_findings(verdict, subagent=subagent, replaying=view.cursor is not None)
+
+
+def _short_identity(stats: Stats | None) -> tuple[str, ...]:
+    return (screened(stats.run_identity.model_id), screened(stats.run_identity.worker_id)) if stats else ()

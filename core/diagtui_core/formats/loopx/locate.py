@@ -34,11 +34,11 @@ def ledger_folders(
 ) -> list[Path]:
     if runtime_root is not None:
         return [runtime_root / LEDGER_FOLDER]
-    named = [Path(environ[name]).expanduser() for name in ("LOOPX_RUNTIME_ROOT",) if environ.get(name)]
-    roots = [*named, *(Path(root).expanduser() for root in _DEFAULT_ROOTS)]
-    folders = [
-        root / LEDGER_FOLDER for root in (*_registered_roots(environ, registry, roots), *roots, *extra_roots)
-    ]
+    if registry is not None and (registered := _root_in(registry)):
+        return [registered[0] / LEDGER_FOLDER]
+    roots = _usual_roots(environ)
+    registered = _registered_roots(registries(environ, None, registry, roots))
+    folders = [root / LEDGER_FOLDER for root in (*registered, *roots, *extra_roots)]
     if observer_folder := environ.get("LOOPX_DSH_SHADOW_OBSERVER_LEDGER_DIR"):
         folders.insert(0, Path(observer_folder).expanduser())
     distinct: dict[str, Path] = {}
@@ -47,12 +47,23 @@ def ledger_folders(
     return list(distinct.values())
 
 
-def _registered_roots(environ: Mapping[str, str], registry: Path | None, roots: list[Path]) -> list[Path]:
-    if registry is not None:
-        return _root_in(registry)
-    candidates = [Path(".loopx/registry.json"), *(root / "registry.global.json" for root in roots)]
-    if named := environ.get("LOOPX_REGISTRY"):
-        candidates.insert(0, Path(named).expanduser())
+def registries(
+    environ: Mapping[str, str], runtime_root: Path | None, registry: Path | None, roots: Iterable[Path]
+) -> list[Path]:
+    """Every registry that may speak of the goals under these roots."""
+    beside_roots = [root / "registry.global.json" for root in roots]
+    if registry is not None or runtime_root is not None:
+        return [registry] if registry else beside_roots
+    named = [Path(environ[name]).expanduser() for name in ("LOOPX_REGISTRY",) if environ.get(name)]
+    return [*named, Path(".loopx/registry.json"), *beside_roots]
+
+
+def _usual_roots(environ: Mapping[str, str]) -> list[Path]:
+    named = [environ[name] for name in ("LOOPX_RUNTIME_ROOT",) if environ.get(name)]
+    return [Path(root).expanduser() for root in (*named, *_DEFAULT_ROOTS)]
+
+
+def _registered_roots(candidates: list[Path]) -> list[Path]:
     found = []
     for candidate in candidates:
         # A registry that nobody named on the command line is only a lead.
@@ -74,7 +85,7 @@ def _root_in(registry: Path) -> list[Path]:
     root = content.get("common_runtime_root") if isinstance(content, dict) else None
     if not isinstance(root, str) or not root or "\0" in root:
         return []
-    base = registry.absolute().parent
+    base = registry.resolve().parent
     return [(base.parent if base.name == ".loopx" else base) / os.path.expanduser(root)]  # noqa: PTH111
 
 
@@ -109,6 +120,12 @@ def check_goal_id(goal: str) -> None:
         raise InputError(f"the goal id {NOT_AN_ID}")
 
 
+def newer_twin(path: Path, goal: str) -> Path | None:
+    """For a ledger in the older layout: the goal's ledger in the current one, if that exists too."""
+    twin = path.parent / BY_GOAL / current_name(goal)
+    return twin if path.name == older_name(goal) and os.path.lexists(twin) else None
+
+
 def ledger_ref(path: Path) -> str:
     """How LoopX refers to a ledger: by its path under the runtime root."""
     return "/".join((LEDGER_FOLDER, *([BY_GOAL] if path.parent.name == BY_GOAL else []), path.name))
@@ -117,13 +134,15 @@ def ledger_ref(path: Path) -> str:
 class GoalSource(FileSource):
     """Follows a goal's most recently written ledger, wherever that turns out to be."""
 
+    goal: str
+
     def __init__(self, goal: str, folders: list[Path], *, follow: bool = True) -> None:
-        self.goal = goal
         self.searched = folders
         self._places = [
             (folder / BY_GOAL / current_name(goal), folder / older_name(goal)) for folder in folders
         ]
         super().__init__(self._places[0][0], follow=follow)
+        self.goal = goal
 
     def read(self) -> bytes:
         if self.position >= (self.size or 0):

@@ -70,8 +70,8 @@ class Writer:
         self.observer = observer
         self.session = session
         self.sequences = Sequences()
-        # The time and `event_seq` of its last event in the file, for the join with the harness's log.
-        self.last_reference: tuple[int, str | None] = (0, None)
+        # Of its last event in the file.
+        self.last_time = self.last_line = 0
 
 
 def _reason_counts(batch: Batch) -> dict[str, int]:

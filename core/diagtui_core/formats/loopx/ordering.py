@@ -2,6 +2,8 @@
 
 from array import array
 from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable
 from itertools import pairwise
 
 from diagtui_core.errors import StartOver
@@ -25,6 +27,22 @@ class LedgerHistory(History[Shape]):
         # Events before this position are in order.
         self.settled = 0
         self._earliest_late: int | None = None
+        # Where a clock stepped back: the position of the event that was written in each position's stead.
+        self._written: dict[int, int] = {}
+
+    def as_written(self, start: int, stop: int) -> Iterable[tuple[int, ...]]:
+        """Position, time, line, label, owner, turn and step, with each session's events in its own order."""
+        columns = (self.times, self.lines, self.labels, self.owners, self.turns, self.steps)
+        if not self._written:
+            return zip(range(start, stop), *(column[start:stop] for column in columns), strict=True)
+        positions = [self._written.get(position, position) for position in range(start, stop)]
+        return zip(positions, *(map(column.__getitem__, positions) for column in columns), strict=True)
+
+    def position_at(self, line: int, time: int | None) -> int:
+        if time is None:
+            return self.position_of_line(line) or 0
+        first = bisect_left(self.times, time)
+        return next((p for p in range(first, self.count_until(time)) if self.lines[p] == line), first)
 
     def instant_at(self, position: int) -> Instant:
         return Instant(self.times[position], self._fine_at(position))
@@ -64,13 +82,32 @@ class LedgerHistory(History[Shape]):
             if column:
                 column[start:] = array(column.typecode, map(column.__getitem__, order))
         self.settled, self._earliest_late = len(self), None
-        self.reordered(start)
+        # Only findings need the order of writing, and those need `calls`.
+        self.reordered(self._order_as_written(start) if self.calls else start)
 
     def shed(self, count: int) -> None:
+        if any((slot < count) != (event < count) for slot, event in self._written.items()):
+            return
         for line in self.lines[:count] if self.unusual_times else ():
             self.unusual_times.pop(line, None)
         super().shed(count)
         self.settled -= count
+        self._written = {
+            slot - count: event - count for slot, event in self._written.items() if slot >= count
+        }
+
+    def _order_as_written(self, start: int) -> int:
+        """Gives each session's places to its events by writer and sequence. Returns the first of them."""
+        if self._written and max(self._written) >= start:
+            start, self._written = min(start, *self._written), {}
+        places: dict[str, list[int]] = defaultdict(list)
+        for position, owner in enumerate(self.owners[start:], start):
+            places[self.sessions[owner]].append(position)
+        for slots in places.values():
+            events = sorted(sorted(slots, key=self.sequences.__getitem__), key=self.owners.__getitem__)
+            if events != slots:
+                self._written.update(pair for pair in zip(slots, events, strict=True) if pair[0] != pair[1])
+        return start
 
     def _first_affected(self, earliest: int) -> int:
         return bisect_left(self.times, earliest, hi=self.settled)

@@ -1,34 +1,35 @@
 """The integrity receipt, as LoopX gives it, with the line at which each reason arose."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from msgspec.structs import asdict
 
+from diagtui_core.formats.loopx import QUARANTINED
 from diagtui_core.formats.loopx.intake import Intake
 from diagtui_core.formats.loopx.observers import Observer
 from diagtui_core.formats.loopx.records import CAPABILITY, Refusal
-from diagtui_core.snapshot import INTEGRITY_RANKS
+from diagtui_core.snapshot import DEGRADED, INVALID, VALID, Integrity
 
 REASON_STATUS = {
-    "no_observations": "invalid",
-    "ledger_record_invalid": "invalid",
-    "observer_stats_missing": "invalid",
-    "observer_stats_mismatch": "invalid",
-    "identity_rejected": "invalid",
-    "outbound_endpoint_configured": "invalid",
-    "observation_entered_worker_context": "invalid",
-    "observation_entered_scheduler_inputs": "invalid",
-    "observer_failure": "quarantined",
-    "control_field_rejected": "quarantined",
-    "public_safety_violation": "quarantined",
-    "sequence_gap": "degraded",
-    "sequence_duplicate": "degraded",
-    "backpressure_drop": "degraded",
-    "raw_material_rejected": "degraded",
-    "unsupported_field_rejected": "degraded",
-    "clock_uncertainty_exceeded": "degraded",
+    "no_observations": INVALID,
+    "ledger_record_invalid": INVALID,
+    "observer_stats_missing": INVALID,
+    "observer_stats_mismatch": INVALID,
+    "identity_rejected": INVALID,
+    "outbound_endpoint_configured": INVALID,
+    "observation_entered_worker_context": INVALID,
+    "observation_entered_scheduler_inputs": INVALID,
+    "observer_failure": QUARANTINED,
+    "control_field_rejected": QUARANTINED,
+    "public_safety_violation": QUARANTINED,
+    "sequence_gap": DEGRADED,
+    "sequence_duplicate": DEGRADED,
+    "backpressure_drop": DEGRADED,
+    "raw_material_rejected": DEGRADED,
+    "unsupported_field_rejected": DEGRADED,
+    "clock_uncertainty_exceeded": DEGRADED,
 }
 
 
@@ -37,14 +38,18 @@ class Reason(NamedTuple):
     line: int | None
 
 
-class Verdict(NamedTuple):
+class ReceiptVerdict(NamedTuple):
     receipt: dict[str, Any]
     reasons: dict[str, Reason]
     # The retained invalid lines, an overdue half line included.
     refusals: list[tuple[int, Refusal]]
 
 
-def judge(intake: Intake, half_line: tuple[int, Refusal] | None, excused: frozenset[str]) -> Verdict:
+def status_of(reason_codes: Iterable[str]) -> Integrity:
+    return max(map(REASON_STATUS.__getitem__, reason_codes), key=lambda status: status.rank, default=VALID)
+
+
+def judge(intake: Intake, half_line: tuple[int, Refusal] | None, excused: frozenset[str]) -> ReceiptVerdict:
     """`excused` names the observers whose latest stats line may still be on its way."""
     refusals = intake.refusals + ([half_line] if half_line else [])
     invalid_count = intake.invalid_count + bool(half_line)
@@ -55,7 +60,7 @@ def judge(intake: Intake, half_line: tuple[int, Refusal] | None, excused: frozen
             reasons[code] = Reason(
                 before.amount + amount, min(filter(None, (before.line, line)), default=None)
             )
-    return Verdict(_receipt(intake, invalid_count, sorted(reasons)), reasons, refusals)
+    return ReceiptVerdict(_receipt(intake, invalid_count, sorted(reasons)), reasons, refusals)
 
 
 def _reasons(
@@ -107,12 +112,11 @@ def _receipt(intake: Intake, invalid_count: int, reason_codes: list[str]) -> dic
     def union(names: str) -> list[str]:
         return sorted({name for stats in standing for name in getattr(stats, names)})
 
-    statuses = [REASON_STATUS[code] for code in reason_codes]
     return {
         "schema_version": "reliability_integrity_receipt_v0",
         "capability_id": CAPABILITY,
         "goal_id": intake.goal,
-        "status": max(statuses, key=INTEGRITY_RANKS.__getitem__, default="valid"),
+        "status": status_of(reason_codes).word,
         "reason_codes": reason_codes,
         "provider_ids": sorted({w.provider for w in writers} | {stats.provider_id for stats in standing}),
         "observer_ids": [observer.id for observer in observers],

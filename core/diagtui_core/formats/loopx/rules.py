@@ -15,7 +15,7 @@ from diagtui_core.formats.loopx.records import (
     Stats,
 )
 from diagtui_core.instants import parse_instant
-from diagtui_core.wording.redaction import looks_private
+from diagtui_core.wording.private_shapes import looks_private
 
 Rule = Callable[[str], object]
 

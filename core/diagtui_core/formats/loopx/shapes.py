@@ -17,7 +17,6 @@ COMPLETED = frozenset({"completed", ""})
 UNFINISHED = frozenset({"blocked", "interrupted"})
 CUT_SHORT = "max-tokens"
 RETRY = "llm/retry"
-REMINDER = "repeat-tool-reminder"
 
 STAGE_TONES = {
     "unknown": Tone.MUTED,
@@ -92,6 +91,6 @@ def _mark(kind: str, name: str, reason: str, failed: bool) -> Mark:
         return Mark.TURN
     if failed:
         return Mark.WARNING if kind == "tool_completed" or reason in CANCELLED else Mark.ERROR
-    noteworthy = (kind, name) in (("unsupported", RETRY), ("user_message", REMINDER))
+    noteworthy = kind == "unsupported" and name == RETRY
     ended_early = kind == "turn_ended" and (reason == CUT_SHORT or reason in UNFINISHED)
     return Mark.WARNING if noteworthy or ended_early else Mark.NONE

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from diagtui_core.instants import SECOND, micros_of, moment_of, parse_instant
-from diagtui_core.wording.redaction import looks_private
+from diagtui_core.wording.private_shapes import looks_private
 
 _USUAL = re.compile(
     r"[12]\d{3}-\d\d-\d\dT(?:[01]\d|2[0-3]):\d\d:\d\d(?:\.(\d{1,6}))?(Z|[+-]\d\d:[0-5]\d)",

@@ -1,7 +1,8 @@
 """What a ledger can and cannot show of a session, given when its observer writes."""
 
+from diagtui_core.agent.acts import Ending
+from diagtui_core.agent.track import Track
 from diagtui_core.formats.loopx.observers import Batch, Writer
-from diagtui_core.formats.loopx.session import Session
 from diagtui_core.instants import SECOND
 from diagtui_core.snapshot import Badge, Tone
 
@@ -10,16 +11,15 @@ _QUEUED_FLUSH = SECOND
 UNBUFFERED = Badge("mid_turn", Tone.ACTIVE, "A turn is open; events are written one by one")
 
 
-def visibility_of(session: Session | None, writers: list[Writer], until: int | None) -> Badge:
+def visibility_of(session: Track | None, writer: Writer | None, until: int | None) -> Badge:
     """`until` is the replay cursor's time: a stats line written later has not happened yet."""
-    if session is None:
+    if session is None or writer is None:
         return Badge("nothing", Tone.WARNING, "No event yet; a first turn shows only when it ends")
-    if session.disposed:
+    if session.closed:
         return Badge("closed", Tone.MUTED, "The session was disposed")
     if session.turn is None:
         return Badge("between_turns", Tone.INFO, "A newer turn would not show until it ends")
-    writer = writers[session.last_owner]
-    if _flushed_at_exit(session, writer, until):
+    if flushed_at_exit(session, writer, until):
         return Badge("exited_mid_turn", Tone.ERROR, "The process seems to have exited inside a turn")
     stats = writer.observer.stats
     if stats and stats.buffer_bound == 1:
@@ -28,14 +28,14 @@ def visibility_of(session: Session | None, writers: list[Writer], until: int | N
     return Badge("mid_turn", Tone.ACTIVE, f"A turn is open; {unwritten} may be unwritten")
 
 
-def _flushed_at_exit(session: Session, writer: Writer, until: int | None) -> bool:
+def flushed_at_exit(session: Track, writer: Writer, until: int | None) -> bool:
     """An observer writes a short batch at a turn's end and at exit. This rules out the former."""
     observer = writer.observer
     if not observer.batches or observer.uncovered:
         return False
     last, before, earlier = [*reversed(observer.batches), None, None][:3]
     assert last is not None
-    if until is not None and max(last.time, writer.last_reference[0]) > until:
+    if until is not None and max(last.time, writer.last_time) > until:
         return False
     size, rejected, dropped = _growth(before, last)
     if size >= last.stats.buffer_bound:
@@ -47,11 +47,13 @@ def _flushed_at_exit(session: Session, writer: Writer, until: int | None) -> boo
         or last.stats.observed_event_count - last.stats.rejected_event_count > (writer.sequences.highest + 1)
     ):
         return False
-    if session.turn_end_line > (before.line if before else 0):
+    turn = session.last_turn
+    turn_end_line = turn.ended.line if turn and turn.ended and turn.how is not Ending.UNKNOWN else 0
+    if turn_end_line > (before.line if before else 0):
         return False
     if before and last.time - before.time < _QUEUED_FLUSH:
         was_full = _growth(earlier, before)[0] >= before.stats.buffer_bound
-        return not (was_full and session.turn_end_line > (earlier.line if earlier else 0))
+        return not (was_full and turn_end_line > (earlier.line if earlier else 0))
     return True
 
 

@@ -6,23 +6,24 @@ from diagtui_core.formats.observation.progress import Flight, Problem, Progress
 from diagtui_core.formats.observation.shapes import short_name
 from diagtui_core.instants import SECOND
 from diagtui_core.snapshot import Finding, Severity
-from diagtui_core.wording.text import duration, elapsed, listing, plural
+from diagtui_core.wording.language import N_
+from diagtui_core.wording.phrases import Phrase, counted, phrase
+from diagtui_core.wording.text import listing
 
 # Time for an end record to be written and read once its timeout has fired.
 _OVERDUE_AFTER = 2 * SECOND
 _FAILED = ("network_error", "http_error", "operation_timeout", "operation_failed")
 _SENTENCES = {
-    "network_error": "{name} got no answer: a network error",
-    "http_error": "{name} was answered with {note}",
-    "operation_timeout": "{name} timed out after {took}",
-    "operation_failed": "{name} ended as {note}",
-    "operation_aborted": "{name} was aborted after {took}",
-    "operation_slow": "{name} took {took}, where {usual} is usual",
-    "failure_absorbed": "{name} absorbed an error ({note})",
-    "tool_refused": "A tool call was refused ({name}: {note})",
-    "deadline_reached": "{name} reached its deadline with work still under way",
+    "network_error": N_("{name} got no answer: a network error."),
+    "http_error": N_("{name} was answered with {note}."),
+    "operation_timeout": N_("{name} timed out after {took:duration}."),
+    "operation_failed": N_("{name} ended as {note}."),
+    "operation_aborted": N_("{name} was aborted after {took:duration}."),
+    "operation_slow": N_("{name} took {took:duration}, where {usual} is usual."),
+    "failure_absorbed": N_("{name} absorbed an error ({note})."),
+    "tool_refused": N_("A tool call was refused ({name}: {note})."),
+    "deadline_reached": N_("{name} reached its deadline with work still under way."),
 }
-_OTHERS = {"failure_absorbed": "stage", "tool_refused": "tool", "deadline_reached": "stage"}
 
 
 def problem_findings(progress: Progress, settling_time: int) -> Iterator[Finding]:
@@ -50,42 +51,51 @@ def _severity(code: str, standing: bool) -> Severity:
     return Severity.ERROR if standing and code in _FAILED else Severity.WARNING
 
 
-def _message(code: str, problems: list[Problem], standing: bool) -> str:
+def _message(code: str, problems: list[Problem], standing: bool) -> Phrase:
     first = problems[0]
     shape = first.shape
-    text = _SENTENCES[code].format(
-        name=shape.name, note=shape.note, took=duration(first.took), usual=shape.usual
+    said = Phrase(
+        _SENTENCES[code], {"name": shape.name, "note": shape.note, "took": first.took, "usual": shape.usual}
     )
     if first.cause:
-        text += f" after {short_name(first.cause.name)}"
-    if len(problems) > 1:
-        text += f"; likewise {plural(len(problems) - 1, 'other ' + _OTHERS.get(code, 'operation'))}"
-    if not standing and code in _FAILED:
-        text += "; it has worked since"
-    return text + "."
+        said = phrase("{said} It came after {cause}.", said=said, cause=short_name(first.cause.name))
+    if others := len(problems) - 1:
+        said = counted("{said} Likewise {count} other.", "{said} Likewise {count} others.", others, said=said)
+    return phrase("{said} It has worked since.", said=said) if not standing and code in _FAILED else said
 
 
 def unfinished_finding(progress: Progress) -> Iterator[Finding]:
     """For a run that will not be written further."""
     if flights := list(progress.in_flight.values()):
         names = listing((f"{flight.shape.name} (op {flight.op})" for flight in flights), most=2)
-        yield _about(flights, "operation_unfinished", Severity.ERROR, f"No end is recorded for {names}.")
+        said = phrase("No end is recorded for {names}.", names=names)
+        yield _about(flights, "operation_unfinished", Severity.ERROR, said)
 
 
 def overdue_finding(progress: Progress, now: int, stall_time: int) -> Iterator[Finding]:
     """For a run that goes on."""
-    flights = [
-        flight
-        for flight in progress.in_flight.values()
-        if now - flight.time > (flight.timeout + _OVERDUE_AFTER if flight.timeout else stall_time)
-    ]
-    if flights:
+    if flights := [flight for flight in progress.in_flight.values() if now >= _due(flight, stall_time)]:
         first = flights[0]
-        limit = f", past its timeout of {duration(first.timeout)}" if first.timeout else ""
-        message = f"{first.shape.name} has been in flight for {elapsed(now - first.time)}{limit}."
-        yield _about(flights, "operation_overdue", Severity.WARNING, message)
+        values = {"name": first.shape.name, "since": first.time, "timeout": first.timeout}
+        if first.timeout:
+            said = phrase(
+                "{name} has been in flight since {since:time}, past its timeout of {timeout:duration}.",
+                **values,
+            )
+        else:
+            said = phrase("{name} has been in flight since {since:time}.", **values)
+        yield _about(flights, "operation_overdue", Severity.WARNING, said)
 
 
-def _about(flights: list[Flight], code: str, severity: Severity, message: str) -> Finding:
+def next_overdue(progress: Progress, now: int, stall_time: int) -> int | None:
+    dues = (_due(flight, stall_time) for flight in progress.in_flight.values())
+    return min((due for due in dues if due > now), default=None)
+
+
+def _due(flight: Flight, stall_time: int) -> int:
+    return flight.time + (flight.timeout + _OVERDUE_AFTER if flight.timeout else stall_time) + 1
+
+
+def _about(flights: list[Flight], code: str, severity: Severity, message: Phrase) -> Finding:
     first = flights[0]
     return Finding(code, severity, message, first.line, len(flights), time=first.time, page="operations")

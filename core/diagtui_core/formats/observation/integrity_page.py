@@ -6,7 +6,7 @@ from diagtui_core.evidence import Options
 from diagtui_core.formats.observation.receipt import Ending
 from diagtui_core.formats.observation.verdict import ABSENCE, Verdict
 from diagtui_core.formats.observation.verifier import Verifier
-from diagtui_core.snapshot import INTEGRITY_TONES, Tone
+from diagtui_core.snapshot import Tone
 from diagtui_core.tables import FACT_COLUMNS, Row, Table, fact, heading
 from diagtui_core.wording.text import listing, plural
 
@@ -33,7 +33,7 @@ def integrity_table(verifier: Verifier, verdict: Verdict, ending: Ending, option
 
 def _verdict_rows(verdict: Verdict) -> Iterator[Row]:
     yield heading("Verdict")
-    yield fact("status", verdict.status, INTEGRITY_TONES[verdict.status], code=verdict.status)
+    yield fact("status", verdict.status.word, verdict.status.tone, code=verdict.status.word)
     if verdict.faults:
         yield fact("caution", ABSENCE, Tone.WARNING)
     for fault in verdict.faults:

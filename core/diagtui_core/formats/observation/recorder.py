@@ -9,7 +9,7 @@ from diagtui_core.formats.observation.pace import Pace
 from diagtui_core.formats.observation.pairing import Begin
 from diagtui_core.formats.observation.rules import TIMESTAMP, Refusal
 from diagtui_core.formats.observation.run_history import NOWHERE, RunHistory
-from diagtui_core.formats.observation.sessions import PROCESS, Sessions
+from diagtui_core.formats.observation.sessions import PROCESS, PiSessions
 from diagtui_core.formats.observation.shapes import NAMING_FIELDS, Role
 from diagtui_core.timeline.history import NO_NUMBER, Mark
 
@@ -35,7 +35,7 @@ _NO_OPENING = Opening(NOWHERE, None, 0)
 class Recorder:
     def __init__(self, slow_factor: float, *, vetted: bool, keep_lines: bool) -> None:
         self.history = RunHistory()
-        self.sessions = Sessions(self.history)
+        self.sessions = PiSessions(self.history)
         self._vetted = vetted
         self._keep_lines = keep_lines
         self._pace = Pace(slow_factor)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from diagtui_core.activity import Outlook, Share
 from diagtui_core.errors import InputError
 from diagtui_core.evidence import Evidence, Options, SessionChoice
 from diagtui_core.formats.observation import findings
@@ -33,13 +34,21 @@ from diagtui_core.formats.observation.verdict import (
 from diagtui_core.formats.observation.verifier import Verifier
 from diagtui_core.snapshot import Badge, Cell, Finding, Severity, Snapshot, Tone, View, in_reading_order
 from diagtui_core.tables import Table
+from diagtui_core.wording.phrases import counted
 from diagtui_core.wording.redaction import screened
 from diagtui_core.wording.text import plural
 
 _REGISTRY_HINT = "Fields were not checked against an allowlist; --stage-registry FILE supplies one"
+_OUTLOOKS = {
+    "unknown": Outlook.CANNOT_TELL,
+    "ended": Outlook.IDLE,
+    "idle": Outlook.IDLE,
+    "working": Outlook.WORKING,
+    "unfinished": Outlook.STOPPED,
+}
 
 
-class Run(Evidence):
+class ObservationRun(Evidence):
     history: RunHistory
     pages = ("operations", "decisions", "state", "integrity")
     turn_word = "prompt"
@@ -83,7 +92,8 @@ class Run(Evidence):
     def snapshot(self, view: View) -> Snapshot:
         count, verdict, run_id = self.count_in(view), self._verdict(view), self._verifier.run_id
         progress, goes_on = self._scope().fold.state_at(count), self._goes_on(view, verdict)
-        stage = _stage(progress, goes_on)
+        stage, found = _stage(progress, goes_on), in_reading_order(self._findings(progress, verdict, view))
+        cause = next((f for f in found if f.code in ("operation_overdue", "operation_unfinished")), None)
         return Snapshot(
             format="observation",
             name=run_id[:8] if run_id else None,
@@ -94,13 +104,16 @@ class Run(Evidence):
             last_seen=progress.last_time,
             ended=stage.word == "ended",
             counts=(
-                ("prompts", f"{progress.prompts:,}"),
-                ("operations", f"{progress.ended:,}/{progress.begun:,}"),
-                ("failed", f"{progress.failed:,}"),
-                ("absorbed", f"{progress.failures:,}"),
-                ("decisions", f"{progress.decisions:,}"),
+                ("prompts", progress.prompts),
+                ("operations", Share(progress.ended, progress.begun)),
+                ("failed", progress.failed),
+                ("absorbed", progress.failures),
+                ("decisions", progress.decisions),
             ),
-            findings=in_reading_order(list(self._findings(progress, verdict, view))),
+            findings=found,
+            outlook=Outlook.STUCK if cause and goes_on else _OUTLOOKS[stage.word],
+            cause=cause,
+            stale_at=findings.next_overdue(progress, view.as_of.micros, self.options.thresholds.stall_micros),
             session=self._picked_name() or self.history.sessions[progress.last_session] or None,
             session_count=self._sessions.count_in(count),
             hint="" if self._vetted else _REGISTRY_HINT,
@@ -198,7 +211,12 @@ class Run(Evidence):
         yield from map(fault_finding, faults)
         held = self._sessions.count_in(len(self.history))
         if self.picked and held and self._sessions.find(self.picked) is None:
-            message = f"No record is of session {self._picked_name()}; the run has {plural(held, 'other')}."
+            message = counted(
+                "No record is of session {session}; the run has {count} other.",
+                "No record is of session {session}; the run has {count} others.",
+                held,
+                session=self._picked_name(),
+            )
             yield Finding("session_not_found", Severity.WARNING, message, page="integrity")
 
 

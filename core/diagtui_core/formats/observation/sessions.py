@@ -1,12 +1,11 @@
 """The Pi sessions of a run, which its records name only by a hash."""
 
-import json
 from bisect import bisect_left
-from hashlib import sha256
 
 from msgspec import Struct
 
 from diagtui_core.evidence import SessionChoice
+from diagtui_core.formats.observation import session_hash
 from diagtui_core.formats.observation.discretion import SHORT_HASH
 from diagtui_core.formats.observation.run_history import RunHistory
 
@@ -14,14 +13,7 @@ from diagtui_core.formats.observation.run_history import RunHistory
 PROCESS = 0
 
 
-def session_hash(pi_id: str) -> str:
-    text = json.dumps(
-        ["pi-openviking/observation-session", 1, pi_id], separators=(",", ":"), ensure_ascii=False
-    )
-    return sha256(text.encode(errors="backslashreplace")).hexdigest()
-
-
-class Session(Struct):
+class PiSession(Struct):
     hash: str
     owner: int
     first_serial: int
@@ -29,14 +21,14 @@ class Session(Struct):
     last_time: int = 0
 
 
-class Sessions:
+class PiSessions:
     """In `history.sessions` each goes by the start of its hash, or by all of it if that is taken."""
 
     def __init__(self, history: RunHistory) -> None:
         self._history = history
         history.add_owner("")
-        self._in_order: list[Session] = []
-        self._by_name: dict[str, Session] = {}
+        self._in_order: list[PiSession] = []
+        self._by_name: dict[str, PiSession] = {}
 
     def owner(self, full_hash: str | None, line: int, time: int) -> int:
         if full_hash is None:
@@ -45,13 +37,13 @@ class Sessions:
         if session is None:
             history, short = self._history, full_hash[:SHORT_HASH]
             name = full_hash if short in self._by_name else short
-            session = Session(full_hash, history.add_owner(name), history.shed_count + len(history), line)
+            session = PiSession(full_hash, history.add_owner(name), history.shed_count + len(history), line)
             self._by_name[name] = self._by_name[full_hash] = session
             self._in_order.append(session)
         session.last_time = time
         return session.owner
 
-    def find(self, picked: str) -> Session | None:
+    def find(self, picked: str) -> PiSession | None:
         """By its Pi id, its hash, or the name that it is shown under."""
         return self._by_name.get(session_hash(picked)) or self._by_name.get(picked.lower())
 

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from diagtui_core.formats.observation.faults import Fault, fault_code
 from diagtui_core.formats.observation.receipt import Ending, end_record_faults, frame_faults
 from diagtui_core.formats.observation.verifier import Verifier
-from diagtui_core.snapshot import Badge, Finding, Severity, Tone
+from diagtui_core.snapshot import COMPLETE, IN_PROGRESS, INCOMPLETE, Badge, Finding, Integrity, Severity, Tone
+from diagtui_core.wording.phrases import phrase
 from diagtui_core.wording.text import listing, plural
 
 ABSENCE = "Incomplete evidence gives clues only: absence proves nothing"
@@ -25,10 +26,10 @@ class Verdict(NamedTuple):
         return self.damage + self.closing
 
     @property
-    def status(self) -> str:
+    def status(self) -> Integrity:
         if self.damage or self.closing:
-            return "incomplete"
-        return "in_progress" if self.writing or self.line_pending else "complete"
+            return INCOMPLETE
+        return IN_PROGRESS if self.writing or self.line_pending else COMPLETE
 
 
 def judge(
@@ -81,23 +82,23 @@ def _closing_faults(verifier: Verifier) -> Iterator[Fault]:
 
 
 def fault_finding(fault: Fault) -> Finding:
-    message = f"{fault.cause[0].upper()}{fault.cause[1:]}."
+    message = phrase("{cause}.", cause=fault.cause[0].upper() + fault.cause[1:])
     return Finding(fault.code, Severity.ERROR, message, fault.line, fault.total, page="integrity")
 
 
-def integrity_badge(verdict: Verdict, records: int, *, checked: bool) -> Badge:
+def integrity_badge(verdict: Verdict, records: int, *, checked: bool) -> Integrity:
     if faults := verdict.faults:
         more = f" +{len(faults) - 1}" if len(faults) > 1 else ""
-        return Badge("incomplete", Tone.ERROR, faults[0].code + more)
-    if verdict.status == "in_progress":
+        return INCOMPLETE.noting(faults[0].code + more)
+    if verdict.status is IN_PROGRESS:
         note = "last line pending" if verdict.line_pending else f"{plural(records, 'record')} so far"
-        return Badge("in_progress", Tone.INFO, note)
-    return Badge("complete", Tone.OK, plural(records, "record") if checked else "fields not checked")
+        return IN_PROGRESS.noting(note)
+    return COMPLETE.noting(plural(records, "record") if checked else "fields not checked")
 
 
 def visibility_badge(verdict: Verdict) -> Badge:
-    if verdict.status == "incomplete":
+    if verdict.status is INCOMPLETE:
         return Badge("clues_only", Tone.WARNING, ABSENCE)
-    if verdict.status == "in_progress":
+    if verdict.status is IN_PROGRESS:
         return Badge("run_so_far", Tone.ACTIVE, "Still being written: until it ends, absence proves nothing")
     return Badge("whole_run", Tone.OK, "The whole run; model and tool errors are never in this format")

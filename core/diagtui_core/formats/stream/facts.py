@@ -4,9 +4,10 @@ import re
 
 import msgspec
 
-from diagtui_core.formats.stream.frames import canonical, decode, is_known, without_lone_surrogates
+from diagtui_core.formats.stream.frames import canonical, decode, is_known
 from diagtui_core.formats.stream.sse import payload_of
 from diagtui_core.snapshot import Cell, Tone
+from diagtui_core.sources.causes import without_lone_surrogates
 from diagtui_core.wording.redaction import screened
 from diagtui_core.wording.text import plural, size
 

@@ -1,6 +1,7 @@
 """Puts what went wrong in a run, or with its record, into words."""
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 from diagtui_core.agent.tallies import Tally
 from diagtui_core.formats.stream.ending import CUT_OFF, PAUSES
@@ -10,7 +11,12 @@ from diagtui_core.formats.stream.run import OPEN, Run
 from diagtui_core.formats.stream.server import MANUAL_RECOVERY, TRUNCATION_MESSAGE, pause_message
 from diagtui_core.snapshot import Finding, Severity, Trouble
 from diagtui_core.timeline.history import NO_NUMBER
+from diagtui_core.wording.phrases import verbatim
 from diagtui_core.wording.text import elapsed, listing, plural
+
+
+def _finding(code: str, severity: Severity, text: str, *where: Any, **more: Any) -> Finding:
+    return Finding(code, severity, verbatim(text), *where, **more)
 
 
 def tallied_findings(run: Run) -> Iterator[Finding]:
@@ -18,7 +24,7 @@ def tallied_findings(run: Run) -> Iterator[Finding]:
         severity, wording = _WORDINGS[code]
         resolved = not tally.standing
         message = wording(run, tally) + ("; the run finished later." if resolved else ".")
-        yield Finding(code, severity, message, tally.line, tally.total, resolved)
+        yield _finding(code, severity, message, tally.line, tally.total, resolved)
 
 
 def ending_findings(
@@ -28,25 +34,25 @@ def ending_findings(
         calls = list(run.approvals.values())
         waits = "waits for approval and has" if len(calls) == 1 else "wait for approval and have"
         subject = f"A call of {calls[0].tool}" if len(calls) == 1 else f"{len(calls):,} tool calls"
-        yield Finding(
+        yield _finding(
             "waiting_for_approval", Severity.WARNING, f"{subject} {waits} not run.", calls[0].line, len(calls)
         )
     if run.pause:
         severity = Severity.ERROR if run.pause.note == MANUAL_RECOVERY else Severity.WARNING
-        yield Finding(ending, severity, f"{pause_message(ending, run.pause.note)}.", run.pause.line)
+        yield _finding(ending, severity, f"{pause_message(ending, run.pause.note)}.", run.pause.line)
     elif ending in PAUSES and run.closed and run.outcome:
-        yield Finding(ending, Severity.WARNING, "The response finished as interrupted.", run.outcome.line)
+        yield _finding(ending, Severity.WARNING, "The response finished as interrupted.", run.outcome.line)
     elif ending == "stopped_after_tools" and run.outcome:
-        yield Finding(ending, Severity.WARNING, _stopped_after_tools(run), run.outcome.line)
+        yield _finding(ending, Severity.WARNING, _stopped_after_tools(run), run.outcome.line)
     elif ending == "finished" and run.tools.open:
         calls = list(run.tools.open.values())
         message = (
             f"The response finished with no result for {plural(len(calls), 'call')} ({_open_tools(run)})."
         )
-        yield Finding("tool_result_missing", Severity.INFO, message, calls[0].line, len(calls))
+        yield _finding("tool_result_missing", Severity.INFO, message, calls[0].line, len(calls))
     # Where the source or the server says why the frames stop, that is the finding.
     elif ending == CUT_OFF and not trouble and TRUNCATED not in run.tallies:
-        yield Finding(ending, Severity.ERROR, _cut_off(run, last_line), last_line)
+        yield _finding(ending, Severity.ERROR, _cut_off(run, last_line), last_line)
 
 
 def record_findings(verdict: Verdict, last_line: int | None) -> Iterator[Finding]:
@@ -55,19 +61,19 @@ def record_findings(verdict: Verdict, last_line: int | None) -> Iterator[Finding
         subject = (
             "1 line could not be read" if count == 1 else f"{count:,} lines could not be read; the first"
         )
-        yield Finding(
+        yield _finding(
             "frame_unreadable", Severity.WARNING, f"{subject}: {cause}.", line, count, page="integrity"
         )
     if "done_missing" in verdict.reasons:
         message = "The response ended, but the closing [DONE] is missing, so later frames may be too."
-        yield Finding("done_missing", Severity.WARNING, message, last_line, page="integrity")
+        yield _finding("done_missing", Severity.WARNING, message, last_line, page="integrity")
 
 
 def silence_findings(run: Run, ending: str, waited: int, last_line: int | None) -> Iterator[Finding]:
     if ending == OPEN and not run.approvals:
         during = f" while {_open_tools(run)} has no result" if run.tools.open else ""
         message = f"No frame has arrived for {elapsed(waited)}{during}; slow and hung look the same."
-        yield Finding("stream_silent", Severity.WARNING, message, last_line)
+        yield _finding("stream_silent", Severity.WARNING, message, last_line)
 
 
 def _open_tools(run: Run) -> str:

@@ -1,10 +1,11 @@
 """One frame's JSON, decoded only as far as diagtui needs it."""
 
-import re
 from typing import Any
 
 import msgspec
 from msgspec import Raw, Struct
+
+from diagtui_core.sources.causes import without_lone_surrogates
 
 DONE = "[DONE]"
 TRUNCATED = "chat_sse_truncated"
@@ -48,7 +49,6 @@ class Frame(Struct, gc=False):
 
 DONE_FRAME = Frame(DONE)
 _decode = msgspec.json.Decoder(Frame).decode
-_ESCAPES = re.compile(rb"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f][0-9a-f]{2}", re.IGNORECASE)
 
 
 def decode(payload: bytes) -> Frame | None:
@@ -64,13 +64,6 @@ def decode(payload: bytes) -> Frame | None:
         mended = without_lone_surrogates(payload)
         return None if mended == payload else decode(mended)
     return None if frame.type == DONE else frame
-
-
-def without_lone_surrogates(payload: bytes) -> bytes:
-    """JavaScript writes one whenever a delta ends in the middle of an emoji, and msgspec refuses them."""
-    if b"\\ud" not in payload and b"\\uD" not in payload:
-        return payload
-    return _ESCAPES.sub(lambda escape: escape[1] or rb"\ufffd", payload)
 
 
 def is_known(kind: str) -> bool:

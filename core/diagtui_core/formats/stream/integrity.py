@@ -7,7 +7,7 @@ from diagtui_core.formats.stream.ending import BRIEFLY, CUT_OFF, PAUSES
 from diagtui_core.formats.stream.frames import TRUNCATED
 from diagtui_core.formats.stream.run import OPEN, Run
 from diagtui_core.formats.stream.sse import Fault
-from diagtui_core.snapshot import INTEGRITY_TONES, Badge, Trouble
+from diagtui_core.snapshot import COMPLETE, IN_PROGRESS, INCOMPLETE, Integrity, Trouble
 from diagtui_core.wording.text import plural
 
 
@@ -24,10 +24,10 @@ class Verdict(NamedTuple):
     receipt: dict[str, Any]
 
     @property
-    def badge(self) -> Badge:
-        status = self.receipt["status"]
+    def badge(self) -> Integrity:
+        status = INCOMPLETE if self.reasons else COMPLETE if self.receipt["done"] else IN_PROGRESS
         first_reason = next((BRIEFLY.get(code, code) for code in self.reasons), None)
-        return Badge(status, INTEGRITY_TONES[status], first_reason or plural(self.receipt["frames"], "frame"))
+        return status.noting(first_reason or plural(self.receipt["frames"], "frame"))
 
 
 def judge(

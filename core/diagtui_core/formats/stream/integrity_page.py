@@ -2,14 +2,14 @@
 
 from diagtui_core.formats.stream.ending import BRIEFLY
 from diagtui_core.formats.stream.integrity import Verdict
-from diagtui_core.snapshot import INTEGRITY_TONES, Tone, Trouble
+from diagtui_core.snapshot import Tone, Trouble
 from diagtui_core.tables import FACT_COLUMNS, Table, fact, heading
 from diagtui_core.wording.text import plural
 
 
 def integrity_table(verdict: Verdict, trouble: Trouble | None) -> Table:
     receipt, status = verdict.receipt, verdict.receipt["status"]
-    rows = [heading("Verdict"), fact("status", status, INTEGRITY_TONES[status], code=status)]
+    rows = [heading("Verdict"), fact("status", status, verdict.badge.tone, code=status)]
     for code, line in verdict.reasons.items():
         why = trouble.message if trouble and trouble.code == code else BRIEFLY.get(code, code)
         rows.append(fact(code, why, Tone.ERROR, line=line, code=code))

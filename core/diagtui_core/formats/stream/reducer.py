@@ -19,9 +19,9 @@ _UNKNOWN_TYPES_KEPT = 3
 
 
 class Reducer:
-    def __init__(self, history: FrameHistory, identical_steps: int) -> None:
+    def __init__(self, history: FrameHistory, identical_steps: int | None) -> None:
         self._history = history
-        self._identical_steps = identical_steps
+        self._identical_steps = identical_steps or 3
         self._handlers: dict[Role, Callable[[Run, Shape, int], None]] = {
             Role.UNKNOWN: self._unknown,
             Role.START: self._start,

@@ -7,7 +7,7 @@ from contextlib import suppress
 import httpx
 
 from diagtui_core.errors import InputError
-from diagtui_core.wording.redaction import WITHHELD, looks_private
+from diagtui_core.wording.redaction import WITHHELD, is_sensitive
 
 _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 _HEADER_VALUE = re.compile(r"[\t -~]*")
@@ -40,7 +40,7 @@ def build_request(url: str, headers: dict[str, str]) -> httpx.Request:
 def public_name(address: httpx.URL) -> str:
     origin = f"{address.scheme}://{address.netloc.decode()}"
     name = origin + _raw_path(address)
-    return f"{origin}/{WITHHELD}" if looks_private(name) else name
+    return f"{origin}/{WITHHELD}" if is_sensitive(name) else name
 
 
 def open_transport(address: httpx.URL) -> httpx.HTTPTransport:

@@ -82,12 +82,13 @@ class RunStream(Evidence):
             last_seen=last_seen,
             ended=run.closed or ending in CONCLUSIVE,
             counts=(
-                ("steps", f"{run.step_count:,}"),
-                ("tool calls", f"{run.calls:,}"),
-                ("errors", f"{run.total('tool_errors', 'turn_failed'):,}"),
-                ("frames", f"{frames:,}"),
+                ("steps", run.step_count),
+                ("tool calls", run.calls),
+                ("errors", run.total("tool_errors", "turn_failed")),
+                ("frames", frames),
             ),
             findings=in_reading_order(self._findings(view, verdict, last_seen)),
+            stale_at=view.as_of.micros + 1_000_000 if ending == OPEN else None,
             extra={"ending": ending},
         )
 

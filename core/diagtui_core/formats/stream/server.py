@@ -4,8 +4,9 @@ import re
 from functools import cache
 from typing import NamedTuple
 
+from diagtui_core.formats.stream import CODES
 from diagtui_core.formats.stream.frames import TRUNCATED, Frame
-from diagtui_core.wording.codes import code_map
+from diagtui_core.wording.codes import read_codes
 
 MANUAL_RECOVERY = "manual_recovery"
 TRUNCATION_MESSAGE = "The server's ledger of this run is truncated; the run itself may have gone on"
@@ -53,4 +54,4 @@ def code_in(text: bytes) -> str:
 
 @cache
 def _server_codes() -> frozenset[str]:
-    return frozenset(c.code for c in code_map().values() if (c.format, c.kind) == ("stream", "server"))
+    return frozenset(entry.code for entry in read_codes(CODES, "stream") if entry.kind == "server")

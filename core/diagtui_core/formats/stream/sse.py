@@ -6,8 +6,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from diagtui_core import limits
-from diagtui_core.formats.stream.frames import Frame, decode, is_known, missing_field, without_lone_surrogates
-from diagtui_core.sources.causes import why_unreadable
+from diagtui_core.formats.stream.frames import Frame, decode, is_known, missing_field
+from diagtui_core.sources.causes import why_unreadable, without_lone_surrogates
 from diagtui_core.sources.lines import OVERLONG, Block, LineFramer
 
 _OTHER_FIELDS = (b":", b"event:", b"id:", b"retry:")

@@ -26,7 +26,6 @@ from diagtui_core.instants import dated_time
 from diagtui_core.snapshot import Cell, Finding, Tone
 from diagtui_core.tables import Column, Row, Table
 from diagtui_core.timeline.history import Mark
-from diagtui_core.watch.standing import name_of
 
 _OVERVIEW, _EVENTS = "overview", "events"
 
@@ -41,12 +40,12 @@ class GoalScreen(ReplayingScreen):
         """`wake` asks for reading and indexing. `close` returns to the goal table, where there is one."""
         super().__init__(viewer)
         self._keymap, self._wake, self._close = keymap, wake, close
-        self._messages = Banner(viewer.reading)
+        self._messages = Banner(viewer.subject.record)
         self._title, self._tabs, self._banner = Canvas(id="title"), Tabs(keymap), Canvas(id="banner")
         self._body, self._timeline, self._keys = Container(id="body"), Timeline(), KeyBar(keymap)
         self._overview, self._events = (
             Overview(keymap),
-            EventsPage(keymap, viewer.reading.source.read_line_at),
+            EventsPage(keymap),
         )
         # A page is mounted when it is first shown, which keeps the first frame quick.
         self._pages: dict[str, Page] = {_OVERVIEW: self._overview, _EVENTS: self._events}
@@ -96,9 +95,9 @@ class GoalScreen(ReplayingScreen):
 
     def _title_line(self, frame: GoalFrame, width: int) -> InkLine:
         snapshot = frame.snapshot
-        names = [name_of(self.viewer.reading, snapshot)]
-        if snapshot and snapshot.session:
-            which = "1" if frame.evidence.picked else "latest"
+        names = [self.viewer.subject.name]
+        if snapshot and snapshot.session and snapshot.session not in names:
+            which = "1" if frame.subject.picked else "latest"
             others = f" ({which} of {snapshot.session_count:,})" if snapshot.session_count > 1 else ""
             # A hashed session id says enough in its first digits.
             names.append(
@@ -119,8 +118,8 @@ class GoalScreen(ReplayingScreen):
         line = [ink(f"+{self.viewer.unseen:,} new ", Tone.WARNING)] if self.viewer.unseen else []
         if frame.snapshot and self._tab != _OVERVIEW:
             stage, integrity = frame.snapshot.stage, frame.snapshot.integrity
-            if (now := frame.snapshot.now) and now.state.word != stage.word:
-                line += [muted("now "), ink(now.state.word, now.state.tone), muted(" · ")]
+            if (read := frame.snapshot.sessions_read) and read[0].activity.state != stage.word:
+                line += [muted("now "), ink(read[0].activity.state), muted(" · ")]
             line += [ink(stage.word, stage.tone), muted(" · "), ink(integrity.word, integrity.tone), gap()]
         return line
 
@@ -193,6 +192,7 @@ class GoalScreen(ReplayingScreen):
         target = self._evidence_line() if self._tab != _EVENTS else None
         position = self.frame.evidence.history.position_of_line(target) if isinstance(target, int) else None
         if isinstance(target, Finding):
+            self.viewer.subject.reveal(target)
             self.open_tab(self.tab_names.index(target.page if target.page in self.tab_names else _EVENTS))
             assert isinstance(self.page, TablePage)
             self.page.reveal(target)
@@ -255,13 +255,13 @@ class GoalScreen(ReplayingScreen):
 
     def action_session(self) -> None:
         frame = self.frame
-        choices = frame.evidence.sessions(frame.view) if frame.snapshot else []
+        choices = self.viewer.subject.choices(frame.view) if frame.snapshot else []
         if not choices:
             say(self.app, "There is no session to pick.")
             return
         picks = [None, *(choice.session for choice in choices)]
         rows = [Row([Cell("All, the latest first", Tone.ACCENT)])]
-        for session, seen, note in choices:
+        for session, seen, note, *_ in choices:
             when = (
                 "" if seen is None else dated_time(seen, frame.view.zone, seen_from=frame.view.as_of.micros)
             )
@@ -276,5 +276,5 @@ class GoalScreen(ReplayingScreen):
             self.viewer.pick(picks[index])
             self._wake()
 
-        current = picks.index(frame.evidence.picked) if frame.evidence.picked in picks else 0
+        current = picks.index(frame.subject.picked) if frame.subject.picked in picks else 0
         self.app.push_screen(Picker("Sessions", Table.of(columns, rows), current, pick))

@@ -7,16 +7,16 @@ from textual.app import ComposeResult
 from diagtui import actions, goal_table
 from diagtui.ui.launch import Launch
 from diagtui.ui.lines import InkLine, ink, muted, wrapped
-from diagtui.ui.monitor import Monitor
 from diagtui.ui.screens import ListScreen, bindings_for
 from diagtui.ui.widgets.canvas import Canvas
 from diagtui.ui.widgets.chrome import KeyBar, banner_lines, title_line
 from diagtui.ui.widgets.rows import TableRows
-from diagtui_core.reading import Reading
-from diagtui_core.snapshot import INTEGRITY_RANKS, Cell, Tone
+from diagtui_core.snapshot import Cell, Tone
 from diagtui_core.tables import Row, Table
 from diagtui_core.timeline.selection import Filter
+from diagtui_core.watch.monitor import Monitor
 from diagtui_core.watch.standing import Standing
+from diagtui_core.watch.subject import Subject
 from diagtui_core.wording.text import plural
 
 # Each order's first key; attention breaks the ties.
@@ -25,7 +25,7 @@ _ORDERS: dict[str, Callable[[Standing], int | str]] = {
     "goal": lambda row: row.name.casefold(),
     "stage": lambda row: row.condition or (row.snapshot.stage.word if row.snapshot else ""),
     "last seen": lambda row: -(row.last_seen or 0),
-    "integrity": lambda row: -INTEGRITY_RANKS[row.snapshot.integrity.word] if row.snapshot else 1,
+    "integrity": lambda row: -row.snapshot.integrity.rank if row.snapshot else 1,
 }
 
 
@@ -33,17 +33,17 @@ class GoalsScreen(ListScreen):
     BINDINGS = bindings_for(actions.TABLE)
     ACTIONS = {"Goals": actions.TABLE, "Moving": actions.MOVING}
 
-    def __init__(self, launch: Launch, monitor: Monitor, open_goal: Callable[[Reading], None]) -> None:
+    def __init__(self, launch: Launch, monitor: Monitor, open_goal: Callable[[Subject], None]) -> None:
         super().__init__()
         self._launch, self._monitor, self._open_goal = launch, monitor, open_goal
         self._title, self._banner = Canvas(id="title"), Canvas(id="banner")
         self._keys = KeyBar(launch.keymap)
         self._rows = TableRows(classes="panel list")
         self._about, self._empty = Canvas(id="about", classes="panel"), Canvas(id="empty", classes="panel")
-        self._shown: list[tuple[Reading, Standing]] = []
+        self._shown: list[tuple[Subject, Standing]] = []
         self._order, self._reversed, self._filter = "attention", False, ""
         # Until the user picks a row, the cursor rests on whichever comes first.
-        self._chosen: Reading | None = None
+        self._chosen: Subject | None = None
 
     def compose(self) -> ComposeResult:
         yield from (self._title, self._banner, self._rows, self._about, self._empty, self._keys)
@@ -81,7 +81,7 @@ class GoalsScreen(ListScreen):
             "",
             "No goal matches.",
         )
-        place = next((index for index, (reading, _) in enumerate(shown) if reading is self._chosen), None)
+        place = next((index for index, (subject, _) in enumerate(shown) if subject is self._chosen), None)
         self._rows.show_table(table, place if self._chosen else 0)
         order = f"by {self._order}{', reversed' if self._reversed else ''}"
         self._rows.caption(f"Goals matching {self._filter}" if self._filter else "Goals", order)
@@ -97,11 +97,11 @@ class GoalsScreen(ListScreen):
             [*([("back", "Clear")] if self._filter else []), *hints, ("command_palette", "Palette")]
         )
 
-    def _arranged(self, standings: dict[Reading, Standing], as_of: int) -> list[tuple[Reading, Standing]]:
+    def _arranged(self, standings: dict[Subject, Standing], as_of: int) -> list[tuple[Subject, Standing]]:
         wanted, first_key = Filter.parse(self._filter), _ORDERS[self._order]
         rows = [
-            (reading, row)
-            for reading, row in standings.items()
+            (subject, row)
+            for subject, row in standings.items()
             if not self._filter or wanted.matches(goal_table.searchable(row, as_of))
         ]
         return sorted(
@@ -159,7 +159,7 @@ def _about_lines(row: Standing, width: int, height: int) -> list[InkLine]:
     if snapshot and (worst := snapshot.worst_open):
         said = [ink(f"{worst.severity.value} ", worst.severity.tone, bold=True), ink(worst.message)]
     elif snapshot and not row.explanation:
-        state = snapshot.now.state if snapshot.now else snapshot.visibility
+        state = snapshot.visibility
         said = [ink(state.word, state.tone), muted(f": {state.note}")]
     else:
         said = [ink(row.explanation)]

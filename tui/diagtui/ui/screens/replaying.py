@@ -34,8 +34,8 @@ class ReplayingScreen(ListScreen):
 
     def problems(self) -> list[int]:
         """Findings of the whole record, so that the timeline shows those ahead of the cursor too."""
-        if self._problems[0] != self.viewer.reading.revision:
-            self._problems = (self.viewer.reading.revision, problem_positions(self.viewer.live()))
+        if self._problems[0] != self.viewer.subject.revision:
+            self._problems = (self.viewer.subject.revision, problem_positions(self.viewer.live()))
         return self._problems[1]
 
     def keep_playing(self) -> None:
@@ -56,7 +56,7 @@ class ReplayingScreen(ListScreen):
             ("seek", "Seek"),
             ("slower faster", "Speed"),
             ("next_problem", "Problem"),
-            ("previous_turn next_turn", self.viewer.reading.evidence.turn_word.capitalize()),
+            ("previous_turn next_turn", self.viewer.subject.evidence.turn_word.capitalize()),
             *([("skip_silence", silences)] if self.replay.history.timed else []),
         ]
 
@@ -98,10 +98,10 @@ class ReplayingScreen(ListScreen):
         self.moved_in_time()
 
     def action_next_turn(self) -> None:
-        self.jump(self.viewer.reading.evidence.turn_word, (Mark.TURN,), 1)
+        self.jump(self.viewer.subject.evidence.turn_word, (Mark.TURN,), 1)
 
     def action_previous_turn(self) -> None:
-        self.jump(self.viewer.reading.evidence.turn_word, (Mark.TURN,), -1)
+        self.jump(self.viewer.subject.evidence.turn_word, (Mark.TURN,), -1)
 
     async def action_seek(self) -> None:
         replay = self.replay

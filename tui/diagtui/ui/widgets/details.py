@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from diagtui.ui.keymap import Keymap
 from diagtui.ui.lines import Ink, InkLine, fitted, gap, ink, muted, width_of, wrapped
 from diagtui.ui.widgets.canvas import Canvas
+from diagtui_core.formats import look_up
 from diagtui_core.snapshot import Cell, Tone
 from diagtui_core.tables import Detail, Span
-from diagtui_core.wording.codes import look_up
 from diagtui_core.wording.text import duration
 
 _WIDEST_LABEL = 26

@@ -1,14 +1,12 @@
 """The Events tab: every event, filtered, with the selected one's detail."""
 
-from collections.abc import Callable
-
 from diagtui.ui.event_table import event_cells, event_columns, event_detail
 from diagtui.ui.frame import GoalFrame
 from diagtui.ui.keymap import Keymap
 from diagtui.ui.widgets.page import TablePage
 from diagtui_core.snapshot import Finding
 from diagtui_core.tables import Row, Table
-from diagtui_core.timeline.history import Event, Mark
+from diagtui_core.timeline.history import Mark
 from diagtui_core.timeline.replay import next_marked
 from diagtui_core.timeline.selection import Filter, Query, Selection
 from diagtui_core.wording.text import plural
@@ -17,21 +15,19 @@ _HIDDEN_PROBLEMS_SKIPPED = 5_000
 
 
 class EventsPage(TablePage):
-    def __init__(self, keymap: Keymap, read_line: Callable[[int], bytes]) -> None:
+    def __init__(self, keymap: Keymap) -> None:
         super().__init__(keymap)
         self.filter_text = ""
         self.with_routine = False
-        self._read_line = read_line
         self._frame: GoalFrame | None = None
         self._selection: Selection | None = None
-        self._upcoming: list[Event] = []
         self._recorded = 0
         # The event to put the cursor on, once the index has got that far.
         self._wanted: int | None = None
 
     @property
     def position(self) -> int:
-        """The selected event's place in the history. Events that are not recorded yet stand after its end."""
+        """The selected event's place in the history."""
         if self._selection is None or self._frame is None:
             return 0
         cursor = self.rows.cursor
@@ -53,11 +49,10 @@ class EventsPage(TablePage):
         selection = self._index(frame)
         indexing = selection.work()
         self._recorded = selection.count_before(frame.count)
-        self._upcoming = [event for event in frame.upcoming if selection.query.admits_event(event)]
         empty = "Searching…" if indexing else "No event matches." if frame.count else "No event yet."
         table = Table(
             event_columns(frame, with_routine=self.with_routine),
-            self._recorded + len(self._upcoming),
+            self._recorded,
             self._row,
             "",
             empty,
@@ -78,10 +73,6 @@ class EventsPage(TablePage):
         position = frame.position_of(finding) if frame else None
         if frame and position is not None:
             self.reveal_position(position)
-            if finding.other_file and finding.time is not None and position >= frame.count:
-                self._wanted = None
-                earlier = sum((event.time or 0) < finding.time for event in self._upcoming)
-                self.rows.move_to(self._recorded + earlier)
 
     def reveal_position(self, position: int) -> None:
         """Lifts whatever would hide the event."""
@@ -127,24 +118,16 @@ class EventsPage(TablePage):
     def _row(self, index: int) -> Row:
         frame, selection = self._frame, self._selection
         assert frame is not None and selection is not None
-        if (
-            index >= self._recorded + len(self._upcoming)
-            or len(selection.positions) <= index < self._recorded
-        ):
+        if index >= min(self._recorded, len(selection.positions)):
             return Row(())
-        position = selection.positions[index] if index < self._recorded else None
-        event = self._upcoming[index - self._recorded] if position is None else frame.evidence.event(position)
-        return Row(
-            event_cells(event, frame),
-            event.line,
-            lambda: event_detail(event, position, frame, self._read_line),
-        )
+        position = selection.positions[index]
+        event = frame.evidence.event(position)
+        return Row(event_cells(event, frame), event.line, lambda: event_detail(event, position, frame))
 
     def _state(self, frame: GoalFrame, indexing: bool) -> str:
         hidden = frame.count - self._recorded
         narrowed = self.filter_text or frame.evidence.picked
         parts = [
-            "log = not in the ledger yet" if self._upcoming else "",
             "indexing…"
             if indexing
             else f"{hidden:,} {'hidden' if narrowed else 'routine folded'}"

@@ -13,8 +13,9 @@ from diagtui.ui.widgets.details import DetailPane
 from diagtui.ui.widgets.findings import Findings, finding_detail
 from diagtui.ui.widgets.page import Page
 from diagtui.ui.widgets.rows import column_widths, row_line, title_cells
-from diagtui_core.snapshot import Badge, Snapshot, Tone
+from diagtui_core.snapshot import Badge, Integrity, Snapshot, Tone
 from diagtui_core.tables import Detail, Table
+from diagtui_core.timeline.history import Event
 from diagtui_core.timeline.selection import Query
 
 _RECENT_SEARCHED = 1_000
@@ -57,7 +58,7 @@ class Overview(Page):
             self._show_preview(frame)
             return
         self._shown = shown
-        self._now.display = snapshot is not None and snapshot.now is not None
+        self._now.display = snapshot is not None and bool(snapshot.sessions_read)
         if snapshot is None:
             self._show_no_verdict(frame)
         else:
@@ -65,7 +66,7 @@ class Overview(Page):
             self._show_findings(snapshot, frame)
             self._show_last_seen(snapshot, frame)
         hint = snapshot.hint if snapshot and frame.view.cursor is None else ""
-        self._recent.caption("Recent events", "log = not in the ledger yet" if frame.upcoming else hint)
+        self._recent.caption("Recent events", hint)
         self._recent.show(lambda width, height: _recent_lines(frame, width, height))
         self._meaning.show_detail(finding_detail(self.rows.current) if self.rows.current else None)
         self._preview.caption(frame.evidence.pages[0].capitalize())
@@ -76,8 +77,7 @@ class Overview(Page):
         snapshot = self._frame.snapshot if self._frame else None
         if snapshot is None:
             return []
-        badges = [
-            *([snapshot.now.state] if snapshot.now else []),
+        badges: list[Badge | Integrity] = [
             snapshot.visibility,
             *(snapshot.signals or ()),
         ]
@@ -86,6 +86,9 @@ class Overview(Page):
         return chosen + [Detail(badge.word, text=badge.note, code=badge.word) for badge in badges]
 
     def _show_last_seen(self, snapshot: Snapshot, frame: GoalFrame) -> None:
+        if snapshot.sessions_read:
+            self._now.caption("Now", "from the agent's log")
+            self._now.show(lambda width, _: summary.now_lines(snapshot, frame.view.as_of.micros, width))
         self._seen.caption("Last seen", "diagtui", snapshot.visibility.tone)
         self._seen.show(lambda width, _: summary.last_seen_card(snapshot, frame, width))
 
@@ -107,7 +110,7 @@ class Overview(Page):
         self.rows.show_findings((), frame.table("findings").empty, with_session=False)
 
     def _show_cards(self, snapshot: Snapshot, frame: GoalFrame) -> None:
-        whose = "ledger-wide" if snapshot.session_count > 1 else snapshot.authority
+        whose = "ledger-wide" if snapshot.session_count > 1 else snapshot.authority or "the log"
         stage, integrity = snapshot.stage, snapshot.integrity
         replaying = frame.view.cursor is not None
         self._stage.caption("Stage", "at the cursor" if replaying else whose, stage.tone)
@@ -120,9 +123,6 @@ class Overview(Page):
                 summary.figure_lines(snapshot, width) + summary.activity_lines(frame, width, rows)
             )
         )
-        if now := snapshot.now:
-            self._now.caption("Now", "from the harness's log", now.state.tone)
-            self._now.show(lambda width, _: summary.now_lines(now, width))
 
     def _show_findings(self, snapshot: Snapshot, frame: GoalFrame) -> None:
         findings, worst, first = snapshot.findings, snapshot.worst_open, snapshot.first_problem
@@ -169,7 +169,7 @@ def _recent_lines(frame: GoalFrame, width: int, height: int) -> list[InkLine]:
     if snapshot is None:
         return []
     query = Query(session=snapshot.session if frame.evidence.picked else None)
-    events = [event for event in frame.upcoming if query.admits_event(event)][::-1]
+    events: list[Event] = []
     for position in range(frame.count - 1, max(frame.count - _RECENT_SEARCHED, 0) - 1, -1):
         if len(events) >= height:
             break

@@ -1,20 +1,21 @@
 """Paints the top of the overview: the three cards, the Now panel, and counts, signals and activity."""
 
 from diagtui.glyphs import sparkline
+from diagtui.telling import activity_facts, count_told, doing
 from diagtui.ui.frame import GoalFrame
 from diagtui.ui.lines import Ink, InkLine, flowed, gap, ink, muted, width_of, wrapped
 from diagtui_core.instants import dated_time
-from diagtui_core.snapshot import Badge, Now, Snapshot, Tone
+from diagtui_core.snapshot import Badge, Integrity, Snapshot, Tone
 from diagtui_core.wording.text import age
 
 _CARD_LINES = 3
 
 
-def headline(badge: Badge) -> Ink:
+def headline(badge: Badge | Integrity) -> Ink:
     return ink(badge.word.upper(), badge.tone, bold=True)
 
 
-def badge_card(badge: Badge, width: int) -> list[InkLine]:
+def badge_card(badge: Badge | Integrity, width: int) -> list[InkLine]:
     return _at_most([*wrapped([headline(badge)], width), *wrapped([muted(badge.note)], width)], _CARD_LINES)
 
 
@@ -42,13 +43,15 @@ def _at_most(lines: list[InkLine], count: int) -> list[InkLine]:
     return lines if len(lines) <= count else [*lines[: count - 1], [*lines[count - 1], gap(), *lines[count]]]
 
 
-def now_lines(now: Now, width: int) -> list[InkLine]:
-    facts = ([muted(f"{label} "), ink(value)] for label, value in now.facts)
-    return flowed([[headline(now.state), ink(f"  {now.state.note}")], *facts], width)
+def now_lines(snapshot: Snapshot, as_of: int, width: int) -> list[InkLine]:
+    activity = snapshot.sessions_read[0].activity
+    facts = ([muted(f"{label} "), ink(value)] for label, value in activity_facts(activity, snapshot, as_of))
+    state = ink(activity.state.upper(), Tone.ACCENT, bold=True)
+    return flowed([[state, ink(f"  {doing(activity, as_of)}")], *facts], width)
 
 
 def figure_lines(snapshot: Snapshot, width: int) -> list[InkLine]:
-    parts = [[muted(f"{label} "), ink(value, bold=True)] for label, value in snapshot.counts]
+    parts = [[muted(f"{label} "), ink(count_told(value), bold=True)] for label, value in snapshot.counts]
     for index, signal in enumerate(snapshot.signals or ()):
         label = [muted("signals ")] if index == 0 else []
         parts.append(
@@ -67,7 +70,7 @@ def activity_lines(frame: GoalFrame, width: int, rows: int) -> list[InkLine]:
     history = frame.evidence.history
     if not frame.count or not history.timed:
         return []
-    start, end, zone = history.times[0], history.times[frame.count - 1], frame.view.zone
+    start, end, zone = history.time_at(0), history.time_at(frame.count - 1), frame.view.zone
     left = muted(dated_time(start, zone, seen_from=end) + " ")
     right = muted(" " + dated_time(end, zone, seen_from=end))
     track = width - width_of([left, right])

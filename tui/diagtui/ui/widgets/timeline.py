@@ -70,7 +70,7 @@ def _strips(
     history: History[Label], end: int, problems: Sequence[int], width: int
 ) -> tuple[InkLine, InkLine]:
     """One run a column, for the marks and for the bars."""
-    slices = list(pairwise(history.edges(history.times[0], end, width)))
+    slices = list(pairwise(history.edges(history.time_at(0), end, width)))
     heights = sparkline([stop - start for start, stop in slices])[0].replace(" ", "─")
     every = history.marks()
     marks, bars = [], []

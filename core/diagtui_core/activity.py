@@ -1,0 +1,112 @@
+"""What an agent is doing and what it has spent, in words that no format owns."""
+
+from enum import StrEnum
+from operator import add, sub
+from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import astuple
+
+
+class State(StrEnum):
+    IDLE = "idle"
+    MODEL_RUNNING = "model_running"
+    TOOL_RUNNING = "tool_running"
+    RETRYING = "retrying"
+    WAITING_FOR_APPROVAL = "waiting_for_approval"
+    WAITING_FOR_ANSWER = "waiting_for_answer"
+    # The turn has ended, but a subagent or a job that it began has not.
+    BACKGROUND_RUNNING = "background_running"
+
+
+class Outlook(StrEnum):
+    """The one thing to say of an agent at a glance, from the most to the least in need of a person."""
+
+    STUCK = "stuck"
+    NEEDS_YOU = "needs_you"
+    STOPPED = "stopped"
+    WORKING = "working"
+    CANNOT_TELL = "cannot_tell"
+    IDLE = "idle"
+
+    @property
+    def urgency(self) -> int:
+        return _URGENCIES[self]
+
+
+_URGENCIES = {outlook: rank for rank, outlook in enumerate(reversed(Outlook))}
+
+
+class Liveness(StrEnum):
+    """Of the process that writes a log. One in another container is not visible either."""
+
+    ALIVE = "alive"
+    NOT_VISIBLE = "not_visible"
+    UNKNOWN = "unknown"
+
+
+class Share(NamedTuple):
+    part: int
+    whole: int
+
+    def __str__(self) -> str:
+        return f"{self.part:,}/{self.whole:,}"
+
+
+class RateLimit(Struct, frozen=True, array_like=True):
+    used_percent: float
+    window_minutes: int | None = None
+    resets_at: int | None = None
+
+
+class Spent(Struct, gc=False):
+    """Running totals. Times are in microseconds; `input` is what was not read from a cache."""
+
+    requests: int = 0
+    input: int = 0
+    cached: int = 0
+    output: int = 0
+    calls: int = 0
+    failures: int = 0
+    model_time: int = 0
+    tool_time: int = 0
+    waiting_time: int = 0
+
+    def __add__(self, other: "Spent") -> "Spent":
+        return Spent(*map(add, astuple(self), astuple(other)))
+
+    def __sub__(self, other: "Spent") -> "Spent":
+        return Spent(*map(sub, astuple(self), astuple(other)))
+
+    @property
+    def tokens(self) -> int:
+        return self.input + self.cached + self.output
+
+    @property
+    def time(self) -> int:
+        return self.model_time + self.tool_time + self.waiting_time
+
+
+class Activity(Struct, frozen=True, kw_only=True):
+    """One agent at one moment. What its record cannot know is None."""
+
+    agent: str
+    state: State
+    since: int | None = None
+    tool: str | None = None
+    turn: int | None = None
+    step: int | None = None
+    # Of the request that is under way.
+    retries: int = 0
+    last_event: int | None = None
+    model: str | None = None
+    # Those of its subagents are included.
+    tokens: int | None = None
+    tokens_in_trouble: int | None = None
+    context: int | None = None
+    context_window: int | None = None
+    plan: Share | None = None
+    rate_limits: tuple[RateLimit, ...] = ()
+    writer: Liveness = Liveness.UNKNOWN
+    # Those at work, at any depth.
+    subagents: tuple["Activity", ...] = ()

@@ -1,0 +1,165 @@
+"""A session log's acts as a history: a row for each, and the acts themselves packed away in pages."""
+
+from functools import reduce
+from operator import or_
+
+import msgspec
+
+from diagtui_core.agent import acts
+from diagtui_core.agent.acts import Act, Ending, Outcome, Role
+from diagtui_core.instants import SECOND
+from diagtui_core.snapshot import Tone
+from diagtui_core.timeline.history import History, Label, Mark
+from diagtui_core.wording.redaction import plain_name
+
+_PAGE = 1024
+_pack = msgspec.msgpack.Encoder().encode
+_unpack = msgspec.msgpack.Decoder(list[reduce(or_, acts.KINDS)]).decode  # type: ignore[misc]
+# So many events before a step back in time can be strays, and are pulled back into line.
+_STRAYS = 16
+_NAMED_LABELS = 10_000
+
+_PLAIN_LABELS: dict[type[Act], Label] = {
+    acts.Noted: Label("noted", tone=Tone.MUTED, routine=True),
+    acts.TurnBegan: Label("turn_started", tone=Tone.ACTIVE, mark=Mark.TURN),
+    acts.Prompted: Label("user_message"),
+    acts.ModelAsked: Label("model_asked", tone=Tone.MUTED, routine=True),
+    acts.ModelAnswered: Label("model_answered", tone=Tone.MUTED, routine=True),
+    acts.Charged: Label("tokens", tone=Tone.MUTED, routine=True),
+    acts.Gauged: Label("gauges", tone=Tone.MUTED, routine=True),
+    acts.CallStarted: Label("tool_started", tone=Tone.MUTED, phase=Tone.ACCENT, routine=True),
+    acts.PersonAnswered: Label("person_answered"),
+    acts.Compacted: Label("compacted", tone=Tone.INFO, mark=Mark.COMPACTION),
+    acts.JobStarted: Label("job_started"),
+    acts.JobEnded: Label("job_ended"),
+    acts.Resumed: Label("session_resumed", tone=Tone.INFO, phase=Tone.MUTED, mark=Mark.RESTART),
+    acts.Closed: Label("session_closed", phase=Tone.MUTED),
+}
+
+
+class ActHistory(History[Label]):
+    def __init__(self) -> None:
+        super().__init__()
+        self.add_owner("")
+        self._pages: list[bytes] = []
+        self._fresh: list[Act] = []
+        self._plain = {kind: self.label_id(label) for kind, label in _PLAIN_LABELS.items()}
+        self._known: dict[tuple[object, ...], int] = {}
+        # A call's end does not name its tool.
+        self._open: dict[int, tuple[str, bool, bool]] = {}
+
+    def extend(self, new: list[Act]) -> None:
+        """`turns` and `steps` are the fold's to fill."""
+        plain = self._plain
+        self.labels.fromlist(
+            [self._label_of(act) if type(act) not in plain else plain[type(act)] for act in new]
+        )
+        self.lines.fromlist([act.line for act in new])
+        self.owners.frombytes(bytes(self.owners.itemsize * len(new)))
+        times = [act.time for act in new]
+        if times == sorted(times) and times[0] >= (self.times[-1] if self.times else 0) > 0:
+            self.times.fromlist(times)
+        else:
+            for time in times:
+                self._append_time(time)
+        self._fresh += new
+
+    def acts(self, start: int, stop: int) -> list[Act]:
+        first, packed = start // _PAGE, len(self._pages)
+        found: list[Act] = []
+        for page in self._pages[first : -(-stop // _PAGE)]:
+            found += _unpack(page)
+        origin = min(first, packed) * _PAGE
+        if stop > packed * _PAGE:
+            found += self._fresh
+        return found[start - origin : stop - origin]
+
+    def pack(self) -> None:
+        while len(self._fresh) >= _PAGE:
+            self._pages.append(_pack(self._fresh[:_PAGE]))
+            del self._fresh[:_PAGE]
+
+    def shed(self, count: int) -> None:
+        del self._pages[: count // _PAGE]
+        super().shed(count)
+
+    def _append_time(self, time: int) -> None:
+        """Replay needs times that never decrease, and one wrong time must not hold up all that follow."""
+        times = self.times
+        last = times[-1] if times else 0
+        if time and not last:
+            times[:] = type(times)("q", [time]) * len(times)
+        elif time and last - time >= 60 * SECOND:
+            start = self.count_until(time)
+            if 0 < start >= len(times) - _STRAYS:
+                times[start:] = type(times)("q", [time]) * (len(times) - start)
+                last = time
+        times.append(max(time, last))
+
+    def _label_of(self, act: Act) -> int:
+        key: tuple[object, ...]
+        if isinstance(act, acts.CallBegan):
+            if len(self._open) > 2 * _PAGE:
+                self._open.clear()
+            call = self._open[act.key] = (act.tool, act.inner, act.role is Role.SCRIPT)
+            key = (call, None)
+        elif isinstance(act, acts.CallEnded):
+            call = self._open.pop(act.key, ("", False, False))
+            key = (call, act.outcome, act.exit_code, act.code)
+        else:
+            return self._id_of(_rare_label(act))
+        known = self._known.get(key)
+        if known is None:
+            known = self._id_of(_call_label(*call, act))
+            if len(self._known) < _NAMED_LABELS:
+                self._known[key] = known
+        return known
+
+    def _id_of(self, label: Label) -> int:
+        """The model chooses names, so there may be no end to them."""
+        if len(self.label_table) >= _NAMED_LABELS:
+            label = msgspec.structs.replace(label, name="(others)" if label.name else "", note="")
+        return self.label_id(label)
+
+
+def _call_label(tool: str, inner: bool, script: bool, act: acts.CallBegan | acts.CallEnded) -> Label:
+    """A script's own calls say more than it does, so it is folded away unless it fails."""
+    name = f"↳ {tool}" if inner else tool
+    if isinstance(act, acts.CallBegan):
+        return Label("tool_called", name, tone=Tone.ACCENT, phase=Tone.ACCENT, routine=script)
+    if act.outcome is Outcome.FAILED:
+        note = f"exit {act.exit_code}" if act.exit_code is not None else f"error {act.code}".strip()
+        return Label("tool_completed", name, note, Tone.WARNING, mark=Mark.WARNING)
+    return Label("tool_completed", name, act.outcome.value, routine=script)
+
+
+def _rare_label(act: Act) -> Label:
+    match act:
+        case acts.TurnEnded(how=Ending.COMPLETED | Ending.UNKNOWN):
+            return Label(
+                "turn_ended", note=act.how.value, tone=Tone.OK, phase=Tone.MUTED, routine=act.tentative
+            )
+        case acts.TurnEnded(how=Ending.FAILED | Ending.KILLED):
+            return Label(
+                "turn_ended", "", f"{act.how.value} {act.code}".strip(), Tone.ERROR, Tone.ERROR, Mark.ERROR
+            )
+        case acts.TurnEnded():
+            return Label("turn_ended", "", act.how.value, Tone.WARNING, Tone.MUTED, Mark.WARNING)
+        case acts.PersonAsked():
+            note = "approval" if act.approval else "question"
+            return Label("person_asked", act.tool, note, Tone.WARNING, Tone.WARNING, Mark.WAIT)
+        case acts.ChildStarted():
+            return Label("subagent_started", plain_name(act.child)[-8:], tone=Tone.INFO)
+        case acts.ChildEnded():
+            return Label("subagent_ended", plain_name(act.child)[-8:], tone=Tone.INFO)
+        case acts.GoalChanged(blocked=False):
+            return Label("goal_changed")
+        case acts.GoalChanged():
+            return Label("goal_changed", "", "blocked", Tone.WARNING, mark=Mark.WAIT)
+        case acts.Retried():
+            return Label("model_retried", "", act.code, Tone.WARNING, mark=Mark.WARNING)
+        case acts.Erred():
+            return Label("agent_error", "", act.code, Tone.ERROR, mark=Mark.ERROR)
+        case acts.Damaged():
+            return Label(act.code, tone=Tone.WARNING, mark=Mark.WARNING)
+    raise TypeError(type(act))

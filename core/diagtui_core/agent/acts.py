@@ -1,0 +1,219 @@
+"""The things that an agent does, in words that no format owns. An act never holds text.
+
+Every `str` here is shown as it is, so a parser passes it through `plain_name`. A `key` pairs a beginning
+with its end, and a digest says only whether two things are equal; 0 is a digest that the record lacks.
+"""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+from diagtui_core.activity import RateLimit, Share
+
+
+class Ending(StrEnum):
+    COMPLETED = "completed"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+    # At the model's output limit.
+    CUT_SHORT = "cut_short"
+    # Without an error, and without doing its work.
+    UNFINISHED = "unfinished"
+    # Its process died.
+    KILLED = "killed"
+    # The record has no end for it, or one that says nothing of success.
+    UNKNOWN = "unknown"
+
+
+class Role(StrEnum):
+    READ = "read"
+    EDIT = "edit"
+    RUN = "run"
+    # A poll or a sleep, which repeats in healthy work.
+    WAIT = "wait"
+    # It starts or waits for a subagent.
+    DELEGATE = "delegate"
+    # A program of the model's, which makes calls of its own.
+    SCRIPT = "script"
+    OTHER = "other"
+
+
+class Outcome(StrEnum):
+    OK = "ok"
+    FAILED = "failed"
+    # Refused or interrupted by a person, or lost with its process: no failure of the agent's.
+    DROPPED = "dropped"
+
+
+# The code of a dropped call whose process died.
+LOST = "lost"
+
+
+class Tokens(Struct, frozen=True, array_like=True, gc=False):
+    # Not read from a cache; cache writes are included.
+    input: int
+    cached: int
+    output: int
+    # 0 where these only add to a request that was counted already.
+    requests: int = 1
+
+
+class Act(Struct, tag=True, array_like=True, gc=False):
+    # In microseconds, as recorded, so it may step back. 0 where the record has none.
+    time: int
+    line: int
+
+
+class Noted(Act):
+    """Something was written that tells nothing more."""
+
+
+class TurnBegan(Act):
+    # The record's own, where it numbers its turns.
+    number: int | None = None
+
+
+class TurnEnded(Act):
+    how: Ending = Ending.COMPLETED
+    # The kind of error.
+    code: str = ""
+    # When a usage limit that ended it resets.
+    resets_at: int | None = None
+    # The record has no sure mark of the end: if the work goes on, this never happened.
+    tentative: bool = False
+
+
+class Prompted(Act):
+    """A person spoke, so nothing that went before counts towards a loop. It follows its `TurnBegan`."""
+
+
+class ModelAsked(Act):
+    """Like an answer, it ends any call that is still open: the model would not go on without its result."""
+
+    # The record's own, where it numbers its steps.
+    step: int | None = None
+
+
+class ModelAnswered(Act):
+    """Once for each reply, and before the reply's calls."""
+
+    model: str = ""
+    tokens: Tokens | None = None
+
+
+class Retried(Act):
+    """A request failed and is made again. That is no answer."""
+
+    code: str = ""
+
+
+class Charged(Act):
+    """Tokens that are logged apart from a reply. They are no sign of work."""
+
+    tokens: Tokens
+    model: str = ""
+
+
+class CallBegan(Act):
+    key: int
+    tool: str
+    role: Role = Role.OTHER
+    # Of the tool and its arguments, less the cosmetic ones.
+    digest: int = 0
+    # As the call itself declared it, in microseconds.
+    timeout: int = 0
+    # Made by a script that is open, and not by the model.
+    inner: bool = False
+    # It may be waiting for an approval that the record would not show.
+    gated: bool = False
+
+
+class CallStarted(Act):
+    """A gated call is now really running."""
+
+    key: int
+
+
+class CallEnded(Act):
+    key: int
+    outcome: Outcome = Outcome.OK
+    # Of the result.
+    digest: int = 0
+    exit_code: int | None = None
+    # The kind of error.
+    code: str = ""
+
+
+class PersonAsked(Act):
+    """It is over at `PersonAnswered`, at the end of the call that has its key, or at `Prompted`."""
+
+    key: int
+    approval: bool
+    tool: str = ""
+    # False where the agent works on meanwhile. Such a question outlasts its call and its turn.
+    blocking: bool = True
+
+
+class PersonAnswered(Act):
+    key: int
+
+
+class Compacted(Act):
+    """The context was summarised."""
+
+
+class ChildStarted(Act):
+    # The id by which the subagent's log is found. Unlike other names it is screened only when shown.
+    child: str
+
+
+class ChildEnded(Act):
+    child: str
+
+
+class JobStarted(Act):
+    """Work that goes on after its call has returned."""
+
+    key: int
+
+
+class JobEnded(Act):
+    key: int
+
+
+class GoalChanged(Act):
+    blocked: bool
+
+
+class Erred(Act):
+    """The agent reported an error of its own, which need not end its turn."""
+
+    code: str = ""
+
+
+class Resumed(Act):
+    """A new process took the session up. Whatever the one before left open died with it."""
+
+
+class Closed(Act):
+    """The session was ended on purpose."""
+
+
+class Gauged(Act):
+    """New readings; None leaves one as it was."""
+
+    model: str | None = None
+    context: int | None = None
+    context_window: int | None = None
+    plan: Share | None = None
+    rate_limits: tuple[RateLimit, ...] | None = None
+
+
+class Damaged(Act):
+    """The record is flawed here. `code` is in the code map."""
+
+    code: str
+    cause: str = ""
+
+
+KINDS = tuple(Act.__subclasses__())

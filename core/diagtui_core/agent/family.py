@@ -1,0 +1,61 @@
+"""An agent with its subagents, and the moment at which they are judged. This is all that a rule sees."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from diagtui_core.activity import Liveness, Spent
+from diagtui_core.agent.track import Track
+
+
+class Presence(Struct, frozen=True):
+    """What is known of an agent from outside its acts."""
+
+    writer: Liveness = Liveness.UNKNOWN
+    # The writer's absence is news: this is the log that it wrote, and no copy.
+    original: bool = False
+    # The record itself shows that the process left.
+    exited: bool = False
+    # Its process says that it waits for a person: True for an approval, False for an answer.
+    awaits_approval: bool | None = None
+
+
+class Agent(Struct, frozen=True):
+    track: Track
+    # Fit to show.
+    name: str
+    presence: Presence = Presence()
+    subagents: tuple["Agent", ...] = ()
+    # For a subagent: the line of the first agent's log at which it, or its parent, began.
+    origin_line: int | None = None
+    # Its parent was told of its end, or the session went on in another file. Nothing of it is running.
+    over: bool = False
+
+    @property
+    def working(self) -> bool:
+        return self.track.turn is not None and not self.over
+
+    def everyone(self) -> Iterator["Agent"]:
+        """Itself first. A loop, since subagents nest to any depth."""
+        waiting = [self]
+        while waiting:
+            yield (agent := waiting.pop())
+            waiting += reversed(agent.subagents)
+
+    def spent(self) -> Spent:
+        return sum((agent.track.spent for agent in self.everyone()), Spent())
+
+
+class Moment(NamedTuple):
+    as_of: int
+    wall: int | None = None
+    live: bool = False
+    # For a record without times: since when it has been silent, if anyone was looking.
+    silent_since: int | None = None
+
+
+class Due(NamedTuple):
+    """From a rule: nothing is wrong yet, but at this time something may be."""
+
+    time: int

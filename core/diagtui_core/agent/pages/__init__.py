@@ -1,0 +1,1 @@
+"""The tables that every agent has, whatever its format."""

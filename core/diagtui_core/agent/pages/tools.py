@@ -1,0 +1,57 @@
+"""The Tools page: calls, failures and durations by tool."""
+
+from diagtui_core.agent.calls import Call, ToolRecord
+from diagtui_core.agent.track import Track
+from diagtui_core.snapshot import Cell, Tone
+from diagtui_core.tables import Column, Detail, Row, Table
+from diagtui_core.wording.text import duration, plural
+
+_MEDIAN_OVER = 2_000
+_COLUMNS = (
+    Column("Tool", 12, grow=1),
+    Column("Calls", 7, right=True),
+    Column("Errors", 7, right=True),
+    Column("Median", 8, right=True, optional=1),
+    Column("Slowest", 8, right=True, optional=2),
+    Column("Open", 5, right=True),
+)
+
+
+def tools_table(track: Track | None, as_of: int, note: str) -> Table:
+    records = {tool: record.copy() for tool, record in track.tools.items()} if track else {}
+    open_calls = list(track.calls.values()) if track else []
+    tools = sorted(records, key=lambda tool: (-records[tool].calls, tool))
+
+    def row(index: int) -> Row:
+        tool = tools[index]
+        record = records[tool]
+        still_open = [call for call in open_calls if call.tool == tool]
+        recent = record.durations.last(_MEDIAN_OVER)
+        cells = (
+            Cell(tool, Tone.ACCENT),
+            Cell(f"{record.calls:,}"),
+            Cell(f"{record.error_count:,}", Tone.WARNING if record.errors else Tone.MUTED),
+            Cell(duration(sorted(recent)[(len(recent) - 1) // 2]) if recent else "-"),
+            Cell(duration(record.slowest) if recent else "-"),
+            Cell(f"{len(still_open):,}", Tone.WARNING if still_open else Tone.MUTED),
+        )
+        first_error = min((line for _, line in record.errors.values()), default=None)
+        line = still_open[0].began.line if still_open else first_error or record.slowest_line
+        return Row(cells, line, lambda: _tool_detail(tool, record, still_open, as_of))
+
+    return Table(_COLUMNS, len(tools), row, note, "No tool was called.")
+
+
+def _tool_detail(tool: str, record: ToolRecord, still_open: list[Call], as_of: int) -> Detail:
+    facts = [("calls", Cell(f"{record.calls:,}, the first on line {record.first_line:,}"))]
+    if record.slowest >= 0:
+        facts.append(("slowest", Cell(f"{duration(record.slowest)}, on line {record.slowest_line:,}")))
+    if len(record.durations) > _MEDIAN_OVER:
+        facts.append(("median", Cell(f"over the latest {_MEDIAN_OVER:,} calls")))
+    for error_class, (count, line) in record.errors.items():
+        text = f"{plural(count, 'reported error')}, the first on line {line:,}"
+        facts.append((error_class or "no class", Cell(text, Tone.WARNING)))
+    for call in still_open:
+        waited = f" after {duration(max(as_of - call.running_since, 0))}" if call.running_since else ""
+        facts.append(("open", Cell(f"line {call.began.line:,}, no result recorded{waited}", Tone.WARNING)))
+    return Detail(tool, facts)

@@ -1,0 +1,75 @@
+"""The Turns page: one row a turn, and a waterfall of its steps and calls."""
+
+from collections.abc import Callable, Iterable
+from datetime import tzinfo
+
+from diagtui_core.agent.acts import Act, Ending
+from diagtui_core.agent.pages.waterfall import waterfall
+from diagtui_core.agent.track import Track, Turn
+from diagtui_core.instants import clock_time
+from diagtui_core.snapshot import Cell, Tone
+from diagtui_core.tables import Column, Detail, Row, Table
+from diagtui_core.wording.language import N_, _
+from diagtui_core.wording.phrases import counted
+from diagtui_core.wording.text import duration
+
+_COLUMNS = (
+    Column("Turn", 5, right=True),
+    Column("Started", 8, optional=3),
+    Column("Outcome", 15, grow=1),
+    Column("Took", 7, right=True),
+    Column("Model", 7, right=True, optional=1),
+    Column("Tools", 7, right=True, optional=1),
+    Column("Steps", 5, right=True, optional=4),
+    Column("Calls", 5, right=True, optional=2),
+    Column("Errors", 6, right=True, optional=2),
+)
+_OUTCOMES = {
+    None: (N_("open"), Tone.ACTIVE),
+    Ending.COMPLETED: (N_("completed"), Tone.OK),
+    Ending.FAILED: (N_("failed"), Tone.ERROR),
+    Ending.CANCELLED: (N_("cancelled"), Tone.WARNING),
+    Ending.CUT_SHORT: (N_("cut short"), Tone.WARNING),
+    Ending.UNFINISHED: (N_("unfinished"), Tone.WARNING),
+    Ending.KILLED: (N_("process died"), Tone.ERROR),
+    Ending.UNKNOWN: (N_("no end recorded"), Tone.WARNING),
+}
+ActsOf = Callable[[Track, Turn], Iterable[Act]]
+
+
+def turns_table(track: Track | None, acts_of: ActsOf, zone: tzinfo | None) -> Table:
+    empty = _("No turn is recorded.")
+    if track is None:
+        return Table.of(_COLUMNS, (), empty=empty)
+    track = track.copy()
+
+    def row(index: int) -> Row:
+        turn = track.turn if track.turn and index == len(track.turns) else track.turns[index]
+        end = turn.ended or track.point(track.last_line, track.last_time)
+        spent, (word, tone) = end.spent - turn.began.spent, _OUTCOMES[turn.how]
+        took = max(end.time - turn.began.time, 0)
+        cells = (
+            Cell(str(turn.number)),
+            Cell(clock_time(turn.began.time, zone), Tone.MUTED),
+            Cell(_(word), tone),
+            *(Cell(duration(taken)) for taken in (took, spent.model_time, spent.tool_time)),
+            Cell(f"{turn.steps:,}"),
+            Cell(f"{max(spent.calls, turn.tries):,}"),
+            Cell(f"{turn.failures:,}", Tone.WARNING if turn.failures else Tone.MUTED),
+        )
+
+        def detail() -> Detail:
+            text = counted(
+                "{start:time}, {count} step: {model:duration} in the model, {tools:duration} in tools.",
+                "{start:time}, {count} steps: {model:duration} in the model, {tools:duration} in tools.",
+                turn.steps,
+                start=turn.began.time,
+                model=spent.model_time,
+                tools=spent.tool_time,
+            )
+            title = _("Turn {number}: {outcome}").format(number=turn.number, outcome=_(word))
+            return Detail(title, text=text.words(zone, 0), spans=waterfall(acts_of(track, turn), end.time))
+
+        return Row(cells, turn.began.line, detail)
+
+    return Table(_COLUMNS, len(track.turns) + bool(track.turn), row, track.name, empty, chronological=True)

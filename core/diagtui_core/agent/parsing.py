@@ -1,0 +1,128 @@
+"""What a session log's parser implements, and what such parsers share."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
+from functools import lru_cache
+from typing import Any, TypeVar
+
+import msgspec
+
+from diagtui_core import limits
+from diagtui_core.agent.acts import Act, Role
+from diagtui_core.sources.causes import without_lone_surrogates
+
+# What decoding a damaged line can raise.
+DAMAGE = (msgspec.DecodeError, ValueError, OverflowError, RecursionError)
+DecodedT = TypeVar("DecodedT")
+KeyT = TypeVar("KeyT")
+ValueT = TypeVar("ValueT")
+
+_SLEEPS = re.compile(r"(?:^|[\s;&|(])sleep\s+[0-9$]")
+_READS = re.compile(r"\s*(?:cd\s+\S+\s*&&\s*)?(?:cat|head|tail|nl|ls|tree|find|rg|grep|wc|sed\s+-n)\b[^>]*")
+_COMMAND_SEARCHED = 2_000
+_LONGEST_TIMEOUT = 10**15
+_ADDRESS = re.compile(rb"0x[0-9a-fA-F]+")
+# Only what the group takes is a count; clock times, dates and durations are passed over.
+_NUMBER = re.compile(
+    rb"(?=\d)(?:\d+(?:[:.T-]\d+)+"
+    rb"|\d+ ?(?:[mnu]?s|m|h|secs?|(?:milli)?seconds?|min(?:ute)?s?)(?![a-zA-Z])|(\d+))"
+)
+_DIGITS = b"0123456789."
+_COUNTED_WORDS, _COUNTED_BYTES = 40, 1_000
+
+
+class Parser(ABC):
+    """Lines in, acts out. It opens nothing, knows field names only, and decodes by allow-list."""
+
+    def __init__(self) -> None:
+        # From the log, once it has said. Ids are as written; the version is fit to show.
+        self.session: str | None = None
+        self.version: str | None = None
+        # For a subagent's log: the session that started it.
+        self.parent: str | None = None
+        # Records of a type that the parser has never heard of.
+        self.unknown = 0
+
+    @abstractmethod
+    def read(self, line: bytes, number: int) -> Sequence[Act]:
+        """Raises one of `DAMAGE` to skip the line, or `InputError` to refuse the whole log."""
+
+
+class Pending(dict[KeyT, ValueT]):
+    """What a parser remembers until its end comes, which it may never do. The oldest makes way."""
+
+    def put(self, key: KeyT, value: ValueT) -> None:
+        if len(self) >= limits.OPEN_CALLS:
+            del self[next(iter(self))]
+        self[key] = value
+
+
+def decoder(shape: type[DecodedT]) -> Callable[[Any], DecodedT]:
+    """A field that `shape` does not name is skipped, and never becomes a value."""
+    decode = msgspec.json.Decoder(shape).decode
+
+    def decoded(text: Any) -> DecodedT:
+        try:
+            return decode(text)
+        except msgspec.ValidationError:
+            raise
+        except msgspec.DecodeError:
+            return decode(without_lone_surrogates(bytes(text)))
+
+    return decoded
+
+
+_decode_fields = decoder(dict[str, Any])
+
+
+@lru_cache(maxsize=1)
+def fields_of(line: bytes) -> dict[str, Any]:
+    """For recognising a format: the line as an object, or an empty one."""
+    try:
+        return _decode_fields(line.removeprefix(b"\xef\xbb\xbf"))
+    except DAMAGE:
+        return {}
+
+
+def micros_at(text: str | None) -> int:
+    """An ISO time as an act's. 0 if there is none."""
+    return round(datetime.fromisoformat(text).timestamp() * 1000) * 1000 if text else 0
+
+
+def timeout_of(value: object, unit: int) -> int:
+    """A declared timeout in microseconds, from whatever the model wrote. `unit` is its own, in those."""
+    return int(min(value * unit, _LONGEST_TIMEOUT)) if isinstance(value, int | float) and value > 0 else 0
+
+
+def command_role(command: object) -> Role:
+    """A shell command may really be a poll, or a read."""
+    if not isinstance(command, str):
+        return Role.RUN
+    if "sleep" in command and _SLEEPS.search(command, 0, _COMMAND_SEARCHED):
+        return Role.WAIT
+    return Role.READ if _READS.fullmatch(command, 0, _COMMAND_SEARCHED) else Role.RUN
+
+
+def call_digest(tool: str, arguments: object, cosmetic: Iterable[str] = ()) -> int:
+    """Equal for equal arguments, whatever the order of their keys."""
+    if cosmetic and isinstance(arguments, dict):
+        arguments = {key: value for key, value in arguments.items() if key not in cosmetic}
+    return hash((tool, msgspec.json.encode(arguments, order="sorted")))
+
+
+def result_digest(result: bytes, role: Role = Role.RUN) -> int:
+    """Equal for results that differ only in addresses, durations and clock times. JSON may stay encoded.
+
+    A pattern over all of a long result would take far longer than reading it. So digits are dropped
+    throughout, and counts such as "3 failed" are told apart near the end, where summaries stand.
+    """
+    if role is Role.READ or role is Role.EDIT:
+        return hash(result) or 1
+    if b"0x" in result:
+        result = _ADDRESS.sub(b"", result)
+    # The end is measured in words, since its length in bytes varies with the durations in it.
+    words = result[-_COUNTED_BYTES:].rsplit(b" ", _COUNTED_WORDS)
+    counts = filter(None, _NUMBER.findall(b" ".join(words[-_COUNTED_WORDS:])))
+    return hash((result.translate(None, _DIGITS), *counts))

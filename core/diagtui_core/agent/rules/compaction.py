@@ -1,0 +1,59 @@
+"""The context is compacted again and again, with little work between."""
+
+from msgspec.structs import replace
+
+from diagtui_core.agent import acts
+from diagtui_core.agent.acts import Ending
+from diagtui_core.agent.episodes import Episode
+from diagtui_core.agent.rules.rule import Rule, Telling, dated
+from diagtui_core.agent.track import Track
+from diagtui_core.snapshot import Severity
+from diagtui_core.wording.phrases import phrase
+
+_CODE = "compaction_loop"
+_LITTLE_WORK = 5
+
+
+def _compacted(track: Track, act: acts.Compacted) -> None:
+    here, before = track.point(act.line, act.time), track.episodes.open.get(_CODE)
+    began, count = (before.began, before.count + 1) if before else (here, 1)
+    confirmed = count >= track.thresholds.compactions
+    track.episodes.open[_CODE] = Episode(
+        _CODE, began, here, count, amount=0, confirmed=confirmed, wasteful=True
+    )
+
+
+def _call_ended(track: Track, _act: acts.CallEnded) -> None:
+    if track.tried and (episode := track.episodes.open.get(_CODE)):
+        calls = (episode.amount or 0) + 1
+        track.episodes.open[_CODE] = replace(episode, amount=calls)
+        if calls > _LITTLE_WORK:
+            track.episodes.resolve(_CODE)
+
+
+def _prompted(track: Track, _act: acts.Prompted) -> None:
+    """A person may compact as often as they like."""
+    if (episode := track.episodes.open.get(_CODE)) and not episode.confirmed:
+        track.episodes.resolve(_CODE)
+
+
+def _turn_ended(track: Track, act: acts.TurnEnded) -> None:
+    episode, turn = track.episodes.open.get(_CODE), track.last_turn
+    if episode and turn and act.how is Ending.COMPLETED and episode.latest.serial < turn.began.serial:
+        track.episodes.resolve(_CODE)
+
+
+def _tell(_track: Track, episode: Episode) -> Telling:
+    said = phrase("The context was compacted {count} times with little work between.", count=episode.count)
+    return Severity.ERROR, dated(said, episode)
+
+
+RULE = Rule(
+    after={
+        acts.Compacted: _compacted,
+        acts.CallEnded: _call_ended,
+        acts.Prompted: _prompted,
+        acts.TurnEnded: _turn_ended,
+    },
+    tells={_CODE: _tell},
+)

@@ -1,0 +1,41 @@
+"""The record itself is flawed. Reading goes on, and like flaws make one finding."""
+
+from diagtui_core.agent import acts
+from diagtui_core.agent.episodes import Episode
+from diagtui_core.agent.rules.rule import Rule, Telling
+from diagtui_core.agent.track import Track
+from diagtui_core.snapshot import Severity
+from diagtui_core.wording.phrases import counted
+
+CODES = ("line_unreadable", "sequence_duplicate", "sequence_gap")
+
+
+def _damaged(track: Track, act: acts.Damaged) -> None:
+    before = track.episodes.open.get(act.code)
+    track.episodes.count(act.code, track.point(act.line, act.time), before.subject if before else act.cause)
+
+
+def _tell(_track: Track, episode: Episode) -> Telling:
+    if episode.code == "sequence_duplicate":
+        said = counted(
+            "{count} event repeats a sequence number, as when two processes write one log.",
+            "{count} events repeat a sequence number, as when two processes write one log.",
+            episode.count,
+        )
+    elif episode.code == "sequence_gap":
+        said = counted(
+            "Sequence numbers jump in {count} place, so events are missing.",
+            "Sequence numbers jump in {count} places, so events are missing.",
+            episode.count,
+        )
+    else:
+        said = counted(
+            "{count} line could not be read: {cause}.",
+            "{count} lines could not be read; the first: {cause}.",
+            episode.count,
+            cause=episode.subject,
+        )
+    return Severity.WARNING, said
+
+
+RULE = Rule(after={acts.Damaged: _damaged}, tells=dict.fromkeys(CODES, _tell))

@@ -1,0 +1,132 @@
+"""Turns that ended badly, or went missing. A later turn that completes resolves the former."""
+
+from diagtui_core.agent import acts
+from diagtui_core.agent.acts import Ending
+from diagtui_core.agent.episodes import Episode
+from diagtui_core.agent.rules.rule import Rule, Telling
+from diagtui_core.agent.track import Track
+from diagtui_core.snapshot import Severity
+from diagtui_core.wording.phrases import Phrase, counted, phrase
+
+CODES = {
+    Ending.FAILED: "turn_failed",
+    Ending.CANCELLED: "turn_cancelled",
+    Ending.CUT_SHORT: "turn_cut_short",
+    Ending.UNFINISHED: "turn_unfinished",
+    Ending.KILLED: "exited_mid_turn",
+}
+_GRAVE = ("turn_failed", "exited_mid_turn")
+_RESOLVED_KEPT = 3
+
+
+def _turn_began(track: Track, act: acts.TurnBegan) -> None:
+    last = track.turn or track.last_turn
+    if last and act.number is not None and (skipped := act.number - last.number - 1) > 0:
+        before = track.episodes.open.get("turn_missing")
+        here = track.point(act.line, act.time)
+        began, count = (before.began, before.count) if before else (here, 0)
+        track.episodes.open["turn_missing"] = Episode(
+            "turn_missing", began, here, count + skipped, amount=act.number - 1
+        )
+
+
+def _turn_ended(track: Track, act: acts.TurnEnded) -> None:
+    episodes = track.episodes
+    if act.how is Ending.COMPLETED and track.turn:
+        for code in episodes.open.keys() & {*CODES.values(), "agent_error"}:
+            episodes.resolve(code, track.point(act.line, act.time), _RESOLVED_KEPT)
+    elif act.how is Ending.KILLED:
+        _resumed(track, act)
+    elif act.how in CODES:
+        episodes.count(CODES[act.how], track.point(act.line, act.time), act.code, act.resets_at)
+
+
+def _resumed(track: Track, _act: acts.Act) -> None:
+    if track.turn:
+        track.episodes.count("exited_mid_turn", track.point(track.alive_line, track.alive_at))
+
+
+def _erred(track: Track, act: acts.Erred) -> None:
+    track.episodes.count("agent_error", track.point(act.line, act.time), act.code)
+
+
+def _answered(track: Track, act: acts.ModelAnswered) -> None:
+    if "agent_error" in track.episodes.open:
+        track.episodes.resolve("agent_error", track.point(act.line, act.time), _RESOLVED_KEPT)
+
+
+def _tell_ending(_track: Track, episode: Episode) -> Telling:
+    said = _what_happened(episode.code, episode.count, episode.latest.turn or 1)
+    if episode.subject:
+        said = phrase("{said} The error was {kind}.", said=said, kind=episode.subject)
+    if episode.ended:
+        said = phrase("{said} A later turn completed.", said=said)
+    elif episode.amount:
+        said = phrase("{said} The limit resets at {reset:time}.", said=said, reset=episode.amount)
+    else:
+        said = phrase("{said} No turn has completed since.", said=said)
+    return Severity.ERROR if episode.code in _GRAVE else Severity.WARNING, said
+
+
+def _what_happened(code: str, count: int, turn: int) -> Phrase:
+    match code:
+        case "turn_failed":
+            return counted(
+                "Turn {turn} failed.", "{count} turns failed, up to turn {turn}.", count, turn=turn
+            )
+        case "turn_cancelled":
+            return counted(
+                "Turn {turn} was cancelled.",
+                "{count} turns were cancelled, up to turn {turn}.",
+                count,
+                turn=turn,
+            )
+        case "turn_cut_short":
+            return counted(
+                "Turn {turn} hit the model's output limit.",
+                "{count} turns hit the model's output limit, up to turn {turn}.",
+                count,
+                turn=turn,
+            )
+        case "turn_unfinished":
+            return counted(
+                "Turn {turn} did not finish.",
+                "{count} turns did not finish, up to turn {turn}.",
+                count,
+                turn=turn,
+            )
+    return counted(
+        "The process ended during turn {turn}, and a new one took the session up.",
+        "The process ended during {count} turns, up to turn {turn}, and a new one took the session up.",
+        count,
+        turn=turn,
+    )
+
+
+def _tell_missing(_track: Track, episode: Episode) -> Telling:
+    return Severity.WARNING, counted(
+        "Turn {turn} is missing, as when a process dies before writing its events.",
+        "{count} turns are missing, up to turn {turn}, as when a process dies before writing its events.",
+        episode.count,
+        turn=episode.amount,
+    )
+
+
+def _tell_error(_track: Track, episode: Episode) -> Telling:
+    said = counted("The agent reported {count} error.", "The agent reported {count} errors.", episode.count)
+    if episode.subject:
+        said = phrase("{said} The error was {kind}.", said=said, kind=episode.subject)
+    if episode.ended:
+        return Severity.ERROR, phrase("{said} It then went on.", said=said)
+    return Severity.ERROR, phrase("{said} It has ended no step since.", said=said)
+
+
+RULE = Rule(
+    before={acts.TurnBegan: _turn_began, acts.TurnEnded: _turn_ended, acts.Resumed: _resumed},
+    after={acts.Erred: _erred, acts.ModelAnswered: _answered},
+    tells={
+        **dict.fromkeys(CODES.values(), _tell_ending),
+        "turn_missing": _tell_missing,
+        "agent_error": _tell_error,
+    },
+)

@@ -1,0 +1,115 @@
+"""The same call, or a short cycle of calls, keeps giving the same results."""
+
+from itertools import pairwise, takewhile
+
+from diagtui_core.agent.calls import Hit, Recent, Try
+from diagtui_core.agent.episodes import Episode
+from diagtui_core.agent.rules.rule import Telling, dated
+from diagtui_core.agent.track import Track
+from diagtui_core.evidence import Thresholds
+from diagtui_core.snapshot import Severity
+from diagtui_core.wording.phrases import phrase
+from diagtui_core.wording.text import listing
+
+CODE = "tool_loop"
+NAMES_ONLY = "names"
+_LONGEST_CYCLE = 6
+_KEYS_PER_BATCH = 1_000
+
+
+def streak_key(tried: Try, thresholds: Thresholds) -> int:
+    """What must be equal from one step to the next."""
+    if not tried.call.digest:
+        return hash(tried.call.tool)
+    return tried.call.digest if thresholds.identical_steps else tried.outcome
+
+
+def detect(recent: Recent, tried: Try, key: int, thresholds: Thresholds) -> Hit | None:
+    """`tried` is the last of `recent.tries`."""
+    call, least = tried.call, thresholds.identical_steps or 0
+    if call.batch != recent.batch:
+        recent.batch, recent.streaks_before, recent.streaks = call.batch, recent.streaks, {}
+    # Doing a thing twice within one step, as a parallel batch does, counts once.
+    if key not in recent.streaks and len(recent.streaks) < _KEYS_PER_BATCH:
+        steps, began = recent.streaks_before.get(key) or (0, call.began)
+        recent.streaks[key] = (steps := steps + 1, began)
+        if steps >= ((least or thresholds.loop_rounds) if call.digest else thresholds.loop_steps):
+            case = NAMES_ONLY if not call.digest else "arguments" if least else ""
+            return Hit(CODE, began, steps, call.tool, key, frozenset({key}), case)
+    if not call.digest:
+        return None
+    rounds, tries = max(thresholds.loop_rounds, least), max(thresholds.loop_tries, least)
+    if recent.outcomes.count(tried.outcome) >= rounds and (hit := _cycle(recent, rounds)):
+        return hit
+    if recent.calls.count(call.digest) >= tries and (hit := _tries_in_vain(recent, tried, tries)):
+        return hit
+    return _nothing_new(recent, max(thresholds.loop_repeats, least)) if tried.repeat else None
+
+
+def _tries_in_vain(recent: Recent, tried: Try, needed: int) -> Hit | None:
+    """One call is tried again and again, and its answer does not keep changing."""
+    tries: list[Try] = []
+    for earlier in reversed(recent.tries):
+        if earlier.call.digest != tried.call.digest:
+            if earlier.news:
+                break
+        elif earlier.failed != tried.failed:
+            break
+        elif not tries or earlier.call.batch != tries[-1].call.batch:
+            tries.append(earlier)
+    changed = [later.result != earlier.result for later, earlier in pairwise(tries[: needed + 1])]
+    if len(tries) < needed or changed[0] or any(map(all, pairwise(changed))):
+        return None
+    members = frozenset(earlier.outcome for earlier in tries[:needed])
+    return Hit(CODE, tries[needed - 1].call.began, needed, tried.call.tool, 0, members, "tries")
+
+
+def _nothing_new(recent: Recent, needed: int) -> Hit | None:
+    """Since a command last printed something new, many calls only read or wrote again what they had."""
+    since_news = takewhile(lambda earlier: not earlier.news, reversed(recent.tries))
+    repeats = [earlier for earlier in since_news if earlier.repeat]
+    if len({earlier.call.batch for earlier in repeats}) < needed:
+        return None
+    tools = listing(dict.fromkeys(earlier.call.tool for earlier in repeats))
+    members = frozenset(earlier.outcome for earlier in repeats)
+    return Hit(CODE, repeats[-1].call.began, len(repeats), tools, 0, members, "repeats")
+
+
+def _cycle(recent: Recent, rounds: int) -> Hit | None:
+    outcomes = recent.outcomes
+    for length in range(2, _LONGEST_CYCLE + 1):
+        turn = outcomes[-length:]
+        if len(set(turn)) > 1 and outcomes[-length * rounds :] == turn * rounds:
+            first, last = recent.tries[-length * rounds], recent.tries[-1]
+            tools = dict.fromkeys(recent.tries[index].call.tool for index in range(-length, 0))
+            if last.call.batch - first.call.batch >= rounds - 1:
+                members = frozenset(turn)
+                return Hit(
+                    CODE, first.call.began, rounds, listing(tools), last.outcome, members, "cycle", length
+                )
+    return None
+
+
+def tell(_track: Track, episode: Episode) -> Telling:
+    values = {"tool": episode.subject, "count": episode.count, "calls": episode.amount}
+    if episode.case == NAMES_ONLY:
+        return Severity.INFO, phrase(
+            "{tool} was called in {count} steps running. Names alone prove nothing:"
+            " the agent's own log would show whether the calls were the same.",
+            **values,
+        )
+    if episode.case == "cycle":
+        said = phrase(
+            "A cycle of {calls} calls ({tool}) went round {count} times with the same results.", **values
+        )
+    elif episode.case == "tries":
+        said = phrase("The same call of {tool} was tried {count} times and got no further.", **values)
+    elif episode.case == "repeats":
+        said = phrase("{count} calls ({tool}) only repeated earlier ones, with the same results.", **values)
+    elif episode.case == "arguments":
+        said = phrase("{tool} was called with identical arguments in {count} steps running.", **values)
+    else:
+        said = phrase(
+            "{tool} was called {count} times with the same arguments and the same result.", **values
+        )
+    return Severity.ERROR, dated(said, episode)

@@ -1,0 +1,54 @@
+"""What a rule is made of."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from msgspec import Struct
+
+from diagtui_core.agent.acts import Act
+from diagtui_core.agent.episodes import Episode
+from diagtui_core.agent.family import Agent, Due, Moment
+from diagtui_core.agent.track import Track
+from diagtui_core.snapshot import Finding, Severity
+from diagtui_core.wording.phrases import Phrase, phrase
+
+Hooks = Mapping[type[Act], Callable[[Track, Any], None]]
+Telling = tuple[Severity, Phrase]
+
+
+class Rule(Struct, frozen=True, kw_only=True):
+    # Keep episodes as acts come: before an act takes effect on the track, and after.
+    before: Hooks = {}
+    after: Hooks = {}
+    # By code: how grave an episode is, and its sentence.
+    tells: Mapping[str, Callable[[Track, Episode], Telling]] = {}
+    # What holds by the clock, or from outside the acts.
+    now: Callable[[Agent, Moment], Iterable[Finding | Due]] | None = None
+
+
+def dated(said: Phrase, episode: Episode) -> Phrase:
+    """Adds when the episode began and ended, if its record has times."""
+    since, until = episode.began.time, episode.ended and episode.ended.time
+    if episode.folded:
+        said = phrase("{count} spells are folded into one here. {said}", said=said, count=episode.folded + 1)
+    if not since:
+        return said
+    if until:
+        return phrase(
+            "{said} That lasted from {since:time} to {until:time}.", said=said, since=since, until=until
+        )
+    return phrase("{said} It began at {since:time}.", said=said, since=since)
+
+
+def finding_of(episode: Episode, telling: Telling) -> Finding:
+    began, ended = episode.began, episode.ended
+    return Finding(
+        episode.code,
+        *telling,
+        began.line,
+        episode.count,
+        resolved=ended is not None,
+        time=began.time or None,
+        end_line=ended.line if ended else None,
+        end_time=(ended.time or None) if ended else None,
+    )

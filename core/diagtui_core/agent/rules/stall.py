@@ -1,0 +1,154 @@
+"""An open turn has been silent for too long. Waiting for a person is never a stall."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from diagtui_core.agent import acts
+from diagtui_core.agent.acts import Act, Outcome, Role
+from diagtui_core.agent.episodes import Episode, Point
+from diagtui_core.agent.family import Agent, Due, Moment
+from diagtui_core.agent.rules.rule import Rule, Telling
+from diagtui_core.agent.track import Track
+from diagtui_core.instants import SECOND
+from diagtui_core.snapshot import Finding, Severity
+from diagtui_core.wording.phrases import Phrase, counted, phrase
+
+CODES = ("tool_stalled", "model_stalled")
+# A call that runs into its own timeout takes a moment more to come back.
+_RETURN_TIME = 5 * SECOND
+
+
+def beginning(track: Track) -> Point:
+    """Where the present silence began."""
+    now = track.point(track.alive_line, track.alive_at)
+    silent = track.stamp - track.alive_at
+    if call := track.main_call:
+        spent = replace(now.spent, tool_time=max(now.spent.tool_time - silent, 0))
+        return replace(now, line=call.began.line, serial=now.serial - 1, spent=spent)
+    spent = replace(now.spent, model_time=max(now.spent.model_time - silent, 0))
+    return replace(now, serial=now.serial - 1, spent=spent)
+
+
+def ended(track: Track, act: Act) -> None:
+    """Keeps a stall on record once progress has ended it."""
+    if not (track.knows.live and track.knows.times and track.alive_at) or track.blocking_ask:
+        return
+    # A process that died, a call that may have awaited approval, and a subagent's work are no stall.
+    lost = isinstance(act, acts.CallEnded) and act.outcome is Outcome.DROPPED and act.code == acts.LOST
+    if lost or isinstance(act, acts.TurnBegan) or act.time < _deadline(track, track.alive_at):
+        return
+    if not any(call.gated or call.role is Role.DELEGATE for call in track.calls.values()):
+        call, end = track.main_call, track.point(act.line, act.time)
+        code = "tool_stalled" if call else "model_stalled"
+        track.episodes.open[code] = Episode(
+            code, beginning(track), end, 1, call.tool if call else "", wasteful=True
+        )
+        track.episodes.resolve(code)
+
+
+def holds(agent: Agent, moment: Moment) -> bool:
+    return any(isinstance(found, Finding) and found.code in CODES for found in _now(agent, moment))
+
+
+def _deadline(track: Track, alive_at: int) -> int:
+    timeouts = (
+        call.running_since + call.timeout + _RETURN_TIME for call in track.calls.values() if call.timeout
+    )
+    return max([alive_at + track.stall_micros, *timeouts])
+
+
+def _now(agent: Agent, moment: Moment) -> Iterator[Finding | Due]:
+    track = agent.track
+    if not agent.working or track.blocking_ask or agent.presence.awaits_approval is not None:
+        return
+    if agent.presence.exited:
+        return
+    if not track.knows.times:
+        since = moment.silent_since
+    elif not track.knows.live:
+        since = track.last_time
+    elif any(call.role is Role.DELEGATE for call in track.calls.values()):
+        _, *below = agent.everyone()
+        # A subagent at work answers for its own silence.
+        waits = any(subagent.working for subagent in below)
+        since = None if waits else max([track.alive_at, *(subagent.track.alive_at for subagent in below)])
+    else:
+        since = track.alive_at
+    if since:
+        deadline = _deadline(track, since)
+        yield Due(deadline) if moment.as_of < deadline else _finding(track, since)
+
+
+def _finding(track: Track, since: int) -> Finding:
+    call = track.main_call
+    if not track.knows.times:
+        said = phrase("Nothing has arrived since {since:time}; slow and hung look the same.", since=since)
+        return Finding("stream_silent", Severity.WARNING, said, track.last_line)
+    if not track.knows.live:
+        said = phrase(
+            "No event since {since:time}, with turn {turn} open."
+            " Unconfirmed: a ledger cannot tell a hung agent from a busy one.",
+            since=since,
+            turn=track.turn and track.turn.number,
+        )
+        return Finding("silent", Severity.WARNING, said, track.last_line, time=since)
+    if call is None:
+        return Finding(
+            "model_stalled", Severity.ERROR, _model_is_silent(track, since), track.alive_line, time=since
+        )
+    if call.gated:
+        said = phrase(
+            "{tool} has been silent since {since:time}."
+            " It hangs, or waits for an approval that the log cannot show.",
+            tool=call.tool,
+            since=since,
+        )
+    elif call.timeout:
+        said = phrase(
+            "{tool} has been silent since {since:time}, past its own timeout of {timeout:elapsed}.",
+            tool=call.tool,
+            since=since,
+            timeout=call.timeout,
+        )
+    else:
+        said = phrase("{tool} has been silent since {since:time}.", tool=call.tool, since=since)
+    return Finding("tool_stalled", Severity.ERROR, said, call.began.line, time=since)
+
+
+def _model_is_silent(track: Track, since: int) -> Phrase:
+    if not track.retries:
+        return phrase("The model has not answered since {since:time}.", since=since)
+    return counted(
+        "The model has not answered since {since:time}, through {count} retry.",
+        "The model has not answered since {since:time}, through {count} retries.",
+        track.retries,
+        since=since,
+    )
+
+
+def _tell(_track: Track, episode: Episode) -> Telling:
+    values = {"since": episode.began.time, "until": episode.latest.time, "tool": episode.subject}
+    lasted = episode.latest.time - episode.began.time
+    if episode.folded:
+        said = phrase(
+            "{count} stalls came and went between {since:time} and {until:time}.",
+            count=episode.count,
+            **values,
+        )
+    elif episode.subject:
+        said = phrase(
+            "{tool} was silent for {lasted:elapsed}, from {since:time} to {until:time}.",
+            lasted=lasted,
+            **values,
+        )
+    else:
+        said = phrase(
+            "The model did not answer for {lasted:elapsed}, from {since:time} to {until:time}.",
+            lasted=lasted,
+            **values,
+        )
+    return Severity.ERROR, said
+
+
+RULE = Rule(tells=dict.fromkeys(CODES, _tell), now=_now)

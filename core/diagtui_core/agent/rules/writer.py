@@ -1,0 +1,40 @@
+"""The process has gone while its turn was open."""
+
+from collections.abc import Iterator
+
+from diagtui_core.activity import Liveness
+from diagtui_core.agent.family import Agent, Due, Moment
+from diagtui_core.agent.rules.rule import Rule
+from diagtui_core.instants import SECOND
+from diagtui_core.snapshot import Finding, Severity
+from diagtui_core.wording.phrases import phrase
+
+# A log that grew more recently than this has a writer, visible or not.
+_STILL_GROWING = 5 * SECOND
+
+
+def _now(agent: Agent, moment: Moment) -> Iterator[Finding | Due]:
+    track, presence = agent.track, agent.presence
+    if presence.exited and track.turn:
+        said = phrase(
+            "The process seems to have exited during turn {turn}: it wrote a short last batch.",
+            turn=track.turn.number,
+        )
+        yield Finding("exited_mid_turn", Severity.ERROR, said, track.last_line, time=track.last_time)
+    elif moment.live and presence.original and presence.writer is Liveness.NOT_VISIBLE:
+        family = list(agent.everyone())
+        if not any(member.working for member in family):
+            return
+        last = max(member.track.last_time for member in family)
+        if moment.as_of < last + _STILL_GROWING:
+            yield Due(last + _STILL_GROWING)
+        else:
+            said = phrase(
+                "A turn is open, but the log stopped at {since:time} and its process cannot be seen."
+                " It has died, or runs in another container.",
+                since=last,
+            )
+            yield Finding("writer_gone", Severity.ERROR, said, track.last_line, time=last)
+
+
+RULE = Rule(now=_now)

@@ -1,0 +1,126 @@
+"""Folds acts into a track for each agent, and lets the rules follow along."""
+
+from collections.abc import Callable
+from typing import Any
+
+from diagtui_core.agent import acts
+from diagtui_core.agent.acts import Act
+from diagtui_core.agent.rules import RULES, clock, stall
+from diagtui_core.agent.track import Knows, Track
+from diagtui_core.evidence import Thresholds
+
+Step = Callable[[Track, Any], object]
+
+_EFFECTS: dict[type[Act], Step] = {
+    acts.TurnBegan: Track.begin_turn,
+    acts.TurnEnded: Track.end_turn,
+    acts.Prompted: Track.prompt,
+    acts.ModelAsked: Track.ask_model,
+    acts.ModelAnswered: Track.take_answer,
+    acts.Retried: Track.retry,
+    acts.Charged: Track.charge,
+    acts.CallBegan: Track.begin_call,
+    acts.CallStarted: Track.start_call,
+    acts.CallEnded: Track.end_call,
+    acts.PersonAsked: Track.ask_person,
+    acts.PersonAnswered: Track.start_call,
+    acts.ChildStarted: Track.start_child,
+    acts.ChildEnded: Track.end_child,
+    acts.JobStarted: Track.start_job,
+    acts.JobEnded: Track.end_job,
+    acts.Resumed: Track.resume,
+    acts.Closed: Track.resume,
+    acts.Gauged: Track.gauge,
+}
+# What shows that a turn went on after all, and what shows that it had ended.
+_GOES_ON = {acts.TurnEnded, acts.ModelAsked, acts.ModelAnswered, acts.Retried, acts.CallBegan}
+_BEGINS_ANEW = {acts.TurnBegan, acts.Resumed, acts.Closed}
+_PROGRESS = (_GOES_ON - {acts.Retried}) | {
+    *(acts.TurnBegan, acts.CallStarted, acts.CallEnded, acts.PersonAsked, acts.PersonAnswered, acts.Compacted)
+}
+_STEPS: dict[type[Act], tuple[Step, ...]] = {
+    kind: (
+        *(rule.before[kind] for rule in RULES if kind in rule.before),
+        *([_EFFECTS[kind]] if kind in _EFFECTS else []),
+        *(rule.after[kind] for rule in RULES if kind in rule.after),
+    )
+    for kind in acts.KINDS
+}
+# A copy of a track takes about as much memory as this many events do.
+_EVENTS_PER_COPY = 64
+
+
+def take(track: Track, act: Act) -> None:
+    """Costs the same however long the track is."""
+    kind, time = type(act), act.time
+    if not track.first_time:
+        track.first_time, track.first_line = time, track.first_line or act.line
+    track.last_line = act.line
+    if time:
+        track.last_time = time
+    if kind is acts.Noted:
+        return
+    if track.tentative_end:
+        if kind in _BEGINS_ANEW:
+            _confirm_end(track)
+        elif kind in _GOES_ON:
+            track.tentative_end = None
+    track.serial += 1
+    progress = kind in _PROGRESS
+    if time:
+        if time < track.stamp:
+            clock.stepped_back(track, act)
+        track.stamp_before, track.stamp, track.stamp_line = track.stamp, time, act.line
+        # Nobody worked between a death and the next process's first word.
+        track.pass_time(time, idle=kind in _BEGINS_ANEW)
+        if progress and time - track.alive_at >= track.stall_micros and track.turn:
+            stall.ended(track, act)
+    if kind is acts.TurnEnded and act.tentative:  # type: ignore[attr-defined]
+        track.tentative_end = act  # type: ignore[assignment]
+    else:
+        for step in _STEPS[kind]:
+            step(track, act)
+    if progress:
+        track.alive_at, track.alive_line = time or track.stamp, act.line
+
+
+def settled(track: Track) -> Track:
+    """As it stands if nothing more is written."""
+    if track.tentative_end:
+        track = track.copy()
+        _confirm_end(track)
+    return track
+
+
+def _confirm_end(track: Track) -> None:
+    end, track.tentative_end = track.tentative_end, None
+    for step in _STEPS[acts.TurnEnded]:
+        step(track, end)
+
+
+class Run:
+    """A fold's state. A copy shares each track until one side writes to it."""
+
+    def __init__(self, knows: Knows, thresholds: Thresholds) -> None:
+        self._knows, self._thresholds = knows, thresholds
+        self.tracks: dict[str, Track] = {}
+        self.latest: str | None = None
+        self._own: set[str] = set()
+
+    def copy(self) -> "Run":
+        twin = Run(self._knows, self._thresholds)
+        twin.tracks, twin.latest = self.tracks.copy(), self.latest
+        self._own = set()
+        return twin
+
+    def copy_worth(self) -> int:
+        return len(self._own) * _EVENTS_PER_COPY
+
+    def track(self, name: str) -> Track:
+        """The one to give the next acts of this agent to."""
+        if name not in self._own:
+            self._own.add(name)
+            shared = self.tracks.get(name)
+            self.tracks[name] = shared.copy() if shared else Track(name, self._knows, self._thresholds)
+        self.latest = name
+        return self.tracks[name]

@@ -1,0 +1,253 @@
+"""Any host's session log as `Evidence`. No contract stands behind it: its integrity is its soundness."""
+
+import codecs
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import msgspec
+
+from diagtui_core import limits
+from diagtui_core.activity import State
+from diagtui_core.agent import acts
+from diagtui_core.agent.act_history import ActHistory
+from diagtui_core.agent.acts import Act
+from diagtui_core.agent.doing import activity_of
+from diagtui_core.agent.evidence import AgentEvidence
+from diagtui_core.agent.family import Agent
+from diagtui_core.agent.pages.soundness import soundness_table
+from diagtui_core.agent.pages.waterfall import MOST_EVENTS
+from diagtui_core.agent.parsing import DAMAGE, Parser
+from diagtui_core.agent.rules import damage
+from diagtui_core.agent.run import settled, take
+from diagtui_core.agent.track import Knows, Track, Turn
+from diagtui_core.evidence import Options, SessionChoice
+from diagtui_core.snapshot import (
+    DEGRADED,
+    INVALID,
+    VALID,
+    Badge,
+    Cell,
+    Finding,
+    Integrity,
+    Severity,
+    Snapshot,
+    Tone,
+    View,
+)
+from diagtui_core.sources.causes import why_unreadable
+from diagtui_core.sources.lines import OVERLONG, Block, LineFramer
+from diagtui_core.tables import Table
+from diagtui_core.timeline.fold import Fold
+from diagtui_core.timeline.history import NO_NUMBER
+from diagtui_core.wording.language import _, ngettext
+from diagtui_core.wording.phrases import phrase
+from diagtui_core.wording.redaction import plain_name
+from diagtui_core.wording.text import elapsed
+
+STATE_TONES = {
+    State.IDLE: Tone.PLAIN,
+    State.MODEL_RUNNING: Tone.ACTIVE,
+    State.TOOL_RUNNING: Tone.ACCENT,
+    State.RETRYING: Tone.WARNING,
+    State.WAITING_FOR_APPROVAL: Tone.WARNING,
+    State.WAITING_FOR_ANSWER: Tone.WARNING,
+    State.BACKGROUND_RUNNING: Tone.ACCENT,
+}
+_decode_any = msgspec.json.Decoder(msgspec.Raw).decode
+
+
+class SessionLog(AgentEvidence):
+    history: ActHistory
+    pages = ("turns", "tools", "integrity")
+    lines_per_step = 400
+    reads_back = False
+
+    def __init__(self, options: Options, host: str, parser: Parser, blind_spots: Sequence[str] = ()) -> None:
+        super().__init__(options)
+        self.host, self.parser, self._blind_spots = host, parser, blind_spots
+        self.history = ActHistory()
+        self._framer = LineFramer(cr_ends_line=True, longest=limits.LOG_LINE_BYTES)
+        self._fold = Fold(self.history, Track("", Knows(), options.thresholds), self._advance)
+        self._records = self._unreadable = 0
+
+    @property
+    def name(self) -> str:
+        return plain_name(self.parser.session or "")
+
+    @property
+    def head(self) -> Track:
+        return self._fold.state_at(len(self.history))
+
+    def feed(self, data: bytes, arrived: int | None = None) -> None:
+        for block in self._framer.feed(data):
+            self._take(block)
+
+    def reach_end(self) -> None:
+        if block := self._framer.take_tail(_is_whole):
+            self._take(block)
+
+    def catch_up(self) -> bool:
+        return False
+
+    def agents(self, view: View) -> list[Agent]:
+        track = settled(self._fold.state_at(self.count_in(view)))
+        track.name = self.name
+        return [Agent(track, self.name)]
+
+    def acts_of(self, track: Track, turn: Turn) -> Iterable[Act]:
+        start = self.history.position_at(turn.began.line, None)
+        stop = self.history.position_at((turn.ended.line if turn.ended else track.last_line) + 1, None)
+        return self.history.acts(start, min(stop, start + MOST_EVENTS))
+
+    def record(self, view: View) -> Snapshot:
+        return self.record_of(self.agents(view)[0], view)
+
+    def record_of(self, agent: Agent, view: View) -> Snapshot:
+        """`agent` is this log's, with any subagents that were found for it."""
+        track, activity, spent = agent.track, activity_of(agent), agent.spent()
+        integrity, reasons = self.soundness()
+        if self.count_in(view):
+            visibility = Badge("as_written", Tone.OK, _("The agent's own log, written as things happen"))
+        else:
+            visibility = Badge("nothing", Tone.WARNING, _("The log shows no work yet"))
+        return Snapshot(
+            format=self.host,
+            name=None,
+            authority=None,
+            stage=Badge(activity.state.value, STATE_TONES[activity.state], activity.tool or ""),
+            integrity=integrity,
+            reasons=reasons,
+            visibility=visibility,
+            last_seen=activity.last_event,
+            ended=track.closed,
+            counts=(
+                ("turns", len(track.turns) + bool(track.turn)),
+                ("steps", track.steps),
+                ("tool calls", spent.calls),
+                ("errors", spent.failures),
+            ),
+            findings=tuple(self.own_findings(view)),
+            session=self.name or None,
+            session_count=1,
+            identity=tuple(self.identity().values()),
+        )
+
+    def own_findings(self, view: View) -> Iterable[Finding]:
+        if self._framer.partial.strip() and view.fresh_from is None and view.cursor is None:
+            said = phrase("The last line is unfinished: it is being written, or the file was cut.")
+            yield Finding("line_unfinished", Severity.INFO, said, self._framer.next_line, page="integrity")
+
+    def soundness(self) -> tuple[Integrity, tuple[str, ...]]:
+        reasons = tuple(code for code in damage.CODES if code in self.head.episodes.open)
+        if self._records == self._unreadable:
+            return INVALID.noting(_("no readable line")), ("no_observations", *reasons)
+        if reasons:
+            return DEGRADED.noting(" ".join(reasons)), reasons
+        note = ngettext("{count:,} line", "{count:,} lines", self._records)
+        return VALID.noting(note.format(count=self._records)), ()
+
+    def receipt(self, view: View | None = None) -> dict[str, Any]:
+        integrity, reasons = self.soundness()
+        return {
+            "status": integrity.word,
+            "reason_codes": list(reasons),
+            "host": self.host,
+            "host_version": self.parser.version,
+            "session_id": self.name or None,
+            "records": self._records,
+            "unknown_records": self.parser.unknown,
+            "unreadable_lines": self._unreadable,
+            "cannot_show": [_(blind_spot) for blind_spot in self._blind_spots],
+        }
+
+    def first_damage(self) -> str | None:
+        first = self.head.episodes.open.get("line_unreadable")
+        return f"line {first.began.line:,}: {first.subject}" if first else None
+
+    def table(self, page: str, view: View) -> Table:
+        if page == "integrity":
+            return soundness_table(self.soundness()[0], self.receipt(), self.head)
+        return super().table(page, view)
+
+    def event_facts(self, position: int, line: bytes) -> list[tuple[str, Cell]]:
+        return _facts(self.history.acts(position, position + 1)[0])
+
+    def sessions(self, view: View) -> list[SessionChoice]:
+        return [SessionChoice(self.name, self.head.last_time or None)] if self.name else []
+
+    def identity(self) -> dict[str, str]:
+        known = {"model": self.head.model, "host_version": f"{self.host} {self.parser.version or ''}".strip()}
+        return {key: value for key, value in known.items() if value}
+
+    def shed(self) -> None:
+        super().shed()
+        if self.history.shed_count:
+            self.head.forget()
+
+    def _take(self, block: Block) -> None:
+        new: list[Act] = []
+        read, blank = self.parser.read, 0
+        if block.first == 1:
+            block.lines[0] = block.lines[0].removeprefix(codecs.BOM_UTF8)
+        for number, line in enumerate(block.lines, block.first):
+            try:
+                new += read(line, number)
+            except DAMAGE:
+                if line.strip():
+                    new += self._damaged(line, number)
+                else:
+                    blank += 1
+        self._records += len(block.lines) - blank
+        if new:
+            self.history.extend(new)
+            self._fold.state_at(len(self.history))
+            self.history.pack()
+
+    def _damaged(self, line: bytes, number: int) -> list[Act]:
+        self._unreadable += 1
+        # The decoder's own message may quote the conversation.
+        cause = (
+            why_unreadable(line, limits.LOG_LINE_BYTES)
+            if self._unreadable <= limits.RETAINED_PROBLEMS
+            else ""
+        )
+        if cause == "not a JSON object" and line is not OVERLONG and line.lstrip().startswith(b"{"):
+            cause = _("a field is missing, or of another type than this host writes")
+        return [acts.Damaged(0, number, "line_unreadable", cause)]
+
+    def _advance(self, track: Track, start: int, stop: int) -> None:
+        history = self.history
+        if start < len(history.turns):
+            for act in history.acts(start, stop):
+                take(track, act)
+            return
+        turns, steps = [], []
+        for act in history.acts(start, stop):
+            take(track, act)
+            turn = track.turn or track.last_turn
+            turns.append(turn.number if turn else NO_NUMBER)
+            steps.append(track.step or NO_NUMBER)
+        history.turns.fromlist(turns)
+        history.steps.fromlist(steps)
+
+
+def _is_whole(line: bytes) -> bool:
+    try:
+        return line.rstrip().endswith(b"}") and _decode_any(line) is not None
+    except DAMAGE:
+        return False
+
+
+def _facts(act: Act) -> list[tuple[str, Cell]]:
+    facts: dict[str, object] = {}
+    if isinstance(act, acts.ModelAnswered | acts.Charged):
+        facts[_("model")] = act.model
+        if tokens := act.tokens:
+            text = _("{input:,} in, {cached:,} cached, {output:,} out")
+            facts[_("tokens")] = text.format(input=tokens.input, cached=tokens.cached, output=tokens.output)
+    elif isinstance(act, acts.CallBegan):
+        facts[_("kind of call")] = act.role.value
+        facts[_("its own timeout")] = act.timeout and elapsed(act.timeout)
+    elif isinstance(act, acts.Damaged):
+        facts[_("cause")] = act.cause
+    return [(label, Cell(str(value))) for label, value in facts.items() if value]

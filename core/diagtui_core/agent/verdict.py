@@ -1,0 +1,137 @@
+"""What the rules say of one agent and its subagents at one moment."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from diagtui_core.activity import Activity, Outlook, State
+from diagtui_core.agent.doing import activity_of
+from diagtui_core.agent.family import Agent, Due, Moment
+from diagtui_core.agent.rules import RULES, endings, stall
+from diagtui_core.agent.rules.rule import finding_of
+from diagtui_core.snapshot import Finding, Severity, Snapshot, in_reading_order, worst_open
+from diagtui_core.wording.phrases import phrase
+
+_TELLS = {code: tell for rule in RULES for code, tell in rule.tells.items()}
+_RULES_OF_NOW = [rule.now for rule in RULES if rule.now]
+_SPINNING = ("tool_loop", "failing_streak", "turn_spin", "compaction_loop")
+# What an open alarm says of an agent, the one that matters most first: while it works, and once it does not.
+_SAYS: dict[str, tuple[Outlook | None, Outlook]] = {
+    "writer_gone": (Outlook.STOPPED, Outlook.STOPPED),
+    **dict.fromkeys(("waiting_for_approval", "waiting_for_answer"), (Outlook.NEEDS_YOU, Outlook.NEEDS_YOU)),
+    **dict.fromkeys(stall.CODES, (Outlook.STUCK, Outlook.STUCK)),
+    "goal_blocked": (None, Outlook.NEEDS_YOU),
+    **dict.fromkeys(_SPINNING, (Outlook.STUCK, Outlook.STOPPED)),
+    **dict.fromkeys((*endings.CODES.values(), "agent_error"), (None, Outlook.STOPPED)),
+    **dict.fromkeys(("silent", "stream_silent"), (Outlook.CANNOT_TELL, Outlook.CANNOT_TELL)),
+}
+_ORDER = {code: rank for rank, code in enumerate(_SAYS)}
+
+
+class Verdict(Struct, frozen=True):
+    agent: Agent
+    activity: Activity
+    findings: tuple[Finding, ...]
+    outlook: Outlook
+    cause: Finding | None
+    stale_at: int | None
+    # Sorts sessions by their need of attention. Of equals the newest leads, and not the last to write.
+    need: tuple[int, int, int]
+
+
+def judge(agent: Agent, moment: Moment, other_file: str | None = None) -> Verdict:
+    findings: list[Finding] = []
+    due: list[int] = []
+    for member in agent.everyone():
+        for found in _found(member, moment):
+            if isinstance(found, Due):
+                due.append(found.time)
+                continue
+            if member is not agent:
+                found = _as_parent_s(found, member, agent)
+            findings.append(replace(found, session=agent.name or None, other_file=other_file))
+    if any(finding.code == "writer_gone" for finding in findings):
+        findings = [f for f in findings if f.resolved or not f.code.startswith("waiting_for_")]
+    activity = activity_of(agent)
+    outlook, cause = _outlook(agent, activity, findings)
+    worst = worst_open(findings)
+    latest = agent.track.first_time if agent.track.knows.live else agent.track.last_time
+    need = (worst.severity.rank if worst else 0, outlook.urgency, latest)
+    return Verdict(agent, activity, tuple(findings), outlook, cause, min(due, default=None), need)
+
+
+def _found(agent: Agent, moment: Moment) -> Iterator[Finding | Due]:
+    track = agent.track
+    for episode in chain(track.episodes.open.values(), *track.episodes.resolved.values()):
+        if episode.confirmed and episode.code in _TELLS:
+            yield finding_of(episode, _TELLS[episode.code](track, episode))
+    for now in _RULES_OF_NOW:
+        yield from now(agent, moment)
+
+
+def _as_parent_s(finding: Finding, member: Agent, agent: Agent) -> Finding:
+    """What a subagent left open when it finished is over once its parent has gone on."""
+    gone_on = not member.working and agent.track.alive_at > member.track.alive_at
+    if (
+        gone_on
+        and not finding.resolved
+        and (finding.code in _SAYS or finding.code in ("tool_errors", "model_retries"))
+    ):
+        finding = replace(
+            finding, resolved=True, end_line=member.track.last_line, end_time=member.track.last_time
+        )
+    if member.name == agent.name:
+        said = phrase("Before the session was taken back: {said}", said=finding.phrase)
+    else:
+        said = phrase("In subagent {name}: {said}", name=member.name[-8:], said=finding.phrase)
+    return replace(
+        finding,
+        phrase=said,
+        line=member.origin_line,
+        end_line=None,
+        subagent=member.name,
+        subagent_line=finding.line,
+    )
+
+
+def _outlook(agent: Agent, activity: Activity, findings: list[Finding]) -> tuple[Outlook, Finding | None]:
+    at_rest = activity.state is State.IDLE or agent.presence.exited
+    alarms = (f for f in findings if f.code in _SAYS and not f.resolved and f.severity is not Severity.INFO)
+    for finding in sorted(alarms, key=lambda f: _ORDER[f.code]):
+        if outlook := _SAYS[finding.code][at_rest]:
+            return outlook, finding
+    if not at_rest:
+        return Outlook.WORKING, None
+    # A record that is written when a turn ends looks the same whether or not the next has begun.
+    return Outlook.IDLE if agent.track.knows.live or agent.track.closed else Outlook.CANNOT_TELL, None
+
+
+def leading(verdicts: Sequence[Verdict]) -> Verdict | None:
+    """The session that a headline is about. Of a ledger's, one that ended before another began is past."""
+    newest = max((verdict.agent.track.first_time for verdict in verdicts), default=0)
+    present = (v for v in verdicts if v.agent.track.knows.live or v.agent.track.last_time >= newest)
+    return max(present, key=lambda verdict: verdict.need, default=None)
+
+
+def with_verdicts(
+    snapshot: Snapshot, verdicts: Sequence[Verdict], more: Iterable[Finding | Due] = ()
+) -> Snapshot:
+    """Sets the rules' word beside the record's own."""
+    findings, due = list(snapshot.findings), [snapshot.stale_at]
+    for verdict in verdicts:
+        findings += verdict.findings
+        due.append(verdict.stale_at)
+    for found in more:
+        if isinstance(found, Due):
+            due.append(found.time)
+        else:
+            findings.append(found)
+    if lead := leading(verdicts):
+        snapshot = replace(snapshot, activity=lead.activity, outlook=lead.outlook, cause=lead.cause)
+    return replace(
+        snapshot,
+        findings=in_reading_order(findings, snapshot.session, snapshot.cause),
+        stale_at=min(filter(None, due), default=None),
+    )

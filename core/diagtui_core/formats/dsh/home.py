@@ -1,0 +1,47 @@
+"""Where the harness keeps its logs: `<home>/sessions/<project>/<escaped id>/session.v<N>.jsonl[.zstd]`."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from diagtui_core.agent.family import Presence
+from diagtui_core.errors import InputError
+from diagtui_core.formats.format import Host, folder_in
+from diagtui_core.sources.processes import lock_holder
+
+_LOG_NAME = re.compile(r"session(?:\.v([0-9]{1,6}))?\.jsonl(?:\.zstd)?")
+_ESCAPED_UNIT = re.compile(r"~([0-9A-F]{4})")
+
+
+def _homes(environ: Mapping[str, str]) -> list[Path]:
+    return [folder_in(environ, "DSH_HOME", "~/.dsh") / "sessions"]
+
+
+def _session_of(path: Path) -> str | None:
+    if not _LOG_NAME.fullmatch(path.name):
+        return None
+    units = _ESCAPED_UNIT.sub(lambda unit: chr(int(unit[1], 16)), path.parent.name)
+    return units.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def _newest_generation(logs: list[Path]) -> list[Path]:
+    """Resuming an old log writes all of it again, in a newer format, beside it."""
+    if len({log.parent for log in logs}) > 1:
+        raise InputError("the session is in more than one project, and diagtui does not guess")
+    return [max(logs, key=_generation)]
+
+
+def _generation(log: Path) -> int:
+    name = _LOG_NAME.fullmatch(log.name)
+    return int(name[1] or 0) if name else 0
+
+
+HOST = Host(
+    homes=_homes,
+    near=lambda log: [log.parent.parent],
+    session_of=_session_of,
+    depth=2,
+    files_that_count=_newest_generation,
+    presence=lambda log, _session: Presence(lock_holder(log.with_name("session.lock"))),
+    header_names_parent=True,
+)

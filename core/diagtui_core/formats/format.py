@@ -1,0 +1,86 @@
+"""What a format is: a small record. A host's session log needs only a parser and a few facts."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec import Struct
+
+from diagtui_core.evidence import Evidence, Options
+from diagtui_core.snapshot import DEGRADED, INVALID, VALID, Integrity
+
+if TYPE_CHECKING:  # `status` is timed in milliseconds, and needs nothing of the agent model.
+    from diagtui_core.agent.family import Presence
+    from diagtui_core.agent.parsing import Parser
+
+
+class Subagent(NamedTuple):
+    id: str
+    log: Path
+    # Something beside its log says that it has finished.
+    finished: bool = False
+
+
+class Host(Struct, frozen=True, kw_only=True):
+    """Where a host keeps its logs. Only `subagents` and `presence` may open a file, and only to read."""
+
+    # From the environment: the folders under which its logs lie.
+    homes: Callable[[Mapping[str, str]], list[Path]]
+    # From a log: the folders under which its subagents' logs, and its own further files, lie.
+    near: Callable[[Path], list[Path]]
+    # From a path alone: the id of the session whose log it is. None for any other file.
+    session_of: Callable[[Path], str | None]
+    # How many folders deep under a home a log can lie.
+    depth: int
+    # Of the files that bear one id, those that count, the current one last. May raise `InputError`.
+    files_that_count: Callable[[list[Path]], list[Path]] = sorted
+    # Whether a name that is not a session's id, as in a goal's binding, stands for this log.
+    goes_by: Callable[[Path, str], bool] | None = None
+    # From a log and its session's id: the subagents, where the log does not name them as they start.
+    subagents: Callable[[Path, str], Iterable[Subagent]] | None = None
+    # From a log and its session's id: what the machine shows of its writer.
+    presence: "Callable[[Path, str], Presence] | None" = None
+    # A session's first line says whether it is a subagent's, which its path does not.
+    header_names_parent: bool = False
+
+
+class Joins(NamedTuple):
+    """The sessions that a record names keep logs of their own, with this host."""
+
+    host: str
+    # From a session's id to a text that begins with the record's name for it, where that is not the id.
+    alias: Callable[[str], str] | None = None
+
+
+class Format(Struct, frozen=True, kw_only=True):
+    name: str
+    # Whether one of a file's first lines is surely of this format.
+    recognises: Callable[[bytes], bool]
+    # A session log has a parser. A format with a contract of its own has its own evidence.
+    parser: "Callable[[], Parser] | None" = None
+    evidence: Callable[[Options], Evidence] | None = None
+    # Its entries of the code map.
+    codes: Path | None = None
+    statuses: Sequence[Integrity] = (VALID, DEGRADED, INVALID)
+    host: Host | None = None
+    joins: Joins | None = None
+    # What the log is called where a line of it is named beside a ledger's.
+    title: str = ""
+    # What its record cannot show, each in a few words.
+    blind_spots: Sequence[str] = ()
+    # It is written as a chain of zstd frames, so an unfinished last one is only "not yet".
+    chained: bool = False
+
+    def open(self, options: Options) -> Evidence:
+        if self.evidence:
+            return self.evidence(options)
+        from diagtui_core.agent.session_log import SessionLog
+
+        assert self.parser is not None
+        return SessionLog(options, self.name, self.parser(), self.blind_spots)
+
+
+def folder_in(environ: Mapping[str, str], variable: str, default: str) -> Path:
+    """A blank variable counts as unset."""
+    return Path(os.path.expanduser(environ.get(variable, "").strip() or default))  # noqa: PTH111 - cannot raise

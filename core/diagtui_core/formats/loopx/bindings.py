@@ -1,0 +1,147 @@
+"""The sessions that LoopX has bound to its goals. Only ids and hosts are decoded, never a goal's texts."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+import msgspec
+from msgspec import Raw, Struct
+
+from diagtui_core import limits
+from diagtui_core.errors import InputError
+from diagtui_core.formats.loopx.rules import is_id, is_public
+from diagtui_core.instants import SECOND
+from diagtui_core.sources.file import open_regular, signature_of
+
+# By the first word of a surface's name. Any other may be a session of any host.
+_HOSTS = {"codex": "codex", "deepseek": "dsh", "dsh": "dsh", "pi": "pi", "claude": "claude"}
+_OWN_HARNESS_HOME = ".local/.dsh-sessions"
+ShapeT = TypeVar("ShapeT")
+
+
+class Binding(NamedTuple):
+    session: str
+    # None where LoopX does not say, or names a host whose logs diagtui does not read.
+    host: str | None
+    # A folder of the project's own in which the log may lie.
+    folder: Path | None = None
+
+
+class _Thread(Struct):
+    thread_id: str
+    host_surface: str | None = None
+
+
+class _Coordination(Struct):
+    thread_agent_bindings: list[Raw] | None = None
+
+
+class _Goal(Struct):
+    id: str
+    repo: str | None = None
+    coordination: _Coordination | None = None
+
+
+class _Foreground(Struct):
+    session_id: str
+    foreground_goal_id: str
+
+
+class _Registry(Struct):
+    goals: list[Raw] | None = None
+    session_bindings: list[Raw] | None = None
+
+
+class _TurnSession(Struct):
+    session_id: str
+    host: str | None = None
+
+
+class Bindings:
+    """Reads a registry afresh whenever it has changed."""
+
+    def __init__(self, registries: Iterable[Path], roots: Iterable[Path]) -> None:
+        self.registries, self._roots = list(registries), list(roots)
+        self._looked_at: int | None = None
+        self._signatures: list[object] = []
+        self._goals: dict[str, list[Binding]] = {}
+        self._repos: dict[str, Path] = {}
+        self._driven: dict[Path, tuple[object, _TurnSession | None]] = {}
+
+    def goals(self, now: int) -> list[str]:
+        self._refresh(now)
+        return list(self._goals)
+
+    def of(self, goal: str, now: int) -> list[Binding]:
+        self._refresh(now)
+        own_home = self._repos[goal] / _OWN_HARNESS_HOME if goal in self._repos else None
+        driven = [
+            Binding(run.session_id, _host_of(run.host or "codex"), own_home if run.host == "dsh" else None)
+            for run in self._turn_sessions(goal)
+        ]
+        return list({binding.session: binding for binding in (*self._goals.get(goal, ()), *driven)}.values())
+
+    def _refresh(self, now: int) -> None:
+        if self._looked_at is not None and abs(now - self._looked_at) < SECOND // 2:
+            return
+        self._looked_at, signatures = now, list(map(_signature, self.registries))
+        if signatures != self._signatures:
+            self._signatures, self._goals, self._repos = signatures, {}, {}
+            for path in self.registries:
+                self._take(_content(path))
+
+    def _take(self, content: bytes) -> None:
+        # Some registries are a header and then the object.
+        parts = _decoded(content, list[Raw])
+        registry = _decoded(parts[-1] if parts else content, _Registry) or _Registry()
+        for goal in _each(registry.goals, _Goal):
+            if is_public(goal.id, is_id):
+                threads = _each((goal.coordination or _Coordination()).thread_agent_bindings, _Thread)
+                bound = self._goals.setdefault(goal.id, [])
+                bound += [Binding(thread.thread_id, _host_of(thread.host_surface)) for thread in threads]
+                if goal.repo and "\0" not in goal.repo:
+                    self._repos.setdefault(goal.id, Path(goal.repo))
+        for foreground in _each(registry.session_bindings, _Foreground):
+            if foreground.foreground_goal_id in self._goals:
+                self._goals[foreground.foreground_goal_id].insert(0, Binding(foreground.session_id, None))
+
+    def _turn_sessions(self, goal: str) -> Iterator[_TurnSession]:
+        """Of the runs that LoopX drives itself."""
+        for root in self._roots:
+            with suppress(OSError):
+                for path in sorted((root / "goals" / goal / "turn-sessions").iterdir()):
+                    if path.suffix == ".json":
+                        signature, (seen, run) = _signature(path), self._driven.get(path, (None, None))
+                        if signature != seen:
+                            run = _decoded(_content(path), _TurnSession)
+                            self._driven[path] = (signature, run)
+                        if run:
+                            yield run
+
+
+def _host_of(surface: str | None) -> str | None:
+    return _HOSTS.get((surface or "").partition("-")[0])
+
+
+def _signature(path: Path) -> object:
+    with suppress(OSError):
+        return signature_of(path.stat())
+    return None
+
+
+def _content(path: Path) -> bytes:
+    with suppress(OSError, InputError), open_regular(path) as file:
+        return file.read(limits.LOG_LINE_BYTES).removeprefix(b"\xef\xbb\xbf")
+    return b""
+
+
+def _decoded(content: bytes | Raw, shape: type[ShapeT]) -> ShapeT | None:
+    with suppress(msgspec.DecodeError, ValueError, RecursionError):
+        return msgspec.json.decode(content, type=shape)
+    return None
+
+
+def _each(items: list[Raw] | None, shape: type[ShapeT]) -> Iterator[ShapeT]:
+    """One odd entry does not hide the others."""
+    return (found for item in items or () if (found := _decoded(item, shape)) is not None)

@@ -1,0 +1,144 @@
+"""Translates a ledger's events into acts, in the order in which each session wrote them."""
+
+from collections.abc import Callable
+from copy import copy
+
+from msgspec.structs import replace
+
+from diagtui_core.agent import acts
+from diagtui_core.agent.acts import Act, Ending, Outcome
+from diagtui_core.agent.calls import UNNAMED
+from diagtui_core.agent.run import Run, take
+from diagtui_core.agent.track import Track, Turn
+from diagtui_core.formats.loopx.intake import Intake
+from diagtui_core.formats.loopx.shapes import CANCELLED, COMPLETED, CUT_SHORT, RETRY, UNFINISHED, Shape
+from diagtui_core.timeline.history import NO_NUMBER
+
+_ONLY_WITHIN_A_TURN = frozenset({"step_started", "tool_called", "agent_pre_step", "turn_ended"})
+
+
+class Walk:
+    """The fold's state: the shared model, and the little that only a ledger needs."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        # By session: the writer of its latest event.
+        self.writers: dict[str, int] = {}
+        self.started_subagent = False
+        # The most calls of one tool in a row within one numbered step, and the run of them that is under way.
+        self.widest_batch = self.batch = (0, "")
+
+    def copy(self) -> "Walk":
+        twin = copy(self)
+        twin.run, twin.writers = self.run.copy(), self.writers.copy()
+        return twin
+
+
+class Walker:
+    def __init__(self, intake: Intake, give: Callable[[Track, Act], None] = take) -> None:
+        self._history, self._writers, self._give = intake.history, intake.writers, give
+        self._named_completions: dict[tuple[int, str], int] = {}
+
+    def advance(self, walk: Walk, start: int, stop: int) -> None:
+        history, give = self._history, self._give
+        shapes, current = history.label_table, None
+        time = line = 0
+        for position, next_time, next_line, label, owner, number, step in history.as_written(start, stop):
+            if owner != current:
+                if current is not None:
+                    give(track, acts.Noted(time, line))  # noqa: F821 - set with `current`
+                track, current = self._take_over(walk, owner, next_time, next_line), owner
+            time, line, shape = next_time, next_line, shapes[label]
+            kind, turn = shape.kind, track.turn
+            if turn is None or number != turn.number:
+                turn = self._open_turn(track, kind, number, time, line)
+            # Turns and steps go by the numbers that events carry, since their starts can be dropped.
+            if turn and (step > track.step or (kind == "step_started" and step <= 0)):
+                give(track, acts.ModelAsked(time, line, step if step > 0 else None))
+                walk.batch = (0, "")
+            if kind == "tool_called":
+                walk.started_subagent |= shape.tool_name == "subagent"
+                self._call(walk, track, position, shape.tool_name or UNNAMED, time, line, step)
+            elif kind == "tool_completed":
+                self._complete(track, position, shape, time, line)
+            elif kind == "step_ended":
+                if turn:
+                    give(track, acts.ModelAnswered(time, line))
+            elif not shape.routine and kind != "step_started":
+                self._rare_event(walk, track, shape, owner, time, line)
+        if current is not None:
+            give(track, acts.Noted(time, line))
+
+    def _take_over(self, walk: Walk, owner: int, time: int, line: int) -> Track:
+        """Another writer of the same session is a new process."""
+        session = self._history.sessions[owner]
+        track, before = walk.run.track(session), walk.writers.get(session)
+        if before != owner:
+            walk.writers[session] = owner
+            self._give(track, acts.Noted(time, line) if before is None else acts.Resumed(time, line))
+        return track
+
+    def _open_turn(self, track: Track, kind: str, number: int, time: int, line: int) -> Turn | None:
+        last = track.turn or track.last_turn
+        if number == NO_NUMBER:
+            opens = kind == "turn_started" or (track.turn is None and kind in _ONLY_WITHIN_A_TURN)
+        else:
+            opens = kind == "turn_started" or (
+                kind != "session_started" and (not last or number > last.number)
+            )
+        if opens:
+            self._give(track, acts.TurnBegan(time, line, None if number == NO_NUMBER else number))
+        return track.turn
+
+    def _call(
+        self, walk: Walk, track: Track, position: int, tool: str, time: int, line: int, step: int
+    ) -> None:
+        # A call without an id gets a key that no hash is likely to have.
+        self._give(track, acts.CallBegan(time, line, self._history.calls[position] or -line, tool))
+        walk.batch = (walk.batch[0] + 1 if walk.batch[1] == tool else 1, tool)
+        if walk.batch[0] > walk.widest_batch[0] and step != NO_NUMBER:
+            walk.widest_batch = walk.batch
+
+    def _complete(self, track: Track, position: int, shape: Shape, time: int, line: int) -> None:
+        history = self._history
+        key = history.calls[position] or next((k for k, c in track.calls.items() if k == -c.began.line), 0)
+        call = track.calls.get(key)
+        outcome = Outcome.FAILED if shape.failed else Outcome.OK
+        self._give(track, acts.CallEnded(time, line, key, outcome, 0, None, shape.error_class))
+        # The record does not name the tool, so its row borrows the call's.
+        if call and call.tool not in (shape.name, UNNAMED):
+            named = (history.labels[position], call.tool)
+            if named not in self._named_completions:
+                self._named_completions[named] = history.label_id(replace(shape, name=call.tool))
+            history.labels[position] = self._named_completions[named]
+
+    def _rare_event(self, walk: Walk, track: Track, shape: Shape, owner: int, time: int, line: int) -> None:
+        give = self._give
+        match shape.kind:
+            case "turn_ended" if track.turn:
+                give(track, acts.TurnEnded(time, line, _ending(shape), shape.error_class))
+            case "user_message" if shape.name == "user":
+                give(track, acts.Prompted(time, line))
+            case "agent_error":
+                give(track, acts.Erred(time, line, shape.error_class))
+            case "session_started" if track.closed:
+                give(track, acts.Resumed(time, line))
+            case "session_disposed":
+                # A turn that is still open did not end, unless its end may be among dropped events.
+                if track.turn and not self._writers[owner].sequences.lost:
+                    give(track, acts.TurnEnded(time, line, Ending.UNFINISHED))
+                give(track, acts.Closed(time, line))
+            case "unsupported" if shape.name == RETRY:
+                give(track, acts.Retried(time, line))
+            case "unsupported" if shape.name.startswith("subagent/"):
+                walk.started_subagent = True
+
+
+def _ending(shape: Shape) -> Ending:
+    if shape.failed:
+        return Ending.CANCELLED if shape.reason in CANCELLED else Ending.FAILED
+    if shape.reason in UNFINISHED:
+        return Ending.UNFINISHED
+    if shape.reason == CUT_SHORT:
+        return Ending.CUT_SHORT
+    return Ending.COMPLETED if shape.reason in COMPLETED else Ending.UNKNOWN

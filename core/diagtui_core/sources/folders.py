@@ -1,0 +1,72 @@
+"""Lists a tree of folders again and again, at the cost of one `stat` for each that has not changed."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from diagtui_core import limits
+from diagtui_core.instants import SECOND
+
+# A folder's time is coarse, so one that changed this recently may change again without showing it.
+_SETTLING = 2 * SECOND
+
+
+class _Listing(NamedTuple):
+    # None while it cannot be trusted.
+    signature: tuple[int, int] | None
+    files: list[str]
+    folders: list[str]
+
+
+_NOTHING = _Listing(None, [], [])
+
+
+class Tree:
+    def __init__(self, roots: Sequence[Path], depth: int) -> None:
+        self.roots, self._depth = roots, depth
+        self._listings: dict[str, _Listing] = {}
+
+    @property
+    def size(self) -> int:
+        return len(self._listings)
+
+    def files(self) -> list[str]:
+        return [file for listing in self._listings.values() for file in listing.files]
+
+    def refresh(self, now: int) -> bool:
+        """Says whether the files have changed. Hidden ones are left out."""
+        before, self._listings = self._listings, {}
+        level, changed = list(map(str, self.roots)), False
+        for _ in range(self._depth + 1):
+            below: list[str] = []
+            for folder in level[: max(limits.FOLDERS - self.size, 0)]:
+                known = before.get(folder, _NOTHING)
+                listing = self._listings[folder] = _listed(folder, known, now)
+                changed = changed or (listing is not known and listing.files != known.files)
+                below += listing.folders
+            level = below
+        return changed or before.keys() != self._listings.keys()
+
+
+def _listed(folder: str, known: _Listing, now: int) -> _Listing:
+    try:
+        status = os.stat(folder)  # noqa: PTH116 - a Path for each of thousands costs more than the call
+        signature = (status.st_ino, status.st_mtime_ns)
+        if signature == known.signature:
+            return known
+        with os.scandir(folder) as found:
+            entries = [(entry.path, entry.is_dir()) for entry in found if not entry.name.startswith(".")]
+    except OSError:
+        return _NOTHING
+    settled = abs(now - status.st_mtime_ns // 1000) >= _SETTLING
+    files = sorted(path for path, is_folder in entries if not is_folder)
+    return _Listing(signature if settled else None, files, [path for path, is_folder in entries if is_folder])
+
+
+def written_at(path: Path) -> int:
+    """In microseconds; 0 if it cannot be told."""
+    try:
+        return path.stat().st_mtime_ns // 1000
+    except OSError:
+        return 0

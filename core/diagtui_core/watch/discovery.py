@@ -1,0 +1,206 @@
+"""Finds what there is to watch: files in a folder, ledgers under roots, and the machine's recent sessions."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from diagtui_core import formats, limits
+from diagtui_core.agent.parsing import DAMAGE
+from diagtui_core.errors import InputError
+from diagtui_core.formats.loopx.naming import BY_GOAL, LEDGER_FOLDER, SUFFIX, current_name, older_name
+from diagtui_core.instants import SECOND
+from diagtui_core.sources.folders import Tree, written_at
+from diagtui_core.sources.opening import path_source
+from diagtui_core.watch.opening import Opener
+from diagtui_core.watch.shelves import Shelf
+from diagtui_core.watch.subject import Subject
+from diagtui_core.wording.language import _
+
+_SUFFIXES = (SUFFIX, ".jsonl", ".sse", ".gz", ".xz", ".zst", ".zstd")
+# Asking when a log was written costs some microseconds, and should take well under 1% of the time.
+_REST_PER_LOG = 1_000
+
+
+class Files:
+    """The wanted files in some folders, and the second goal of any that two share."""
+
+    def __init__(
+        self, opener: Opener, places: list[Path], folders: list[Path], wanted: Callable[[Path], bool]
+    ) -> None:
+        self.remark = ""
+        self._opener, self._places, self._wanted = opener, places, wanted
+        self._tree = Tree(folders, 0)
+        self._found: dict[tuple[Path, str | None], Subject] = {}
+
+    def places(self) -> list[Path]:
+        return self._places
+
+    def folders(self) -> list[Path]:
+        return list(self._tree.roots)
+
+    def subjects(self, now: int) -> list[Subject]:
+        if self._tree.refresh(now):
+            paths, self.remark = _most_recent(list(filter(self._wanted, map(Path, self._tree.files()))))
+            kept = set(paths)
+            self._found = {key: subject for key, subject in self._found.items() if key[0] in kept}
+            self._found |= {(p, None): self._opener.file(p) for p in paths if (p, None) not in self._found}
+        for (path, goal), subject in list(self._found.items()):
+            for other in subject.record.evidence.other_goals() if goal is None and subject.loaded else ():
+                if (path, other) not in self._found:
+                    self._found[path, other] = self._opener.file(path, subject.record.format, other)
+        return list(self._found.values())
+
+
+class Sessions:
+    """The sessions on some shelves. A subagent is part of its parent, and a bound session of its goal."""
+
+    def __init__(self, opener: Opener) -> None:
+        self.remark = ""
+        self._opener = opener
+        self._looked_at: int | None = None
+        self._rest = 0
+        self._recent: dict[tuple[str, str], Path] = {}
+        self._found: dict[tuple[str, str], Subject] = {}
+        self._is_subagent: dict[Path, bool] = {}
+
+    def among(self, shelves: list[Shelf], taken: set[tuple[str, str]], now: int) -> list[Subject]:
+        if self._looked_at is None or abs(now - self._looked_at) >= self._rest:
+            self._look(shelves, now)
+        self._found = {
+            key: self._found.get(key) or self._opener.file(path)
+            for key, path in self._recent.items()
+            if key not in taken
+        }
+        return self.known()
+
+    def known(self) -> list[Subject]:
+        return list(self._found.values())
+
+    def _look(self, shelves: list[Shelf], now: int) -> None:
+        oldest = self._opener.oldest() if self._opener.oldest else 0
+        recent, count = {}, 0
+        for shelf in shelves:
+            for id, paths in (logs := shelf.logs(now)).items():
+                # A subagent may work on while its parent's own file rests.
+                at_work = (subject := self._found.get((shelf.format.name, id))) and _written(
+                    subject
+                ) >= oldest
+                if at_work or max(map(written_at, paths)) >= oldest:
+                    path = _current(shelf, paths)
+                    if not self._of_a_subagent(shelf, path, id, logs):
+                        recent[path] = (shelf.format.name, id)
+            count += len(logs)
+        paths, self.remark = _most_recent(list(recent))
+        self._recent = {recent[path]: path for path in paths}
+        self._found = {
+            key: subject
+            for key, subject in self._found.items()
+            if any(reading.source.path == self._recent.get(key) for reading in subject.readings)
+        }
+        self._looked_at, self._rest = now, max(count * _REST_PER_LOG, SECOND // 4)
+
+    def _of_a_subagent(self, shelf: Shelf, path: Path, id: str, logs: dict[str, list[Path]]) -> bool:
+        if not shelf.host.header_names_parent or not shelf.format.parser:
+            return False
+        if path not in self._is_subagent:
+            parser, source = shelf.format.parser(), path_source(path, follow=False)
+            header, ended, _rest = source.read().partition(b"\n")
+            source.close()
+            if not ended:
+                # Its first line is on its way, and will tell.
+                return len(header) < limits.MIB // 8 and not source.trouble
+            with suppress(InputError, *DAMAGE):
+                parser.read(header, 1)
+            self._is_subagent[path] = parser.parent in logs and parser.parent != id
+        return self._is_subagent[path]
+
+
+class Folder:
+    """A folder that the user named: archived files, a runtime root, or a host's folder of sessions."""
+
+    def __init__(self, opener: Opener, folder: Path) -> None:
+        ledgers = [folder, folder / BY_GOAL, folder / LEDGER_FOLDER, folder / LEDGER_FOLDER / BY_GOAL]
+        self._files = Files(opener, [folder], ledgers, self._is_loose)
+        self._sessions = Sessions(opener)
+        self._shelves = [
+            opener.logs.shelf(known.name, folder.absolute()) for known in formats.every() if known.host
+        ]
+        self.places, self.folders = self._files.places, self._files.folders
+
+    @property
+    def remark(self) -> str:
+        return self._files.remark or self._sessions.remark
+
+    def subjects(self, now: int) -> list[Subject]:
+        return self._files.subjects(now) + self._sessions.among(self._shelves, set(), now)
+
+    def _is_loose(self, path: Path) -> bool:
+        """Not a log under the name that its host gave it, which comes with its session."""
+        return path.suffix in _SUFFIXES and not any(
+            shelf.host.session_of(path.absolute()) for shelf in self._shelves
+        )
+
+
+class Machine:
+    """Every ledger under LoopX's roots; with consent, also its other goals and every recent session."""
+
+    def __init__(self, opener: Opener) -> None:
+        folders = opener.ledger_folders()
+        self._opener = opener
+        self._ledgers = Files(
+            opener,
+            folders,
+            [f / name for f in folders for name in ("", BY_GOAL)],
+            lambda path: path.suffix == SUFFIX,
+        )
+        self._sessions = Sessions(opener)
+        self._goals: dict[str, Subject] = {}
+
+    @property
+    def remark(self) -> str:
+        return self._ledgers.remark or self._sessions.remark
+
+    def places(self) -> list[Path]:
+        return self._ledgers.places() + self._homes()
+
+    def folders(self) -> list[Path]:
+        return self._ledgers.folders() + self._homes()
+
+    def subjects(self, now: int) -> list[Subject]:
+        opener, goals = self._opener, self._ledgers.subjects(now)
+        if not opener.logs.agents:
+            return goals
+        files = {path.name for subject in goals if (path := subject.record.source.path)}
+        self._goals = {
+            goal: self._goals.get(goal) or opener.goal(goal)
+            for goal in opener.bindings().goals(now)
+            if current_name(goal) not in files and older_name(goal) not in files
+        }
+        goals += [s for s in self._goals.values() if s.sessions or s.joined.not_found or not s.joined.too_old]
+        if not all(subject.has_looked for subject in goals):
+            # Until then, nobody knows which sessions are a goal's.
+            return goals + self._sessions.known()
+        taken = {(session.format.name, session.id) for subject in goals for session in subject.sessions}
+        return goals + self._sessions.among(opener.logs.every_shelf(), taken, now)
+
+    def _homes(self) -> list[Path]:
+        logs = self._opener.logs
+        return [folder for shelf in logs.every_shelf() for folder in shelf.folders] if logs.agents else []
+
+
+def _most_recent(paths: list[Path]) -> tuple[list[Path], str]:
+    remark = _("Showing the {most:,} most recently written of {count:,} files")
+    ordered = sorted(paths, key=written_at, reverse=True)
+    return ordered[: limits.FILES], remark.format(most=limits.FILES, count=len(paths)) * (
+        len(paths) > limits.FILES
+    )
+
+
+def _current(shelf: Shelf, paths: list[Path]) -> Path:
+    with suppress(InputError):
+        return shelf.host.files_that_count(paths)[-1]
+    return paths[-1]
+
+
+def _written(subject: Subject) -> int:
+    return max(reading.source.modified or 0 for reading in subject.readings)

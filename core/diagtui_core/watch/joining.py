@@ -1,0 +1,129 @@
+"""From a record to the sessions whose logs belong beside it: those it names, and those bound to its goal."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from diagtui_core import formats
+from diagtui_core.formats.loopx.bindings import Binding, Bindings
+from diagtui_core.instants import SECOND, Instant
+from diagtui_core.reading import Reading
+from diagtui_core.snapshot import View
+from diagtui_core.sources.folders import written_at
+from diagtui_core.watch.logs import Logs
+from diagtui_core.watch.session import Session
+from diagtui_core.watch.shelves import Shelf
+from diagtui_core.wording.language import _
+from diagtui_core.wording.redaction import plain_name
+
+# Sessions of one record can work side by side, so the latest few are followed.
+_LATEST_NAMED = 4
+_BINDINGS_REST = SECOND * 9 // 10
+
+
+class Joined(NamedTuple):
+    # Named by the record or the environment. One that ended before another began is of a past run.
+    named: Sequence[Session] = ()
+    bound: Sequence[Session] = ()
+    not_found: Sequence[str] = ()
+    # Bound, and left unopened: for want of consent, or because they are old.
+    unasked: int = 0
+    too_old: int = 0
+    # Why there is no log of a named session, where one was asked for.
+    why_none: str = ""
+
+
+Join = Callable[[Reading, int], Joined]
+
+
+class Joiner:
+    """One for each subject."""
+
+    def __init__(
+        self,
+        logs: Logs,
+        bindings: Callable[[], Bindings],
+        *,
+        follow: bool,
+        observed: Callable[[str | None], str | None] = lambda _goal: None,
+        oldest: Callable[[], int] | None = None,
+    ) -> None:
+        """`observed` gives the session that the environment pins a goal's observer to."""
+        self._logs, self._bindings, self._follow = logs, bindings, follow
+        self._observed, self._oldest = observed, oldest
+        self._sessions: dict[tuple[str, str], Session] = {}
+        self._latest: tuple[int, list[str]] = (-1, [])
+        self._bound: tuple[int | None, str | None, list[Binding]] = (None, None, [])
+
+    def __call__(self, record: Reading, now: int) -> Joined:
+        before, self._sessions = self._sessions, {}
+        joined, bindings = Joined(), self._bindings_of(record.evidence.goal, now)
+
+        def session_on(shelf: Shelf, id: str) -> Session | None:
+            key = (shelf.format.name, id)
+            if key not in before and key not in self._sessions and self._is_old(shelf, id, now):
+                return None
+            session = self._sessions.get(key) or before.get(key)
+            self._sessions[key] = session or Session(
+                shelf.format, id, record.evidence.options, shelf, follow=self._follow
+            )
+            self._sessions[key].original = True
+            return self._sessions[key]
+
+        if self._logs.agents:
+            found = {binding.session: self._find(binding, now) for binding in bindings}
+            sessions = [session_on(*place) for place in dict.fromkeys(found.values()) if place]
+            joined = Joined(
+                bound=list(filter(None, sessions)),
+                not_found=[plain_name(name) for name, place in found.items() if not place],
+                too_old=sessions.count(None),
+            )
+        elif bindings:
+            joined = Joined(unasked=len(bindings))
+        joins = formats.named(record.format).joins
+        if not (joins and self._logs.allowed(joins.host)):
+            return joined
+        shelf, names = self._logs.shelf(joins.host), self._names(record)
+        ids = dict.fromkeys(filter(None, (shelf.session_called(name, now, joins.alias) for name in names)))
+        named = [s for id in ids if (s := session_on(shelf, id)) and s not in joined.bound]
+        why = ""
+        if joins.host in self._logs.for_records and not ids and not joined.bound:
+            why = _("no session is known yet; give --session-id")
+            if names:
+                where = ", ".join(map(str, shelf.folders))
+                why = _("no log of session {session} under {where}").format(
+                    session=plain_name(names[0]), where=where
+                )
+        return joined._replace(named=named, why_none=why)
+
+    def _names(self, record: Reading) -> list[str]:
+        evidence = record.evidence
+        if evidence.options.session_id:
+            return [evidence.options.session_id]
+        if self._latest[0] != record.revision:
+            latest = evidence.sessions(View(Instant(0)))[:_LATEST_NAMED]
+            self._latest = (record.revision, [choice.session for choice in latest])
+        return list(filter(None, (evidence.picked, *self._latest[1], self._observed(evidence.goal))))
+
+    def _bindings_of(self, goal: str | None, now: int) -> list[Binding]:
+        read_at, whose, bound = self._bound
+        if goal and (read_at is None or whose != goal or abs(now - read_at) >= self._rest):
+            bound = self._bindings().of(goal, now)
+            self._bound = (now, goal, bound)
+        return bound if goal else []
+
+    @property
+    def _rest(self) -> int:
+        """Without consent the bindings only make for a hint."""
+        return _BINDINGS_REST if self._logs.agents else 30 * SECOND
+
+    def _find(self, binding: Binding, now: int) -> tuple[Shelf, str] | None:
+        logs = self._logs
+        if binding.host is None:
+            shelves = logs.every_shelf()
+        else:
+            folders = [None, binding.folder] if binding.folder else [None]
+            shelves = [logs.shelf(binding.host, folder) for folder in folders if logs.allowed(binding.host)]
+        return next(((s, id) for s in shelves if (id := s.session_called(binding.session, now))), None)
+
+    def _is_old(self, shelf: Shelf, id: str, now: int) -> bool:
+        return self._oldest is not None and max(map(written_at, shelf.logs(now)[id])) < self._oldest()

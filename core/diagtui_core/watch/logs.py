@@ -1,0 +1,46 @@
+"""Which hosts' session logs the user has allowed diagtui to open, and where those lie."""
+
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+from diagtui_core import formats
+from diagtui_core.watch.shelves import Shelf, Shelves
+
+
+class Logs:
+    def __init__(
+        self,
+        environ: Mapping[str, str],
+        *,
+        agents: bool = False,
+        for_records: Collection[str] = (),
+        never: Collection[str] = (),
+        homes: Mapping[str, list[Path]] | None = None,
+    ) -> None:
+        # Every host's logs may be read, a goal's bound sessions among them. One key can turn this on.
+        self.agents = agents
+        self.shelves = Shelves()
+        # Hosts whose logs may be read for the sessions that a record names, whatever `agents` says.
+        self.for_records = for_records
+        self._environ, self._never, self._homes = environ, never, dict(homes or {})
+
+    def homes(self, host: str) -> list[Path]:
+        if host not in self._homes:
+            where = formats.named(host).host
+            self._homes[host] = [folder.absolute() for folder in where.homes(self._environ)] if where else []
+        return self._homes[host]
+
+    def allowed(self, host: str) -> bool:
+        return (self.agents or host in self.for_records) and host not in self._never
+
+    def shelf(self, host: str, folder: Path | None = None) -> Shelf:
+        return self.shelves.of(formats.named(host), [folder] if folder else self.homes(host))
+
+    def every_shelf(self) -> list[Shelf]:
+        return [
+            self.shelf(known.name) for known in formats.every() if known.host and self.allowed(known.name)
+        ]
+
+    def is_at_home(self, host: str, log: Path) -> bool:
+        """Anywhere else, a log is a copy."""
+        return any(log.resolve().is_relative_to(home.resolve()) for home in self.homes(host))

@@ -1,0 +1,44 @@
+"""Makes subjects, each with what the user said about how to read and what may be opened."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from diagtui_core.evidence import Options
+from diagtui_core.formats.loopx.bindings import Bindings
+from diagtui_core.formats.loopx.locate import GoalSource
+from diagtui_core.reading import Reading
+from diagtui_core.sources import Source
+from diagtui_core.sources.opening import path_source
+from diagtui_core.watch.joining import Joiner
+from diagtui_core.watch.logs import Logs
+from diagtui_core.watch.subject import Subject
+
+
+class Opener(Struct, frozen=True, kw_only=True):
+    options: Options
+    logs: Logs
+    follow: bool
+    # Where ledgers lie, and what LoopX says of its goals.
+    ledger_folders: Callable[[], list[Path]]
+    bindings: Callable[[], Bindings]
+    input_format: str | None = None
+    # The session that the environment pins a goal's observer to.
+    observed: Callable[[str | None], str | None] = lambda _goal: None
+    # Logs last written before this time are left unopened.
+    oldest: Callable[[], int] | None = None
+
+    def source(self, source: Source, input_format: str | None = None, goal: str | None = None) -> Subject:
+        record = Reading(source, replace(self.options, goal_id=goal), input_format or self.input_format)
+        joiner = Joiner(
+            self.logs, self.bindings, follow=self.follow, observed=self.observed, oldest=self.oldest
+        )
+        return Subject(record, self.logs, joiner, follow=self.follow)
+
+    def file(self, path: Path, input_format: str | None = None, goal: str | None = None) -> Subject:
+        return self.source(path_source(path, follow=self.follow), input_format, goal)
+
+    def goal(self, goal: str) -> Subject:
+        return self.source(GoalSource(goal, self.ledger_folders(), follow=self.follow), "loopx", goal)

@@ -1,0 +1,221 @@
+"""One session's own logs: its file or files, and those of its subagents as they appear."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from diagtui_core import formats, limits
+from diagtui_core.activity import Liveness
+from diagtui_core.agent.family import Agent, Presence
+from diagtui_core.agent.session_log import SessionLog
+from diagtui_core.errors import InputError
+from diagtui_core.evidence import Options
+from diagtui_core.formats.format import Format, Host
+from diagtui_core.instants import SECOND, Instant
+from diagtui_core.reading import Reading
+from diagtui_core.snapshot import Finding, Severity, View
+from diagtui_core.sources.opening import path_source
+from diagtui_core.watch.shelves import Shelf, Shelves
+from diagtui_core.wording.phrases import counted
+from diagtui_core.wording.redaction import plain_name
+
+# How often to ask after the writer and unannounced subagents, when nothing has been written.
+_WHILE_WORKING, _AT_REST = SECOND, 10 * SECOND
+ViewOf = Callable[[Reading], View]
+
+
+class Member:
+    """The session's own agent, or a subagent."""
+
+    def __init__(self, id: str, parent: "Member | None") -> None:
+        self.id, self.parent = id, parent
+        self.depth: int = parent.depth + 1 if parent else 0
+        # The current file comes last.
+        self.readings: list[Reading] = []
+        self.finished = False
+
+    @property
+    def log(self) -> SessionLog | None:
+        return log_in(self.readings[-1]) if self.readings else None
+
+
+def log_in(reading: Reading) -> SessionLog | None:
+    """None until it has been read to its end once, and if it cannot be."""
+    evidence = reading.evidence
+    return evidence if reading.loaded and not reading.failure and isinstance(evidence, SessionLog) else None
+
+
+class Session:
+    def __init__(
+        self, format: Format, id: str, options: Options, shelf: Shelf | None, *, follow: bool
+    ) -> None:
+        self.format, self.id = format, id
+        self.root = Member(id, None)
+        # In order of appearance, so each comes after its parent.
+        self.members = {id: self.root}
+        self.revision = 0
+        # Why its files cannot be told, if they cannot.
+        self.problem = ""
+        # It lies in its host's home, or its writer has been seen.
+        self.original = False
+        self._options, self._shelf, self._follow = (
+            replace(options, goal_id=None, session_id=None),
+            shelf,
+            follow,
+        )
+        self._named: Reading | None = None
+        self._presence = Presence()
+        self._asked_at: int | None = None
+        self._asked_after = -1
+
+    @classmethod
+    def named(cls, reading: Reading, shelves: Shelves, *, follow: bool) -> "Session":
+        """For a log that the user named. Its kin are looked for only if it lies where its host puts it."""
+        log, path, format = log_in(reading), reading.source.path, formats.named(reading.format)
+        assert log is not None
+        id, host, shelf = log.parser.session or "", format.host, None
+        if host and path and (by_path := host.session_of(path.absolute())) and id in ("", by_path):
+            id, shelf = by_path, shelves.of(format, host.near(path.absolute()))
+        session = cls(format, id, log.options, shelf, follow=follow)
+        session._named, session.root.readings = reading, [reading]
+        return session
+
+    @property
+    def readings(self) -> list[Reading]:
+        return [reading for member in self.members.values() for reading in member.readings]
+
+    @property
+    def name(self) -> str:
+        return plain_name(self.id)
+
+    @property
+    def why_unread(self) -> str:
+        current = self.root.readings[-1] if self.root.readings else None
+        return self.problem or (current.trouble.message if current and current.trouble else "")
+
+    def look(self, now: int) -> None:
+        """Finds new files. Those that it adds are yet to be read."""
+        self._find_files(self.root, now)
+        for member in list(self.members.values()):
+            for log in filter(None, map(log_in, member.readings)):
+                for child in log.head.children:
+                    self._find_files(self._member(child, member), now)
+        path = self.root.readings[-1].source.path if self.root.readings else None
+        host = self.format.host
+        if self.root.log and host and path and self._is_time_to_ask(now):
+            self._ask_host(host, path.absolute())
+
+    def agent(self, view: View, view_of: ViewOf) -> Agent | None:
+        """The whole family as it stood at the view. None if the session's own log cannot be read."""
+        log = self.root.log
+        if log is None:
+            return None
+        below: dict[Member, list[Agent]] = {member: [] for member in self.members.values()}
+        own = {m: m.log.agents(view_of(m.readings[-1]))[0] for m in self.members.values() if m.log}
+        for member in reversed(self.members.values()):
+            kin = [*self._earlier(member, view_of), *reversed(below[member])]
+            if member.parent is None:
+                presence = self._presence if view.cursor is None else Presence()
+                return Agent(own[member].track, self.name, presence, tuple(kin))
+            if member in own and (track := own[member].track).serial:
+                over = member.finished and view.cursor is None
+                if parent := own.get(member.parent):
+                    told = max(parent.track.children.get(member.id) or 0, parent.track.resumed_at)
+                    over |= told >= track.alive_at
+                line = self._line_at(log, track.first_time)
+                kin = [Agent(track, plain_name(member.id), Presence(), tuple(kin), line, over)]
+            below[member.parent] += reversed(kin)
+        raise AssertionError
+
+    def findings(self, view: View) -> Iterator[Finding]:
+        """Of its files, and not of what they say."""
+        if (log := self.root.log) and view.cursor is None:
+            yield from log.own_findings(view)
+            unseen = sum(
+                member.log is None and all(r.loaded or r.failure for r in member.readings)
+                for member in self.members.values()
+            )
+            if unseen:
+                said = counted(
+                    "{count} subagent's log cannot be read here, so its work is not seen or counted.",
+                    "{count} subagents' logs cannot be read here, so their work is not seen or counted.",
+                    unseen,
+                )
+                yield Finding("log_not_found", Severity.INFO, said, count=unseen, page="integrity")
+
+    def close(self) -> None:
+        for reading in self.readings:
+            reading.source.close()
+
+    def _earlier(self, member: Member, view_of: ViewOf) -> Iterator[Agent]:
+        for reading in member.readings[:-1]:
+            if log := log_in(reading):
+                yield Agent(log.agents(view_of(reading))[0].track, plain_name(member.id), over=True)
+
+    @staticmethod
+    def _line_at(log: SessionLog, time: int) -> int | None:
+        count = log.count_until(Instant(time))
+        return log.history.line_at(count - 1) if count else None
+
+    def _member(self, id: str, parent: Member) -> Member:
+        if id not in self.members:
+            if len(self.members) > limits.SUBAGENTS:
+                self.problem = f"the session has more than the limit of {limits.SUBAGENTS:,} subagents"
+                return self.root
+            self.members[id] = Member(id, parent)
+            self.revision += 1
+        return self.members[id]
+
+    def _find_files(self, member: Member, now: int) -> None:
+        found = self._shelf.logs(now).get(member.id) if self._shelf else None
+        if not (found and self._shelf):
+            return
+        try:
+            paths = self._shelf.host.files_that_count(found)
+        except InputError as error:
+            self.revision += not self.problem
+            self.problem, paths = str(error), []
+        named = self._named if member is self.root else None
+        # A file that the user named stands, even where its host has written a newer one in its place.
+        if not (
+            named
+            and (path := named.source.path)
+            and path.absolute() in found
+            and path.absolute() not in paths
+        ):
+            self._use(member, paths)
+
+    def _use(self, member: Member, paths: list[Path]) -> None:
+        known = {path.absolute(): r for r in member.readings if (path := r.source.path)}
+        if list(known) != paths:
+            member.readings = [
+                known.get(path)
+                or Reading(path_source(path, follow=self._follow), self._options, self.format.name)
+                for path in paths
+            ]
+            self.revision += 1
+
+    def _is_time_to_ask(self, now: int) -> bool:
+        revision = sum(reading.revision for reading in self.readings)
+        working = any(member.log and member.log.head.turn for member in self.members.values())
+        rest = _WHILE_WORKING if working or revision != self._asked_after else _AT_REST
+        if self._asked_at is not None and abs(now - self._asked_at) < rest - SECOND // 10:
+            return False
+        self._asked_at, self._asked_after = now, revision
+        return True
+
+    def _ask_host(self, host: Host, path: Path) -> None:
+        with suppress(OSError):
+            for subagent in host.subagents(path, self.id) if host.subagents and self._shelf else ():
+                member = self._member(subagent.id, self.root)
+                if member is not self.root:
+                    self.revision += member.finished != subagent.finished
+                    member.finished = subagent.finished
+                    self._use(member, [subagent.log])
+        presence = host.presence(path, self.id) if host.presence else Presence()
+        self.original |= presence.writer is Liveness.ALIVE
+        presence = replace(presence, original=self.original)
+        self.revision += presence != self._presence
+        self._presence = presence

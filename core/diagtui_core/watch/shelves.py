@@ -1,0 +1,70 @@
+"""The session logs under a host's folders, by id. Only names are looked at; no log is opened."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from diagtui_core.formats.format import Format, Host
+from diagtui_core.instants import SECOND
+from diagtui_core.sources.folders import Tree
+
+# Looking costs about five microseconds a folder, and should take well under 1% of the time.
+_REST_PER_FOLDER = 1_000
+_LEAST_REST = SECOND // 4
+
+
+class Shelf:
+    def __init__(self, format: Format, folders: Sequence[Path]) -> None:
+        assert format.host is not None
+        self.format, self.folders = format, folders
+        self.host: Host = format.host
+        self._tree = Tree(folders, self.host.depth)
+        self._looked_at: int | None = None
+        self._named: dict[str, tuple[Path, str | None]] = {}
+        self._logs: dict[str, list[Path]] = {}
+        self._other_names: dict[str, str | None] = {}
+
+    def logs(self, now: int) -> dict[str, list[Path]]:
+        rest = max(self._tree.size * _REST_PER_FOLDER, _LEAST_REST)
+        if self._looked_at is None or abs(now - self._looked_at) >= rest:
+            self._looked_at = now
+            if self._tree.refresh(now):
+                self._index()
+        return self._logs
+
+    def session_called(self, name: str, now: int, alias: Callable[[str], str] | None = None) -> str | None:
+        """The id of the session that a record or a binding means by this name."""
+        logs = self.logs(now)
+        if name not in logs and name not in self._other_names:
+            goes_by = self.host.goes_by
+            matching = (
+                session
+                for session, paths in logs.items()
+                if (alias(session).startswith(name) if alias else goes_by and goes_by(paths[0], name))
+            )
+            self._other_names[name] = next(matching, None) if alias or goes_by else None
+        return name if name in logs else self._other_names[name]
+
+    def _index(self) -> None:
+        before, self._named, logs = self._named, {}, defaultdict(list)
+        for file in self._tree.files():
+            path, session = self._named[file] = before.get(file) or (
+                Path(file),
+                self.host.session_of(Path(file)),
+            )
+            if session:
+                logs[session].append(path)
+        self._logs, self._other_names = dict(logs), {}
+
+
+class Shelves:
+    """Sessions that lie under the same folders share one listing."""
+
+    def __init__(self) -> None:
+        self._shelves: dict[tuple[str, tuple[Path, ...]], Shelf] = {}
+
+    def of(self, format: Format, folders: Sequence[Path]) -> Shelf:
+        key = (format.name, tuple(folders))
+        if key not in self._shelves:
+            self._shelves[key] = Shelf(format, folders)
+        return self._shelves[key]

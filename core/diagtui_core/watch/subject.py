@@ -1,0 +1,233 @@
+"""What the user watches: one record, and whatever session logs belong beside it."""
+
+from collections import deque
+from collections.abc import Iterator
+from datetime import UTC, tzinfo
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from diagtui_core.agent.evidence import AgentEvidence
+from diagtui_core.agent.usage import Usage, usage_of
+from diagtui_core.evidence import Evidence, SessionChoice
+from diagtui_core.instants import Instant
+from diagtui_core.reading import Reading
+from diagtui_core.snapshot import Finding, Snapshot, View
+from diagtui_core.tables import Table
+from diagtui_core.watch.joining import Join, Joined
+from diagtui_core.watch.logs import Logs
+from diagtui_core.watch.portrait import Portrait
+from diagtui_core.watch.session import Member, Session, log_in
+
+# Stands for the record itself among the things that can be picked.
+RECORD = "(record)"
+
+
+class Subject:
+    def __init__(
+        self, record: Reading, logs: Logs | None = None, join: Join | None = None, *, follow: bool = False
+    ) -> None:
+        # What was named or found. It may be a session log itself.
+        self.record = record
+        self.joined = Joined()
+        # A session, a subagent or `RECORD`. None shows the session most in need of attention.
+        self.picked = record.evidence.picked
+        # Grows whenever there may be something new to show.
+        self.revision = 0
+        # No verdict stands before every file has been read to its end once.
+        self.loaded = False
+        self.busy = True
+        # It knows which sessions are its own, though it may still be reading them.
+        self.has_looked = False
+        self._logs, self._join, self._follow = logs or Logs({}), join, follow
+        self._own: Session | None = None
+        self._leading: str | None = None
+        self._keep_history = True
+        self._queue: deque[Reading] = deque()
+        self._state: object = None
+        self._last: tuple[object, int, Snapshot] | None = None
+
+    @property
+    def sessions(self) -> list[Session]:
+        return [self._own] if self._own else [*self.joined.bound, *self.joined.named]
+
+    @property
+    def readings(self) -> list[Reading]:
+        return list(dict.fromkeys([self.record, *(r for session in self.sessions for r in session.readings)]))
+
+    @property
+    def name(self) -> str:
+        """A goal goes by its id and a session by its own; anything else by the name that its user gave it."""
+        source = self.record.source
+        known = (
+            source.goal
+            or (self._own and self._own.name)
+            or (self.record.loaded and self.record.evidence.goal)
+        )
+        # Addresses differ in their paths, which a narrow column would cut off.
+        return known or (
+            source.path.name
+            if source.path
+            else source.name.partition("://")[2].partition("/")[2] or source.name
+        )
+
+    @property
+    def front(self) -> Reading:
+        """The file whose events are listed and replayed. The others are cut at the same time."""
+        wanted = self.picked or self._leading
+        if wanted == RECORD or not (self.picked or isinstance(self.record.evidence, AgentEvidence)):
+            return self.record
+        member = next((member for member in self._members() if member.id == wanted), None)
+        if member is None and not wanted:
+            member = next(self._members(), None)
+        return member.readings[-1] if member else self.record
+
+    @property
+    def evidence(self) -> Evidence:
+        return self.front.evidence
+
+    @property
+    def pages(self) -> tuple[str, ...]:
+        return self.evidence.pages
+
+    @property
+    def progress(self) -> float | None:
+        return next((reading.progress for reading in self.readings if not reading.loaded), None)
+
+    def step(self, now: int) -> bool:
+        """Does some milliseconds of work, and says whether more is waiting. Never blocks for long."""
+        queue = self._queue
+        if not queue:
+            queue.extend(self.readings)
+        while queue and not queue[0].step(now):
+            queue.popleft()
+        if not queue:
+            self._look(now)
+            queue.extend(reading for reading in self.readings if not (reading.loaded or reading.failure))
+        self.busy = bool(queue)
+        self.loaded = (self.loaded or not queue) and (self.record.loaded or self.record.failure is not None)
+        self._note_changes()
+        return self.busy
+
+    def read_all(self) -> None:
+        """Reads to the end, for a command that answers once."""
+        self.record.read_all()
+        while self.step(0):
+            pass
+
+    def keep_history(self, keep: bool) -> None:
+        """A subject in the background needs only its snapshot."""
+        self._keep_history = keep
+        for reading in self.readings:
+            if keep:
+                reading.restore_history()
+            reading.keep_history = keep
+        if not all(reading.loaded or reading.failure for reading in self.readings):
+            self.loaded, self.busy = False, True
+        self._note_changes()
+
+    def pick(self, name: str | None) -> None:
+        self.picked = name
+        session = self._picked_session
+        narrowed = None if name == RECORD else session.id if session else name
+        self.record.pick(None if self._own else narrowed)
+        self._note_changes()
+
+    def reveal(self, finding: Finding) -> None:
+        """Brings the file that a finding rests on to the front."""
+        in_log = finding.other_file is not None or self._own is not None
+        wanted = finding.subagent or finding.session if in_log else RECORD
+        member = next((member for member in self._members() if member.id == wanted), None)
+        if (member.readings[-1] if member else self.record) is not self.front:
+            self.pick(member.id if member else RECORD)
+
+    def folders(self) -> list[Path]:
+        """Every folder in which a change may matter."""
+        return [folder for reading in self.readings for folder in reading.source.folders()]
+
+    def close(self) -> None:
+        for reading in self.readings:
+            reading.source.close()
+
+    def view(
+        self,
+        as_of: Instant,
+        now: int,
+        *,
+        cursor: int | None = None,
+        zone: tzinfo | None = UTC,
+        live: bool = False,
+    ) -> View:
+        return self.record.view(as_of, now, cursor=cursor, zone=zone, live=live)
+
+    def view_of(self, reading: Reading, view: View) -> View:
+        """The same moment, for one of its files. A view's own cursor counts the front's events."""
+        if view.cut_time is not None and reading is not self.front:
+            view = replace(view, cursor=reading.evidence.count_until(Instant(view.cut_time)))
+        return view
+
+    def snapshot(self, view: View) -> Snapshot:
+        """The last one stands for as long as nothing was written and no deadline has passed."""
+        key = (self.revision, view.cursor, view.until, view.fresh_from, view.growing, view.trouble, view.live)
+        if self._last and view.cursor is None and self._last[0] == key:
+            _, since, snapshot = self._last
+            if since <= view.as_of.micros < (snapshot.stale_at or view.as_of.micros + 1):
+                return snapshot
+        snapshot = self._portrait(view).snapshot()
+        if view.cursor is None:
+            self._last, self._leading = (key, view.as_of.micros, snapshot), snapshot.session
+        return snapshot
+
+    def table(self, page: str, view: View) -> Table:
+        """Integrity is the record's own, unless a log was picked."""
+        reading = self.record if page == "integrity" and not self.picked else self.front
+        return reading.evidence.table(page, self.view_of(reading, view))
+
+    def usage(self, view: View) -> Usage:
+        portrait = self._portrait(view)
+        return usage_of(portrait.agents, portrait.moment)
+
+    def choices(self, view: View) -> list[SessionChoice]:
+        """Every session, each with its subagents under it."""
+        return self._portrait(view).choices()
+
+    def span(self) -> tuple[int, int] | None:
+        """From the first event of any of its files to the last."""
+        spans = [span for reading in self.readings if (span := reading.evidence.history.span())]
+        return (min(start for start, _ in spans), max(end for _, end in spans)) if spans else None
+
+    @property
+    def _picked_session(self) -> Session | None:
+        return next((session for session in self.sessions if self.picked in session.members), None)
+
+    def _members(self) -> Iterator[Member]:
+        return (member for session in self.sessions for member in session.members.values() if member.log)
+
+    def _portrait(self, view: View) -> Portrait:
+        picked = self._picked_session
+        only = picked.id if picked else None if self.picked == RECORD else self.picked
+        return Portrait(self.record, self._own, self.joined, only, view, lambda r: self.view_of(r, view))
+
+    def _look(self, now: int) -> None:
+        record, self.has_looked = self.record, True
+        if record.evidence.options.contract_only:
+            return
+        if log := log_in(record):
+            if self._own is None or log.parser.session not in (None, self._own.id):
+                self._own = Session.named(record, self._logs.shelves, follow=self._follow)
+                path = record.source.path
+                self._own.original = path is not None and self._logs.is_at_home(record.format, path)
+        elif record.loaded or record.failure:
+            # An archived log is gone from the path that was named, and its session goes on elsewhere.
+            self._own = self._own if self._own and self._own.root.log else None
+        self.joined = self._join(record, now) if self._join and not self._own else Joined()
+        for session in self.sessions:
+            session.look(now)
+        for reading in self.readings:
+            reading.keep_history, reading.watched = self._keep_history, record.watched
+
+    def _note_changes(self) -> None:
+        revisions = [(r, r.revision) for r in self.readings], [(s, s.revision) for s in self.sessions]
+        if (state := (revisions, self.joined, self.picked, self.loaded)) != self._state:
+            self._state = state
+            self.revision += 1

@@ -1,0 +1,114 @@
+"""The JSON that several commands share. Its keys are a promise: add to them, and never change them."""
+
+from argparse import Namespace
+from typing import Any
+
+from msgspec.structs import asdict
+
+from diagtui_core.activity import Activity
+from diagtui_core.instants import iso
+from diagtui_core.snapshot import Finding, Lag, SessionRead, Snapshot, View
+from diagtui_core.watch.subject import Subject
+
+
+def time_json(micros: int | None) -> str | None:
+    return None if micros is None else iso(micros)
+
+
+def explained(snapshot: Snapshot, subject: Subject, view: View, args: Namespace) -> dict[str, Any]:
+    record, read = subject.record, snapshot.sessions_read
+    recorded = [choice.session for choice in record.evidence.sessions(subject.view_of(record, view))]
+    logs_were_asked_for = read or snapshot.sessions_not_found or subject.joined.why_none or subject.sessions
+    return {
+        "format": snapshot.format,
+        "goal_id": snapshot.name,
+        "source": record.source.name,
+        "as_of": args.as_of or args.until or iso(view.as_of.micros),
+        "until": args.until,
+        "session_id": snapshot.session,
+        "sessions": list(dict.fromkeys([*recorded, *(session.id for session in read)])),
+        "stage": snapshot.stage.word,
+        "counts": counts_json(snapshot, subject, view),
+        "signals": [{"code": signal.word, "note": signal.note or None} for signal in snapshot.signals or ()],
+        "integrity": {
+            "status": snapshot.integrity.word,
+            "reason_codes": snapshot.reasons,
+            "scope": "whole_ledger",
+        },
+        "last_seen": time_json(snapshot.last_seen),
+        "visibility": snapshot.visibility.word,
+        "visibility_note": snapshot.visibility.note,
+        "outlook": snapshot.outlook.value,
+        **snapshot.extra,
+        **(
+            {"activity": activity_json(read[0].activity, snapshot.lag, view) if read else None}
+            if logs_were_asked_for or args.agents
+            else {}
+        ),
+        "sessions_read": [_session_json(session) for session in read],
+        "sessions_not_found": snapshot.sessions_not_found,
+        "findings": [finding_json(finding, view) for finding in snapshot.findings],
+        "first_problem": finding_json(snapshot.first_problem, view),
+    }
+
+
+def counts_json(snapshot: Snapshot, subject: Subject, view: View) -> dict[str, Any]:
+    """A contract names its own counts. A session log's include its subagents."""
+    if snapshot.authority is None:
+        return snapshot.counts_by_key
+    counts: dict[str, Any] = subject.record.evidence.projection(None, subject.view_of(subject.record, view))[
+        "counts"
+    ]
+    return counts
+
+
+def activity_json(activity: Activity, lag: Lag | None, view: View) -> dict[str, Any]:
+    return {
+        "state": activity.state.value,
+        "tool": activity.tool,
+        "since": time_json(activity.since),
+        "elapsed_ms": None if activity.since is None else (view.as_of.micros - activity.since) // 1000,
+        "session_id": activity.agent,
+        "turn": activity.turn,
+        "step": activity.step,
+        "last_event_at": time_json(activity.last_event),
+        "ledger_lag": lag and {"events": lag.events, "ms": lag.micros // 1000},
+        "subagents": [{"state": below.state.value, "tool": below.tool} for below in activity.subagents],
+        "tokens": activity.tokens,
+        "model": activity.model,
+        "writer": activity.writer.value,
+        "context": {"used": activity.context, "window": activity.context_window},
+        "plan": activity.plan and {"done": activity.plan.part, "total": activity.plan.whole},
+        "rate_limits": [
+            {**asdict(limit), "resets_at": time_json(limit.resets_at)} for limit in activity.rate_limits
+        ],
+    }
+
+
+def _session_json(session: SessionRead) -> dict[str, Any]:
+    return {
+        "session_id": session.id,
+        "host": session.host,
+        "source": session.source,
+        "activity": session.activity.state.value,
+        "writer": session.activity.writer.value,
+    }
+
+
+def finding_json(finding: Finding | None, view: View) -> dict[str, Any] | None:
+    if finding is None:
+        return None
+    return {
+        "code": finding.code,
+        "severity": finding.severity.value,
+        "resolved": finding.resolved,
+        "line": finding.line,
+        "count": finding.count,
+        "message": view.words(finding),
+        "session_id": finding.session,
+        "time": time_json(finding.time),
+        "line_of": finding.other_file or "source",
+        "end_line": finding.end_line,
+        "end_time": time_json(finding.end_time),
+        "subagent": finding.subagent and {"id": finding.subagent, "line": finding.subagent_line},
+    }

@@ -1,0 +1,27 @@
+"""Values that a flag and the config spell alike."""
+
+import re
+from datetime import UTC, datetime, tzinfo
+
+from diagtui_core.errors import InputError
+from diagtui_core.instants import parse_duration
+
+
+def zone_named(name: str) -> tzinfo | None:
+    if name.lower() in ("local", "utc"):
+        return UTC if name.lower() == "utc" else None
+    from zoneinfo import ZoneInfo
+
+    # The header prints an offset with UTC before it.
+    offset = re.sub(r"^(?i:utc)(?=[+-])", "", name)
+    try:
+        return datetime.strptime(offset, "%z").tzinfo if offset.startswith(("+", "-")) else ZoneInfo(name)
+    except (ValueError, KeyError, OSError):
+        raise InputError(f"{name} is not a time zone such as local, UTC, +05:30 or Europe/Oslo") from None
+
+
+def duration_named(text: str) -> int:
+    micros = parse_duration(text)
+    if not micros:
+        raise InputError(f"{text} is not a length of time such as 90m, 2h or 7d")
+    return micros
