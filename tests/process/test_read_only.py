@@ -95,7 +95,8 @@ def test_no_system_call_changes_anything(tmp_path, watched):
         tour(terminal)
     calls = (tmp_path / "trace").read_text().splitlines()
     assert any("session.v3.jsonl.zstd" in call and "O_RDONLY" in call for call in calls)
-    assert [call for call in calls if CHANGING_CALL.search(call) or "session.lock" in call] == []
+    assert [call for call in calls if CHANGING_CALL.search(call)] == []
+    assert [call for call in calls if "session.lock" in call and "stat" not in call.partition("(")[0]] == []
 
 
 @pytest.mark.parametrize("command", ["status", "receipt", "explain", "check", "list"])

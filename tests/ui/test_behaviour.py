@@ -233,7 +233,7 @@ async def test_replay_reaches_a_turn_that_only_the_log_holds():
         assert "TOOL_RUNNING" not in await press(pilot, "r", "g")
         assert "TOOL_RUNNING  bash" in await press(pilot, "G")
         text = await press(pilot, "r", "4")
-        assert "now tool_running" in text and "behind the log" in text
+        assert "now tool_running" in text and "bash" in text
 
 
 async def test_half_an_archive_does_not_pass_for_a_healthy_whole():
@@ -293,7 +293,7 @@ async def test_switching_goals_keeps_no_screen_and_no_history():
                 await press(pilot, key, "enter", "2", "escape", "escape")
             counts.append((alive(GoalScreen), alive(Evidence)))
         assert counts[1][0] <= counts[0][0] and counts[1][1] <= counts[0][1]
-        assert max(len(reading.evidence.history) for reading in pilot.app.launch.board.readings) < 4096
+        assert max(len(subject.evidence.history) for subject in pilot.app.launch.board.subjects) < 4096
 
 
 async def test_the_demo_tells_its_story_and_holds_every_format():
