@@ -71,7 +71,9 @@ class RunServer:
     `mishaps` befall successive requests, one each. Leaving the `with` fails on any method but GET.
     """
 
-    def __init__(self, ledger=(), mishaps=(), *, authorization=None, ledger_limit=10_000, keep_alive=None):
+    def __init__(
+        self, ledger=(), mishaps=(), *, authorization=None, ledger_limit=10_000, keep_alive=None, tls=None
+    ):
         self.ledger, self.mishaps = list(ledger), list(mishaps)
         self.authorization, self.ledger_limit, self.keep_alive = authorization, ledger_limit, keep_alive
         self.requests = []
@@ -79,7 +81,9 @@ class RunServer:
         self.changed = threading.Condition()
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._http.run_server = self
-        self.origin = f"http://127.0.0.1:{self._http.server_port}"
+        if tls:
+            self._http.socket = tls.wrap_socket(self._http.socket, server_side=True)
+        self.origin = f"{'https' if tls else 'http'}://127.0.0.1:{self._http.server_port}"
         self.url = self.origin + PATH
 
     def __enter__(self):

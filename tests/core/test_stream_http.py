@@ -12,10 +12,10 @@ import pytest
 from diagtui_core.evidence import Options
 from diagtui_core.formats import look_up
 from diagtui_core.formats.stream.http import Patience, url_source
-from diagtui_core.formats.stream.request import build_request
 from diagtui_core.formats.stream.watcher import Watcher
 from diagtui_core.instants import Instant
 from diagtui_core.reading import Reading
+from diagtui_core.sources.http import build_request
 from tests.core.test_stream_recorded import everything
 from tests.run_server import (
     DONE,
@@ -166,7 +166,8 @@ def test_back_off_grows_and_ends():
 
     waits, delays = [], Patience().delays[:8]
     with RunServer() as server:
-        *_, last = Watcher(build_request(server.url, {}), delays, follow=True).produce(Impatient())
+        request = build_request(server.url, {}, accept="*/*", silence=60)
+        *_, last = Watcher(request, delays, follow=True).produce(Impatient())
     assert waits == [0.5, 1, 2, 4, 8, 16, 30, 30]
     assert len(server.requests) == 9
     assert last.trouble.message.endswith("; no longer reconnecting")

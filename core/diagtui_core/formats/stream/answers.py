@@ -1,12 +1,8 @@
 """Each way in which a request can bring no frames, in our own words."""
 
-import socket
-import ssl
-
-import httpx
-
 from diagtui_core.formats.stream.server import code_in
 from diagtui_core.snapshot import Tone, Trouble
+from diagtui_core.sources.http import why_unreachable
 
 NOT_AN_EVENT_STREAM = Trouble("not_an_event_stream", "The server answered 200, but not with an event stream")
 COMPRESSED = Trouble("not_an_event_stream", "The server compressed its answer, although asked not to")
@@ -39,21 +35,5 @@ def may_pass(status: int) -> bool:
 
 def connect_trouble(name: str, error: BaseException, *, connected_before: bool) -> Trouble:
     if connected_before:
-        return Trouble("connection_lost", f"The server can no longer be reached: {_why(error)}")
-    return Trouble("source_unreadable", f"cannot connect to {name}: {_why(error)}")
-
-
-def _why(error: BaseException | None) -> str:
-    """An exception's own text may quote the request, so only its class is used."""
-    while error is not None:
-        for kind, words in (
-            (ssl.SSLCertVerificationError, "its certificate is not trusted"),
-            (ssl.SSLError, "the TLS handshake failed"),
-            ((socket.gaierror, UnicodeError), "the host name is unknown"),
-            (ConnectionRefusedError, "the connection was refused"),
-            (httpx.TimeoutException, "the attempt timed out"),
-        ):
-            if isinstance(error, kind):
-                return words
-        error = error.__cause__ or error.__context__
-    return "the connection failed"
+        return Trouble("connection_lost", f"The server can no longer be reached: {why_unreachable(error)}")
+    return Trouble("source_unreadable", f"cannot connect to {name}: {why_unreachable(error)}")

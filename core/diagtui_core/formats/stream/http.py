@@ -7,9 +7,9 @@ from typing import NamedTuple
 import httpx
 
 from diagtui_core.formats.stream.answers import NO_ANSWER
-from diagtui_core.formats.stream.request import build_request, public_name
 from diagtui_core.formats.stream.watcher import Watcher
 from diagtui_core.sources import Source
+from diagtui_core.sources.http import build_request, public_name
 from diagtui_core.sources.streamed import StreamedSource
 
 
@@ -24,6 +24,8 @@ class Patience(NamedTuple):
 
 
 _PATIENCE = Patience()
+# The server ends every stream after 300 s, so a longer silence means that the connection is dead.
+_DEAD_SECONDS = 330.0
 # Waits are made in slices, so that keys are answered and the deadline is noticed.
 _SLICE_SECONDS = 0.02
 _SLICES_BEFORE_REPLAY = 100
@@ -31,7 +33,7 @@ _SLICES_BEFORE_REPLAY = 100
 
 def url_source(url: str, headers: dict[str, str], *, follow: bool, patience: Patience = _PATIENCE) -> Source:
     """Raises `InputError` for a malformed URL or header. Nothing is sent before the first read."""
-    request = build_request(url, headers)
+    request = build_request(url, headers, accept="text/event-stream", silence=_DEAD_SECONDS)
     return _FollowedUrl(request, patience) if follow else _UrlReadOnce(request, patience)
 
 

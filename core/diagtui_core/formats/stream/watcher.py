@@ -12,12 +12,11 @@ import httpx
 from diagtui_core.formats.stream import answers
 from diagtui_core.formats.stream.frames import TRUNCATED
 from diagtui_core.formats.stream.replays import Passed, Replay
-from diagtui_core.formats.stream.request import open_transport, public_name
 from diagtui_core.formats.stream.server import MANUAL_RECOVERY, TRUNCATION_MESSAGE, pause_message
 from diagtui_core.snapshot import Tone, Trouble
+from diagtui_core.sources.http import FAILURES, open_transport, public_name
 from diagtui_core.sources.streamed import Condition, Item
 
-_FAILURES = (httpx.HTTPError, OSError, UnicodeError)
 _STARTS_AS_EVENTS = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:data|event|id|retry)?:")
 _HEAD_BYTES = 16
 _ERROR_BODY_BYTES = 4096
@@ -122,7 +121,7 @@ def _notice_trouble(replay: Replay) -> Trouble | None:
 
 def _body(response: httpx.Response) -> Iterator[bytes]:
     """Ends quietly when the connection breaks: the frames tell whether that was too early."""
-    with suppress(*_FAILURES):
+    with suppress(*FAILURES):
         yield from response.iter_raw()
 
 
