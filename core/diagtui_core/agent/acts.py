@@ -81,6 +81,8 @@ class TurnEnded(Act):
     resets_at: int | None = None
     # The record has no sure mark of the end: if the work goes on, this never happened.
     tentative: bool = False
+    # For so many microseconds it is likely to go on, and the end is not reported yet.
+    doubt: int = 0
 
 
 class Prompted(Act):

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 
@@ -15,6 +15,8 @@ from diagtui_core.sources.causes import without_lone_surrogates
 
 # What decoding a damaged line can raise.
 DAMAGE = (msgspec.DecodeError, ValueError, OverflowError, RecursionError)
+# A count or a time in milliseconds, small enough for any sum of them to be stored.
+Number = Annotated[int, msgspec.Meta(ge=0, lt=2**48)]
 DecodedT = TypeVar("DecodedT")
 KeyT = TypeVar("KeyT")
 ValueT = TypeVar("ValueT")

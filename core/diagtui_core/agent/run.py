@@ -66,7 +66,9 @@ def take(track: Track, act: Act) -> None:
         elif kind in _GOES_ON:
             track.tentative_end = None
     track.serial += 1
-    progress = kind in _PROGRESS
+    tentative = act if isinstance(act, acts.TurnEnded) and act.tentative else None
+    # A failure that may be tried again is no progress.
+    progress = kind in _PROGRESS and not (tentative and tentative.doubt)
     if time:
         if time < track.stamp:
             clock.stepped_back(track, act)
@@ -75,8 +77,8 @@ def take(track: Track, act: Act) -> None:
         track.pass_time(time, idle=kind in _BEGINS_ANEW)
         if progress and time - track.alive_at >= track.stall_micros and track.turn:
             stall.ended(track, act)
-    if kind is acts.TurnEnded and act.tentative:  # type: ignore[attr-defined]
-        track.tentative_end = act  # type: ignore[assignment]
+    if tentative:
+        track.tentative_end = tentative
     else:
         for step in _STEPS[kind]:
             step(track, act)
@@ -84,9 +86,9 @@ def take(track: Track, act: Act) -> None:
         track.alive_at, track.alive_line = time or track.stamp, act.line
 
 
-def settled(track: Track) -> Track:
+def settled(track: Track, as_of: int) -> Track:
     """As it stands if nothing more is written."""
-    if track.tentative_end:
+    if (end := track.tentative_end) and not end.time <= as_of < end.time + end.doubt:
         track = track.copy()
         _confirm_end(track)
     return track

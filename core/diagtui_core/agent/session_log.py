@@ -90,7 +90,7 @@ class SessionLog(AgentEvidence):
         return False
 
     def agents(self, view: View) -> list[Agent]:
-        track = settled(self._fold.state_at(self.count_in(view)))
+        track = settled(self._fold.state_at(self.count_in(view)), view.as_of.micros)
         track.name = self.name
         return [Agent(track, self.name)]
 

@@ -1,8 +1,11 @@
 """Turns that ended badly, or went missing. A later turn that completes resolves the former."""
 
+from collections.abc import Iterator
+
 from diagtui_core.agent import acts
 from diagtui_core.agent.acts import Ending
 from diagtui_core.agent.episodes import Episode
+from diagtui_core.agent.family import Agent, Due, Moment
 from diagtui_core.agent.rules.rule import Rule, Telling
 from diagtui_core.agent.track import Track
 from diagtui_core.snapshot import Severity
@@ -53,6 +56,11 @@ def _erred(track: Track, act: acts.Erred) -> None:
 def _answered(track: Track, act: acts.ModelAnswered) -> None:
     if "agent_error" in track.episodes.open:
         track.episodes.resolve("agent_error", track.point(act.line, act.time), _RESOLVED_KEPT)
+
+
+def _now(agent: Agent, _moment: Moment) -> Iterator[Due]:
+    if end := agent.track.tentative_end:
+        yield Due(end.time + end.doubt)
 
 
 def _tell_ending(_track: Track, episode: Episode) -> Telling:
@@ -123,6 +131,7 @@ def _tell_error(_track: Track, episode: Episode) -> Telling:
 
 RULE = Rule(
     before={acts.TurnBegan: _turn_began, acts.TurnEnded: _turn_ended, acts.Resumed: _resumed},
+    now=_now,
     after={acts.Erred: _erred, acts.ModelAnswered: _answered},
     tells={
         **dict.fromkeys(CODES.values(), _tell_ending),

@@ -1,10 +1,10 @@
 """The allow-list: the fields of the harness's events that are decoded at all."""
 
-from typing import Annotated, Any
+from typing import Any
 
-from msgspec import Meta, Raw, Struct
+from msgspec import Raw, Struct
 
-Number = Annotated[int, Meta(ge=0, lt=2**48)]
+from diagtui_core.agent.parsing import Number
 
 
 class Fields(Struct, rename="camel", gc=False):
