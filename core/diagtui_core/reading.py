@@ -13,6 +13,8 @@ from diagtui_core.formats.recognition import Recogniser
 from diagtui_core.instants import SECOND, Instant
 from diagtui_core.snapshot import Trouble, View
 from diagtui_core.sources import Source
+from diagtui_core.sources.causes import is_tar
+from diagtui_core.wording.language import _
 
 # How long a writer has to finish a line, or a batch, before it counts against the record.
 GRACE = 2 * SECOND
@@ -164,6 +166,9 @@ class Reading:
     def _read(self, now: int) -> bool:
         start = self.source.position
         if data := self.source.read():
+            if not start and is_tar(data):
+                # Its members would be read as one damaged record.
+                raise InputError(_("a tar archive, which must be unpacked first"))
             if self._recogniser:
                 self._adopt(self._recogniser.feed(data), fed_already=start > 0)
             written = now if self.loaded else min(now, self.source.modified or now)

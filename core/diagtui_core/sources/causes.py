@@ -17,10 +17,14 @@ def packing_of(head: bytes) -> str | None:
     return next((packing for magic, packing in _PACKINGS.items() if head.startswith(magic)), None)
 
 
+def is_tar(head: bytes) -> bool:
+    return head[257:262] == b"ustar" and b"\0" in head[:257]
+
+
 def why_unreadable(line: bytes, longest: int = limits.LINE_BYTES) -> str:
     if line == OVERLONG:
         return f"longer than the limit of {size(longest)}"
-    if line[257:262] == b"ustar" or line.startswith(b"PK\x03\x04"):
+    if is_tar(line) or line.startswith(b"PK\x03\x04"):
         return "part of a tar or zip archive, which must be unpacked first"
     if packing := packing_of(line):
         return f"{packing} data, which is unpacked only from a file"

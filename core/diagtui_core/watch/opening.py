@@ -24,6 +24,8 @@ class Opener(Struct, frozen=True, kw_only=True):
     # Where ledgers lie, and what LoopX says of its goals.
     ledger_folders: Callable[[], list[Path]]
     bindings: Callable[[], Bindings]
+    # The one of those folders to which a registry sends LoopX.
+    registered_folder: Callable[[], Path | None] = lambda: None
     input_format: str | None = None
     # The session that the environment pins a goal's observer to.
     observed: Callable[[str | None], str | None] = lambda _goal: None
@@ -41,4 +43,5 @@ class Opener(Struct, frozen=True, kw_only=True):
         return self.source(path_source(path, follow=self.follow), input_format, goal)
 
     def goal(self, goal: str) -> Subject:
-        return self.source(GoalSource(goal, self.ledger_folders(), follow=self.follow), "loopx", goal)
+        source = GoalSource(goal, self.ledger_folders(), self.registered_folder(), follow=self.follow)
+        return self.source(source, "loopx", goal)

@@ -123,7 +123,7 @@ class Parser(argparse.ArgumentParser):
 
 
 def parse(argv: list[str]) -> argparse.Namespace:
-    command, rest = _split_command(argv)
+    command, rest = _split_command(_with_offsets_joined(argv))
     parser = command_parser(command)
     absent = {flag.name[2:].replace("-", "_"): flag.settings.get("default") for flag in FLAGS}
     args, unknown = parser.parse_known_intermixed_args(rest)
@@ -132,6 +132,15 @@ def parse(argv: list[str]) -> argparse.Namespace:
         named = unknown[0].partition("=")[0] if unknown[0].startswith("-") else "one argument too many"
         parser.error(f"not understood: {named}")
     return argparse.Namespace(**{**absent, **vars(args), "command": command})
+
+
+def _with_offsets_joined(argv: list[str]) -> list[str]:
+    """argparse would take the -08:00 after --timezone for a flag."""
+    words: list[str] = []
+    for word in argv:
+        is_offset = words[-1:] == ["--timezone"] and word.startswith("-") and word[1:2].isdigit()
+        words.append(f"{words.pop()}={word}" if is_offset else word)
+    return words
 
 
 def _split_command(argv: list[str]) -> tuple[str | None, list[str]]:

@@ -77,6 +77,7 @@ def launch_for(request: Request) -> "Launch":
         bell=settings.bell if args.bell is None else args.bell,
         ascii=request.ascii,
         config_path=request.config_path,
+        notes=tuple(request.notes),
     )
 
 

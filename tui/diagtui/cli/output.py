@@ -13,6 +13,8 @@ from diagtui_core.wording.text import visible
 
 # An underscore inside a word means nothing to Markdown, and codes are full of them.
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|#~&$]|(?<![a-zA-Z0-9])_|_(?![a-zA-Z0-9])")
+# All but Latin letters and diagtui's own marks: the ellipsis, and the blocks of a sparkline.
+_MAYBE_NOT_NARROW = "[^ -˿…▁-█]"
 
 
 class Section(NamedTuple):
@@ -73,9 +75,22 @@ def say_sections(sections: Iterable[Section], style: str | None) -> None:
 
 def _text_lines(section: Section) -> list[str]:
     rows = [[visible(cell) for cell in row] for row in (section.columns, *section.rows) if row]
-    widths = [max(len(row[column]) for row in rows) for column in range(len(rows[0]))]
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    widths = [max(_width(row[column]) for row in rows) for column in range(len(rows[0]))]
+    lines = ["  ".join(map(_padded, row, widths)).rstrip() for row in rows]
     return [section.title, *(f"  {line}" for line in lines)] if section.title else lines
+
+
+def _padded(text: str, width: int) -> str:
+    return text + " " * (width - _width(text))
+
+
+def _width(text: str) -> int:
+    """In a terminal's cells. The library is slow to load, so text that is plainly narrow does without."""
+    if text.isascii() or not re.search(_MAYBE_NOT_NARROW, text):
+        return len(text)
+    from wcwidth import wcswidth
+
+    return wcswidth(text)
 
 
 def markdown_lines(section: Section) -> list[str]:

@@ -34,9 +34,15 @@ class Request:
     def __init__(self, args: Namespace) -> None:
         self.args = args
         self.config_path = None if args.no_config else args.config or config.default_path()
-        self.config = config.load(self.config_path) if self.config_path else config.Config()
+        # What the user should know of their config. The dashboard covers stderr, and tells them again.
+        self.notes: list[str] = []
+        self.config = (
+            config.load(self.config_path, self.notes.append) if self.config_path else config.Config()
+        )
         if args.config and self.config_path and not os.path.lexists(args.config):
-            note(f"config {args.config} does not exist, so the defaults hold")
+            self.notes.append(f"config {args.config} does not exist, so the defaults hold")
+        for said in self.notes:
+            note(said)
         self.until = _instant("--until", args.until)
         zone = zone_named(args.timezone or self.config.timezone)
         self.clock = Clock(_instant("--as-of", args.as_of) or self.until, zone)
@@ -96,6 +102,9 @@ class Request:
             logs=self.logs,
             follow=self._watching,
             ledger_folders=lambda: self.folders,
+            registered_folder=cache(
+                lambda: locate.registered_folder(os.environ, args.runtime_root, args.registry)
+            ),
             bindings=cache(self._bindings),
             input_format=args.input_format,
             observed=self._observed_session,

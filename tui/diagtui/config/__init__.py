@@ -1,11 +1,13 @@
 """The one optional config file. `writer` is the only code in diagtui that writes anything."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
 import msgspec
 
 from diagtui.actions import DEFAULT_KEYS
+from diagtui.config.strays import strays
 from diagtui.config.values import duration_named, zone_named
 from diagtui_core.errors import InputError
 from diagtui_core.evidence import Thresholds
@@ -40,6 +42,13 @@ class Config(msgspec.Struct, frozen=True):
         }
 
 
+_TABLES = {
+    "": Config.__struct_fields__,
+    "thresholds": Thresholds.__struct_fields__,
+    "keys": tuple(DEFAULT_KEYS),
+}
+
+
 def default_path() -> Path:
     from platformdirs import user_config_path
 
@@ -59,16 +68,23 @@ def read_text(path: Path) -> str | None:
         raise InputError(f"config {path}: not UTF-8 text") from None
 
 
-def load(path: Path) -> Config:
+def load(path: Path, note: Callable[[str], None] = lambda _said: None) -> Config:
+    """`note` is told of each key that is ignored."""
     text = read_text(path)
-    return Config() if text is None else parse(text, path)
+    return Config() if text is None else parse(text, path, note)
 
 
-def parse(text: str, path: Path) -> Config:
+def parse(text: str, path: Path, note: Callable[[str], None] = lambda _said: None) -> Config:
     import tomllib
 
     try:
-        config = msgspec.convert(tomllib.loads(text), Config)
+        document = tomllib.loads(text)
+        notes = list(strays(document, _TABLES))
+        if isinstance(keys := document.get("keys"), dict):
+            # A setting that is added at the end of a file lands in its last table.
+            for name in keys.keys() & {*_TABLES[""], *_TABLES["thresholds"]} - DEFAULT_KEYS.keys():
+                del keys[name]
+        config = msgspec.convert(document, Config)
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
         raise InputError(f"config {path}: {str(error).replace('$.', '')}") from None
     for key, read in (("timezone", zone_named), ("since", duration_named), ("max_time", duration_named)):
@@ -82,4 +98,6 @@ def parse(text: str, path: Path) -> Config:
             raise InputError(f"config {path}: keys.{action} is not an action")
         if not all(key.strip() for key in keys.split(",")):
             raise InputError(f'config {path}: keys.{action} has an empty key; write a comma as "comma"')
+    for said in notes:
+        note(f"config {path}: {said}")
     return config

@@ -14,6 +14,8 @@ def zone_named(name: str) -> tzinfo | None:
 
     # The header prints an offset with UTC before it.
     offset = re.sub(r"^(?i:utc)(?=[+-])", "", name)
+    if short := re.fullmatch(r"([+-])([0-9]{1,2})(:[0-9]{2})?", offset):
+        offset = f"{short[1]}{short[2]:0>2}{short[3] or ':00'}"
     try:
         return datetime.strptime(offset, "%z").tzinfo if offset.startswith(("+", "-")) else ZoneInfo(name)
     except (ValueError, KeyError, OSError):

@@ -68,7 +68,7 @@ class Dashboard(TerminalApp, inherit_bindings=False):
             gc.freeze()
         if self.launch.with_table and self.launch.opening:
             self.open_goal(self.launch.opening)
-        for problem in self.launch.library.problems.values():
+        for problem in (*self.launch.notes, *self.launch.library.problems.values()):
             say(self, problem, "warning")
         self.launch.board.look(self.launch.clock.now())
         self.monitor.update()

@@ -19,9 +19,11 @@ from diagtui_core.formats.loopx.naming import (
 from diagtui_core.formats.loopx.rules import NOT_AN_ID, is_id, is_public
 from diagtui_core.snapshot import Trouble
 from diagtui_core.sources.file import FileSource, open_regular
+from diagtui_core.wording.language import _
 from diagtui_core.wording.text import listing
 
 _DEFAULT_ROOTS = ("~/.loopx", "~/.codex/loopx")
+_GLOBAL_REGISTRY = "registry.global.json"
 _GOAL_FIELD = re.compile(rb'"goal_id"\s*:\s*"([^"\\]{1,121})"')
 _PEEK_BYTES = 16 * 1024
 
@@ -47,11 +49,25 @@ def ledger_folders(
     return list(distinct.values())
 
 
+def registered_folder(
+    environ: Mapping[str, str], runtime_root: Path | None, registry: Path | None
+) -> Path | None:
+    """Where LoopX would read, run here, if a registry decides that."""
+    if runtime_root is not None:
+        return None
+    chosen = registry or registries(environ, None, None, ())[0]
+    if not (registry or environ.get("LOOPX_REGISTRY") or os.path.lexists(chosen)):
+        # With both default roots in use, LoopX chooses neither.
+        in_use = [root for root in _usual_roots({}) if os.access(root, os.R_OK) and any(root.glob("*"))]
+        chosen = in_use[0] / _GLOBAL_REGISTRY if len(in_use) == 1 else chosen
+    return next((root / LEDGER_FOLDER for root in _registered_roots([chosen])), None)
+
+
 def registries(
     environ: Mapping[str, str], runtime_root: Path | None, registry: Path | None, roots: Iterable[Path]
 ) -> list[Path]:
     """Every registry that may speak of the goals under these roots."""
-    beside_roots = [root / "registry.global.json" for root in roots]
+    beside_roots = [root / _GLOBAL_REGISTRY for root in roots]
     if registry is not None or runtime_root is not None:
         return [registry] if registry else beside_roots
     named = [Path(environ[name]).expanduser() for name in ("LOOPX_REGISTRY",) if environ.get(name)]
@@ -122,8 +138,9 @@ def check_goal_id(goal: str) -> None:
 
 def newer_twin(path: Path, goal: str) -> Path | None:
     """For a ledger in the older layout: the goal's ledger in the current one, if that exists too."""
-    twin = path.parent / BY_GOAL / current_name(goal)
-    return twin if path.name == older_name(goal) and os.path.lexists(twin) else None
+    spellings = (path, Path(os.path.realpath(path)))
+    twins = (p.parent / BY_GOAL / current_name(goal) for p in spellings if p.name == older_name(goal))
+    return next(filter(os.path.lexists, twins), None)
 
 
 def ledger_ref(path: Path) -> str:
@@ -132,12 +149,16 @@ def ledger_ref(path: Path) -> str:
 
 
 class GoalSource(FileSource):
-    """Follows a goal's most recently written ledger, wherever that turns out to be."""
+    """Follows a goal's ledger: the one in the `registered` folder, else the most recently written."""
 
     goal: str
 
-    def __init__(self, goal: str, folders: list[Path], *, follow: bool = True) -> None:
+    def __init__(
+        self, goal: str, folders: list[Path], registered: Path | None = None, *, follow: bool = True
+    ) -> None:
         self.searched = folders
+        real = registered and os.path.realpath(registered)
+        self.registered = next((f for f in folders if real and os.path.realpath(f) == real), None)
         self._places = [
             (folder / BY_GOAL / current_name(goal), folder / older_name(goal)) for folder in folders
         ]
@@ -175,17 +196,31 @@ class GoalSource(FileSource):
             if len(here) > 1 and min(here.values()) >= 0:
                 raise InputError(f"goal {self.goal} is stored in both layouts: {pair[0]} and {pair[1]}")
             written |= here
-        existing = [str(path) for path, time in written.items() if time >= 0]
-        newest = max(written, key=written.__getitem__, default=self.path)
-        self.remark = ""
-        if len(existing) > 1:
-            others = " and ".join(path for path in existing if path != str(newest))
-            self.remark = f"Reading {newest}, the most recently written; the goal is also in {others}"
-        if newest != self.path:
-            self.path, self.name = newest, str(newest)
+        chosen = max(written, key=lambda path: (self._is_registered(path), written[path]), default=self.path)
+        self.remark = self._why(chosen, [path for path, time in written.items() if time >= 0])
+        if chosen != self.path:
+            self.path, self.name = chosen, str(chosen)
             if self.position:
-                raise StartOver(f"Now reading {newest}")
+                raise StartOver(f"Now reading {chosen}")
             self.rewind()
+
+    def _is_registered(self, path: Path) -> bool:
+        return self.registered is not None and self.registered in (path.parent, path.parent.parent)
+
+    def _why(self, chosen: Path, existing: list[Path]) -> str:
+        others = [str(path) for path in existing if path != chosen]
+        if chosen not in existing:
+            return ""
+        if self._is_registered(chosen):
+            said = _("Reading {file}, as LoopX does by its registry; the goal is also in {others}")
+        elif others:
+            said = _("Reading {file}, the most recently written; the goal is also in {others}")
+        elif self.registered:
+            said = _("Reading {file}; LoopX's registry names {folder}, where the goal has no ledger")
+            return said.format(file=chosen, folder=self.registered)
+        else:
+            return ""
+        return said.format(file=chosen, others=", ".join(others)) if others else ""
 
 
 def _written_at(path: Path) -> int | None:

@@ -1,0 +1,38 @@
+"""Keys that are no setting where they stand. They are ignored, which must not happen in silence."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from diagtui_core.wording.language import _
+from diagtui_core.wording.redaction import screened
+
+# Each table's keys. The top of the file is the table without a name.
+Tables = dict[str, tuple[str, ...]]
+
+
+def strays(document: dict[str, Any], tables: Tables) -> Iterator[str]:
+    for table, known in tables.items():
+        content = document.get(table) if table else document
+        for key in content if isinstance(content, dict) else ():
+            if key not in known:
+                yield _note(table, key, tables)
+
+
+def _note(table: str, key: str, tables: Tables) -> str:
+    from difflib import get_close_matches
+
+    # Of keys with one name, that of its own table is meant, else a setting before an action.
+    homes = {known: name for name in (*reversed(tables), table) for known in tables[name]}
+    close = get_close_matches(key.lower().replace("-", "_"), homes, n=1, cutoff=0.7)
+    if not close:
+        said = _("{key} is not a setting, and is ignored")
+    elif homes[close[0]] == table:
+        said = _("{key} is not a setting, and is ignored; did you mean {likely}?")
+    elif homes[close[0]]:
+        said = _("{key} is ignored where it stands; did you mean {likely} under [{table}]?")
+    else:
+        said = _("{key} is ignored where it stands; did you mean {likely}, above the first table?")
+    likely = close[0] if close else ""
+    return said.format(
+        key=screened(f"{table}.{key}" if table else key), likely=likely, table=homes.get(likely)
+    )
