@@ -31,6 +31,8 @@ class Turn(Struct, gc=False):
     began: Point
     # How long after the turn before it.
     pause: int | None
+    # The number is the record's own, and not our count.
+    numbered: bool
     ended: Point | None = None
     how: Ending | None = None
     prompted: bool = False
@@ -139,11 +141,12 @@ class Track:
         self.close_turn(self.alive_line, self.alive_at, Ending.UNKNOWN)
         last = self.last_turn
         number = act.number if isinstance(act, acts.TurnBegan) else None
+        numbered = number is not None
         if number is None:
             number = last.number + 1 if last else 1
         pause = act.time - last.ended.time if last and last.ended else None
         turn = self.turn = Turn(
-            number, Point(act.line, act.time, self.serial, copy(self.spent), number), pause
+            number, Point(act.line, act.time, self.serial, copy(self.spent), number), pause, numbered
         )
         self.step, self.closed = 0, False
         return turn

@@ -119,7 +119,8 @@ def with_verdicts(
     snapshot: Snapshot, verdicts: Sequence[Verdict], more: Iterable[Finding | Due] = ()
 ) -> Snapshot:
     """Sets the rules' word beside the record's own."""
-    findings, due = list(snapshot.findings), [snapshot.stale_at]
+    findings: list[Finding] = []
+    due = [snapshot.stale_at]
     for verdict in verdicts:
         findings += verdict.findings
         due.append(verdict.stale_at)
@@ -132,6 +133,6 @@ def with_verdicts(
         snapshot = replace(snapshot, activity=lead.activity, outlook=lead.outlook, cause=lead.cause)
     return replace(
         snapshot,
-        findings=in_reading_order(findings, snapshot.session, snapshot.cause),
+        findings=in_reading_order([*findings, *snapshot.findings], snapshot.session, snapshot.cause),
         stale_at=min(filter(None, due), default=None),
     )

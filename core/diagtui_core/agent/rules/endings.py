@@ -24,7 +24,7 @@ _RESOLVED_KEPT = 3
 
 def _turn_began(track: Track, act: acts.TurnBegan) -> None:
     last = track.turn or track.last_turn
-    if last and act.number is not None and (skipped := act.number - last.number - 1) > 0:
+    if last and last.numbered and act.number is not None and (skipped := act.number - last.number - 1) > 0:
         before = track.episodes.open.get("turn_missing")
         here = track.point(act.line, act.time)
         began, count = (before.began, before.count) if before else (here, 0)
