@@ -143,6 +143,7 @@ class ToolRecord:
         return twin
 
     def took(self, micros: int, line: int) -> None:
+        micros = micros if micros > 0 else 0
         self.durations.append(micros)
         if micros > self.slowest:
             self.slowest, self.slowest_line = micros, line

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from diagtui_core.agent import acts
-from diagtui_core.agent.acts import Act
+from diagtui_core.agent.acts import Act, Noted, TurnEnded
 from diagtui_core.agent.rules import RULES, clock, stall
 from diagtui_core.agent.track import Knows, Track
 from diagtui_core.evidence import Thresholds
@@ -38,11 +38,16 @@ _BEGINS_ANEW = {acts.TurnBegan, acts.Resumed, acts.Closed}
 _PROGRESS = (_GOES_ON - {acts.Retried}) | {
     *(acts.TurnBegan, acts.CallStarted, acts.CallEnded, acts.PersonAsked, acts.PersonAnswered, acts.Compacted)
 }
-_STEPS: dict[type[Act], tuple[Step, ...]] = {
+# For each kind of act: whether it is progress, whether it begins anew, and all that it sets going.
+_HANDLING: dict[type[Act], tuple[bool, bool, tuple[Step, ...]]] = {
     kind: (
-        *(rule.before[kind] for rule in RULES if kind in rule.before),
-        *([_EFFECTS[kind]] if kind in _EFFECTS else []),
-        *(rule.after[kind] for rule in RULES if kind in rule.after),
+        kind in _PROGRESS,
+        kind in _BEGINS_ANEW,
+        (
+            *(rule.before[kind] for rule in RULES if kind in rule.before),
+            *([_EFFECTS[kind]] if kind in _EFFECTS else []),
+            *(rule.after[kind] for rule in RULES if kind in rule.after),
+        ),
     )
     for kind in acts.KINDS
 }
@@ -50,40 +55,36 @@ _STEPS: dict[type[Act], tuple[Step, ...]] = {
 _EVENTS_PER_COPY = 64
 
 
-def take(track: Track, act: Act) -> None:
-    """Costs the same however long the track is."""
-    kind, time = type(act), act.time
+def take(track: Track, act: Any) -> None:
+    """Takes any act, and costs the same however long the track is."""
+    kind, time, line = type(act), act.time, act.line
     if not track.first_time:
-        track.first_time, track.first_line = time, track.first_line or act.line
-    track.last_line = act.line
-    if time:
-        track.last_time = time
-    if kind is acts.Noted:
+        track.first_time, track.first_line = time, track.first_line or line
+    track.last_time, track.last_line = time or track.last_time, line
+    if kind is Noted:
         return
+    progress, begins_anew, steps = _HANDLING[kind]
     if track.tentative_end:
-        if kind in _BEGINS_ANEW:
+        if begins_anew:
             _confirm_end(track)
         elif kind in _GOES_ON:
             track.tentative_end = None
+    if kind is TurnEnded and act.tentative:
+        # A failure that may be tried again is no progress.
+        progress, steps = not act.doubt, (_hold_end,)
     track.serial += 1
-    tentative = act if isinstance(act, acts.TurnEnded) and act.tentative else None
-    # A failure that may be tried again is no progress.
-    progress = kind in _PROGRESS and not (tentative and tentative.doubt)
     if time:
         if time < track.stamp:
             clock.stepped_back(track, act)
-        track.stamp_before, track.stamp, track.stamp_line = track.stamp, time, act.line
+        track.stamp_before, track.stamp, track.stamp_line = track.stamp, time, line
         # Nobody worked between a death and the next process's first word.
-        track.pass_time(time, idle=kind in _BEGINS_ANEW)
-        if progress and time - track.alive_at >= track.stall_micros and track.turn:
+        track.pass_time(time, begins_anew)
+        if time - track.alive_at >= track.stall_micros and progress and track.turn:
             stall.ended(track, act)
-    if tentative:
-        track.tentative_end = tentative
-    else:
-        for step in _STEPS[kind]:
-            step(track, act)
+    for step in steps:
+        step(track, act)
     if progress:
-        track.alive_at, track.alive_line = time or track.stamp, act.line
+        track.alive_at, track.alive_line = track.stamp, line
 
 
 def settled(track: Track, as_of: int) -> Track:
@@ -94,9 +95,13 @@ def settled(track: Track, as_of: int) -> Track:
     return track
 
 
+def _hold_end(track: Track, end: TurnEnded) -> None:
+    track.tentative_end = end
+
+
 def _confirm_end(track: Track) -> None:
     end, track.tentative_end = track.tentative_end, None
-    for step in _STEPS[acts.TurnEnded]:
+    for step in _HANDLING[TurnEnded][2]:
         step(track, end)
 
 

@@ -1,6 +1,7 @@
 """How one agent stands after some number of acts: its turn, its open calls and its totals."""
 
 from copy import copy
+from dataclasses import dataclass, field
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,6 +15,11 @@ from diagtui_core.agent.episodes import Episodes, Point
 from diagtui_core.evidence import Thresholds
 from diagtui_core.instants import SECOND
 from diagtui_core.timeline.fold import Log
+
+_NO_GAUGES = acts.Gauged(0, 0)
+_KEPT_GAUGES = ("context_window", "plan", "rate_limits")
+# Looking a member up on its enum takes longer than most of what is done for an act.
+_FAILED, _DROPPED, _SCRIPT = Outcome.FAILED, Outcome.DROPPED, Role.SCRIPT
 
 
 class Knows(Struct, frozen=True):
@@ -48,43 +54,60 @@ class Ask(Struct, frozen=True, gc=False):
     tool: str
 
 
+@dataclass(slots=True, eq=False, repr=False)
 class Track:
-    def __init__(self, name: str, knows: Knows, thresholds: Thresholds) -> None:
-        self.name, self.knows, self.thresholds = name, knows, thresholds
-        self.stall_micros = thresholds.stall_micros
-        self.serial = 0
-        self.first_time = self.first_line = self.last_time = self.last_line = 0
-        # The time and line of the last act that told something, and the time of the one before.
-        self.stamp = self.stamp_line = self.stamp_before = 0
-        # The last sign of progress.
-        self.alive_at = self.alive_line = 0
-        self.turn: Turn | None = None
-        self.last_turn: Turn | None = None
-        self.turns: Log[Turn] = Log()
-        self.tentative_end: acts.TurnEnded | None = None
-        self.steps = self.step = self.retries = 0
-        self.closed = False
-        self.resumed_at = 0
-        self.calls: dict[int, Call] = {}
-        # The call that the last `CallEnded` ended, unless a script's own calls stand for it.
-        self.tried: Try | None = None
-        self.asks: dict[int, Ask] = {}
-        self.jobs: dict[int, int] = {}
-        # Each subagent, with the time at which this agent was told of its end.
-        self.children: dict[str, int | None] = {}
-        self.gauges = acts.Gauged(0, 0)
-        self.model = ""
-        self.context: int | None = None
-        self.spent = Spent()
-        self.counts_tokens = False
-        self.tools: dict[str, ToolRecord] = {}
-        self.recent = Recent()
-        self.episodes = Episodes()
-        self._models: dict[str, Spent] = {}
-        # The totals when they were last shared out to a model, and to a tool.
-        self._model_mark = self._tool_mark = Spent()
-        self._booked_until = self._batch = 0
-        self._asked = self._script_called = self._script_failed = False
+    name: str
+    knows: Knows
+    thresholds: Thresholds
+    serial: int = 0
+    first_time: int = 0
+    first_line: int = 0
+    last_time: int = 0
+    last_line: int = 0
+    # The time and line of the last act that told something, and the time of the one before.
+    stamp: int = 0
+    stamp_line: int = 0
+    stamp_before: int = 0
+    # The last sign of progress.
+    alive_at: int = 0
+    alive_line: int = 0
+    turn: Turn | None = None
+    last_turn: Turn | None = None
+    turns: Log[Turn] = field(default_factory=Log)
+    tentative_end: acts.TurnEnded | None = None
+    steps: int = 0
+    step: int = 0
+    retries: int = 0
+    closed: bool = False
+    resumed_at: int = 0
+    calls: dict[int, Call] = field(default_factory=dict)
+    # The call that the last `CallEnded` ended, unless a script's own calls stand for it.
+    tried: Try | None = None
+    asks: dict[int, Ask] = field(default_factory=dict)
+    jobs: dict[int, int] = field(default_factory=dict)
+    # Each subagent, with the time at which this agent was told of its end.
+    children: dict[str, int | None] = field(default_factory=dict)
+    gauges: acts.Gauged = field(default_factory=lambda: _NO_GAUGES)
+    model: str = ""
+    context: int | None = None
+    spent: Spent = field(default_factory=Spent)
+    counts_tokens: bool = False
+    tools: dict[str, ToolRecord] = field(default_factory=dict)
+    recent: Recent = field(default_factory=Recent)
+    episodes: Episodes = field(default_factory=Episodes)
+    stall_micros: int = 0
+    _models: dict[str, Spent] = field(default_factory=dict)
+    # The totals when they were last shared out to a model, and to a tool.
+    _model_mark: Spent = field(default_factory=Spent)
+    _tool_mark: Spent = field(default_factory=Spent)
+    _booked_until: int = 0
+    _batch: int = 0
+    _asked: bool = False
+    _script_called: bool = False
+    _script_failed: bool = False
+
+    def __post_init__(self) -> None:
+        self.stall_micros = self.thresholds.stall_micros
 
     def copy(self) -> "Track":
         twin = copy(self)
@@ -123,7 +146,7 @@ class Track:
         latest = self._models.get(self.model, Spent()) + self.spent - self._model_mark
         return {**self._models, self.model: latest}
 
-    def pass_time(self, time: int, *, idle: bool = False) -> None:
+    def pass_time(self, time: int, idle: bool = False) -> None:
         """Books the time since the last act to whatever the agent was waiting for."""
         taken = time - self._booked_until
         if taken > 0 and self._booked_until and self.turn and not (idle or self.tentative_end):
@@ -138,7 +161,8 @@ class Track:
             self._booked_until = time
 
     def begin_turn(self, act: Act) -> Turn:
-        self.close_turn(self.alive_line, self.alive_at, Ending.UNKNOWN)
+        if self.turn:
+            self.close_turn(self.alive_line, self.alive_at, Ending.UNKNOWN)
         last = self.last_turn
         number = act.number if isinstance(act, acts.TurnBegan) else None
         numbered = number is not None
@@ -146,7 +170,7 @@ class Track:
             number = last.number + 1 if last else 1
         pause = act.time - last.ended.time if last and last.ended else None
         turn = self.turn = Turn(
-            number, Point(act.line, act.time, self.serial, copy(self.spent), number), pause, numbered
+            number, Point(act.line, act.time, self.serial, replace(self.spent), number), pause, numbered
         )
         self.step, self.closed = 0, False
         return turn
@@ -232,7 +256,7 @@ class Track:
                 self.spent.waiting_time += moved
 
     def end_call(self, act: acts.CallEnded) -> None:
-        call, failed = self.calls.pop(act.key, None), act.outcome is Outcome.FAILED
+        call, failed = self.calls.pop(act.key, None), act.outcome is _FAILED
         if self.asks and act.key in self.asks and self.asks[act.key].act.blocking:
             del self.asks[act.key]
         if call is None:
@@ -244,16 +268,16 @@ class Track:
             )
         record = self.tools.get(call.tool) or self._record(call.tool, act.line)
         if act.time and call.running_since:
-            record.took(max(act.time - call.running_since, 0), call.began.line)
+            record.took(act.time - call.running_since, call.began.line)
         if call.inner:
             self._script_failed |= failed
         else:
             self._share_with(record.spent)
-            if failed or (self._script_failed and call.role is Role.SCRIPT):
+            if failed or (self._script_failed and call.role is _SCRIPT):
                 self.spent.failures += 1
                 record.spent.failures += 1
-        stood_for = call.role is Role.SCRIPT and self._script_called and (self._script_failed or not failed)
-        if stood_for or act.outcome is Outcome.DROPPED:
+        stood_for = call.role is _SCRIPT and self._script_called and (self._script_failed or not failed)
+        if stood_for or act.outcome is _DROPPED:
             self.tried = None
             return
         self.tried = Try(call, act.digest, failed, hash((call.digest or call.tool, act.digest)))
@@ -299,8 +323,10 @@ class Track:
 
     def share_out(self) -> None:
         """What no ended call has been charged with goes to the open call, or else to no tool."""
-        call = next((call for call in self.calls.values() if not call.inner), None)
-        self._share_with(self._record(call.tool, call.began.line).spent if call else Spent())
+        for call in self.calls.values():
+            if not call.inner:
+                self._share_with(self._record(call.tool, call.began.line).spent)
+        self._tool_mark = replace(self.spent)
 
     def _share_with(self, share: Spent) -> None:
         spent, mark = self.spent, self._tool_mark
@@ -338,6 +364,3 @@ class Track:
         if tool not in self.tools and len(self.tools) >= limits.TOOLS_PER_SESSION:
             tool = OTHERS
         return self.tools.get(tool) or self.tools.setdefault(tool, ToolRecord(line))
-
-
-_KEPT_GAUGES = ("context_window", "plan", "rate_limits")

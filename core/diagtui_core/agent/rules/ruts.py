@@ -13,16 +13,17 @@ from diagtui_core.agent.track import Track
 # This many other calls running show that the agent has moved on; fewer will do if its turn then completes.
 _MOVED_ON = 8
 _MOVED_ON_AND_FINISHED = 3
+_WAIT = Role.WAIT
 
 
 def _call_ended(track: Track, act: acts.CallEnded) -> None:
     tried, recent, thresholds = track.tried, track.recent, track.thresholds
-    if tried is None or tried.call.role is Role.WAIT:
+    if tried is None or tried.call.role is _WAIT:
         return
     if tried.call.digest:
         recent.remember(tried)
     key = loop.streak_key(tried, thresholds)
-    counted_in_batch = tried.call.batch == recent.batch and key in recent.streaks
+    counted_in_batch = recent.rut and tried.call.batch == recent.batch and key in recent.streaks
     looping = loop.detect(recent, tried, key, thresholds)
     failing = failing_streak.detect(recent, tried, thresholds) if tried.failed or recent.failing else None
     hit = _as_streak(recent, looping) or looping if looping else failing

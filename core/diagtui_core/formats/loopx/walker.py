@@ -15,6 +15,7 @@ from diagtui_core.formats.loopx.shapes import CANCELLED, COMPLETED, CUT_SHORT, R
 from diagtui_core.timeline.history import NO_NUMBER
 
 _ONLY_WITHIN_A_TURN = frozenset({"step_started", "tool_called", "agent_pre_step", "turn_ended"})
+_OUTCOMES = (Outcome.OK, Outcome.FAILED)
 
 
 class Walk:
@@ -50,21 +51,27 @@ class Walker:
                 track, current = self._take_over(walk, owner, next_time, next_line), owner
             time, line, shape = next_time, next_line, shapes[label]
             kind, turn = shape.kind, track.turn
+            if number == NO_NUMBER and step == NO_NUMBER and shape.routine:
+                continue
             if turn is None or number != turn.number:
                 turn = self._open_turn(track, kind, number, time, line)
             # Turns and steps go by the numbers that events carry, since their starts can be dropped.
-            if turn and (step > track.step or (kind == "step_started" and step <= 0)):
+            if turn is not None and (step > track.step or (step <= 0 and kind == "step_started")):
                 give(track, acts.ModelAsked(time, line, step if step > 0 else None))
                 walk.batch = (0, "")
-            if kind == "tool_called":
-                walk.started_subagent |= shape.tool_name == "subagent"
+            if kind == "step_started" or shape.routine:
+                continue
+            if kind == "step_ended":
+                # The next step says as much, unless there is something for an answer to settle.
+                if turn is not None and (
+                    track.calls or track.retries or "agent_error" in track.episodes.open
+                ):
+                    give(track, acts.ModelAnswered(time, line))
+            elif kind == "tool_called":
                 self._call(walk, track, position, shape.tool_name or UNNAMED, time, line, step)
             elif kind == "tool_completed":
                 self._complete(track, position, shape, time, line)
-            elif kind == "step_ended":
-                if turn:
-                    give(track, acts.ModelAnswered(time, line))
-            elif not shape.routine and kind != "step_started":
+            else:
                 self._rare_event(walk, track, shape, owner, time, line)
         if current is not None:
             give(track, acts.Noted(time, line))
@@ -95,6 +102,7 @@ class Walker:
     ) -> None:
         # A call without an id gets a key that no hash is likely to have.
         self._give(track, acts.CallBegan(time, line, self._history.calls[position] or -line, tool))
+        walk.started_subagent |= tool == "subagent"
         walk.batch = (walk.batch[0] + 1 if walk.batch[1] == tool else 1, tool)
         if walk.batch[0] > walk.widest_batch[0] and step != NO_NUMBER:
             walk.widest_batch = walk.batch
@@ -103,14 +111,14 @@ class Walker:
         history = self._history
         key = history.calls[position] or next((k for k, c in track.calls.items() if k == -c.began.line), 0)
         call = track.calls.get(key)
-        outcome = Outcome.FAILED if shape.failed else Outcome.OK
+        outcome = _OUTCOMES[shape.failed]
         self._give(track, acts.CallEnded(time, line, key, outcome, 0, None, shape.error_class))
         # The record does not name the tool, so its row borrows the call's.
         if call and call.tool not in (shape.name, UNNAMED):
             named = (history.labels[position], call.tool)
-            if named not in self._named_completions:
-                self._named_completions[named] = history.label_id(replace(shape, name=call.tool))
-            history.labels[position] = self._named_completions[named]
+            if (label := self._named_completions.get(named)) is None:
+                label = self._named_completions[named] = history.label_id(replace(shape, name=call.tool))
+            history.labels[position] = label
 
     def _rare_event(self, walk: Walk, track: Track, shape: Shape, owner: int, time: int, line: int) -> None:
         give = self._give
