@@ -47,6 +47,8 @@ class Outcome(StrEnum):
 
 # The code of a dropped call whose process died.
 LOST = "lost"
+# The code of a turn that the host gave up, because compacting no longer made room.
+THRASHING = "autocompact_thrashing"
 
 
 class Tokens(Struct, frozen=True, array_like=True, gc=False):

@@ -1,6 +1,7 @@
 """An agent with its subagents, and the moment at which they are judged. This is all that a rule sees."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -19,6 +20,8 @@ class Presence(Struct, frozen=True):
     exited: bool = False
     # Its process says that it waits for a person: True for an approval, False for an answer.
     awaits_approval: bool | None = None
+    # When it said so.
+    awaits_since: int = 0
 
 
 class Agent(Struct, frozen=True):
@@ -45,6 +48,21 @@ class Agent(Struct, frozen=True):
 
     def spent(self) -> Spent:
         return sum((agent.track.spent for agent in self.everyone()), Spent())
+
+
+def held_up(tracks: Sequence[Track], since: int) -> Track | None:
+    """Of one process's agents, the one that a wait which began at this time holds up. None if it is over."""
+    gated = (
+        (call.began.time, track)
+        for track in tracks
+        for call in track.calls.values()
+        if call.gated and call.began.time <= since
+    )
+    if found := max(gated, key=itemgetter(0), default=None):
+        return found[1]
+    if any(track.alive_at > since for track in tracks):
+        return None
+    return max((track for track in tracks if track.turn), key=attrgetter("alive_at"), default=None)
 
 
 class Moment(NamedTuple):

@@ -29,7 +29,8 @@ class Host(Struct, frozen=True, kw_only=True):
     homes: Callable[[Mapping[str, str]], list[Path]]
     # From a log: the folders under which its subagents' logs, and its own further files, lie.
     near: Callable[[Path], list[Path]]
-    # From a path alone: the id of the session whose log it is. None for any other file.
+    # From a path alone: the id of the session whose log it is. Empty for a subagent's log that only
+    # `subagents` finds, and None for any other file.
     session_of: Callable[[Path], str | None]
     # How many folders deep under a home a log can lie.
     depth: int

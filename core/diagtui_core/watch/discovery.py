@@ -136,8 +136,8 @@ class Folder:
 
     def _is_loose(self, path: Path) -> bool:
         """Not a log under the name that its host gave it, which comes with its session."""
-        return path.suffix in _SUFFIXES and not any(
-            shelf.host.session_of(path.absolute()) for shelf in self._shelves
+        return path.suffix in _SUFFIXES and all(
+            shelf.host.session_of(path.absolute()) is None for shelf in self._shelves
         )
 
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from diagtui_core import formats, limits
 from diagtui_core.activity import Liveness
-from diagtui_core.agent.family import Agent, Presence
+from diagtui_core.agent.family import Agent, Presence, held_up
 from diagtui_core.agent.session_log import SessionLog
 from diagtui_core.errors import InputError
 from diagtui_core.evidence import Options
@@ -114,10 +114,14 @@ class Session:
             return None
         below: dict[Member, list[Agent]] = {member: [] for member in self.members.values()}
         own = {m: m.log.agents(view_of(m.readings[-1]))[0] for m in self.members.values() if m.log}
+        presence, waiter = self._presence if view.cursor is None else Presence(), None
+        if presence.awaits_approval is not None:
+            waiter = held_up([agent.track for agent in own.values()], presence.awaits_since)
         for member in reversed(self.members.values()):
+            awaits = presence.awaits_approval if member in own and own[member].track is waiter else None
             kin = [*self._earlier(member, view_of), *reversed(below[member])]
             if member.parent is None:
-                presence = self._presence if view.cursor is None else Presence()
+                presence = replace(presence, awaits_approval=awaits)
                 return Agent(own[member].track, self.name, presence, tuple(kin))
             if member in own and (track := own[member].track).serial:
                 over = member.finished and view.cursor is None
@@ -125,7 +129,8 @@ class Session:
                     told = max(parent.track.children.get(member.id) or 0, parent.track.resumed_at)
                     over |= told >= track.alive_at
                 line = self._line_at(log, track.first_time)
-                kin = [Agent(track, plain_name(member.id), Presence(), tuple(kin), line, over)]
+                waiting = Presence(awaits_approval=awaits)
+                kin = [Agent(track, plain_name(member.id), waiting, tuple(kin), line, over)]
             below[member.parent] += reversed(kin)
         raise AssertionError
 

@@ -41,9 +41,17 @@ def _turn_ended(track: Track, act: acts.TurnEnded) -> None:
     episode, turn = track.episodes.open.get(_CODE), track.last_turn
     if episode and turn and act.how is Ending.COMPLETED and episode.latest.serial < turn.began.serial:
         track.episodes.resolve(_CODE)
+    elif act.code == acts.THRASHING and not (episode and episode.confirmed):
+        here = track.point(act.line, act.time)
+        track.episodes.open[_CODE] = Episode(
+            _CODE, episode.began if episode else here, here, case=acts.THRASHING, wasteful=True
+        )
 
 
 def _tell(_track: Track, episode: Episode) -> Telling:
+    if episode.case == acts.THRASHING:
+        said = phrase("The agent gave up, because its context filled again soon after each compaction.")
+        return Severity.ERROR, said
     said = phrase("The context was compacted {count} times with little work between.", count=episode.count)
     return Severity.ERROR, dated(said, episode)
 

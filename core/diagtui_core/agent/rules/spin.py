@@ -39,9 +39,18 @@ def _call_began(track: Track, _act: acts.CallBegan) -> None:
         track.episodes.resolve(_CODE)
 
 
+def _job_ended(track: Track, _act: acts.JobEnded) -> None:
+    """Each of several jobs may be acknowledged in a short turn of its own."""
+    if (episode := track.episodes.open.get(_CODE)) and not episode.confirmed:
+        track.episodes.resolve(_CODE)
+
+
 def _tell(_track: Track, episode: Episode) -> Telling:
     said = phrase("{count} turns in a row made no call and said next to nothing.", count=episode.count)
     return Severity.ERROR, dated(said, episode)
 
 
-RULE = Rule(after={acts.TurnEnded: _turn_ended, acts.CallBegan: _call_began}, tells={_CODE: _tell})
+RULE = Rule(
+    after={acts.TurnEnded: _turn_ended, acts.CallBegan: _call_began, acts.JobEnded: _job_ended},
+    tells={_CODE: _tell},
+)

@@ -18,7 +18,8 @@ def asks_of(agent: Agent) -> list[Ask]:
     if agent.over:
         return []
     if approval is not None and agent.working and not track.blocking_ask:
-        call = next((call for call in track.calls.values() if call.gated), track.main_call)
+        gated = (call for call in track.calls.values() if call.gated)
+        call = min(gated, key=lambda call: call.role is acts.Role.READ, default=track.main_call)
         time, line = (call.began.time, call.began.line) if call else (track.alive_at, track.alive_line)
         return [Ask(acts.PersonAsked(time, line, 0, approval), call.tool if call else UNNAMED)]
     return sorted(track.asks.values(), key=lambda ask: not ask.act.blocking)
