@@ -18,3 +18,24 @@ def lock_holder(lock: Path) -> Liveness:
     place = f" {os.major(status.st_dev):02x}:{os.minor(status.st_dev):02x}:{status.st_ino} "
     held = any(place in line and "FLOCK" in line and "->" not in line for line in locks.splitlines())
     return Liveness.ALIVE if held else Liveness.NOT_VISIBLE
+
+
+def process_state(pid: int, started: str, namespace: str) -> Liveness:
+    """Whether the process that had this id and start time still runs.
+
+    `started` is in clock ticks since boot, and `namespace` ends in the name of its PID namespace.
+    """
+    try:
+        if not (started and namespace.endswith(str((PROC / "self/ns/pid").readlink()))):
+            return Liveness.UNKNOWN
+    except OSError:
+        return Liveness.UNKNOWN
+    try:
+        # The second field is the program's name, which may hold anything.
+        fields = (PROC / f"{pid}/stat").read_bytes().rpartition(b")")[2].split()
+    except (FileNotFoundError, ProcessLookupError):
+        return Liveness.NOT_VISIBLE
+    except OSError:
+        return Liveness.UNKNOWN
+    runs = fields[19:20] == [started.encode()] and fields[0] not in (b"Z", b"X")
+    return Liveness.ALIVE if runs else Liveness.NOT_VISIBLE

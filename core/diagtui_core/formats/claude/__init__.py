@@ -1,0 +1,28 @@
+"""Claude Code's session log, from version 1.0 on."""
+
+from diagtui_core.agent.parsing import fields_of
+from diagtui_core.formats.claude.home import HOST
+from diagtui_core.formats.claude.parser import ClaudeParser
+from diagtui_core.formats.format import Format
+from diagtui_core.wording.language import N_
+
+
+def _recognises(line: bytes) -> bool:
+    fields = fields_of(line)
+    return isinstance(fields.get("type"), str) and isinstance(fields.get("sessionId"), str)
+
+
+FORMAT = Format(
+    name="claude",
+    title="Claude Code",
+    recognises=_recognises,
+    parser=ClaudeParser,
+    host=HOST,
+    blind_spots=(
+        N_("A reply in progress, or a running tool's output"),
+        N_("A wait for approval, unless the process file lies beside the log"),
+        N_("Why a request is retried, and the size of the context window"),
+        N_("Tokens spent on compaction and titles"),
+        N_("In older versions: the full output count, and which history was copied from another session"),
+    ),
+)

@@ -1,0 +1,34 @@
+"""Where Claude Code keeps its files: `<home>/projects/<project>/<id>.jsonl`, and `<home>/sessions/`."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from diagtui_core.formats.claude.process_files import presence
+from diagtui_core.formats.claude.subagents import SIBLING, subagents
+from diagtui_core.formats.format import Host, folder_in
+from diagtui_core.sources.folders import written_at
+
+_LOG_NAME = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\.jsonl", re.IGNORECASE)
+
+
+def _homes(environ: Mapping[str, str]) -> list[Path]:
+    return [folder_in(environ, "CLAUDE_CONFIG_DIR", "~/.claude") / "projects"]
+
+
+def _session_of(path: Path) -> str | None:
+    if _LOG_NAME.fullmatch(path.name):
+        return path.stem
+    return "" if SIBLING.fullmatch(path.name) else None
+
+
+HOST = Host(
+    homes=_homes,
+    near=lambda _log: [],
+    session_of=_session_of,
+    depth=1,
+    # A project that was moved may have left a copy behind.
+    files_that_count=lambda logs: [max(logs, key=written_at)] if len(logs) > 1 else logs,
+    subagents=subagents,
+    presence=presence,
+)

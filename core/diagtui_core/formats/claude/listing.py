@@ -1,0 +1,72 @@
+"""What the host's side files have in common: many sessions keep asking about the same few folders."""
+
+import os
+from collections.abc import Callable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import TypeVar
+
+from diagtui_core import limits
+from diagtui_core.agent.parsing import DAMAGE
+from diagtui_core.errors import InputError
+from diagtui_core.sources.file import open_regular, signature_of
+
+ShapeT = TypeVar("ShapeT")
+UNREADABLE = (OSError, InputError, *DAMAGE)
+Signature = tuple[int, ...]
+
+
+class Rounds:
+    """Says when a folder is to be listed again: when it has changed, and once in each round of askers.
+
+    A file can be rewritten, or added within one tick of the folder's time, without the folder showing it.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._signature: Signature = ()
+        self._askers: set[str] = set()
+
+    def due(self, asker: str) -> bool:
+        before, self._signature = self._signature, signature(self._folder)
+        due = before != self._signature or asker in self._askers
+        if due:
+            self._askers.clear()
+        self._askers.add(asker)
+        return due
+
+
+def names_in(folder: Path) -> list[str]:
+    try:
+        return os.listdir(folder)  # noqa: PTH208 - a Path for each of thousands costs more than the call
+    except OSError:
+        return []
+
+
+def signature(path: Path) -> Signature:
+    try:
+        return signature_of(path.stat())
+    except OSError:
+        return ()
+
+
+def whole(path: Path, decode: Callable[[bytes], ShapeT]) -> ShapeT | None:
+    """A small file of JSON. None if it is missing, or half written."""
+    try:
+        with open_regular(path) as file:
+            return decode(file.read(limits.MIB))
+    except UNREADABLE:
+        return None
+
+
+def first_lines(path: Path, decode: Callable[[bytes], ShapeT], most: int) -> Iterator[ShapeT]:
+    """Reads no further than the caller asks, and passes over what cannot be decoded."""
+    try:
+        with open_regular(path) as file:
+            for line in islice(iter(lambda: file.readline(limits.LINE_BYTES), b""), most):
+                try:
+                    yield decode(line.removeprefix(b"\xef\xbb\xbf"))
+                except DAMAGE:
+                    continue
+    except (OSError, InputError):
+        return

@@ -1,0 +1,283 @@
+"""Translates Claude Code's lines into acts.
+
+Requests are written at once and messages a moment later, so a request can precede the prompt that caused it.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+
+from msgspec import ValidationError
+
+from diagtui_core.agent import acts
+from diagtui_core.agent.acts import Act, Ending, Tokens
+from diagtui_core.agent.parsing import Parser, Pending, decoder
+from diagtui_core.formats.claude.calls import Calls
+from diagtui_core.formats.claude.records import Failure, Kind, Line, Message
+from diagtui_core.instants import SECOND
+from diagtui_core.wording.redaction import plain_name
+
+_NO_ACT = frozenset(
+    """
+    summary attachment progress mode permission-mode ai-title custom-title tag last-prompt tools-used
+    atis-latch agent-name agent-color agent-setting pr-link worktree-state content-replacement
+    file-history-snapshot file-history-delta attribution-snapshot
+    api-request-route api-request-shape api-request-blob
+    """.split()  # noqa: SIM905
+)
+# What a person ran without the model, and what that printed.
+_LOCAL = ("<command-name>", "<local-command-", "<bash-input>", "<bash-stdout>", "<user-memory-input>")
+_NOTIFICATION = "<task-notification>"
+_SYNTHETIC = "<synthetic>"
+_RESETS_AT = re.compile(r"usage limit reached\|([0-9]{10})\b")
+_NO_TOKENS = Tokens(0, 0, 0)
+_decode_line, _decode_kind = decoder(Line), decoder(Kind)
+
+
+class ClaudeParser(Parser):
+    def __init__(self) -> None:
+        super().__init__()
+        self._calls = Calls()
+        self._raw_version: str | None = None
+        # Whether this is a subagent's log, once its first message has said.
+        self._sidechain: bool | None = None
+        # When the open turn began.
+        self._turn: int | None = None
+        # The open turn was begun by a request, and its prompt is yet to come.
+        self._prompt_due = False
+        # A request has had no reply.
+        self._asked = False
+        self._first_request: int | None = None
+        self._copying = self._warming_up = self._commanded = False
+        # A prompt that is a copy unless a request follows: its time and line.
+        self._held: tuple[int, int] | None = None
+        # The reply whose lines are being written, whether it has made a call, and what each reply cost.
+        self._reply, self._reply_called = "", False
+        self._charged: Pending[str, Tokens] = Pending()
+
+    def read(self, line: bytes, number: int) -> Sequence[Act]:
+        try:
+            record = _decode_line(line)
+        except ValidationError:
+            # Other types of line may use the same names for other things.
+            if (kind := _decode_kind(line).type) in _HANDLERS:
+                raise
+            record = Line(kind)
+        if self._sidechain is None or record.version != self._raw_version:
+            self._identify(record)
+        handle = _HANDLERS.get(record.type)
+        if handle is None:
+            self.unknown += record.type not in _NO_ACT
+            return ()
+        if record.forked_from:
+            return ()
+        time = round(record.timestamp.timestamp() * 1000) * 1000 if record.timestamp else 0
+        if self._warming_up or (record.is_sidechain and not self._sidechain):
+            # Nobody waits for a warm-up, and version 1 wrote its subagents into their parent's log.
+            return self._charge(record.message, time, number) if record.message else ()
+        return handle(self, record, time, number)
+
+    def _identify(self, record: Line) -> None:
+        if record.version:
+            self._raw_version, self.version = record.version, plain_name(record.version)
+        if self._sidechain is None:
+            self.session = record.agent_id or record.session_id or self.session
+            self.parent = record.session_id if record.agent_id else None
+            if record.type in ("user", "assistant"):
+                self._sidechain = record.is_sidechain
+
+    def _begin(self, time: int, line: int, *, prompted: bool) -> list[Act]:
+        self._turn, self._prompt_due, self._asked, self._commanded = time, False, False, False
+        self._calls.open.clear()
+        began = acts.TurnBegan(time, line)
+        return [began, acts.Prompted(time, line)] if prompted else [began]
+
+    def _go_on(self, time: int, line: int) -> list[Act]:
+        """The model is at work, so a turn is open, whether or not a prompt was seen."""
+        held, self._held, self._copying = self._held, None, False
+        if self._turn is not None:
+            return []
+        found = self._begin(*held or (time, line), prompted=bool(held) or self._commanded)
+        self._prompt_due = not held
+        return found
+
+    def _end(self, ending: acts.TurnEnded | acts.Resumed | acts.Closed) -> list[Act]:
+        was_open, self._turn, self._asked, self._prompt_due = self._turn is not None, None, False, False
+        self._calls.open.clear()
+        return [ending] if was_open or isinstance(ending, acts.Closed) else []
+
+    def _request(self, record: Line, time: int, line: int) -> Sequence[Act]:
+        if self._first_request is None:
+            self._first_request = time
+        if self._asked and record.keep != 0:
+            return [acts.Retried(time, line)]
+        # Unlike a retry, a new process's first request builds on no earlier one.
+        found = self._end(acts.Resumed(time, line)) if self._asked else []
+        found += self._go_on(time, line)
+        self._asked = True
+        return [*found, acts.ModelAsked(time, line)]
+
+    def _user(self, record: Line, time: int, line: int) -> Sequence[Act]:
+        if record.message is None:
+            raise ValueError
+        content, calls = record.message.content, self._calls
+        found: list[Act] = []
+        is_prompt = True
+        for block in () if isinstance(content, str) else content:
+            if block.type == "tool_result":
+                is_prompt = False
+                if block.tool_use_id in calls.open:
+                    found += calls.end(block, record, time, line)
+        if is_prompt:
+            return self._prompt(record, _opening_of(record.message), time, line)
+        if record.tool_call_ended == "end_unknown" and found:
+            found += self._end(acts.Resumed(time, line))
+        return found
+
+    def _prompt(self, record: Line, text: str, time: int, line: int) -> Sequence[Act]:
+        if text.startswith("[Request interrupted by user"):
+            return () if self._copying else self._end(acts.TurnEnded(time, line, Ending.CANCELLED))
+        forced = text.startswith("Stop hook feedback:")
+        if record.is_compact_summary or (record.is_meta and not forced):
+            return ()
+        if text.startswith(_LOCAL):
+            self._commanded = True
+            return ()
+        if self._sidechain and text == "Warmup":
+            self._warming_up = True
+            return ()
+        notified = text.startswith(_NOTIFICATION)
+        found = self._calls.notice(text.encode(), time, line) if notified else []
+        prompted = not (forced or notified or record.turn_origin == "task_notification")
+        if self._prompt_due and self._asked and time <= (self._turn or 0):
+            return [*found, acts.Prompted(self._turn or 0, line)] if prompted else found
+        if self._copying:
+            self._held = (time, line)
+            return ()
+        return found + self._begin(time, line, prompted=prompted)
+
+    def _assistant(self, record: Line, time: int, line: int) -> Sequence[Act]:
+        message = record.message
+        if message is None:
+            raise ValueError
+        if record.is_api_error_message or message.model == _SYNTHETIC:
+            return self._synthetic(record, message, time, line)
+        # A copy keeps its time, so it is older than any request that this file has logged.
+        if record.request_ref and (self._first_request is None or time < self._first_request):
+            self._copying, self._held = True, None
+            return () if self._asked else self._end(acts.TurnEnded(self._turn or 0, line, Ending.UNKNOWN))
+        found: list[Act] = []
+        is_new = message.id not in self._charged
+        if is_new:
+            if self._turn is None or self._copying:
+                found = self._go_on(time, line)
+            self._reply, self._reply_called, self._asked, self._prompt_due = message.id, False, False, False
+            tokens = _tokens(message)
+            self._charged.put(message.id or str(line), tokens or _NO_TOKENS)
+            found.append(acts.ModelAnswered(time, line, plain_name(message.model), tokens))
+        elif message.id != self._reply:
+            return self._charge(message, time, line)
+        spoke = isinstance(message.content, str)
+        for block in () if isinstance(message.content, str) else message.content:
+            if block.type == "tool_use":
+                if self._turn is None:
+                    found += self._go_on(time, line)
+                self._reply_called = True
+                found += self._calls.begin(block, time, line)
+            elif block.type == "text":
+                spoke = True
+        if not is_new:
+            found += self._charge(message, time, line)
+        if self._reply_called or self._turn is None:
+            return found
+        stopped = message.stop_reason in ("end_turn", "stop_sequence")
+        if stopped and spoke:
+            found += self._end(acts.TurnEnded(time, line))
+        elif stopped or (spoke and message.stop_reason is None):
+            found.append(acts.TurnEnded(time, line, tentative=True))
+        return found
+
+    def _charge(self, message: Message, time: int, line: int) -> list[Act]:
+        """Whatever this line's usage has beyond the largest yet seen for its reply."""
+        tokens, before = _tokens(message), self._charged.get(message.id)
+        if tokens is None or tokens == before or message.model == _SYNTHETIC:
+            return []
+        known = before or _NO_TOKENS
+        most = Tokens(
+            max(tokens.input, known.input), max(tokens.cached, known.cached), max(tokens.output, known.output)
+        )
+        self._charged.put(message.id, most)
+        more = Tokens(
+            most.input - known.input, most.cached - known.cached, most.output - known.output, int(not before)
+        )
+        return [acts.Charged(time, line, more, plain_name(message.model))] if most != before else []
+
+    def _synthetic(self, record: Line, message: Message, time: int, line: int) -> Sequence[Act]:
+        if self._copying or time < (self._turn or 0):
+            return ()
+        if not record.is_api_error_message:
+            # Whoever resumes a session answers its last open message in the model's place.
+            return self._end(acts.Resumed(time, line))
+        kind = record.api_error or (record.error if isinstance(record.error, str) else "")
+        if kind == "max_output_tokens":
+            ending = acts.TurnEnded(time, line, Ending.CUT_SHORT)
+        else:
+            code = acts.THRASHING if kind == "autocompact_thrashing" else plain_name(kind)
+            resets_at = int(at[1]) * SECOND if (at := _RESETS_AT.search(_opening_of(message))) else None
+            code = f"{code} {record.api_error_status or ''}".strip()
+            ending = acts.TurnEnded(time, line, Ending.FAILED, code, resets_at)
+        return self._go_on(time, line) + self._end(ending)
+
+    def _system(self, record: Line, time: int, line: int) -> Sequence[Act]:
+        if self._copying:
+            return ()
+        if record.subtype == "api_error" and self._turn is not None and self._first_request is None:
+            status = record.error.status if isinstance(record.error, Failure) else None
+            return [acts.Retried(time, line, str(status or ""))]
+        if record.subtype == "turn_duration" and not self._asked and time >= (self._turn or 0):
+            return self._end(acts.TurnEnded(time, line))
+        if record.subtype != "compact_boundary":
+            return ()
+        found: list[Act] = [acts.Compacted(time, line)]
+        self._asked = False
+        if about := record.compact_metadata:
+            if about.trigger == "manual":
+                ended = self._end(acts.TurnEnded(time, line, Ending.UNKNOWN))
+                found = [acts.Prompted(time, line), *found, *ended]
+            found.append(acts.Gauged(time, line, context=about.post_tokens))
+        return found
+
+    def _call_started(self, record: Line, time: int, line: int) -> Sequence[Act]:
+        return self._calls.start(record.tool_use_id or "", time, line)
+
+    def _queued(self, record: Line, time: int, line: int) -> Sequence[Act]:
+        text = bytes(record.content)
+        return self._calls.notice(text, time, line) if _NOTIFICATION.encode() in text[:80] else ()
+
+    def _left(self, _record: Line, time: int, line: int) -> Sequence[Act]:
+        return self._end(acts.Closed(time, line))
+
+
+_HANDLERS: dict[str, Callable[[ClaudeParser, Line, int, int], Sequence[Act]]] = {
+    "user": ClaudeParser._user,
+    "assistant": ClaudeParser._assistant,
+    "system": ClaudeParser._system,
+    "api-request": ClaudeParser._request,
+    "call-started": ClaudeParser._call_started,
+    "queue-operation": ClaudeParser._queued,
+    "cost-state": ClaudeParser._left,
+}
+
+
+def _tokens(message: Message) -> Tokens | None:
+    if (usage := message.usage) is None:
+        return None
+    fresh = (usage.input_tokens or 0) + (usage.cache_creation_input_tokens or 0)
+    return Tokens(fresh, usage.cache_read_input_tokens or 0, usage.output_tokens or 0)
+
+
+def _opening_of(message: Message) -> str:
+    """Enough of its text to tell what kind of message it is."""
+    if isinstance(message.content, str):
+        return message.content[:1_000].lstrip()
+    text = next((block.text for block in message.content if block.type == "text"), b"")
+    return str(memoryview(text)[1:1_000], "utf-8", "replace").removesuffix('"')

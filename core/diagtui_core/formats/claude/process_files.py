@@ -1,0 +1,59 @@
+"""What `<home>/sessions/<pid>.json` says of a session's process. The socket that it names is never used."""
+
+from collections import defaultdict
+from functools import lru_cache
+from pathlib import Path
+
+from diagtui_core import limits
+from diagtui_core.agent.family import Presence
+from diagtui_core.agent.parsing import decoder
+from diagtui_core.formats.claude.listing import Rounds, Signature, names_in, signature, whole
+from diagtui_core.formats.claude.records import Process
+from diagtui_core.sources.processes import process_state
+
+_AWAITS_APPROVAL = {"permission prompt": True, "input needed": False}
+_decode_process = decoder(Process)
+
+
+def presence(log: Path, session: str) -> Presence:
+    projects = log.parent.parent
+    processes = _registry(projects.parent).of(session) if projects.name == "projects" else []
+    if not processes:
+        return Presence()
+    # A process that was killed leaves its file beside that of the one which resumes.
+    process = max(processes, key=lambda found: found.updated_at or found.started_at)
+    return Presence(
+        process_state(process.pid, str(process.proc_start or ""), process.pid_domain),
+        awaits_approval=_AWAITS_APPROVAL.get(process.waiting_for or "")
+        if process.status == "waiting"
+        else None,
+        awaits_since=(process.status_updated_at or process.updated_at) * 1000,
+    )
+
+
+class _Registry:
+    def __init__(self, home: Path) -> None:
+        self._folder = home / "sessions"
+        self._rounds = Rounds(self._folder)
+        self._files: dict[str, list[Path]] = {}
+
+    def of(self, session: str) -> list[Process]:
+        if self._rounds.due(session):
+            self._files = defaultdict(list)
+            for name in names_in(self._folder)[: limits.FILES]:
+                if name.endswith(".json") and (process := _process_in(path := self._folder / name)):
+                    self._files[process.session_id].append(path)
+        processes = map(_process_in, self._files.get(session, ()))
+        return [process for process in processes if process and process.session_id == session]
+
+
+def _process_in(path: Path) -> Process | None:
+    return _read(path, signature(path))
+
+
+@lru_cache(maxsize=limits.FILES)
+def _read(path: Path, _version: Signature) -> Process | None:
+    return whole(path, _decode_process)
+
+
+_registry = lru_cache(maxsize=limits.FILES)(_Registry)

@@ -1,0 +1,119 @@
+"""The allow-list: the fields of Claude Code's lines that are decoded at all.
+
+One shape serves every type of line, so that a line is scanned once. Long texts stay `Raw`.
+"""
+
+from datetime import datetime
+from typing import Annotated, Any
+
+from msgspec import Meta, Raw, Struct, field
+
+Number = Annotated[int, Meta(ge=0, lt=2**48)]
+
+
+class Fields(Struct, rename="camel", gc=False):
+    pass
+
+
+class Block(Struct, gc=False):
+    type: str = ""
+    text: Raw = Raw()
+    # Of a call.
+    id: str = ""
+    name: str = ""
+    input: Any = None
+    # Of a result.
+    tool_use_id: str = ""
+    content: Raw = Raw()
+    is_error: bool | None = None
+
+
+class TokenUsage(Struct, gc=False):
+    input_tokens: Number | None = None
+    cache_creation_input_tokens: Number | None = None
+    cache_read_input_tokens: Number | None = None
+    output_tokens: Number | None = None
+
+
+class Message(Struct, gc=False):
+    content: list[Block] | str
+    id: str = ""
+    model: str = ""
+    stop_reason: str | None = None
+    usage: TokenUsage | None = None
+
+
+class Details(Fields):
+    """Each tool has its own, and an MCP server may put anything under these names."""
+
+    status: Any = None
+    agent_id: Any = None
+    background_task_id: Any = None
+    task: Any = None
+
+
+class Failure(Fields):
+    status: int | None = None
+
+
+class Compaction(Fields):
+    trigger: str = ""
+    post_tokens: Number | None = None
+
+
+class Kind(Fields):
+    type: str
+
+
+class Line(Kind):
+    session_id: str | None = None
+    agent_id: str | None = None
+    is_sidechain: bool = False
+    version: str | None = None
+    timestamp: datetime | None = None
+    forked_from: Raw = Raw()
+    message: Message | None = None
+    # user
+    is_meta: bool = False
+    is_compact_summary: bool = False
+    turn_origin: str | None = None
+    details: Details | list[Raw] | str | float | bool | None = field(default=None, name="toolUseResult")
+    tool_denial_kind: str | None = None
+    tool_call_ended: str | None = None
+    # assistant
+    request_ref: str | None = None
+    is_api_error_message: bool = False
+    api_error: str | None = None
+    api_error_status: int | None = None
+    error: Failure | str | None = None
+    # api-request: how many messages it shares with the request before.
+    keep: int | None = None
+    # call-started
+    tool_use_id: str | None = None
+    # system and queue-operation
+    subtype: str | None = None
+    compact_metadata: Compaction | None = None
+    content: Raw = Raw()
+
+
+class Opening(Fields):
+    """What is read of a file to learn whose it is, or when it began."""
+
+    session_id: str | None = None
+    timestamp: datetime | None = None
+
+
+class AgentMeta(Fields):
+    finished: bool = False
+
+
+class Process(Fields):
+    pid: int
+    session_id: str
+    proc_start: str | int | None = None
+    pid_domain: str = ""
+    status: str = ""
+    waiting_for: str | None = None
+    status_updated_at: Number = 0
+    updated_at: Number = 0
+    started_at: Number = 0
