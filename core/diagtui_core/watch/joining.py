@@ -70,7 +70,7 @@ class Joiner:
             return self._sessions[key]
 
         if self._logs.agents:
-            found = {binding.session: self._find(binding, now) for binding in bindings}
+            found = {binding.session: place_of(binding, self._logs, now) for binding in bindings}
             sessions = [session_on(*place) for place in dict.fromkeys(found.values()) if place]
             joined = Joined(
                 bound=list(filter(None, sessions)),
@@ -116,14 +116,15 @@ class Joiner:
         """Without consent the bindings only make for a hint."""
         return _BINDINGS_REST if self._logs.agents else 30 * SECOND
 
-    def _find(self, binding: Binding, now: int) -> tuple[Shelf, str] | None:
-        logs = self._logs
-        if binding.host is None:
-            shelves = logs.every_shelf()
-        else:
-            folders = [None, binding.folder] if binding.folder else [None]
-            shelves = [logs.shelf(binding.host, folder) for folder in folders if logs.allowed(binding.host)]
-        return next(((s, id) for s in shelves if (id := s.session_called(binding.session, now))), None)
-
     def _is_old(self, shelf: Shelf, id: str, now: int) -> bool:
         return self._oldest is not None and max(map(written_at, shelf.logs(now)[id])) < self._oldest()
+
+
+def place_of(binding: Binding, logs: Logs, now: int) -> tuple[Shelf, str] | None:
+    """The shelf that holds a bound session's log, and its id there. No log is opened."""
+    if binding.host is None:
+        shelves = logs.every_shelf()
+    else:
+        folders = [None, binding.folder] if binding.folder else [None]
+        shelves = [logs.shelf(binding.host, folder) for folder in folders if logs.allowed(binding.host)]
+    return next(((s, id) for s in shelves if (id := s.session_called(binding.session, now))), None)

@@ -14,6 +14,7 @@ COMMANDS = {
     "explain": "visibility and findings, beside the contract's answer",
     "check": "exit 0 when all is well, and 1 when not",
     "list": "every goal found, as a table",
+    "doctor": "what was found on this machine, what is missing, and what to do",
     "codes": "what each reason, signal and finding code means",
     "completion": "print a completion script for a shell",
 }
@@ -58,9 +59,16 @@ def user_path(text: str) -> Path:
 
 
 FLAGS = (
-    _flag("--goal-id", "ID", _READING, "a LoopX goal; repeat it to see several", action="append", default=[]),
-    _flag("--runtime-root", "DIR", _READING, "look under this LoopX root only"),
-    _flag("--registry", "FILE", _READING, "a LoopX registry that names a root"),
+    _flag(
+        "--goal-id",
+        "ID",
+        (*_READING, "doctor"),
+        "a LoopX goal; repeat it to see several",
+        action="append",
+        default=[],
+    ),
+    _flag("--runtime-root", "DIR", (*_READING, "doctor"), "look under this LoopX root only"),
+    _flag("--registry", "FILE", (*_READING, "doctor"), "a LoopX registry that names a root"),
     _flag("--session-id", "ID", _READING, "the session to show; for an observation run, a Pi id or its hash"),
     _flag(
         "--input-format", "", _READING, "do not recognise the format, but take this", choices=formats.names()
@@ -71,13 +79,19 @@ FLAGS = (
     _flag("--until", "TIME", ("status", "explain", "check"), "count only the events up to this time"),
     _flag("--with-receipt", None, ("status",), "add the integrity receipt"),
     _flag("--fail-on", "WHAT", ("check",), "an integrity status, a severity or a code", action="append"),
-    _flag("--format", "", (*_READING[1:], "codes"), "how to print", choices=["text", "json", "markdown"]),
+    _flag(
+        "--format",
+        "",
+        (*_READING[1:], "codes", "doctor"),
+        "how to print",
+        choices=["text", "json", "markdown"],
+    ),
     _flag("--replay", None, (_WATCH,), "start in replay"),
     _flag("--demo", None, (_WATCH,), "play built-in sessions, from memory"),
     _flag(
         "--agents",
         None,
-        _JUDGING,
+        (*_JUDGING, "doctor"),
         "also read the agents' own session logs (metadata only)",
         action=argparse.BooleanOptionalAction,
     ),
@@ -88,9 +102,13 @@ FLAGS = (
         "--max-tokens", "N", _JUDGING, "a budget of input and output tokens, without cache reads", type=int
     ),
     _flag("--max-time", "AGE", _JUDGING, "a budget of time, such as 2h"),
-    _flag("--harness", None, _JUDGING, "also follow the harness's own log (metadata only)"),
-    _flag("--harness-home", "DIR", _JUDGING, "the same, with another home than $DSH_HOME or ~/.dsh"),
-    _flag("--no-harness", None, _JUDGING, "leave the harness's log alone, whatever the config says"),
+    _flag("--harness", None, (*_JUDGING, "doctor"), "also follow the harness's own log (metadata only)"),
+    _flag(
+        "--harness-home", "DIR", (*_JUDGING, "doctor"), "the same, with another home than $DSH_HOME or ~/.dsh"
+    ),
+    _flag(
+        "--no-harness", None, (*_JUDGING, "doctor"), "leave the harness's log alone, whatever the config says"
+    ),
     _flag("--stage-registry", "FILE", _READING, "observation runs: the extension's stage registry, as JSON"),
     _flag("--expect", "FILE", _READING, "observation runs: records that must be present"),
     _flag("--evidence-sha256", "HASH", _READING, "observation runs: the hash that the file must have"),
@@ -107,8 +125,8 @@ FLAGS = (
     _flag("--bell", None, (_WATCH,), "ring for each new problem", action=argparse.BooleanOptionalAction),
     _flag("--ascii", None, _READING, "draw with ASCII only", action=argparse.BooleanOptionalAction),
     _flag("--timezone", "ZONE", _READING, "local, UTC, +05:30 or a name such as Europe/Oslo"),
-    _flag("--config", "FILE", (*_READING, "codes"), "use this config file"),
-    _flag("--no-config", None, (*_READING, "codes"), "read no config file"),
+    _flag("--config", "FILE", (*_READING, "codes", "doctor"), "use this config file"),
+    _flag("--no-config", None, (*_READING, "codes", "doctor"), "read no config file"),
     _flag("--config-path", None, (_WATCH,), "print the config file's path"),
 )
 
@@ -177,7 +195,7 @@ def add_positionals(parser: argparse.ArgumentParser, command: str | None) -> Non
         parser.add_argument("code", nargs="?", metavar="CODE", help="show this code alone")
     elif command == "completion":
         parser.add_argument("shell", choices=SHELLS)
-    else:
+    elif command != "doctor":
         parser.add_argument(
             "sources", nargs="*", metavar="SOURCE", help="a file, a folder, - for a pipe, or a URL"
         )

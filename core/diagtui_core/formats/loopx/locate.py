@@ -23,7 +23,9 @@ from diagtui_core.wording.language import _
 from diagtui_core.wording.text import listing
 
 _DEFAULT_ROOTS = ("~/.loopx", "~/.codex/loopx")
+_PROJECT_REGISTRY = Path(".loopx/registry.json")
 _GLOBAL_REGISTRY = "registry.global.json"
+_OBSERVER_S_FOLDER = "LOOPX_DSH_SHADOW_OBSERVER_LEDGER_DIR"
 _GOAL_FIELD = re.compile(rb'"goal_id"\s*:\s*"([^"\\]{1,121})"')
 _PEEK_BYTES = 16 * 1024
 
@@ -36,17 +38,29 @@ def ledger_folders(
 ) -> list[Path]:
     if runtime_root is not None:
         return [runtime_root / LEDGER_FOLDER]
-    if registry is not None and (registered := _root_in(registry)):
-        return [registered[0] / LEDGER_FOLDER]
+    if registry is not None and (root := root_in(registry)):
+        return [root / LEDGER_FOLDER]
     roots = _usual_roots(environ)
     registered = _registered_roots(registries(environ, None, registry, roots))
     folders = [root / LEDGER_FOLDER for root in (*registered, *roots, *extra_roots)]
-    if observer_folder := environ.get("LOOPX_DSH_SHADOW_OBSERVER_LEDGER_DIR"):
-        folders.insert(0, Path(observer_folder).expanduser())
+    if environ.get(_OBSERVER_S_FOLDER):
+        folders.insert(0, observer_s_folder(environ))
     distinct: dict[str, Path] = {}
     for folder in folders:
         distinct.setdefault(os.path.realpath(folder), folder)
     return list(distinct.values())
+
+
+def observer_s_folder(environ: Mapping[str, str]) -> Path:
+    return Path(environ.get(_OBSERVER_S_FOLDER) or f"{_DEFAULT_ROOTS[1]}/{LEDGER_FOLDER}").expanduser()
+
+
+def loopx_s_folder(
+    environ: Mapping[str, str], runtime_root: Path | None, registry: Path | None
+) -> Path | None:
+    """Where LoopX would read, run here. None if it would refuse to choose."""
+    root = runtime_root or _default_root()
+    return registered_folder(environ, runtime_root, registry) or (root and root / LEDGER_FOLDER)
 
 
 def registered_folder(
@@ -55,12 +69,16 @@ def registered_folder(
     """Where LoopX would read, run here, if a registry decides that."""
     if runtime_root is not None:
         return None
-    chosen = registry or registries(environ, None, None, ())[0]
-    if not (registry or environ.get("LOOPX_REGISTRY") or os.path.lexists(chosen)):
-        # With both default roots in use, LoopX chooses neither.
-        in_use = [root for root in _usual_roots({}) if os.access(root, os.R_OK) and any(root.glob("*"))]
-        chosen = in_use[0] / _GLOBAL_REGISTRY if len(in_use) == 1 else chosen
-    return next((root / LEDGER_FOLDER for root in _registered_roots([chosen])), None)
+    chosen = named_registries(environ, registry) or list(filter(os.path.lexists, [_PROJECT_REGISTRY]))
+    if not chosen and (default := _default_root()):
+        chosen = [default / _GLOBAL_REGISTRY]
+    return next((root / LEDGER_FOLDER for root in _registered_roots(chosen)), None)
+
+
+def named_registries(environ: Mapping[str, str], registry: Path | None) -> list[Path]:
+    """The flag's, or else the variable's."""
+    variable = environ.get("LOOPX_REGISTRY")
+    return [registry] if registry else [Path(variable).expanduser()] if variable else []
 
 
 def registries(
@@ -70,8 +88,14 @@ def registries(
     beside_roots = [root / _GLOBAL_REGISTRY for root in roots]
     if registry is not None or runtime_root is not None:
         return [registry] if registry else beside_roots
-    named = [Path(environ[name]).expanduser() for name in ("LOOPX_REGISTRY",) if environ.get(name)]
-    return [*named, Path(".loopx/registry.json"), *beside_roots]
+    return [*named_registries(environ, None), _PROJECT_REGISTRY, *beside_roots]
+
+
+def _default_root() -> Path | None:
+    """With both in use, LoopX chooses neither."""
+    roots = _usual_roots({})
+    in_use = [root for root in roots if os.access(root, os.R_OK) and any(root.glob("*"))]
+    return None if len(in_use) > 1 else (in_use or roots)[0]
 
 
 def _usual_roots(environ: Mapping[str, str]) -> list[Path]:
@@ -80,15 +104,15 @@ def _usual_roots(environ: Mapping[str, str]) -> list[Path]:
 
 
 def _registered_roots(candidates: list[Path]) -> list[Path]:
-    found = []
+    found: list[Path] = []
     for candidate in candidates:
         # A registry that nobody named on the command line is only a lead.
         with suppress(InputError):
-            found += _root_in(candidate)
+            found += filter(None, [root_in(candidate)])
     return found
 
 
-def _root_in(registry: Path) -> list[Path]:
+def root_in(registry: Path) -> Path | None:
     try:
         with open_regular(registry) as file:
             content = json.load(file)
@@ -100,9 +124,9 @@ def _root_in(registry: Path) -> list[Path]:
         content = content[-1]
     root = content.get("common_runtime_root") if isinstance(content, dict) else None
     if not isinstance(root, str) or not root or "\0" in root:
-        return []
+        return None
     base = registry.resolve().parent
-    return [(base.parent if base.name == ".loopx" else base) / os.path.expanduser(root)]  # noqa: PTH111
+    return (base.parent if base.name == ".loopx" else base) / os.path.expanduser(root)  # noqa: PTH111
 
 
 def ledgers_in(folder: Path) -> list[Path]:
