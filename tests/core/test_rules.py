@@ -244,3 +244,13 @@ def test_a_shell_command_may_be_a_poll_or_a_read():
         "pytest tests/test_sleep.py": Role.RUN,
     }
     assert {command: command_role(command) for command in roles} == roles
+
+
+@pytest.mark.parametrize(("failed", "told"), [(True, ["failing_streak"]), (False, [])])
+def test_a_call_that_yields_is_judged_by_how_its_work_ends(failed, told):
+    actor = Actor()
+    for attempt in range(10):
+        key = actor.edit().answer().begin("slow test")
+        actor.do(acts.CallEnded, key, Outcome.YIELDED)
+        actor.run("poll", "nothing new", role=Role.WAIT).end(key, attempt, failed)
+    assert actor.told() == told

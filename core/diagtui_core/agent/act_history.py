@@ -25,6 +25,7 @@ _PLAIN_LABELS: dict[type[Act], Label] = {
     acts.Prompted: Label("user_message"),
     acts.ModelAsked: Label("model_asked", tone=Tone.MUTED, routine=True),
     acts.ModelAnswered: Label("model_answered", tone=Tone.MUTED, routine=True),
+    acts.ModelWrote: Label("model_wrote", tone=Tone.MUTED, routine=True),
     acts.Charged: Label("tokens", tone=Tone.MUTED, routine=True),
     acts.Gauged: Label("gauges", tone=Tone.MUTED, routine=True),
     acts.CallStarted: Label("tool_started", tone=Tone.MUTED, phase=Tone.ACCENT, routine=True),
@@ -105,6 +106,8 @@ class ActHistory(History[Label]):
             key = (call, None)
         elif isinstance(act, acts.CallEnded):
             call = self._open.pop(act.key, ("", False, False))
+            if act.outcome is Outcome.YIELDED:
+                self._open[act.key] = call
             key = (call, act.outcome, act.exit_code, act.code)
         else:
             return self._id_of(_rare_label(act))

@@ -43,6 +43,8 @@ class Outcome(StrEnum):
     FAILED = "failed"
     # Refused or interrupted by a person, or lost with its process: no failure of the agent's.
     DROPPED = "dropped"
+    # It returned while its work goes on. Where the record tells how that ends, the call ends a second time.
+    YIELDED = "yielded"
 
 
 # The code of a dropped call whose process died.
@@ -103,6 +105,10 @@ class ModelAnswered(Act):
 
     model: str = ""
     tokens: Tokens | None = None
+
+
+class ModelWrote(Act):
+    """A further part of a reply that has begun, which shows that the model is at work."""
 
 
 class Retried(Act):

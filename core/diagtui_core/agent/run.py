@@ -33,7 +33,14 @@ _EFFECTS: dict[type[Act], Step] = {
     acts.Gauged: Track.gauge,
 }
 # What shows that a turn went on after all, and what shows that it had ended.
-_GOES_ON = {acts.TurnEnded, acts.ModelAsked, acts.ModelAnswered, acts.Retried, acts.CallBegan}
+_GOES_ON = {
+    acts.TurnEnded,
+    acts.ModelAsked,
+    acts.ModelAnswered,
+    acts.ModelWrote,
+    acts.Retried,
+    acts.CallBegan,
+}
 _BEGINS_ANEW = {acts.TurnBegan, acts.Resumed, acts.Closed}
 _PROGRESS = (_GOES_ON - {acts.Retried}) | {
     *(acts.TurnBegan, acts.CallStarted, acts.CallEnded, acts.PersonAsked, acts.PersonAnswered, acts.Compacted)

@@ -17,9 +17,10 @@ from diagtui_core.instants import SECOND
 from diagtui_core.timeline.fold import Log
 
 _NO_GAUGES = acts.Gauged(0, 0)
+_YIELDED_KEPT = 100
 _KEPT_GAUGES = ("context_window", "plan", "rate_limits")
 # Looking a member up on its enum takes longer than most of what is done for an act.
-_FAILED, _DROPPED, _SCRIPT = Outcome.FAILED, Outcome.DROPPED, Role.SCRIPT
+_FAILED, _DROPPED, _YIELDED, _SCRIPT = Outcome.FAILED, Outcome.DROPPED, Outcome.YIELDED, Role.SCRIPT
 
 
 class Knows(Struct, frozen=True):
@@ -96,6 +97,7 @@ class Track:
     recent: Recent = field(default_factory=Recent)
     episodes: Episodes = field(default_factory=Episodes)
     stall_micros: int = 0
+    _yielded: dict[int, Call] = field(default_factory=dict)
     _models: dict[str, Spent] = field(default_factory=dict)
     # The totals when they were last shared out to a model, and to a tool.
     _model_mark: Spent = field(default_factory=Spent)
@@ -118,6 +120,7 @@ class Track:
             self.recent.copy(),
             self.episodes.copy(),
         )
+        twin._yielded = self._yielded.copy()
         twin.tools = {tool: record.copy() for tool, record in self.tools.items()}
         return twin
 
@@ -256,7 +259,8 @@ class Track:
                 self.spent.waiting_time += moved
 
     def end_call(self, act: acts.CallEnded) -> None:
-        call, failed = self.calls.pop(act.key, None), act.outcome is _FAILED
+        call = self.calls.pop(act.key, None) or self._yielded.pop(act.key, None)
+        failed = act.outcome is _FAILED
         if self.asks and act.key in self.asks and self.asks[act.key].act.blocking:
             del self.asks[act.key]
         if call is None:
@@ -267,7 +271,11 @@ class Track:
                 UNNAMED, Role.OTHER, 0, self.point(act.line, act.time), self._batch, 0, True, False, 0
             )
         record = self.tools.get(call.tool) or self._record(call.tool, act.line)
-        if act.time and call.running_since:
+        if act.outcome is _YIELDED:
+            if len(self._yielded) >= _YIELDED_KEPT:
+                del self._yielded[next(iter(self._yielded))]
+            self._yielded[act.key] = call
+        elif act.time and call.running_since:
             record.took(act.time - call.running_since, call.began.line)
         if call.inner:
             self._script_failed |= failed
@@ -277,7 +285,7 @@ class Track:
                 self.spent.failures += 1
                 record.spent.failures += 1
         stood_for = call.role is _SCRIPT and self._script_called and (self._script_failed or not failed)
-        if stood_for or act.outcome is _DROPPED:
+        if stood_for or act.outcome is _DROPPED or act.outcome is _YIELDED:
             self.tried = None
             return
         self.tried = Try(call, act.digest, failed, hash((call.digest or call.tool, act.digest)))
