@@ -1,0 +1,74 @@
+"""Where Codex keeps its logs: `<home>/sessions/Y/M/D/rollout-<time>-<id>.jsonl[.zst]`, or archived."""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from diagtui_core.agent.family import Presence
+from diagtui_core.formats.format import Host, folder_in
+from diagtui_core.sources.folders import written_at
+from diagtui_core.sources.processes import lock_holder
+
+_CURRENT, _ARCHIVED = "sessions", "archived_sessions"
+# Taking turns back starts a further file, whose name has a second id. These ids sort by time.
+_LOG_NAME = re.compile(r"rollout-[0-9-]{10}T[0-9-]{8}-([0-9a-f-]{36})(?:_[0-9a-f-]{36})?\.jsonl(?:\.zst)?")
+
+
+def _homes(environ: Mapping[str, str]) -> list[Path]:
+    """The ones that LoopX searches."""
+    listed = filter(str.strip, environ.get("LOOPX_CODEX_HOMES", "").split(os.pathsep))
+    usual = folder_in({}, "", "~/.codex")
+    homes = [folder_in({}, "", home.strip()) for home in listed] or [
+        folder_in(environ, "CODEX_HOME", "~/.codex"),
+        usual,
+        *sorted(filter(os.path.isdir, usual.parent.glob(".codex-*"))),
+    ]
+    return [folder for home in dict.fromkeys(homes) for folder in _folders_in(home)]
+
+
+def _folders_in(home: Path) -> list[Path]:
+    return [home / _CURRENT, home / _ARCHIVED]
+
+
+def _home_of(log: Path) -> Path | None:
+    """None for a log that was copied out."""
+    if log.parent.name == _ARCHIVED:
+        return log.parent.parent
+    return log.parents[4] if log.parts[-5:-4] == (_CURRENT,) else None
+
+
+def _near(log: Path) -> list[Path]:
+    home = _home_of(log)
+    return _folders_in(home) if home else [log.parent]
+
+
+def _session_of(path: Path) -> str | None:
+    name = _LOG_NAME.fullmatch(path.name)
+    return name[1] if name else None
+
+
+def _each_file_once(logs: list[Path]) -> list[Path]:
+    """A file is there twice while it is packed or unpacked, and where a home has been copied."""
+    if len(logs) == 1:
+        return logs
+    by_part: dict[str, Path] = {}
+    for log in sorted(logs, key=lambda log: (log.suffix != ".jsonl", -written_at(log))):
+        by_part.setdefault(log.name.partition(".")[0].partition("_")[2], log)
+    return [by_part[part] for part in sorted(by_part)]
+
+
+def _presence(log: Path, session: str) -> Presence:
+    home = _home_of(log)
+    return Presence(lock_holder(home / "thread-writer-locks" / f"{session}.lock")) if home else Presence()
+
+
+HOST = Host(
+    homes=_homes,
+    near=_near,
+    session_of=_session_of,
+    depth=3,
+    files_that_count=_each_file_once,
+    presence=_presence,
+    header_names_parent=True,
+)

@@ -1,0 +1,64 @@
+"""Tokens, context and rate limits. Codex logs a reply's tokens more than once; they are charged once."""
+
+from collections.abc import Sequence
+
+from diagtui_core.activity import RateLimit
+from diagtui_core.agent import acts
+from diagtui_core.agent.acts import Act, Tokens
+from diagtui_core.agent.parsing import Pending, micros_at
+from diagtui_core.formats.codex import records
+from diagtui_core.instants import SECOND
+
+
+class Meter:
+    def __init__(self) -> None:
+        # Until its own first reply, a fork's running totals are those of its parent.
+        self.inherits = False
+        self._responses: Pending[str | int, bool] = Pending()
+        self._total: records.Usage | None = None
+        self._windows: records.Windows | None = None
+        self._limits: tuple[RateLimit, ...] = ()
+
+    def charge(self, record: records.UsageRecord, time: int, line: int) -> Sequence[Act]:
+        if record.usage is None or record.response_id in self._responses:
+            return ()
+        self._responses.put(record.response_id or line, True)
+        return [acts.Charged(time, line, _tokens(record.usage))]
+
+    def read(self, count: records.TokenCount, time: int, line: int) -> Sequence[Act]:
+        gauged = acts.Gauged(time, line)
+        found: list[Act] = [gauged]
+        if (windows := count.rate_limits) and windows != self._windows:
+            self._windows = windows
+            if limits := _limits_in(windows):
+                gauged.rate_limits = self._limits = limits
+        if (info := count.info) and (last := info.last_token_usage):
+            gauged.context, gauged.context_window = last.total_tokens, info.model_context_window
+            # Older versions have no record for each reply.
+            is_new = not (self._responses or self.inherits) and info.total_token_usage != self._total
+            if is_new and (last.input_tokens or last.output_tokens):
+                found.append(acts.Charged(time, line, _tokens(last)))
+            self._total = info.total_token_usage
+        return found
+
+    def limit_resets_at(self, time: int) -> int | None:
+        """Of the fullest window; where several are full, the last to reset."""
+        windows = [(min(limit.used_percent, 100), limit.resets_at or 0) for limit in self._limits]
+        return max((window for window in windows if window[1] > time), default=(0, None))[1]
+
+
+def _tokens(usage: records.Usage) -> Tokens:
+    cached = usage.cached_input_tokens
+    return Tokens(max(usage.input_tokens - cached, 0), cached, usage.output_tokens)
+
+
+def _limits_in(windows: records.Windows) -> tuple[RateLimit, ...]:
+    return tuple(
+        RateLimit(window.used_percent, window.window_minutes, _micros(window.resets_at) or None)
+        for window in (windows.primary, windows.secondary)
+        if window and window.used_percent is not None
+    )
+
+
+def _micros(time: int | str | None) -> int:
+    return time * SECOND if isinstance(time, int) else micros_at(time)

@@ -1,0 +1,249 @@
+"""Translates Codex's records into acts."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from diagtui_core.agent import acts
+from diagtui_core.agent.acts import Act, Ending
+from diagtui_core.agent.parsing import DAMAGE, Parser, decoder, fields_of, micros_at
+from diagtui_core.errors import InputError
+from diagtui_core.formats.codex import records
+from diagtui_core.formats.codex.calls import Calls
+from diagtui_core.formats.codex.meter import Meter
+from diagtui_core.wording.language import _
+from diagtui_core.wording.redaction import plain_name
+
+_NO_ACT = frozenset(
+    """
+    world_state inter_agent_communication inter_agent_communication_metadata additional_tools
+    thread_settings_applied thread_name_updated thread_rolled_back agent_message agent_reasoning
+    agent_reasoning_raw_content context_compacted compaction compaction_summary ghost_snapshot error
+    exec_command_end patch_apply_end mcp_tool_call_end web_search_end image_generation_end
+    view_image_tool_call tool_search_output entered_review_mode exited_review_mode undo_completed
+    collab_agent_spawn_end collab_agent_interaction_end collab_waiting_end collab_close_end collab_resume_end
+    Reasoning ContextCompaction Plan WebSearch ImageView ImageGeneration HookPrompt Sleep DynamicToolCall
+    EnteredReviewMode ExitedReviewMode sub_agent_activity
+    """.split()  # noqa: SIM905
+)
+_decode_line = decoder(records.Line)
+_decode_header = decoder(records.Carrying[records.Header])
+_decode_turn_start = decoder(records.Carrying[records.TurnStart])
+
+
+def predates_envelopes(line: bytes) -> bool:
+    """Until September 2025 a log began with a bare header, and its records had no times."""
+    fields = fields_of(line)
+    is_header = (
+        {"id", "timestamp", "instructions"} <= fields.keys() <= {"id", "timestamp", "instructions", "git"}
+    )
+    return is_header or fields == {"record_type": "state"}
+
+
+class CodexParser(Parser):
+    def __init__(self) -> None:
+        super().__init__()
+        self._calls, self._meter = Calls(), Meter()
+        # A fork or a subagent may open with its parent's records, under fresh timestamps.
+        self._copying = False
+        self._own_from: int | None = None
+        # Older versions log no errors, and the oldest no turns.
+        self._logs_errors = self._logs_turns = False
+        self._in_turn = self._replying = False
+        # Of the open turn.
+        self._of_goal = self._worked = self._compacted = self._owes_reply = False
+
+    def read(self, line: bytes, number: int) -> Sequence[Act]:
+        try:
+            record = _decode_line(line)
+        except DAMAGE:
+            if self.session is None and predates_envelopes(line):
+                raise InputError(
+                    _("this Codex log is too old to read: those of September 2025 and before have no times")
+                ) from None
+            raise
+        kind = record.payload.type or record.type
+        if kind == "session_meta":
+            return self._header(_decode_header(line).payload)
+        if self._copying and self._is_copied(line, kind, record.ordinal):
+            return ()
+        if handling := _HANDLERS.get(kind):
+            decode, handle = handling
+            self._logs_errors |= record.ordinal is not None
+            return handle(self, decode(line).payload if decode else None, micros_at(record.timestamp), number)
+        self.unknown += kind not in _NO_ACT
+        return ()
+
+    def _header(self, header: records.Header) -> Sequence[Act]:
+        if self.session is None:
+            self.session, self.parent = header.id, header.parent_thread_id
+            self.version = plain_name(header.cli_version or "") or None
+            self._logs_errors = header.history_mode is not None
+            self._own_from = header.subagent_history_start_ordinal
+            self._meter.inherits = bool(header.forked_from_id) or header.history_base is not None
+        elif header.id != self.session and not (self._logs_turns or self._in_turn):
+            self._copying = True
+        return ()
+
+    def _is_copied(self, line: bytes, kind: str, ordinal: int | None) -> bool:
+        if self._own_from is not None and ordinal is not None:
+            self._copying = ordinal < self._own_from
+        elif kind == "task_started":
+            # Both ids sort by time.
+            self._copying = (_decode_turn_start(line).payload.turn_id or "") < (self.session or "")
+        return self._copying
+
+    def _turn_started(self, start: records.TurnStart, time: int, line: int) -> Sequence[Act]:
+        # A resume leaves no mark but this.
+        killed = [acts.Resumed(time, line)] if self._in_turn and self._logs_turns else []
+        self._logs_turns = self._in_turn = self._owes_reply = True
+        self._replying = self._worked = self._compacted = False
+        self._of_goal = start.turn_attribution is not None and start.turn_attribution.turn_trigger == "goal"
+        self._calls.drop_open()
+        return [*killed, acts.TurnBegan(time, line)]
+
+    def _turn_completed(self, end: records.TurnEnd, time: int, line: int) -> Sequence[Act]:
+        ended = acts.TurnEnded(time, line)
+        if end.error and end.error.message.endswith("max_output_tokens"):
+            ended.how = Ending.CUT_SHORT
+        elif end.error:
+            ended.how, ended.code = Ending.FAILED, _error_kind(end.error)
+            if ended.code.startswith("usage_limit"):
+                ended.resets_at = self._meter.limit_resets_at(time)
+        elif not self._logs_errors and self._owes_reply and bytes(end.last_agent_message) == b"null":
+            ended.how = Ending.FAILED
+        # A turn that did nothing but compact was a person's doing.
+        by_hand = self._compacted and not (self._worked or self._of_goal)
+        return [*([acts.Prompted(time, line)] if by_hand else []), *self._close(ended)]
+
+    def _turn_aborted(self, _payload: None, time: int, line: int) -> Sequence[Act]:
+        return self._close(acts.TurnEnded(time, line, Ending.CANCELLED))
+
+    def _close(self, ended: acts.TurnEnded) -> Sequence[Act]:
+        self._in_turn = self._replying = False
+        self._calls.drop_open()
+        return [ended]
+
+    def _settings(self, settings: records.Settings, time: int, line: int) -> Sequence[Act]:
+        if settings.approval_policy is not None:
+            self._calls.may_ask = settings.approval_policy != "never"
+        return [acts.Gauged(time, line, plain_name(settings.model))] if settings.model else ()
+
+    def _prompt(self, _payload: object, time: int, line: int) -> Sequence[Act]:
+        self._worked = self._owes_reply = True
+        if self._logs_turns:
+            return [acts.Prompted(time, line)]
+        self._in_turn, self._replying = True, False
+        return [acts.TurnBegan(time, line), acts.Prompted(time, line)]
+
+    def _part_of_reply(self, _payload: None, time: int, line: int) -> Sequence[Act]:
+        return [acts.ModelWrote(time, line)] if self._replying else self._begin_reply(time, line)
+
+    def _begin_reply(self, time: int, line: int) -> Sequence[Act]:
+        """Nothing marks a reply's beginning but its first part."""
+        if self._replying or (self._logs_turns and not self._in_turn):
+            return ()
+        self._replying = self._in_turn = True
+        self._meter.inherits = False
+        return [acts.ModelAnswered(time, line)]
+
+    def _message(self, message: records.Message, time: int, line: int) -> Sequence[Act]:
+        if message.role != "assistant":
+            return ()
+        self._owes_reply = False
+        found = self._part_of_reply(None, time, line)
+        if self._logs_turns or message.phase == "commentary":
+            return found
+        return [*found, acts.TurnEnded(time, line, tentative=True)]
+
+    def _call(self, call: records.Call, time: int, line: int) -> Sequence[Act]:
+        self._worked = self._owes_reply = True
+        return [*self._begin_reply(time, line), *self._calls.begin(call, time, line)]
+
+    def _output(self, output: records.Output, time: int, line: int) -> Sequence[Act]:
+        if found := self._calls.end(output.call_id or "", output.output, time, line):
+            self._replying = False
+        return found
+
+    def _usage(self, record: records.UsageRecord, time: int, line: int) -> Sequence[Act]:
+        if not (charged := self._meter.charge(record, time, line)):
+            return ()
+        # A reply may be empty.
+        found = [*(() if self._calls.any_open else self._begin_reply(time, line)), *charged]
+        self._replying = False
+        return found
+
+    def _count(self, count: records.TokenCount, time: int, line: int) -> Sequence[Act]:
+        return self._meter.read(count, time, line)
+
+    def _compaction(self, _payload: None, time: int, line: int) -> Sequence[Act]:
+        self._compacted, self._owes_reply, self._replying = True, self._worked, False
+        return [acts.Compacted(time, line)]
+
+    def _goal(self, news: records.News, time: int, line: int) -> Sequence[Act]:
+        return [acts.GoalChanged(time, line, news.goal is not None and news.goal.status == "blocked")]
+
+    def _item(self, completed: records.Completed, time: int, line: int) -> Sequence[Act]:
+        item = completed.item
+        if end_call := _CALL_ITEMS.get(item.type):
+            # An interrupted command is reported after its turn, and a person may run one too.
+            is_agent_s = self._in_turn and bytes(item.source) != b'"user_shell"'
+            return end_call(self._calls, item, time, line) if is_agent_s else ()
+        match item.type:
+            case "UserMessage":
+                return self._prompt(item, time, line)
+            case "AgentMessage":
+                asked = acts.PersonAsked(time, line, hash(item.id), False, _ASKS_AND_GOES_ON, blocking=False)
+                return [asked] if item.questions else ()
+            case "SubAgentActivity":
+                act = _SUBAGENT_ACTS.get(item.kind)
+                return [act(time, line, item.agent_thread_id)] if act and item.agent_thread_id else ()
+            case "CollabAgentToolCall":
+                act = _SUBAGENT_ACTS.get(item.tool)
+                return [act(time, line, child) for child in item.receiver_thread_ids] if act else ()
+        self.unknown += item.type not in _NO_ACT
+        return ()
+
+
+def _error_kind(error: records.Failure) -> str:
+    if not isinstance(info := error.codex_error_info, dict):
+        return plain_name(info or "")
+    kind, status = next(iter(info.items()), ("", None))
+    return f"{plain_name(kind)} {(status and status.http_status_code) or ''}".strip()
+
+
+def _payload(shape: Any) -> Callable[[bytes], Any]:
+    return decoder(records.Carrying[shape])
+
+
+_ASKS_AND_GOES_ON = "request_user_input_async"
+_CALL_ITEMS = {
+    "CommandExecution": Calls.command_ended,
+    "FileChange": Calls.edit_ended,
+    "McpToolCall": Calls.mcp_call_ended,
+}
+_SUBAGENT_ACTS: dict[str, type[acts.ChildStarted | acts.ChildEnded]] = {
+    **dict.fromkeys(("started", "spawn_agent"), acts.ChildStarted),
+    **dict.fromkeys(("completed", "close_agent"), acts.ChildEnded),
+}
+_Handler = Callable[[CodexParser, Any, int, int], Sequence[Act]]
+_HANDLERS: dict[str, tuple[Callable[[bytes], Any] | None, _Handler]] = {
+    "task_started": (_decode_turn_start, CodexParser._turn_started),
+    "task_complete": (_payload(records.TurnEnd), CodexParser._turn_completed),
+    "turn_aborted": (None, CodexParser._turn_aborted),
+    "turn_context": (_payload(records.Settings), CodexParser._settings),
+    "user_message": (None, CodexParser._prompt),
+    "message": (_payload(records.Message), CodexParser._message),
+    **dict.fromkeys(
+        ("reasoning", "web_search_call", "tool_search_call", "image_generation_call", "local_shell_call"),
+        (None, CodexParser._part_of_reply),
+    ),
+    **dict.fromkeys(("function_call", "custom_tool_call"), (_payload(records.Call), CodexParser._call)),
+    **dict.fromkeys(
+        ("function_call_output", "custom_tool_call_output"), (_payload(records.Output), CodexParser._output)
+    ),
+    "token_usage_record": (_payload(records.UsageRecord), CodexParser._usage),
+    "token_count": (_payload(records.TokenCount), CodexParser._count),
+    "compacted": (None, CodexParser._compaction),
+    "thread_goal_updated": (_payload(records.News), CodexParser._goal),
+    "item_completed": (_payload(records.Completed), CodexParser._item),
+}

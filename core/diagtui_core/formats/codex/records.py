@@ -1,0 +1,176 @@
+"""The allow-list: the fields of Codex's records that are decoded at all. Texts stay `Raw`, for digests."""
+
+from typing import Annotated, Any, Generic, TypeVar
+
+from msgspec import Meta, Raw, Struct
+
+from diagtui_core.agent.parsing import Number
+
+PayloadT = TypeVar("PayloadT")
+Seconds = Annotated[int, Meta(ge=0, lt=2**36)]
+
+
+class Fields(Struct, gc=False):
+    pass
+
+
+class Kind(Fields):
+    type: str = ""
+
+
+class Line(Fields):
+    type: str
+    payload: Kind
+    timestamp: str | None = None
+    ordinal: Number | None = None
+
+
+class Carrying(Struct, Generic[PayloadT], gc=False):
+    """The same line again, once its kind is known."""
+
+    payload: PayloadT
+
+
+class Header(Fields):
+    id: str
+    cli_version: str | None = None
+    parent_thread_id: str | None = None
+    forked_from_id: str | None = None
+    history_base: Fields | None = None
+    history_mode: str | None = None
+    subagent_history_start_ordinal: Number | None = None
+
+
+class Attribution(Fields):
+    turn_trigger: str | None = None
+
+
+class TurnStart(Fields):
+    turn_id: str | None = None
+    turn_attribution: Attribution | None = None
+
+
+class Status(Fields):
+    http_status_code: Number | None = None
+
+
+class Failure(Fields):
+    message: str = ""
+    codex_error_info: str | dict[str, Status | None] | None = None
+
+
+class TurnEnd(Fields):
+    last_agent_message: Raw = Raw()
+    error: Failure | None = None
+
+
+class Settings(Fields):
+    model: str | None = None
+    approval_policy: str | Fields | None = None
+
+
+class Message(Fields):
+    role: str = ""
+    phase: str | None = None
+
+
+class Usage(Fields):
+    input_tokens: Number = 0
+    cached_input_tokens: Number = 0
+    output_tokens: Number = 0
+    total_tokens: Number | None = None
+
+
+class UsageRecord(Fields):
+    response_id: str | None = None
+    usage: Usage | None = None
+
+
+class Counts(Fields):
+    total_token_usage: Usage | None = None
+    last_token_usage: Usage | None = None
+    model_context_window: Number | None = None
+
+
+class Window(Fields):
+    used_percent: float | None = None
+    window_minutes: Number | None = None
+    resets_at: Seconds | str | None = None
+
+
+class Windows(Fields):
+    primary: Window | None = None
+    secondary: Window | None = None
+
+
+class TokenCount(Fields):
+    info: Counts | None = None
+    rate_limits: Windows | None = None
+
+
+class Call(Fields):
+    name: str
+    call_id: str
+    namespace: str | None = None
+    arguments: Any = None
+    input: str = ""
+
+
+class Output(Fields):
+    call_id: str | None = None
+    output: Raw = Raw()
+
+
+class Part(Fields):
+    text: Raw = Raw()
+    image_url: Raw = Raw()
+
+
+class Duration(Fields):
+    secs: Seconds = 0
+    nanos: Number = 0
+
+
+class Item(Fields):
+    """Kinds of item give one name to different things, so only what all agree on has a type."""
+
+    type: str
+    id: str = ""
+    status: Raw = Raw()
+    duration: Duration | None = None
+    # A command.
+    command: Raw = Raw()
+    cwd: Raw = Raw()
+    source: Raw = Raw()
+    exit_code: Annotated[int, Meta(gt=-(2**32), lt=2**32)] | None = None
+    aggregated_output: Raw = Raw()
+    # An edit.
+    changes: Raw = Raw()
+    stderr: Raw = Raw()
+    # A call to an MCP server.
+    server: Raw = Raw()
+    tool: str = ""
+    arguments: Raw = Raw()
+    result: Raw = Raw()
+    error: Raw = Raw()
+    # A message.
+    questions: list[Fields] | None = None
+    # A subagent.
+    kind: str = ""
+    agent_thread_id: str = ""
+    receiver_thread_ids: list[str] = []
+
+
+class Completed(Fields):
+    item: Item
+
+
+class Goal(Fields):
+    status: str = ""
+
+
+class News(Fields):
+    """Of an event, or of the result of a tool that keeps the goal or starts a subagent."""
+
+    goal: Goal | None = None
+    agent_id: str | None = None
