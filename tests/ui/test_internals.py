@@ -4,7 +4,7 @@ from threading import Event
 
 import pytest
 
-from diagtui.ui.folder_watcher import FolderWatcher
+from diagtui.folder_watcher import FolderWatcher
 from diagtui.ui.internals import DiscreetApp
 from tests.process.terminal import PATIENCE
 

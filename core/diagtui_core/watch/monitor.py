@@ -1,7 +1,6 @@
 """Keeps every subject's standing current, and notices problems that are new."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from diagtui_core.snapshot import Finding, Severity, View
 from diagtui_core.watch.board import Board
@@ -10,9 +9,14 @@ from diagtui_core.watch.subject import Subject
 from diagtui_core.wording.phrases import verbatim
 
 
-class Alert(NamedTuple):
-    goal: str
-    finding: Finding
+class Clock(Protocol):
+    def view_of(self, subject: Subject) -> View: ...
+
+
+class Change(NamedTuple):
+    kind: str
+    name: str
+    findings: tuple[Finding, ...]
 
 
 class _Known(NamedTuple):
@@ -23,13 +27,13 @@ class _Known(NamedTuple):
 
 
 class Monitor:
-    def __init__(self, board: Board, view_of: Callable[[Subject], View]) -> None:
-        self._board, self._view_of = board, view_of
+    def __init__(self, board: Board, clock: Clock) -> None:
+        self._board, self._view_of = board, clock.view_of
         self._known: dict[Subject, _Known] = {}
         self._started = False
         self.standings: dict[Subject, Standing] = {}
 
-    def update(self) -> list[Alert]:
+    def update(self) -> list[Change]:
         subjects = self._board.subjects
         for gone in self._known.keys() - set(subjects):
             del self._known[gone], self.standings[gone]
@@ -44,7 +48,7 @@ class Monitor:
         self._started = True
         return alerts
 
-    def _judge(self, subject: Subject, known: _Known) -> list[Alert]:
+    def _judge(self, subject: Subject, known: _Known) -> list[Change]:
         view, before = self._view_of(subject), self.standings.get(subject)
         unchanged = known.revision == subject.revision
         if before and unchanged and (before.snapshot is None or before.snapshot is subject.snapshot(view)):
@@ -59,4 +63,8 @@ class Monitor:
         self._known[subject] = _Known(
             subject.revision, subject.picked, old if loading else frozenset(problems)
         )
-        return [Alert(standing.name, f) for key, f in problems.items() if old is not None and key not in old]
+        return [
+            Change("opened", standing.name, (f,))
+            for key, f in problems.items()
+            if old is not None and key not in old
+        ]

@@ -19,8 +19,8 @@ COMMANDS = {
     "completion": "print a completion script for a shell",
 }
 SHELLS = ("bash", "zsh", "fish", "tcsh")
-_WATCH = "watch"
-_JUDGING = (_WATCH, "explain", "check", "list")
+_SCREEN = "dashboard"
+_JUDGING = (_SCREEN, "explain", "check", "list")
 _READING = (*_JUDGING, "status", "receipt")
 _EXAMPLES = """\
 examples:
@@ -86,8 +86,8 @@ FLAGS = (
         "how to print",
         choices=["text", "json", "markdown"],
     ),
-    _flag("--replay", None, (_WATCH,), "start in replay"),
-    _flag("--demo", None, (_WATCH,), "play built-in sessions, from memory"),
+    _flag("--replay", None, (_SCREEN,), "start in replay"),
+    _flag("--demo", None, (_SCREEN,), "play built-in sessions, from memory"),
     _flag(
         "--agents",
         None,
@@ -121,13 +121,13 @@ FLAGS = (
         action="append",
         default=[],
     ),
-    _flag("--theme", "NAME", (_WATCH,), "dark, light, high-contrast, colorblind, or one of your own"),
-    _flag("--bell", None, (_WATCH,), "ring for each new problem", action=argparse.BooleanOptionalAction),
+    _flag("--theme", "NAME", (_SCREEN,), "dark, light, high-contrast, colorblind, or one of your own"),
+    _flag("--bell", None, (_SCREEN,), "ring for each new problem", action=argparse.BooleanOptionalAction),
     _flag("--ascii", None, _READING, "draw with ASCII only", action=argparse.BooleanOptionalAction),
     _flag("--timezone", "ZONE", _READING, "local, UTC, +05:30 or a name such as Europe/Oslo"),
     _flag("--config", "FILE", (*_READING, "codes", "doctor"), "use this config file"),
     _flag("--no-config", None, (*_READING, "codes", "doctor"), "read no config file"),
-    _flag("--config-path", None, (_WATCH,), "print the config file's path"),
+    _flag("--config-path", None, (_SCREEN,), "print the config file's path"),
 )
 
 
@@ -203,7 +203,7 @@ def add_positionals(parser: argparse.ArgumentParser, command: str | None) -> Non
 
 def add_flags(parser: argparse.ArgumentParser, command: str | None) -> None:
     for flag in FLAGS:
-        if (command or _WATCH) in flag.commands:
+        if (command or _SCREEN) in flag.commands:
             parser.add_argument(flag.name, help=flag.help, **flag.settings)
     if command is None:
         parser.add_argument("--version", action="version", version=f"diagtui {__version__}")

@@ -10,7 +10,7 @@ from textual.screen import Screen
 from textual.widget import Widget
 
 from diagtui.actions import GENERAL
-from diagtui.ui.feed import Feed
+from diagtui.feed import Feed
 from diagtui.ui.frame import Viewer
 from diagtui.ui.launch import Launch
 from diagtui.ui.palette import AsciiFilter, textual_name, textual_theme
@@ -24,7 +24,7 @@ from diagtui.ui.widgets.toasts import say
 from diagtui_core.errors import InputError
 from diagtui_core.snapshot import Cell, Severity
 from diagtui_core.tables import Detail
-from diagtui_core.watch.monitor import Alert, Monitor
+from diagtui_core.watch.monitor import Change, Monitor
 from diagtui_core.watch.subject import Subject
 
 _TOASTS_AT_ONCE = 3
@@ -41,7 +41,7 @@ class Dashboard(TerminalApp, inherit_bindings=False):
         self._extra_filters: list[LineFilter] = [AsciiFilter()] if launch.ascii else []
         super().__init__()
         self.launch = launch
-        self.monitor = Monitor(launch.board, launch.clock.view_of)
+        self.monitor = Monitor(launch.board, launch.clock)
         self.feed = Feed(launch.board, launch.clock, self._redraw, lambda: self._front.work())
         self.animation_level = "none"
         self._ring = launch.bell
@@ -82,7 +82,7 @@ class Dashboard(TerminalApp, inherit_bindings=False):
     def _redraw(self) -> None:
         if not self.is_running or self.leaving:
             return
-        self._announce(self.monitor.update())
+        self._announce([change for change in self.monitor.update() if change.kind == "opened"])
         self._front.redraw()
         self.tend_terminal(self.window_title)
 
@@ -96,8 +96,9 @@ class Dashboard(TerminalApp, inherit_bindings=False):
             return f"{worst.severity.mark} {row.name}: {worst.code} - diagtui"
         return f"{row.name} - diagtui" if row and focus else "diagtui"
 
-    def _announce(self, alerts: list[Alert]) -> None:
-        for goal, finding in alerts[:_TOASTS_AT_ONCE]:
+    def _announce(self, alerts: list[Change]) -> None:
+        for alert in alerts[:_TOASTS_AT_ONCE]:
+            goal, (finding,) = alert.name, alert.findings
             level: SeverityLevel = "error" if finding.severity is Severity.ERROR else "warning"
             say(
                 self,

@@ -6,7 +6,7 @@ from contextlib import suppress
 from time import monotonic
 
 from diagtui.clock import Clock
-from diagtui.ui.folder_watcher import FolderWatcher
+from diagtui.folder_watcher import FolderWatcher
 from diagtui_core.watch.board import Board
 from diagtui_core.watch.subject import Subject
 

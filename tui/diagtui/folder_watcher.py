@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from threading import Event, Thread
+from typing import TYPE_CHECKING
 
-from diagtui.ui.internals import folder_notifier
+if TYPE_CHECKING:
+    from watchfiles._rust_notify import RustNotify
 
 # watchfiles wakes once a step and reports after one to two, so a short step buys latency with idle cost.
 _BUSY_STEP_MS = 8
@@ -51,3 +53,18 @@ class FolderWatcher:
                     if any((Change.deleted, folder) in changes for folder in folders):
                         self._watched = frozenset()
                     self._wake()
+
+
+def folder_notifier(folders: list[str]) -> "RustNotify":
+    """The documented backend of watchfiles' `watch`, which unlike it can change its step as it goes."""
+    # Loaded here, in the watching thread, so that the first frame does not wait for it.
+    from watchfiles._rust_notify import RustNotify
+
+    return RustNotify(
+        folders,
+        debug=False,
+        force_polling=False,
+        poll_delay_ms=300,
+        recursive=False,
+        ignore_permission_denied=True,
+    )
