@@ -1,5 +1,6 @@
 """What an agent is doing and what it has spent, in words that no format owns."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 from operator import add, sub
 from typing import NamedTuple
@@ -59,6 +60,19 @@ class RateLimit(Struct, frozen=True, array_like=True):
     resets_at: int | None = None
 
 
+class Size(NamedTuple):
+    """What bars are drawn for."""
+
+    tokens: int = 0
+    time: int = 0
+    calls: int = 0
+
+
+def peak_of(sizes: Iterable[Size]) -> Size:
+    """The most of each."""
+    return Size(*map(max, zip(*sizes, strict=True)))
+
+
 class Spent(Struct, gc=False):
     """Running totals. Times are in microseconds; `input` is what was not read from a cache."""
 
@@ -85,6 +99,10 @@ class Spent(Struct, gc=False):
     @property
     def time(self) -> int:
         return self.model_time + self.tool_time + self.waiting_time
+
+    @property
+    def size(self) -> Size:
+        return Size(self.tokens, self.time, self.calls)
 
 
 class Activity(Struct, frozen=True, kw_only=True):

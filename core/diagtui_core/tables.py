@@ -16,6 +16,8 @@ class Column(NamedTuple):
     right: bool = False
     # On a narrow terminal, columns with the highest number go first; 0 stays.
     optional: int = 0
+    # Its cells come from `bar`, and are drawn by `scaled`.
+    bars: bool = False
 
 
 class Span(NamedTuple):
@@ -62,7 +64,18 @@ class Table(Struct, frozen=True):
         return cls(columns, len(rows), rows.__getitem__, note, empty or "Nothing recorded.")
 
 
+_FULL_BAR = 200
 FACT_COLUMNS = (Column("", 24, grow=1), Column("", 18, grow=6))
+
+
+def bar(part: int, whole: int, tone: Tone = Tone.ACTIVE) -> Cell:
+    """Anything above 0 shows."""
+    return Cell("█" * -(-part * _FULL_BAR // (whole or 1)), tone)
+
+
+def scaled(cell: Cell, width: int) -> Cell:
+    """A bar for a column of that width."""
+    return cell._replace(text=cell.text[: max(round(len(cell.text) * width / _FULL_BAR), 1)])
 
 
 def heading(title: str) -> Row:

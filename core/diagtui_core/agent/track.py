@@ -7,11 +7,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from diagtui_core import limits
-from diagtui_core.activity import Spent
+from diagtui_core.activity import Size, Spent, peak_of
 from diagtui_core.agent import acts
 from diagtui_core.agent.acts import Act, Ending, Outcome, Role
 from diagtui_core.agent.calls import OTHERS, UNNAMED, Call, Recent, ToolRecord, Try
 from diagtui_core.agent.episodes import Episodes, Point
+from diagtui_core.agent.slices import Slices
 from diagtui_core.evidence import Thresholds
 from diagtui_core.instants import SECOND
 from diagtui_core.timeline.fold import Log
@@ -93,6 +94,10 @@ class Track:
     context: int | None = None
     spent: Spent = field(default_factory=Spent)
     counts_tokens: bool = False
+    between_turns: Spent = field(default_factory=Spent)
+    # The most that any ended turn took.
+    turn_peak: Size = field(default_factory=Size)
+    over_time: Slices = field(default_factory=Slices)
     tools: dict[str, ToolRecord] = field(default_factory=dict)
     recent: Recent = field(default_factory=Recent)
     episodes: Episodes = field(default_factory=Episodes)
@@ -121,6 +126,7 @@ class Track:
             self.episodes.copy(),
         )
         twin._yielded = self._yielded.copy()
+        twin.over_time = self.over_time.copy()
         twin.tools = {tool: record.copy() for tool, record in self.tools.items()}
         return twin
 
@@ -186,6 +192,7 @@ class Track:
             self.share_out()
             turn.ended, turn.how = self.point(line, time), how
             self.turns.append(turn)
+            self.turn_peak = peak_of((self.turn_peak, (self.spent - turn.began.spent).size))
             self.turn, self.last_turn, self.calls = None, turn, {}
             self.retries, self._asked = 0, False
             if self.asks:
@@ -224,6 +231,9 @@ class Track:
             spent.input += tokens.input
             spent.cached += tokens.cached
             spent.output += tokens.output
+            self.over_time.add(act.time or self.stamp, tokens.input + tokens.cached + tokens.output)
+            if self.turn is None:
+                self.between_turns += Spent(tokens.requests, tokens.input, tokens.cached, tokens.output)
 
     def begin_call(self, act: acts.CallBegan) -> None:
         calls = self.calls

@@ -1,106 +1,187 @@
 """Where an agent's time and tokens went. Each breakdown adds up to the totals."""
 
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from enum import IntFlag, auto
+from functools import reduce
+from itertools import accumulate
+from operator import or_
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import astuple, replace
 
-from diagtui_core.activity import Spent
+from diagtui_core.activity import Spent, peak_of
 from diagtui_core.agent.episodes import Point
 from diagtui_core.agent.family import Agent, Moment
-from diagtui_core.agent.rules import stall
+from diagtui_core.agent.rules import stall, writer
+from diagtui_core.agent.slices import Slices
 from diagtui_core.agent.track import Track
-from diagtui_core.wording.language import _
+from diagtui_core.wording.language import N_
 
-NO_TOOL, NO_TURN, NO_MODEL = "(no tool)", "(between turns)", "(unknown)"
+# Names in JSON as they are, and translated where people read them.
+NO_TOOL, NO_TURN, NO_MODEL = N_("(no tool)"), N_("(between turns)"), N_("(unknown)")
+
+
+class Known(IntFlag):
+    """The figures that some record behind a part can give. The others are unknown, and not 0."""
+
+    NOTHING = 0
+    CALLS = auto()
+    TOKENS = auto()
+    TIMES = auto()
+    # A record that is written at a turn's end does not tell a wait for a person from a slow tool.
+    WAITS = auto()
 
 
 class Part(NamedTuple):
     name: str
     spent: Spent
-    # False where no record behind it counts them: the tokens are then unknown, and not 0.
-    tokens_known: bool
+    known: Known
+    # Where a turn began, in the log of the one session that there is.
+    line: int | None = None
+
+
+class _Account(NamedTuple):
+    """One agent's track, booked up to the as-of time."""
+
+    name: str
+    track: Track
+    known: Known
+    # Where the trouble that still goes on began.
+    troubled_from: Point | None
+    unrecorded: int
+
+
+class Turns:
+    """Each is made when it is asked for, so that a million turns cost what ten do."""
+
+    def __init__(self, accounts: Sequence[_Account], *, one_session: bool) -> None:
+        self._one_session = one_session
+        self._accounts = [(a, a.track.turns.copy(), a.track.turn) for a in accounts]
+        counts = (len(ended) + bool(under_way) for _, ended, under_way in self._accounts)
+        self._starts = list(accumulate(counts, initial=0))
+        between = _sum(NO_TURN, (Part("", a.track.between_turns, a.known) for a in accounts))
+        self._between = between if between.spent != Spent() else None
+        tracks = [account.track for account in accounts]
+        unended = [between.spent, *(t.spent - t.turn.began.spent for t in tracks if t.turn)]
+        self.peak = peak_of([*(track.turn_peak for track in tracks), *(spent.size for spent in unended)])
+
+    def __len__(self) -> int:
+        return self._starts[-1] + bool(self._between)
+
+    def __iter__(self) -> Iterator[Part]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __getitem__(self, index: int) -> Part:
+        if self._between and index == self._starts[-1]:
+            return self._between
+        whose = bisect_right(self._starts, index) - 1
+        (account, ended, under_way), index = self._accounts[whose], index - self._starts[whose]
+        turn = under_way if under_way and index == len(ended) else ended[index]
+        spent = (turn.ended.spent if turn.ended else account.track.spent) - turn.began.spent
+        if self._one_session and whose == 0:
+            return Part(str(turn.number), spent, account.known, turn.began.line)
+        return Part(f"{account.name[-8:]} {turn.number}", spent, account.known)
 
 
 class Usage(Struct, frozen=True):
     totals: Part
-    # Inside loops, streaks, spins and stalls.
+    # Inside loops, streaks, spins and stalls; and inside those of them that still go on, if any does.
     in_trouble: Part
-    by_turn: Sequence[Part]
+    ongoing: Part | None
+    by_turn: Turns
     by_tool: Sequence[Part]
     by_model: Sequence[Part]
     by_agent: Sequence[Part]
-    calls_known: bool
-    times_known: bool
-    # A record that is written at a turn's end does not tell a wait for a person from a slow tool.
-    waits_known: bool
+    over_time: Slices
+    # The time in the totals that open turns have taken since their last event.
+    unrecorded: int
 
 
-def wasted(track: Track, also_from: Point | None = None) -> Spent:
-    starts = [e.began for e in track.episodes.open.values() if e.wasteful and e.confirmed]
-    start = min([*starts, *([also_from] if also_from else [])], key=lambda point: point.serial, default=None)
-    if start is None:
-        return track.episodes.wasted()
-    end = track.point(track.last_line, track.last_time)
-    return track.episodes.wasted((start, end))
+def wasted(track: Track) -> Spent:
+    return _wasted(track, _troubled_from(track))
 
 
 def usage_of(agents: Sequence[Agent], moment: Moment) -> Usage:
     """An open turn counts up to the as-of time. The times of agents that work side by side add up."""
-    by_turn: list[Part] = []
-    by_agent: list[Part] = []
-    by_tool: dict[str, Spent] = defaultdict(Spent)
-    by_model: dict[str, Spent] = defaultdict(Spent)
-    in_trouble = Spent()
-    members = [member for agent in agents for member in agent.everyone()]
-    for member in members:
-        track = member.track.copy()
-        stalled_from = stall.beginning(track) if stall.holds(member, moment) else None
-        if member.working and track.knows.live and track.knows.times:
-            track.pass_time(max(moment.as_of, track.last_time))
-        track.share_out()
-        in_trouble += wasted(track, stalled_from)
-        by_agent.append(Part(member.name, track.spent, track.counts_tokens))
-        prefix = "" if len(agents) == 1 and member is agents[0] else f"{member.name[-8:]} "
-        by_turn += _turns(track, prefix)
-        for tool, record in track.tools.items():
-            by_tool[tool] += record.spent
-        for model, spent in track.by_model().items():
-            by_model[model or NO_MODEL] += spent
-    totals, counted = _sum(part.spent for part in by_agent), any(part.tokens_known for part in by_agent)
-    by_tool[NO_TOOL] = totals - _sum(by_tool.values())
-    by_turn.append(Part(NO_TURN, totals - _sum(part.spent for part in by_turn), counted))
-    timed = any(member.track.knows.times for member in members)
+    accounts: list[_Account] = []
+    ongoing: list[Part] = []
+    for agent in sorted(agents, key=lambda agent: agent.track.first_time):
+        dead = writer.is_gone(agent, moment)
+        for member in agent.everyone():
+            accounts.append(account := _account(member, None if dead else moment))
+            if account.troubled_from and (member is agent or member.working):
+                ongoing.append(_troubled(account, account.track.spent - account.troubled_from.spent))
+    by_agent = [Part(a.name, replace(a.track.spent), a.known) for a in accounts]
+    by_model = (
+        Part(model or NO_MODEL, spent, a.known)
+        for a in accounts
+        for model, spent in a.track.by_model().items()
+    )
     return Usage(
-        Part(_("total"), totals, counted),
-        Part(_("in trouble"), in_trouble, counted),
-        [part for part in by_turn if part.name != NO_TURN or part.spent != Spent()],
-        _largest_first(by_tool, counted),
-        _largest_first(by_model, counted),
+        _sum("", by_agent),
+        _sum("", (_troubled(a, _wasted(a.track, a.troubled_from)) for a in accounts)),
+        _sum("", ongoing) if ongoing else None,
+        Turns(accounts, one_session=len(agents) == 1),
+        _by_name(part for account in accounts for part in _by_tool(account)),
+        _by_name(by_model),
         by_agent,
-        calls_known=bool(members),
-        times_known=timed,
-        waits_known=timed and any(member.track.knows.live for member in members),
+        Slices.merged(account.track.over_time for account in accounts),
+        sum(account.unrecorded for account in accounts),
     )
 
 
-def _turns(track: Track, prefix: str) -> list[Part]:
-    turns = [*track.turns.last(len(track.turns)), *([track.turn] if track.turn else [])]
-    return [
-        Part(
-            f"{prefix}{turn.number}",
-            (turn.ended.spent if turn.ended else track.spent) - turn.began.spent,
-            track.counts_tokens,
-        )
-        for turn in turns
-    ]
+def _account(agent: Agent, moment: Moment | None) -> _Account:
+    """Without a moment, its clock stopped with its log."""
+    track, stalled_from = agent.track, None
+    timed = track.knows.times and track.first_time > 0
+    known = Known(
+        Known.CALLS.value
+        | Known.TOKENS.value * track.counts_tokens
+        | Known.TIMES.value * timed
+        | Known.WAITS.value * (timed and track.knows.live)
+    )
+    if track.turn:
+        track = track.copy()
+        if moment and agent.working and Known.WAITS in known:
+            stalled_from = stall.beginning(track) if stall.holds(agent, moment) else None
+            track.pass_time(max(moment.as_of, track.last_time))
+        track.share_out()
+    unrecorded = track.spent.time - agent.track.spent.time
+    return _Account(agent.name, track, known, _troubled_from(track, stalled_from), unrecorded)
 
 
-def _sum(parts: Iterable[Spent]) -> Spent:
-    return sum(parts, Spent())
+def _troubled_from(track: Track, stalled_from: Point | None = None) -> Point | None:
+    starts = [e.began for e in track.episodes.open.values() if e.wasteful and e.confirmed]
+    return min(filter(None, (*starts, stalled_from)), key=lambda point: point.serial, default=None)
 
 
-def _largest_first(shares: dict[str, Spent], counted: bool) -> list[Part]:
-    parts = [Part(name, spent, counted) for name, spent in shares.items() if spent != Spent()]
-    return sorted(parts, key=lambda part: (-part.spent.tokens, -part.spent.time, part.name))
+def _wasted(track: Track, start: Point | None) -> Spent:
+    return track.episodes.wasted(start and (start, track.point(track.last_line, track.last_time)))
+
+
+def _troubled(account: _Account, spent: Spent) -> Part:
+    """A record that lags can confirm no stall, and has only names to tell a loop by."""
+    return Part("", spent, account.known if account.track.knows.live else Known.NOTHING)
+
+
+def _by_tool(account: _Account) -> list[Part]:
+    parts = [Part(tool, record.spent, account.known) for tool, record in account.track.tools.items()]
+    return [*parts, Part(NO_TOOL, account.track.spent - _sum("", parts).spent, account.known)]
+
+
+def _by_name(parts: Iterable[Part]) -> list[Part]:
+    """The largest first."""
+    named: dict[str, list[Part]] = defaultdict(list)
+    for part in parts:
+        named[part.name].append(part)
+    sums = (whole for name, same in named.items() if (whole := _sum(name, same)).spent != Spent())
+    return sorted(sums, key=lambda part: (-part.spent.tokens, -part.spent.time, -part.spent.calls, part.name))
+
+
+def _sum(name: str, parts: Iterable[Part]) -> Part:
+    parts = list(parts)
+    spent = Spent(*map(sum, zip(*(astuple(part.spent) for part in parts), strict=True)))
+    return Part(name, spent, reduce(or_, {part.known for part in parts}, Known.NOTHING))

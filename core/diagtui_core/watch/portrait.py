@@ -67,13 +67,14 @@ class Portrait:
 
     @property
     def agents(self) -> list[Agent]:
-        evidence, read = self._record.evidence, {session.id for session in self._present}
+        logged = self._present if self._only else self._logged
+        evidence, read = self._record.evidence, {session.id for session in logged}
         recorded = (
             evidence.agents(self._record_view)
             if isinstance(evidence, AgentEvidence) and not self._own
             else []
         )
-        return [*self._present.values(), *(agent for agent in recorded if agent.track.name not in read)]
+        return [*logged.values(), *(agent for agent in recorded if agent.track.name not in read)]
 
     def snapshot(self) -> Snapshot:
         judged = {

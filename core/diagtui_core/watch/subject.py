@@ -8,6 +8,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from diagtui_core.agent.evidence import AgentEvidence
+from diagtui_core.agent.family import Agent
+from diagtui_core.agent.pages.usage import usage_table
 from diagtui_core.agent.usage import Usage, usage_of
 from diagtui_core.evidence import Evidence, SessionChoice
 from diagtui_core.instants import Instant
@@ -88,7 +90,8 @@ class Subject:
 
     @property
     def pages(self) -> tuple[str, ...]:
-        return self.evidence.pages
+        has_agents = isinstance(self.record.evidence, AgentEvidence) or self.sessions
+        return (*self.evidence.pages, "usage") if has_agents else self.evidence.pages
 
     @property
     def progress(self) -> float | None:
@@ -180,8 +183,14 @@ class Subject:
 
     def table(self, page: str, view: View) -> Table:
         """Integrity is the record's own, unless a log was picked."""
+        if page == "usage":
+            return usage_table(self.usage(view), self.snapshot(view), view)
         reading = self.record if page == "integrity" and not self.picked else self.front
         return reading.evidence.table(page, self.view_of(reading, view))
+
+    def agents(self, view: View) -> list[Agent]:
+        """Each session, past ones too, from the best evidence of it."""
+        return self._portrait(view).agents
 
     def usage(self, view: View) -> Usage:
         portrait = self._portrait(view)

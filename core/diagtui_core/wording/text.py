@@ -30,6 +30,15 @@ def in_words(value: object) -> str:
     return f"{value:,}" if isinstance(value, int) else screened(str(value))
 
 
+def amount(count: int) -> str:
+    """A large count to about three digits, such as 1.2M."""
+    rounded = int(float(f"{count:.3g}"))
+    for unit, letter in ((10**12, "T"), (10**9, "B"), (10**6, "M"), (10**3, "k")):
+        if rounded >= unit:
+            return f"{count / unit:,.{1 if rounded < 100 * unit else 0}f}{letter}"
+    return str(count)
+
+
 def duration(micros: int) -> str:
     """How long something took, to about three digits."""
     if micros < SECOND:

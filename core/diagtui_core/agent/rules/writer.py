@@ -13,6 +13,10 @@ from diagtui_core.wording.phrases import phrase
 _STILL_GROWING = 5 * SECOND
 
 
+def is_gone(agent: Agent, moment: Moment) -> bool:
+    return any(isinstance(found, Finding) for found in _now(agent, moment))
+
+
 def _now(agent: Agent, moment: Moment) -> Iterator[Finding | Due]:
     track, presence = agent.track, agent.presence
     if presence.exited and track.turn:

@@ -8,7 +8,7 @@ from textual.message import Message
 from diagtui.ui.lines import Ink, InkLine, fitted, gap, ink, joined, muted, on, wrapped
 from diagtui.ui.widgets.canvas import ActionAsked, Canvas
 from diagtui_core.snapshot import Cell, Tone
-from diagtui_core.tables import Column, Row, Table
+from diagtui_core.tables import Column, Row, Table, scaled
 
 _SPACING = 2
 _WHEEL_ROWS = 3
@@ -31,7 +31,9 @@ def column_widths(columns: Sequence[Column], width: int) -> dict[int, int]:
 
 def row_line(cells: Sequence[Cell], columns: Sequence[Column], widths: dict[int, int]) -> InkLine:
     parts = (
-        fitted([ink(*cells[i])], width, right=columns[i].right)
+        fitted(
+            [ink(*scaled(cells[i], width) if columns[i].bars else cells[i])], width, right=columns[i].right
+        )
         for i, width in widths.items()
         if i < len(cells)
     )

@@ -1,0 +1,117 @@
+"""The figures of a usage, in the words that pages and commands share."""
+
+from collections.abc import Callable, Iterator
+from operator import attrgetter
+from typing import NamedTuple
+
+from diagtui_core.activity import Spent
+from diagtui_core.agent.slices import Slice, Slices
+from diagtui_core.agent.usage import NO_MODEL, NO_TOOL, NO_TURN, Known, Part, Usage
+from diagtui_core.instants import SECOND, moment_of
+from diagtui_core.snapshot import Snapshot, View
+from diagtui_core.wording.language import N_, _, ngettext
+from diagtui_core.wording.text import amount, duration, elapsed
+
+# Each says that some of the work was not read.
+_GAPS = ("log_not_found", "source_unreadable", "line_unreadable", "format_unknown")
+
+
+class Figure(NamedTuple):
+    # Where there is room for a few words, and above a column.
+    label: str
+    title: str
+    needs: Known
+    of: Callable[[Spent], int]
+    spelled: Callable[[int], str]
+
+    def told(self, part: Part) -> str:
+        return self.spelled(self.of(part.spent)) if self.needs in part.known else _("unknown")
+
+
+def _time(micros: int) -> str:
+    return duration(micros) if micros else "0"
+
+
+_count = "{:,}".format
+TOKENS = Figure(N_("tokens"), N_("Tokens"), Known.TOKENS, attrgetter("tokens"), amount)
+INPUT = Figure(N_("input tokens"), N_("Input"), Known.TOKENS, attrgetter("input"), amount)
+CACHED = Figure(N_("cached tokens"), N_("Cached"), Known.TOKENS, attrgetter("cached"), amount)
+OUTPUT = Figure(N_("output tokens"), N_("Output"), Known.TOKENS, attrgetter("output"), amount)
+REQUESTS = Figure(N_("requests"), N_("Requests"), Known.TOKENS, attrgetter("requests"), _count)
+TIME = Figure(N_("time"), N_("Time"), Known.TIMES, attrgetter("time"), _time)
+MODEL = Figure(N_("in the model"), N_("Model"), Known.TIMES, attrgetter("model_time"), _time)
+TOOLS = Figure(N_("in tools"), N_("Tools"), Known.TIMES, attrgetter("tool_time"), _time)
+WAITING = Figure(N_("waiting for a person"), N_("Waiting"), Known.WAITS, attrgetter("waiting_time"), _time)
+CALLS = Figure(N_("tool calls"), N_("Calls"), Known.CALLS, attrgetter("calls"), _count)
+FAILURES = Figure(N_("failed calls"), N_("Failed"), Known.CALLS, attrgetter("failures"), _count)
+FIGURES = (TOKENS, INPUT, CACHED, OUTPUT, REQUESTS, TIME, MODEL, TOOLS, WAITING, CALLS, FAILURES)
+
+
+def name_of(part: Part) -> str:
+    return _(part.name) if part.name in (NO_TOOL, NO_TURN, NO_MODEL) else part.name
+
+
+def start_of(stretch: Slice, slices: Slices, view: View) -> str:
+    """Short enough for a narrow column."""
+    pattern = "%H:%M:%S" if slices.width < 60 * SECOND else "%m-%d %H:%M"
+    return moment_of(stretch.start, view.zone).strftime(pattern) if stretch.start else _("(no time)")
+
+
+def trouble_told(usage: Usage) -> str:
+    whole, ongoing = usage.in_trouble, usage.ongoing
+    if not usage.totals.known:
+        return _("The record shows no agent's work.")
+    if not whole.known:
+        return _("What went into trouble is unknown: only the agent's own log shows it.")
+    if ongoing is None and whole.spent == Spent():
+        return _("Nothing went into a loop, a streak, a spin or a stall.")
+    if ongoing is None:
+        return _("{spent} went into trouble that is over.").format(spent=_cost(whole))
+    if _cost(ongoing) == _cost(whole):
+        return _("{spent} since it went wrong.").format(spent=_cost(whole))
+    said = _("{spent} since it went wrong again; {in_all} in all.")
+    return said.format(spent=_cost(ongoing), in_all=_cost(whole))
+
+
+def caveats(usage: Usage, snapshot: Snapshot, view: View) -> Iterator[str]:
+    """What the totals leave out, and what they hold that nobody would expect."""
+    known, agents = usage.totals.known, usage.by_agent
+    uncounted = sum(Known.TOKENS not in agent.known and agent.spent != Spent() for agent in agents)
+    if known and Known.TOKENS not in known:
+        yield _("Tokens are unknown: the record has no token counts.")
+    elif uncounted:
+        yield ngettext(
+            "The tokens of {count:,} agent are unknown, and not in the total.",
+            "The tokens of {count:,} agents are unknown, and not in the total.",
+            uncounted,
+        ).format(count=uncounted)
+    if known and Known.TIMES not in known:
+        yield _("Time is unknown: the record has no times.")
+    elif known and Known.WAITS not in known:
+        yield _("Waiting for a person is unknown: the record shows it as time in a tool.")
+    if usage.unrecorded >= 60 * SECOND:
+        yield _("A turn is open, so {time} since its last event is counted.").format(
+            time=elapsed(usage.unrecorded)
+        )
+    if len(agents) > 1 and Known.TIMES in known:
+        yield _("The times of agents that work side by side add up.")
+    yield from (view.words(finding) for finding in snapshot.findings if finding.code in _GAPS)
+
+
+def _cost(part: Part) -> str:
+    spent = part.spent
+    if Known.TIMES not in part.known:
+        return ngettext("{count:,} call", "{count:,} calls", spent.calls).format(count=spent.calls)
+    if not spent.tokens:
+        return _time_in_words(spent.time)
+    said = _("{tokens} tokens and {time}")
+    return said.format(tokens=amount(spent.tokens), time=_time_in_words(spent.time))
+
+
+def _time_in_words(micros: int) -> str:
+    seconds = round(micros / SECOND)
+    if seconds < 120:
+        return ngettext("{count} second", "{count} seconds", seconds).format(count=seconds)
+    if (minutes := round(seconds / 60)) < 120:
+        return ngettext("{count} minute", "{count} minutes", minutes).format(count=minutes)
+    return elapsed(micros)

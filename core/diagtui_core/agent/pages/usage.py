@@ -1,0 +1,115 @@
+"""The Usage page: tokens and time in total and over time, and by tool, model, agent and turn."""
+
+from collections.abc import Iterator, Sequence
+
+from diagtui_core.activity import Size, Spent, peak_of
+from diagtui_core.agent import figures
+from diagtui_core.agent.figures import Figure
+from diagtui_core.agent.slices import Slice
+from diagtui_core.agent.usage import Known, Part, Usage
+from diagtui_core.instants import dated_time
+from diagtui_core.snapshot import Cell, Snapshot, Tone, View
+from diagtui_core.tables import Column, Detail, Row, Table, bar, heading
+from diagtui_core.wording.language import _
+from diagtui_core.wording.text import amount, elapsed
+
+# In the order of the columns, each with how optional it is. The page's details have them all.
+_SHOWN = {
+    figures.TOKENS: 0,
+    figures.TIME: 0,
+    figures.CALLS: 1,
+    figures.FAILURES: 2,
+    figures.INPUT: 3,
+    figures.CACHED: 3,
+    figures.OUTPUT: 3,
+    figures.MODEL: 4,
+    figures.TOOLS: 4,
+    figures.WAITING: 5,
+}
+_BAR_TONES = {figures.TOKENS: Tone.ACTIVE, figures.TIME: Tone.ACCENT, figures.CALLS: Tone.ACCENT}
+
+
+def usage_table(usage: Usage, snapshot: Snapshot, view: View) -> Table:
+    """Costs the same for any number of turns."""
+    totals, turns, layout = usage.totals, usage.by_turn, _Layout(usage.totals.known)
+    said, caveats = figures.trouble_told(usage), " ".join(figures.caveats(usage, snapshot, view))
+    if not totals.known:
+        return Table.of((), (), empty=f"{said} {caveats}".strip())
+    troubled = usage.in_trouble.spent != Spent()
+    tone = Tone.ERROR if usage.ongoing else Tone.WARNING if troubled else Tone.MUTED
+    parts: list[Row | tuple[Part, Size]] = [
+        Row((Cell(said, tone),), heading=True),
+        layout.row(totals._replace(name=_("total")), totals.spent.size, text=caveats),
+        layout.row(usage.in_trouble._replace(name=_("in trouble")), totals.spent.size, tone, said),
+        *_budget_rows(snapshot, view),
+        *_over_time(usage, view),
+    ]
+    breakdowns = {_("By tool"): usage.by_tool, _("By model"): usage.by_model, _("By agent"): usage.by_agent}
+    for title, breakdown in breakdowns.items():
+        peak = peak_of(part.spent.size for part in breakdown)
+        parts += [heading(title), *((part, peak) for part in breakdown)] if breakdown else []
+    parts += [heading(_("By turn"))] if turns else []
+
+    def row(index: int) -> Row:
+        entry = parts[index] if index < len(parts) else (turns[index - len(parts)], turns.peak)
+        return entry if isinstance(entry, Row) else layout.row(*entry)
+
+    unknown = [_(f.label) for f in (figures.TOKENS, figures.TIME) if f.needs not in totals.known]
+    note = _("unknown: {figures}").format(figures=", ".join(unknown)) if unknown else ""
+    return Table(layout.columns(), len(parts) + len(turns), row, note)
+
+
+class _Layout:
+    """A figure that no record knows gets no column."""
+
+    def __init__(self, known: Known) -> None:
+        self._figures = [figure for figure in _SHOWN if figure.needs in known]
+        self._barred = [figure for figure in self._figures if not _SHOWN[figure]] or [figures.CALLS]
+
+    def columns(self) -> list[Column]:
+        columns = [Column("", 12, grow=2)]
+        for figure in self._figures:
+            barred = figure in self._barred
+            columns.append(Column(_(figure.title), 7, right=True, optional=0 if barred else _SHOWN[figure]))
+            columns += [Column("", 5, grow=2, bars=True)] * barred
+        return columns
+
+    def row(self, part: Part, peak: Size, tone: Tone = Tone.PLAIN, text: str = "") -> Row:
+        name, most = figures.name_of(part), dict(zip(_BAR_TONES, peak, strict=True))
+        cells = [Cell(name, tone)]
+        for figure in self._figures:
+            value = figure.of(part.spent) * (figure.needs in part.known)
+            cells.append(Cell(figure.told(part), tone if value else Tone.MUTED))
+            if figure in self._barred:
+                cells.append(bar(value, most[figure], _BAR_TONES[figure] if tone is Tone.PLAIN else tone))
+        return Row(cells, part.line, lambda: Detail(name, [_fact(f, part) for f in figures.FIGURES], text))
+
+
+def _fact(figure: Figure, part: Part) -> tuple[str, Cell]:
+    if figure.needs not in part.known:
+        return _(figure.label), Cell(figure.told(part), Tone.MUTED)
+    exact = figure.needs is Known.TOKENS
+    return _(figure.label), Cell(f"{figure.of(part.spent):,}" if exact else figure.told(part))
+
+
+def _budget_rows(snapshot: Snapshot, view: View) -> Sequence[Row]:
+    def row(code: str, said: str, tone: Tone) -> Row:
+        return Row((Cell(code, tone),), detail=lambda: Detail(code, text=said, code=code), code=code)
+
+    return [row(f.code, view.words(f), f.severity.tone) for f in snapshot.findings if f.page == "usage"]
+
+
+def _over_time(usage: Usage, view: View) -> Iterator[Row]:
+    if not (slices := list(usage.over_time)):
+        return
+    yield heading(_("Tokens over time, every {width}").format(width=elapsed(usage.over_time.width)))
+    most = max(stretch.tokens for stretch in slices)
+    yield from (_slice_row(figures.start_of(s, usage.over_time, view), s, most, view) for s in slices)
+
+
+def _slice_row(start: str, stretch: Slice, most: int, view: View) -> Row:
+    tone = Tone.PLAIN if stretch.tokens else Tone.MUTED
+    times = {_("from"): stretch.start, _("until"): stretch.end}
+    facts = [(label, Cell(dated_time(time, view.zone))) for label, time in times.items() if time]
+    cells = (Cell(start, tone), Cell(amount(stretch.tokens), tone), bar(stretch.tokens, most))
+    return Row(cells, detail=lambda: Detail(start, [(_("tokens"), Cell(f"{stretch.tokens:,}")), *facts]))
