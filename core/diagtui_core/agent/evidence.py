@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Container, Iterable
 
-from diagtui_core.agent.acts import Act
+from diagtui_core.agent.acts import Act, CallBegan
 from diagtui_core.agent.family import Agent, Moment
 from diagtui_core.agent.pages.tools import tools_table
 from diagtui_core.agent.pages.turns import turns_table
@@ -35,6 +35,10 @@ class AgentEvidence(Evidence):
     @abstractmethod
     def acts_of(self, track: Track, turn: Turn) -> Iterable[Act]:
         """The turn's acts once more; of a very long one, only the first few thousand."""
+
+    @abstractmethod
+    def calls_of(self, name: str, view: View) -> Iterable[CallBegan]:
+        """Every call of the track of that name, in order, with its digest where the record has arguments."""
 
     def agent_named(self, name: str | None, view: View) -> Agent | None:
         """None names the one on show. A format with several sessions overrides this."""

@@ -109,9 +109,9 @@ def _cost(part: Part) -> str:
 
 
 def _time_in_words(micros: int) -> str:
-    seconds = round(micros / SECOND)
+    seconds = micros // SECOND
     if seconds < 120:
         return ngettext("{count} second", "{count} seconds", seconds).format(count=seconds)
-    if (minutes := round(seconds / 60)) < 120:
+    if (minutes := seconds // 60) < 120:
         return ngettext("{count} minute", "{count} minutes", minutes).format(count=minutes)
     return elapsed(micros)

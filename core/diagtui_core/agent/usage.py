@@ -62,7 +62,7 @@ class Turns:
         self._accounts = [(a, a.track.turns.copy(), a.track.turn) for a in accounts]
         counts = (len(ended) + bool(under_way) for _, ended, under_way in self._accounts)
         self._starts = list(accumulate(counts, initial=0))
-        between = _sum(NO_TURN, (Part("", a.track.between_turns, a.known) for a in accounts))
+        between = sum_of(NO_TURN, (Part("", a.track.between_turns, a.known) for a in accounts))
         self._between = between if between.spent != Spent() else None
         tracks = [account.track for account in accounts]
         unended = [between.spent, *(t.spent - t.turn.began.spent for t in tracks if t.turn)]
@@ -121,9 +121,9 @@ def usage_of(agents: Sequence[Agent], moment: Moment) -> Usage:
         for model, spent in a.track.by_model().items()
     )
     return Usage(
-        _sum("", by_agent),
-        _sum("", (_troubled(a, _wasted(a.track, a.troubled_from)) for a in accounts)),
-        _sum("", ongoing) if ongoing else None,
+        sum_of("", by_agent),
+        sum_of("", (_troubled(a, _wasted(a.track, a.troubled_from)) for a in accounts)),
+        sum_of("", ongoing) if ongoing else None,
         Turns(accounts, one_session=len(agents) == 1),
         _by_name(part for account in accounts for part in _by_tool(account)),
         _by_name(by_model),
@@ -159,7 +159,7 @@ def _troubled_from(track: Track, stalled_from: Point | None = None) -> Point | N
 
 
 def _wasted(track: Track, start: Point | None) -> Spent:
-    return track.episodes.wasted(start and (start, track.point(track.last_line, track.last_time)))
+    return track.episodes.wasted((start, track.point(track.last_line, track.last_time)) if start else None)
 
 
 def _troubled(account: _Account, spent: Spent) -> Part:
@@ -169,7 +169,7 @@ def _troubled(account: _Account, spent: Spent) -> Part:
 
 def _by_tool(account: _Account) -> list[Part]:
     parts = [Part(tool, record.spent, account.known) for tool, record in account.track.tools.items()]
-    return [*parts, Part(NO_TOOL, account.track.spent - _sum("", parts).spent, account.known)]
+    return [*parts, Part(NO_TOOL, account.track.spent - sum_of("", parts).spent, account.known)]
 
 
 def _by_name(parts: Iterable[Part]) -> list[Part]:
@@ -177,11 +177,11 @@ def _by_name(parts: Iterable[Part]) -> list[Part]:
     named: dict[str, list[Part]] = defaultdict(list)
     for part in parts:
         named[part.name].append(part)
-    sums = (whole for name, same in named.items() if (whole := _sum(name, same)).spent != Spent())
+    sums = (whole for name, same in named.items() if (whole := sum_of(name, same)).spent != Spent())
     return sorted(sums, key=lambda part: (-part.spent.tokens, -part.spent.time, -part.spent.calls, part.name))
 
 
-def _sum(name: str, parts: Iterable[Part]) -> Part:
+def sum_of(name: str, parts: Iterable[Part]) -> Part:
     parts = list(parts)
     spent = Spent(*map(sum, zip(*(astuple(part.spent) for part in parts), strict=True)))
     return Part(name, spent, reduce(or_, {part.known for part in parts}, Known.NOTHING))

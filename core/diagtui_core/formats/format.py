@@ -13,6 +13,8 @@ from diagtui_core.snapshot import DEGRADED, INVALID, VALID, Integrity
 if TYPE_CHECKING:  # `status` is timed in milliseconds, and needs nothing of the agent model.
     from diagtui_core.agent.family import Presence
     from diagtui_core.agent.parsing import Parser
+    from diagtui_core.formats.stamps import Copies, Stamp
+    from diagtui_core.sources.lines import Block
 
 
 class Subagent(NamedTuple):
@@ -44,6 +46,8 @@ class Host(Struct, frozen=True, kw_only=True):
     presence: "Callable[[Path, str], Presence] | None" = None
     # A session's first line says whether it is a subagent's, which its path does not.
     header_names_parent: bool = False
+    # From a log's lines: its numbered events, where some record keeps copies of them.
+    stamps: "Callable[[Iterable[Block]], Iterable[Stamp]] | None" = None
 
 
 class Joins(NamedTuple):
@@ -52,6 +56,8 @@ class Joins(NamedTuple):
     host: str
     # From a session's id to a text that begins with the record's name for it, where that is not the id.
     alias: Callable[[str], str] | None = None
+    # From the record's lines, its goal and a session's id: the copies that it holds of that log's events.
+    copies: "Callable[[Iterable[Block], str | None, str], Copies] | None" = None
 
 
 class Format(Struct, frozen=True, kw_only=True):

@@ -13,6 +13,8 @@ COMMANDS = {
     "receipt": "the format's integrity receipt",
     "explain": "visibility and findings, beside the contract's answer",
     "check": "exit 0 when all is well, and 1 when not",
+    "usage": "where time and tokens went, and how much of them into trouble",
+    "compare": "two runs side by side, or a ledger against its session's log",
     "list": "every goal found, as a table",
     "doctor": "what was found on this machine, what is missing, and what to do",
     "codes": "what each reason, signal and finding code means",
@@ -20,7 +22,7 @@ COMMANDS = {
 }
 SHELLS = ("bash", "zsh", "fish", "tcsh")
 _SCREEN = "dashboard"
-_JUDGING = (_SCREEN, "explain", "check", "list")
+_JUDGING = (_SCREEN, "explain", "check", "usage", "compare", "list")
 _READING = (*_JUDGING, "status", "receipt")
 _EXAMPLES = """\
 examples:
@@ -76,7 +78,9 @@ FLAGS = (
     _flag(
         "--as-of", "TIME", (*_JUDGING, "status"), "fix the clock at an ISO time with a zone; filters nothing"
     ),
-    _flag("--until", "TIME", ("status", "explain", "check"), "count only the events up to this time"),
+    _flag(
+        "--until", "TIME", ("status", "explain", "check", "usage"), "count only the events up to this time"
+    ),
     _flag("--with-receipt", None, ("status",), "add the integrity receipt"),
     _flag("--fail-on", "WHAT", ("check",), "an integrity status, a severity or a code", action="append"),
     _flag(
@@ -193,6 +197,10 @@ def command_parser(command: str | None) -> Parser:
 def add_positionals(parser: argparse.ArgumentParser, command: str | None) -> None:
     if command == "codes":
         parser.add_argument("code", nargs="?", metavar="CODE", help="show this code alone")
+    elif command == "compare":
+        parser.add_argument(
+            "sources", nargs="*", metavar="SOURCE", help="A and B; a --goal-id follows a file"
+        )
     elif command == "completion":
         parser.add_argument("shell", choices=SHELLS)
     elif command != "doctor":

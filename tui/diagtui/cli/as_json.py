@@ -1,14 +1,29 @@
 """The JSON that several commands share. Its keys are a promise: add to them, and never change them."""
 
 from argparse import Namespace
+from collections.abc import Iterable
 from typing import Any
 
 from msgspec.structs import asdict
 
-from diagtui_core.activity import Activity
+from diagtui_core.activity import Activity, Spent
+from diagtui_core.agent import figures
+from diagtui_core.agent.usage import Part
 from diagtui_core.instants import iso
 from diagtui_core.snapshot import Finding, Lag, SessionRead, Snapshot, View
 from diagtui_core.watch.subject import Subject
+
+_SPENT_KEYS = {
+    "requests": (figures.REQUESTS, 1),
+    "input_tokens": (figures.INPUT, 1),
+    "cached_tokens": (figures.CACHED, 1),
+    "output_tokens": (figures.OUTPUT, 1),
+    "tool_calls": (figures.CALLS, 1),
+    "tool_failures": (figures.FAILURES, 1),
+    "model_ms": (figures.MODEL, 1000),
+    "tool_ms": (figures.TOOLS, 1000),
+    "waiting_ms": (figures.WAITING, 1000),
+}
 
 
 def time_json(micros: int | None) -> str | None:
@@ -112,3 +127,21 @@ def finding_json(finding: Finding | None, view: View) -> dict[str, Any] | None:
         "end_time": time_json(finding.end_time),
         "subagent": finding.subagent and {"id": finding.subagent, "line": finding.subagent_line},
     }
+
+
+def spent_json(part: Part, before: Spent | None = None) -> dict[str, int | None]:
+    """Milliseconds are cut from the running sum that began with `before`, so that a list of them adds up."""
+    start = before or Spent()
+    end = start + part.spent
+    return {
+        key: figure.of(end) // unit - figure.of(start) // unit if figure.needs in part.known else None
+        for key, (figure, unit) in _SPENT_KEYS.items()
+    }
+
+
+def breakdown_json(parts: Iterable[Part]) -> list[dict[str, Any]]:
+    entries, before = [], Spent()
+    for part in parts:
+        entries.append({"name": part.name, **spent_json(part, before)})
+        before += part.spent
+    return entries

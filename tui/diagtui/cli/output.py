@@ -23,6 +23,8 @@ class Section(NamedTuple):
     title: str
     rows: Sequence[Sequence[str]]
     columns: Sequence[str] = ()
+    # This column and those after it are set to the right.
+    numbers_from: int | None = None
 
 
 @contextmanager
@@ -76,12 +78,14 @@ def say_sections(sections: Iterable[Section], style: str | None) -> None:
 def _text_lines(section: Section) -> list[str]:
     rows = [[visible(cell) for cell in row] for row in (section.columns, *section.rows) if row]
     widths = [max(_width(row[column]) for row in rows) for column in range(len(rows[0]))]
-    lines = ["  ".join(map(_padded, row, widths)).rstrip() for row in rows]
+    right = [section.numbers_from is not None and n >= section.numbers_from for n in range(len(widths))]
+    lines = ["  ".join(map(_padded, row, widths, right)).rstrip() for row in rows]
     return [section.title, *(f"  {line}" for line in lines)] if section.title else lines
 
 
-def _padded(text: str, width: int) -> str:
-    return text + " " * (width - _width(text))
+def _padded(text: str, width: int, right: bool) -> str:
+    padding = " " * (width - _width(text))
+    return padding + text if right else text + padding
 
 
 def _width(text: str) -> int:

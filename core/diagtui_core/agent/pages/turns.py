@@ -24,7 +24,7 @@ _COLUMNS = (
     Column("Calls", 5, right=True, optional=2),
     Column("Errors", 6, right=True, optional=2),
 )
-_OUTCOMES = {
+OUTCOMES = {
     None: (N_("open"), Tone.ACTIVE),
     Ending.COMPLETED: (N_("completed"), Tone.OK),
     Ending.FAILED: (N_("failed"), Tone.ERROR),
@@ -46,7 +46,7 @@ def turns_table(track: Track | None, acts_of: ActsOf, zone: tzinfo | None) -> Ta
     def row(index: int) -> Row:
         turn = track.turn if track.turn and index == len(track.turns) else track.turns[index]
         end = turn.ended or track.point(track.last_line, track.last_time)
-        spent, (word, tone) = end.spent - turn.began.spent, _OUTCOMES[turn.how]
+        spent, (word, tone) = end.spent - turn.began.spent, OUTCOMES[turn.how]
         took = max(end.time - turn.began.time, 0)
         cells = (
             Cell(str(turn.number)),

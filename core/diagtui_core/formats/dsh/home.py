@@ -6,6 +6,7 @@ from pathlib import Path
 
 from diagtui_core.agent.family import Presence
 from diagtui_core.errors import InputError
+from diagtui_core.formats.dsh.stamps import stamps_in
 from diagtui_core.formats.format import Host, folder_in
 from diagtui_core.sources.processes import lock_holder
 
@@ -44,4 +45,5 @@ HOST = Host(
     files_that_count=_newest_generation,
     presence=lambda log, _session: Presence(lock_holder(log.with_name("session.lock"))),
     header_names_parent=True,
+    stamps=stamps_in,
 )

@@ -43,7 +43,7 @@ _ENDINGS = {
     # Written by the process that resumes, as a repair.
     "interrupted": Ending.KILLED,
 }
-_REPAIRS = ("TOOL_OUTCOME_UNKNOWN", "TOOL_NOT_STARTED")
+REPAIRS = ("TOOL_OUTCOME_UNKNOWN", "TOOL_NOT_STARTED")
 _EXIT_CODE = re.compile(rb'exit code: (-?[0-9]{1,4})(?:\](?:\\n)*"[^"]*)?$')
 _NO_ACT = frozenset(
     """
@@ -178,7 +178,7 @@ class DshParser(Parser):
         if exit_code is None and tool == "bash":
             # A command that exits non-zero sets no error flag.
             exit_code = _exit_code_in(text[-80:])
-        if code in _REPAIRS:
+        if code in REPAIRS:
             outcome, code = Outcome.DROPPED, acts.LOST
         elif self._refused.pop(call, False) or "ABORT" in code:
             outcome = Outcome.DROPPED

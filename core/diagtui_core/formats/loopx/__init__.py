@@ -1,11 +1,17 @@
 """LoopX diagnostic ledgers."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from diagtui_core.evidence import Evidence, Options
 from diagtui_core.formats.format import Format, Joins
 from diagtui_core.snapshot import DEGRADED, INVALID, VALID, Integrity, Tone
+
+if TYPE_CHECKING:
+    from diagtui_core.formats.stamps import Copies
+    from diagtui_core.sources.lines import Block
 
 QUARANTINED = Integrity("quarantined", Tone.ERROR, rank=2)
 # A session log may quote a ledger, but only inside a string, where each quote follows a backslash.
@@ -18,11 +24,17 @@ def _open(options: Options) -> Evidence:
     return Ledger(options)
 
 
+def _copies(blocks: "Iterable[Block]", goal: str | None, session: str) -> "Copies":
+    from diagtui_core.formats.loopx.copies import copies_in
+
+    return copies_in(blocks, goal, session)
+
+
 FORMAT = Format(
     name="loopx",
     recognises=lambda line: _MARKER.search(line) is not None,
     evidence=_open,
     codes=Path(__file__).with_name("codes.toml"),
-    joins=Joins("dsh"),
+    joins=Joins("dsh", copies=_copies),
     statuses=(VALID, DEGRADED, QUARANTINED, INVALID),
 )

@@ -8,7 +8,8 @@ from typing import Any
 from msgspec.structs import asdict
 
 from diagtui_core.activity import Share
-from diagtui_core.agent.acts import Act
+from diagtui_core.agent.acts import Act, CallBegan
+from diagtui_core.agent.calls import UNNAMED
 from diagtui_core.agent.evidence import AgentEvidence
 from diagtui_core.agent.family import Agent, Presence
 from diagtui_core.agent.pages.waterfall import MOST_EVENTS
@@ -150,6 +151,14 @@ class Ledger(AgentEvidence):
         stop = min(self.history.position_at(end.line, end.time) + 1, start + MOST_EVENTS, len(self.history))
         Walker(self._intake, keep).advance(self._new_walk(), start, stop)
         return found
+
+    def calls_of(self, name: str, view: View) -> Iterable[CallBegan]:
+        history, count = self.history, self.count_in(view)
+        for start in range(0, count, MOST_EVENTS):
+            for _, time, line, label, owner, *_ in history.as_written(start, min(start + MOST_EVENTS, count)):
+                shape = history.label_table[label]
+                if shape.kind == "tool_called" and history.sessions[owner] == name:
+                    yield CallBegan(time, line, 0, shape.tool_name or UNNAMED)
 
     def table(self, page: str, view: View) -> Table:
         if page == "integrity":

@@ -1,0 +1,223 @@
+"""A comparison as a table, for the screen and the command alike. Its headings give the verdicts."""
+
+from collections.abc import Callable, Iterator
+
+from diagtui_core.activity import Spent
+from diagtui_core.agent import figures
+from diagtui_core.agent.acts import CallBegan
+from diagtui_core.agent.figures import Figure
+from diagtui_core.agent.pages.turns import OUTCOMES
+from diagtui_core.agent.usage import NO_TOOL, Known, Part, sum_of
+from diagtui_core.formats.stamps import Stamp
+from diagtui_core.instants import clock_time
+from diagtui_core.snapshot import Cell, Finding, Tone, View
+from diagtui_core.tables import Column, Detail, Row, Table, heading
+from diagtui_core.watch.comparison import Calls, Comparison, Side
+from diagtui_core.watch.fidelity import Fidelity, Tally
+from diagtui_core.wording.language import _, ngettext
+from diagtui_core.wording.text import listing
+
+_MOST_TOOLS, _MOST_EVENTS = 20, 10
+_NONE = Cell("-", Tone.MUTED)
+
+
+def comparison_table(comparison: Comparison, view: View) -> Table:
+    """`view` gives the zone for times."""
+    a, b = comparison.a, comparison.b
+    rows = [
+        *_likeness(comparison),
+        *_parting(comparison.calls),
+        *_totals(a, b),
+        *_tools(a, b),
+        *_outcomes(a, b),
+        *_findings(a, b, view),
+    ]
+    if comparison.fidelity:
+        rows += _fidelity(comparison.fidelity, view, log_is_a=comparison.log_is_a)
+    elif comparison.session:
+        rows += [_verdict(_("The ledger cannot be checked against the log")), _row(_("a pipe is read once"))]
+    columns = (Column("", 14, grow=2), Column(f"A {a.name}", 12, grow=3), Column(f"B {b.name}", 12, grow=3))
+    return Table.of((*columns, Column(_("Difference"), 12, optional=1)), rows)
+
+
+def _verdict(said: str, tone: Tone = Tone.MUTED) -> Row:
+    return Row((Cell(said, tone),), heading=True)
+
+
+def _row(label: str, a: Cell = _NONE, b: Cell = _NONE, difference: str = "", code: str | None = None) -> Row:
+    cells = (Cell(label, Tone.MUTED), a, b, Cell(difference))
+    return Row(cells, detail=lambda: Detail(label, [("A", a), ("B", b)], difference, code=code), code=code)
+
+
+def _unknown() -> Cell:
+    return Cell(_("unknown"), Tone.MUTED)
+
+
+def _likeness(comparison: Comparison) -> Iterator[Row]:
+    keys, differs, unknown = (
+        comparison.identity_keys,
+        comparison.identity_differs,
+        comparison.identity_unknown,
+    )
+    if differs:
+        yield _verdict(_("Not alike: they differ in {keys}").format(keys=listing(differs)), Tone.WARNING)
+    elif comparison.session:
+        yield _verdict(_("Two records of one session"), Tone.OK)
+    elif len(unknown) == len(keys):
+        yield _verdict(_("Whether they are alike cannot be told"))
+    elif unknown:
+        yield _verdict(_("Alike as far as can be told; not compared: {keys}").format(keys=listing(unknown)))
+    else:
+        yield _verdict(_("Alike in {keys}").format(keys=listing(keys)), Tone.OK)
+    sides = (comparison.a, comparison.b)
+    for key in keys or ("model", "host_version"):
+        tone = Tone.WARNING if key in differs else Tone.PLAIN
+        a, b = (Cell(side.identity[key], tone) if key in side.identity else _unknown() for side in sides)
+        said = _("differs") if key in differs else "" if keys and key not in unknown else _("not compared")
+        yield _row(key, a, b, said)
+
+
+def _parting(calls: Calls | None) -> Iterator[Row]:
+    if calls is None:
+        yield _verdict(_("Where they part cannot be told: a record shows no agent"))
+        yield _row(_("calls alike"), _unknown(), _unknown())
+        return
+    parting, alike = calls.parting, Cell(f"{calls.alike:,}")
+    if parting:
+        yield _verdict(_("They part at call {call:,}").format(call=parting.call), Tone.WARNING)
+    else:
+        yield _verdict(_("They never part"), Tone.OK)
+    yield _row(_("calls alike"), alike, alike, _("by name only") * calls.by_name)
+    if parting:
+        a, b = parting.a, parting.b
+        said = "" if not (a and b) else _("arguments") if a.tool == b.tool else _("tool")
+        yield _row(_("call {call:,}").format(call=parting.call), _call(a), _call(b), said)
+
+
+def _call(call: CallBegan | None) -> Cell:
+    if call is None:
+        return Cell(_("no more calls"), Tone.MUTED)
+    return Cell(_("{tool}, line {line:,}").format(tool=call.tool, line=call.line), Tone.ACCENT)
+
+
+def _totals(a: Side, b: Side) -> Iterator[Row]:
+    yield heading(_("Totals"))
+    for figure in figures.FIGURES:
+        yield _figure_row(_(figure.label), figure, a.usage.totals, b.usage.totals)
+    for label, figure in ((_("tokens in trouble"), figures.TOKENS), (_("time in trouble"), figures.TIME)):
+        yield _figure_row(label, figure, a.usage.in_trouble, b.usage.in_trouble)
+
+
+def _figure_row(label: str, figure: Figure, a: Part, b: Part) -> Row:
+    cells = [Cell(figure.told(part)) if figure.needs in part.known else _unknown() for part in (a, b)]
+    more = figure.of(b.spent) - figure.of(a.spent) if figure.needs in a.known & b.known else 0
+    return _row(label, cells[0], cells[1], _signed(more, figure.spelled))
+
+
+def _signed(more: int, spelled: Callable[[int], str] = "{:,}".format) -> str:
+    return ("+" if more > 0 else "-") + spelled(abs(more)) if more else ""
+
+
+def _tools(a: Side, b: Side) -> Iterator[Row]:
+    used = [{p.name: p for p in side.usage.by_tool if p.name != NO_TOOL} for side in (a, b)]
+
+    def spent(names: list[str]) -> list[Spent]:
+        return [sum_of("", (tools[name] for name in names if name in tools)).spent for tools in used]
+
+    names = sorted(used[0] | used[1], key=lambda name: (-sum(s.calls for s in spent([name])), name))
+    groups = {name: [name] for name in names[:_MOST_TOOLS]}
+    if others := names[_MOST_TOOLS:]:
+        groups[ngettext("{count:,} more", "{count:,} more", len(others)).format(count=len(others))] = others
+    if groups:
+        yield heading(_("Calls by tool"))
+    for label, group in groups.items():
+        in_a, in_b = spent(group)
+        more = in_b.calls - in_a.calls if a.sessions and b.sessions else 0
+        yield _row(label, _calls(a, in_a), _calls(b, in_b), _signed(more))
+
+
+def _calls(side: Side, spent: Spent) -> Cell:
+    if Known.CALLS not in side.usage.totals.known:
+        return _unknown()
+    if spent.failures:
+        said = _("{calls:,}, {failed:,} failed").format(calls=spent.calls, failed=spent.failures)
+        return Cell(said, Tone.WARNING)
+    return Cell(f"{spent.calls:,}")
+
+
+def _outcomes(a: Side, b: Side) -> Iterator[Row]:
+    def both(label: str, cell: Callable[[Side], Cell]) -> Row:
+        return _row(label, cell(a), cell(b))
+
+    def counts(label: str, in_a: int, in_b: int) -> Row:
+        cells = [Cell(f"{n:,}") if side.sessions else _unknown() for side, n in ((a, in_a), (b, in_b))]
+        return _row(label, cells[0], cells[1], _signed(in_b - in_a) if a.sessions and b.sessions else "")
+
+    yield heading(_("Outcomes"))
+    yield both(_("outlook"), lambda side: Cell(side.snapshot.outlook.value))
+    yield both(_("stage"), lambda side: Cell(side.snapshot.stage.word, side.snapshot.stage.tone))
+    yield both(_("integrity"), lambda side: Cell(side.snapshot.integrity.word, side.snapshot.integrity.tone))
+    if max(a.sessions, b.sessions) > 1:
+        yield counts(_("sessions"), a.sessions, b.sessions)
+    for how, (word, _tone) in OUTCOMES.items():
+        if a.endings[how] or b.endings[how]:
+            yield counts(_("turns: {outcome}").format(outcome=_(word)), a.endings[how], b.endings[how])
+
+
+def _findings(a: Side, b: Side, view: View) -> Iterator[Row]:
+    yield heading(_("Findings"))
+    # A snapshot's findings stand in order of weight.
+    found = sorted((*a.snapshot.findings, *b.snapshot.findings), key=lambda finding: -finding.severity.rank)
+    for code in dict.fromkeys(finding.code for finding in found):
+        in_a, in_b = (next((f for f in side.snapshot.findings if f.code == code), None) for side in (a, b))
+        yield _finding_row(code, in_a, in_b, view)
+    if not found:
+        yield _row(_("none"))
+
+
+def _finding_row(code: str, a: Finding | None, b: Finding | None, view: View) -> Row:
+    def cell(finding: Finding | None) -> Cell:
+        if finding is None:
+            return _NONE
+        if finding.resolved:
+            return Cell(_("{severity}, resolved").format(severity=finding.severity.value), Tone.MUTED)
+        return Cell(finding.severity.value, finding.severity.tone)
+
+    facts = [(side, Cell(view.words(finding))) for side, finding in (("A", a), ("B", b)) if finding]
+    only = "" if a and b else _("only in {side}").format(side="A" if a else "B")
+    cells = _row(code, cell(a), cell(b), only).cells
+    return Row(cells, detail=lambda: Detail(code, facts, code=code), code=code)
+
+
+def _fidelity(fidelity: Fidelity, view: View, *, log_is_a: bool) -> Iterator[Row]:
+    def row(label: str, log: Cell, ledger: Cell) -> Row:
+        return _row(label, log, ledger) if log_is_a else _row(label, ledger, log)
+
+    def count(tally: Tally, tone: Tone = Tone.PLAIN) -> Cell:
+        return Cell(f"{tally.count:,}", tone if tally.count else Tone.PLAIN)
+
+    def event(stamp: Stamp) -> Cell:
+        return Cell(f"{stamp.type} {clock_time(stamp.time, view.zone, ms=True)}")
+
+    lost, surplus, matched = fidelity.lost, fidelity.surplus, Cell(f"{fidelity.matched:,}")
+    if lost.count or surplus.count:
+        yield _verdict(_("The ledger is not true to the log"), Tone.ERROR)
+    else:
+        yield _verdict(_("The ledger is true to the log"), Tone.OK)
+    yield row(_("events in both"), matched, matched)
+    yield row(_("lost to the ledger"), count(lost, Tone.ERROR), _NONE)
+    yield row(_("not flushed yet"), count(fidelity.unflushed), _NONE)
+    yield row(_("never due to a ledger"), count(fidelity.never_due), _NONE)
+    yield row(_("not in the log"), _NONE, count(surplus, Tone.ERROR))
+    lists = (
+        (lost, _("Events that the ledger should hold and does not")),
+        (surplus, _("Events of the ledger that the log does not hold")),
+    )
+    for tally, title in lists:
+        if tally.count:
+            yield heading(title)
+        for stamp in tally.first[:_MOST_EVENTS]:
+            cells = (event(stamp), _NONE) if tally is lost else (_NONE, event(stamp))
+            yield row(f"seq {stamp.seq}", *cells)
+        if (more := tally.count - _MOST_EVENTS) > 0:
+            yield row(ngettext("{count:,} more", "{count:,} more", more).format(count=more), _NONE, _NONE)

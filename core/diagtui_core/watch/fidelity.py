@@ -1,0 +1,122 @@
+"""How faithfully a record copied a session's log. Both files are read once more, so watching pays nothing."""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from itertools import pairwise
+from pathlib import Path
+
+from diagtui_core import formats, limits
+from diagtui_core.formats.stamps import Copies, Nature, Stamp
+from diagtui_core.instants import SECOND
+from diagtui_core.reading import Reading
+from diagtui_core.snapshot import View
+from diagtui_core.sources.lines import Block, LineFramer
+from diagtui_core.sources.opening import path_source
+from diagtui_core.watch.session import log_in
+
+# A flush this near the present may have come after the record was read.
+_JUST_NOW = 10 * SECOND
+_LARGEST_BUFFER = 65_536
+
+
+class Tally:
+    """How many events, and the first of them."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self.first: list[Stamp] = []
+
+    def add(self, stamps: Sequence[Stamp]) -> None:
+        self.count += len(stamps)
+        self.first += stamps[: limits.RETAINED_PROBLEMS - len(self.first)]
+
+
+class Fidelity:
+    def __init__(self, copies: Copies, events: Iterable[Stamp], now: int | None) -> None:
+        self.matched = 0
+        # The log's events that the record lacks: lost, still in the observer's buffer, or never due to it.
+        self.lost, self.unflushed, self.never_due = Tally(), Tally(), Tally()
+        # The record's events that the log lacks.
+        self.surplus = Tally()
+        self._copies, self._now = copies, now
+        seqs = copies.seqs
+        places = range(len(seqs))
+        in_order = all(before <= after for before, after in pairwise(seqs))
+        self._by_seq = places if in_order else sorted(places, key=seqs.__getitem__)
+        self._found = bytearray(len(seqs))
+        self._check(events)
+        for place in places:
+            if not self._found[place]:
+                self.surplus.add([copies[place]])
+
+    def _check(self, events: Iterable[Stamp]) -> None:
+        """An absent event waits until what follows shows whether its copy should have been written."""
+        waiting: list[Stamp] = []
+        buffer = self._copies.buffer or _LARGEST_BUFFER
+        for event in events:
+            if self._find(event):
+                self.matched += 1
+                self.lost.add(waiting)
+            elif event.nature is Nature.RESTART:
+                # Whatever still waited died with the process before.
+                self.never_due.add([*self._left_at_closing(waiting, event.time), event])
+            elif event.nature is Nature.UNSEEN:
+                self.never_due.add([event])
+                continue
+            else:
+                waiting.append(event)
+                if event.nature is not Nature.FLUSH and len(waiting) < buffer:
+                    continue
+                fresh = self._now is not None and abs(self._now - event.time) < _JUST_NOW
+                (self.unflushed if fresh else self.lost).add(waiting)
+            waiting = []
+        self.unflushed.add(self._left_at_closing(waiting, None))
+        self.never_due.first.sort()
+
+    def _left_at_closing(self, waiting: list[Stamp], until: int | None) -> list[Stamp]:
+        """What waited when its process closed the session is lost. Returns the rest."""
+        closed = max((time for time in self._copies.closings if until is None or time < until), default=-1)
+        self.lost.add([event for event in waiting if event.time <= closed])
+        return [event for event in waiting if event.time > closed]
+
+    def _find(self, event: Stamp) -> bool:
+        """A resumed log may use a number again, so the time and the type must agree too."""
+        copies, by_seq = self._copies, self._by_seq
+        for rank in range(bisect_left(by_seq, event.seq, key=copies.seqs.__getitem__), len(by_seq)):
+            copy = copies[place := by_seq[rank]]
+            if copy.seq != event.seq:
+                break
+            if (copy.time, copy.type) == (event.time, event.type) and not self._found[place]:
+                self._found[place] = True
+                return True
+        return False
+
+
+def shared_session(record: Reading, log: Reading, view: View) -> str | None:
+    """The session that `log` is the log of, if `record` is of a format that copies it, and names it."""
+    joins, read = formats.named(record.format).joins, log_in(log)
+    if not (joins and joins.copies and joins.host == log.format and read):
+        return None
+    named = {choice.session for choice in record.evidence.sessions(view)}
+    return read.parser.session if read.parser.session in named else None
+
+
+def fidelity_of(record: Reading, log: Reading, session: str, now: int | None) -> Fidelity | None:
+    """None where one of them is a pipe, which cannot be read again."""
+    joins, host = formats.named(record.format).joins, formats.named(log.format).host
+    if not (joins and joins.copies and host and host.stamps and record.source.path and log.source.path):
+        return None
+    # The record first: the log is written sooner, so it then holds all that the record does.
+    copies = joins.copies(_blocks(record.source.path), record.evidence.goal, session)
+    return Fidelity(copies, host.stamps(_blocks(log.source.path)), now)
+
+
+def _blocks(path: Path) -> Iterator[Block]:
+    framer = LineFramer(cr_ends_line=True, longest=limits.LOG_LINE_BYTES)
+    with closing(path_source(path, follow=False)) as source:
+        source.reads_back = False
+        while (data := source.read()) or source.wait():
+            yield from framer.feed(data)
+    if tail := framer.take_tail(bool):
+        yield tail

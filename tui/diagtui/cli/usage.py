@@ -1,0 +1,133 @@
+"""`diagtui usage`: where time and tokens went."""
+
+from argparse import Namespace
+from collections.abc import Iterator, Sequence
+from heapq import nlargest
+from typing import Any
+
+from diagtui.cli.as_json import breakdown_json, spent_json, time_json
+from diagtui.cli.output import Section, say_json, say_sections
+from diagtui.cli.request import Request
+from diagtui.glyphs import in_ascii
+from diagtui_core.agent import figures
+from diagtui_core.agent.figures import Figure
+from diagtui_core.agent.usage import Known, Part, Turns, Usage, sum_of
+from diagtui_core.instants import dated_time, iso, zone_label
+from diagtui_core.snapshot import View
+from diagtui_core.tables import bar, scaled
+from diagtui_core.wording.language import N_, _, ngettext
+from diagtui_core.wording.text import amount, elapsed, listing
+
+_BAR_WIDTH, _MOST_ROWS = 14, 12
+# Tokens and time have tables of their own, so that each fits 80 columns. The first figure gets the bar.
+_TOKENS = (figures.TOKENS, figures.INPUT, figures.CACHED, figures.OUTPUT, figures.REQUESTS)
+_CALLS = (figures.CALLS, figures.FAILURES)
+_TIME = (figures.TIME, figures.MODEL, figures.TOOLS, figures.WAITING, *_CALLS)
+_TITLES = (
+    N_("{figure} in all"),
+    N_("{figure} by tool"),
+    N_("{figure} by model"),
+    N_("{figure} by agent"),
+    N_("{figure} by turn"),
+)
+
+
+def run(args: Namespace) -> int:
+    request = Request(args)
+    subject = request.read_single()
+    view = request.view_of(subject)
+    snapshot, usage = subject.snapshot(view), subject.usage(view)
+    notes = [*figures.caveats(usage, snapshot, view)]
+    notes += [view.words(finding) for finding in snapshot.findings if finding.page == "usage"]
+    if args.format == "json":
+        about = {"format": snapshot.format, "goal_id": snapshot.name, "source": subject.record.source.name}
+        when = {"as_of": args.as_of or args.until or iso(view.as_of.micros), "until": args.until}
+        say_json({**about, **when, **_as_json(usage), "notes": notes})
+        return 0
+    as_of = view.as_of.micros
+    facts = [
+        (_("as of"), f"{dated_time(as_of, view.zone)} {zone_label(as_of, view.zone)}"),
+        (_("events until"), "" if view.until is None else dated_time(view.until, view.zone)),
+        (_("model"), listing(map(figures.name_of, usage.by_model))),
+        (_("trouble"), figures.trouble_told(usage)),
+        *((_("note"), note) for note in notes),
+        (_("hint"), "" if Known.TOKENS in usage.totals.known else snapshot.hint),
+    ]
+    heading = Section(f"{subject.name} ({snapshot.format})", [fact for fact in facts if fact[1]])
+    say_sections([heading, *_Tables(usage, view, only_ascii=request.ascii)], args.format)
+    return 0
+
+
+def _as_json(usage: Usage) -> dict[str, Any]:
+    slices = [
+        {"from": time_json(s.start or None), "until": time_json(s.end or None), "tokens": s.tokens}
+        for s in usage.over_time
+    ]
+    return {
+        "totals": spent_json(usage.totals),
+        "in_trouble": spent_json(usage.in_trouble),
+        "trouble_goes_on": usage.ongoing is not None if usage.in_trouble.known else None,
+        "by_turn": breakdown_json(usage.by_turn),
+        "by_tool": breakdown_json(usage.by_tool),
+        "by_model": breakdown_json(usage.by_model),
+        "by_agent": breakdown_json(usage.by_agent),
+        "over_time": slices if Known.TOKENS in usage.totals.known else None,
+    }
+
+
+class _Tables:
+    def __init__(self, usage: Usage, view: View, *, only_ascii: bool) -> None:
+        self._usage, self._view, self._only_ascii = usage, view, only_ascii
+
+    def __iter__(self) -> Iterator[Section]:
+        known = self._usage.totals.known
+        if Known.TOKENS in known:
+            yield from self._breakdowns(_TOKENS)
+            yield self._over_time()
+        if known:
+            yield from self._breakdowns(_TIME if Known.TIMES in known else _CALLS)
+
+    def _breakdowns(self, shown: Sequence[Figure]) -> Iterator[Section]:
+        usage, lead = self._usage, shown[0]
+        in_all = [usage.totals._replace(name=_("total")), usage.in_trouble._replace(name=_("in trouble"))]
+        ranked = (
+            sorted(parts, key=lambda part: -lead.of(part.spent)) for parts in (usage.by_tool, usage.by_model)
+        )
+        breakdowns: list[Sequence[Part] | Turns] = [in_all, *ranked, usage.by_agent, usage.by_turn]
+        for title, parts in zip(_TITLES, breakdowns, strict=True):
+            # A breakdown into one part would only repeat the total, unless it names the tool.
+            if len(parts) > 1 or (parts and title == _TITLES[1]):
+                yield self._table(_(title).format(figure=_(lead.title)), parts, shown)
+
+    def _table(self, title: str, parts: Sequence[Part] | Turns, shown: Sequence[Figure]) -> Section:
+        """Of many parts the largest are shown, in their order, and one row sums up the others."""
+        lead, every = shown[0], list(parts)
+        kept: Sequence[int] = range(len(every))
+        if len(every) > _MOST_ROWS + 1:
+            kept = sorted(nlargest(_MOST_ROWS, kept, key=lambda index: lead.of(every[index].spent)))
+        most = max(lead.of(every[index].spent) for index in kept)
+
+        def row(part: Part, *, barred: bool = True) -> list[str]:
+            drawn = self._bar(lead.of(part.spent), most) if barred and lead.needs in part.known else ""
+            return [figures.name_of(part), drawn, *(figure.told(part) for figure in shown)]
+
+        rows = [row(every[index]) for index in kept]
+        if others := len(every) - len(kept):
+            name = ngettext("{count:,} smaller", "{count:,} smaller", others).format(count=others)
+            rest = (part for index, part in enumerate(every) if index not in kept)
+            rows.append(row(sum_of(name, rest), barred=False))
+        return Section(title, rows, ("", "", *(_(figure.title) for figure in shown)), numbers_from=2)
+
+    def _over_time(self) -> Section:
+        slices = self._usage.over_time
+        most = max((stretch.tokens for stretch in slices), default=0)
+        rows = [
+            (figures.start_of(s, slices, self._view), self._bar(s.tokens, most), amount(s.tokens))
+            for s in slices
+        ]
+        title = _("Tokens over time, every {width}").format(width=elapsed(slices.width))
+        return Section(title, rows, (_("From"), "", _("Tokens")), numbers_from=2)
+
+    def _bar(self, part: int, whole: int) -> str:
+        text = scaled(bar(part, whole), _BAR_WIDTH).text
+        return in_ascii(text) if self._only_ascii else text
