@@ -15,6 +15,11 @@ SUBAGENTS = 1_000
 # A session log holds images and whole files.
 LOG_LINE_BYTES = 64 * MIB
 
+# Of each of a server's health endpoints.
+ANSWER_BYTES = 4 * MIB
+METRIC_LINES = 5_000
+METRIC_LINE_BYTES = 4_096
+
 # Pipes, URLs and compressed files cannot be read twice, so their bytes are kept, compressed.
 HELD_BYTES = 128 * MIB
 STREAMED_BYTES = 1024 * MIB

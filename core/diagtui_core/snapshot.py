@@ -121,6 +121,8 @@ class Finding(Struct, frozen=True):
     # For a subagent's trouble, `line` is where the subagent was started, and this one is in its own log.
     subagent: str | None = None
     subagent_line: int | None = None
+    # Tells it from another of its code and session, so that it is news when it takes that one's place.
+    about: str = ""
 
     @property
     def message(self) -> str:

@@ -13,6 +13,8 @@ class Source(ABC):
     def __init__(self, name: str) -> None:
         # Fit to show: a path, or an address less its credentials.
         self.name = name
+        # What it is called in a table, where neither its content nor the end of its name tells.
+        self.title = ""
         self.path: Path | None = None
         # Set where the user asked for a goal, and not for a file.
         self.goal: str | None = None

@@ -55,10 +55,20 @@ def public_name(address: httpx.URL) -> str:
 
 def open_transport(address: httpx.URL) -> httpx.HTTPTransport:
     """Unlike a client, a bare transport knows nothing of redirects, proxies, cookies, .netrc or logging."""
+    return httpx.HTTPTransport(trust_env=_prepare_tls(address))
+
+
+def open_async_transport(address: httpx.URL) -> httpx.AsyncHTTPTransport:
+    """The same, for requests that a deadline must be able to cut short at any point."""
+    return httpx.AsyncHTTPTransport(trust_env=_prepare_tls(address))
+
+
+def _prepare_tls(address: httpx.URL) -> bool:
+    """Says whether the environment counts."""
     # Whenever a TLS context is made, even an unused one, Python opens this file to log secrets in it.
     os.environ.pop("SSLKEYLOGFILE", None)
     # Of the environment, only SSL_CERT_FILE and SSL_CERT_DIR count, and only for https.
-    return httpx.HTTPTransport(trust_env=address.scheme == "https")
+    return address.scheme == "https"
 
 
 def why_unreachable(error: BaseException | None) -> str:

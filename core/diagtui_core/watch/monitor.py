@@ -23,7 +23,7 @@ class _Known(NamedTuple):
     revision: int
     picked: str | None
     # The open problems. None while they are still history, which raises no alert.
-    problems: frozenset[tuple[str, str | None, Severity]] | None
+    problems: frozenset[tuple[str, str | None, Severity, str]] | None
 
 
 class Monitor:
@@ -58,7 +58,7 @@ class Monitor:
         findings = standing.snapshot.findings if standing.snapshot else ()
         if standing.condition == "unreadable":
             findings = (Finding("source_unreadable", Severity.ERROR, verbatim(standing.explanation)),)
-        problems = {(f.code, f.session, f.severity): f for f in findings if f.is_open_problem}
+        problems = {(f.code, f.session, f.severity, f.about): f for f in findings if f.is_open_problem}
         loading = standing.condition == "loading"
         self._known[subject] = _Known(
             subject.revision, subject.picked, old if loading else frozenset(problems)

@@ -63,6 +63,7 @@ class Subject:
         source = self.record.source
         known = (
             source.goal
+            or source.title
             or (self._own and self._own.name)
             or (self.record.loaded and self.record.evidence.goal)
         )

@@ -16,6 +16,7 @@ COMMANDS = {
     "usage": "where time and tokens went, and how much of them into trouble",
     "compare": "two runs side by side, or a ledger against its session's log",
     "list": "every goal found, as a table",
+    "server": "a run server's readiness, attention list and metrics",
     "doctor": "what was found on this machine, what is missing, and what to do",
     "codes": "what each reason, signal and finding code means",
     "completion": "print a completion script for a shell",
@@ -73,7 +74,11 @@ FLAGS = (
     _flag("--registry", "FILE", (*_READING, "doctor"), "a LoopX registry that names a root"),
     _flag("--session-id", "ID", _READING, "the session to show; for an observation run, a Pi id or its hash"),
     _flag(
-        "--input-format", "", _READING, "do not recognise the format, but take this", choices=formats.names()
+        "--input-format",
+        "",
+        _READING,
+        "do not recognise the format, but take this",
+        choices=[name for name in formats.names() if name != "server"],
     ),
     _flag(
         "--as-of", "TIME", (*_JUDGING, "status"), "fix the clock at an ISO time with a zone; filters nothing"
@@ -86,7 +91,7 @@ FLAGS = (
     _flag(
         "--format",
         "",
-        (*_READING[1:], "codes", "doctor"),
+        (*_READING[1:], "codes", "doctor", "server"),
         "how to print",
         choices=["text", "json", "markdown"],
     ),
@@ -116,11 +121,26 @@ FLAGS = (
     _flag("--stage-registry", "FILE", _READING, "observation runs: the extension's stage registry, as JSON"),
     _flag("--expect", "FILE", _READING, "observation runs: records that must be present"),
     _flag("--evidence-sha256", "HASH", _READING, "observation runs: the hash that the file must have"),
-    _flag("--header", "'NAME: VALUE'", _READING, "URLs: send this header", action="append", default=[]),
+    _flag(
+        "--server",
+        "URL",
+        (_SCREEN, "watch", "check", "list"),
+        "also a run server's health; repeat it for several",
+        action="append",
+        default=[],
+    ),
+    _flag(
+        "--header",
+        "'NAME: VALUE'",
+        (*_READING, "server"),
+        "URLs: send this header",
+        action="append",
+        default=[],
+    ),
     _flag(
         "--header-env",
         "NAME=VARIABLE",
-        _READING,
+        (*_READING, "server"),
         "URLs: take a header's value from the environment",
         action="append",
         default=[],
@@ -128,9 +148,9 @@ FLAGS = (
     _flag("--theme", "NAME", (_SCREEN,), "dark, light, high-contrast, colorblind, or one of your own"),
     _flag("--bell", None, (_SCREEN,), "ring for each new problem", action=argparse.BooleanOptionalAction),
     _flag("--ascii", None, _READING, "draw with ASCII only", action=argparse.BooleanOptionalAction),
-    _flag("--timezone", "ZONE", _READING, "local, UTC, +05:30 or a name such as Europe/Oslo"),
-    _flag("--config", "FILE", (*_READING, "codes", "doctor"), "use this config file"),
-    _flag("--no-config", None, (*_READING, "codes", "doctor"), "read no config file"),
+    _flag("--timezone", "ZONE", (*_READING, "server"), "local, UTC, +05:30 or a name such as Europe/Oslo"),
+    _flag("--config", "FILE", (*_READING, "codes", "doctor", "server"), "use this config file"),
+    _flag("--no-config", None, (*_READING, "codes", "doctor", "server"), "read no config file"),
     _flag("--config-path", None, (_SCREEN,), "print the config file's path"),
 )
 
@@ -203,6 +223,8 @@ def add_positionals(parser: argparse.ArgumentParser, command: str | None) -> Non
         )
     elif command == "completion":
         parser.add_argument("shell", choices=SHELLS)
+    elif command == "server":
+        parser.add_argument("url", metavar="URL", help="the server's address, such as https://runs.example")
     elif command != "doctor":
         parser.add_argument(
             "sources", nargs="*", metavar="SOURCE", help="a file, a folder, - for a pipe, or a URL"

@@ -60,6 +60,24 @@ class Request:
 
     @cached_property
     def is_single(self) -> bool:
+        if servers := set(self.args.server):
+            return len(servers) == 1 and self._servers_alone
+        return self._names_one
+
+    @property
+    def _servers_alone(self) -> bool:
+        args = self.args
+        return bool(args.server) and not (
+            args.sources
+            or args.goal_id
+            or args.session_id
+            or args.agents
+            or args.runtime_root
+            or args.registry
+        )
+
+    @cached_property
+    def _names_one(self) -> bool:
         """With one source, --goal-id says whose ledger that is."""
         sources, goals = self.args.sources, self.args.goal_id
         if sources:
@@ -116,6 +134,10 @@ class Request:
             raise InputError(
                 f"{args.command} needs one --goal-id or one file; `diagtui list` shows the goals"
             )
+        return self.server(args.server[0]) if args.server else self._the_one()
+
+    def _the_one(self) -> Subject:
+        args = self.args
         if args.sources:
             return self.named(args.sources[0], args.goal_id[0] if args.goal_id else None)
         return self.opener.goal(args.goal_id[0]) if args.goal_id else self._session(args.session_id)
@@ -124,11 +146,21 @@ class Request:
         known_format = "stream" if is_url(word) else "loopx" if goal else None
         return self.opener.source(self._source(word), self.args.input_format or known_format, goal)
 
+    def server(self, url: str) -> Subject:
+        from diagtui_core.formats.server.polling import Polling
+
+        return self.opener.source(
+            Polling(url, self._headers(), self.clock.now, follow=self._watching), "server"
+        )
+
     def board(self) -> Board:
         args, opener = self.args, self.opener
         since = duration_named(self.config.since if args.since is None else args.since)
-        if self.is_single:
-            return Board([self.single()])
+        servers = list(map(self.server, dict.fromkeys(args.server)))
+        if self._servers_alone:
+            return Board(servers)
+        if self._names_one:
+            return Board([self._the_one(), *servers])
         if args.session_id:
             raise InputError(
                 "--session-id needs one --goal-id or one file, which need not exist yet, or --agents"
@@ -145,9 +177,10 @@ class Request:
             # A folder that was named is read whole, unless --since says otherwise.
             in_folders = recent if args.since else opener
             return Board(
-                named, [discovery.Folder(in_folders, Path(word)) for word in words if _is_folder(word)]
+                named + servers,
+                [discovery.Folder(in_folders, Path(word)) for word in words if _is_folder(word)],
             )
-        return Board([], [discovery.Machine(recent)])
+        return Board(servers, [discovery.Machine(recent)])
 
     def read_single(self) -> Subject:
         return self.read(self.single())
@@ -205,7 +238,7 @@ class Request:
     def _observed_session(self, goal: str | None) -> str | None:
         """The environment's session belongs to the environment's goal, and to no other row of a table."""
         pinned = os.environ.get(f"{_OBSERVER}_GOAL_ID")
-        is_meant = goal == pinned if goal and pinned else self.is_single
+        is_meant = goal == pinned if goal and pinned else self._names_one
         return os.environ.get(f"{_OBSERVER}_SESSION_ID") or None if is_meant else None
 
     def _source(self, word: str) -> Source:

@@ -1,0 +1,174 @@
+"""Asks a server how it is, once or round after round. Each round is one line, and no line is kept."""
+
+import asyncio
+import re
+import threading
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from queue import Empty, Queue
+from typing import Any, NamedTuple
+
+import httpx
+import msgspec
+
+from diagtui_core import limits
+from diagtui_core.formats.server import answers
+from diagtui_core.formats.server.answers import NotUnderstood
+from diagtui_core.formats.server.poll import ATTENTION, ENDPOINTS, METRICS, READINESS, Failing, Failure, Poll
+from diagtui_core.instants import SECOND
+from diagtui_core.sources import Source, http
+from diagtui_core.wording.language import _
+from diagtui_core.wording.text import size
+
+EVERY_SECONDS = 5.0
+# For a whole round. The server gives itself 5 s for the attention list.
+DEADLINE_SECONDS = 7.0
+# While readiness cannot be read, the pause doubles up to this many times its length.
+_MOST_BACKOFF = 12
+_SLICE_SECONDS = 0.02
+_READERS: dict[str, Callable[[bytes], Any]] = {
+    READINESS: answers.read_readiness,
+    ATTENTION: answers.read_attention,
+    METRICS: answers.read_metrics,
+}
+# The address of an endpoint or of a run's stream stands for its server.
+_KNOWN_PATH = re.compile(rf"(?:{'|'.join(ENDPOINTS)}|/api/runs/[^/]+/stream)?/*$")
+
+
+class _Answer(NamedTuple):
+    content: Any = None
+    failure: Failure | None = None
+    # The server asked to be left alone until then.
+    not_before: float = 0
+
+
+class Polling(Source):
+    def __init__(self, url: str, headers: Mapping[str, str], now: Callable[[], int], *, follow: bool) -> None:
+        """Raises `InputError` for a malformed URL or header. Nothing is sent before the first read."""
+        # A connection that idles for 5 s is closed by many servers just as it is used again.
+        headers = {**headers, "Connection": "close"}
+        self._requests = {
+            endpoint: http.build_request(
+                url, headers, accept="text/plain" if endpoint == METRICS else "application/json", silence=60
+            )
+            for endpoint in ENDPOINTS
+        }
+        address = self._requests[READINESS].url
+        path, mark, query = address.raw_path.decode().partition("?")
+        base = _KNOWN_PATH.sub("", path, count=1)
+        for endpoint, request in self._requests.items():
+            request.url = address.copy_with(raw_path=f"{base}{endpoint}{mark}{query}".encode())
+        super().__init__(http.public_name(address.copy_with(raw_path=base.encode() or b"/")).rstrip("/"))
+        self.title = self.name.partition("://")[2]
+        self._now, self._follow = now, follow
+        self._lines: Queue[bytes | Exception] = Queue(maxsize=8)
+        self._closed = threading.Event()
+        self._thread = threading.Thread(target=self._run, daemon=True)
+
+    @property
+    def connected(self) -> bool:
+        return self._follow
+
+    @property
+    def has_backlog(self) -> bool:
+        """How the server stood at first is no news."""
+        return not self.position
+
+    def read(self) -> bytes:
+        if self._thread.ident is None:
+            self._thread.start()
+        with suppress(Empty):
+            line = self._lines.get(timeout=0 if self.position else _SLICE_SECONDS)
+            if isinstance(line, Exception):
+                raise line
+            self.position += len(line)
+            return line
+        return b""
+
+    def read_line_at(self, offset: int) -> bytes:
+        return b""
+
+    def close(self) -> None:
+        self._closed.set()
+
+    def _run(self) -> None:
+        try:
+            with asyncio.Runner() as runner:
+                self._keep_asking(runner)
+        except Exception as error:
+            self._lines.put(error)
+            self.wake()
+
+    def _keep_asking(self, runner: asyncio.Runner) -> None:
+        transport = http.open_async_transport(self._requests[READINESS].url)
+        latest, backoff = dict.fromkeys(ENDPOINTS, _Answer()), 1
+        while True:
+            latest |= runner.run(self._round(transport, latest))
+            failures = {endpoint: answer.failure for endpoint, answer in latest.items() if answer.failure}
+            poll = Poll(self._now(), failures, *(answer.content for answer in latest.values()))
+            self._lines.put(msgspec.json.encode(poll) + b"\n")
+            self.wake()
+            backoff = min(backoff * 2, _MOST_BACKOFF) if poll.readiness is None else 1
+            asked_for = latest[READINESS].not_before - self._now() / SECOND
+            if not self._follow or self._closed.wait(max(EVERY_SECONDS * backoff, asked_for)):
+                return
+
+    async def _round(
+        self, transport: httpx.AsyncHTTPTransport, latest: dict[str, _Answer]
+    ) -> dict[str, _Answer]:
+        now = self._now() / SECOND
+        due = [
+            endpoint for endpoint in ENDPOINTS if endpoint == READINESS or latest[endpoint].not_before <= now
+        ]
+        return dict(zip(due, await asyncio.gather(*(self._ask(transport, e) for e in due)), strict=True))
+
+    async def _ask(self, transport: httpx.AsyncHTTPTransport, endpoint: str) -> _Answer:
+        try:
+            async with asyncio.timeout(DEADLINE_SECONDS):
+                response = await transport.handle_async_request(self._requests[endpoint])
+                try:
+                    return await self._read(endpoint, response)
+                finally:
+                    await response.aclose()
+        except TimeoutError:
+            cause = _("no whole answer came within {seconds:g} s").format(seconds=DEADLINE_SECONDS)
+            return _Answer(failure=Failure(Failing.UNREACHABLE, cause))
+        except http.FAILURES as error:
+            return _Answer(failure=Failure(Failing.UNREACHABLE, http.why_unreachable(error)))
+
+    async def _read(self, endpoint: str, response: httpx.Response) -> _Answer:
+        status, now = response.status_code, self._now() / SECOND
+        if response.is_success:
+            try:
+                return _Answer(_READERS[endpoint](await _body(response)))
+            except NotUnderstood as why:
+                return _Answer(failure=Failure(Failing.NOT_UNDERSTOOD, str(why)))
+        content = None
+        if endpoint == READINESS and status == httpx.codes.SERVICE_UNAVAILABLE:
+            # It may still say what is wrong.
+            with suppress(NotUnderstood):
+                content = answers.read_readiness(await _body(response))
+        how = Failing.ABSENT if status == httpx.codes.NOT_FOUND else Failing.REFUSED
+        wait = http.retry_after(response, now)
+        return _Answer(content, Failure(how, _refusal(status)), wait and now + wait)
+
+
+async def _body(response: httpx.Response) -> bytes:
+    if response.headers.get("content-encoding", "identity").lower() != "identity":
+        raise NotUnderstood(_("it is compressed, although the server was asked not to do that"))
+    body = bytearray()
+    async for chunk in response.aiter_raw():
+        body += chunk
+        if len(body) > limits.ANSWER_BYTES:
+            raise NotUnderstood(
+                _("it is longer than the limit of {size}").format(size=size(limits.ANSWER_BYTES))
+            )
+    return bytes(body)
+
+
+def _refusal(status: int) -> str:
+    if status in (httpx.codes.UNAUTHORIZED, httpx.codes.FORBIDDEN):
+        return _("HTTP {status}, for missing or unaccepted credentials").format(status=status)
+    if httpx.codes.is_redirect(status):
+        return _("HTTP {status}, a redirect, which diagtui never follows").format(status=status)
+    return f"HTTP {status}"

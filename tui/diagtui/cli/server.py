@@ -1,0 +1,53 @@
+"""`diagtui server URL`: one round of a run server's readiness, attention list and metrics."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+
+from diagtui.cli.as_json import finding_json
+from diagtui.cli.explain import findings_section
+from diagtui.cli.output import Section, say_json, say_sections
+from diagtui.cli.request import Request
+from diagtui_core.instants import dated_time, iso, zone_label
+from diagtui_core.tables import Table
+from diagtui_core.wording.language import _
+
+
+def run(args: Namespace) -> int:
+    request = Request(args)
+    subject = request.read(request.server(args.url))
+    view = request.view_of(subject)
+    snapshot, as_of, source = subject.snapshot(view), view.as_of.micros, subject.record.source.name
+    if args.format == "json":
+        findings = [finding_json(finding, view) for finding in snapshot.findings]
+        say_json({"source": source, "as_of": iso(as_of), **snapshot.extra, "findings": findings})
+        return 0
+    about = [
+        (_("as of"), f"{dated_time(as_of, view.zone)} {zone_label(as_of, view.zone)}"),
+        (_("integrity"), f"{snapshot.integrity.word} ({snapshot.integrity.note})"),
+    ]
+    sections = [
+        Section(source, about),
+        findings_section(_("Findings"), snapshot.findings, view, with_session=False),
+        *_under_headings(subject.table("health", view)),
+        _metrics(subject.table("metrics", view)),
+    ]
+    say_sections(sections, args.format)
+    return 0
+
+
+def _under_headings(table: Table) -> Iterator[Section]:
+    rows: list[list[str]] = []
+    for row in map(table.row, range(table.count)):
+        if row.heading:
+            yield Section(row.cells[0].text, rows := [])
+        else:
+            rows.append([cell.text for cell in row.cells])
+
+
+def _metrics(table: Table) -> Section:
+    if not table.count:
+        return Section(_("Metrics"), [("/metrics", table.empty)])
+    rows = [[cell.text for cell in table.row(index).cells] for index in range(table.count)]
+    return Section(
+        _("Metrics: {note}").format(note=table.note), rows, [column.title for column in table.columns]
+    )
