@@ -20,8 +20,10 @@ class Presence(Struct, frozen=True):
     exited: bool = False
     # Its process says that it waits for a person: True for an approval, False for an answer.
     awaits_approval: bool | None = None
-    # When it said so.
-    awaits_since: int = 0
+    # Its process says that the agent is in no turn, though the log may show one that was taken back.
+    at_rest: bool = False
+    # When it said either.
+    said_at: int = 0
 
 
 class Agent(Struct, frozen=True):
@@ -32,7 +34,7 @@ class Agent(Struct, frozen=True):
     subagents: tuple["Agent", ...] = ()
     # For a subagent: the line of the first agent's log at which it, or its parent, began.
     origin_line: int | None = None
-    # Its parent was told of its end, or the session went on in another file. Nothing of it is running.
+    # Its parent or its process knows of its end, or the session went on in another file. It is not running.
     over: bool = False
 
     @property

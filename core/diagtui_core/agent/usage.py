@@ -15,7 +15,7 @@ from msgspec.structs import astuple, replace
 from diagtui_core.activity import Spent, peak_of
 from diagtui_core.agent.episodes import Point
 from diagtui_core.agent.family import Agent, Moment
-from diagtui_core.agent.rules import stall, writer
+from diagtui_core.agent.rules import stall, waiting, writer
 from diagtui_core.agent.slices import Slices
 from diagtui_core.agent.track import Track
 from diagtui_core.wording.language import N_
@@ -147,6 +147,7 @@ def _account(agent: Agent, moment: Moment | None) -> _Account:
         track = track.copy()
         if moment and agent.working and Known.WAITS in known:
             stalled_from = stall.beginning(track) if stall.holds(agent, moment) else None
+            track.asks = {ask.act.key: ask for ask in waiting.asks_of(agent)}
             track.pass_time(max(moment.as_of, track.last_time))
         track.share_out()
     unrecorded = track.spent.time - agent.track.spent.time

@@ -22,6 +22,8 @@ class Subagent(NamedTuple):
     log: Path
     # Something beside its log says that it has finished.
     finished: bool = False
+    # The subagent that started it, which is listed before it.
+    parent: str | None = None
 
 
 class Host(Struct, frozen=True, kw_only=True):

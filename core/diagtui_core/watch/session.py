@@ -116,13 +116,14 @@ class Session:
         own = {m: m.log.agents(view_of(m.readings[-1]))[0] for m in self.members.values() if m.log}
         presence, waiter = self._presence if view.cursor is None else Presence(), None
         if presence.awaits_approval is not None:
-            waiter = held_up([agent.track for agent in own.values()], presence.awaits_since)
+            waiter = held_up([agent.track for agent in own.values()], presence.said_at)
         for member in reversed(self.members.values()):
             awaits = presence.awaits_approval if member in own and own[member].track is waiter else None
             kin = [*self._earlier(member, view_of), *reversed(below[member])]
             if member.parent is None:
-                presence = replace(presence, awaits_approval=awaits)
-                return Agent(own[member].track, self.name, presence, tuple(kin))
+                track, presence = own[member].track, replace(presence, awaits_approval=awaits)
+                over = presence.at_rest and track.turn is not None and track.stamp <= presence.said_at
+                return Agent(track, self.name, presence, tuple(kin), over=over)
             if member in own and (track := own[member].track).serial:
                 over = member.finished and view.cursor is None
                 if parent := own.get(member.parent):
@@ -214,7 +215,7 @@ class Session:
     def _ask_host(self, host: Host, path: Path) -> None:
         with suppress(OSError):
             for subagent in host.subagents(path, self.id) if host.subagents and self._shelf else ():
-                member = self._member(subagent.id, self.root)
+                member = self._member(subagent.id, self.members.get(subagent.parent or self.id, self.root))
                 if member is not self.root:
                     self.revision += member.finished != subagent.finished
                     member.finished = subagent.finished

@@ -22,6 +22,7 @@ FORMAT = Format(
         N_("A reply in progress, or a running tool's output"),
         N_("A wait for approval, unless the process file lies beside the log"),
         N_("Why a request is retried, and the size of the context window"),
+        N_("Whether a background job is progressing, or died with its process"),
         N_("Tokens spent on compaction and titles"),
         N_("In older versions: the full output count, and which history was copied from another session"),
     ),

@@ -30,7 +30,9 @@ _START = 400
 _TEXT = rb'(?:\[[^\]]{0,40}?"text":\s*)?"'
 _EXIT_CODE = re.compile(_TEXT + rb"Exit code (-?[0-9]{1,10})")
 _REFUSAL = re.compile(_TEXT + rb"(?:The user doesn.{1,6}t want to |\[Request interrupted by user)")
-_MOVED = re.compile(_TEXT + rb"MCP tool .*? moved to the background(?: as task ([\w-]+))?")
+_MOVED = re.compile(
+    _TEXT + rb"MCP tool .*? (?:is still running|moved to the background)(?:.*? task ([\w-]+))?"
+)
 _NOTICE = re.compile(rb"<(task-id|tool-use-id|status)>([\w.@:-]{1,200})<")
 
 

@@ -1,6 +1,6 @@
 """Translates Claude Code's lines into acts.
 
-Requests are written at once and messages a moment later, so a request can precede the prompt that caused it.
+Requests are written at once and messages a moment later, so a request can overtake a prompt, reply or result.
 """
 
 import re
@@ -20,7 +20,7 @@ _NO_ACT = frozenset(
     """
     summary attachment progress mode permission-mode ai-title custom-title tag last-prompt tools-used
     atis-latch agent-name agent-color agent-setting pr-link worktree-state content-replacement
-    file-history-snapshot file-history-delta attribution-snapshot
+    file-history-snapshot file-history-delta attribution-snapshot declined-call
     api-request-route api-request-shape api-request-blob
     """.split()  # noqa: SIM905
 )
@@ -44,8 +44,8 @@ class ClaudeParser(Parser):
         self._turn: int | None = None
         # The open turn was begun by a request, and its prompt is yet to come.
         self._prompt_due = False
-        # A request has had no reply.
-        self._asked = False
+        # When the request that has had no reply was made; 0 if there is none.
+        self._asked = 0
         self._first_request: int | None = None
         self._copying = self._warming_up = self._commanded = False
         # A prompt that is a copy unless a request follows: its time and line.
@@ -86,7 +86,7 @@ class ClaudeParser(Parser):
                 self._sidechain = record.is_sidechain
 
     def _begin(self, time: int, line: int, *, prompted: bool) -> list[Act]:
-        self._turn, self._prompt_due, self._asked, self._commanded = time, False, False, False
+        self._turn, self._prompt_due, self._asked, self._commanded = time, False, 0, False
         self._calls.open.clear()
         began = acts.TurnBegan(time, line)
         return [began, acts.Prompted(time, line)] if prompted else [began]
@@ -101,19 +101,23 @@ class ClaudeParser(Parser):
         return found
 
     def _end(self, ending: acts.TurnEnded | acts.Resumed | acts.Closed) -> list[Act]:
-        was_open, self._turn, self._asked, self._prompt_due = self._turn is not None, None, False, False
+        was_open, self._turn, self._asked, self._prompt_due = self._turn is not None, None, 0, False
         self._calls.open.clear()
         return [ending] if was_open or isinstance(ending, acts.Closed) else []
 
     def _request(self, record: Line, time: int, line: int) -> Sequence[Act]:
         if self._first_request is None:
             self._first_request = time
-        if self._asked and record.keep != 0:
-            return [acts.Retried(time, line)]
-        # Unlike a retry, a new process's first request builds on no earlier one.
-        found = self._end(acts.Resumed(time, line)) if self._asked else []
+        busy = self._asked or self._calls.open
+        if busy and (record.base or record.keep != 0):
+            if self._asked and not record.tail:
+                return [acts.Retried(time, line)]
+            self._asked = time
+            return ()
+        # A request that builds on no other, while one is open, comes from a new process.
+        found = self._end(acts.Resumed(time, line)) if busy else []
         found += self._go_on(time, line)
-        self._asked = True
+        self._asked = time
         return [*found, acts.ModelAsked(time, line)]
 
     def _user(self, record: Line, time: int, line: int) -> Sequence[Act]:
@@ -170,7 +174,10 @@ class ClaudeParser(Parser):
         if is_new:
             if self._turn is None or self._copying:
                 found = self._go_on(time, line)
-            self._reply, self._reply_called, self._asked, self._prompt_due = message.id, False, False, False
+            self._reply, self._reply_called, self._prompt_due = message.id, False, False
+            if time >= self._asked:
+                self._asked = 0
+            self._calls.open.clear()
             tokens = _tokens(message)
             self._charged.put(message.id or str(line), tokens or _NO_TOKENS)
             found.append(acts.ModelAnswered(time, line, plain_name(message.model), tokens))
@@ -238,7 +245,7 @@ class ClaudeParser(Parser):
         if record.subtype != "compact_boundary":
             return ()
         found: list[Act] = [acts.Compacted(time, line)]
-        self._asked = False
+        self._asked = 0
         if about := record.compact_metadata:
             if about.trigger == "manual":
                 ended = self._end(acts.TurnEnded(time, line, Ending.UNKNOWN))

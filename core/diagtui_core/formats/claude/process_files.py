@@ -27,7 +27,8 @@ def presence(log: Path, session: str) -> Presence:
         awaits_approval=_AWAITS_APPROVAL.get(process.waiting_for or "")
         if process.status == "waiting"
         else None,
-        awaits_since=(process.status_updated_at or process.updated_at) * 1000,
+        at_rest=process.status in ("idle", "shell"),
+        said_at=(process.status_updated_at or process.updated_at) * 1000,
     )
 
 

@@ -86,8 +86,10 @@ class Line(Kind):
     api_error: str | None = None
     api_error_status: int | None = None
     error: Failure | str | None = None
-    # api-request: how many messages it shares with the request before.
+    # api-request: the request that it builds on, how many messages it keeps of that, and those that it adds.
+    base: str | None = None
     keep: int | None = None
+    tail: list[Raw] | None = None
     # call-started
     tool_use_id: str | None = None
     # system and queue-operation
@@ -105,6 +107,8 @@ class Opening(Fields):
 
 class AgentMeta(Fields):
     finished: bool = False
+    parent_agent_id: str | None = None
+    spawn_depth: int = 1
 
 
 class Process(Fields):

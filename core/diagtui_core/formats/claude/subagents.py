@@ -2,7 +2,6 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 
@@ -22,19 +21,21 @@ _OPENING_LINES = 200
 _decode_opening, _decode_meta = decoder(Opening), decoder(AgentMeta)
 
 
-def subagents(log: Path, session: str) -> Iterator[Subagent]:
-    folder = log.parent / log.stem / "subagents"
-    for name in sorted(names_in(folder)):
-        if found := _OWN.fullmatch(name):
-            meta = folder / f"agent-{found[1]}.meta.json"
-            yield Subagent(found[1], folder / name, _has_finished(meta, signature(meta)))
-    yield from _project(log.parent).siblings_of(log, session)
+def subagents(log: Path, session: str) -> list[Subagent]:
+    folder, found = log.parent / log.stem / "subagents", []
+    for name in names_in(folder):
+        if own := _OWN.fullmatch(name):
+            path = folder / f"agent-{own[1]}.meta.json"
+            meta = _meta(path, signature(path))
+            found.append(
+                (meta.spawn_depth, Subagent(own[1], folder / name, meta.finished, meta.parent_agent_id))
+            )
+    return [subagent for _, subagent in sorted(found)] + _project(log.parent).siblings_of(log, session)
 
 
 @lru_cache(maxsize=limits.FILES)
-def _has_finished(meta: Path, _version: Signature) -> bool:
-    found = whole(meta, _decode_meta)
-    return found is not None and found.finished
+def _meta(path: Path, _version: Signature) -> AgentMeta:
+    return whole(path, _decode_meta) or AgentMeta()
 
 
 class _Project:

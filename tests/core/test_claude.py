@@ -1,0 +1,238 @@
+"""What Claude Code's log can hold beyond what the recordings show."""
+
+import pytest
+
+from diagtui_core.instants import SECOND
+from tests.claude_logs import SESSION, Log, notification, text, use
+from tests.support import read
+
+HOUR = 3600
+REFUSAL = "The user doesn't want to proceed with this tool use. PRIVATE"
+
+
+@pytest.fixture
+def log(tmp_path):
+    return Log(tmp_path / f"{SESSION}.jsonl").user()
+
+
+@pytest.fixture
+def old(tmp_path):
+    return Log(tmp_path / f"{SESSION}.jsonl", old=True).user()
+
+
+@pytest.mark.parametrize(
+    ("content", "fields"),
+    [
+        ("<command-name>/model</command-name>", {}),
+        ([text("<local-command-stdout>PRIVATE")], {}),
+        ("<bash-input>PRIVATE</bash-input>", {}),
+        ([text("[Request interrupted by user]")], {}),
+        ("PRIVATE", {"isMeta": True}),
+        ("PRIVATE", {"isCompactSummary": True}),
+    ],
+)
+def test_what_begins_no_turn(log, content, fields):
+    log.finish().user(content, **fields)
+    assert (log.told(HOUR), log.seen().activity.turn) == (["idle"], 1)
+
+
+def test_a_request_that_overtakes_its_prompt_is_of_the_same_turn(log):
+    log.finish().request(after=9).user(after=-1)
+    assert (log.told(HOUR), log.seen().activity.turn) == (["model_running", "model_stalled"], 2)
+
+
+def test_a_request_that_overtakes_a_reply_is_no_retry_but_can_have_one(log):
+    log.request().request(after=3).reply(call := use(), after=-2).result(call)
+    assert log.told() == ["model_running"]
+    assert log.request(after=5, tail=[]).told() == ["retrying", "model_retries"]
+
+
+def test_a_request_that_overtakes_a_result_leaves_it_its_call(log):
+    log.request().reply(call := use()).request(after=2).result(call, "Exit code 3", True, after=-1)
+    assert log.seen().findings[0].message == "1 call failed: Bash exit 3."
+
+
+def test_a_reply_counts_once_with_its_largest_usage(old):
+    old.reply(text(), id="a", stop=None, output=1).reply(call := use(), id="a", output=90).result(call)
+    spent = old.reply(use(), id="a", output=2).spent()
+    assert (spent.requests, spent.input, spent.output, spent.calls) == (1, 10, 90, 2)
+
+
+def test_without_stop_reasons_a_last_text_ends_the_turn_unless_a_call_follows(old):
+    assert old.reply({"type": "thinking"}, id="a", stop=None).told() == ["model_running"]
+    assert old.reply(text(), id="a", stop=None).told(HOUR) == ["idle"]
+    assert old.reply(use(), text(), id="a", stop=None).told() == ["tool_running"]
+    assert old.reply(text(), stop=None).told(HOUR) == ["idle"]
+    assert old.seen().activity.turn == 1
+
+
+def test_a_call_that_started_in_a_reply_that_hangs_is_the_models_stall(log):
+    log.request().line("call-started", toolUseId="toolu_unwritten")
+    assert log.told(HOUR) == ["model_running", "model_stalled"]
+
+
+@pytest.mark.parametrize("early", [True, False])
+def test_a_call_that_has_started_awaits_no_approval(log, early):
+    call = use(command="PRIVATE", timeout=600_000)
+    steps = [lambda: log.line("call-started", toolUseId=call["id"]), lambda: log.reply(call)]
+    log.request()
+    for step in steps if early else reversed(steps):
+        step()
+    assert log.told(590) == ["tool_running"]
+    assert "past its own timeout of 10m" in log.seen(700).cause.message
+
+
+def test_a_long_wait_for_approval_was_no_stall(log):
+    log.request().reply(call := use()).line("call-started", HOUR, toolUseId=call["id"]).result(call)
+    assert (log.told(), log.spent().waiting_time) == (["model_running"], HOUR * SECOND)
+
+
+def test_a_plan_awaits_approval(log):
+    log.request().reply(use("ExitPlanMode", plan="PRIVATE"))
+    assert log.told(HOUR) == ["waiting_for_approval"] * 2
+
+
+MOVED = 'MCP tool "db/query" is still running after 120s. It was moved to the background as task j1 and'
+
+
+@pytest.mark.parametrize(
+    ("tool", "said", "details"),
+    [("Bash", "PRIVATE", {"backgroundTaskId": "j1"}), ("mcp__db__query", [text(MOVED)], [text(MOVED)])],
+)
+@pytest.mark.parametrize("names_call", [True, False])
+def test_a_job_runs_until_a_notification_gives_its_status(log, tool, said, details, names_call):
+    log.step(call := use(tool), said, details=details).finish()
+    log.line("queue-operation", content=notification("j1", status=None))
+    assert log.told(HOUR) == ["background_running"]
+    assert log.line("queue-operation", content=notification("j1", names_call and call)).told() == ["idle"]
+
+
+@pytest.mark.parametrize(
+    ("call", "details", "state"),
+    [
+        (use("BashOutput", bash_id="j1"), {"status": "running"}, "background_running"),
+        (use("BashOutput", bash_id="j1"), {"status": "completed"}, "idle"),
+        (use("TaskOutput", task_id="j1"), {"task": {"status": "failed"}}, "idle"),
+        (use("KillShell", shell_id="j1"), {}, "idle"),
+        (use("TaskStop", task_id="other"), {}, "background_running"),
+    ],
+)
+def test_a_poll_or_a_stop_can_end_a_job(old, call, details, state):
+    old.step(use(), details={"backgroundTaskId": "j1"}).step(call, details=details).finish()
+    assert old.told() == [state]
+
+
+def test_a_clean_exit_ends_the_jobs(log):
+    log.step(use(), details={"backgroundTaskId": "j1"}).finish().line("cost-state")
+    assert log.told() == ["idle"]
+
+
+def test_short_turns_that_acknowledge_jobs_are_no_spin(log):
+    for job in range(9):
+        log.step(use(), details={"backgroundTaskId": f"j{job}"})
+    log.finish()
+    for job in range(9):
+        log.user(notification(f"j{job}"), turnOrigin="task_notification").finish(output=5)
+    assert log.told() == ["idle"]
+
+
+@pytest.mark.parametrize("refusal", [{"said": REFUSAL}, {"toolDenialKind": "user-rejected"}])
+def test_a_refusal_is_no_failure_and_starts_the_count_anew(log, refusal):
+    for _ in range(3):
+        for _ in range(3):
+            log.step(use(command="make"))
+        log.step(use(), error=True, **refusal)
+    assert log.told() == ["model_running"]
+    assert log.step(use(), error=True, toolDenialKind="permission-rule").spent().failures == 1
+
+
+def test_a_stop_hook_does_not_hide_a_loop(log):
+    for _ in range(6):
+        log.step(use(command="make")).finish().user("Stop hook feedback:\nPRIVATE", isMeta=True)
+    assert (log.told(), log.seen().activity.turn) == (["model_running", "tool_loop"], 7)
+
+
+def test_the_output_limit_cuts_a_turn_short_only_once_the_host_gives_up(log):
+    for _ in range(3):
+        log.request().reply(text(), stop="max_tokens").user(isMeta=True)
+    assert log.told() == ["model_running"]
+    log.synthetic(isApiErrorMessage=True, error="max_output_tokens")
+    assert (log.told(), log.spent().requests) == (["idle", "turn_cut_short"], 3)
+
+
+def test_a_usage_limit_says_when_it_resets(old):
+    old.synthetic("Claude AI usage limit reached|1700003600", isApiErrorMessage=True)
+    assert "resets at 23:13:20" in old.seen().cause.message
+
+
+@pytest.mark.parametrize("request_first", [True, False])
+def test_a_process_killed_in_a_request_is_no_stall_or_retry_once_resumed(log, request_first):
+    log.request()
+    if request_first:
+        log.request(HOUR, base=None, keep=0).synthetic(after=-9).user()
+    else:
+        log.synthetic(after=HOUR).user().request(base=None, keep=0)
+    assert log.reply(text(), stop="end_turn", after=9).told() == ["idle", "exited_mid_turn ✓"]
+    assert log.seen().activity.turn == 2
+
+
+def compact(log, trigger):
+    return log.line(
+        "system", subtype="compact_boundary", compactMetadata={"trigger": trigger, "postTokens": 7}
+    )
+
+
+def test_a_person_may_compact_again_and_again(log):
+    log.finish()
+    for _ in range(4):
+        compact(log, "manual")
+    assert (log.told(HOUR), log.seen().activity.context) == (["idle"], 7)
+
+
+def test_thrashing_is_a_loop_however_many_calls_lay_between(log):
+    for _ in range(3):
+        compact(log, "auto")
+        for _ in range(7):
+            log.step(use())
+    log.synthetic(isApiErrorMessage=True, error="invalid_request", apiError="autocompact_thrashing")
+    assert sorted(log.told()) == ["compaction_loop", "idle", "turn_failed"]
+
+
+def test_the_plan_follows_tasks_that_are_done_or_deleted(log):
+    for task in "123":
+        log.step(use("TaskCreate", subject=task), details={"task": {"id": task}})
+    log.step(use("TaskUpdate", taskId="1", status="completed")).step(use("TaskUpdate", taskId="1", owner="x"))
+    log.step(use("TaskUpdate", taskId="2", status="deleted"))
+    assert log.step(use("TaskUpdate", taskId="3", status="completed"), error=True).seen().activity.plan == (
+        1,
+        2,
+    )
+
+
+@pytest.mark.parametrize("mark", [{}, {"forkedFrom": {"sessionId": "other"}}])
+def test_copied_trouble_is_not_the_forks(tmp_path, mark):
+    fork = Log(tmp_path / "fork.jsonl", **mark).user()
+    for _ in range(9):
+        fork.reply(call := use(command="make"), requestRef="elsewhere", after=HOUR).result(call, error=True)
+        compact(fork, "auto").user([text("[Request interrupted by user]")]).user()
+    fork.synthetic(isApiErrorMessage=True, error="server_error")
+    own = Log(fork.path, second=fork.second + HOUR).user().step(use()).finish()
+    assert (own.told(), own.spent().requests, own.spent().calls) == (["idle"], 2, 1)
+
+
+def test_a_subagent_inside_its_parents_log_only_adds_tokens(old):
+    old.reply(use("Task")).user(isSidechain=True).reply(text(), text(), stop="end_turn", isSidechain=True)
+    assert (old.told(), old.spent().requests, old.spent().output) == (["tool_running"], 2, 400)
+
+
+def test_only_unknown_types_are_counted_as_such(log):
+    log.line("ai-title").line("novelty", message=7, error=[]).line("system", subtype="novelty")
+    log.step(use("mcp__x__y"), details={"status": 200, "task": [], "agentId": {}})
+    receipt = read(log.path.read_bytes()).receipt()
+    assert (receipt["status"], receipt["unknown_records"]) == ("valid", 1)
+
+
+def test_a_lost_request_does_not_make_its_reply_a_copy(log):
+    log.step(use()).line("api-request", keep="damaged").reply(text(), stop="end_turn", requestRef="lost")
+    evidence = read(log.path.read_bytes())
+    assert (evidence.receipt()["unreadable_lines"], evidence.head.spent.requests) == (1, 2)
