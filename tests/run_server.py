@@ -55,6 +55,11 @@ class Drop(NamedTuple):
     last: bytes = b""
 
 
+def Send(body):
+    """Sends this in place of a replay, and closes the socket in mid-body."""
+    return Drop(0, body)
+
+
 class Hang(NamedTuple):
     """Takes the request and never answers."""
 
@@ -146,7 +151,7 @@ class _Handler(BaseHTTPRequestHandler):
             return Answer(404)
         if not self._authorised():
             return Answer(403 if "authorization" in self.headers else 401)
-        return None if self.run.ledger else Answer(409)
+        return None if self.run.ledger or mishap else Answer(409)
 
     def _authorised(self):
         return self.run.authorization in (None, self.headers["authorization"])

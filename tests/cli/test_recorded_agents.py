@@ -6,7 +6,7 @@ import diagtui_core
 from tests.recorded_agents import ROWS, assert_explained, home_of, log_of, row_id
 from tests.support import ROOT, rows_of, view_at
 
-CASES = [row for row in rows_of(ROOT / "fixtures/cases/truth.jsonl") if not row["file"].endswith(".sse")]
+CASES = rows_of(ROOT / "fixtures/cases/truth.jsonl")
 
 
 @pytest.mark.parametrize("row", ROWS, ids=row_id)
@@ -55,4 +55,7 @@ def test_no_command_shows_the_conversation(diagtui, monkeypatch, row):
 @pytest.mark.parametrize("row", CASES, ids=lambda row: row["file"])
 def test_a_case(diagtui, row):
     path = ROOT / "fixtures/cases" / row["file"]
-    assert_explained(diagtui("explain", path, "--as-of", row["as_of"], "--format", "json").json, row)
+    as_of = ("--as-of", row["as_of"]) if "as_of" in row else ()
+    outcome = diagtui("explain", path, *as_of, "--format", "json")
+    assert_explained(outcome.json, row)
+    assert "PRIVATE" not in outcome.out

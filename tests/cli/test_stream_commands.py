@@ -8,7 +8,7 @@ from base64 import b64encode
 
 import pytest
 
-from tests.core.test_stream_rules import SECRET, confidential_stream
+from tests.core.test_stream_rules import SECRET, confidential_stream, in_deltas
 from tests.run_server import PATH, RECOVERY, STREAMS, Answer, Drop, EndEarly, RunServer, frames_of
 from tests.support import rows_of
 
@@ -45,6 +45,13 @@ def test_explain_gives_the_ending_of_a_file_and_of_the_same_bytes_served(diagtui
 )
 def test_check(diagtui, name, options, code):
     assert diagtui("check", STREAMS / name, *options).code == code
+
+
+def test_two_streams_are_compared_by_their_calls(diagtui, home):
+    for name, last in (("a.sse", "same"), ("b.sse", "other")):
+        (home / name).write_bytes(in_deltas("x", "first", len(name)) + in_deltas("y", last, 2))
+    assert diagtui("compare", "a.sse", "b.sse", *JSON).json["diverges_at"]["call"] == 2
+    assert diagtui("usage", "a.sse", *JSON).json["totals"]["tool_calls"] == 2
 
 
 def test_status_receipt_and_list(diagtui):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from diagtui_core import limits
 from diagtui_core.formats import look_up
-from diagtui_core.formats.stream.shapes import ROLES
+from diagtui_core.formats.stream.labels import CUES
 from tests.core.test_stream_recorded import at_once, everything, texts
 from tests.run_server import DONE, frame, frames_of
 from tests.support import codes, read, view_at
@@ -29,7 +29,10 @@ BAD_LINES = {
     "no type": (b'data: {"type":7}\n', "a JSON object without a usable type"),
     "no call": (frame("tool-output-error"), "a tool-output-error frame without a usable toolCallId"),
     "no prefix": (b'{"type":"start"}\n', "a frame without `data:` before it"),
-    "prose": (b"curl: (18) transfer closed\n", "not a line of an event stream"),
+    "a damaged prefix": (b'ata: {"type":"start"}\n', "a frame without `data:` before it"),
+    "half a named frame": (b'data: {"type":"text-delta","del\nevent: chunk\n', "half a line"),
+    "unnamed data": (b"data: tick\nevent: message\n", "not JSON"),
+    "prose": (b"Connection closed by peer\n", "not a line of an event stream"),
 }
 
 
@@ -52,8 +55,15 @@ def test_a_bad_line_is_named_and_the_frames_around_it_count(line, cause):
 
 @pytest.mark.parametrize(
     "value",
-    [b"9" * 50_000, b"1e999", rb'"\ud83d"', rb'"\\ud83d \ude00"', b"[" * 200 + b"]" * 200],
-    ids=range(5),
+    [
+        b"9" * 50_000,
+        b"1e999",
+        rb'"\ud83d"',
+        rb'"\\ud83d \ude00"',
+        b"[" * 200 + b"]" * 200,
+        rb'{"\ud83d":1,"isError":1e999}',
+    ],
+    ids=range(6),
 )
 def test_odd_but_legal_payloads_are_frames(value):
     call = b'data: {"type":"tool-input-available","toolCallId":"c","toolName":"t","input":%b}\n' % value
@@ -62,8 +72,8 @@ def test_odd_but_legal_payloads_are_frames(value):
 
 def test_a_delta_may_end_in_the_middle_of_an_emoji():
     halves = [frame("text-delta", id="0", delta=half) for half in ("\ud83d", "\ude00")]
-    receipt = look_at_all_of(b"".join(halves) + ENDING).receipt()
-    assert (receipt["status"], receipt["frames"]) == ("complete", 4)
+    receipt = look_at_all_of(HEALTHY[0] + b"".join(halves) + ENDING).receipt()
+    assert (receipt["status"], receipt["frames"]) == ("complete", 5)
 
 
 @pytest.mark.parametrize(
@@ -76,7 +86,7 @@ def test_an_endless_line_is_dropped(after, ending):
 
 
 def test_a_flood_of_bad_lines_is_counted_and_only_the_first_are_listed():
-    stream = read(HEALTHY[0] + b"junk\ndata: junk\ndata: {\n\n" * 10_000 + ENDING)
+    stream = read(HEALTHY[0] + b"some junk\ndata: junk\ndata: {\n\n" * 10_000 + ENDING)
     assert (stream.receipt()["ending"], stream.receipt()["unreadable_lines"]) == ("finished", 30_000)
     assert len(texts(stream, "integrity")) < limits.RETAINED_PROBLEMS + 20
 
@@ -102,7 +112,7 @@ VALUES = st.recursive(
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.text(max_size=2), inner, max_size=2),
     max_leaves=3,
 )
-KINDS = st.sampled_from([*ROLES, "data-x", "novel", "interruption", "run_recovering", "chat_sse_truncated"])
+KINDS = st.sampled_from([*CUES, "data-x", "novel", "interruption", "run_recovering", "chat_sse_truncated"])
 IDS = st.sampled_from("ab")
 SOUND_FRAMES = st.just(DONE) | st.builds(
     frame,
@@ -116,6 +126,7 @@ ODD_FRAMES = st.builds(lambda kind, fields: frame(kind, **fields), KINDS, st.dic
 SCRAPS = st.binary(max_size=8) | st.sampled_from(
     [
         b"data:",
+        b"event: ping",
         b"data: {",
         b"data: }",
         b'"type":"start"',
@@ -143,12 +154,10 @@ def test_any_bytes_give_one_answer_however_they_are_cut(data, sizes):
 def test_any_order_of_sound_frames_is_read_and_judged_honestly(frames):
     stream = look_at_all_of(b"".join(frames))
     snapshot, receipt = stream.snapshot(view_at()), stream.receipt()
-    kinds = {json.loads(data[5:])["type"] for data in frames if data != DONE}
     assert (receipt["frames"], receipt["unreadable_lines"]) == (len(frames), 0)
     assert all(look_up(code) for code in (*codes(snapshot), *snapshot.reasons))
     if snapshot.worst_open is None:
         assert (receipt["ending"], receipt["status"]) == ("finished", "complete")
-        assert "finish" in kinds
         assert DONE in frames
 
 

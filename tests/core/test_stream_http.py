@@ -8,17 +8,20 @@ import urllib.request
 from contextlib import closing, contextmanager
 
 import pytest
+from msgspec.structs import replace
 
+from diagtui_core.activity import Outlook
 from diagtui_core.evidence import Options
 from diagtui_core.formats import look_up
 from diagtui_core.formats.stream.http import Patience, url_source
-from diagtui_core.formats.stream.watcher import Watcher
+from diagtui_core.formats.stream.requester import Requester
 from diagtui_core.instants import Instant
 from diagtui_core.reading import Reading
 from diagtui_core.sources.http import build_request
 from tests.core.test_stream_recorded import everything
 from tests.run_server import (
     DONE,
+    INTERRUPTION,
     RECOVERY,
     TRUNCATION,
     Answer,
@@ -26,12 +29,14 @@ from tests.run_server import (
     EndEarly,
     Hang,
     RunServer,
+    Send,
     frame,
     frames_of,
 )
 from tests.support import codes, read, view_at
 
 RUN = frames_of("tool-error.sse")
+LOOP = frames_of("tool-loop.sse")
 QUICK = (0.001,) * 3
 NOW = 1_000
 
@@ -46,7 +51,9 @@ def snapshot_of(reading):
 
 @contextmanager
 def watching(url, headers=None, delays=QUICK):
-    with closing(url_source(url, headers or {}, follow=True, patience=Patience(delays))) as source:
+    with closing(
+        url_source(url, headers or {}, lambda: NOW, follow=True, patience=Patience(delays))
+    ) as source:
         yield Reading(source, Options(), "stream")
 
 
@@ -69,7 +76,8 @@ def assert_as_captured(reading, frames):
     assert reading.trouble is None
     assert reading.evidence.receipt() == captured.receipt()
     assert reading.evidence.history.lines == captured.history.lines
-    assert snapshot_of(reading).findings == captured.snapshot(view_at()).findings
+    untimed = tuple(replace(finding, time=None) for finding in snapshot_of(reading).findings)
+    assert untimed == captured.snapshot(view_at()).findings
 
 
 def test_the_server_fails_the_test_on_any_method_but_get():
@@ -96,7 +104,7 @@ MISHAPS = {
     "the same interruption again": [EndEarly(7)] * 3,
     "a shorter replay": [EndEarly(9), EndEarly(2)],
     "a recovery": [EndEarly(7, RECOVERY), Answer(503)],
-    "lost connections": [Drop(0), Drop(4), Drop(len(RUN) - 1)],
+    "lost connections": [Drop(0), Drop(4), Drop(len(RUN) - 2)],
     "a cut in mid-frame": [Drop(6, RUN[6][:30])],
     "a cut before the line's end": [Drop(6, RUN[6].strip())],
     "a clean close without [DONE]": [EndEarly(5, b"")],
@@ -127,11 +135,129 @@ def test_keep_alive_comments_do_not_make_a_replay_differ():
     assert (reading.notice, reading.evidence.receipt()) == (None, read(b"".join(RUN)).receipt())
 
 
-def test_a_replay_that_differs_is_read_again():
-    with RunServer(RUN, [Drop(3, frame("error", errorText=""))]) as server, watching(server.url) as reading:
-        settle(reading)
-    assert_as_captured(reading, RUN)
-    assert "differed" in reading.notice.message
+def followed(*replies):
+    with (
+        RunServer(mishaps=[Send(b"".join(reply)) for reply in replies]) as server,
+        watching(server.url) as reading,
+    ):
+        snapshot = settle(reading)
+    assert len(server.requests) == len(replies)
+    return reading, snapshot, [request.headers.get("last-event-id") for request in server.requests]
+
+
+def assert_counts_as_captured(snapshot, frames):
+    captured = read(b"".join(frames)).snapshot(view_at())
+    assert (snapshot.counts, snapshot.integrity, codes(snapshot)) == (
+        captured.counts,
+        captured.integrity,
+        codes(captured),
+    )
+
+
+def test_a_replay_that_differs_drops_nothing_and_repeats_no_call():
+    _, snapshot, _ = followed([*RUN[:3], frame("error", errorText=""), *RUN[3:8]], RUN)
+    assert codes(snapshot) == {"turn_failed", "tool_errors", "stream_gap"}
+    assert (snapshot.stage.word, dict(snapshot.counts)["tool calls"]) == ("finished", 1)
+
+
+def test_a_replay_may_have_a_new_message_id():
+    assert_counts_as_captured(followed([frame("start", messageId="a"), *RUN[1:8]], RUN)[1], RUN)
+
+
+@pytest.mark.parametrize("opening", [[], RUN[:1]], ids=["bare", "after a start"])
+@pytest.mark.parametrize("first", range(8, len(RUN)))
+def test_a_server_that_sends_only_later_frames_leaves_a_named_gap(first, opening):
+    _, snapshot, _ = followed(RUN[:7], [*opening, *RUN[first:]])
+    assert {"tool_errors", "stream_gap"} <= codes(snapshot, resolved=False)
+    assert (snapshot.integrity.word, snapshot.reasons[0]) == ("incomplete", "stream_gap")
+    assert opening or dict(snapshot.counts)["frames"] == 7 + len(RUN[first:])
+    assert "empty_reply" not in codes(snapshot)
+
+
+def test_a_frame_that_only_looks_like_the_last_one_hides_no_gap():
+    second_step = LOOP.index(LOOP[1], 2)
+    third_step = LOOP.index(LOOP[1], second_step + 1)
+    assert followed(LOOP[: second_step + 1], LOOP[third_step:])[1].reasons == ("stream_gap",)
+
+
+def test_a_server_that_repeats_the_latest_step_leaves_none():
+    assert_counts_as_captured(followed(LOOP[:20], LOOP[LOOP.index(LOOP[1], 10) :])[1], LOOP)
+
+
+def with_ids(frames, id_of=str, spelling=b"id: %(id)b\n%(data)b\n"):
+    return [spelling % {b"id": id_of(n).encode(), b"data": data[:-1]} for n, data in enumerate(frames, 1)]
+
+
+@pytest.mark.parametrize(
+    "spelling", [b"id: %(id)b\n%(data)b\n", b"%(data)bid:%(id)b\r\n\r\n", b"id: %(id)b\n%(data)b"]
+)
+@pytest.mark.parametrize(
+    "id_of", [str, "17000-{}".format, "{}00".format], ids=["counted", "opaque", "offsets"]
+)
+@pytest.mark.parametrize("again", [0, 1, 2, 7], ids="{} again".format)
+def test_the_last_event_id_is_sent_and_the_run_goes_on_from_there(again, id_of, spelling):
+    events = with_ids(RUN, id_of, spelling)
+    _, snapshot, sent = followed([*events[:7], events[7][:20]], events[7 - again :])
+    assert sent == [None, id_of(7)]
+    assert_counts_as_captured(snapshot, RUN)
+
+
+def test_frames_after_the_last_id_come_again_and_count_once():
+    events = [*with_ids(RUN[:5]), *RUN[5:]]
+    _, snapshot, sent = followed(events[:8], events[5:])
+    assert sent == [None, "5"]
+    assert_counts_as_captured(snapshot, RUN)
+
+
+@pytest.mark.parametrize(
+    "later", [with_ids(RUN)[9:], with_ids(RUN[9:]), RUN[9:]], ids=["jump", "anew", "none"]
+)
+def test_ids_that_do_not_go_on_are_a_gap(later):
+    assert followed(with_ids(RUN)[:7], later)[1].reasons == ("stream_gap",)
+
+
+@pytest.mark.parametrize(
+    ("field", "sent"), [(b"id", None), (b"id: a\x01", None), (b"id: a\0", "3"), ("id: é".encode(), "Ã©")]
+)
+def test_an_odd_id_breaks_no_request(field, sent):
+    assert followed([*with_ids(RUN[:3]), field + b"\n\n"], RUN)[2] == [None, sent]
+
+
+def test_a_resumed_stream_is_open_although_nothing_comes():
+    with (
+        RunServer([b": open\n\n"], [Send(b"".join(with_ids(RUN[:5])))]) as server,
+        watching(server.url) as reading,
+    ):
+        snapshot = settle(
+            reading,
+            lambda r: (
+                len(server.requests) == 2
+                and has_frames(5)(r)
+                and r.source.position > len(b"".join(with_ids(RUN[:5])))
+            ),
+        )
+    assert (snapshot.stage.word, snapshot.outlook) == ("open", Outlook.WORKING)
+
+
+def test_pings_and_unknown_fields_do_not_make_a_replay_differ():
+    def noisy(word):
+        return [b"x-trace: %b\n%bdata: %b\nevent: ping\n\n" % (word, data, word) for data in RUN]
+
+    assert_counts_as_captured(followed(noisy(b"a")[:7], noisy(b"b"))[1], RUN)
+
+
+@pytest.mark.parametrize("name", ["healthy.sse", "abort.sse"])
+@pytest.mark.parametrize("close", [Drop, EndEarly])
+def test_a_run_that_has_ended_is_not_asked_for_again(close, name):
+    frames = frames_of(name)[:-1]
+    with RunServer(frames, [close(len(frames), b"")]) as server, watching(server.url) as reading:
+        assert settle(reading).reasons == ("done_missing",)
+    assert_as_captured(reading, frames)
+    assert len(server.requests) == 1
+
+
+def test_an_interruption_after_the_finish_changes_nothing():
+    assert followed([*RUN[:-1], INTERRUPTION])[1].integrity.word == "complete"
 
 
 def test_a_recovery_that_the_ledger_keeps_is_one_event():
@@ -158,20 +284,40 @@ def test_the_wait_before_reconnecting_has_its_own_state(mishap, ending, code):
     assert codes(snapshot) == set(snapshot.reasons) == {code}
 
 
-def test_back_off_grows_and_ends():
+def waits_after(mishaps, delays):
     class Impatient(threading.Event):
         def wait(self, timeout):
             waits.append(timeout)
             return False
 
-    waits, delays = [], Patience().delays[:8]
-    with RunServer() as server:
+    waits = []
+    with RunServer(mishaps=mishaps) as server:
         request = build_request(server.url, {}, accept="*/*", silence=60)
-        *_, last = Watcher(request, delays, follow=True).produce(Impatient())
-    assert waits == [0.5, 1, 2, 4, 8, 16, 30, 30]
-    assert len(server.requests) == 9
+        *_, last = Requester(request, delays, lambda: NOW, follow=True).produce(Impatient())
+    assert len(server.requests) == len(waits) + 1
     assert last.trouble.message.endswith("; no longer reconnecting")
+    return waits
+
+
+def test_back_off_grows_and_ends():
+    assert waits_after([], Patience().delays[:8]) == [0.5, 1, 2, 4, 8, 16, 30, 30]
     assert max(Patience().delays) == 30
+
+
+@pytest.mark.parametrize(
+    ("mishap", "waits"),
+    [
+        (Send(b"retry: 20000\n\n"), [20, 20, 30]),
+        (Send(b"retry: 20000\n"), [20, 20, 30]),
+        (Send(b"retry:20000\n" + RUN[0]), [20, 20, 30]),
+        (Send(b"retry: 0\n\nretry: soon\n\n"), [1, 2, 30]),
+        (Send(b"retry: 999999999999\n\n"), [3600] * 3),
+        (Answer(429, headers={"retry-after": "20"}), [20, 2, 30]),
+        (Answer(503, headers={"retry-after": "20"}), [20, 2, 30]),
+    ],
+)
+def test_the_server_may_ask_for_a_longer_wait(mishap, waits):
+    assert waits_after([mishap], [1, 2, 30]) == waits
 
 
 FINAL_ANSWERS = {
@@ -235,7 +381,9 @@ def test_a_login_that_changes_ends_the_stream_and_no_credential_is_shown():
 
 
 def read_once(url, **patience):
-    reading = Reading(url_source(url, {}, follow=False, patience=Patience(**patience)), Options(), "stream")
+    reading = Reading(
+        url_source(url, {}, lambda: NOW, follow=False, patience=Patience(**patience)), Options(), "stream"
+    )
     reading.read_all()
     return reading
 

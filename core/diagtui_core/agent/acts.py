@@ -98,6 +98,8 @@ class ModelAsked(Act):
 
     # The record's own, where it numbers its steps.
     step: int | None = None
+    # Open calls go on, in a record whose results may follow the start of a later step.
+    alongside: bool = False
 
 
 class ModelAnswered(Act):
@@ -152,6 +154,8 @@ class CallEnded(Act):
     exit_code: int | None = None
     # The kind of error.
     code: str = ""
+    # Stands for `CallBegan.digest`, in a record whose arguments follow the call's beginning.
+    call_digest: int = 0
 
 
 class PersonAsked(Act):

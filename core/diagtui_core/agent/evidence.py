@@ -32,9 +32,9 @@ class AgentEvidence(Evidence):
     def agents(self, view: View) -> list[Agent]:
         """Those that the user has not left out by picking another."""
 
-    @abstractmethod
     def acts_of(self, track: Track, turn: Turn) -> Iterable[Act]:
-        """The turn's acts once more; of a very long one, only the first few thousand."""
+        """For a Turns page: the turn's acts once more; of a very long one, only the first few thousand."""
+        return ()
 
     @abstractmethod
     def calls_of(self, name: str, view: View) -> Iterable[CallBegan]:

@@ -204,7 +204,7 @@ class Track:
             self.turn.prompted = True
 
     def ask_model(self, act: acts.ModelAsked) -> None:
-        self._next_step(act, act.step)
+        self._next_step(act, act.step, drops_calls=not act.alongside)
         self._asked = True
 
     def take_answer(self, act: acts.ModelAnswered) -> None:
@@ -280,6 +280,8 @@ class Track:
             call = Call(
                 UNNAMED, Role.OTHER, 0, self.point(act.line, act.time), self._batch, 0, True, False, 0
             )
+        elif act.call_digest:
+            call = replace(call, digest=act.call_digest)
         record = self.tools.get(call.tool) or self._record(call.tool, act.line)
         if act.outcome is _YIELDED:
             if len(self._yielded) >= _YIELDED_KEPT:
@@ -358,9 +360,9 @@ class Track:
         share.waiting_time += spent.waiting_time - mark.waiting_time
         self._tool_mark = replace(spent)
 
-    def _next_step(self, act: Act, number: int | None) -> None:
+    def _next_step(self, act: Act, number: int | None, *, drops_calls: bool = True) -> None:
         turn = self.turn or self.begin_turn(act)
-        if self.calls:
+        if self.calls and drops_calls:
             self._drop_calls()
         turn.steps += 1
         self.steps += 1

@@ -130,7 +130,10 @@ def with_verdicts(
         else:
             findings.append(found)
     if lead := leading(verdicts):
-        snapshot = replace(snapshot, activity=lead.activity, outlook=lead.outlook, cause=lead.cause)
+        # The record may know better than its acts, as when it breaks off in mid-turn.
+        by_record = snapshot.cause and not (lead.cause and lead.outlook.urgency >= snapshot.outlook.urgency)
+        decides = snapshot if by_record else lead
+        snapshot = replace(snapshot, activity=lead.activity, outlook=decides.outlook, cause=decides.cause)
     return replace(
         snapshot,
         findings=in_reading_order([*findings, *snapshot.findings], snapshot.session, snapshot.cause),

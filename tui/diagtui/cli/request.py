@@ -249,7 +249,7 @@ class Request:
         if is_url(word):
             from diagtui_core.formats.stream.http import url_source
 
-            return url_source(word, self._headers(), follow=self._watching)
+            return url_source(word, self._headers(), self.clock.now, follow=self._watching)
         return path_source(Path(word), follow=self._watching)
 
     def _headers(self) -> dict[str, str]:

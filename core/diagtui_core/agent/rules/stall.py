@@ -84,6 +84,8 @@ def _finding(track: Track, since: int) -> Finding:
     call = track.main_call
     if not track.knows.times:
         said = phrase("Nothing has arrived since {since:time}; slow and hung look the same.", since=since)
+        if call:
+            said = phrase("{said} A call of {tool} has no result.", said=said, tool=call.tool)
         return Finding("stream_silent", Severity.WARNING, said, track.last_line)
     if not track.knows.live:
         said = phrase(

@@ -8,8 +8,10 @@ from diagtui_core.formats.stream.frames import canonical, decode, is_known
 from diagtui_core.formats.stream.sse import payload_of
 from diagtui_core.snapshot import Cell, Tone
 from diagtui_core.sources.causes import without_lone_surrogates
+from diagtui_core.wording.language import N_, _
+from diagtui_core.wording.phrases import counted
 from diagtui_core.wording.redaction import screened
-from diagtui_core.wording.text import plural, size
+from diagtui_core.wording.text import size
 
 _IDS = ("id", "messageId", "toolCallId", "approvalId", "mediaType", "inputEncoding")
 _FLAGS = ("approved", "isAutomatic", "preliminary", "providerExecuted", "dynamic", "transient")
@@ -19,7 +21,14 @@ _CONTENT = (
     *("messageMetadata", "providerMetadata", "toolMetadata"),
 )
 _ON_THE_LABEL = ("type", "toolName", "finishReason")
-_KINDS = {b'"': "text", b"{": "object", b"[": "list", b"t": "flag", b"f": "flag", b"n": "null"}
+_KINDS = {
+    b'"': N_("text"),
+    b"{": N_("object"),
+    b"[": N_("list"),
+    b"t": N_("flag"),
+    b"f": N_("flag"),
+    b"n": "null",
+}
 _PLAIN_ID = re.compile(rb'"[\w.:/+|-]{1,100}"')
 _decode_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
@@ -36,8 +45,13 @@ def frame_facts(line: bytes) -> list[tuple[str, Cell]]:
     facts += [(name, _flag(fields[name])) for name in _FLAGS if name in fields]
     facts += [(name, _outline(fields[name])) for name in _CONTENT if name in fields]
     if others := len(fields.keys() - _ON_THE_LABEL) - len(facts):
-        facts.append(("also", Cell(plural(others, "other field"), Tone.MUTED)))
-    return [*facts, ("frame size", Cell(size(len(payload))))]
+        facts.append(
+            (
+                _("also"),
+                Cell(counted("{count} other field", "{count} other fields", others).words(), Tone.MUTED),
+            )
+        )
+    return [*facts, (_("frame size"), Cell(size(len(payload))))]
 
 
 def _id(value: msgspec.Raw) -> Cell:
@@ -46,11 +60,11 @@ def _id(value: msgspec.Raw) -> Cell:
 
 
 def _flag(value: msgspec.Raw) -> Cell:
-    word = {b"true": "yes", b"false": "no"}.get(bytes(value))
+    word = {b"true": _("yes"), b"false": _("no")}.get(bytes(value))
     return Cell(word) if word else _outline(value)
 
 
 def _outline(value: msgspec.Raw) -> Cell:
-    kind = _KINDS.get(bytes(value)[:1], "number")
+    kind = _KINDS.get(bytes(value)[:1], N_("number"))
     content = msgspec.json.decode(value).encode() if kind == "text" else canonical(value)
-    return Cell(f"{kind}, {size(len(content))}, not shown", Tone.MUTED)
+    return Cell(_("{kind}, {size}, not shown").format(kind=_(kind), size=size(len(content))), Tone.MUTED)

@@ -9,6 +9,8 @@ from diagtui_core.sources.causes import without_lone_surrogates
 
 DONE = "[DONE]"
 TRUNCATED = "chat_sse_truncated"
+# No producer sends this: it marks where the replies to two requests did not join.
+GAP = "diagtui-gap"
 SERVER_TYPES = ("interruption", "run_recovering", TRUNCATED)
 
 # The SDK's types, each with the fields that must be strings for the frame to be understood.
@@ -31,10 +33,14 @@ _NEEDED: dict[str, tuple[str, ...]] = {
 }
 
 
-class Frame(Struct, gc=False):
-    """Fields bear their names on the wire. They are untyped because an unknown type may use them freely."""
+class Chunk(Struct, gc=False):
+    """The SDK's word for a frame. Fields bear their names on the wire.
+
+    They are untyped because an unknown type may use them freely.
+    """
 
     type: str
+    id: Any = None
     delta: Any = None
     inputTextDelta: Any = None
     toolCallId: Any = None
@@ -44,14 +50,20 @@ class Frame(Struct, gc=False):
     isAutomatic: Any = None
     preliminary: Any = None
     finishReason: Any = None
-    input: Raw = Raw(b"null")
+    transient: Any = None
+    # Content is never made into values. These are empty where the frame lacks them.
+    input: Raw = Raw()
+    output: Raw = Raw()
+    errorText: Raw = Raw()
+    data: Raw = Raw()
+    providerMetadata: Raw = Raw()
 
 
-DONE_FRAME = Frame(DONE)
-_decode = msgspec.json.Decoder(Frame).decode
+DONE_FRAME = Chunk(DONE)
+_decode = msgspec.json.Decoder(Chunk).decode
 
 
-def decode(payload: bytes) -> Frame | None:
+def decode(payload: bytes) -> Chunk | None:
     """The frame, or None if the text after `data:` is not one JSON object with a type."""
     try:
         if not payload.isascii():
@@ -70,7 +82,7 @@ def is_known(kind: str) -> bool:
     return kind in _NEEDED or kind == DONE or kind in SERVER_TYPES or kind.startswith("data-")
 
 
-def missing_field(frame: Frame) -> str | None:
+def missing_field(frame: Chunk) -> str | None:
     for name in _NEEDED.get(frame.type, ()):
         if type(getattr(frame, name)) is not str:
             return name

@@ -1,16 +1,14 @@
 """A run's stream over HTTP, as a `Source`."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-import httpx
-
-from diagtui_core.formats.stream.answers import NO_ANSWER
-from diagtui_core.formats.stream.watcher import Watcher
+from diagtui_core.formats.stream.requester import Requester, no_answer
 from diagtui_core.sources import Source
 from diagtui_core.sources.http import build_request, public_name
-from diagtui_core.sources.streamed import StreamedSource
+from diagtui_core.sources.streamed import Producer, StreamedSource
+from diagtui_core.wording.language import _
 
 
 class Patience(NamedTuple):
@@ -31,16 +29,18 @@ _SLICE_SECONDS = 0.02
 _SLICES_BEFORE_REPLAY = 100
 
 
-def url_source(url: str, headers: dict[str, str], *, follow: bool, patience: Patience = _PATIENCE) -> Source:
+def url_source(
+    url: str, headers: dict[str, str], now: Callable[[], int], *, follow: bool, patience: Patience = _PATIENCE
+) -> Source:
     """Raises `InputError` for a malformed URL or header. Nothing is sent before the first read."""
     request = build_request(url, headers, accept="text/event-stream", silence=_DEAD_SECONDS)
-    return _FollowedUrl(request, patience) if follow else _UrlReadOnce(request, patience)
+    name, produce = public_name(request.url), Requester(request, patience.delays, now, follow=follow).produce
+    return _FollowedUrl(name, produce) if follow else _UrlReadOnce(name, produce, patience)
 
 
 class _FollowedUrl(StreamedSource):
-    def __init__(self, request: httpx.Request, patience: Patience) -> None:
-        watcher = Watcher(request, patience.delays, follow=True)
-        super().__init__(public_name(request.url), watcher.produce, live=True)
+    def __init__(self, name: str, produce: Producer) -> None:
+        super().__init__(name, produce, live=True)
         self._slices_left = _SLICES_BEFORE_REPLAY
 
     @property
@@ -55,8 +55,8 @@ class _FollowedUrl(StreamedSource):
 class _UrlReadOnce(StreamedSource):
     """Stops by itself. If the stream was still open then, the source stays `connected`."""
 
-    def __init__(self, request: httpx.Request, patience: Patience) -> None:
-        super().__init__(public_name(request.url), Watcher(request, (), follow=False).produce, live=True)
+    def __init__(self, name: str, produce: Producer, patience: Patience) -> None:
+        super().__init__(name, produce, live=True)
         self._silence = patience.silence
         self._answered = False
         self._deadline = threading.Timer(patience.total, self.close)
@@ -73,9 +73,9 @@ class _UrlReadOnce(StreamedSource):
                 return True
             silent += _SLICE_SECONDS if self._answered else 0
         if not self._answered:
-            self.trouble = NO_ANSWER
+            self.trouble = no_answer()
         elif self.connected and not self.trouble:
-            self.remark = "the connection was still open; this is the run as far as it had come"
+            self.remark = _("the connection was still open; this is the run as far as it had come")
         self.close()
         return False
 

@@ -2,144 +2,150 @@
 
 from array import array
 from functools import lru_cache
-from hashlib import blake2b
-from typing import NamedTuple, TypeVar
+from zlib import crc32
 
-from diagtui_core import limits
-from diagtui_core.agent.tools import UNNAMED
-from diagtui_core.formats.stream.frames import TRUNCATED, Frame, canonical, is_known
+from msgspec import Struct
+
+from diagtui_core.agent.calls import OTHERS, UNNAMED
+from diagtui_core.agent.parsing import Pending, result_digest
+from diagtui_core.formats.stream import producers
+from diagtui_core.formats.stream.frames import GAP, TRUNCATED, Chunk, canonical, is_known
+from diagtui_core.formats.stream.labels import CUES, FINISH_TONES, Cue, FrameLabel, label_of
 from diagtui_core.formats.stream.server import code_in, notice_in
-from diagtui_core.formats.stream.shapes import FINISH_REASONS, ROLES, Role, Shape, shape_of
 from diagtui_core.timeline.history import NO_NUMBER, History
 from diagtui_core.wording.redaction import field_name, screened
 
 # Frames have no times, so replay steps through these stand-ins.
 FRAME_MICROS = 100_000
-NOT_SEEN_LIVE = -1
 
-_NOTICE_ROLES = {"interrupted": Role.INTERRUPTION, "recovering": Role.RECOVERY, TRUNCATED: Role.TRUNCATION}
+_NOTICE_CUES = {"interrupted": Cue.INTERRUPTION, "recovering": Cue.RECOVERY, TRUNCATED: Cue.TRUNCATION}
+_BLOCK_FRAMES = {kind: cue for kind, cue in CUES.items() if kind.startswith(("text-", "reasoning-"))}
 _LEAVES_STEP = ("finish-step", "finish", "abort", "[DONE]")
 # More than screening looks at, and little enough to cache.
 _NAME_CHARACTERS = 500
 # The model and the application choose names, so there may be no end to them.
 _NAMED_LABELS = 10_000
-_OTHER_NAMES = "(others)"
 _screened = lru_cache(maxsize=1024)(screened)
 _type_name = lru_cache(maxsize=1024)(field_name)
 
-ValueT = TypeVar("ValueT")
 
-
-class FrameHistory(History[Shape]):
+class FrameHistory(History[FrameLabel]):
     """`turns` holds the number of the step."""
 
     def __init__(self) -> None:
         super().__init__(timed=False)
-        # The hash of a tool frame's call id.
-        self.calls = array("q")
-        # The bytes of a text or reasoning delta, or the digest of a call's tool and input.
+        # The hash of the id of the frame's call or block.
+        self.keys = array("q")
+        # The bytes of a text or reasoning delta, or the digest of a result.
         self.measures = array("q")
+        # The digest of a call's tool and of its input so far; 0 if none of that has come.
+        self.inputs = array("I")
+        # 0 for a frame that was there before we looked.
         self.arrivals = array("q")
-        self.columns += [self.calls, self.measures, self.arrivals]
+        self.columns += [self.keys, self.measures, self.inputs, self.arrivals]
         self.add_owner("")
 
-    def arrival(self, position: int) -> int | None:
-        arrived = self.arrivals[position]
-        return None if arrived == NOT_SEEN_LIVE else arrived
 
-
-class _Introduced(NamedTuple):
-    tool: str
+class _Introduced(Struct, gc=False):
+    tool: str = UNNAMED
     # The last of the call's `tool-input-*` frames, deltas apart.
-    input_frame: str
+    input_frame: str = ""
+    input: int = 0
+    is_answer: bool = False
 
 
-class Intake:
+class FrameIntake:
     def __init__(self) -> None:
         self.history = FrameHistory()
-        self.arrived: int | None = None
-        self._labels: dict[tuple[str, Role, str, str, bool], int] = {}
+        self.arrived = 0
+        self._labels: dict[tuple[str, Cue, str, str, bool], int] = {}
         # Results name no tool and approval responses no call, so both are looked up here.
-        self._calls: dict[int, _Introduced] = {}
-        self._approvals: dict[int, int] = {}
+        self._calls: Pending[int, _Introduced] = Pending()
+        self._approvals: Pending[int, int] = Pending()
         self._steps = 0
         self._step = NO_NUMBER
 
-    def take(self, frame: Frame, payload: bytes, line: int, offset: int) -> None:
-        kind, call, measure = frame.type, 0, 0
-        if kind == "text-delta" or kind == "reasoning-delta":
-            label, measure = self._label(kind, ROLES[kind]), len(frame.delta.encode())
-        elif kind.startswith("tool-") and kind in ROLES:
-            label, call, measure = self._tool_frame(frame)
+    def take(self, frame: Chunk, payload: bytes, line: int, offset: int) -> None:
+        kind, key, measure, given = frame.type, 0, 0, 0
+        if cue := _BLOCK_FRAMES.get(kind):
+            label = self._label(kind, cue)
+            key = hash((kind[0], frame.id if type(frame.id) is str else ""))
+            measure = len(frame.delta.encode()) if kind.endswith("delta") else 0
+        elif kind.startswith("tool-") and kind in CUES:
+            label, key, measure, given = self._tool_frame(frame)
+        elif call_id := producers.call_awaiting_a_person(frame):
+            label, key = self._label("data", Cue.APPROVAL_REQUEST, kind[5:]), hash(call_id)
         else:
             label = self._other_frame(frame, payload)
         if kind == "start-step":
             self._step = self._steps = self._steps + 1
         history = self.history
         history.append((history.shed_count + len(history)) * FRAME_MICROS, line, offset, label, 0, self._step)
-        history.calls.append(call)
+        history.keys.append(key)
         history.measures.append(measure)
-        history.arrivals.append(NOT_SEEN_LIVE if self.arrived is None else self.arrived)
+        history.inputs.append(given)
+        history.arrivals.append(self.arrived)
         if kind in _LEAVES_STEP:
             self._step = NO_NUMBER
 
-    def _tool_frame(self, frame: Frame) -> tuple[int, int, int]:
-        kind, role = frame.type, ROLES[frame.type]
-        if role is Role.APPROVAL_RESPONSE:
-            call = self._approvals.pop(hash(frame.approvalId), 0)
-        else:
-            call = hash(frame.toolCallId)
-        tool, input_frame = self._calls.get(call, (UNNAMED, ""))
-        note, begins, digest = "", False, 0
-        if kind in ("tool-input-start", "tool-input-available", "tool-input-error"):
-            begins = kind == "tool-input-start" or input_frame != "tool-input-start"
-            tool = _screened(frame.toolName[:_NAME_CHARACTERS]) or UNNAMED
-            _remember(self._calls, call, _Introduced(tool, kind))
-            digest = 0 if kind == "tool-input-start" else _digest(frame)
-        elif role is Role.TOOL_RESULT and frame.preliminary is True:
-            role, note = Role.TOOL_PROGRESS, "preliminary"
-        elif role is Role.TOOL_ERROR and input_frame == "tool-input-error":
-            role, note = Role.TOOL_PROGRESS, "repeats the input error"
-        elif role is Role.APPROVAL_REQUEST:
-            _remember(self._approvals, hash(frame.approvalId), call)
+    def _tool_frame(self, frame: Chunk) -> tuple[int, int, int, int]:
+        kind, cue, note, begins = frame.type, CUES[frame.type], "", False
+        is_response = cue is Cue.APPROVAL_RESPONSE
+        key = self._approvals.pop(hash(frame.approvalId), 0) if is_response else hash(frame.toolCallId)
+        call = self._calls.get(key) or _Introduced()
+        if cue is Cue.TOOL_DELTA:
+            # A running checksum is the same however the input was cut into deltas.
+            call.input = crc32(frame.inputTextDelta.encode(), call.input or crc32(call.tool.encode()))
+        elif kind.startswith("tool-input"):
+            if begins := kind == "tool-input-start" or call.input_frame != "tool-input-start":
+                self._calls.put(key, call := _Introduced())
+            call.tool, call.input_frame = _screened(frame.toolName[:_NAME_CHARACTERS]) or UNNAMED, kind
+            call.is_answer |= producers.is_structured_answer(frame)
+            if frame.input:
+                call.input = crc32(canonical(frame.input), crc32(frame.toolName.encode()))
+        elif cue is Cue.TOOL_RESULT and frame.preliminary is True:
+            cue, note = Cue.TOOL_PROGRESS, "preliminary"
+        elif cue is Cue.TOOL_RESULT and producers.is_failure(frame):
+            cue, note = Cue.TOOL_ERROR, "a failure"
+        elif cue is Cue.TOOL_RESULT and call.is_answer:
+            cue, note = Cue.TOOL_ANSWER, "the answer"
+        elif cue is Cue.TOOL_ERROR and call.input_frame == "tool-input-error":
+            cue, note = Cue.TOOL_PROGRESS, "repeats the input error"
+        elif cue is Cue.APPROVAL_REQUEST:
+            self._approvals.put(hash(frame.approvalId), key)
             if frame.isAutomatic is True:
-                role, note = Role.TOOL_PROGRESS, "automatic"
-        elif role is Role.APPROVAL_RESPONSE:
+                cue, note = Cue.TOOL_PROGRESS, "automatic"
+        elif is_response:
             note = "approved" if frame.approved is True else "refused"
-        return self._label(kind, role, tool, note, begins), call, digest
+        result = 0
+        if told := frame.errorText or frame.output:
+            # A result may quote its call's id, which is new each time.
+            result = result_digest(bytes(told).replace(b'"%b"' % str(frame.toolCallId).encode(), b""))
+        return self._label(kind, cue, call.tool, note, begins), key, result, call.input
 
-    def _other_frame(self, frame: Frame, payload: bytes) -> int:
-        kind = frame.type
+    def _other_frame(self, frame: Chunk, payload: bytes) -> int:
+        kind, cue, note = frame.type, CUES.get(frame.type, Cue.ASIDE), ""
         if notice := notice_in(frame, payload):
-            return self._label(kind.removeprefix("data-"), _NOTICE_ROLES[notice.state], note=notice.code)
+            return self._label(kind.removeprefix("data-"), _NOTICE_CUES[notice.state], note=notice.code)
         if kind.startswith("data-"):
-            return self._label("data", Role.ASIDE, _type_name(kind[5:_NAME_CHARACTERS]))
+            cue = Cue.PART if cue is Cue.ASIDE and frame.transient is not True else cue
+            return self._label("data", cue, _type_name(kind[5:_NAME_CHARACTERS]))
+        if kind == GAP:
+            return self._label("gap", Cue.GAP)
         if not is_known(kind):
-            return self._label("unknown", Role.UNKNOWN, _type_name(kind[:_NAME_CHARACTERS]))
-        note = ""
+            return self._label("unknown", Cue.UNKNOWN, _type_name(kind[:_NAME_CHARACTERS]))
         if kind == "error":
             note = code_in(payload)
-        elif kind == "finish" and frame.finishReason is not None:
-            note = frame.finishReason if frame.finishReason in FINISH_REASONS else "other"
-        return self._label(kind, ROLES.get(kind, Role.ASIDE), note=note)
+        elif kind == "finish" and (reason := frame.finishReason) is not None:
+            note = reason if type(reason) is str and reason in FINISH_TONES else "other"
+            cue = Cue.BREAK if reason in ("other", "unknown") else cue
+        return self._label(kind, cue, note=note)
 
-    def _label(self, kind: str, role: Role, name: str = "", note: str = "", begins: bool = False) -> int:
-        key = (kind, role, name, note, begins)
+    def _label(self, kind: str, cue: Cue, name: str = "", note: str = "", begins: bool = False) -> int:
+        key = (kind, cue, name, note, begins)
         label = self._labels.get(key)
         if label is None:
-            if name and name != _OTHER_NAMES and len(self._labels) >= _NAMED_LABELS:
-                return self._label(kind, role, _OTHER_NAMES, note, begins)
-            label = self._labels[key] = self.history.label_id(shape_of(*key))
+            if name and name != OTHERS and len(self._labels) >= _NAMED_LABELS:
+                return self._label(kind, cue, OTHERS, note, begins)
+            label = self._labels[key] = self.history.label_id(label_of(*key))
         return label
-
-
-def _remember(known: dict[int, ValueT], key: int, value: ValueT) -> None:
-    known.pop(key, None)
-    if len(known) >= limits.OPEN_CALLS:
-        del known[next(iter(known))]
-    known[key] = value
-
-
-def _digest(frame: Frame) -> int:
-    digest = blake2b(frame.toolName.encode() + b"\0" + canonical(frame.input), digest_size=8)
-    return int.from_bytes(digest.digest(), signed=True)

@@ -1,58 +1,86 @@
-"""Whether the source holds the whole response."""
+"""Whether the source holds the whole response, and the page that says so."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from diagtui_core.formats.stream.ending import BRIEFLY, CUT_OFF, PAUSES
+from diagtui_core.formats.stream.ending import CUT_OFF, PAUSES, briefly
 from diagtui_core.formats.stream.frames import TRUNCATED
-from diagtui_core.formats.stream.run import OPEN, Run
-from diagtui_core.formats.stream.sse import Fault
-from diagtui_core.snapshot import COMPLETE, IN_PROGRESS, INCOMPLETE, Integrity, Trouble
-from diagtui_core.wording.text import plural
+from diagtui_core.formats.stream.response import OPEN, Response
+from diagtui_core.formats.stream.sse import BadLine, Damage
+from diagtui_core.snapshot import COMPLETE, IN_PROGRESS, INCOMPLETE, Integrity, Tone, Trouble
+from diagtui_core.tables import FACT_COLUMNS, Table, fact, heading
+from diagtui_core.wording.language import _
+from diagtui_core.wording.phrases import counted
+
+_LOSSES = ("run_start_missing", "stream_gap", TRUNCATED)
 
 
-class Unreadable(NamedTuple):
-    lines: int
-    # The first few; none if `lines` is 0.
-    faults: Sequence[Fault]
-
-
-class Verdict(NamedTuple):
+class Wholeness(NamedTuple):
     # By code, each with its line where it has one.
     reasons: dict[str, int | None]
-    unreadable: Unreadable
+    bad_lines: Sequence[BadLine]
     receipt: dict[str, Any]
 
     @property
     def badge(self) -> Integrity:
-        status = INCOMPLETE if self.reasons else COMPLETE if self.receipt["done"] else IN_PROGRESS
-        first_reason = next((BRIEFLY.get(code, code) for code in self.reasons), None)
-        return status.noting(first_reason or plural(self.receipt["frames"], "frame"))
+        if self.reasons:
+            return INCOMPLETE.noting(briefly(next(iter(self.reasons))))
+        frames = counted("{count} frame", "{count} frames", self.receipt["frames"])
+        return (COMPLETE if self.receipt["done"] else IN_PROGRESS).noting(frames.words())
 
 
-def judge(
-    run: Run, ending: str, frames: int, unreadable: Unreadable, trouble: Trouble | None, *, growing: bool
-) -> Verdict:
+def wholeness_of(
+    response: Response, ending: str, frames: int, damage: Damage, trouble: Trouble | None, *, growing: bool
+) -> Wholeness:
     reasons: dict[str, int | None] = {trouble.code: None} if trouble else {}
-    if TRUNCATED in run.tallies:
-        reasons[TRUNCATED] = run.tallies[TRUNCATED].line
-    if ending in PAUSES and not run.closed:
-        reasons[ending] = run.pause.line if run.pause else None
-    elif ending == CUT_OFF and not reasons:
+    explained = trouble or response.total(TRUNCATED)
+    reasons |= {code: loss.began.line for code in _LOSSES if (loss := response.episodes.open.get(code))}
+    if ending in PAUSES and not response.closed:
+        reasons[ending] = response.pause.line if response.pause else None
+    elif ending == CUT_OFF and not explained:
         reasons[CUT_OFF] = None
-    elif ending != OPEN and not (run.done or growing or reasons):
+    elif ending != OPEN and not (response.done or growing or explained):
         reasons["done_missing"] = None
-    if unreadable.lines:
-        reasons["frame_unreadable"] = unreadable.faults[0].line
+    if damage.lines:
+        reasons["frame_unreadable"] = damage.first[0].line
     receipt = {
-        "status": "incomplete" if reasons else "complete" if run.done else "in_progress",
+        "status": "incomplete" if reasons else "complete" if response.done else "in_progress",
         "reason_codes": list(reasons),
         "ending": ending,
-        "finish_reason": run.finish_reason or None,
-        "done": run.done,
+        "finish_reason": response.finish_reason or None,
+        "done": response.done,
         "frames": frames,
-        "unknown_frames": run.total("frame_unknown"),
-        "unreadable_lines": unreadable.lines,
-        "open_tool_calls": len(run.tools.open),
+        "unknown_frames": response.total("frame_unknown"),
+        "unreadable_lines": damage.lines,
+        "open_tool_calls": len(response.open_calls),
     }
-    return Verdict(reasons, unreadable, receipt)
+    return Wholeness(reasons, damage.first, receipt)
+
+
+def integrity_table(wholeness: Wholeness, trouble: Trouble | None) -> Table:
+    receipt, status = wholeness.receipt, wholeness.badge
+    rows = [heading(_("Verdict")), fact(_("status"), status.word, status.tone, code=status.word)]
+    for code, line in wholeness.reasons.items():
+        why = trouble.message if trouble and trouble.code == code else briefly(code)
+        rows.append(fact(code, why, Tone.ERROR, line=line, code=code))
+    rows += [
+        heading(_("Stream")),
+        fact(_("ending"), receipt["ending"], code=receipt["ending"]),
+        fact(_("finish reason"), receipt["finish_reason"] or _("none")),
+        fact(_("closed with [DONE]"), _("yes") if receipt["done"] else _("no")),
+        fact(_("frames"), receipt["frames"]),
+        fact(_("frames of unknown type"), receipt["unknown_frames"]),
+        fact(_("tool calls without a result"), receipt["open_tool_calls"]),
+    ]
+    if count := receipt["unreadable_lines"]:
+        title = counted("{count} unreadable line", "{count} unreadable lines", count)
+        if count > (listed := len(wholeness.bad_lines)):
+            title = counted(
+                "{title}, {count} place listed", "{title}, {count} places listed", listed, title=title
+            )
+        rows.append(heading(title.words()))
+    rows += [
+        fact(_("line {line:,}").format(line=line), cause, Tone.ERROR, line=line, code="frame_unreadable")
+        for line, cause in wholeness.bad_lines
+    ]
+    return Table.of(FACT_COLUMNS, rows, _("for the whole stream"))

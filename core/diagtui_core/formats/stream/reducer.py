@@ -1,224 +1,277 @@
-"""What each frame does to a run."""
+"""What each frame does to a response, and the acts that it gives to the shared model."""
 
 from collections.abc import Callable
 
-from diagtui_core import limits
-from diagtui_core.agent.tools import Call
+from diagtui_core.agent import acts
+from diagtui_core.agent.acts import Ending, Outcome
+from diagtui_core.agent.run import take
 from diagtui_core.formats.stream.frames import TRUNCATED
-from diagtui_core.formats.stream.intake import NOT_SEEN_LIVE, FrameHistory
-from diagtui_core.formats.stream.run import OPEN, Run, Said, Step
-from diagtui_core.formats.stream.shapes import Role, Shape
-from diagtui_core.timeline.history import NO_NUMBER
+from diagtui_core.formats.stream.intake import FrameHistory
+from diagtui_core.formats.stream.labels import Cue, FrameLabel
+from diagtui_core.formats.stream.response import OPEN, Announced, ModelStep, Response
 
-_SHORTFALLS = {"length": "turn_cut_short", "content-filter": "content_filtered"}
-_SETTLED_BY_A_FINISH = ("turn_failed", "turn_cancelled", *_SHORTFALLS.values())
-_NOT_THE_RUN_S = frozenset(
-    (Role.ASIDE, Role.UNKNOWN, Role.INTERRUPTION, Role.RECOVERY, Role.TRUNCATION, Role.DONE)
-)
-_UNKNOWN_TYPES_KEPT = 3
+_CALL_ENDS = {
+    Cue.TOOL_RESULT: (Outcome.OK, ""),
+    Cue.TOOL_ANSWER: (Outcome.OK, ""),
+    Cue.TOOL_ERROR: (Outcome.FAILED, "failed"),
+    Cue.TOOL_INPUT_ERROR: (Outcome.FAILED, "invalid call"),
+    Cue.TOOL_DENIED: (Outcome.DROPPED, ""),
+}
 
 
-class Reducer:
-    def __init__(self, history: FrameHistory, identical_steps: int | None) -> None:
+class ResponseReducer:
+    def __init__(self, history: FrameHistory) -> None:
         self._history = history
-        self._identical_steps = identical_steps or 3
-        self._handlers: dict[Role, Callable[[Run, Shape, int], None]] = {
-            Role.UNKNOWN: self._unknown,
-            Role.START: self._start,
-            Role.STEP_START: self._step_start,
-            Role.STEP_FINISH: self._step_finish,
-            Role.STEP_RESET: self._step_reset,
-            Role.TEXT: self._text,
-            Role.REASONING: self._reasoning,
-            Role.TOOL_INPUT: self._tool_input,
-            Role.TOOL_INPUT_ERROR: self._tool_input_error,
-            Role.TOOL_RESULT: self._end_call,
-            Role.TOOL_ERROR: self._tool_error,
-            Role.TOOL_DENIED: self._tool_denied,
-            Role.APPROVAL_REQUEST: self._approval_request,
-            Role.APPROVAL_RESPONSE: self._approval_response,
-            Role.ERROR: self._error,
-            Role.ABORT: self._abort,
-            Role.FINISH: self._finish,
-            Role.INTERRUPTION: self._pause,
-            Role.RECOVERY: self._pause,
-            Role.TRUNCATION: self._truncation,
-            Role.DONE: self._done,
+        self._handlers: dict[Cue, Callable[[Response, FrameLabel, int], None]] = {
+            Cue.START: self._start,
+            Cue.STEP_START: self._step_start,
+            Cue.STEP_FINISH: lambda response, *_: _leave_step(response, "finished"),
+            Cue.STEP_RESET: self._step_reset,
+            **dict.fromkeys((Cue.BLOCK_START, Cue.TEXT, Cue.REASONING, Cue.BLOCK_END), self._block),
+            Cue.PART: self._part,
+            Cue.TOOL_DELTA: self._tool_delta,
+            **dict.fromkeys(_CALL_ENDS, self._end_call),
+            **dict.fromkeys((Cue.APPROVAL_REQUEST, Cue.APPROVAL_RESPONSE), self._approval),
+            Cue.GUARDRAIL: self._guardrail,
+            Cue.ERROR: self._error,
+            Cue.ABORT: self._abort,
+            **dict.fromkeys((Cue.FINISH, Cue.BREAK), self._finish),
+            **dict.fromkeys((Cue.INTERRUPTION, Cue.RECOVERY), self._pause),
+            Cue.TRUNCATION: lambda response, _, position: self._note(response, TRUNCATED, position),
+            **dict.fromkeys((Cue.UNKNOWN, Cue.GAP), self._unseen),
+            Cue.DONE: self._done,
         }
 
-    def advance(self, run: Run, start: int, stop: int) -> None:
+    def advance(self, response: Response, start: int, stop: int) -> None:
         history = self._history
         for position in range(start, stop):
-            shape = history.label_table[history.labels[position]]
-            if run.pause and shape.role not in _NOT_THE_RUN_S:
-                self._tally(run, "stream_resumed", position, run.pause.ending)
-                run.pause, run.done = None, False
-            if run.step and shape.role is not Role.STEP_START:
-                run.step.last = history.shed_count + position
-            if shape.begins_call:
-                self._begin_call(run, shape, position)
-            if handler := self._handlers.get(shape.role):
-                handler(run, shape, position)
+            label = history.label_table[history.labels[position]]
+            if response.pause and label.cue >= Cue.ERROR:
+                self._note(response, "stream_resumed", position, response.pause.ending)
+                response.pause, response.done = None, False
+            elif response.done and label.cue >= Cue.START:
+                self._go_on(response, position)
+            if response.step and label.cue is not Cue.STEP_START:
+                response.step.last = history.shed_count + position
+            if label.begins_call:
+                self._begin_call(response, label, position)
+            if handler := self._handlers.get(label.cue):
+                handler(response, label, position)
+        if start < stop:
+            take(response.track, acts.Noted(*self._at(stop - 1)))
 
-    def _start(self, run: Run, _shape: Shape, _position: int) -> None:
-        run.outcome, run.finish_reason = None, ""
-        run.closed = run.done = run.after_tools = False
+    def _go_on(self, response: Response, position: int) -> None:
+        """A new step, or the next response."""
+        response.outcome, response.finish_reason = None, ""
+        response.closed = response.done = False
+        response.said = response.after_tools = response.answered = response.filtered = False
+        if response.track.turn is None:
+            take(response.track, acts.TurnBegan(*self._at(position)))
 
-    def _step_start(self, run: Run, shape: Shape, position: int) -> None:
-        self._start(run, shape, position)
-        _leave_step(run, "unfinished")
-        history = self._history
+    def _start(self, response: Response, _label: FrameLabel, _position: int) -> None:
+        response.outcome, response.finish_reason = None, ""
+        response.started, response.closed = True, False
+
+    def _step_start(self, response: Response, _label: FrameLabel, position: int) -> None:
+        self._go_on(response, position)
+        _leave_step(response, "unfinished")
+        response.blocks.clear()
+        history, (time, line) = self._history, self._at(position)
         place = history.shed_count + position
-        run.step = Step(history.turns[position], history.lines[position], place, place)
-        run.streaks.next_step()
+        response.step = ModelStep(history.turns[position], line, place, place)
+        # In a graph, a call's result may have a step of its own.
+        take(response.track, acts.ModelAsked(time, line, response.step.number, alongside=True))
 
-    def _step_finish(self, run: Run, _shape: Shape, _position: int) -> None:
-        _leave_step(run, "finished")
-
-    def _step_reset(self, run: Run, _shape: Shape, _position: int) -> None:
-        if step := run.step:
-            for key in [key for key, call in run.tools.open.items() if call.line > step.line]:
-                run.tools.end(key, None)
-                run.approvals.pop(key, None)
+    def _step_reset(self, response: Response, _label: FrameLabel, position: int) -> None:
+        if step := response.step:
+            for key in [key for key, call in response.track.calls.items() if call.began.line > step.line]:
+                take(response.track, acts.CallEnded(*self._at(position), key, Outcome.DROPPED))
             step.text_bytes = step.reasoning_bytes = 0
             step.outcome = OPEN
-        # The step is tried again, which is neither a loop nor the end.
-        run.streaks.next_step(consecutive=False)
-        run.after_tools = False
-        if not run.closed:
-            run.outcome = None
+        response.blocks.clear()
+        if not response.closed:
+            self._go_on(response, position)
 
-    def _text(self, run: Run, _shape: Shape, position: int) -> None:
-        if size := self._history.measures[position]:
-            run.after_tools = False
-            if run.step:
-                run.step.text_bytes += size
+    def _block(self, response: Response, label: FrameLabel, position: int) -> None:
+        key, size = self._history.keys[position], self._history.measures[position]
+        if key not in response.blocks:
+            if label.cue is not Cue.BLOCK_START:
+                self._never_began(response, position)
+            response.blocks.add(key)
+        if label.cue is Cue.BLOCK_END:
+            response.blocks.remove(key)
+        elif size and label.cue is Cue.TEXT:
+            response.after_tools = False
+            if not response.said:
+                _say(response)
+            if response.step:
+                response.step.text_bytes += size
+        elif response.step:
+            response.step.reasoning_bytes += size
 
-    def _reasoning(self, run: Run, _shape: Shape, position: int) -> None:
-        if run.step:
-            run.step.reasoning_bytes += self._history.measures[position]
+    def _part(self, response: Response, _label: FrameLabel, _position: int) -> None:
+        # What follows the last step is about the reply, and no part of it.
+        if response.step or not response.steps:
+            _say(response)
 
-    def _begin_call(self, run: Run, shape: Shape, position: int) -> None:
-        run.tools.begin(self._history.calls[position], self._call_at(shape, position))
-        run.calls += 1
-        run.after_tools = True
-        if run.step:
-            run.step.calls += 1
-            run.step.first_tool = run.step.first_tool or shape.name
+    def _tool_delta(self, response: Response, _label: FrameLabel, position: int) -> None:
+        if response.track.turn and self._history.keys[position] not in response.track.calls:
+            self._never_began(response, position)
 
-    def _tool_input(self, run: Run, shape: Shape, position: int) -> None:
-        history = self._history
-        streak = run.streaks.add(history.measures[position], history.lines[position], 0)
-        if streak and streak.steps >= self._identical_steps:
-            run.longest_loop = max(run.longest_loop, (streak.steps, shape.name))
-            if streak.steps == self._identical_steps:
-                run.tallies.add("tool_loop", streak.line, 0, NO_NUMBER)
+    def _never_began(self, response: Response, position: int) -> None:
+        """`start` is optional, so only the rest of something that never began proves a beginning lost."""
+        if not (response.started or response.step_count or response.total("stream_gap")):
+            self._note(response, "run_start_missing", position)
 
-    def _tool_input_error(self, run: Run, shape: Shape, position: int) -> None:
-        self._tool_input(run, shape, position)
-        self._tool_error(run, shape, position)
+    def _begin_call(self, response: Response, label: FrameLabel, position: int) -> None:
+        if response.round_over and not response.step:
+            take(response.track, acts.ModelAsked(*self._at(position), alongside=True))
+        take(response.track, acts.CallBegan(*self._at(position), self._history.keys[position], label.name))
+        response.after_tools, response.round_over = True, False
+        _say(response)
+        if step := response.step:
+            step.calls += 1
+            step.first_tool = step.first_tool or label.name
 
-    def _tool_error(self, run: Run, shape: Shape, position: int) -> None:
-        self._end_call(run, shape, position)
-        error_class = "invalid call" if shape.role is Role.TOOL_INPUT_ERROR else "failed"
-        run.tools.fail(shape.name, error_class, self._history.lines[position])
-        self._tally(run, "tool_errors", position)
-        if run.step:
-            run.step.errors += 1
+    def _end_call(self, response: Response, label: FrameLabel, position: int) -> None:
+        history, (outcome, code) = self._history, _CALL_ENDS[label.cue]
+        key, result, given = history.keys[position], history.measures[position], history.inputs[position]
+        take(response.track, acts.CallEnded(*self._at(position), key, outcome, result, None, code, given))
+        response.left_open.pop(key, None)
+        response.round_over = response.said = True
+        response.answered |= label.cue is Cue.TOOL_ANSWER
+        if outcome is Outcome.FAILED:
+            _count_error(response)
+        elif outcome is Outcome.DROPPED:
+            self._note(response, "tool_denied", position, label.name)
 
-    def _tool_denied(self, run: Run, shape: Shape, position: int) -> None:
-        self._end_call(run, shape, position)
-        self._tally(run, "tool_denied", position, shape.name)
+    def _approval(self, response: Response, label: FrameLabel, position: int) -> None:
+        key = self._history.keys[position]
+        if label.cue is Cue.APPROVAL_RESPONSE:
+            take(response.track, acts.PersonAnswered(*self._at(position), key))
+        elif key not in response.track.asks:
+            take(response.track, acts.PersonAsked(*self._at(position), key, approval=True))
 
-    def _end_call(self, run: Run, _shape: Shape, position: int) -> None:
-        key = self._history.calls[position]
-        call = run.tools.open.get(key)
-        began_live = call is not None and call.time != NOT_SEEN_LIVE
-        run.tools.end(key, self._history.arrival(position) if began_live else None)
-        run.approvals.pop(key, None)
+    def _guardrail(self, response: Response, _label: FrameLabel, position: int) -> None:
+        self._note(response, "content_filtered", position, "guardrail")
+        response.filtered = True
 
-    def _approval_request(self, run: Run, shape: Shape, position: int) -> None:
-        if len(run.approvals) >= limits.OPEN_CALLS:
-            run.approvals.popitem()
-        run.approvals[self._history.calls[position]] = self._call_at(shape, position)
+    def _error(self, response: Response, label: FrameLabel, position: int) -> None:
+        _count_error(response)
+        if not _says(response, "errored"):
+            self._end_turn(response, position, Ending.FAILED, label.note if label.cue is Cue.ERROR else "")
+        if not _says(response, "aborted"):
+            response.outcome = Announced("errored", self._history.lines[position])
+        if response.step:
+            response.step.outcome = "errored"
 
-    def _approval_response(self, run: Run, _shape: Shape, position: int) -> None:
-        run.approvals.pop(self._history.calls[position], None)
+    def _abort(self, response: Response, _label: FrameLabel, position: int) -> None:
+        if not _says(response, "aborted"):
+            self._end_turn(response, position, Ending.CANCELLED)
+        response.outcome, response.closed = Announced("aborted", self._history.lines[position]), True
+        _leave_step(response, "aborted")
 
-    def _error(self, run: Run, shape: Shape, position: int) -> None:
-        self._tally(run, "turn_failed", position, shape.note if shape.role is Role.ERROR else "")
-        if not _says(run, "aborted"):
-            run.outcome = Said("errored", self._history.lines[position])
-        if run.step:
-            run.step.errors += 1
-            run.step.outcome = "errored"
-
-    def _abort(self, run: Run, _shape: Shape, position: int) -> None:
-        self._tally(run, "turn_cancelled", position)
-        run.outcome, run.closed = Said("aborted", self._history.lines[position]), True
-        _leave_step(run, "aborted")
-
-    def _finish(self, run: Run, shape: Shape, position: int) -> None:
+    def _finish(self, response: Response, label: FrameLabel, position: int) -> None:
         # A `finish` straight after an error or an abort does not undo it, whatever its reason.
-        if not _says(run, "errored", "aborted"):
-            if shape.note == "error":
-                self._error(run, shape, position)
-            # A merged stream may close once more, and that `finish` has no reason to give.
-            elif shape.note or not run.closed:
-                self._finish_without_error(run, shape.note, position)
-        run.closed, run.finish_reason = True, shape.note or run.finish_reason
-        _leave_step(run, "unfinished")
+        if _says(response, "errored", "aborted"):
+            self._end_turn(response, position, Ending.UNKNOWN)
+        elif label.note == "error":
+            self._error(response, label, position)
+        # A merged stream may close once more, and that `finish` has no reason to give.
+        elif label.note or not response.closed:
+            self._conclude(response, label, position)
+        response.closed, response.finish_reason = True, label.note or response.finish_reason
+        _leave_step(response, "unfinished")
 
-    def _finish_without_error(self, run: Run, reason: str, position: int) -> None:
+    def _conclude(self, response: Response, label: FrameLabel, position: int) -> None:
+        reason, ending, how = label.note, "finished", Ending.UNKNOWN
+        # A reply that the application wrote by itself has no step, and may well end on a call's result.
+        on_tools = response.after_tools and (label.cue is not Cue.DONE or response.step_count > 0)
         if reason == "interrupted":
             ending = "interrupted"
-        elif run.approvals:
+        elif response.track.asks:
             ending = "waiting_for_approval"
-        elif reason == "tool-calls" or (not reason and run.after_tools):
+        elif response.filtered:
+            pass
+        elif (reason == "tool-calls" or (on_tools and not reason)) and not response.answered:
             ending = "stopped_after_tools"
+        elif reason == "content-filter":
+            self._note(response, "content_filtered", position)
+        elif reason == "length" or (label.cue is Cue.BREAK and not response.answered):
+            how = Ending.CUT_SHORT if reason == "length" else Ending.UNFINISHED
+        elif not response.said:
+            self._note(response, "empty_reply", position)
         else:
-            ending = "finished"
-        run.outcome = Said(ending, self._history.lines[position])
-        if reason in _SHORTFALLS:
-            self._tally(run, _SHORTFALLS[reason], position)
-        elif ending == "finished":
-            for code in _SETTLED_BY_A_FINISH:
-                run.tallies.resolve(code)
+            how = Ending.COMPLETED
+            response.episodes.resolve("content_filtered", kept=1)
+        response.outcome = Announced(ending, self._history.lines[position])
+        # Otherwise the turn goes on in the next response, once a person or the client has done their part.
+        if ending != "waiting_for_approval" and not (
+            ending == "stopped_after_tools" and response.track.calls
+        ):
+            self._end_turn(response, position, how)
 
-    def _pause(self, run: Run, shape: Shape, position: int) -> None:
+    def _done(self, response: Response, label: FrameLabel, position: int) -> None:
+        """`finish` is optional, so [DONE] is an ordinary end where it breaks nothing off."""
+        track = response.track
+        explained = response.outcome or response.pause or response.total(TRUNCATED)
+        if not explained and response.doubtful_at != self._history.shed_count + position:
+            if track.asks or response.filtered or not (response.step or response.blocks or track.calls):
+                self._conclude(response, label, position)
+                response.closed = True
+        elif _says(response, "errored"):
+            self._end_turn(response, position, Ending.UNKNOWN)
+        response.done = True
+        response.blocks.clear()
+        _leave_step(response, "unfinished")
+
+    def _pause(self, response: Response, label: FrameLabel, position: int) -> None:
         # The interruption that follows a recovery notice adds nothing to it.
-        if not run.closed and (shape.role is Role.RECOVERY or not run.pause):
-            ending = "recovering" if shape.role is Role.RECOVERY else "interrupted"
-            run.pause = Said(ending, self._history.lines[position], shape.note)
+        if not response.closed and (label.cue is Cue.RECOVERY or not response.pause):
+            ending = "recovering" if label.cue is Cue.RECOVERY else "interrupted"
+            response.pause = Announced(ending, self._history.lines[position], label.note)
 
-    def _truncation(self, run: Run, _shape: Shape, position: int) -> None:
-        self._tally(run, TRUNCATED, position)
+    def _unseen(self, response: Response, label: FrameLabel, position: int) -> None:
+        self._note(response, "stream_gap" if label.cue is Cue.GAP else "frame_unknown", position, label.name)
+        response.doubtful_at = self._history.shed_count + position + 1
+        if label.cue is Cue.GAP:
+            # The reply may lie in the gap.
+            response.said, response.after_tools = True, False
 
-    def _unknown(self, run: Run, shape: Shape, position: int) -> None:
-        self._tally(run, "frame_unknown", position)
-        if shape.name not in run.unknown_types and len(run.unknown_types) < _UNKNOWN_TYPES_KEPT:
-            run.unknown_types += (shape.name,)
+    def _end_turn(self, response: Response, position: int, how: Ending, code: str = "") -> None:
+        track = response.track
+        if track.turn is None and how not in (Ending.COMPLETED, Ending.UNKNOWN):
+            take(track, acts.TurnBegan(*self._at(position)))
+        if track.turn:
+            response.left_open = dict(track.calls or response.left_open)
+            take(track, acts.TurnEnded(*self._at(position), how, code))
 
-    def _done(self, run: Run, _shape: Shape, _position: int) -> None:
-        run.done = True
-        _leave_step(run, "unfinished")
+    def _note(self, response: Response, code: str, position: int, subject: str = "") -> None:
+        time, line = self._at(position)
+        response.episodes.count(code, response.track.point(line, time), subject)
 
-    def _call_at(self, shape: Shape, position: int) -> Call:
-        arrived = self._history.arrival(position)
-        return Call(shape.name, NOT_SEEN_LIVE if arrived is None else arrived, self._history.lines[position])
-
-    def _tally(self, run: Run, code: str, position: int, note: str = "") -> None:
-        history = self._history
-        run.tallies.add(code, history.lines[position], 0, history.turns[position], note)
-
-
-def _says(run: Run, *endings: str) -> bool:
-    return run.outcome is not None and run.outcome.ending in endings
+    def _at(self, position: int) -> tuple[int, int]:
+        return self._history.arrivals[position], self._history.lines[position]
 
 
-def _leave_step(run: Run, outcome: str) -> None:
-    if step := run.step:
+def _says(response: Response, *endings: str) -> bool:
+    return response.outcome is not None and response.outcome.ending in endings
+
+
+def _say(response: Response) -> None:
+    response.said = True
+    response.episodes.resolve("empty_reply", kept=1)
+
+
+def _count_error(response: Response) -> None:
+    response.errors += 1
+    if response.step:
+        response.step.errors += 1
+
+
+def _leave_step(response: Response, outcome: str) -> None:
+    if step := response.step:
         if step.outcome == OPEN:
             step.outcome = outcome
-        run.steps.append(step)
-        run.step = None
+        response.steps.append(step)
+        response.step = None

@@ -5,11 +5,12 @@ from functools import cache
 from typing import NamedTuple
 
 from diagtui_core.formats.stream import CODES
-from diagtui_core.formats.stream.frames import TRUNCATED, Frame
+from diagtui_core.formats.stream.frames import TRUNCATED, Chunk
+from diagtui_core.snapshot import Tone, Trouble
 from diagtui_core.wording.codes import read_codes
+from diagtui_core.wording.language import _
 
 MANUAL_RECOVERY = "manual_recovery"
-TRUNCATION_MESSAGE = "The server's ledger of this run is truncated; the run itself may have gone on"
 _WATCH_TIMEOUT = "RUNTIME_WORK_READ_TIMEOUT"
 _NOTICES = {"interruption": "interrupted", "run_recovering": "recovering", TRUNCATED: TRUNCATED}
 _SEARCHED_BYTES = 16 * 1024
@@ -21,8 +22,21 @@ class ServerNotice(NamedTuple):
     state: str
     code: str
 
+    @property
+    def trouble(self) -> Trouble:
+        if self.state == TRUNCATED:
+            said = _("The server's ledger of this run is truncated; the run itself may have gone on")
+        elif self.code == MANUAL_RECOVERY:
+            said = _("The run had already written something, so it waits for a person to recover it")
+        elif self.state == "recovering":
+            said = _("The run has not failed, and is to be picked up elsewhere")
+        else:
+            said = _("The server ended the stream early, and the run may be going on")
+        said = f"{said} ({self.code})" if self.code else said
+        return Trouble(self.state, said, Tone.ERROR if self.code == MANUAL_RECOVERY else Tone.WARNING)
 
-def notice_in(frame: Frame, payload: bytes) -> ServerNotice | None:
+
+def notice_in(frame: Chunk, payload: bytes) -> ServerNotice | None:
     """Whether this frame is about the watching of the run, and not about the run."""
     state = _NOTICES.get(frame.type.removeprefix("data-"))
     if state is None and frame.type != "error":
@@ -33,15 +47,6 @@ def notice_in(frame: Frame, payload: bytes) -> ServerNotice | None:
     if state is None and code == _WATCH_TIMEOUT:
         state = "interrupted"
     return ServerNotice(state, code) if state else None
-
-
-def pause_message(state: str, code: str) -> str:
-    if code == MANUAL_RECOVERY:
-        return f"The run had already written something, so it waits for a person to recover it ({code})"
-    because = f" ({code})" if code else ""
-    if state == "recovering":
-        return f"The run is to be picked up elsewhere{because}; it has not failed"
-    return f"The server ended the stream early{because}; the run may be going on"
 
 
 def code_in(text: bytes) -> str:

@@ -2,25 +2,35 @@
 
 import codecs
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from diagtui_core import limits
-from diagtui_core.formats.stream.frames import Frame, decode, is_known, missing_field
+from diagtui_core.formats.stream.frames import Chunk, decode, is_known, missing_field
 from diagtui_core.sources.causes import why_unreadable, without_lone_surrogates
 from diagtui_core.sources.lines import OVERLONG, Block, LineFramer
+from diagtui_core.wording.language import _
 
-_OTHER_FIELDS = (b":", b"event:", b"id:", b"retry:")
+# The standard lets any line be a field. One whose name is no plain word is more likely damage.
+_FIELD = re.compile(rb"([\w.-]*)(?::([^\0]*))?")
+_OPENS_AS_FRAME = re.compile(rb'\s*\{\s*"type"\s*:\s*"([\w-]+)"')
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?')
-_HTTP_HEAD = re.compile(rb"HTTP/[0-9.]+ [0-9]{3}\b")
+# As `curl -i` saves it. The headers after it read as fields.
+_HTTP_STATUS = re.compile(rb"HTTP/[0-9.]+ [0-9]{3}\b")
 
 # Takes a frame, the text it came from, and its line and offset.
-Sink = Callable[[Frame, bytes, int, int], None]
+Sink = Callable[[Chunk, bytes, int, int], None]
 
 
-class Fault(NamedTuple):
+class BadLine(NamedTuple):
     line: int
     cause: str
+
+
+class Damage(NamedTuple):
+    lines: int
+    # Only the first few places are kept.
+    first: Sequence[BadLine]
 
 
 def payload_of(line: bytes) -> bytes | None:
@@ -29,10 +39,23 @@ def payload_of(line: bytes) -> bytes | None:
     return text[5:].lstrip() if text.startswith(b"data:") else None
 
 
-def is_filler(line: bytes) -> bool:
-    """Whether this is a legal line that carries nothing: blank, a comment, or another field."""
-    text = _bare(line)
-    return not text or text.startswith(_OTHER_FIELDS)
+def field_of(line: bytes) -> tuple[bytes, bytes] | None:
+    """The name and value of a legal line that is not data. Comments and blank lines have no name."""
+    field = _FIELD.fullmatch(_bare(line))
+    if field is None:
+        return None
+    name, value = field[1], (field[2] or b"").strip()
+    # A frame whose `data:` is damaged must not vanish as an unknown field.
+    return None if name and ((name == b"data" and value) or opens_as_frame(value)) else (name, value)
+
+
+def names_event(name: bytes, value: bytes) -> bool:
+    return name == b"event" and value not in (b"", b"message")
+
+
+def opens_as_frame(payload: bytes) -> bool:
+    opening = _OPENS_AS_FRAME.match(payload)
+    return opening is not None and is_known(opening[1].decode())
 
 
 class FrameReader:
@@ -42,9 +65,16 @@ class FrameReader:
         self._sink = sink
         self._framer = LineFramer(cr_ends_line=True)
         self._spread: _Spread | None = None
-        self._in_http_head = False
-        self.faults: list[Fault] = []
-        self.fault_count = 0
+        # The event under way has a name, so its data need not be a frame.
+        self._named = False
+        # The name may follow the data. This is the damage to go back to if it does.
+        self._before_event: tuple[int, int] | None = None
+        self._bad_lines: list[BadLine] = []
+        self._bad_count = 0
+
+    @property
+    def damage(self) -> Damage:
+        return Damage(self._bad_count, self._bad_lines)
 
     def feed(self, data: bytes) -> None:
         for block in self._framer.feed(data):
@@ -54,39 +84,42 @@ class FrameReader:
         if block := self._framer.take_tail(self._completes_frame):
             self._take(block)
 
-    def unfinished(self) -> Fault | None:
-        """What is wrong with the last bytes, should no more come."""
-        tail = self._framer.partial
+    def final_damage(self) -> Damage:
+        """With whatever is wrong with the last bytes, should no more come."""
+        tail, line = self._framer.partial, self._framer.next_line
         if self._spread and tail is not OVERLONG:
-            return Fault(self._spread.line, "half a frame")
-        if is_filler(tail) or self._in_http_head:
-            return None
-        cut_in_prefix = b"data: [DONE]".startswith(_bare(tail))
-        return Fault(self._framer.next_line, "half a line" if cut_in_prefix else _cause(tail))
+            last = BadLine(self._spread.line, _("half a frame"))
+        elif _bare(tail) and b"data: [DONE]".startswith(_bare(tail)):
+            last = BadLine(line, _("half a line"))
+        elif field_of(tail) or (self._named and not opens_as_frame(payload_of(tail) or b"")):
+            return self.damage
+        else:
+            last = BadLine(line, _cause(tail))
+        return Damage(self._bad_count + 1, [*self._bad_lines, last])
 
     def _take(self, block: Block) -> None:
         offset = block.offset
         for number, line in enumerate(block.lines, block.first):
-            if self._spread or self._in_http_head:
-                self._take_unusual(line, number, offset)
-            elif line.startswith(b"data:") and (frame := decode(line[5:])):
+            if line == b"\n" and not self._spread:
+                self._named, self._before_event = False, None
+            elif not self._spread and line.startswith(b"data:") and (frame := decode(line[5:])):
                 self._give(frame, line[5:], number, offset)
-            elif line != b"\n":
+            else:
                 self._take_unusual(line, number, offset)
             offset += len(line)
 
     def _take_unusual(self, line: bytes, number: int, offset: int) -> None:
-        payload = payload_of(line)
-        if payload is not None:
-            self._in_http_head = False
+        if (payload := payload_of(line)) is not None:
             self._take_data(payload, number, offset)
         elif not line.strip():
-            self._in_http_head = False
             self._abandon_spread()
-        elif number == 1 and _HTTP_HEAD.match(line):
-            # As `curl -i` saves it.
-            self._in_http_head = True
-        elif not (self._in_http_head or is_filler(line)):
+            self._named, self._before_event = False, None
+        elif field := field_of(line):
+            self._named |= names_event(*field)
+            if self._named and self._before_event:
+                self._bad_count, kept = self._before_event
+                del self._bad_lines[kept:]
+        elif not _HTTP_STATUS.match(line):
             self._abandon_spread()
             self._refuse(number, lambda: _cause(line))
 
@@ -105,7 +138,7 @@ class FrameReader:
             elif spread.depth <= 0 or spread.overlong:
                 self._abandon_spread()
         elif payload:
-            self._refuse(number, lambda: _payload_cause(payload))
+            self._refuse_data(number, lambda: _payload_cause(payload))
 
     def _completes_frame(self, line: bytes) -> bool:
         payload = payload_of(line)
@@ -113,21 +146,31 @@ class FrameReader:
             return False
         return bool(decode(payload) or (self._spread and decode(bytes(self._spread.text) + payload)))
 
-    def _give(self, frame: Frame, payload: bytes, number: int, offset: int) -> None:
+    def _give(self, frame: Chunk, payload: bytes, number: int, offset: int) -> None:
         if field := missing_field(frame):
-            self._refuse(number, lambda: f"a {frame.type} frame without a usable {field}")
-        else:
+            cause = _("a {kind} frame without a usable {field}").format(kind=frame.type, field=field)
+            self._refuse(number, lambda: cause)
+        elif not self._named or is_known(frame.type):
             self._sink(frame, payload, number, offset)
+        self._named, self._before_event = False, None
 
     def _abandon_spread(self) -> None:
         if spread := self._spread:
             self._spread = None
-            self._refuse(spread.line, spread.cause, spread.lines)
+            refuse = self._refuse if opens_as_frame(bytes(spread.text[:200])) else self._refuse_data
+            refuse(spread.line, spread.cause, spread.lines)
+
+    def _refuse_data(self, number: int, cause: Callable[[], str], lines: int = 1) -> None:
+        if not self._named:
+            before = self._before_event or (self._bad_count, len(self._bad_lines))
+            self._refuse(number, cause, lines)
+            self._before_event = before
 
     def _refuse(self, number: int, cause: Callable[[], str], lines: int = 1) -> None:
-        self.fault_count += lines
-        if len(self.faults) < limits.RETAINED_PROBLEMS:
-            self.faults.append(Fault(number, cause()))
+        self._bad_count += lines
+        self._before_event = None
+        if len(self._bad_lines) < limits.RETAINED_PROBLEMS:
+            self._bad_lines.append(BadLine(number, cause()))
 
 
 class _Spread:
@@ -159,15 +202,15 @@ def _bare(line: bytes) -> bytes:
 def _cause(line: bytes) -> str:
     if (payload := payload_of(line)) is not None:
         return _payload_cause(payload)
-    if decode(line):
-        return "a frame without `data:` before it"
+    if decode(line) or opens_as_frame(line.partition(b":")[2]):
+        return _("a frame without `data:` before it")
     cause = why_unreadable(line.removeprefix(codecs.BOM_UTF8))
-    return "not a line of an event stream" if cause.startswith(("not JSON", "not a JSON")) else cause
+    return _("not a line of an event stream") if cause.startswith(("not JSON", "not a JSON")) else cause
 
 
 def _payload_cause(payload: bytes) -> str:
     cause = why_unreadable(without_lone_surrogates(payload))
     if cause == "not a JSON object" and payload.startswith(b"{"):
-        return "a JSON object without a usable type"
+        return _("a JSON object without a usable type")
     # Data may be spread over lines here, so what looks pretty-printed is a piece of a frame.
-    return "half a frame" if "pretty-printed" in cause else cause
+    return _("half a frame") if "pretty-printed" in cause else cause

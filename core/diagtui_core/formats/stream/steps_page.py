@@ -1,42 +1,45 @@
 """The Steps page: one row for each model call and its tools."""
 
+from copy import copy
+
 from diagtui_core.formats.stream.intake import FrameHistory
-from diagtui_core.formats.stream.run import OPEN, Run, Step
-from diagtui_core.formats.stream.shapes import Role
+from diagtui_core.formats.stream.labels import Cue
+from diagtui_core.formats.stream.response import OPEN, ModelStep, Response
 from diagtui_core.snapshot import Cell, Tone
 from diagtui_core.tables import Column, Detail, Row, Table
+from diagtui_core.wording.language import N_, _
 from diagtui_core.wording.text import duration, size
 
 _COLUMNS = (
-    Column("Step", 5, right=True),
-    Column("Outcome", 10),
-    Column("Tools", 12, grow=1),
-    Column("Errors", 6, right=True),
-    Column("Text", 9, right=True, optional=1),
-    Column("Reasoning", 9, right=True, optional=2),
-    Column("Frames", 7, right=True, optional=3),
+    Column(N_("Step"), 5, right=True),
+    Column(N_("Outcome"), 10),
+    Column(N_("Tools"), 12, grow=1),
+    Column(N_("Errors"), 6, right=True),
+    Column(N_("Text"), 9, right=True, optional=1),
+    Column(N_("Reasoning"), 9, right=True, optional=2),
+    Column(N_("Frames"), 7, right=True, optional=3),
 )
 _OUTCOME_TONES = {"finished": Tone.OK, OPEN: Tone.ACTIVE, "errored": Tone.ERROR}
 _CALL_STATES = {
-    Role.TOOL_INPUT_ERROR: Cell("invalid call", Tone.WARNING),
-    Role.TOOL_RESULT: Cell("result", Tone.OK),
-    Role.TOOL_ERROR: Cell("failed", Tone.WARNING),
-    Role.TOOL_DENIED: Cell("denied", Tone.WARNING),
-    Role.APPROVAL_REQUEST: Cell("approval requested", Tone.WARNING),
+    Cue.TOOL_INPUT_ERROR: Cell(N_("invalid call on line {line:,}"), Tone.WARNING),
+    **dict.fromkeys((Cue.TOOL_RESULT, Cue.TOOL_ANSWER), Cell(N_("result on line {line:,}"), Tone.OK)),
+    Cue.TOOL_ERROR: Cell(N_("failed on line {line:,}"), Tone.WARNING),
+    Cue.TOOL_DENIED: Cell(N_("denied on line {line:,}"), Tone.WARNING),
+    Cue.APPROVAL_REQUEST: Cell(N_("approval requested on line {line:,}"), Tone.WARNING),
 }
 _FRAMES_SEARCHED = 20_000
 _CALLS_LISTED = 200
 
 
-def steps_table(history: FrameHistory, run: Run, *, under_way: bool) -> Table:
+def steps_table(history: FrameHistory, response: Response, *, under_way: bool) -> Table:
     if history.shed_count:
-        return Table.of(_COLUMNS, (), empty="Steps are not kept for a source in the background.")
-    run = run.copy()
-    if run.step and run.step.outcome == OPEN and not under_way:
-        run.step.outcome = "unfinished"
+        return Table.of(_COLUMNS, (), empty=_("Steps are not kept for a source in the background."))
+    past, current = response.steps.copy(), copy(response.step)
+    if current and current.outcome == OPEN and not under_way:
+        current.outcome = "unfinished"
 
     def row(index: int) -> Row:
-        step = run.step if run.step and index == len(run.steps) else run.steps[index]
+        step = current if current and index == len(past) else past[index]
         cells = (
             Cell(f"{step.number:,}"),
             Cell(step.outcome, _OUTCOME_TONES.get(step.outcome, Tone.WARNING)),
@@ -48,46 +51,49 @@ def steps_table(history: FrameHistory, run: Run, *, under_way: bool) -> Table:
         )
         return Row(cells, step.line, lambda: _step_detail(history, step))
 
-    note = "a step is one model call and its tools"
-    return Table(_COLUMNS, run.step_count, row, note, "No step is recorded.", chronological=True)
+    note = _("a step is one model call and its tools")
+    return Table(_COLUMNS, response.step_count, row, note, _("No step is recorded."), chronological=True)
 
 
 def _size_cell(byte_count: int) -> Cell:
     return Cell(size(byte_count)) if byte_count else Cell("-", Tone.MUTED)
 
 
-def _step_detail(history: FrameHistory, step: Step) -> Detail:
+def _step_detail(history: FrameHistory, step: ModelStep) -> Detail:
     facts = [
-        ("frames", Cell(f"{step.last - step.first + 1:,}, from line {step.line:,}")),
-        ("text", _size_cell(step.text_bytes)),
-        ("reasoning", _size_cell(step.reasoning_bytes)),
+        (
+            _("frames"),
+            Cell(_("{count:,}, from line {line:,}").format(count=step.last - step.first + 1, line=step.line)),
+        ),
+        (_("text"), _size_cell(step.text_bytes)),
+        (_("reasoning"), _size_cell(step.reasoning_bytes)),
     ]
-    title = f"Step {step.number:,}: {step.outcome}"
+    title = _("Step {step:,}: {outcome}").format(step=step.number, outcome=step.outcome)
     # The table may have outlived the frames that it was made from.
     if history.shed_count:
         return Detail(title, facts)
-    began, ended = history.arrival(step.first), history.arrival(step.last)
-    if began is not None and ended is not None:
-        facts.append(("arrived over", Cell(duration(max(ended - began, 0)))))
+    began, ended = history.arrivals[step.first], history.arrivals[step.last]
+    if began and ended:
+        facts.append((_("arrived over"), Cell(duration(max(ended - began, 0)))))
     calls = _calls_in(history, step)
-    cut = (
-        f"Only the first {len(calls):,} of {step.calls:,} calls are listed."
-        if len(calls) < step.calls
-        else ""
+    cut = _("Only the first {listed:,} of {calls:,} calls are listed.").format(
+        listed=len(calls), calls=step.calls
     )
-    return Detail(title, [*facts, *calls], cut)
+    return Detail(title, [*facts, *calls], cut if len(calls) < step.calls else "")
 
 
-def _calls_in(history: FrameHistory, step: Step) -> list[tuple[str, Cell]]:
+def _calls_in(history: FrameHistory, step: ModelStep) -> list[tuple[str, Cell]]:
     stop = min(step.last + 1, step.first + _FRAMES_SEARCHED)
-    unanswered = "no result in this step" if stop > step.last else "no result in the frames searched"
+    unanswered = _("called on line {line:,}, no result in the frames searched")
+    if stop > step.last:
+        unanswered = _("called on line {line:,}, no result in this step")
     calls: list[tuple[str, Cell]] = []
     places: dict[int, int] = {}
     for position in range(step.first, stop):
-        shape, key, line = history.label_at(position), history.calls[position], history.lines[position]
-        if shape.begins_call and len(calls) < _CALLS_LISTED:
+        label, key, line = history.label_at(position), history.keys[position], history.lines[position]
+        if label.begins_call and len(calls) < _CALLS_LISTED:
             places[key] = len(calls)
-            calls.append((shape.name, Cell(f"called on line {line:,}, {unanswered}")))
-        if (state := _CALL_STATES.get(shape.role)) and key in places:
-            calls[places[key]] = (shape.name, state._replace(text=f"{state.text} on line {line:,}"))
+            calls.append((label.name, Cell(unanswered.format(line=line))))
+        if (state := _CALL_STATES.get(label.cue)) and key in places:
+            calls[places[key]] = (calls[places[key]][0], Cell(_(state.text).format(line=line), state.tone))
     return calls
