@@ -293,7 +293,7 @@ class Track:
             self._script_failed |= failed
         else:
             self._share_with(record.spent)
-            if failed or (self._script_failed and call.role is _SCRIPT):
+            if failed or (self._script_failed and call.role in (_SCRIPT, Role.WAIT)):
                 self.spent.failures += 1
                 record.spent.failures += 1
         stood_for = call.role is _SCRIPT and self._script_called and (self._script_failed or not failed)

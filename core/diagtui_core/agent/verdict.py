@@ -83,7 +83,7 @@ def _as_parent_s(finding: Finding, member: Agent, agent: Agent) -> Finding:
             finding, resolved=True, end_line=member.track.last_line, end_time=member.track.last_time
         )
     if member.name == agent.name:
-        said = phrase("Before the session was taken back: {said}", said=finding.phrase)
+        said = phrase("In the earlier log, from before turns were taken back: {said}", said=finding.phrase)
     else:
         said = phrase("In subagent {name}: {said}", name=member.name[-8:], said=finding.phrase)
     return replace(
