@@ -26,12 +26,14 @@ from diagtui_core.wording.redaction import plain_name
 _COMMAND, _PATCH, _TYPING, _SCRIPT = "exec_command", "apply_patch", "write_stdin", "exec"
 _SHELLS = (_COMMAND, "shell", "shell_command")
 _POLLS = frozenset({"wait", "wait_agent", "sleep"})
+_SCRIPT_POLLS = _POLLS | {_TYPING}
 _ROLES = {
     **dict.fromkeys(_POLLS, Role.WAIT),
     **dict.fromkeys(("view_image", "read_file", "list_dir", "grep_files"), Role.READ),
     _PATCH: Role.EDIT,
     "spawn_agent": Role.DELEGATE,
 }
+_TELL_NEWS = ("update_goal", "get_goal", "create_goal", "spawn_agent")
 _COSMETIC = ("yield_time_ms", "max_output_tokens", "justification")
 _TIMEOUTS = ("yield_time_ms", "timeout_ms", "duration_ms")
 # A script or a command returns after this long, and runs on.
@@ -39,6 +41,7 @@ _YIELDS_AFTER = 30 * SECOND
 
 _PRAGMA = re.compile(r"\s*// @exec:(?:.*?yield_time_ms\W+([0-9.e]{1,20}))?.*")
 _INNER_TOOL = re.compile(r"tools\.(?:\w+__)?(\w+)\(")
+_TIMER = re.compile(r"setTimeout\(\s*\w+\s*,")
 _TYPES_SOMETHING = re.compile(r"""chars["']?\s*:\s*+(?!""|''|``)""")
 
 # These search a result that is still encoded as JSON.
@@ -46,6 +49,7 @@ _HEADER = re.compile(
     rb"(?:(?:Chunk ID|Wall time|Process|Exit code|Script|Original token|Total output)[^\\]*\\n)+"
     rb"Output:(?:\\n)?"
 )
+_COMPLETED = re.compile(rb'[^\\]{0,60}"Script completed')
 _EXIT_CODE = re.compile(rb'(?:exited with code|Exit code:|\\"exit_code\\": ?) ?(-?[0-9]{1,10})')
 _PROCESS = re.compile(rb"running with session ID ([0-9]+)")
 # What a script prints of a command's result, before the output itself.
@@ -54,7 +58,7 @@ _REFUSED = re.compile(rb"aborted by user|rejected by (?:the )?user")
 _FAILED = re.compile(rb"(?:\w+ (?:verification )?failed|failed to parse|unsupported (?:custom tool )?call)\b")
 _SEARCHED = 300
 
-_decode_arguments, _decode_command = decoder(dict[str, Any]), decoder(object)
+_decode_arguments = decoder(dict[str, Any])
 _decode_parts, _decode_text, _decode_news = decoder(list[records.Part]), decoder(str), decoder(records.News)
 
 
@@ -78,6 +82,7 @@ class Calls:
         self._processes: Pending[str, str] = Pending()
         # Of the latest script: whether it sleeps between its calls, and whether any of them was logged.
         self._script_sleeps = self._script_called = False
+        self._has_scripts = False
         self._last_time = 0
 
     @property
@@ -99,14 +104,18 @@ class Calls:
         if builtin == _SCRIPT:
             arguments, timeout = _without_pragma(text)
             uses = frozenset(_INNER_TOOL.findall(text))
-            polls = uses and uses <= {*_POLLS, _TYPING} and not _TYPES_SOMETHING.search(text)
-            role = Role.WAIT if polls else Role.SCRIPT
-            self._script_sleeps, self._script_called = "sleep" in uses or "setTimeout(" in text, False
+            sleeps = _PATCH not in uses and ("sleep" in uses or bool(_TIMER.search(text)))
+            polls = uses and uses <= _SCRIPT_POLLS and not _TYPES_SOMETHING.search(text)
+            role = Role.WAIT if sleeps or polls else Role.SCRIPT
+            self._has_scripts, self._script_sleeps, self._script_called = True, sleeps, False
         else:
             role, timeout = _role_of(builtin, named), _timeout_of(builtin, named)
         self._open.put(call.call_id, _Open(tool, role, uses, str(named.get("session_id", ""))))
         self._last_time = time
-        digest = call_digest(f"{call.namespace}.{call.name}", arguments, _COSMETIC)
+        name = f"{call.namespace}.{call.name}"
+        digest = (
+            hash((name, arguments)) if isinstance(arguments, str) else call_digest(name, arguments, _COSMETIC)
+        )
         gated = bool(self.may_ask) and role is not Role.WAIT
         found: list[Act] = [acts.CallBegan(time, line, key, tool, role, digest, timeout, gated=gated)]
         if builtin == "request_user_input":
@@ -122,12 +131,15 @@ class Calls:
         """Only a call's first output is its result."""
         if call_id not in self._open:
             return []
-        parts = _parts_of(output)
-        call, text, self._last_time = self._open.pop(call_id), b"".join(parts), time
+        call, self._last_time = self._open.pop(call_id), time
+        ended, has_news = acts.CallEnded(time, line, hash(call_id)), not call.uses.isdisjoint(_TELL_NEWS)
+        found: list[Act] = [ended]
+        # The usual case: what a script printed adds nothing to its own calls' results.
+        if self._script_called and call.role is Role.SCRIPT and not has_news and _COMPLETED.match(output):
+            return found
+        text = b"".join(parts := _parts_of(output))
         cut = match.end() if (match := _HEADER.match(text, 0, _SEARCHED)) else 0
         header, body = text[:cut], text[cut:]
-        ended = acts.CallEnded(time, line, hash(call_id))
-        found: list[Act] = [ended]
         if header.startswith(b"Script"):
             self._settle_script(ended, call, header, body)
         elif _TYPING in call.uses and header:
@@ -146,55 +158,38 @@ class Calls:
                 ended.outcome = Outcome.DROPPED
             elif self._failed.pop(call_id, False) or (not header and _FAILED.match(body)):
                 ended.outcome = Outcome.FAILED
-        if not call.uses.isdisjoint(("update_goal", "get_goal", "create_goal", "spawn_agent")):
-            found += _news_in(parts, time, line)
-        return found
+        return found + _news_in(parts, time, line) if has_news else found
 
-    def command_ended(self, item: records.Item, time: int, line: int) -> Sequence[Act]:
+    def item_ended(self, item: records.EndedCall, time: int, line: int) -> Sequence[Act]:
+        """The item of a direct call bears that call's id. Any other is of a script's call."""
         if item.id in self._open:
+            if item.status == "failed" and not isinstance(item, records.Command):
+                self._failed.put(item.id, True)
             return ()
-        output = bytes(item.aggregated_output)[1:-1]
-        if not item.id.startswith("exec-") and (item.id in self._running or not self._in_script):
-            return self._end_process(item.id, item.exit_code, output, time, line)
-        role = _command_role(_decode_command(item.command) if item.command else None)
-        digest = hash((bytes(item.command), bytes(item.cwd)))
-        return self._inner(item, _COMMAND, role, digest, output, time, line)
-
-    def edit_ended(self, item: records.Item, time: int, line: int) -> Sequence[Act]:
-        if item.id in self._open:
-            return self._note_failure(item)
-        changes = bytes(item.changes)
-        return self._inner(item, _PATCH, Role.EDIT, hash(changes), bytes(item.stderr), time, line)
-
-    def mcp_call_ended(self, item: records.Item, time: int, line: int) -> Sequence[Act]:
-        if item.id in self._open:
-            return self._note_failure(item)
-        digest = hash((bytes(item.server), item.tool, bytes(item.arguments)))
-        result = bytes(item.result) + bytes(item.error)
-        return self._inner(item, plain_name(item.tool), Role.OTHER, digest, result, time, line)
-
-    @property
-    def _in_script(self) -> bool:
-        return any(call.tool in (_SCRIPT, "wait") for call in self._open.values())
-
-    def _note_failure(self, item: records.Item) -> Sequence[Act]:
-        if bytes(item.status) == b'"failed"':
-            self._failed.put(item.id, True)
-        return ()
-
-    def _inner(
-        self, item: records.Item, tool: str, role: Role, digest: int, result: bytes, time: int, line: int
-    ) -> list[Act]:
+        ended = acts.CallEnded(time, line, hash((item.id, line)))
+        if isinstance(item, records.Command):
+            output = bytes(item.aggregated_output)[1:-1]
+            if item.id in self._running or item.source == "user_shell" or not self._has_scripts:
+                return self._end_process(item.id, item.exit_code, output, time, line)
+            tool, role = _COMMAND, _command_role(item.command)
+            digest = hash((*item.command, bytes(item.cwd)))
+            _settle(ended, item.exit_code, output, role)
+        elif isinstance(item, records.Edit):
+            tool, role, digest = _PATCH, Role.EDIT, hash(bytes(item.changes))
+            ended.digest = result_digest(bytes(item.stderr), role)
+        else:
+            assert isinstance(item, records.McpCall)
+            tool, role = plain_name(item.tool), Role.OTHER
+            digest = hash((bytes(item.server), item.tool, bytes(item.arguments)))
+            ended.digest = result_digest(bytes(item.result) + bytes(item.error))
+        if item.status == "declined":
+            ended.outcome = Outcome.DROPPED
+        elif item.status == "failed" and ended.exit_code is None:
+            ended.outcome = Outcome.FAILED
         took = item.duration.secs * SECOND + item.duration.nanos // 1000 if item.duration else 0
         # It may have begun before the last act, but acts keep their order.
         began = min(max(time - took, self._last_time), time) if self._open else time
         self._last_time, self._script_called = time, True
-        ended, status = acts.CallEnded(time, line, hash((item.id, line))), bytes(item.status)
-        _settle(ended, item.exit_code, result, role)
-        if status == b'"declined"':
-            ended.outcome = Outcome.DROPPED
-        elif status == b'"failed"' and item.exit_code is None:
-            ended.outcome = Outcome.FAILED
         role = Role.WAIT if self._script_sleeps else role
         return [acts.CallBegan(began, line, ended.key, tool, role, digest, inner=True), ended]
 
@@ -214,7 +209,7 @@ class Calls:
             ended.outcome = Outcome.YIELDED
         elif header.startswith(b"Script failed"):
             ended.outcome = Outcome.DROPPED if _REFUSED.search(body[-_SEARCHED:]) else Outcome.FAILED
-            ended.digest = result_digest(_PRINTED_HEADER.sub(b"", body))
+            ended.digest, ended.code = result_digest(_PRINTED_HEADER.sub(b"", body)), "threw"
         elif call.role is Role.SCRIPT and not self._script_called:
             printed = b"".join(_PRINTED_HEADER.findall(body)) if _COMMAND in call.uses else b""
             _settle(ended, _exit_code_in(printed), _PRINTED_HEADER.sub(b"", body), Role.RUN)

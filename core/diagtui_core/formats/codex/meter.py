@@ -33,12 +33,15 @@ class Meter:
             if limits := _limits_in(windows):
                 gauged.rate_limits = self._limits = limits
         if (info := count.info) and (last := info.last_token_usage):
-            gauged.context, gauged.context_window = last.total_tokens, info.model_context_window
+            total = info.total_token_usage
+            # After an overflow the total is only the size of the window, and the last is what filled it.
+            gauged.context = (total if total and not total.input_tokens else last).total_tokens
+            gauged.context_window = info.model_context_window
             # Older versions have no record for each reply.
-            is_new = not (self._responses or self.inherits) and info.total_token_usage != self._total
+            is_new = not (self._responses or self.inherits) and total != self._total
             if is_new and (last.input_tokens or last.output_tokens):
                 found.append(acts.Charged(time, line, _tokens(last)))
-            self._total = info.total_token_usage
+            self._total = total
         return found
 
     def limit_resets_at(self, time: int) -> int | None:

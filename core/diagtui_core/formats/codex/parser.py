@@ -1,4 +1,4 @@
-"""Translates Codex's records into acts."""
+"""Translates Codex's records into acts. A record goes by its innermost type; those of items have capitals."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -22,7 +22,7 @@ _NO_ACT = frozenset(
     view_image_tool_call tool_search_output entered_review_mode exited_review_mode undo_completed
     collab_agent_spawn_end collab_agent_interaction_end collab_waiting_end collab_close_end collab_resume_end
     Reasoning ContextCompaction Plan WebSearch ImageView ImageGeneration HookPrompt Sleep DynamicToolCall
-    EnteredReviewMode ExitedReviewMode sub_agent_activity
+    Extension EnteredReviewMode ExitedReviewMode sub_agent_activity
     """.split()  # noqa: SIM905
 )
 _decode_line = decoder(records.Line)
@@ -61,7 +61,9 @@ class CodexParser(Parser):
                     _("this Codex log is too old to read: those of September 2025 and before have no times")
                 ) from None
             raise
-        kind = record.payload.type or record.type
+        kind, item = record.payload.type or record.type, record.payload.item
+        if kind == "item_completed" and isinstance(item, records.ItemKind):
+            kind = item.type
         if kind == "session_meta":
             return self._header(_decode_header(line).payload)
         if self._copying and self._is_copied(line, kind, record.ordinal):
@@ -69,7 +71,7 @@ class CodexParser(Parser):
         if handling := _HANDLERS.get(kind):
             decode, handle = handling
             self._logs_errors |= record.ordinal is not None
-            return handle(self, decode(line).payload if decode else None, micros_at(record.timestamp), number)
+            return handle(self, decode and decode(line), micros_at(record.timestamp), number)
         self.unknown += kind not in _NO_ACT
         return ()
 
@@ -128,7 +130,7 @@ class CodexParser(Parser):
             self._calls.may_ask = settings.approval_policy != "never"
         return [acts.Gauged(time, line, plain_name(settings.model))] if settings.model else ()
 
-    def _prompt(self, _payload: object, time: int, line: int) -> Sequence[Act]:
+    def _prompt(self, _payload: None, time: int, line: int) -> Sequence[Act]:
         self._worked = self._owes_reply = True
         if self._logs_turns:
             return [acts.Prompted(time, line)]
@@ -182,56 +184,55 @@ class CodexParser(Parser):
     def _goal(self, news: records.News, time: int, line: int) -> Sequence[Act]:
         return [acts.GoalChanged(time, line, news.goal is not None and news.goal.status == "blocked")]
 
-    def _item(self, completed: records.Completed, time: int, line: int) -> Sequence[Act]:
-        item = completed.item
-        if end_call := _CALL_ITEMS.get(item.type):
-            # An interrupted command is reported after its turn, and a person may run one too.
-            is_agent_s = self._in_turn and bytes(item.source) != b'"user_shell"'
-            return end_call(self._calls, item, time, line) if is_agent_s else ()
-        match item.type:
-            case "UserMessage":
-                return self._prompt(item, time, line)
-            case "AgentMessage":
-                asked = acts.PersonAsked(time, line, hash(item.id), False, _ASKS_AND_GOES_ON, blocking=False)
-                return [asked] if item.questions else ()
-            case "SubAgentActivity":
-                act = _SUBAGENT_ACTS.get(item.kind)
-                return [act(time, line, item.agent_thread_id)] if act and item.agent_thread_id else ()
-            case "CollabAgentToolCall":
-                act = _SUBAGENT_ACTS.get(item.tool)
-                return [act(time, line, child) for child in item.receiver_thread_ids] if act else ()
-        self.unknown += item.type not in _NO_ACT
-        return ()
+    def _call_ended(self, item: records.EndedCall, time: int, line: int) -> Sequence[Act]:
+        # An interrupted command is reported after its turn.
+        return self._calls.item_ended(item, time, line) if self._in_turn else ()
+
+    def _agent_message(self, item: records.AgentMessage, time: int, line: int) -> Sequence[Act]:
+        if not item.questions:
+            return ()
+        return [
+            acts.PersonAsked(time, line, hash(item.id), False, "request_user_input_async", blocking=False)
+        ]
+
+    def _subagent_activity(self, item: records.SubagentActivity, time: int, line: int) -> Sequence[Act]:
+        act = _SUBAGENT_ACTS.get(item.kind)
+        return [act(time, line, item.agent_thread_id)] if act and item.agent_thread_id else ()
+
+    def _subagent_call(self, item: records.SubagentCall, time: int, line: int) -> Sequence[Act]:
+        act = _SUBAGENT_ACTS.get(item.tool)
+        return [act(time, line, child) for child in item.receiver_thread_ids] if act else ()
 
 
 def _error_kind(error: records.Failure) -> str:
     if not isinstance(info := error.codex_error_info, dict):
         return plain_name(info or "")
     kind, status = next(iter(info.items()), ("", None))
-    return f"{plain_name(kind)} {(status and status.http_status_code) or ''}".strip()
+    code = status.http_status_code if isinstance(status, records.Status) else None
+    return f"{plain_name(kind)} {code or ''}".strip()
 
 
 def _payload(shape: Any) -> Callable[[bytes], Any]:
-    return decoder(records.Carrying[shape])
+    decode = decoder(records.Carrying[shape])
+    return lambda line: decode(line).payload
 
 
-_ASKS_AND_GOES_ON = "request_user_input_async"
-_CALL_ITEMS = {
-    "CommandExecution": Calls.command_ended,
-    "FileChange": Calls.edit_ended,
-    "McpToolCall": Calls.mcp_call_ended,
-}
+def _item(shape: Any) -> Callable[[bytes], Any]:
+    decode = decoder(records.Carrying[records.Completed[shape]])
+    return lambda line: decode(line).payload.item
+
+
 _SUBAGENT_ACTS: dict[str, type[acts.ChildStarted | acts.ChildEnded]] = {
     **dict.fromkeys(("started", "spawn_agent"), acts.ChildStarted),
     **dict.fromkeys(("completed", "close_agent"), acts.ChildEnded),
 }
 _Handler = Callable[[CodexParser, Any, int, int], Sequence[Act]]
 _HANDLERS: dict[str, tuple[Callable[[bytes], Any] | None, _Handler]] = {
-    "task_started": (_decode_turn_start, CodexParser._turn_started),
+    "task_started": (_payload(records.TurnStart), CodexParser._turn_started),
     "task_complete": (_payload(records.TurnEnd), CodexParser._turn_completed),
     "turn_aborted": (None, CodexParser._turn_aborted),
     "turn_context": (_payload(records.Settings), CodexParser._settings),
-    "user_message": (None, CodexParser._prompt),
+    **dict.fromkeys(("UserMessage", "user_message"), (None, CodexParser._prompt)),
     "message": (_payload(records.Message), CodexParser._message),
     **dict.fromkeys(
         ("reasoning", "web_search_call", "tool_search_call", "image_generation_call", "local_shell_call"),
@@ -245,5 +246,10 @@ _HANDLERS: dict[str, tuple[Callable[[bytes], Any] | None, _Handler]] = {
     "token_count": (_payload(records.TokenCount), CodexParser._count),
     "compacted": (None, CodexParser._compaction),
     "thread_goal_updated": (_payload(records.News), CodexParser._goal),
-    "item_completed": (_payload(records.Completed), CodexParser._item),
+    "CommandExecution": (_item(records.Command), CodexParser._call_ended),
+    "FileChange": (_item(records.Edit), CodexParser._call_ended),
+    "McpToolCall": (_item(records.McpCall), CodexParser._call_ended),
+    "AgentMessage": (_item(records.AgentMessage), CodexParser._agent_message),
+    "SubAgentActivity": (_item(records.SubagentActivity), CodexParser._subagent_activity),
+    "CollabAgentToolCall": (_item(records.SubagentCall), CodexParser._subagent_call),
 }

@@ -14,8 +14,12 @@ class Fields(Struct, gc=False):
     pass
 
 
-class Kind(Fields):
+class ItemKind(Fields):
     type: str = ""
+
+
+class Kind(ItemKind):
+    item: ItemKind | str | None = None
 
 
 class Line(Fields):
@@ -29,6 +33,10 @@ class Carrying(Struct, Generic[PayloadT], gc=False):
     """The same line again, once its kind is known."""
 
     payload: PayloadT
+
+
+class Completed(Struct, Generic[PayloadT], gc=False):
+    item: PayloadT
 
 
 class Header(Fields):
@@ -56,7 +64,7 @@ class Status(Fields):
 
 class Failure(Fields):
     message: str = ""
-    codex_error_info: str | dict[str, Status | None] | None = None
+    codex_error_info: str | dict[str, Status | str | None] | None = None
 
 
 class TurnEnd(Fields):
@@ -131,38 +139,46 @@ class Duration(Fields):
     nanos: Number = 0
 
 
-class Item(Fields):
-    """Kinds of item give one name to different things, so only what all agree on has a type."""
-
-    type: str
+class EndedCall(Fields):
     id: str = ""
-    status: Raw = Raw()
+    status: str | None = None
     duration: Duration | None = None
-    # A command.
-    command: Raw = Raw()
+
+
+class Command(EndedCall):
+    command: list[str] | str = ""
     cwd: Raw = Raw()
-    source: Raw = Raw()
+    source: str | None = None
     exit_code: Annotated[int, Meta(gt=-(2**32), lt=2**32)] | None = None
     aggregated_output: Raw = Raw()
-    # An edit.
+
+
+class Edit(EndedCall):
     changes: Raw = Raw()
     stderr: Raw = Raw()
-    # A call to an MCP server.
+
+
+class McpCall(EndedCall):
     server: Raw = Raw()
     tool: str = ""
     arguments: Raw = Raw()
     result: Raw = Raw()
     error: Raw = Raw()
-    # A message.
+
+
+class AgentMessage(Fields):
+    id: str = ""
     questions: list[Fields] | None = None
-    # A subagent.
+
+
+class SubagentActivity(Fields):
     kind: str = ""
-    agent_thread_id: str = ""
+    agent_thread_id: str | None = None
+
+
+class SubagentCall(Fields):
+    tool: str = ""
     receiver_thread_ids: list[str] = []
-
-
-class Completed(Fields):
-    item: Item
 
 
 class Goal(Fields):
