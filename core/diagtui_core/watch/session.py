@@ -14,10 +14,11 @@ from diagtui_core.errors import InputError
 from diagtui_core.evidence import Options
 from diagtui_core.formats.format import Format, Host
 from diagtui_core.instants import SECOND, Instant
-from diagtui_core.reading import Reading
+from diagtui_core.reading import Notice, Reading
 from diagtui_core.snapshot import Finding, Severity, View
 from diagtui_core.sources.opening import path_source
 from diagtui_core.watch.shelves import Shelf, Shelves
+from diagtui_core.wording.language import _
 from diagtui_core.wording.phrases import counted
 from diagtui_core.wording.redaction import plain_name
 
@@ -45,6 +46,10 @@ def log_in(reading: Reading) -> SessionLog | None:
     """None until it has been read to its end once, and if it cannot be."""
     evidence = reading.evidence
     return evidence if reading.loaded and not reading.failure and isinstance(evidence, SessionLog) else None
+
+
+def _bare_name(log: Path) -> str:
+    return log.name.partition(".")[0]
 
 
 class Session:
@@ -184,14 +189,16 @@ class Session:
             self.revision += not self.problem
             self.problem, paths = str(error), []
         named = self._named if member is self.root else None
-        # A file that the user named stands, even where its host has written a newer one in its place.
-        if not (
-            named
-            and (path := named.source.path)
-            and path.absolute() in found
-            and path.absolute() not in paths
-        ):
-            self._use(member, paths)
+        if named and named.source.path and (path := named.source.path.absolute()) not in paths:
+            # A file that the user named stands, even where its host has written a newer one in its place.
+            if path in found:
+                return
+            # It was archived, packed or unpacked.
+            if moved := next((new for new in paths if _bare_name(new) == _bare_name(path)), None):
+                named.source.close()
+                named.source = path_source(moved, follow=self._follow)
+                named.restart(Notice(now, _("The log was moved to {path}").format(path=moved)))
+        self._use(member, paths)
 
     def _use(self, member: Member, paths: list[Path]) -> None:
         known = {path.absolute(): r for r in member.readings if (path := r.source.path)}
