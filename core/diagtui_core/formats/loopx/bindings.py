@@ -16,7 +16,7 @@ from diagtui_core.sources.file import open_regular, signature_of
 
 # By the first word of a surface's name. Any other may be a session of any host.
 _HOSTS = {"codex": "codex", "deepseek": "dsh", "dsh": "dsh", "pi": "pi", "claude": "claude"}
-_OWN_HARNESS_HOME = ".local/.dsh-sessions"
+_OWN_HARNESS_LOGS = ".local/.dsh-sessions/sessions"
 ShapeT = TypeVar("ShapeT")
 
 
@@ -65,6 +65,7 @@ class Bindings:
         self.registries, self._roots = list(registries), list(roots)
         self._looked_at: int | None = None
         self._signatures: list[object] = []
+        self._last_whole: dict[Path, _Registry] = {}
         self._goals: dict[str, list[Binding]] = {}
         self._repos: dict[str, Path] = {}
         self._driven: dict[Path, tuple[object, _TurnSession | None]] = {}
@@ -75,7 +76,7 @@ class Bindings:
 
     def of(self, goal: str, now: int) -> list[Binding]:
         self._refresh(now)
-        own_home = self._repos[goal] / _OWN_HARNESS_HOME if goal in self._repos else None
+        own_home = self._repos[goal] / _OWN_HARNESS_LOGS if goal in self._repos else None
         driven = [
             Binding(run.session_id, _host_of(run.host or "codex"), own_home if run.host == "dsh" else None)
             for run in self._turn_sessions(goal)
@@ -88,13 +89,13 @@ class Bindings:
         self._looked_at, signatures = now, list(map(_signature, self.registries))
         if signatures != self._signatures:
             self._signatures, self._goals, self._repos = signatures, {}, {}
-            for path in self.registries:
-                self._take(_content(path))
+            for path, signature in zip(self.registries, signatures, strict=True):
+                # One that is caught half written must not unbind every session.
+                if registry := _registry_in(path) if signature else _Registry():
+                    self._last_whole[path] = registry
+                self._take(self._last_whole.get(path, _Registry()))
 
-    def _take(self, content: bytes) -> None:
-        # Some registries are a header and then the object.
-        parts = _decoded(content, list[Raw])
-        registry = _decoded(parts[-1] if parts else content, _Registry) or _Registry()
+    def _take(self, registry: _Registry) -> None:
         for goal in _each(registry.goals, _Goal):
             if is_public(goal.id, is_id):
                 threads = _each((goal.coordination or _Coordination()).thread_agent_bindings, _Thread)
@@ -118,6 +119,12 @@ class Bindings:
                             self._driven[path] = (signature, run)
                         if run:
                             yield run
+
+
+def _registry_in(path: Path) -> _Registry | None:
+    """Some are a header and then the object."""
+    parts = _decoded(content := _content(path), list[Raw])
+    return _decoded(parts[-1] if parts else content, _Registry)
 
 
 def _host_of(surface: str | None) -> str | None:
