@@ -58,14 +58,14 @@ class Reading:
         """Does some milliseconds of work, and says whether more is waiting. Never blocks for long."""
         if self.failure:
             return False
-        before = (self.source.trouble, self.source.remark, self.source.unfinished)
+        before = self._condition()
         try:
             self.busy = self._work(now)
         except StartOver as change:
             self.restart(Notice(now, change.notice) if change.notice else None)
         except InputError as error:
             self._fail(error)
-        if before != (self.source.trouble, self.source.remark, self.source.unfinished):
+        if before != self._condition():
             self.revision += 1
         return self.busy
 
@@ -115,6 +115,19 @@ class Reading:
             wall=now,
             live=live,
         )
+
+    def view_changes_at(self, now: int) -> int | None:
+        """When `view` will next differ, although nothing is written."""
+        written = self.source.modified
+        times = (
+            self._arrivals[0][0] + GRACE if self._arrivals else 0,
+            0 if written is None else written + self._options.thresholds.stall_micros,
+        )
+        return min((time for time in times if time > now), default=None)
+
+    def _condition(self) -> object:
+        source = self.source
+        return source.trouble, source.remark, source.unfinished, source.connected, source.modified
 
     def _open(self, picked: str | None) -> Evidence:
         evidence = formats.named(self.format).open(replace(self._options, path=self.source.path))

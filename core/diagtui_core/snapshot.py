@@ -232,6 +232,12 @@ class Snapshot(Struct, frozen=True, kw_only=True):
         return {label.replace(" ", "_"): n if isinstance(n, int) else str(n) for label, n in self.counts}
 
     @property
+    def worst_integrity(self) -> Integrity:
+        """Of the record and the logs. Beside a session's log, a ledger that does not exist is no flaw."""
+        statuses = [] if self.lacks_record and self.sessions_read else [self.integrity]
+        return max(statuses + [read.integrity for read in self.sessions_read], key=lambda status: status.rank)
+
+    @property
     def first_problem(self) -> Finding | None:
         """The earliest finding above info: by line within a file, by time between files."""
         firsts: dict[object, Finding] = {}

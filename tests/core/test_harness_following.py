@@ -116,7 +116,8 @@ def test_a_retry_is_no_answer_and_the_stall_is_announced_by_the_clock_alone(tmp_
     log_path(tmp_path).write_bytes(frame(header()) + frame(*OPENING, entry(2, "llm/retry", second=200)))
     monitor = Monitor(watching.board, watching.request.clock)
     early = watching.look(250)
-    assert (codes(early), early.lag, monitor.update()) == ({"model_retries"}, (2, 200 * SECOND), [])
+    assert (codes(early), early.lag) == ({"model_retries"}, (2, 200 * SECOND))
+    assert [(change.kind, change.findings) for change in monitor.update()] == [("started", ())]
     watching.read(52)
     assert [alert.findings[0].code for alert in monitor.update()] == ["model_stalled"]
     assert monitor.standings[watching.subject].outlook == "stuck"

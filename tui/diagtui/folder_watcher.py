@@ -1,70 +1,68 @@
-"""Wakes the feed when a folder changes. Only a shortcut: the feed's own look on each tick is the truth."""
+"""Says at once when a file changes. Only a shortcut: the board's own look on each tick is the truth."""
 
+import logging
+import os
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from pathlib import Path
-from threading import Event, Thread
-from typing import TYPE_CHECKING
+from itertools import islice
 
-if TYPE_CHECKING:
-    from watchfiles._rust_notify import RustNotify
+from watchdog import events
+from watchdog.observers import Observer
+from watchdog.observers.api import ObservedWatch
 
-# watchfiles wakes once a step and reports after one to two, so a short step buys latency with idle cost.
-_BUSY_STEP_MS = 8
-_QUIET_STEP_MS = 20
-_QUIET_AFTER_MS = 10_000
+# Each costs a sleeping thread.
 _MOST_FOLDERS = 256
+# Without a filter, our own reading would wake us.
+_WANTED: list[type[events.FileSystemEvent]] = [
+    events.FileModifiedEvent,
+    events.FileCreatedEvent,
+    events.FileMovedEvent,
+    events.FileDeletedEvent,
+    events.DirCreatedEvent,
+    events.DirDeletedEvent,
+]
+# Its warnings would be printed over the screen.
+logging.getLogger("watchdog").addHandler(logging.NullHandler())
 
 
-class FolderWatcher:
-    def __init__(self, wake: Callable[[], None]) -> None:
-        """`wake` is called from another thread."""
-        self._wake = wake
-        self._watched: frozenset[tuple[Path, int]] = frozenset()
-        self._stop = Event()
+class FolderWatcher(events.FileSystemEventHandler):
+    def __init__(self, changed: Callable[[str, bool], None]) -> None:
+        """`changed` is called from another thread, with a path and whether that name is new."""
+        self._changed = changed
+        self._watches: dict[tuple[str, int], ObservedWatch | None] = {}
+        self._deleted: set[str] = set()
+        self._observer = Observer()
+        self._observer.start()
 
-    def watch(self, folders: Iterable[Path]) -> None:
-        """A watch dies with its folder, so one that was recreated is watched anew."""
-        existing = set()
-        for folder in list(dict.fromkeys(folders))[:_MOST_FOLDERS]:
-            with suppress(OSError):
-                existing.add((folder, folder.stat().st_ino))
-        if existing != self._watched:
-            self.stop()
-            self._watched, self._stop = frozenset(existing), Event()
-            if existing:
-                names = [str(folder.absolute()) for folder, _ in existing]
-                Thread(target=self._listen, args=(names, self._stop)).start()
+    def watch(self, paths: Iterable[str]) -> bool:
+        """Takes the real paths of folders, and says whether any was not watched before."""
+        folders = dict.fromkeys(islice(filter(None, map(_with_inode, paths)), _MOST_FOLDERS))
+        deleted, self._deleted = self._deleted, set()
+        # A watch dies with its folder, and a new folder may get the same inode.
+        for folder in [folder for folder in self._watches if folder not in folders or folder[0] in deleted]:
+            if watch := self._watches.pop(folder):
+                self._observer.unschedule(watch)
+        new = [folder for folder in folders if folder not in self._watches]
+        for folder in new:
+            self._watches[folder] = None
+            # Without a watch, for want of permission, of inotify watches or of threads, the tick follows.
+            with suppress(OSError, RuntimeError):
+                self._watches[folder] = self._observer.schedule(self, folder[0], event_filter=_WANTED)
+        return bool(new)
 
     def stop(self) -> None:
-        self._stop.set()
-        self._watched = frozenset()
+        self._observer.stop()
 
-    def _listen(self, folders: list[str], stop: Event) -> None:
-        from watchfiles import Change
-
-        # Without a watch, for want of permission, of inotify instances or of a UTF-8 name, the tick follows.
-        with suppress(OSError, RuntimeError, UnicodeError), folder_notifier(folders) as notifier:
-            step = _QUIET_STEP_MS
-            while (changes := notifier.watch(0, step, _QUIET_AFTER_MS, stop)) not in ("stop", "signal"):
-                step = _QUIET_STEP_MS
-                if isinstance(changes, set):
-                    step = _BUSY_STEP_MS
-                    if any((Change.deleted, folder) in changes for folder in folders):
-                        self._watched = frozenset()
-                    self._wake()
+    def on_any_event(self, event: events.FileSystemEvent) -> None:
+        path = os.fsdecode(event.src_path)
+        if isinstance(event, events.DirDeletedEvent):
+            self._deleted.add(path)
+        self._changed(path, event.event_type == events.EVENT_TYPE_CREATED)
+        if event.dest_path:
+            self._changed(os.fsdecode(event.dest_path), True)
 
 
-def folder_notifier(folders: list[str]) -> "RustNotify":
-    """The documented backend of watchfiles' `watch`, which unlike it can change its step as it goes."""
-    # Loaded here, in the watching thread, so that the first frame does not wait for it.
-    from watchfiles._rust_notify import RustNotify
-
-    return RustNotify(
-        folders,
-        debug=False,
-        force_polling=False,
-        poll_delay_ms=300,
-        recursive=False,
-        ignore_permission_denied=True,
-    )
+def _with_inode(path: str) -> tuple[str, int] | None:
+    with suppress(OSError):
+        return path, os.stat(path).st_ino  # noqa: PTH116 - a Path for each costs more than the call
+    return None

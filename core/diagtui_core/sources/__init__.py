@@ -56,6 +56,10 @@ class Source(ABC):
         """Bytes that existed before we looked are still on their way."""
         return False
 
+    def is_still(self) -> bool:
+        """Surely `read` has nothing new to say. Far cheaper than asking it."""
+        return False
+
     def wait(self) -> bool:
         """Blocks until `read` has more to say. False at the end."""
         return False

@@ -76,6 +76,12 @@ class FileSource(Source):
             raise StartOver(comeback)
         return data
 
+    def is_still(self) -> bool:
+        try:
+            return signature_of(self.path.stat()) == self._read_to_end_at
+        except OSError:
+            return self.trouble is not None
+
     def read_line_at(self, offset: int) -> bytes:
         try:
             with open_regular(self.path) as file:

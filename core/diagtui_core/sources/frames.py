@@ -54,6 +54,9 @@ class FrameChain(Source):
             self._held.count(data)
         return data
 
+    def is_still(self) -> bool:
+        return self._file.is_still()
+
     def read_line_at(self, offset: int) -> bytes:
         return self._held.line_at(offset)
 

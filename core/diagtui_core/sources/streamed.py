@@ -59,6 +59,9 @@ class StreamedSource(Source):
         self.position += len(data)
         return data
 
+    def is_still(self) -> bool:
+        return self._ended
+
     def read_line_at(self, offset: int) -> bytes:
         return self._held.line_at(offset)
 

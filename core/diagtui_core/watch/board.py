@@ -1,17 +1,27 @@
-"""Many subjects at once: asks its finders for them, and reads them in turn."""
+"""Many subjects at once: asks its finders for them, and reads those that have something new."""
 
-from collections import deque
+import os
+from collections import OrderedDict
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from diagtui_core.watch.subject import Subject
+
+# Not every change shows in a subject's files: a new binding does not. Each look tries this many for such.
+_THOROUGH_PER_LOOK = 32
+# Enough for an ordinary log. A larger one then goes to the back of the line, and holds up no other.
+_STEPS_PER_TURN = 64
 
 
 class Finder(Protocol):
     @property
     def remark(self) -> str:
         """Something the user should know, such as that a limit left files out."""
+
+    @property
+    def complete(self) -> bool:
+        """It has given all that was there, so whatever it gives now has only just appeared."""
 
     def subjects(self, now: int) -> list[Subject]:
         """The same objects each time, the most recently written first."""
@@ -23,11 +33,28 @@ class Finder(Protocol):
         """In which a new file may appear."""
 
 
+class _Whereabouts(NamedTuple):
+    paths: list[Path | None]
+    # With links resolved, as a folder's watcher reports them.
+    files: set[str]
+    folders: set[str]
+
+
 class Board:
     def __init__(self, named: Sequence[Subject], finders: Sequence[Finder] = ()) -> None:
+        # Replaced when its members change, and never altered.
         self.subjects = list(named)
+        # Those that appeared while we watched.
+        self.newcomers: set[Subject] = set()
+        # Grows whenever `folders` may have changed.
+        self.layout = 0
         self._named, self._finders = named, finders
-        self._queue: deque[Subject] = deque()
+        # Each with the steps that it has had of its turn.
+        self._line: OrderedDict[Subject, int] = OrderedDict()
+        self._thorough_from = 0
+        self._awaited: set[Subject] = set()
+        self._whereabouts: dict[Subject, _Whereabouts] = {}
+        self._readers: dict[str, set[Subject]] = {}
         for subject in named:
             subject.keep_history(False)
 
@@ -39,43 +66,104 @@ class Board:
     def places(self) -> list[Path]:
         return [place for finder in self._finders for place in finder.places()]
 
-    def folders(self) -> list[Path]:
-        """Every folder in which a change may matter."""
-        searched = [folder for finder in self._finders for folder in finder.folders()]
-        return searched + [folder for subject in self.subjects for folder in subject.folders()]
+    def folders(self) -> list[str]:
+        """The real path of every folder in which a change may matter, the likeliest first."""
+        searched = [os.path.realpath(folder) for finder in self._finders for folder in finder.folders()]
+        latest_first = sorted(self._whereabouts, key=lambda subject: -subject.written)
+        return list(dict.fromkeys(searched + [f for s in latest_first for f in self._whereabouts[s].folders]))
+
+    def reads(self, path: str) -> bool:
+        return path in self._readers
+
+    def hear_of(self, path: str) -> None:
+        """A file has changed. Its subjects go first, and no other is looked at."""
+        for subject in self._readers.get(path, ()):
+            self.put_first(subject)
+
+    def put_first(self, subject: Subject) -> None:
+        if subject not in self._line or subject.loaded:
+            self._line[subject] = 0
+            self._line.move_to_end(subject, last=False)
 
     def look(self, now: int) -> None:
-        """Looks for new and vanished subjects, and lines every one up to be read."""
-        taken = {subject.record.source.path for subject in self._named} if self._finders else set()
-        found = [
-            s
-            for finder in self._finders
-            for s in finder.subjects(now)
-            if not taken or s.record.source.path not in taken
-        ]
-        before, self.subjects = set(self.subjects), [*self._named, *found]
-        for subject in found:
-            if subject not in before:
-                subject.keep_history(False)
-        for gone in before.difference(self.subjects):
-            gone.close()
-        waiting = set(self._queue)
-        self._queue.extend(subject for subject in self.subjects if subject not in waiting)
+        """Looks for new and vanished subjects, and lines up those that may have changed."""
+        self._find(now)
+        count = len(self.subjects)
+        for place, subject in enumerate(self.subjects, -self._thorough_from):
+            if place % count < _THOROUGH_PER_LOOK or not subject.is_still():
+                self._line.setdefault(subject, 0)
+        self._thorough_from = (self._thorough_from + _THOROUGH_PER_LOOK) % (count or 1)
 
-    def step(self, now: int) -> bool:
-        """Gives one subject a turn. A large file goes to the back of the line, and holds up no other."""
-        if self._queue and (subject := self._queue.popleft()).step(now):
-            self._queue.insert(len(self._queue) if (subject.progress or 0) < 1 else 0, subject)
-        return bool(self._queue)
+    def step(self, now: int, focus: Subject | None = None) -> bool:
+        """Does some milliseconds of one subject's work, and says whether more is waiting."""
+        line = self._line
+        subject = focus if focus and (focus.busy or focus in line) else next(iter(line), None)
+        if subject is None:
+            return False
+        if not subject.step(now):
+            line.pop(subject, None)
+        elif line.get(subject, 0) < _STEPS_PER_TURN:
+            line[subject] = line.get(subject, 0) + 1
+        else:
+            line[subject] = 0
+            line.move_to_end(subject)
+        self._locate(subject)
+        if subject in self._awaited and subject.has_looked:
+            self._awaited.remove(subject)
+            if not self._awaited:
+                self._find(now)
+        return bool(line)
 
     def read_all(self) -> None:
         """Reading one subject can bring another to light."""
         read: set[Subject] = set()
         while True:
-            self.look(0)
+            self._find(0)
             if read.issuperset(self.subjects):
                 return
             for subject in self.subjects:
                 if subject not in read:
                     subject.read_all()
             read.update(self.subjects)
+
+    def _find(self, now: int) -> None:
+        was_complete = all(finder.complete for finder in self._finders)
+        found = [subject for finder in self._finders for subject in finder.subjects(now)]
+        if found and (taken := {subject.record.source.path for subject in self._named}):
+            found = [subject for subject in found if subject.record.source.path not in taken]
+        if (subjects := [*self._named, *found]) != self.subjects:
+            before, self.subjects = set(self.subjects), subjects
+            for subject in found:
+                if subject not in before:
+                    subject.keep_history(False)
+                    self._line[subject] = 0
+                    if was_complete:
+                        self.newcomers.add(subject)
+            for gone in before.difference(subjects):
+                self._forget(gone)
+        if not all(finder.complete for finder in self._finders):
+            # What else there is depends on these.
+            self._awaited = {subject for subject in found if not subject.has_looked}
+
+    def _forget(self, subject: Subject) -> None:
+        subject.close()
+        self._unlist(subject)
+        self._line.pop(subject, None)
+        self.newcomers.discard(subject)
+
+    def _locate(self, subject: Subject) -> None:
+        paths = [reading.source.path for reading in subject.readings]
+        if subject not in self._whereabouts or self._whereabouts[subject].paths != paths:
+            self._unlist(subject)
+            files = {os.path.realpath(path) for path in paths if path}
+            folders = set(map(os.path.realpath, set(subject.folders())))
+            self._whereabouts[subject] = _Whereabouts(paths, files, folders)
+            for file in files:
+                self._readers.setdefault(file, set()).add(subject)
+
+    def _unlist(self, subject: Subject) -> None:
+        self.layout += 1
+        for file in self._whereabouts.pop(subject).files if subject in self._whereabouts else ():
+            self._readers[file].remove(subject)
+            if not self._readers[file]:
+                del self._readers[file]

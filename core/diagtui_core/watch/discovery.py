@@ -18,7 +18,9 @@ from diagtui_core.wording.language import _
 
 _SUFFIXES = (SUFFIX, ".jsonl", ".sse", ".gz", ".xz", ".zst", ".zstd")
 # Asking when a log was written costs some microseconds, and should take well under 1% of the time.
-_REST_PER_LOG = 1_000
+_REST_PER_LOG = 2_000
+# A session's host and id.
+Key = tuple[str, str]
 
 
 class Files:
@@ -54,21 +56,24 @@ class Files:
 class Sessions:
     """The sessions on some shelves. A subagent is part of its parent, and a bound session of its goal."""
 
-    def __init__(self, opener: Opener) -> None:
+    def __init__(self, opener: Opener, *, at_home: bool) -> None:
         self.remark = ""
-        self._opener = opener
-        self._looked_at: int | None = None
+        self._opener, self._at_home = opener, at_home
+        self._surveyed_at: int | None = None
         self._rest = 0
-        self._recent: dict[tuple[str, str], Path] = {}
-        self._found: dict[tuple[str, str], Subject] = {}
+        self._listed: dict[Shelf, dict[str, list[Path]]] = {}
+        # The current file of each recent session, and of those among them that are shown.
+        self._recent: dict[Key, Path] = {}
+        self._shown: dict[Key, Path] = {}
+        self._found: dict[Key, Subject] = {}
         self._is_subagent: dict[Path, bool] = {}
+        self._headless: set[Key] = set()
 
-    def among(self, shelves: list[Shelf], taken: set[tuple[str, str]], now: int) -> list[Subject]:
-        if self._looked_at is None or abs(now - self._looked_at) >= self._rest:
-            self._look(shelves, now)
+    def among(self, shelves: list[Shelf], taken: set[Key], now: int) -> list[Subject]:
+        self._look(shelves, now)
         self._found = {
-            key: self._found.get(key) or self._opener.file(path)
-            for key, path in self._recent.items()
+            key: self._found.get(key) or self._open(key, path)
+            for key, path in self._shown.items()
             if key not in taken
         }
         return self.known()
@@ -76,28 +81,48 @@ class Sessions:
     def known(self) -> list[Subject]:
         return list(self._found.values())
 
+    def _open(self, key: Key, path: Path) -> Subject:
+        subject = self._opener.file(path, key[0] if self._at_home else None)
+        subject.found_as = key
+        return subject
+
     def _look(self, shelves: list[Shelf], now: int) -> None:
+        """A new file is looked at at once. An old one, which may have been taken up again, now and then."""
+        listed, self._listed = self._listed, {shelf: shelf.logs(now) for shelf in shelves}
+        before, again, self._headless = self._recent, self._headless, set()
+        if self._surveyed_at is None or abs(now - self._surveyed_at) >= self._rest:
+            listed, self._surveyed_at = {}, now
+            self._rest = max(sum(map(len, self._listed.values())) * _REST_PER_LOG, SECOND // 4)
         oldest = self._opener.oldest() if self._opener.oldest else 0
-        recent, count = {}, 0
-        for shelf in shelves:
-            for id, paths in (logs := shelf.logs(now)).items():
-                # A subagent may work on while its parent's own file rests.
-                at_work = (subject := self._found.get((shelf.format.name, id))) and _written(
-                    subject
-                ) >= oldest
-                if at_work or max(map(written_at, paths)) >= oldest:
-                    path = _current(shelf, paths)
-                    if not self._of_a_subagent(shelf, path, id, logs):
-                        recent[path] = (shelf.format.name, id)
-            count += len(logs)
-        paths, self.remark = _most_recent(list(recent))
-        self._recent = {recent[path]: path for path in paths}
-        self._found = {
-            key: subject
-            for key, subject in self._found.items()
-            if any(reading.source.path == self._recent.get(key) for reading in subject.readings)
-        }
-        self._looked_at, self._rest = now, max(count * _REST_PER_LOG, SECOND // 4)
+        self._recent = {}
+        for shelf, logs in self._listed.items():
+            host, known = shelf.format.name, listed.get(shelf, {})
+            if known is logs and not again:
+                self._recent |= {key: path for key, path in before.items() if key[0] == host}
+                continue
+            for id, paths in logs.items():
+                key = (host, id)
+                is_same = known.get(id) == paths and key not in again
+                if path := before.get(key) if is_same else self._if_recent(shelf, key, logs, oldest):
+                    self._recent[key] = path
+        if self._recent != before:
+            keys = {path: key for key, path in self._recent.items()}
+            paths, self.remark = _most_recent(list(keys))
+            self._shown = {keys[path]: path for path in paths}
+        if self._recent != before or not listed:
+            self._found = {
+                key: subject
+                for key, subject in self._found.items()
+                if any(reading.source.path == self._shown.get(key) for reading in subject.readings)
+            }
+
+    def _if_recent(self, shelf: Shelf, key: Key, logs: dict[str, list[Path]], oldest: int) -> Path | None:
+        paths, subject = logs[key[1]], self._found.get(key)
+        # A subagent may work on while its parent's own file rests.
+        if not (subject and subject.written >= oldest) and max(map(written_at, paths)) < oldest:
+            return None
+        path = _current(shelf, paths)
+        return None if self._of_a_subagent(shelf, path, key[1], logs) else path
 
     def _of_a_subagent(self, shelf: Shelf, path: Path, id: str, logs: dict[str, list[Path]]) -> bool:
         if not shelf.host.header_names_parent or not shelf.format.parser:
@@ -108,7 +133,9 @@ class Sessions:
             source.close()
             if not ended:
                 # Its first line is on its way, and will tell.
-                return len(header) < limits.MIB // 8 and not source.trouble
+                if is_coming := len(header) < limits.MIB // 8 and not source.trouble:
+                    self._headless.add((shelf.format.name, id))
+                return is_coming
             with suppress(InputError, *DAMAGE):
                 parser.read(header, 1)
             self._is_subagent[path] = parser.parent in logs and parser.parent != id
@@ -121,7 +148,8 @@ class Folder:
     def __init__(self, opener: Opener, folder: Path) -> None:
         ledgers = [folder, folder / BY_GOAL, folder / LEDGER_FOLDER, folder / LEDGER_FOLDER / BY_GOAL]
         self._files = Files(opener, [folder], ledgers, self._is_loose)
-        self._sessions = Sessions(opener)
+        self.complete = False
+        self._sessions = Sessions(opener, at_home=False)
         self._shelves = [
             opener.logs.shelf(known.name, folder.absolute()) for known in formats.every() if known.host
         ]
@@ -132,6 +160,7 @@ class Folder:
         return self._files.remark or self._sessions.remark
 
     def subjects(self, now: int) -> list[Subject]:
+        self.complete = True
         return self._files.subjects(now) + self._sessions.among(self._shelves, set(), now)
 
     def _is_loose(self, path: Path) -> bool:
@@ -153,8 +182,13 @@ class Machine:
             [f / name for f in folders for name in ("", BY_GOAL)],
             lambda path: path.suffix == SUFFIX,
         )
-        self._sessions = Sessions(opener)
+        self._sessions = Sessions(opener, at_home=True)
         self._goals: dict[str, Subject] = {}
+        self._complete_with_consent: bool | None = None
+
+    @property
+    def complete(self) -> bool:
+        return self._complete_with_consent is self._opener.logs.agents
 
     @property
     def remark(self) -> str:
@@ -169,6 +203,7 @@ class Machine:
     def subjects(self, now: int) -> list[Subject]:
         opener, goals = self._opener, self._ledgers.subjects(now)
         if not opener.logs.agents:
+            self._complete_with_consent = False
             return goals
         files = {path.name for subject in goals if (path := subject.record.source.path)}
         self._goals = {
@@ -180,6 +215,7 @@ class Machine:
         if not all(subject.has_looked for subject in goals):
             # Until then, nobody knows which sessions are a goal's.
             return goals + self._sessions.known()
+        self._complete_with_consent = True
         taken = {(session.format.name, session.id) for subject in goals for session in subject.sessions}
         return goals + self._sessions.among(opener.logs.every_shelf(), taken, now)
 
@@ -200,7 +236,3 @@ def _current(shelf: Shelf, paths: list[Path]) -> Path:
     with suppress(InputError):
         return shelf.host.files_that_count(paths)[-1]
     return paths[-1]
-
-
-def _written(subject: Subject) -> int:
-    return max(reading.source.modified or 0 for reading in subject.readings)

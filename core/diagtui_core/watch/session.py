@@ -100,6 +100,15 @@ class Session:
         current = self.root.readings[-1] if self.root.readings else None
         return self.problem or (current.trouble.message if current and current.trouble else "")
 
+    @property
+    def is_at_work(self) -> bool:
+        """Its process may die, or begin to wait for a person, and no file of it would show that."""
+        return self._presence.writer is Liveness.ALIVE and self._has_open_turn
+
+    @property
+    def _has_open_turn(self) -> bool:
+        return any(member.log and member.log.head.turn for member in self.members.values())
+
     def look(self, now: int) -> None:
         """Finds new files. Those that it adds are yet to be read."""
         self._find_files(self.root, now)
@@ -212,8 +221,7 @@ class Session:
 
     def _is_time_to_ask(self, now: int) -> bool:
         revision = sum(reading.revision for reading in self.readings)
-        working = any(member.log and member.log.head.turn for member in self.members.values())
-        rest = _WHILE_WORKING if working or revision != self._asked_after else _AT_REST
+        rest = _WHILE_WORKING if self._has_open_turn or revision != self._asked_after else _AT_REST
         if self._asked_at is not None and abs(now - self._asked_at) < rest - SECOND // 10:
             return False
         self._asked_at, self._asked_after = now, revision

@@ -4,8 +4,9 @@ from msgspec import Struct
 
 from diagtui_core.activity import Activity, Outlook, State
 from diagtui_core.instants import SECOND
-from diagtui_core.snapshot import Snapshot, View
+from diagtui_core.snapshot import Finding, Integrity, Severity, Snapshot, View
 from diagtui_core.watch.subject import Subject
+from diagtui_core.wording.phrases import verbatim
 
 _HOUR = 3600 * SECOND
 _SPARKLINE_EVENTS = 2_000
@@ -21,6 +22,27 @@ class Standing(Struct, frozen=True):
     condition: str | None = None
     explanation: str = ""
     sparkline: tuple[int, ...] = ()
+    # In all of its files.
+    events: int = 0
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        if self.condition == "unreadable":
+            return (Finding("source_unreadable", Severity.ERROR, verbatim(self.explanation)),)
+        return self.snapshot.findings if self.snapshot else ()
+
+    @property
+    def integrity(self) -> Integrity | None:
+        return self.snapshot.worst_integrity if self.snapshot else None
+
+    @property
+    def states(self) -> dict[str | None, str]:
+        """By session, where logs were read. Otherwise the best word that the record has, under None."""
+        snapshot = self.snapshot
+        if snapshot and snapshot.sessions_read and self.events:
+            return {read.id: read.activity.state.value for read in snapshot.sessions_read}
+        activity = snapshot and snapshot.activity
+        return {None: self.condition or (activity.state if activity else self.outlook).value}
 
     @property
     def outlook(self) -> Outlook:
@@ -45,11 +67,7 @@ class Standing(Struct, frozen=True):
         if self.snapshot is None:
             return int(self.condition != "loading")
         worst = self.snapshot.worst_open
-        # Beside a session's log, a ledger that does not exist is no flaw.
-        flawed = self.snapshot.integrity.rank and not (
-            self.snapshot.sessions_read and self.snapshot.lacks_record
-        )
-        return max(worst.severity.rank if worst else 0, bool(flawed))
+        return max(worst.severity.rank if worst else 0, bool(self.snapshot.worst_integrity.rank))
 
     def attention(self, as_of: int) -> tuple[bool, int, int, int, int, str]:
         """Sorts trouble first; within it, what may still be running comes before what is long over."""
@@ -83,9 +101,9 @@ def standing_of(subject: Subject, view: View) -> Standing:
         return Standing(name, source, None, condition, trouble.message)
     snapshot, history = subject.snapshot(view), subject.evidence.history
     if history or subject.sessions or subject.joined.not_found:
-        return Standing(
-            name, source, snapshot, sparkline=history.sparkline(_SPARKLINE_EVENTS, SPARKLINE_WIDTH)
-        )
+        sparkline = history.sparkline(_SPARKLINE_EVENTS, SPARKLINE_WIDTH)
+        events = sum(len(reading.evidence.history) for reading in subject.readings)
+        return Standing(name, source, snapshot, sparkline=sparkline, events=events)
     if trouble or record.source.connected:
         return Standing(name, source, snapshot, "no_evidence", trouble.message if trouble else "nothing yet")
     if snapshot.identity:

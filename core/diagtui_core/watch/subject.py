@@ -20,6 +20,7 @@ from diagtui_core.watch.joining import Join, Joined
 from diagtui_core.watch.logs import Logs
 from diagtui_core.watch.portrait import Portrait
 from diagtui_core.watch.session import Member, Session, log_in
+from diagtui_core.wording.redaction import plain_name
 
 # Stands for the record itself among the things that can be picked.
 RECORD = "(record)"
@@ -39,10 +40,11 @@ class Subject:
         # No verdict stands before every file has been read to its end once.
         self.loaded = False
         self.busy = True
-        # It knows which sessions are its own, though it may still be reading them.
-        self.has_looked = False
+        # The host and the id, for a session that was found among its host's logs.
+        self.found_as: tuple[str, str] | None = None
         self._logs, self._join, self._follow = logs or Logs({}), join, follow
         self._own: Session | None = None
+        self._looked_with_consent: bool | None = None
         self._leading: str | None = None
         self._keep_history = True
         self._queue: deque[Reading] = deque()
@@ -58,6 +60,16 @@ class Subject:
         return list(dict.fromkeys([self.record, *(r for session in self.sessions for r in session.readings)]))
 
     @property
+    def has_looked(self) -> bool:
+        """It knows which sessions are its own, though it may still be reading them."""
+        return self._looked_with_consent is self._logs.agents
+
+    @property
+    def written(self) -> int:
+        """When the latest of its files was; 0 if that cannot be told."""
+        return max(reading.source.modified or 0 for reading in self.readings)
+
+    @property
     def name(self) -> str:
         """A goal goes by its id and a session by its own; anything else by the name that its user gave it."""
         source = self.record.source
@@ -65,6 +77,7 @@ class Subject:
             source.goal
             or source.title
             or (self._own and self._own.name)
+            or (self.found_as and plain_name(self.found_as[1]))
             or (self.record.loaded and self.record.evidence.goal)
         )
         # Addresses differ in their paths, which a narrow column would cut off.
@@ -112,6 +125,16 @@ class Subject:
         self.loaded = (self.loaded or not queue) and (self.record.loaded or self.record.failure is not None)
         self._note_changes()
         return self.busy
+
+    def is_still(self) -> bool:
+        """No file of it has changed, and no process of it is at work. Far cheaper than a step."""
+        if self.busy or not self.has_looked or not (self.record.failure or self.record.source.is_still()):
+            return False
+        for session in self.sessions:
+            others = (r for r in session.readings if r is not self.record and not r.failure)
+            if session.is_at_work or not all(reading.source.is_still() for reading in others):
+                return False
+        return True
 
     def read_all(self) -> None:
         """Reads to the end, for a command that answers once."""
@@ -219,7 +242,7 @@ class Subject:
         return Portrait(self.record, self._own, self.joined, only, view, lambda r: self.view_of(r, view))
 
     def _look(self, now: int) -> None:
-        record, self.has_looked = self.record, True
+        record, self._looked_with_consent = self.record, self._logs.agents
         if record.evidence.options.contract_only:
             return
         if log := log_in(record):

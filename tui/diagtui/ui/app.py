@@ -24,7 +24,8 @@ from diagtui.ui.widgets.toasts import say
 from diagtui_core.errors import InputError
 from diagtui_core.snapshot import Cell, Severity
 from diagtui_core.tables import Detail
-from diagtui_core.watch.monitor import Change, Monitor
+from diagtui_core.watch.changes import Change, Kind
+from diagtui_core.watch.monitor import Monitor
 from diagtui_core.watch.subject import Subject
 
 _TOASTS_AT_ONCE = 3
@@ -82,7 +83,7 @@ class Dashboard(TerminalApp, inherit_bindings=False):
     def _redraw(self) -> None:
         if not self.is_running or self.leaving:
             return
-        self._announce([change for change in self.monitor.update() if change.kind == "opened"])
+        self._announce([change for change in self.monitor.update() if change.kind is Kind.OPENED])
         self._front.redraw()
         self.tend_terminal(self.window_title)
 

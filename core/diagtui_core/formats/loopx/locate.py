@@ -201,6 +201,10 @@ class GoalSource(FileSource):
                 return b""
         return super().read()
 
+    def is_still(self) -> bool:
+        elsewhere = self.trouble and any(os.path.lexists(path) for pair in self._places for path in pair)
+        return not elsewhere and super().is_still()
+
     def folders(self) -> list[Path]:
         return [*super().folders(), *(path.parent for pair in self._places for path in pair)]
 

@@ -1,0 +1,165 @@
+"""What is news of one subject: the difference between what was last told of it and how it stands."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from enum import StrEnum
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from diagtui_core.activity import State
+from diagtui_core.snapshot import Finding, Severity
+from diagtui_core.watch.standing import Standing
+
+# An agent flips between these all the time.
+_AT_WORK = {State.MODEL_RUNNING, State.TOOL_RUNNING, State.RETRYING, State.BACKGROUND_RUNNING}
+# Its time is that of the latest event, and not of a beginning.
+_MOVING = "clock_ahead"
+
+# One kind of trouble in one agent, of which episode can follow episode.
+_Strand = tuple[str, str | None, str | None, str]
+
+
+class Kind(StrEnum):
+    STARTED = "started"
+    OPENED = "opened"
+    RESOLVED = "resolved"
+    ACTIVITY = "activity"
+    INTEGRITY = "integrity"
+
+
+class Change(Struct, frozen=True):
+    kind: Kind
+    name: str
+    standing: Standing
+    # The one that opened or was resolved. At the start: those that were open before we watched.
+    findings: tuple[Finding, ...] = ()
+    state: str | None = None
+    session: str | None = None
+
+
+class Story:
+    """What has been told of one subject. It goes by content, so reading a file again adds nothing."""
+
+    def __init__(self, standing: Standing, began: int) -> None:
+        """`began` is when the watching did."""
+        self.standing, self.name = standing, standing.name
+        self._began = began
+        self._open: dict[_Strand, list[Finding]] = {}
+        # What ended by this time has been seen before, in a file that has since lost its events.
+        self._seen_until = 0
+
+    def start(self, *, is_new: bool) -> list[Change]:
+        """The problems of a subject that has only just appeared are news."""
+        standing, (session, state) = self.standing, next(iter(self.standing.states.items()))
+        self.pass_over(standing)
+        problems = [finding for strand in self._open.values() for finding in strand]
+        started = Change(Kind.STARTED, self.name, standing, () if is_new else tuple(problems), state, session)
+        return [started, *(self._of(Kind.OPENED, finding) for finding in problems if is_new)]
+
+    def pass_over(self, standing: Standing) -> None:
+        self.standing = standing
+        self._open = _by_strand(finding for finding in standing.findings if finding.is_open_problem)
+
+    def is_ahead_of(self, standing: Standing) -> bool:
+        """Events have gone, and none has come: the file may be halfway through a rotation."""
+        told = self.standing
+        return standing.events < told.events and (standing.last_seen or 0) <= (told.last_seen or 0)
+
+    def go_on(self, standing: Standing) -> list[Change]:
+        before, self.standing = self.standing, standing
+        if standing.events:
+            self.name = standing.name
+        if standing.events < before.events:
+            self._seen_until = max(self._seen_until, before.last_seen or 0)
+        changes = list(self._findings(before)) if standing.findings != before.findings else []
+        states = before.states
+        changes += [
+            Change(Kind.ACTIVITY, self.name, standing, state=state, session=session)
+            for session, state in standing.states.items()
+            if _phase(state) != _phase(states.get(session))
+        ]
+        if (integrity := standing.integrity) and integrity.word != (
+            before.integrity and before.integrity.word
+        ):
+            changes.append(Change(Kind.INTEGRITY, self.name, standing, state=integrity.word))
+        return changes
+
+    def _findings(self, before: Standing) -> Iterator[Change]:
+        standing, told = self.standing, self._open
+        still_open = _by_strand(finding for finding in standing.findings if finding.is_open_problem)
+        ended = _by_strand(self._newly_ended(before))
+        self._open = {strand: list(findings) for strand, findings in still_open.items()}
+        for strand in told | ended | still_open:
+            fresh, over = still_open[strand], sorted(ended[strand], key=_end)
+            for old in told.get(strand, ()):
+                if same := _continuation(old, fresh, before.last_seen, one_ended=bool(over)):
+                    # It is told again only if it has got worse.
+                    if same.severity.rank <= old.severity.rank:
+                        fresh.remove(same)
+                elif not standing.events and old.code != "source_unreadable":
+                    # A file that is gone or empty resolves nothing.
+                    self._open.setdefault(strand, []).append(old)
+                else:
+                    yield self._of(Kind.RESOLVED, over.pop(0) if over else replace(old, resolved=True))
+            for finding in over:
+                yield self._of(Kind.OPENED, replace(finding, resolved=False, end_line=None, end_time=None))
+                yield self._of(Kind.RESOLVED, finding)
+            yield from (self._of(Kind.OPENED, finding) for finding in fresh)
+
+    def _newly_ended(self, before: Standing) -> Iterator[Finding]:
+        """Less those in the past of a record or a log that is only now being read."""
+        # As episodes are folded into one, it keeps the end of the latest.
+        known = {(_strand(f), mark) for f in before.findings if f.resolved for mark in _marks(f)}
+        joined = self.standing.states.keys() - before.states.keys() - {None}
+        since = self._seen_until if before.events else self._seen_until or self._began
+        for finding in self.standing.findings:
+            if not finding.resolved or finding.severity is Severity.INFO or finding.session in joined:
+                continue
+            is_known = any((_strand(finding), mark) in known for mark in _marks(finding))
+            if not is_known and (finding.end_time or finding.time or since + 1) > since:
+                yield finding
+
+    def _of(self, kind: Kind, finding: Finding) -> Change:
+        return Change(kind, self.name, self.standing, (finding,), session=finding.session)
+
+
+def _continuation(old: Finding, fresh: list[Finding], seen: int | None, *, one_ended: bool) -> Finding | None:
+    """Where a finding begins can move. Another episode begins after all that was seen while it was open."""
+    alike = [finding for finding in fresh if _start(finding) == _start(old)]
+    if alike or one_ended:
+        return min(alike, key=lambda finding: finding.phrase.template != old.phrase.template, default=None)
+    for finding in fresh:
+        if finding.code == _MOVING or finding.page == "integrity":
+            return finding
+        if _start(finding) < (max(seen or 0, _start(old)) if finding.time else _start(old)):
+            return finding
+    return None
+
+
+def _by_strand(findings: Iterator[Finding]) -> dict[_Strand, list[Finding]]:
+    strands = defaultdict(list)
+    for finding in findings:
+        strands[_strand(finding)].append(finding)
+    return strands
+
+
+def _strand(finding: Finding) -> _Strand:
+    return finding.code, finding.session, finding.subagent, finding.about
+
+
+def _start(finding: Finding) -> int:
+    """By time where there is one, since a rotation moves the lines."""
+    return finding.time or finding.subagent_line or finding.line or 0
+
+
+def _end(finding: Finding) -> int:
+    return finding.end_time or finding.end_line or _start(finding)
+
+
+def _marks(finding: Finding) -> tuple[object, object]:
+    return _end(finding), (_start(finding), finding.count)
+
+
+def _phase(state: str | None) -> str | None:
+    return "working" if state in _AT_WORK else state
