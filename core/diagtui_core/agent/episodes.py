@@ -1,5 +1,8 @@
 """Trouble as it comes and goes: where each spell began and ended, and what was spent inside."""
 
+from collections.abc import Iterable
+from itertools import pairwise
+
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -40,6 +43,13 @@ class Episode(Struct, frozen=True, gc=False):
     folded: int = 0
 
 
+class Stretch(Struct, frozen=True, gc=False):
+    start: Point
+    end: Point
+    # Where several were made one: the sound work between them.
+    spared: Spent
+
+
 class Episodes:
     """Part of a track. Its values are immutable, so a copy is cheap."""
 
@@ -49,7 +59,7 @@ class Episodes:
         self.open: dict[str, Episode] = {}
         self.resolved: dict[str, tuple[Episode, ...]] = {}
         # The wasteful episodes that are over, merged where they overlap.
-        self._stretches: tuple[tuple[Point, Point], ...] = ()
+        self._stretches: tuple[Stretch, ...] = ()
 
     def copy(self) -> "Episodes":
         twin = Episodes()
@@ -77,6 +87,8 @@ class Episodes:
         self.resolved[code] = past
         if episode.wasteful:
             self._stretches = _with_stretch(self._stretches, episode.began, ended)
+            if len(self._stretches) > _STRETCHES_KEPT:
+                self._stretches = _fewer(self._stretches, self.open.values())
 
     def reopen(self, code: str) -> None:
         """The trouble that seemed over last has come back."""
@@ -85,7 +97,7 @@ class Episodes:
 
     def wasted(self, ongoing: tuple[Point, Point] | None = None) -> Spent:
         stretches = _with_stretch(self._stretches, *ongoing) if ongoing else self._stretches
-        return sum((end.spent - start.spent for start, end in stretches), Spent())
+        return sum((s.end.spent - s.start.spent - s.spared for s in stretches), Spent())
 
 
 def _merged(older: Episode, newer: Episode) -> Episode:
@@ -93,17 +105,25 @@ def _merged(older: Episode, newer: Episode) -> Episode:
     return replace(newer, began=older.began, count=older.count + newer.count, folded=folded)
 
 
-def _with_stretch(
-    stretches: tuple[tuple[Point, Point], ...], start: Point, end: Point
-) -> tuple[tuple[Point, Point], ...]:
-    while stretches and stretches[-1][1].serial > start.serial:
-        earlier_start, earlier_end = stretches[-1]
-        start = earlier_start if earlier_start.serial < start.serial else start
-        end = earlier_end if earlier_end.serial > end.serial else end
-        stretches = stretches[:-1]
-    if len(stretches) >= _STRETCHES_KEPT:
-        # Only their sum still matters.
-        (first_start, first_end), (second_start, second_end) = stretches[:2]
-        summed = replace(first_end, spent=first_end.spent + second_end.spent - second_start.spent)
-        stretches = ((first_start, summed), *stretches[2:])
-    return (*stretches, (start, end))
+def _with_stretch(stretches: tuple[Stretch, ...], start: Point, end: Point) -> tuple[Stretch, ...]:
+    """The new one takes in those that it overlaps."""
+    before = [s for s in stretches if s.end.serial <= start.serial]
+    after = [s for s in stretches[len(before) :] if s.start.serial >= end.serial]
+    met = stretches[len(before) : len(stretches) - len(after)]
+    jutting = [s for s in met if s.start.serial < start.serial or s.end.serial > end.serial]
+    joined = Stretch(
+        min([start, *(s.start for s in jutting)], key=lambda point: point.serial),
+        max([end, *(s.end for s in jutting)], key=lambda point: point.serial),
+        sum((s.spared for s in jutting), Spent()),
+    )
+    return (*before, joined, *after)
+
+
+def _fewer(stretches: tuple[Stretch, ...], still_open: Iterable[Episode]) -> tuple[Stretch, ...]:
+    """Makes one of the oldest two that no open episode will come to cover in part."""
+    starts = [episode.began.serial for episode in still_open if episode.wasteful]
+    for index, (first, second) in enumerate(pairwise(stretches)):
+        if not any(first.start.serial < start < second.end.serial for start in starts):
+            spared = first.spared + second.spared + second.start.spent - first.end.spent
+            return (*stretches[:index], Stretch(first.start, second.end, spared), *stretches[index + 2 :])
+    return stretches

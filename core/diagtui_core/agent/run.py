@@ -92,6 +92,7 @@ def take(track: Track, act: Any) -> None:
         step(track, act)
     if progress:
         track.alive_at, track.alive_line = track.stamp, line
+        track.alive_mark = (track.serial, track.spent.model_time, track.spent.tool_time)
 
 
 def settled(track: Track, as_of: int) -> Track:

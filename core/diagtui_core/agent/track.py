@@ -73,6 +73,8 @@ class Track:
     # The last sign of progress.
     alive_at: int = 0
     alive_line: int = 0
+    # The serial, the model's time and the tools' time as they stood then.
+    alive_mark: tuple[int, int, int] = (0, 0, 0)
     turn: Turn | None = None
     last_turn: Turn | None = None
     turns: Log[Turn] = field(default_factory=Log)
@@ -94,8 +96,8 @@ class Track:
     context: int | None = None
     spent: Spent = field(default_factory=Spent)
     counts_tokens: bool = False
-    between_turns: Spent = field(default_factory=Spent)
-    # The most that any ended turn took.
+    # What the ended turns took together, and the most that any one did.
+    in_turns: Spent = field(default_factory=Spent)
     turn_peak: Size = field(default_factory=Size)
     over_time: Slices = field(default_factory=Slices)
     tools: dict[str, ToolRecord] = field(default_factory=dict)
@@ -192,7 +194,8 @@ class Track:
             self.share_out()
             turn.ended, turn.how = self.point(line, time), how
             self.turns.append(turn)
-            self.turn_peak = peak_of((self.turn_peak, (self.spent - turn.began.spent).size))
+            took = self.spent - turn.began.spent
+            self.in_turns, self.turn_peak = self.in_turns + took, peak_of((self.turn_peak, took.size))
             self.turn, self.last_turn, self.calls = None, turn, {}
             self.retries, self._asked = 0, False
             if self.asks:
@@ -232,8 +235,6 @@ class Track:
             spent.cached += tokens.cached
             spent.output += tokens.output
             self.over_time.add(act.time or self.stamp, tokens.input + tokens.cached + tokens.output)
-            if self.turn is None:
-                self.between_turns += Spent(tokens.requests, tokens.input, tokens.cached, tokens.output)
 
     def begin_call(self, act: acts.CallBegan) -> None:
         calls = self.calls
@@ -248,11 +249,13 @@ class Track:
             if not calls:
                 self._script_called = self._script_failed = False
             self.retries = 0
-            self.spent.calls += 1
-            record.spent.calls += 1
         if len(calls) >= limits.OPEN_CALLS:
             del calls[next(iter(calls))]
+        # Before it is counted, so that trouble which begins with this call includes it.
         began = self.point(act.line, act.time)
+        if not act.inner:
+            self.spent.calls += 1
+            record.spent.calls += 1
         calls[act.key] = Call(
             act.tool, act.role, act.digest, began, self._batch, act.timeout, act.inner, act.gated, act.time
         )
@@ -264,7 +267,7 @@ class Track:
             self.calls[act.key] = replace(call, gated=False, running_since=act.time)
             waited = act.time - max(call.running_since, self.stamp_before)
             if call.gated and isinstance(act, acts.CallStarted) and waited >= SECOND:
-                moved = min(waited, self.spent.tool_time - self._tool_mark.tool_time)
+                moved = min(waited, self.spent.tool_time - self.alive_mark[2])
                 self.spent.tool_time -= moved
                 self.spent.waiting_time += moved
 

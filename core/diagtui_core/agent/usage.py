@@ -62,7 +62,7 @@ class Turns:
         self._accounts = [(a, a.track.turns.copy(), a.track.turn) for a in accounts]
         counts = (len(ended) + bool(under_way) for _, ended, under_way in self._accounts)
         self._starts = list(accumulate(counts, initial=0))
-        between = sum_of(NO_TURN, (Part("", a.track.between_turns, a.known) for a in accounts))
+        between = sum_of(NO_TURN, (Part("", _between_turns(a.track), a.known) for a in accounts))
         self._between = between if between.spent != Spent() else None
         tracks = [account.track for account in accounts]
         unended = [between.spent, *(t.spent - t.turn.began.spent for t in tracks if t.turn)]
@@ -136,7 +136,7 @@ def usage_of(agents: Sequence[Agent], moment: Moment) -> Usage:
 def _account(agent: Agent, moment: Moment | None) -> _Account:
     """Without a moment, its clock stopped with its log."""
     track, stalled_from = agent.track, None
-    timed = track.knows.times and track.first_time > 0
+    timed = track.knows.times and (track.first_time > 0 or not track.steps)
     known = Known(
         Known.CALLS.value
         | Known.TOKENS.value * track.counts_tokens
@@ -166,6 +166,10 @@ def _wasted(track: Track, start: Point | None) -> Spent:
 def _troubled(account: _Account, spent: Spent) -> Part:
     """A record that lags can confirm no stall, and has only names to tell a loop by."""
     return Part("", spent, account.known if account.track.knows.live else Known.NOTHING)
+
+
+def _between_turns(track: Track) -> Spent:
+    return (track.turn.began.spent if track.turn else track.spent) - track.in_turns
 
 
 def _by_tool(account: _Account) -> list[Part]:

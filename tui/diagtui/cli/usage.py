@@ -42,7 +42,7 @@ def run(args: Namespace) -> int:
     if args.format == "json":
         about = {"format": snapshot.format, "goal_id": snapshot.name, "source": subject.record.source.name}
         when = {"as_of": args.as_of or args.until or iso(view.as_of.micros), "until": args.until}
-        say_json({**about, **when, **_as_json(usage), "notes": notes})
+        say_json({**about, **when, **usage_json(usage), "notes": notes})
         return 0
     as_of = view.as_of.micros
     facts = [
@@ -58,7 +58,7 @@ def run(args: Namespace) -> int:
     return 0
 
 
-def _as_json(usage: Usage) -> dict[str, Any]:
+def usage_json(usage: Usage) -> dict[str, Any]:
     slices = [
         {"from": time_json(s.start or None), "until": time_json(s.end or None), "tokens": s.tokens}
         for s in usage.over_time

@@ -21,13 +21,10 @@ _RETURN_TIME = 5 * SECOND
 
 def beginning(track: Track) -> Point:
     """Where the present silence began."""
-    now = track.point(track.alive_line, track.alive_at)
-    silent = track.stamp - track.alive_at
-    if call := track.main_call:
-        spent = replace(now.spent, tool_time=max(now.spent.tool_time - silent, 0))
-        return replace(now, line=call.began.line, serial=now.serial - 1, spent=spent)
-    spent = replace(now.spent, model_time=max(now.spent.model_time - silent, 0))
-    return replace(now, serial=now.serial - 1, spent=spent)
+    now, call = track.point(track.alive_line, track.alive_at), track.main_call
+    serial, model_time, tool_time = track.alive_mark
+    spent = replace(now.spent, model_time=model_time, tool_time=tool_time)
+    return replace(now, line=call.began.line if call else now.line, serial=serial, spent=spent)
 
 
 def ended(track: Track, act: Act) -> None:

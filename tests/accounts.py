@@ -1,0 +1,19 @@
+"""What must hold for every answer of `diagtui usage`."""
+
+BREAKDOWNS = ("by_turn", "by_tool", "by_model", "by_agent")
+TOKEN_KEYS = ("input_tokens", "cached_tokens", "output_tokens")
+
+
+def assert_adds_up(answer):
+    totals = answer["totals"]
+    for key, total in totals.items():
+        for breakdown in BREAKDOWNS:
+            known = [part[key] for part in answer[breakdown] if part[key] is not None]
+            assert min(known, default=0) >= 0, (breakdown, key)
+            assert known == [] if total is None else sum(known) == total, (breakdown, key)
+        troubled = answer["in_trouble"][key]
+        assert troubled is None or 0 <= troubled <= total, key
+    if totals["requests"] is None:
+        assert answer["over_time"] is None
+    else:
+        assert sum(part["tokens"] for part in answer["over_time"]) == sum(map(totals.get, TOKEN_KEYS))
