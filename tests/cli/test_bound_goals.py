@@ -130,8 +130,14 @@ def test_a_bound_session_without_a_log_is_never_healthy(diagtui, explain, home):
     assert diagtui(*check).code == 0
     for threads in ([thread_id(1), thread_id(9)], [thread_id(9)]):
         register(home, goal(*threads))
-        assert (explain()["sessions_not_found"], open_in(explain())[-1]) == ([thread_id(9)], "log_not_found")
+        assert (explain()["sessions_not_found"], open_in(explain())) == ([thread_id(9)], ["log_not_found"])
         assert diagtui(*check).code == 1
+
+
+def test_a_damaged_registry_is_named(explain, home):
+    (registry := register(home)).write_text('{"goals": [PRIVATE')
+    (said,) = [finding["message"] for finding in explain()["findings"] if finding["code"] == "log_not_found"]
+    assert (str(registry) in said, "PRIVATE" in said) == (True, False)
 
 
 def test_a_bound_log_that_cannot_be_read_says_why(explain, home):

@@ -1,6 +1,7 @@
 """From a record to the sessions whose logs belong beside it: those it names, and those bound to its goal."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from diagtui_core import formats
@@ -25,6 +26,7 @@ class Joined(NamedTuple):
     named: Sequence[Session] = ()
     bound: Sequence[Session] = ()
     not_found: Sequence[str] = ()
+    unreadable_registries: Sequence[Path] = ()
     # Bound, and left unopened: for want of consent, or because they are old.
     unasked: int = 0
     too_old: int = 0
@@ -75,6 +77,7 @@ class Joiner:
             joined = Joined(
                 bound=list(filter(None, sessions)),
                 not_found=[plain_name(name) for name, place in found.items() if not place],
+                unreadable_registries=self._bindings().unreadable if record.evidence.goal else (),
                 too_old=sessions.count(None),
             )
         elif bindings:

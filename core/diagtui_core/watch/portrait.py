@@ -82,6 +82,13 @@ class Portrait:
             for session, agent in self._present.items()
         }
         snapshot, verdicts = self._record_s_word()
+        if not self._own and (judged or self._not_found):
+            # A ledger that has nothing yet is no news beside a session's log, or the lack of one.
+            milder = (
+                replace(finding, severity=Severity.INFO) if finding.code == "no_observations" else finding
+                for finding in snapshot.findings
+            )
+            snapshot = replace(snapshot, findings=tuple(milder))
         if judged:
             snapshot = self._with_logs(snapshot, judged)
         verdicts += judged.values()
@@ -138,12 +145,7 @@ class Portrait:
             flawed = read[0].integrity.rank > snapshot.integrity.rank
             snapshot = replace(snapshot, integrity=read[0].integrity) if flawed else snapshot
             return replace(snapshot, findings=tuple(own_findings), sessions_read=read)
-        # A ledger that has nothing of a session yet is no news beside that session's log.
-        findings = [
-            replace(finding, severity=Severity.INFO) if finding.code == "no_observations" else finding
-            for finding in snapshot.findings
-            if finding.code != "session_not_found"
-        ]
+        findings = [finding for finding in snapshot.findings if finding.code != "session_not_found"]
         return replace(
             snapshot,
             findings=(*findings, *own_findings),
@@ -190,6 +192,12 @@ class Portrait:
                     session=name,
                 )
             yield Finding("log_not_found", Severity.WARNING, said, session=name, page="integrity")
+        for registry in self._joined.unreadable_registries:
+            said = phrase(
+                "LoopX's registry {file} cannot be read, so sessions bound to this goal may be missing.",
+                file=str(registry),
+            )
+            yield Finding("log_not_found", Severity.WARNING, said, page="integrity")
         for session in self._present:
             if why := session.why_unread:
                 said = phrase("Only a part of the session could be read: {cause}.", cause=why)

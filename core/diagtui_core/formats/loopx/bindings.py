@@ -83,6 +83,12 @@ class Bindings:
         ]
         return list({binding.session: binding for binding in (*self._goals.get(goal, ()), *driven)}.values())
 
+    @property
+    def unreadable(self) -> list[Path]:
+        """Registries that exist, and whose bindings are not known."""
+        present = zip(self.registries, self._signatures, strict=False)
+        return [path for path, signature in present if signature and path not in self._last_whole]
+
     def _refresh(self, now: int) -> None:
         if self._looked_at is not None and abs(now - self._looked_at) < SECOND // 2:
             return
@@ -91,7 +97,9 @@ class Bindings:
             self._signatures, self._goals, self._repos = signatures, {}, {}
             for path, signature in zip(self.registries, signatures, strict=True):
                 # One that is caught half written must not unbind every session.
-                if registry := _registry_in(path) if signature else _Registry():
+                if signature is None:
+                    self._last_whole.pop(path, None)
+                elif registry := _registry_in(path):
                     self._last_whole[path] = registry
                 self._take(self._last_whole.get(path, _Registry()))
 
