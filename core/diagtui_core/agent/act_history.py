@@ -18,6 +18,7 @@ _unpack = msgspec.msgpack.Decoder(list[reduce(or_, acts.KINDS)]).decode  # type:
 # So many events before a step back in time can be strays, and are pulled back into line.
 _STRAYS = 16
 _NAMED_LABELS = 10_000
+_SCRIPT, _YIELDED = Role.SCRIPT, Outcome.YIELDED
 
 _PLAIN_LABELS: dict[type[Act], Label] = {
     acts.Noted: Label("noted", tone=Tone.MUTED, routine=True),
@@ -102,11 +103,11 @@ class ActHistory(History[Label]):
         if isinstance(act, acts.CallBegan):
             if len(self._open) > 2 * _PAGE:
                 self._open.clear()
-            call = self._open[act.key] = (act.tool, act.inner, act.role is Role.SCRIPT)
+            call = self._open[act.key] = (act.tool, act.inner, act.role is _SCRIPT)
             key = (call, None)
         elif isinstance(act, acts.CallEnded):
             call = self._open.pop(act.key, ("", False, False))
-            if act.outcome is Outcome.YIELDED:
+            if act.outcome is _YIELDED:
                 self._open[act.key] = call
             key = (call, act.outcome, act.exit_code, act.code)
         else:

@@ -13,6 +13,7 @@ from diagtui_core.timeline.fold import Log
 UNNAMED = "(unnamed)"
 OTHERS = "(others)"
 REMEMBERED = 30
+_RUN = Role.RUN
 
 
 class Call(Struct, frozen=True, gc=False):
@@ -105,7 +106,7 @@ class Recent:
         return twin
 
     def remember(self, tried: Try) -> None:
-        if tried.call.role is Role.RUN:
+        if tried.call.role is _RUN:
             tried.news = tried.result not in self.results
         else:
             tried.repeat = tried.outcome in self.outcomes or (

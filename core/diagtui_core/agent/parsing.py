@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from functools import lru_cache
+from itertools import islice
 from typing import Annotated, Any, TypeVar
 
 import msgspec
@@ -26,13 +27,16 @@ _READS = re.compile(r"\s*(?:cd\s+\S+\s*&&\s*)?(?:cat|head|tail|nl|ls|tree|find|r
 _COMMAND_SEARCHED = 2_000
 _LONGEST_TIMEOUT = 10**15
 _ADDRESS = re.compile(rb"0x[0-9a-fA-F]+")
-# Only what the group takes is a count; clock times, dates and durations are passed over.
-_NUMBER = re.compile(
-    rb"(?=\d)(?:\d+(?:[:.T-]\d+)+"
-    rb"|\d+ ?(?:[mnu]?s|m|h|secs?|(?:milli)?seconds?|min(?:ute)?s?)(?![a-zA-Z])|(\d+))"
+# A number that is no part of a clock time, a date or a duration. Opening with a digit makes it fast.
+_COUNT = re.compile(
+    rb"[0-9](?<![0-9].)(?<![0-9][:.T-].)[0-9]*+"
+    rb"(?![:.T-][0-9]| ?(?:[mnu]?s|m|h|secs?|(?:milli)?seconds?|min(?:ute)?s?)(?![a-zA-Z]))"
 )
 _DIGITS = b"0123456789."
 _COUNTED_WORDS, _COUNTED_BYTES = 40, 1_000
+# Looking an enum's member up is slow, and these are wanted for every call.
+_READ, _EDIT, _RUN = Role.READ, Role.EDIT, Role.RUN
+_encode_sorted = msgspec.json.Encoder(order="sorted").encode
 
 
 class Parser(ABC):
@@ -53,11 +57,13 @@ class Parser(ABC):
 
 
 class Pending(dict[KeyT, ValueT]):
-    """What a parser remembers until its end comes, which it may never do. The oldest makes way."""
+    """What a parser remembers until its end comes, which it may never do. The oldest make way."""
 
     def put(self, key: KeyT, value: ValueT) -> None:
         if len(self) >= limits.OPEN_CALLS:
-            del self[next(iter(self))]
+            # Several at once, since finding a dict's first key means passing all that were deleted.
+            for oldest in list(islice(self, limits.OPEN_CALLS // 10 + 1)):
+                del self[oldest]
         self[key] = value
 
 
@@ -104,14 +110,16 @@ def command_role(command: object) -> Role:
         return Role.RUN
     if "sleep" in command and _SLEEPS.search(command, 0, _COMMAND_SEARCHED):
         return Role.WAIT
-    return Role.READ if _READS.fullmatch(command, 0, _COMMAND_SEARCHED) else Role.RUN
+    return _READ if _READS.fullmatch(command, 0, _COMMAND_SEARCHED) else _RUN
 
 
 def call_digest(tool: str, arguments: object, cosmetic: Iterable[str] = ()) -> int:
     """Equal for equal arguments, whatever the order of their keys."""
     if cosmetic and isinstance(arguments, dict):
-        arguments = {key: value for key, value in arguments.items() if key not in cosmetic}
-    return hash((tool, msgspec.json.encode(arguments, order="sorted")))
+        arguments = arguments.copy()
+        for key in cosmetic:
+            arguments.pop(key, None)
+    return hash((tool, _encode_sorted(arguments)))
 
 
 def result_digest(result: bytes, role: Role = Role.RUN) -> int:
@@ -120,11 +128,11 @@ def result_digest(result: bytes, role: Role = Role.RUN) -> int:
     A pattern over all of a long result would take far longer than reading it. So digits are dropped
     throughout, and counts such as "3 failed" are told apart near the end, where summaries stand.
     """
-    if role is Role.READ or role is Role.EDIT:
+    if role is _READ or role is _EDIT:
         return hash(result) or 1
-    if b"0x" in result:
-        result = _ADDRESS.sub(b"", result)
+    result = _ADDRESS.sub(b"", result)
     # The end is measured in words, since its length in bytes varies with the durations in it.
-    words = result[-_COUNTED_BYTES:].rsplit(b" ", _COUNTED_WORDS)
-    counts = filter(None, _NUMBER.findall(b" ".join(words[-_COUNTED_WORDS:])))
+    end = result[-_COUNTED_BYTES:]
+    words = end.rsplit(b" ", _COUNTED_WORDS)
+    counts = _COUNT.findall(end, len(words[0]) if len(words) > _COUNTED_WORDS else 0)
     return hash((result.translate(None, _DIGITS), *counts))

@@ -43,7 +43,9 @@ def field_name(key: str) -> str:
 
 def plain_name(text: str) -> str:
     """A tool, model, code or id from a session log. A model can choose these, so a sentence is withheld."""
-    return _screened_name(text) if _PLAIN_NAME.fullmatch(text) else text and WITHHELD
+    return _short_name(text) if len(text) <= _LONGEST_SHOWN else WITHHELD
 
 
-_screened_name = lru_cache(maxsize=1024)(screened)
+@lru_cache(maxsize=1024)
+def _short_name(text: str) -> str:
+    return screened(text) if _PLAIN_NAME.fullmatch(text) else text and WITHHELD

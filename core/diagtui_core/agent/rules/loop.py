@@ -38,11 +38,13 @@ def detect(recent: Recent, tried: Try, key: int, thresholds: Thresholds) -> Hit 
             return Hit(CODE, began, steps, call.tool, key, frozenset({key}), case)
     if not call.digest:
         return None
-    rounds, tries = max(thresholds.loop_rounds, least), max(thresholds.loop_tries, least)
-    if recent.outcomes.count(tried.outcome) >= rounds and (hit := _cycle(recent, rounds)):
-        return hit
-    if recent.calls.count(call.digest) >= tries and (hit := _tries_in_vain(recent, tried, tries)):
-        return hit
+    # Most calls are new, and can be in no cycle.
+    if (made := recent.calls.count(call.digest)) > 1:
+        rounds, tries = max(thresholds.loop_rounds, least), max(thresholds.loop_tries, least)
+        if recent.outcomes.count(tried.outcome) >= rounds and (hit := _cycle(recent, rounds)):
+            return hit
+        if made >= tries and (hit := _tries_in_vain(recent, tried, tries)):
+            return hit
     return _nothing_new(recent, max(thresholds.loop_repeats, least)) if tried.repeat else None
 
 

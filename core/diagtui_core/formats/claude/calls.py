@@ -23,6 +23,7 @@ _COSMETIC = dict.fromkeys((*_SHELLS, "Agent", "Task"), ("description", "timeout"
 # An open call of one of these waits for a person: for an approval, or not.
 _ASKS = {"ExitPlanMode": True, "exit_plan_mode": True, "AskUserQuestion": False}
 _JOB_IDS = ("task_id", "bash_id", "shell_id")
+_DELEGATE, _OTHER, _OK = Role.DELEGATE, Role.OTHER, Outcome.OK
 _OVER = ("completed", "failed", "killed", "stopped")
 
 # Texts are searched as they were written, still escaped, and only near their start.
@@ -50,11 +51,11 @@ class Calls:
     def begin(self, block: Block, time: int, line: int) -> list[Act]:
         tool, key, timeout = plain_name(block.name), hash(block.id), 0
         named = block.input if isinstance(block.input, dict) else {}
-        role = command_role(named.get("command")) if tool in _SHELLS else _ROLES.get(tool, Role.OTHER)
+        role = command_role(named.get("command")) if tool in _SHELLS else _ROLES.get(tool, _OTHER)
         if "timeout" in named and (tool in _SHELLS or tool in _JOB_POLLS):
             timeout = timeout_of(named["timeout"], 1000)
         digest = call_digest(block.name, block.input, _COSMETIC.get(tool, ()))
-        gated = not self._early.pop(block.id, False) and role is not Role.DELEGATE
+        gated = not self._early.pop(block.id, False) and role is not _DELEGATE
         self.open.put(block.id, (tool, role, named if tool in _BOOKKEEPING else {}))
         began = acts.CallBegan(time, line, key, tool, role, digest, timeout, False, gated)
         return [began, acts.PersonAsked(time, line, key, _ASKS[tool], tool)] if tool in _ASKS else [began]
@@ -70,16 +71,16 @@ class Calls:
         tool, role, named = self.open.pop(call)
         if block.is_error or record.tool_call_ended == "end_unknown":
             return _ended_badly(hash(call), text, role, record, time, line)
-        found: list[Act] = [acts.CallEnded(time, line, hash(call), Outcome.OK, result_digest(text, role))]
+        found: list[Act] = [acts.CallEnded(time, line, hash(call), _OK, result_digest(text, role))]
         details = record.details if isinstance(record.details, Details) else _NO_DETAILS
-        if role is Role.DELEGATE and isinstance(details.agent_id, str):
+        if role is _DELEGATE and isinstance(details.agent_id, str):
             if details.status == "async_launched":
                 found += self._begin_job(call, details.agent_id, time, line, agent=True)
             else:
                 found.append(acts.ChildEnded(time, line, details.agent_id))
         elif details.background_task_id:
             found += self._begin_job(call, str(details.background_task_id), time, line)
-        elif role is Role.OTHER and (moved := _MOVED.match(text, 0, _START)):
+        elif role is _OTHER and (moved := _MOVED.match(text, 0, _START)):
             found += self._begin_job(call, (moved[1] or b"").decode(), time, line)
         elif tool in _BOOKKEEPING:
             found += _BOOKKEEPING[tool](self, named, details, time, line)

@@ -5,6 +5,7 @@ Requests are written at once and messages a moment later, so a request can overt
 
 import re
 from collections.abc import Callable, Sequence
+from datetime import UTC, datetime, timedelta
 
 from msgspec import ValidationError
 
@@ -12,7 +13,7 @@ from diagtui_core.agent import acts
 from diagtui_core.agent.acts import Act, Ending, Tokens
 from diagtui_core.agent.parsing import Parser, Pending, decoder
 from diagtui_core.formats.claude.calls import Calls
-from diagtui_core.formats.claude.records import Failure, Kind, Line, Message
+from diagtui_core.formats.claude.records import Block, Failure, Kind, Line, Message
 from diagtui_core.instants import SECOND
 from diagtui_core.wording.redaction import plain_name
 
@@ -29,6 +30,8 @@ _LOCAL = ("<command-name>", "<local-command-", "<bash-input>", "<bash-stdout>", 
 _NOTIFICATION = "<task-notification>"
 _SYNTHETIC = "<synthetic>"
 _RESETS_AT = re.compile(r"usage limit reached\|([0-9]{10})\b")
+_EPOCH, _MICROSECOND = datetime.fromtimestamp(0, UTC), timedelta(microseconds=1)
+_A_TEXT = [Block("text")]
 _NO_TOKENS = Tokens(0, 0, 0)
 _decode_line, _decode_kind = decoder(Line), decoder(Kind)
 
@@ -70,7 +73,7 @@ class ClaudeParser(Parser):
             return ()
         if record.forked_from:
             return ()
-        time = round(record.timestamp.timestamp() * 1000) * 1000 if record.timestamp else 0
+        time = (record.timestamp - _EPOCH) // _MICROSECOND if record.timestamp is not None else 0
         if self._warming_up or (record.is_sidechain and not self._sidechain):
             # Nobody waits for a warm-up, and version 1 wrote its subagents into their parent's log.
             return self._charge(record.message, time, number) if record.message else ()
@@ -169,22 +172,12 @@ class ClaudeParser(Parser):
         if record.request_ref and (self._first_request is None or time < self._first_request):
             self._copying, self._held = True, None
             return () if self._asked else self._end(acts.TurnEnded(self._turn or 0, line, Ending.UNKNOWN))
-        found: list[Act] = []
         is_new = message.id not in self._charged
-        if is_new:
-            if self._turn is None or self._copying:
-                found = self._go_on(time, line)
-            self._reply, self._reply_called, self._prompt_due = message.id, False, False
-            if time >= self._asked:
-                self._asked = 0
-            self._calls.open.clear()
-            tokens = _tokens(message)
-            self._charged.put(message.id or str(line), tokens or _NO_TOKENS)
-            found.append(acts.ModelAnswered(time, line, plain_name(message.model), tokens))
-        elif message.id != self._reply:
+        if not is_new and message.id != self._reply:
             return self._charge(message, time, line)
-        spoke = isinstance(message.content, str)
-        for block in () if isinstance(message.content, str) else message.content:
+        found = self._answer(message, time, line) if is_new else []
+        spoke = False
+        for block in _A_TEXT if isinstance(message.content, str) else message.content:
             if block.type == "tool_use":
                 if self._turn is None:
                     found += self._go_on(time, line)
@@ -194,13 +187,26 @@ class ClaudeParser(Parser):
                 spoke = True
         if not is_new:
             found += self._charge(message, time, line)
-        if self._reply_called or self._turn is None:
+        if self._reply_called:
             return found
         stopped = message.stop_reason in ("end_turn", "stop_sequence")
         if stopped and spoke:
             found += self._end(acts.TurnEnded(time, line))
-        elif stopped or (spoke and message.stop_reason is None):
+        elif self._turn is not None and (stopped or (spoke and message.stop_reason is None)):
+            # Its text may be yet to come. In older versions, a call may be.
             found.append(acts.TurnEnded(time, line, tentative=True))
+        return found
+
+    def _answer(self, message: Message, time: int, line: int) -> list[Act]:
+        found = self._go_on(time, line) if self._turn is None or self._copying else []
+        self._reply, self._reply_called, self._prompt_due = message.id, False, False
+        if time >= self._asked:
+            self._asked = 0
+        if self._calls.open:
+            self._calls.open.clear()
+        tokens = _tokens(message)
+        self._charged.put(message.id or str(line), _NO_TOKENS if tokens is None else tokens)
+        found.append(acts.ModelAnswered(time, line, plain_name(message.model), tokens))
         return found
 
     def _charge(self, message: Message, time: int, line: int) -> list[Act]:

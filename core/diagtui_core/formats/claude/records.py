@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from msgspec import Meta, Raw, Struct, field
 
 Number = Annotated[int, Meta(ge=0, lt=2**48)]
+Time = Annotated[datetime, Meta(tz=True)]
 
 
 class Fields(Struct, rename="camel", gc=False):
@@ -70,7 +71,7 @@ class Line(Kind):
     agent_id: str | None = None
     is_sidechain: bool = False
     version: str | None = None
-    timestamp: datetime | None = None
+    timestamp: Time | None = None
     forked_from: Raw = Raw()
     message: Message | None = None
     # user
@@ -102,7 +103,7 @@ class Opening(Fields):
     """What is read of a file to learn whose it is, or when it began."""
 
     session_id: str | None = None
-    timestamp: datetime | None = None
+    timestamp: Time | None = None
 
 
 class AgentMeta(Fields):
