@@ -236,3 +236,8 @@ def test_a_lost_request_does_not_make_its_reply_a_copy(log):
     log.step(use()).line("api-request", keep="damaged").reply(text(), stop="end_turn", requestRef="lost")
     evidence = read(log.path.read_bytes())
     assert (evidence.receipt()["unreadable_lines"], evidence.head.spent.requests) == (1, 2)
+
+
+def test_a_log_that_opens_with_another_sessions_lines_keeps_its_own_id(tmp_path):
+    copied = Log(tmp_path / "resumed.jsonl", old=True, sessionId="earlier").user().finish()
+    assert Log(copied.path, old=True, second=60).user().seen().session == SESSION

@@ -26,7 +26,7 @@ def process_state(pid: int, started: str, namespace: str) -> Liveness:
     `started` is in clock ticks since boot, and `namespace` ends in the name of its PID namespace.
     """
     try:
-        if not (started and namespace.endswith(str((PROC / "self/ns/pid").readlink()))):
+        if not (started and namespace.endswith(os.readlink(f"{PROC}/self/ns/pid"))):  # noqa: PTH115 - faster
             return Liveness.UNKNOWN
     except OSError:
         return Liveness.UNKNOWN

@@ -40,7 +40,8 @@ class ClaudeParser(Parser):
     def __init__(self) -> None:
         super().__init__()
         self._calls = Calls()
-        self._raw_version: str | None = None
+        self._written_by: str | None = None
+        self._written_for: str | None = None
         # Whether this is a subagent's log, once its first message has said.
         self._sidechain: bool | None = None
         # When the open turn began.
@@ -65,12 +66,14 @@ class ClaudeParser(Parser):
             if (kind := _decode_kind(line).type) in _HANDLERS:
                 raise
             record = Line(kind)
-        if self._sidechain is None or record.version != self._raw_version:
+        if record.version != self._written_by or record.session_id != self._written_for:
             self._identify(record)
         handle = _HANDLERS.get(record.type)
         if handle is None:
             self.unknown += record.type not in _NO_ACT
             return ()
+        if self._sidechain is None and record.message:
+            self._sidechain = record.is_sidechain
         if record.forked_from:
             return ()
         time = (record.timestamp - _EPOCH) // _MICROSECOND if record.timestamp is not None else 0
@@ -80,13 +83,14 @@ class ClaudeParser(Parser):
         return handle(self, record, time, number)
 
     def _identify(self, record: Line) -> None:
+        """The latest counts, since copied lines may bear another session's id."""
+        self._written_by, self._written_for = record.version, record.session_id
         if record.version:
-            self._raw_version, self.version = record.version, plain_name(record.version)
-        if self._sidechain is None:
-            self.session = record.agent_id or record.session_id or self.session
-            self.parent = record.session_id if record.agent_id else None
-            if record.type in ("user", "assistant"):
-                self._sidechain = record.is_sidechain
+            self.version = plain_name(record.version)
+        if record.agent_id and self._sidechain is not False:
+            self.session, self.parent = record.agent_id, record.session_id
+        elif record.session_id and not self.parent:
+            self.session = record.session_id
 
     def _begin(self, time: int, line: int, *, prompted: bool) -> list[Act]:
         self._turn, self._prompt_due, self._asked, self._commanded = time, False, 0, False

@@ -16,8 +16,8 @@ _decode_process = decoder(Process)
 
 
 def presence(log: Path, session: str) -> Presence:
-    projects = log.parent.parent
-    processes = _registry(projects.parent).of(session) if projects.name == "projects" else []
+    registry = _registry_beside(log)
+    processes = registry.of(session) if registry else []
     if not processes:
         return Presence()
     # A process that was killed leaves its file beside that of the one which resumes.
@@ -36,13 +36,16 @@ class _Registry:
     def __init__(self, home: Path) -> None:
         self._folder = home / "sessions"
         self._rounds = Rounds(self._folder)
+        self._paths: dict[str, Path] = {}
         self._files: dict[str, list[Path]] = {}
 
     def of(self, session: str) -> list[Process]:
         if self._rounds.due(session):
+            names = [name for name in names_in(self._folder) if name.endswith(".json")][: limits.FILES]
+            self._paths = {name: self._paths.get(name) or self._folder / name for name in names}
             self._files = defaultdict(list)
-            for name in names_in(self._folder)[: limits.FILES]:
-                if name.endswith(".json") and (process := _process_in(path := self._folder / name)):
+            for path in self._paths.values():
+                if process := _process_in(path):
                     self._files[process.session_id].append(path)
         processes = map(_process_in, self._files.get(session, ()))
         return [process for process in processes if process and process.session_id == session]
@@ -58,3 +61,9 @@ def _read(path: Path, _version: Signature) -> Process | None:
 
 
 _registry = lru_cache(maxsize=limits.FILES)(_Registry)
+
+
+@lru_cache(maxsize=limits.FILES)
+def _registry_beside(log: Path) -> _Registry | None:
+    projects = log.parent.parent
+    return _registry(projects.parent) if projects.name == "projects" else None
