@@ -176,6 +176,11 @@ def test_a_process_killed_in_a_request_is_no_stall_or_retry_once_resumed(log, re
     assert log.seen().activity.turn == 2
 
 
+def test_the_time_between_a_kill_and_a_resume_is_nobodys(log):
+    log.step(use(), error=True, toolCallEnded="end_unknown", after=HOUR)
+    assert (log.told(), log.spent().tool_time) == (["idle", "exited_mid_turn"], 0)
+
+
 def compact(log, trigger):
     return log.line(
         "system", subtype="compact_boundary", compactMetadata={"trigger": trigger, "postTokens": 7}

@@ -151,7 +151,8 @@ _BOOKKEEPING = {
 
 def _ended_badly(key: int, text: bytes, role: Role, record: Line, time: int, line: int) -> list[Act]:
     if record.tool_call_ended == "end_unknown":
-        return [acts.CallEnded(time, line, key, Outcome.DROPPED, code=acts.LOST)]
+        # Its time is that of the resume, and nothing ran until then.
+        return [acts.CallEnded(0, line, key, Outcome.DROPPED, code=acts.LOST)]
     if record.tool_denial_kind in ("user-rejected", "interrupted") or _REFUSAL.match(text):
         return [acts.CallEnded(time, line, key, Outcome.DROPPED), acts.Prompted(time, line)]
     exit_code = int(found[1]) if (found := _EXIT_CODE.match(text)) else None
