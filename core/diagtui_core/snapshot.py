@@ -232,9 +232,14 @@ class Snapshot(Struct, frozen=True, kw_only=True):
         return {label.replace(" ", "_"): n if isinstance(n, int) else str(n) for label, n in self.counts}
 
     @property
+    def logs_stand_in(self) -> bool:
+        """Beside a session's log, a ledger that does not exist is no flaw."""
+        return self.lacks_record and bool(self.sessions_read)
+
+    @property
     def worst_integrity(self) -> Integrity:
-        """Of the record and the logs. Beside a session's log, a ledger that does not exist is no flaw."""
-        statuses = [] if self.lacks_record and self.sessions_read else [self.integrity]
+        """Of the record and the logs."""
+        statuses = [] if self.logs_stand_in else [self.integrity]
         return max(statuses + [read.integrity for read in self.sessions_read], key=lambda status: status.rank)
 
     @property

@@ -1,8 +1,23 @@
 """What an agent is doing, in the words that the screens and the plain commands share."""
 
-from diagtui_core.activity import Activity
-from diagtui_core.snapshot import Snapshot
+from diagtui_core.activity import Activity, Outlook
+from diagtui_core.snapshot import Snapshot, Tone
+from diagtui_core.wording.language import N_, _
 from diagtui_core.wording.text import age, elapsed, plural
+
+# Each has a sign of its own, for a terminal without colour.
+_OUTLOOKS = {
+    Outlook.STUCK: ("▲", N_("stuck"), Tone.ERROR),
+    Outlook.NEEDS_YOU: ("◆", N_("needs you"), Tone.WARNING),
+    Outlook.STOPPED: ("■", N_("stopped"), Tone.ERROR),
+    Outlook.WORKING: ("●", N_("working"), Tone.OK),
+    Outlook.CANNOT_TELL: ("?", N_("cannot tell"), Tone.INFO),
+    Outlook.IDLE: ("○", N_("idle"), Tone.MUTED),
+}
+
+
+def outlook_word(outlook: Outlook) -> str:
+    return _(_OUTLOOKS[outlook][1])
 
 
 def counts_told(snapshot: Snapshot, separator: str) -> str:

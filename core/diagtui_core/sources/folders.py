@@ -56,12 +56,17 @@ def _listed(folder: str, known: _Listing, now: int) -> _Listing:
         if signature == known.signature:
             return known
         with os.scandir(folder) as found:
-            entries = [(entry.path, entry.is_dir()) for entry in found if not entry.name.startswith(".")]
+            entries = [(entry.path, _is_folder(entry)) for entry in found if not entry.name.startswith(".")]
     except OSError:
         return _NOTHING
     settled = abs(now - status.st_mtime_ns // 1000) >= _SETTLING
     files = sorted(path for path, is_folder in entries if not is_folder)
     return _Listing(signature if settled else None, files, [path for path, is_folder in entries if is_folder])
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    """A link that cannot be followed must not hide its neighbours."""
+    return os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()  # noqa: PTH112 - Path.is_dir can raise
 
 
 def written_at(path: Path) -> int:

@@ -19,7 +19,7 @@ def path_source(path: Path, *, follow: bool) -> Source:
     with suppress(OSError, InputError), open_regular(path) as file:
         head = file.read(8)
     packing = packing_of(head)
-    if packing == "zstd" or (len(head) < 4 and path.suffix == ".zstd"):
+    if packing == "zstd" or (len(head) < 4 and path.suffix in (".zst", ".zstd")):
         from diagtui_core.sources.frames import FrameChain
 
         return FrameChain(path, follow=follow)

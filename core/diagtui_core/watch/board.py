@@ -114,7 +114,7 @@ class Board:
                 self._find(now)
         return bool(line)
 
-    def read_all(self) -> None:
+    def read_all(self, *, keep_history: bool = False) -> None:
         """Reading one subject can bring another to light."""
         read: set[Subject] = set()
         while True:
@@ -123,6 +123,7 @@ class Board:
                 return
             for subject in self.subjects:
                 if subject not in read:
+                    subject.keep_history(keep_history)
                     subject.read_all()
             read.update(self.subjects)
 

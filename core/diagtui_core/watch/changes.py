@@ -72,12 +72,13 @@ class Story:
             self.name = standing.name
         if standing.events < before.events:
             self._seen_until = max(self._seen_until, before.last_seen or 0)
-        changes = list(self._findings(before)) if standing.findings != before.findings else []
+        is_same = standing.findings == before.findings and before.events
+        changes = [] if is_same else list(self._findings(before))
         states = before.states
         changes += [
             Change(Kind.ACTIVITY, self.name, standing, state=state, session=session)
             for session, state in standing.states.items()
-            if _phase(state) != _phase(states.get(session))
+            if _phase(standing, state) != _phase(before, states.get(session))
         ]
         if (integrity := standing.integrity) and integrity.word != (
             before.integrity and before.integrity.word
@@ -97,8 +98,7 @@ class Story:
                     # It is told again only if it has got worse.
                     if same.severity.rank <= old.severity.rank:
                         fresh.remove(same)
-                elif not standing.events and old.code != "source_unreadable":
-                    # A file that is gone or empty resolves nothing.
+                elif _is_out_of_sight(old, standing):
                     self._open.setdefault(strand, []).append(old)
                 else:
                     yield self._of(Kind.RESOLVED, over.pop(0) if over else replace(old, resolved=True))
@@ -137,6 +137,12 @@ def _continuation(old: Finding, fresh: list[Finding], seen: int | None, *, one_e
     return None
 
 
+def _is_out_of_sight(old: Finding, standing: Standing) -> bool:
+    """A file that is gone or empty resolves nothing."""
+    is_shown = standing.events or (old.page == "integrity" and not standing.condition)
+    return not is_shown and old.code != "source_unreadable"
+
+
 def _by_strand(findings: Iterator[Finding]) -> dict[_Strand, list[Finding]]:
     strands = defaultdict(list)
     for finding in findings:
@@ -161,5 +167,9 @@ def _marks(finding: Finding) -> tuple[object, object]:
     return _end(finding), (_start(finding), finding.count)
 
 
-def _phase(state: str | None) -> str | None:
+def _phase(standing: Standing, state: str | None) -> object:
+    """What is no agent, such as an extension or a server, is only under way or over."""
+    snapshot = standing.snapshot
+    if snapshot and standing.events and not (snapshot.activity or standing.condition):
+        return snapshot.ended
     return "working" if state in _AT_WORK else state

@@ -1,5 +1,6 @@
 """Finds what there is to watch: files in a folder, ledgers under roots, and the machine's recent sessions."""
 
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -150,8 +151,11 @@ class Folder:
         self._files = Files(opener, [folder], ledgers, self._is_loose)
         self.complete = False
         self._sessions = Sessions(opener, at_home=False)
+        logs = opener.logs
         self._shelves = [
-            opener.logs.shelf(known.name, folder.absolute()) for known in formats.every() if known.host
+            logs.shelves.of(known, _with_homes_below(folder.absolute(), logs.homes(known.name)))
+            for known in formats.every()
+            if known.host
         ]
         self.places, self.folders = self._files.places, self._files.folders
 
@@ -222,6 +226,13 @@ class Machine:
     def _homes(self) -> list[Path]:
         logs = self._opener.logs
         return [folder for shelf in logs.every_shelf() for folder in shelf.folders] if logs.agents else []
+
+
+def _with_homes_below(folder: Path, homes: list[Path]) -> list[Path]:
+    """People name `~/.codex` as readily as `~/.codex/sessions`. To name `~` is no consent to read either."""
+    tails = (home.parts[-length:] for home in homes for length in (1, 2))
+    below = (folder.joinpath(*tail) for tail in tails if not tail[0].startswith((".", os.sep)))
+    return list(dict.fromkeys((folder, *below)))
 
 
 def _most_recent(paths: list[Path]) -> tuple[list[Path], str]:

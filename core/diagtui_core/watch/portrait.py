@@ -13,7 +13,7 @@ from diagtui_core.agent.verdict import Verdict, judge, with_verdicts
 from diagtui_core.evidence import SessionChoice
 from diagtui_core.instants import Instant
 from diagtui_core.reading import Reading
-from diagtui_core.snapshot import Finding, Lag, SessionRead, Severity, Snapshot, View, worst_open
+from diagtui_core.snapshot import INVALID, Finding, Lag, SessionRead, Severity, Snapshot, View, worst_open
 from diagtui_core.watch.joining import Joined
 from diagtui_core.watch.session import Session, ViewOf, log_in
 from diagtui_core.wording.language import _, ngettext
@@ -225,6 +225,10 @@ class Portrait:
         unseen = next((f for f in snapshot.findings if f.code == "log_not_found" and f.is_open_problem), None)
         if unseen and not snapshot.cause and snapshot.outlook in (Outlook.IDLE, Outlook.CANNOT_TELL):
             snapshot = replace(snapshot, outlook=Outlook.CANNOT_TELL, cause=unseen, hint="")
+        if snapshot.outlook is Outlook.IDLE and any(
+            read.integrity.rank == INVALID.rank for read in snapshot.sessions_read
+        ):
+            snapshot = replace(snapshot, outlook=Outlook.CANNOT_TELL)
         if unasked := self._joined.unasked:
             hint = ngettext(
                 "{count} session is bound to this goal; --agents reads its log",

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from diagtui_core.activity import Activity, Outlook, State
 from diagtui_core.instants import SECOND
-from diagtui_core.snapshot import Finding, Integrity, Severity, Snapshot, View
+from diagtui_core.snapshot import Finding, Integrity, Severity, Snapshot, View, worst_open
 from diagtui_core.watch.subject import Subject
 from diagtui_core.wording.phrases import verbatim
 
@@ -32,6 +32,10 @@ class Standing(Struct, frozen=True):
         return self.snapshot.findings if self.snapshot else ()
 
     @property
+    def worst_open(self) -> Finding | None:
+        return worst_open(self.findings)
+
+    @property
     def integrity(self) -> Integrity | None:
         return self.snapshot.worst_integrity if self.snapshot else None
 
@@ -39,10 +43,13 @@ class Standing(Struct, frozen=True):
     def states(self) -> dict[str | None, str]:
         """By session, where logs were read. Otherwise the best word that the record has, under None."""
         snapshot = self.snapshot
-        if snapshot and snapshot.sessions_read and self.events:
+        if self.condition or snapshot is None:
+            return {None: self.condition or "missing"}
+        if snapshot.sessions_read:
             return {read.id: read.activity.state.value for read in snapshot.sessions_read}
-        activity = snapshot and snapshot.activity
-        return {None: self.condition or (activity.state if activity else self.outlook).value}
+        if snapshot.lacks_record:
+            return {None: "missing"}
+        return {None: snapshot.activity.state.value if snapshot.activity else snapshot.stage.word}
 
     @property
     def outlook(self) -> Outlook:
@@ -100,13 +107,15 @@ def standing_of(subject: Subject, view: View) -> Standing:
         condition = "missing" if trouble.code == "source_missing" else "unreadable"
         return Standing(name, source, None, condition, trouble.message)
     snapshot, history = subject.snapshot(view), subject.evidence.history
-    if history or subject.sessions or subject.joined.not_found:
+    # A session log with no readable line shows no more than any other such file.
+    has_logs = subject.sessions and (snapshot.authority or "no_observations" not in snapshot.reasons)
+    if (history and not subject.sessions) or has_logs or subject.joined.not_found:
         sparkline = history.sparkline(_SPARKLINE_EVENTS, SPARKLINE_WIDTH)
         events = sum(len(reading.evidence.history) for reading in subject.readings)
         return Standing(name, source, snapshot, sparkline=sparkline, events=events)
     if trouble or record.source.connected:
         return Standing(name, source, snapshot, "no_evidence", trouble.message if trouble else "nothing yet")
-    if snapshot.identity:
+    if snapshot.identity and not subject.sessions:
         return Standing(name, source, snapshot, "stats_only", "stats lines, but no event")
     if any(finding.line for finding in snapshot.findings):
         return Standing(name, source, snapshot, "junk", "no line is a valid record")

@@ -15,7 +15,8 @@ COMMANDS = {
     "check": "exit 0 when all is well, and 1 when not",
     "usage": "where time and tokens went, and how much of them into trouble",
     "compare": "two runs side by side, or a ledger against its session's log",
-    "list": "every goal found, as a table",
+    "list": "every goal found, as a table, or one line for a status bar",
+    "watch": "no screen: one line for each change, until stopped",
     "server": "a run server's readiness, attention list and metrics",
     "doctor": "what was found on this machine, what is missing, and what to do",
     "codes": "what each reason, signal and finding code means",
@@ -23,7 +24,7 @@ COMMANDS = {
 }
 SHELLS = ("bash", "zsh", "fish", "tcsh")
 _SCREEN = "dashboard"
-_JUDGING = (_SCREEN, "explain", "check", "usage", "compare", "list")
+_JUDGING = (_SCREEN, "watch", "explain", "check", "usage", "compare", "list")
 _READING = (*_JUDGING, "status", "receipt")
 _EXAMPLES = """\
 examples:
@@ -87,16 +88,20 @@ FLAGS = (
         "--until", "TIME", ("status", "explain", "check", "usage"), "count only the events up to this time"
     ),
     _flag("--with-receipt", None, ("status",), "add the integrity receipt"),
-    _flag("--fail-on", "WHAT", ("check",), "an integrity status, a severity or a code", action="append"),
+    _flag(
+        "--fail-on", "WHAT", ("check", "watch"), "an integrity status, a severity or a code", action="append"
+    ),
     _flag(
         "--format",
         "",
-        (*_READING[1:], "codes", "doctor", "server"),
+        tuple(command for command in COMMANDS if command not in ("list", "watch", "completion")),
         "how to print",
         choices=["text", "json", "markdown"],
     ),
+    _flag("--format", "", ("list",), "how to print", choices=["text", "json", "markdown", "line"]),
+    _flag("--format", "", ("watch",), "how to print", choices=["text", "json"]),
     _flag("--replay", None, (_SCREEN,), "start in replay"),
-    _flag("--demo", None, (_SCREEN,), "play built-in sessions, from memory"),
+    _flag("--demo", None, (_SCREEN, "watch"), "play built-in sessions, from memory"),
     _flag(
         "--agents",
         None,

@@ -1,85 +1,147 @@
-"""`diagtui check`: the same reading as `explain`, as an exit code."""
+"""`diagtui check`: the same reading as `explain`, as a verdict for each subject and one exit code."""
 
 from argparse import Namespace
 from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 from diagtui.cli.as_json import explained
-from diagtui.cli.codes import unknown_code
-from diagtui.cli.explain import snapshot_of
+from diagtui.cli.conditions import Conditions
+from diagtui.cli.explain import blind_spots, snapshot_of
 from diagtui.cli.output import note, say, say_json
 from diagtui.cli.request import Request
-from diagtui_core import formats
+from diagtui.telling import outlook_word
+from diagtui_core.activity import Outlook
 from diagtui_core.errors import InputError
-from diagtui_core.formats import look_up
-from diagtui_core.snapshot import Severity, Snapshot, View
+from diagtui_core.instants import iso
+from diagtui_core.snapshot import Snapshot, View
+from diagtui_core.watch.subject import Subject
+from diagtui_core.wording.language import _, ngettext
 
 _BY_DEFAULT = ("degraded", "error")
-# Without the log these could never fail, which would pass for health.
-_ONLY_IN_THE_LOG = ("tool_stalled", "model_stalled", "model_running")
-_SEVERITIES = [severity.value for severity in Severity]
+_UNWELL = (Outlook.STUCK, Outlook.NEEDS_YOU, Outlook.STOPPED)
+
+
+class Verdict(NamedTuple):
+    subject: Subject
+    snapshot: Snapshot
+    view: View
+    failures: dict[str, str]
+    not_seen: list[str]
 
 
 def run(args: Namespace) -> int:
-    conditions = [word.strip() for given in args.fail_on or _BY_DEFAULT for word in given.split(",")]
-    for condition in conditions:
-        if _ranks().get(condition) == 0:
-            raise InputError(
-                f"--fail-on takes the mildest status that should fail, which {condition} cannot be"
-            )
-        if condition not in _SEVERITIES and look_up(condition) is None:
-            raise unknown_code(condition)
     request = Request(args)
-    subject = request.read_single()
+    conditions = Conditions(args.fail_on or _BY_DEFAULT, request.opener.options.budget)
+    if request.is_single:
+        verdict = _judge(request.read_single(), request, conditions)
+        if args.format == "json":
+            say_json(_as_json(verdict, args))
+        else:
+            _tell([verdict])
+        return int(bool(verdict.failures))
+    named = args.sources or args.goal_id or args.server
+    if not (named or request.logs.agents):
+        raise InputError(_("check needs a --goal-id, a file, a folder or --agents"))
+    board = request.read_board()
+    verdicts = [_judge(subject, request, conditions) for subject in board.subjects]
+    verdicts.sort(key=lambda verdict: (not verdict.failures, -verdict.snapshot.outlook.urgency))
+    failures = {} if verdicts else {"no_observations": _("Nothing was found to judge.")}
+    if board.remark:
+        failures["limit_exceeded"] = board.remark
+    codes = list(dict.fromkeys([*failures, *(code for verdict in verdicts for code in verdict.failures)]))
+    if args.format == "json":
+        subjects = [{"name": verdict.subject.name, **_as_json(verdict, args)} for verdict in verdicts]
+        as_of = args.as_of or args.until or iso(request.clock.as_of().micros)
+        say_json({"ok": not codes, "failures": codes, "as_of": as_of, "subjects": subjects})
+    else:
+        _tell(verdicts)
+        for said in failures.values():
+            say(_("FAILED: {why}").format(why=said))
+        if verdicts:
+            failed = sum(bool(verdict.failures) for verdict in verdicts)
+            say(
+                _("{failed:,} failed, {passed:,} passed").format(failed=failed, passed=len(verdicts) - failed)
+            )
+    return int(bool(codes))
+
+
+def _judge(subject: Subject, request: Request, conditions: Conditions) -> Verdict:
     view = request.view_of(subject)
     snapshot = snapshot_of(subject, view)
-    failures = dict(failure for condition in conditions for failure in _failures(snapshot, condition, view))
-    if not subject.evidence.count_in(view):
-        failures.setdefault("no_observations", "There is no event to judge.")
-    if "session_not_found" in {finding.code for finding in snapshot.findings}:
-        failures.setdefault("session_not_found", "There is no event of that session to judge.")
-    if not snapshot.sessions_read:
-        off = next((f.message for f in snapshot.findings if f.code == "harness_unavailable"), None)
-        if any(condition in _ONLY_IN_THE_LOG for condition in conditions):
-            failures.setdefault(
-                "harness_unavailable", off or "Only the harness's log shows that: add --harness."
-            )
-        elif off:
-            note(off)
-    if args.format == "json":
-        say_json({"ok": not failures, "failures": list(failures), **explained(snapshot, subject, view, args)})
-    else:
-        verdict = "FAILED" if failures else "ok"
-        say(f"{verdict}: integrity {snapshot.integrity.word}, visibility {snapshot.visibility.word}")
-        for code, message in failures.items():
-            say(f"- {code}: {message}")
-    return int(bool(failures))
-
-
-def _failures(snapshot: Snapshot, condition: str, view: View) -> Iterator[tuple[str, str]]:
-    """A status or a severity means that one or worse."""
-    if condition in _ranks():
-        if snapshot.integrity.rank >= _ranks()[condition]:
-            yield snapshot.integrity.word, ", ".join(snapshot.reasons[:10]) or snapshot.integrity.note
-        return
-    states = [snapshot.stage, snapshot.visibility, *(snapshot.signals or ())]
-    if any(session.activity.state == condition for session in snapshot.sessions_read):
-        yield condition, "raised"
-    for state in states:
-        if state.word == condition:
-            yield condition, state.note or "raised"
-    for reason in snapshot.reasons:
-        if _is(reason, condition):
-            yield condition, "a reason of the receipt"
+    trouble, is_goal = subject.record.trouble, subject.record.source.goal
+    if trouble and trouble.prevents_reading and not (is_goal and snapshot.lacks_record):
+        return Verdict(subject, snapshot, view, {trouble.code: trouble.message}, [])
+    needs_record = not (request.logs.agents and snapshot.logs_stand_in)
+    failures = conditions.met(snapshot, view, needs_record=needs_record)
+    readings = subject.readings if snapshot.authority is None or not needs_record else [subject.record]
+    if not any(reading.evidence.count_in(subject.view_of(reading, view)) for reading in readings):
+        failures.setdefault("no_observations", _("There is no event to judge."))
+    # A log that is here and cannot be read is no log that lies elsewhere.
+    unread = {session.name for session in subject.joined.bound if not session.root.log}
+    not_seen = []
     for finding in snapshot.findings:
-        severe = condition in _SEVERITIES and finding.severity.rank >= Severity(condition).rank
-        if not finding.resolved and (severe or _is(finding.code, condition)):
-            yield finding.code, view.words(finding)
+        if finding.code == "session_not_found":
+            failures.setdefault(finding.code, _("There is no event of that session to judge."))
+        elif finding.code == "log_not_found" and finding.session in unread:
+            failures.setdefault("source_unreadable", view.words(finding))
+        elif finding.code == "log_not_found":
+            not_seen.append(view.words(finding))
+        elif finding.code == "harness_unavailable":
+            note(view.words(finding))
+    for blindness in conditions.unseen(subject, snapshot, view):
+        if blindness.failure:
+            failures.setdefault(blindness.failure, blindness.said)
+        else:
+            not_seen.append(blindness.said)
+    return Verdict(subject, snapshot, view, failures, [*not_seen, *_out_of_sight(subject, snapshot)])
 
 
-def _ranks() -> dict[str, int]:
-    return {status.word: status.rank for known in formats.every() for status in known.statuses}
+def _out_of_sight(subject: Subject, snapshot: Snapshot) -> Iterator[str]:
+    if count := subject.joined.too_old:
+        yield ngettext(
+            "{count} bound session is older than --since, and was not read.",
+            "{count} bound sessions are older than --since, and were not read.",
+            count,
+        ).format(count=count)
+    if snapshot.format == "loopx" and snapshot.activity and not (snapshot.sessions_read or snapshot.ended):
+        yield "; ".join(filter(None, (snapshot.visibility.note, snapshot.hint)))
+    elif subject.joined.unasked:
+        yield snapshot.hint
 
 
-def _is(code: str, condition: str) -> bool:
-    entry = look_up(code)
-    return condition in (code, entry.code if entry else None)
+def _as_json(verdict: Verdict, args: Namespace) -> dict[str, Any]:
+    subject, snapshot, view, failures, not_seen = verdict
+    answer = {"ok": not failures, "failures": list(failures), "not_seen": not_seen}
+    return answer | explained(snapshot, subject, view, args)
+
+
+def _tell(verdicts: list[Verdict]) -> None:
+    for verdict in verdicts:
+        for line in _lines(verdict):
+            say(line)
+    passed = [verdict.snapshot for verdict in verdicts if not verdict.failures]
+    for host, spots in {host: spots for snapshot in passed for host, spots in blind_spots(snapshot)}.items():
+        say(_("What a log of {host} cannot show: {spots}.").format(host=host, spots="; ".join(spots)))
+
+
+def _lines(verdict: Verdict) -> Iterator[str]:
+    """To pass is only to meet the conditions. It is ok if, besides, nothing is open or out of sight."""
+    subject, snapshot, view, failures, not_seen = verdict
+    doubts = {
+        finding.code: view.words(finding)
+        for finding in snapshot.findings
+        # A ledger has no more than a hint of a loop.
+        if (finding.is_open_problem or (finding.code == "tool_loop" and not finding.resolved))
+        and finding.code not in failures
+        and finding.code not in ("log_not_found", "no_observations")
+    }
+    in_doubt = doubts or not_seen or snapshot.outlook in _UNWELL or snapshot.worst_integrity.rank
+    yield _("{verdict}: {name}: {outlook}, integrity {integrity}").format(
+        verdict=_("FAILED") if failures else _("passed") if in_doubt else _("ok"),
+        name=subject.name,
+        outlook=outlook_word(snapshot.outlook),
+        integrity=snapshot.worst_integrity.word,
+    )
+    yield from (f"- {code}: {said}" for code, said in failures.items())
+    yield from (_("  open: {code}: {said}").format(code=code, said=said) for code, said in doubts.items())
+    yield from (_("  not seen: {said}").format(said=said) for said in not_seen)

@@ -3,13 +3,11 @@
 import os
 import sys
 from argparse import Namespace
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from diagtui.cli.arguments import COMMANDS
 from diagtui.cli.request import Request
 from diagtui_core.errors import InputError
-from diagtui_core.sources.file import open_regular
 from diagtui_themes import load_themes
 
 # Textual reads the environment as it is imported, so the dashboard is imported once that is prepared.
@@ -53,18 +51,7 @@ def launch_for(request: Request) -> "Launch":
         keymap = keys_in_force(settings.keymap)
     except InputError as error:
         raise InputError(f"config {request.config_path}: {error}") from None
-    if args.demo:
-        if args.sources or args.goal_id:
-            raise InputError("--demo plays its own sessions, and takes no source or goal")
-        from diagtui.demo.player import open_demo
-
-        board, clock = open_demo(request.clock, settings.thresholds)
-    else:
-        board, clock = request.board(), request.clock
-    if request.is_single and (path := board.subjects[0].record.source.path):
-        # A missing or forbidden file may yet come right, and is waited for. A device will not.
-        with suppress(OSError):
-            open_regular(path).close()
+    board, clock = request.board_to_follow()
     return Launch(
         board,
         clock,

@@ -2,17 +2,19 @@
 
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
+from pathlib import PurePath
 
 from msgspec.structs import replace
 
 from diagtui.cli.as_json import explained
 from diagtui.cli.output import Section, say_json, say_sections
 from diagtui.cli.request import Request
-from diagtui.telling import activity_facts, counts_told, doing
-from diagtui_core.formats import look_up
+from diagtui.telling import activity_facts, counts_told, doing, outlook_word
+from diagtui_core import formats
 from diagtui_core.instants import dated_time, zone_label
 from diagtui_core.snapshot import Badge, Finding, Integrity, Severity, Snapshot, View
 from diagtui_core.watch.subject import Subject
+from diagtui_core.wording.language import _
 from diagtui_core.wording.phrases import phrase
 from diagtui_core.wording.text import age
 
@@ -25,10 +27,7 @@ def run(args: Namespace) -> int:
     if args.format == "json":
         say_json(explained(snapshot, subject, view, args))
     else:
-        # A report that is pasted somewhere should not carry the folders of someone's machine.
-        source = subject.record.source
-        name = source.path.name if args.format == "markdown" and source.path else source.name
-        say_sections(_sections(snapshot, name, view, with_meanings=args.format == "markdown"), args.format)
+        say_sections(_sections(snapshot, subject, view, to_paste=args.format == "markdown"), args.format)
     return 0
 
 
@@ -42,56 +41,101 @@ def snapshot_of(subject: Subject, view: View) -> Snapshot:
     return snapshot
 
 
+def blind_spots(snapshot: Snapshot) -> Iterator[tuple[str, list[str]]]:
+    """What the log of each host that was read cannot show."""
+    for host in dict.fromkeys(read.host for read in snapshot.sessions_read):
+        yield host, [_(spot) for spot in formats.named(host).blind_spots]
+
+
 def findings_section(title: str, findings: Sequence[Finding], view: View, *, with_session: bool) -> Section:
     rows = [
         (
             finding.severity.value,
             finding.code,
-            "resolved" if finding.resolved else "open",
+            _("resolved") if finding.resolved else _("open"),
             finding.where,
             f"{finding.count:,}",
             (f"{finding.session}: " if with_session and finding.session else "") + view.words(finding),
         )
         for finding in findings
     ]
-    return Section(title, rows, ("Severity", "Code", "State", "From", "Count", "What happened"))
+    columns = (_("Severity"), _("Code"), _("State"), _("From"), _("Count"), _("What happened"))
+    return Section(title, rows, columns)
 
 
-def _sections(snapshot: Snapshot, source: str, view: View, *, with_meanings: bool) -> Iterator[Section]:
-    as_of, seen, first = view.as_of.micros, snapshot.last_seen, snapshot.first_problem
-    others = f" (one of {snapshot.session_count:,})" if snapshot.session_count > 1 else ""
-    about = {
-        "source": f"{source} ({snapshot.format})",
-        "session": snapshot.session and ", ".join((snapshot.session + others, *snapshot.identity)),
-        "as of": f"{dated_time(as_of, view.zone)} {zone_label(as_of, view.zone)}",
-        "cut": view.until is not None and f"events until {dated_time(view.until, view.zone)}",
-        "last seen": seen is not None and f"{dated_time(seen, view.zone)}, {age(as_of - seen)}",
-    }
-    yield Section(snapshot.name or "diagtui", [(label, value) for label, value in about.items() if value])
+def _sections(snapshot: Snapshot, subject: Subject, view: View, *, to_paste: bool) -> Iterator[Section]:
+    """A report to paste somewhere says what its codes mean, and names no folder of someone's machine."""
+    source = subject.record.source
+    yield Section(f"{outlook_word(snapshot.outlook).upper()}: {subject.name}", _outlook(snapshot, view))
+    yield findings_section(_("Findings"), snapshot.findings, view, with_session=snapshot.session_count > 1)
+    name = source.path.name if to_paste and source.path else source.name
+    yield Section(_("The source"), _about(snapshot, name, view))
 
-    contract = [("integrity", _with_note(snapshot.integrity)), ("stage", _with_note(snapshot.stage))]
-    contract.append(("counts", counts_told(snapshot, ", ")))
+    contract = [(_("integrity"), _with_note(snapshot.integrity)), (_("stage"), _with_note(snapshot.stage))]
+    contract.append((_("counts"), counts_told(snapshot, ", ")))
     if snapshot.signals is not None:
-        contract += [("signal", _with_note(signal)) for signal in snapshot.signals] or [("signals", "none")]
-    yield Section(
-        f"According to {snapshot.authority}, ledger-wide" if snapshot.authority else "The log", contract
-    )
+        signals = [(_("signal"), _with_note(signal)) for signal in snapshot.signals]
+        contract += signals or [(_("signals"), _("none"))]
+    whose = _("According to {authority}, ledger-wide") if snapshot.authority else _("The log")
+    if not snapshot.logs_stand_in:
+        yield Section(whose.format(authority=snapshot.authority), contract)
 
-    ours = [("visibility", _with_note(snapshot.visibility))]
+    yield _sessions(snapshot, view, to_paste=to_paste)
+    for host, spots in blind_spots(snapshot):
+        yield Section(_("What a log of {host} cannot show").format(host=host), [(spot,) for spot in spots])
+    entries = filter(None, map(formats.look_up, dict.fromkeys(f.code for f in snapshot.findings if to_paste)))
+    yield Section(_("What the codes mean"), [(entry.code, entry.meaning) for entry in entries])
+
+
+def _outlook(snapshot: Snapshot, view: View) -> list[tuple[str, str]]:
+    as_of, first, cause = view.as_of.micros, snapshot.first_problem, snapshot.cause
+    rows = [(_("why"), view.words(cause))] if cause else []
+    if not (cause or snapshot.sessions_read):
+        rows.append((_("why"), snapshot.visibility.note))
     if snapshot.sessions_read:
         activity = snapshot.sessions_read[0].activity
-        ours += [
-            ("now", f"{activity.state} ({doing(activity, as_of)})"),
-            *activity_facts(activity, snapshot, as_of),
-        ]
-    told = (first.code, first.where, "since resolved" * first.resolved) if first else ("none found",)
-    ours.append(("first problem", ", ".join(filter(None, told))))
-    yield Section("diagtui's reading", ours + ([("hint", snapshot.hint)] if snapshot.hint else []))
-    yield findings_section("Findings", snapshot.findings, view, with_session=snapshot.session_count > 1)
-    entries = (
-        filter(None, map(look_up, dict.fromkeys(f.code for f in snapshot.findings))) if with_meanings else ()
-    )
-    yield Section("What the codes mean", [(entry.code, entry.meaning) for entry in entries])
+        rows.append((_("now"), f"{activity.state} ({doing(activity, as_of)})"))
+        rows += activity_facts(activity, snapshot, as_of)
+    told = (first.code, first.where, _("since resolved") * first.resolved) if first else (_("none found"),)
+    rows.append((_("first problem"), ", ".join(filter(None, told))))
+    return rows + ([(_("hint"), snapshot.hint)] if snapshot.hint else [])
+
+
+def _about(snapshot: Snapshot, source: str, view: View) -> list[tuple[str, str]]:
+    as_of, seen, session = view.as_of.micros, snapshot.last_seen, snapshot.session
+    if snapshot.session_count > 1:
+        session = session and _("{session} (one of {count:,})").format(
+            session=session, count=snapshot.session_count
+        )
+    about = {
+        _("source"): f"{source} ({snapshot.format})",
+        _("session"): session and ", ".join((session, *snapshot.identity)),
+        _("visibility"): not snapshot.logs_stand_in and _with_note(snapshot.visibility),
+        _("as of"): f"{dated_time(as_of, view.zone)} {zone_label(as_of, view.zone)}",
+        _("cut"): view.until is not None
+        and _("events until {time}").format(time=dated_time(view.until, view.zone)),
+        _("last seen"): seen is not None and f"{dated_time(seen, view.zone)}, {age(as_of - seen)}",
+    }
+    return [(label, value) for label, value in about.items() if value]
+
+
+def _sessions(snapshot: Snapshot, view: View, *, to_paste: bool) -> Section:
+    rows: list[Sequence[str]] = [
+        (
+            read.id,
+            read.host,
+            outlook_word(read.outlook),
+            read.activity.state.value,
+            read.activity.writer.value,
+            read.integrity.word,
+            age(view.as_of.micros - read.activity.last_event) if read.activity.last_event else "-",
+            PurePath(read.source).name if to_paste else read.source,
+        )
+        for read in snapshot.sessions_read
+    ]
+    rows += [(name, *"------", _("not found")) for name in snapshot.sessions_not_found]
+    columns = (_("Session"), _("Host"), _("Outlook"), _("Activity"), _("Writer"), _("Integrity"))
+    return Section(_("Sessions"), rows, (*columns, _("Last seen"), _("Log")))
 
 
 def _with_note(badge: Badge | Integrity) -> str:

@@ -1,41 +1,98 @@
-"""`diagtui list`: the goal table, printed once."""
+"""`diagtui list`: the goal table, printed once, or one line that sums it up."""
 
 from argparse import Namespace
+from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 from diagtui import goal_table
 from diagtui.cli.as_json import counts_json, finding_json, time_json
-from diagtui.cli.output import Section, note, say, say_json, say_sections
+from diagtui.cli.output import Section, say, say_json, say_sections
 from diagtui.cli.request import Request
 from diagtui.glyphs import in_ascii
+from diagtui_core.activity import Outlook
 from diagtui_core.instants import iso
 from diagtui_core.snapshot import View
 from diagtui_core.watch.standing import Standing, standing_of
 from diagtui_core.watch.subject import Subject
+from diagtui_core.wording.language import N_, _
+from diagtui_core.wording.redaction import plain_name
+
+_COUNTED = {
+    Outlook.WORKING: N_("{count} working"),
+    Outlook.NEEDS_YOU: N_("{count} needs you"),
+    Outlook.STUCK: N_("{count} stuck"),
+    Outlook.STOPPED: N_("{count} stopped"),
+    Outlook.IDLE: N_("{count} idle"),
+    Outlook.CANNOT_TELL: N_("{count} unknown"),
+}
 
 
 def run(args: Namespace) -> int:
     request = Request(args)
-    board = request.board()
-    board.read_all()
-    as_of = request.clock.as_of().micros
+    board = request.read_board()
+    as_of, spell = request.clock.as_of().micros, in_ascii if request.ascii else str
     rows = [(standing_of(subject, request.view_of(subject)), subject) for subject in board.subjects]
     rows.sort(key=lambda row: row[0].attention(as_of))
-    for remark in filter(None, (board.remark, *(subject.record.source.remark for subject in board.subjects))):
-        note(remark)
-    if args.format == "json":
-        goals = [_as_json(row, subject, request.view_of(subject)) for row, subject in rows]
+    if args.format == "line":
+        say(spell(" · ".join(_tallies([row for row, _subject in rows])) or _("no agent found")))
+    elif args.format == "json":
+        goals: list[dict[str, Any]] = []
+        sessions: list[dict[str, Any]] = []
+        for row, subject in rows:
+            view = request.view_of(subject)
+            if args.sources or not subject.found_as:
+                goals.append(_as_json(row, subject, view))
+            sessions += _sessions_json(row, subject, view)
+        searched = list(map(str, board.places))
         say_json(
-            {"as_of": args.as_of or iso(as_of), "goals": goals, "searched": list(map(str, board.places))}
+            {"as_of": args.as_of or iso(as_of), "goals": goals, "sessions": sessions, "searched": searched}
         )
     elif rows:
-        spell = in_ascii if request.ascii else str
-        cells = [[spell(cell.text) for cell in goal_table.cells_of(row, as_of)] for row, _ in rows]
+        cells = [[spell(cell.text) for cell in goal_table.cells_of(row, as_of)] for row, _subject in rows]
         say_sections([Section("", cells, [column.title for column in goal_table.COLUMNS])], args.format)
     else:
         for line in goal_table.nothing_found(board.places):
             say(line.text)
     return 0
+
+
+def _tallies(rows: list[Standing]) -> Iterator[str]:
+    """It holds no name, so nothing from a file reaches a status bar."""
+    outlooks = Counter(row.outlook for row in rows)
+    yield from (_(said).format(count=outlooks[key]) for key, said in _COUNTED.items() if outlooks[key])
+    # Such as one that works past its budget, or beside a session whose log is not here.
+    if flawed := sum(row.severity > 0 and row.outlook in (Outlook.WORKING, Outlook.IDLE) for row in rows):
+        yield _("{count} to look at").format(count=flawed)
+
+
+def _sessions_json(row: Standing, subject: Subject, view: View) -> Iterator[dict[str, Any]]:
+    read = row.snapshot.sessions_read if row.snapshot else ()
+    # What holds of the whole subject, as a budget does, is then the session's.
+    is_alone = row.snapshot is not None and row.snapshot.authority is None
+    for session in read:
+        yield {
+            "session_id": session.id,
+            "host": session.host,
+            "goal_id": subject.record.source.goal or subject.record.evidence.goal,
+            "source": session.source,
+            "activity": session.activity.state.value,
+            "outlook": session.outlook.value,
+            "worst_finding": finding_json(row.worst_open if is_alone else session.worst_open, view),
+            "last_seen": time_json(session.activity.last_event),
+        }
+    if subject.found_as and not read:
+        host, id = subject.found_as
+        yield {
+            "session_id": plain_name(id),
+            "host": host,
+            "goal_id": None,
+            "source": row.source,
+            "activity": None,
+            "outlook": row.outlook.value,
+            "worst_finding": finding_json(row.worst_open, view),
+            "last_seen": None,
+        }
 
 
 def _as_json(row: Standing, subject: Subject, view: View) -> dict[str, Any]:
@@ -48,6 +105,7 @@ def _as_json(row: Standing, subject: Subject, view: View) -> dict[str, Any]:
         "condition": row.condition,
         "message": row.explanation or None,
         "stage": snapshot and snapshot.stage.word,
+        "outlook": row.outlook.value,
         "last_seen": time_json(row.last_seen),
         "visibility": snapshot and snapshot.visibility.word,
         "integrity": snapshot and snapshot.integrity.word,

@@ -18,7 +18,7 @@ _MAYBE_NOT_NARROW = "[^ -˿…▁-█]"
 
 
 class Section(NamedTuple):
-    """A titled table. Without `columns`, its rows are labels and values."""
+    """A titled table. Without `columns`, its rows are labels and values, or single items."""
 
     title: str
     rows: Sequence[Sequence[str]]
@@ -100,7 +100,8 @@ def _width(text: str) -> int:
 def markdown_lines(section: Section) -> list[str]:
     lines = [f"### {_escaped(section.title)}", ""] if section.title else []
     if not section.columns:
-        return lines + [f"- **{_escaped(label)}**: {_escaped(value)}" for label, value in section.rows]
+        items = (list(map(_escaped, row)) for row in section.rows)
+        return lines + [f"- **{item[0]}**: {item[1]}" if item[1:] else f"- {item[0]}" for item in items]
     rows = [section.columns, ["---"] * len(section.columns), *section.rows]
     return lines + [f"| {' | '.join(map(_escaped, row))} |" for row in rows]
 

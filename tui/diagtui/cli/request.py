@@ -2,6 +2,7 @@
 
 import os
 from argparse import Namespace
+from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -20,12 +21,14 @@ from diagtui_core.formats.loopx.bindings import Bindings
 from diagtui_core.instants import Instant, parse_instant
 from diagtui_core.snapshot import View
 from diagtui_core.sources import Source
+from diagtui_core.sources.file import open_regular
 from diagtui_core.sources.opening import is_url, path_source
 from diagtui_core.watch import discovery
 from diagtui_core.watch.board import Board
 from diagtui_core.watch.logs import Logs
 from diagtui_core.watch.opening import Opener
 from diagtui_core.watch.subject import Subject
+from diagtui_core.wording.language import _
 
 _OBSERVER = "LOOPX_DSH_SHADOW_OBSERVER"
 
@@ -47,7 +50,7 @@ class Request:
         zone = zone_named(args.timezone or self.config.timezone)
         self.clock = Clock(_instant("--as-of", args.as_of) or self.until, zone)
         self.ascii = self.config.ascii if args.ascii is None else args.ascii
-        self._watching = args.command is None
+        self._watching = args.command in (None, "watch")
         # The descriptor that `-` stands for.
         self.pipe = 0
         for goal in args.goal_id:
@@ -182,6 +185,30 @@ class Request:
             )
         return Board(servers, [discovery.Machine(recent)])
 
+    def board_to_follow(self) -> tuple[Board, Clock]:
+        """The demo brings a clock of its own."""
+        if self.args.demo:
+            if self.args.sources or self.args.goal_id:
+                raise InputError(_("--demo plays its own sessions, and takes no source or goal"))
+            from diagtui.demo.player import open_demo
+
+            return open_demo(self.clock, self.config.thresholds)
+        board = self.board()
+        if self.is_single and (path := board.subjects[0].record.source.path):
+            # A missing or forbidden file may yet come right, and is waited for. A device will not.
+            with suppress(OSError):
+                open_regular(path).close()
+        return board, self.clock
+
+    def read_board(self) -> Board:
+        """Reads every subject to its end. One that cannot be read is an answer among the others."""
+        board = self.board()
+        board.read_all(keep_history=self.until is not None)
+        for remark in (board.remark, *(subject.record.source.remark for subject in board.subjects)):
+            if remark:
+                note(remark)
+        return board
+
     def read_single(self) -> Subject:
         return self.read(self.single())
 
@@ -258,10 +285,10 @@ class Request:
             for header in (os.environ.get("DIAGTUI_HEADER"), *self.args.header)
             if header
         ]
-        if not all(colon for _, colon, _ in pairs):
+        if not all(colon for _name, colon, _value in pairs):
             raise InputError("a header must look like 'Name: value'")
-        headers = {name.strip(): value.strip() for name, _, value in pairs}
-        for name, _, variable in (pair.partition("=") for pair in self.args.header_env):
+        headers = {name.strip(): value.strip() for name, _colon, value in pairs}
+        for name, _sign, variable in (pair.partition("=") for pair in self.args.header_env):
             if not os.environ.get(variable):
                 raise InputError("--header-env needs NAME=VARIABLE, and that variable must be set")
             headers[name.strip()] = os.environ[variable].strip()

@@ -1,0 +1,183 @@
+"""`diagtui watch`: no screen, and one flushed line for each change."""
+
+import asyncio
+import os
+import select
+import signal
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from diagtui.cli.as_json import finding_json
+from diagtui.cli.conditions import Conditions
+from diagtui.cli.output import flush, note, say, say_json
+from diagtui.cli.request import Request
+from diagtui.feed import Feed
+from diagtui.glyphs import in_ascii
+from diagtui.telling import outlook_word
+from diagtui_core.instants import iso, moment_of
+from diagtui_core.snapshot import Finding, View
+from diagtui_core.watch.changes import Change, Kind, Story
+from diagtui_core.watch.monitor import Monitor
+from diagtui_core.watch.standing import Standing
+from diagtui_core.watch.subject import Subject
+from diagtui_core.wording.language import _
+
+_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
+
+
+class _Over(Exception):
+    """There is nothing more to watch for."""
+
+
+def run(args: Namespace) -> int:
+    with _leaving_on_signals():
+        watch = Watch(Request(args))
+
+        def tell() -> None:
+            if not watch.tell():
+                raise _Over
+            if _nobody_reads():
+                raise BrokenPipeError
+
+        with suppress(_Over):
+            asyncio.run(Feed(watch.board, watch.clock, tell).run())
+    return int(watch.failed)
+
+
+class Watch:
+    def __init__(self, request: Request) -> None:
+        self._request = request
+        self._conditions = Conditions(request.args.fail_on or (), request.opener.options.budget)
+        self.board, self.clock = request.board_to_follow()
+        self.failed = False
+        self._monitor = Monitor(self.board, self.clock)
+        # Of each subject: what was last held against the conditions, and what has been noted.
+        self._tried: dict[Subject, tuple[Standing, set[str]]] = {}
+        self._remark = ""
+
+    def tell(self) -> bool:
+        """Prints what has changed, and says whether to go on."""
+        view, failures = View(self.clock.as_of(), zone=self.clock.zone), {}
+        for change in self._monitor.update():
+            if self._request.args.format == "json":
+                say_json(_as_json(change, view))
+            else:
+                say((in_ascii if self._request.ascii else str)(_as_text(change, view)))
+            flush()
+            # Also one that opened and was resolved between two looks.
+            for finding in filter(self._is_failure, change.findings):
+                failures[change.name, finding.code] = view.words(finding)
+        stories = self._monitor.stories
+        for gone in self._tried.keys() - stories.keys():
+            del self._tried[gone]
+        for subject, story in stories.items():
+            if subject not in self._tried or self._tried[subject][0] is not story.standing:
+                failures |= {(story.name, code): said for code, said in self._try(subject, story).items()}
+        for (name, code), said in failures.items():
+            note(_("FAILED: {name}: {code}: {said}").format(name=name, code=code, said=said))
+        self._remark_on_the_board()
+        self.failed = bool(failures)
+        return not (failures or self._input_has_ended())
+
+    def _try(self, subject: Subject, story: Story) -> dict[str, str]:
+        """Says once what the record cannot show. One that is yet to be written meets no condition."""
+        standing, view = story.standing, self.clock.view_of(subject)
+        noted = self._tried[subject][1] if subject in self._tried else set()
+        self._tried[subject] = (standing, noted)
+        snapshot, remarks = standing.snapshot, [subject.record.source.remark]
+        if snapshot and standing.events:
+            remarks += [b.said for b in self._conditions.unseen(subject, snapshot, view)]
+        for said in filter(None, remarks):
+            if said not in noted:
+                noted.add(said)
+                note(f"{story.name}: {said}")
+        if snapshot and (standing.events or standing.condition == "junk"):
+            return self._conditions.met(snapshot, view, needs_record=False)
+        return {f.code: view.words(f) for f in standing.findings if self._is_failure(f)}
+
+    def _is_failure(self, finding: Finding) -> bool:
+        return finding.code != "no_observations" and self._conditions.is_met_by(finding)
+
+    def _remark_on_the_board(self) -> None:
+        board = self.board
+        nothing = _("nothing to watch yet in {places}").format(places=", ".join(map(str, board.places)))
+        remark = board.remark if board.subjects else nothing
+        if remark and remark != self._remark:
+            note(remark)
+        self._remark = remark
+
+    def _input_has_ended(self) -> bool:
+        """A pipe that has closed would pass for an agent that has stalled."""
+        if self._request.args.sources != ["-"] or not self._request.is_single:
+            return False
+        (subject,) = self.board.subjects
+        is_told = subject in self._monitor.stories and self.clock.view_of(subject).fresh_from is None
+        return is_told and not subject.busy and not subject.record.source.connected
+
+
+def _as_json(change: Change, view: View) -> dict[str, Any]:
+    standing = change.standing
+    line: dict[str, Any] = {"at": iso(view.as_of.micros), "subject": change.name, "change": change.kind.value}
+    if change.state is None:
+        line["finding"] = finding_json(change.findings[0], view)
+    else:
+        line["state"] = change.state
+    if change.kind is Kind.STARTED:
+        line["integrity"] = standing.integrity and standing.integrity.word
+        line["findings"] = [finding_json(finding, view) for finding in change.findings]
+    return line | {"outlook": standing.outlook.value, "session_id": change.session, "source": standing.source}
+
+
+def _as_text(change: Change, view: View) -> str:
+    standing, state = change.standing, change.state or ""
+    if change.kind is Kind.STARTED:
+        integrity = standing.integrity if standing.events else None
+        facts = (
+            outlook_word(standing.outlook) + (f" ({state})" if state != standing.outlook else ""),
+            integrity and _("integrity {status}").format(status=integrity.word),
+            standing.explanation if standing.condition != "unreadable" else "",
+            *(_told(finding, view) for finding in change.findings),
+        )
+        said = " | ".join(filter(None, facts))
+    elif change.kind is Kind.INTEGRITY:
+        note = standing.integrity and standing.integrity.note
+        said = f"{state} ({note})" if note else state
+    else:
+        said = _told(change.findings[0], view) if change.findings else state
+    has_others = standing.snapshot and standing.snapshot.session_count > 1
+    if change.session and has_others and change.kind is not Kind.STARTED:
+        said = _("{said} [session {session}]").format(said=said, session=change.session)
+    at = moment_of(view.as_of.micros, view.zone).isoformat(timespec="seconds")
+    return f"{at} {change.kind.value} {change.name}: {said}"
+
+
+def _told(finding: Finding, view: View) -> str:
+    """One that has simply ceased still has the sentence that it had while it was open."""
+    named = f"{finding.severity.value} {finding.code}"
+    is_stale = finding.resolved and not (finding.end_time or finding.end_line)
+    return named if is_stale else f"{named}: {view.words(finding)}"
+
+
+def _nobody_reads() -> bool:
+    """Writing would tell, but there may be nothing to write for hours."""
+    asking = select.poll()
+    with suppress(OSError):  # No file stands behind it.
+        asking.register(sys.stdout, 0)
+    return any(events & (select.POLLERR | select.POLLHUP) for _descriptor, events in asking.poll(0))
+
+
+@contextmanager
+def _leaving_on_signals() -> Iterator[None]:
+    """At once, even from a write that waits for its reader. Nothing is left to flush or to give back."""
+    before = {number: signal.getsignal(number) for number in _SIGNALS}
+    for number, handler in before.items():
+        if handler is not signal.SIG_IGN:
+            signal.signal(number, lambda number, _frame: os._exit(128 + number))
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
