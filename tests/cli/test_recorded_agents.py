@@ -2,9 +2,9 @@
 
 import pytest
 
-import diagtui_core
+from tests.accounts import assert_adds_up
 from tests.recorded_agents import ROWS, assert_explained, home_of, log_of, row_id
-from tests.support import ROOT, rows_of, view_at
+from tests.support import ROOT, rows_of
 
 CASES = rows_of(ROOT / "fixtures/cases/truth.jsonl")
 
@@ -28,16 +28,10 @@ def test_a_goal_is_judged_by_its_worst_bound_session(diagtui, monkeypatch, row):
 
 
 @pytest.mark.parametrize("row", ROWS, ids=row_id)
-def test_usage(row):
-    spent = diagtui_core.read(log_of(row)).usage(view_at(row["as_of"])).totals.spent
-    totals = {
-        "requests": spent.requests,
-        "input_tokens": spent.input,
-        "cached_tokens": spent.cached,
-        "output_tokens": spent.output,
-        "tool_calls": spent.calls,
-    }
-    assert row["usage"] == {key: totals[key] for key in row["usage"]}
+def test_usage(diagtui, row):
+    answer = diagtui("usage", log_of(row), "--as-of", row["as_of"], "--format", "json").json
+    assert row["usage"] == {key: answer["totals"][key] for key in row["usage"]}
+    assert_adds_up(answer)
 
 
 @pytest.mark.parametrize("row", ROWS, ids=row_id)
@@ -46,6 +40,8 @@ def test_no_command_shows_the_conversation(diagtui, monkeypatch, row):
     outcomes = [
         *(diagtui(command, log_of(row), "--format", "json") for command in ("explain", "receipt", "check")),
         diagtui("explain", log_of(row), "--format", "markdown"),
+        *(diagtui("usage", log_of(row), "--format", style) for style in ("json", "text")),
+        diagtui("compare", log_of(row), log_of(ROWS[0])),
         listed := diagtui("list", "--agents", "--since", "99999d"),
     ]
     assert row.get("goal_id", row["session_id"]) in listed.out

@@ -1,7 +1,7 @@
 """What every record of an agent's work shares: its rules, and its Turns and Tools pages."""
 
 from abc import abstractmethod
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sequence
 
 from diagtui_core.agent.acts import Act, CallBegan
 from diagtui_core.agent.family import Agent, Moment
@@ -37,8 +37,8 @@ class AgentEvidence(Evidence):
         return ()
 
     @abstractmethod
-    def calls_of(self, name: str, view: View) -> Iterable[CallBegan]:
-        """Every call of the track of that name, in order, with its digest where the record has arguments."""
+    def calls_of(self, names: Sequence[str], view: View) -> Iterable[CallBegan]:
+        """Every call of those tracks, one track after another, with digests where there are arguments."""
 
     def agent_named(self, name: str | None, view: View) -> Agent | None:
         """None names the one on show. A format with several sessions overrides this."""

@@ -89,6 +89,8 @@ def caveats(usage: Usage, snapshot: Snapshot, view: View) -> Iterator[str]:
         yield _("Time is unknown: the record has no times.")
     elif known and Known.WAITS not in known:
         yield _("Waiting for a person is unknown: the record shows it as time in a tool.")
+    elif usage.hides_approvals:
+        yield _("A wait for approval that the log does not show counts as time in a tool.")
     if usage.unrecorded >= 60 * SECOND:
         yield _("A turn is open, so {time} since its last event is counted.").format(
             time=elapsed(usage.unrecorded)

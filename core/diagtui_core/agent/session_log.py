@@ -99,7 +99,7 @@ class SessionLog(AgentEvidence):
         stop = self.history.position_at((turn.ended.line if turn.ended else track.last_line) + 1, None)
         return self.history.acts(start, min(stop, start + MOST_EVENTS))
 
-    def calls_of(self, name: str, view: View) -> Iterable[acts.CallBegan]:
+    def calls_of(self, names: Sequence[str], view: View) -> Iterable[acts.CallBegan]:
         count = self.count_in(view)
         for start in range(0, count, MOST_EVENTS):
             some = self.history.acts(start, min(start + MOST_EVENTS, count))

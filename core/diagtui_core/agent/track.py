@@ -96,6 +96,8 @@ class Track:
     context: int | None = None
     spent: Spent = field(default_factory=Spent)
     counts_tokens: bool = False
+    # Some call may have waited for an approval that the record does not show.
+    had_gated_call: bool = False
     # What the ended turns took together, and the most that any one did.
     in_turns: Spent = field(default_factory=Spent)
     turn_peak: Size = field(default_factory=Size)
@@ -240,6 +242,7 @@ class Track:
         calls = self.calls
         record = self.tools.get(act.tool) or self._record(act.tool, act.line)
         record.calls += 1
+        self.had_gated_call |= act.gated
         if act.inner:
             self._script_called = True
             self._batch += not any(call.inner for call in calls.values())

@@ -98,6 +98,8 @@ class Usage(Struct, frozen=True):
     over_time: Slices
     # The time in the totals that open turns have taken since their last event.
     unrecorded: int
+    # Some of the time in tools may have been a wait for an approval.
+    hides_approvals: bool
 
 
 def wasted(track: Track) -> Spent:
@@ -130,6 +132,7 @@ def usage_of(agents: Sequence[Agent], moment: Moment) -> Usage:
         by_agent,
         Slices.merged(account.track.over_time for account in accounts),
         sum(account.unrecorded for account in accounts),
+        any(account.track.had_gated_call for account in accounts),
     )
 
 

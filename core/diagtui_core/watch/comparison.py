@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import zip_longest
+from itertools import groupby, zip_longest
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -13,7 +13,6 @@ from diagtui_core.agent.family import Agent, Moment
 from diagtui_core.agent.usage import Usage, usage_of
 from diagtui_core.snapshot import Snapshot, View
 from diagtui_core.watch.fidelity import Fidelity, fidelity_of, shared_session
-from diagtui_core.watch.session import log_in
 from diagtui_core.watch.subject import Subject
 from diagtui_core.wording.redaction import WITHHELD, plain_name
 
@@ -124,11 +123,11 @@ def _identity(subject: Subject) -> dict[str, str]:
 
 def _calls(subject: Subject, agents: Sequence[Agent], view: View) -> Iterator[CallBegan]:
     logged = {session.name: session.root.readings for session in subject.sessions if session.root.log}
-    for agent in agents:
-        readings = [reading for reading in logged.get(agent.name, ()) if log_in(reading)]
-        for reading in readings or [subject.record]:
+    for readings, together in groupby(agents, lambda agent: logged.get(agent.name, [subject.record])):
+        names = [agent.track.name for agent in together]
+        for reading in readings:
             if isinstance(evidence := reading.evidence, AgentEvidence):
-                calls = evidence.calls_of(agent.track.name, subject.view_of(reading, view))
+                calls = evidence.calls_of(names, subject.view_of(reading, view))
                 yield from (call for call in calls if not call.inner)
 
 

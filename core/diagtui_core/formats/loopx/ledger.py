@@ -1,8 +1,11 @@
 """A LoopX ledger as `Evidence`: the contract's two answers, and diagtui's reading beside them."""
 
+from array import array
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from msgspec.structs import asdict
@@ -152,13 +155,16 @@ class Ledger(AgentEvidence):
         Walker(self._intake, keep).advance(self._new_walk(), start, stop)
         return found
 
-    def calls_of(self, name: str, view: View) -> Iterable[CallBegan]:
+    def calls_of(self, names: Sequence[str], view: View) -> Iterable[CallBegan]:
         history, count = self.history, self.count_in(view)
+        positions: dict[str, array[int]] = defaultdict(lambda: array("I"))
         for start in range(0, count, MOST_EVENTS):
-            for _, time, line, label, owner, *_ in history.as_written(start, min(start + MOST_EVENTS, count)):
-                shape = history.label_table[label]
-                if shape.kind == "tool_called" and history.sessions[owner] == name:
-                    yield CallBegan(time, line, 0, shape.tool_name or UNNAMED)
+            for position, *_ in history.as_written(start, min(start + MOST_EVENTS, count)):
+                if history.label_at(position).kind == "tool_called":
+                    positions[history.sessions[history.owners[position]]].append(position)
+        for position in chain.from_iterable(map(positions.__getitem__, names)):
+            tool = history.label_at(position).tool_name or UNNAMED
+            yield CallBegan(history.times[position], history.lines[position], 0, tool)
 
     def table(self, page: str, view: View) -> Table:
         if page == "integrity":

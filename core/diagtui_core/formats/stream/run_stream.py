@@ -1,5 +1,6 @@
 """A run stream as `Evidence`."""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -102,7 +103,7 @@ class RunStream(AgentEvidence):
     def agents(self, view: View) -> list[Agent]:
         return [Agent(self._fold.state_at(self.count_in(view)).track, "")]
 
-    def calls_of(self, name: str, view: View) -> list[CallBegan]:
+    def calls_of(self, names: Sequence[str], view: View) -> list[CallBegan]:
         history, calls, latest = self.history, [], {}
         for position in range(self.count_in(view)):
             label, key = history.label_at(position), history.keys[position]

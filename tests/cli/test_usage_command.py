@@ -1,0 +1,168 @@
+"""`diagtui usage`, and the Usage page that shows the same."""
+
+import json
+from random import Random
+
+import pytest
+
+import diagtui_core
+from diagtui.cli.usage import usage_json
+from diagtui_core.instants import Instant, iso
+from diagtui_core.snapshot import View
+from diagtui_core.sources.zstandard import zstd
+from diagtui_core.tables import scaled
+from tests.accounts import TOKEN_KEYS, assert_adds_up
+from tests.ledgers import store, worked
+from tests.recorded_agents import ROWS, home_of, log_of, row_id, row_named
+from tests.support import RECORDINGS, view_at
+
+FLIP = row_named("dsh/long-bad-edit-flip")
+LEDGER = RECORDINGS / "loopx/healthy.ndjson"
+TIME_KEYS = ("model_ms", "tool_ms", "waiting_ms")
+TROUBLE = {"tool_loop", "failing_streak", "turn_spin", "compaction_loop", "tool_stalled", "model_stalled"}
+
+
+def unknown(part):
+    return {key for key, value in part.items() if value is None}
+
+
+def cells_of(table):
+    return [[cell.text for cell in table.row(index).cells] for index in range(table.count)]
+
+
+def long_log(folder, turns):
+    """Turn 777 costs the most."""
+    agent = worked(776, logged=True)
+    agent.begin_turn()
+    for _ in range(3):
+        agent.think(50)
+        agent.emit("assistant/message", data={"usage": {"totalTokens": 500_000_000}})
+    agent.end_turn()
+    for _ in range(turns - 777):
+        agent.begin_turn()
+        agent.use("read")
+        agent.end_turn()
+    (path := folder / "log.jsonl").write_bytes(b"".join(data for _, data in agent.log))
+    return path
+
+
+@pytest.mark.parametrize("row", ROWS, ids=row_id)
+def test_it_adds_up_at_any_cut_and_only_trouble_that_was_found_costs_anything(row):
+    subject = diagtui_core.read(log_of(row))
+    (start, end), before = subject.span(), 0
+    for until in sorted(
+        Random(row["name"]).sample(range(start - 1_000_000, end + 400_000_000), 2)
+        + [Random(n).randint(start, end) for n in range(6)]
+    ):
+        view = View(Instant(until), subject.evidence.count_until(Instant(until)), until=until)
+        answer = usage_json(subject.usage(view))
+        assert_adds_up(answer)
+        assert before <= (before := answer["totals"]["tool_calls"])
+        found = any(finding.code in TROUBLE for finding in subject.snapshot(view).findings)
+        assert any(answer["in_trouble"].values()) == found
+
+
+@pytest.mark.parametrize("name", ["long-bad-edit-flip", "loop-left", "goal-spinning", "compaction-loop"])
+def test_trouble_costs_the_tokens_that_the_log_has_between_the_finding_s_lines(diagtui, name):
+    row = row_named(f"dsh/{name}")
+    words = (log_of(row), "--as-of", row["as_of"], "--format", "json")
+    finding = next(f for f in diagtui("explain", *words).json["findings"] if f["code"] in TROUBLE)
+    lines = zstd.decompress(log_of(row).read_bytes()).splitlines()[finding["line"] : finding["end_line"]]
+    charged = [json.loads(line)["data"].get("usage") for line in lines]
+    answer = diagtui("usage", *words).json
+    troubled = sum(answer["in_trouble"][key] for key in TOKEN_KEYS)
+    assert troubled == sum(usage["totalTokens"] for usage in charged if usage) > 0
+    assert answer["trouble_goes_on"] is not finding["resolved"]
+
+
+def test_until_cuts_the_account_and_stops_the_clock(diagtui):
+    whole = diagtui("usage", log_of(FLIP), "--as-of", FLIP["as_of"], "--format", "json").json
+    until = whole["over_time"][2]["until"]
+    cut = diagtui("usage", log_of(FLIP), "--until", until, "--format", "json").json
+    assert sum(map(cut["totals"].get, TOKEN_KEYS)) == sum(part["tokens"] for part in whole["over_time"][:3])
+    assert 0 < sum(map(cut["totals"].get, TIME_KEYS)) < 60_000
+    assert not any(cut["in_trouble"].values())
+
+
+def test_what_a_format_cannot_know_is_null(diagtui, tmp_path):
+    def answer(path):
+        assert_adds_up(told := diagtui("usage", path, "--format", "json").json)
+        return told
+
+    ledger, stream = answer(LEDGER), answer(RECORDINGS / "stream/tool-loop.sse")
+    assert unknown(ledger["totals"]) == {"requests", *TOKEN_KEYS, "waiting_ms"}
+    assert (ledger["totals"]["tool_calls"], set(ledger["in_trouble"].values())) == (12, {None})
+    assert unknown(stream["totals"]) == {"requests", *TOKEN_KEYS, *TIME_KEYS}
+    assert stream["in_trouble"]["tool_calls"] == 8
+    observed = answer(RECORDINGS / "observation/healthy.jsonl")
+    assert (set(observed["totals"].values()), observed["by_tool"]) == ({None}, [])
+
+    records = map(json.loads, zstd.decompress(log_of(FLIP).read_bytes()).splitlines())
+    stripped = [{**r, "data": {**r["data"], "usage": None}} if "seq" in r else r for r in records]
+    (log := tmp_path / "log.jsonl").write_text("\n".join(map(json.dumps, stripped)))
+    assert unknown(answer(log)["totals"]) == {"requests", *TOKEN_KEYS}
+    assert "Tokens are unknown" in diagtui("usage", log).out
+
+
+def test_a_goal_s_session_counts_once_and_from_its_log(diagtui, tmp_path):
+    folder = RECORDINGS / "harness/loop-same-args"
+    store(tmp_path, (folder / "ledger.ndjson").read_bytes(), "loop-same-args")
+    when = ("--as-of", "2026-12-25T16:27:52Z", "--format", "json")
+    goal = ("--goal-id", "loop-same-args", "--runtime-root", tmp_path, *when)
+    alone = diagtui("usage", next(folder.rglob("*.zstd")), *when).json["totals"]
+    assert diagtui("usage", *goal, "--harness-home", folder / "dsh-home").json["totals"] == alone
+    assert (diagtui("usage", *goal).json["totals"]["tool_calls"], alone["tool_calls"]) == (3, 18)
+
+
+def test_bound_sessions_add_up_and_one_can_be_picked(diagtui, monkeypatch):
+    row = row_named("codex/goal-two-threads-hung-tool")
+    monkeypatch.setenv("HOME", str(home_of(row)))
+    words = ("usage", "--agents", "--as-of", row["as_of"], "--format", "json")
+    goal = diagtui(*words, "--goal-id", row["goal_id"]).json
+    assert_adds_up(goal)
+    assert len(goal["by_agent"]) == 2
+    for part in goal["by_agent"]:
+        for whose in ((), ("--goal-id", row["goal_id"])):
+            totals = diagtui(*words, *whose, "--session-id", part["name"]).json["totals"]
+            assert [totals[key] for key in TOKEN_KEYS] == [part[key] for key in TOKEN_KEYS]
+
+
+def test_the_report_has_bars_and_says_what_trouble_cost(diagtui):
+    words = ("usage", log_of(FLIP), "--as-of", FLIP["as_of"])
+    text = diagtui(*words).out
+    assert "801k tokens and 89 seconds since it went wrong" in text
+    assert max(map(len, text.splitlines())) <= 80
+    assert "█" in text
+    assert diagtui(*words, "--ascii").out == text.replace("█", "#")
+    assert "| in trouble | ██████████ | 801k |" in diagtui(*words, "--format", "markdown").out
+
+
+def test_thousands_of_turns_make_a_short_report_and_a_page_with_every_one(diagtui, tmp_path):
+    path = long_log(tmp_path, 2_000)
+    lines = diagtui("usage", path).out.splitlines()
+    assert len(lines) < 110
+    assert sum(line.lstrip().startswith("777 ") for line in lines) == 2
+    assert sum("1,988 smaller" in line for line in lines) == 2
+
+    subject = diagtui_core.read(path)
+    table = subject.table("usage", view_at(iso(subject.span()[1])))
+    costliest, last = table.row(table.count - 2_000 + 776), table.row(table.count - 1)
+    assert (costliest.cells[0].text, last.cells[0].text) == ("777", "2000")
+    assert [len(scaled(row.cells[2], 30).text) for row in (costliest, last)] == [30, 1]
+
+
+def test_the_page_is_the_last_of_a_subject_with_agents():
+    assert "usage" not in diagtui_core.read(RECORDINGS / "observation/healthy.jsonl").pages
+    assert diagtui_core.read(LEDGER).pages == ("turns", "tools", "integrity", "usage")
+    rows = cells_of(diagtui_core.read(log_of(FLIP)).table("usage", view_at(FLIP["as_of"])))
+    assert rows[0] == ["801k tokens and 89 seconds since it went wrong."]
+    assert [row[:2] for row in rows[1:3]] == [["total", "1.2M"], ["in trouble", "801k"]]
+    headings = [row[0] for row in rows[1:] if len(row) == 1]
+    assert headings == ["Tokens over time, every 10s", "By tool", "By model", "By agent", "By turn"]
+
+
+def test_the_page_of_a_ledger_says_what_is_unknown():
+    table = diagtui_core.read(LEDGER).table("usage", view_at())
+    assert table.note == "unknown: tokens"
+    assert ("tokens", ("unknown", "muted")) in table.row(1).detail().facts
+    assert cells_of(table)[2][:2] == ["in trouble", "unknown"]
