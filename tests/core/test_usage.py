@@ -178,6 +178,15 @@ def test_an_account_stands_while_the_agent_works_on():
     assert usage_json(before) == told
 
 
+def test_a_look_at_a_turn_that_only_seemed_over_changes_nothing():
+    actor = Actor().answer().do(acts.TurnEnded, tentative=True)
+    earlier = actor.track.copy()
+    actor.run().run().finish()
+    seeming = settled(earlier, actor.time)
+    assert [turn.steps for turn in seeming.copy().turns.last(5)] == [seeming.turns[-1].steps] == [1]
+    assert [turn.spent.requests for turn in usage(actor).by_turn] == [4]
+
+
 @given(st.lists(st.tuples(st.integers(1, 10**13), st.integers(1, 99)), max_size=200))
 def test_tokens_over_time_stay_few_and_each_lies_in_its_own_slice(charges):
     charges = [(10**15 + time, tokens) for time, tokens in charges]

@@ -8,6 +8,7 @@ from diagtui_core.agent.acts import Act, Noted, TurnEnded
 from diagtui_core.agent.rules import RULES, clock, stall
 from diagtui_core.agent.track import Knows, Track
 from diagtui_core.evidence import Thresholds
+from diagtui_core.timeline.fold import Branch
 
 Step = Callable[[Track, Any], object]
 
@@ -99,6 +100,7 @@ def settled(track: Track, as_of: int) -> Track:
     """As it stands if nothing more is written."""
     if (end := track.tentative_end) and not end.time <= as_of < end.time + end.doubt:
         track = track.copy()
+        track.turns = Branch(track.turns)
         _confirm_end(track)
     return track
 

@@ -126,3 +126,30 @@ class Log(Generic[ItemT]):
         twin: Log[ItemT] = Log()
         twin._items, twin._length = self._items, self._length
         return twin
+
+
+class Branch(Log[ItemT]):
+    """A copy for a state that may never come about. What is appended to it, no other copy sees."""
+
+    __slots__ = ("_own",)
+
+    def __init__(self, trunk: Log[ItemT]) -> None:
+        self._items, self._length = trunk._items, trunk._length
+        self._own: tuple[ItemT, ...] = trunk._own if isinstance(trunk, Branch) else ()
+
+    def __len__(self) -> int:
+        return self._length + len(self._own)
+
+    def __getitem__(self, index: int) -> ItemT:
+        index = range(len(self))[index]
+        return self._items[index] if index < self._length else self._own[index - self._length]
+
+    def append(self, item: ItemT) -> None:
+        self._own += (item,)
+
+    def last(self, count: int) -> list[ItemT]:
+        items = [*super().last(count), *self._own]
+        return items[max(len(items) - count, 0) :]
+
+    def copy(self) -> "Branch[ItemT]":
+        return Branch(self)
