@@ -9,6 +9,8 @@ from contextlib import contextmanager
 
 import pytest
 
+from diagtui_core.formats.server.poll import READINESS
+from tests.health_server import HealthServer, readiness
 from tests.ledgers import store, work_a_turn, worked, written
 from tests.process.terminal import DIAGTUI, PATIENCE
 from tests.process.test_read_only import AUDITED
@@ -84,3 +86,12 @@ def test_it_writes_nothing_and_loads_no_terminal_library(tmp_path):
     )
     assert done.stdout.endswith(b"{'watchdog'}\n")
     assert (tmp_path / "report").read_text() == ""
+
+
+def test_a_server_is_asked_again_and_a_changed_set_is_news():
+    with HealthServer({READINESS: readiness(["a"])}) as server, watching("--server", server.url) as process:
+        assert next_line(process)["change"] == "started"
+        server.answers[READINESS] = readiness(["a", "b"])
+        told = {line["change"]: line["finding"] for line in (next_line(process), next_line(process))}
+    assert {change: finding["count"] for change, finding in told.items()} == {"resolved": 1, "opened": 2}
+    assert "a, b. This changed at" in told["opened"]["message"]
