@@ -202,6 +202,12 @@ def test_the_last_event_id_is_sent_and_the_run_goes_on_from_there(again, id_of, 
     assert_counts_as_captured(snapshot, RUN)
 
 
+def test_a_start_that_follows_other_frames_is_no_replay():
+    frames = frames_of("data-parts.sse")
+    cut = next(index for index, data in enumerate(frames) if b'"start"' in data)
+    assert_counts_as_captured(followed(with_ids(frames)[:cut], with_ids(frames)[cut:])[1], frames)
+
+
 def test_frames_after_the_last_id_come_again_and_count_once():
     events = [*with_ids(RUN[:5]), *RUN[5:]]
     _, snapshot, sent = followed(events[:8], events[5:])

@@ -2,6 +2,7 @@
 
 from array import array
 from functools import lru_cache
+from itertools import count
 from zlib import crc32
 
 from msgspec import Struct
@@ -19,7 +20,7 @@ from diagtui_core.wording.redaction import field_name, screened
 FRAME_MICROS = 100_000
 
 _NOTICE_CUES = {"interrupted": Cue.INTERRUPTION, "recovering": Cue.RECOVERY, TRUNCATED: Cue.TRUNCATION}
-_BLOCK_FRAMES = {kind: cue for kind, cue in CUES.items() if kind.startswith(("text-", "reasoning-"))}
+_DELTAS = ("text-delta", "reasoning-delta")
 _LEAVES_STEP = ("finish-step", "finish", "abort", "[DONE]")
 # More than screening looks at, and little enough to cache.
 _NAME_CHARACTERS = 500
@@ -59,18 +60,23 @@ class FrameIntake:
         self.history = FrameHistory()
         self.arrived = 0
         self._labels: dict[tuple[str, Cue, str, str, bool], int] = {}
+        self._block_labels = {
+            kind: self._label(kind, cue)
+            for kind, cue in CUES.items()
+            if kind.startswith(("text-", "reasoning-"))
+        }
         # Results name no tool and approval responses no call, so both are looked up here.
         self._calls: Pending[int, _Introduced] = Pending()
         self._approvals: Pending[int, int] = Pending()
+        self._stand_ins = count(0, FRAME_MICROS)
         self._steps = 0
         self._step = NO_NUMBER
 
     def take(self, frame: Chunk, payload: bytes, line: int, offset: int) -> None:
         kind, key, measure, given = frame.type, 0, 0, 0
-        if cue := _BLOCK_FRAMES.get(kind):
-            label = self._label(kind, cue)
+        if (label := self._block_labels.get(kind)) is not None:
             key = hash((kind[0], frame.id if type(frame.id) is str else ""))
-            measure = len(frame.delta.encode()) if kind.endswith("delta") else 0
+            measure = len(frame.delta.encode()) if kind in _DELTAS else 0
         elif kind.startswith("tool-") and kind in CUES:
             label, key, measure, given = self._tool_frame(frame)
         elif call_id := producers.call_awaiting_a_person(frame):
@@ -80,7 +86,7 @@ class FrameIntake:
         if kind == "start-step":
             self._step = self._steps = self._steps + 1
         history = self.history
-        history.append((history.shed_count + len(history)) * FRAME_MICROS, line, offset, label, 0, self._step)
+        history.append(next(self._stand_ins), line, offset, label, 0, self._step)
         history.keys.append(key)
         history.measures.append(measure)
         history.inputs.append(given)
@@ -90,10 +96,10 @@ class FrameIntake:
 
     def _tool_frame(self, frame: Chunk) -> tuple[int, int, int, int]:
         kind, cue, note, begins = frame.type, CUES[frame.type], "", False
-        is_response = cue is Cue.APPROVAL_RESPONSE
+        is_response = kind == "tool-approval-response"
         key = self._approvals.pop(hash(frame.approvalId), 0) if is_response else hash(frame.toolCallId)
         call = self._calls.get(key) or _Introduced()
-        if cue is Cue.TOOL_DELTA:
+        if kind == "tool-input-delta":
             # A running checksum is the same however the input was cut into deltas.
             call.input = crc32(frame.inputTextDelta.encode(), call.input or crc32(call.tool.encode()))
         elif kind.startswith("tool-input"):

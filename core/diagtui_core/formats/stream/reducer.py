@@ -27,7 +27,10 @@ class ResponseReducer:
             Cue.STEP_START: self._step_start,
             Cue.STEP_FINISH: lambda response, *_: _leave_step(response, "finished"),
             Cue.STEP_RESET: self._step_reset,
-            **dict.fromkeys((Cue.BLOCK_START, Cue.TEXT, Cue.REASONING, Cue.BLOCK_END), self._block),
+            Cue.BLOCK_START: lambda response, _, position: response.blocks.add(history.keys[position]),
+            Cue.BLOCK_END: self._block_end,
+            Cue.TEXT: self._text,
+            Cue.REASONING: self._reasoning,
             Cue.PART: self._part,
             Cue.TOOL_DELTA: self._tool_delta,
             **dict.fromkeys(_CALL_ENDS, self._end_call),
@@ -43,19 +46,19 @@ class ResponseReducer:
         }
 
     def advance(self, response: Response, start: int, stop: int) -> None:
-        history = self._history
-        for position in range(start, stop):
-            label = history.label_table[history.labels[position]]
+        history, handlers, step_start = self._history, self._handlers, Cue.STEP_START
+        labels = map(history.label_table.__getitem__, history.labels[start:stop])
+        for position, label in enumerate(labels, start):
             if response.pause and label.cue >= Cue.ERROR:
                 self._note(response, "stream_resumed", position, response.pause.ending)
                 response.pause, response.done = None, False
             elif response.done and label.cue >= Cue.START:
                 self._go_on(response, position)
-            if response.step and label.cue is not Cue.STEP_START:
+            if response.step and label.cue is not step_start:
                 response.step.last = history.shed_count + position
             if label.begins_call:
                 self._begin_call(response, label, position)
-            if handler := self._handlers.get(label.cue):
+            if handler := handlers.get(label.cue):
                 handler(response, label, position)
         if start < stop:
             take(response.track, acts.Noted(*self._at(stop - 1)))
@@ -92,22 +95,29 @@ class ResponseReducer:
         if not response.closed:
             self._go_on(response, position)
 
-    def _block(self, response: Response, label: FrameLabel, position: int) -> None:
-        key, size = self._history.keys[position], self._history.measures[position]
-        if key not in response.blocks:
-            if label.cue is not Cue.BLOCK_START:
-                self._never_began(response, position)
-            response.blocks.add(key)
-        if label.cue is Cue.BLOCK_END:
-            response.blocks.remove(key)
-        elif size and label.cue is Cue.TEXT:
+    def _text(self, response: Response, _label: FrameLabel, position: int) -> None:
+        if size := self._delta(response, position):
             response.after_tools = False
             if not response.said:
                 _say(response)
             if response.step:
                 response.step.text_bytes += size
-        elif response.step:
+
+    def _reasoning(self, response: Response, _label: FrameLabel, position: int) -> None:
+        size = self._delta(response, position)
+        if response.step:
             response.step.reasoning_bytes += size
+
+    def _block_end(self, response: Response, _label: FrameLabel, position: int) -> None:
+        self._delta(response, position)
+        response.blocks.remove(self._history.keys[position])
+
+    def _delta(self, response: Response, position: int) -> int:
+        """Its size."""
+        if (key := self._history.keys[position]) not in response.blocks:
+            self._never_began(response, position)
+            response.blocks.add(key)
+        return self._history.measures[position]
 
     def _part(self, response: Response, _label: FrameLabel, _position: int) -> None:
         # What follows the last step is about the reply, and no part of it.

@@ -37,7 +37,7 @@ class Relayed:
         self.retry_seconds = 0.0
 
 
-class Reply:
+class StreamReply:
     def __init__(self, relayed: Relayed) -> None:
         self._relayed = relayed
         self._splitter = EventSplitter()
@@ -130,7 +130,7 @@ class Reply:
         relayed = self._relayed
         if event.id and hash(event.id) in relayed.ids:
             return relayed.ids.index(hash(event.id))
-        if event.frame and event.frame.type == "start":
+        if event.frame and event.frame.type == "start" and _digest(event) in relayed.digests[:1]:
             return 0
         # A server that gave every frame an id, and now gives none, is not resuming.
         return relayed.resume_at if relayed.last_id and (event.id or 0 in relayed.ids) else None

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import httpx
 
 from diagtui_core.formats.stream.frames import TRUNCATED
-from diagtui_core.formats.stream.replies import Relayed, Reply
+from diagtui_core.formats.stream.replies import Relayed, StreamReply
 from diagtui_core.formats.stream.server import MANUAL_RECOVERY, ServerNotice, code_in
 from diagtui_core.instants import SECOND
 from diagtui_core.snapshot import Tone, Trouble
@@ -113,7 +113,7 @@ class Requester:
             head = _first_bytes(body, _HEAD_BYTES)
             if not _STARTS_AS_EVENTS.match(head):
                 return _not_events(_("The server answered 200, but not with an event stream"))
-        reply = Reply(self._relayed)
+        reply = StreamReply(self._relayed)
         said: Condition | None = None
         for data in chain([head], body):
             news = reply.feed(data)
@@ -147,7 +147,7 @@ def _status_trouble(status: int, body: bytes) -> Trouble:
     return Trouble(code, message, Tone.WARNING if status == 204 else Tone.ERROR)
 
 
-def _notice_trouble(reply: Reply) -> Trouble | None:
+def _notice_trouble(reply: StreamReply) -> Trouble | None:
     notice = ServerNotice(TRUNCATED, "") if reply.truncated else reply.pause
     return notice.trouble if notice else None
 
