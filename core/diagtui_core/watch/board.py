@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol
 from diagtui_core.watch.subject import Subject
 
 # Not every change shows in a subject's files: a new binding does not. Each look tries this many for such.
-_THOROUGH_PER_LOOK = 32
+_THOROUGH_PER_LOOK = 16
 # Enough for an ordinary log. A larger one then goes to the back of the line, and holds up no other.
 _STEPS_PER_TURN = 64
 

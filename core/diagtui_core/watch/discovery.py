@@ -91,39 +91,41 @@ class Sessions:
         """A new file is looked at at once. An old one, which may have been taken up again, now and then."""
         listed, self._listed = self._listed, {shelf: shelf.logs(now) for shelf in shelves}
         before, again, self._headless = self._recent, self._headless, set()
-        if self._surveyed_at is None or abs(now - self._surveyed_at) >= self._rest:
-            listed, self._surveyed_at = {}, now
+        if surveying := self._surveyed_at is None or abs(now - self._surveyed_at) >= self._rest:
+            self._surveyed_at = now
             self._rest = max(sum(map(len, self._listed.values())) * _REST_PER_LOG, SECOND // 4)
+        elif not again and all(listed.get(shelf) is logs for shelf, logs in self._listed.items()):
+            return
         oldest = self._opener.oldest() if self._opener.oldest else 0
         self._recent = {}
         for shelf, logs in self._listed.items():
             host, known = shelf.format.name, listed.get(shelf, {})
-            if known is logs and not again:
-                self._recent |= {key: path for key, path in before.items() if key[0] == host}
-                continue
             for id, paths in logs.items():
-                key = (host, id)
-                is_same = known.get(id) == paths and key not in again
-                if path := before.get(key) if is_same else self._if_recent(shelf, key, logs, oldest):
+                key, path = (host, id), before.get((host, id))
+                is_new = known.get(id) != paths or key in again
+                if (is_new or surveying) and not self._is_recent(key, paths, oldest):
+                    continue
+                if is_new or (surveying and path is None):
+                    path = _current(shelf, paths)
+                    path = None if self._of_a_subagent(shelf, path, id, logs) else path
+                if path:
                     self._recent[key] = path
         if self._recent != before:
             keys = {path: key for key, path in self._recent.items()}
             paths, self.remark = _most_recent(list(keys))
             self._shown = {keys[path]: path for path in paths}
-        if self._recent != before or not listed:
             self._found = {
                 key: subject
                 for key, subject in self._found.items()
                 if any(reading.source.path == self._shown.get(key) for reading in subject.readings)
             }
 
-    def _if_recent(self, shelf: Shelf, key: Key, logs: dict[str, list[Path]], oldest: int) -> Path | None:
-        paths, subject = logs[key[1]], self._found.get(key)
+    def _is_recent(self, key: Key, paths: list[Path], oldest: int) -> bool:
+        subject = self._found.get(key)
         # A subagent may work on while its parent's own file rests.
-        if not (subject and subject.written >= oldest) and max(map(written_at, paths)) < oldest:
-            return None
-        path = _current(shelf, paths)
-        return None if self._of_a_subagent(shelf, path, key[1], logs) else path
+        if subject and ((subject.record.source.modified or 0) >= oldest or subject.written >= oldest):
+            return True
+        return max(map(written_at, paths)) >= oldest
 
     def _of_a_subagent(self, shelf: Shelf, path: Path, id: str, logs: dict[str, list[Path]]) -> bool:
         if not shelf.host.header_names_parent or not shelf.format.parser:

@@ -17,6 +17,7 @@ from diagtui.cli.request import Request
 from diagtui.feed import Feed
 from diagtui.glyphs import in_ascii
 from diagtui.telling import outlook_word
+from diagtui_core.errors import InputError
 from diagtui_core.instants import iso, moment_of
 from diagtui_core.snapshot import Finding, View
 from diagtui_core.watch.changes import Change, Kind, Story
@@ -102,9 +103,11 @@ class Watch:
         return finding.code != "no_observations" and self._conditions.is_met_by(finding)
 
     def _remark_on_the_board(self) -> None:
-        board = self.board
-        nothing = _("nothing to watch yet in {places}").format(places=", ".join(map(str, board.places)))
-        remark = board.remark if board.subjects else nothing
+        remark = self.board.remark
+        if not self.board.subjects:
+            remark = _("nothing to watch yet in {places}").format(
+                places=", ".join(map(str, self.board.places))
+            )
         if remark and remark != self._remark:
             note(remark)
         self._remark = remark
@@ -114,6 +117,8 @@ class Watch:
         if self._request.args.sources != ["-"] or not self._request.is_single:
             return False
         (subject,) = self.board.subjects
+        if failure := subject.record.failure:
+            raise InputError(failure.message)
         is_told = subject in self._monitor.stories and self.clock.view_of(subject).fresh_from is None
         return is_told and not subject.busy and not subject.record.source.connected
 
