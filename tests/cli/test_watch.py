@@ -22,7 +22,7 @@ TURN = (header(), entry(0, "turn/start"), entry(1, "step/start", step=1))
 class Watched:
     def __init__(self, capsys, *words, now=START_MICROS + 60 * SECOND, style="json"):
         self.now, self._capsys, self._style, self.notes = now, capsys, style, ""
-        request = Request(parse(["watch", *map(str, words), "--format", style]))
+        self.request = request = Request(parse(["watch", *map(str, words), "--format", style]))
         request.clock.now = lambda: self.now
         self.watch = Watch(request)
         self.first = self.lines(0)
@@ -325,3 +325,12 @@ def test_a_line_of_text_stays_one_line_of_text(watched, tmp_path):
     (line,) = watched(path, "--ascii", "--timezone", "+02:00", "--as-of", at(0), style="text").first
     assert line.startswith("2026-09-01T14:00:00+02:00 started a\\n") and "error tool_loop" in line
     assert line.isascii() and line.isprintable()
+
+
+def test_sessions_that_consent_brings_to_light_are_no_news(watched, monkeypatch):
+    row = row_named("codex/goal-healthy-beside-unbound-loop")
+    monkeypatch.setenv("HOME", str(home_of(row)))
+    watch = watched("--since", "99999d", now=_after(row))
+    assert watch.first == []
+    watch.request.logs.agents = True
+    assert [line["change"] for line in watch.lines()] == ["started"] * 3

@@ -1,5 +1,7 @@
 """One subject's row in the goal table, and the order of such rows."""
 
+from functools import cached_property
+
 from msgspec import Struct
 
 from diagtui_core.activity import Activity, Outlook, State
@@ -13,7 +15,7 @@ _SPARKLINE_EVENTS = 2_000
 SPARKLINE_WIDTH = 12
 
 
-class Standing(Struct, frozen=True):
+class Standing(Struct, frozen=True, dict=True):
     name: str
     source: str
     # None while loading, and when the source cannot be read.
@@ -61,14 +63,14 @@ class Standing(Struct, frozen=True):
         read = self.snapshot.sessions_read if self.snapshot else ()
         return read[0].activity if read else None
 
-    @property
+    @cached_property
     def last_seen(self) -> int | None:
         if self.snapshot is None:
             return None
         seen = (self.snapshot.last_seen, *(read.activity.last_event for read in self.snapshot.sessions_read))
         return max((time for time in seen if time is not None), default=None)
 
-    @property
+    @cached_property
     def severity(self) -> int:
         """0 for nothing wrong, 1 for a warning, 2 for an error."""
         if self.snapshot is None:

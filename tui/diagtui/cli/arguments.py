@@ -9,34 +9,42 @@ from diagtui_core import formats
 from diagtui_core.errors import InputError
 
 COMMANDS = {
-    "status": "LoopX's projection: stage, counts and signals",
-    "receipt": "the format's integrity receipt",
-    "explain": "visibility and findings, beside the contract's answer",
-    "check": "exit 0 when all is well, and 1 when not",
+    "list": "every goal and session found, as a table or one line",
+    "explain": "how an agent stands and why, and where it first went wrong",
+    "check": "a verdict for each: exit 0 when all pass, and 1 when not",
+    "watch": "no screen: one line for each change, until stopped",
     "usage": "where time and tokens went, and how much of them into trouble",
     "compare": "two runs side by side, or a ledger against its session's log",
-    "list": "every goal found, as a table, or one line for a status bar",
-    "watch": "no screen: one line for each change, until stopped",
+    "status": "LoopX's projection: stage, counts and signals",
+    "receipt": "the format's integrity receipt",
     "server": "a run server's readiness, attention list and metrics",
     "doctor": "what was found on this machine, what is missing, and what to do",
     "codes": "what each reason, signal and finding code means",
     "completion": "print a completion script for a shell",
 }
+_OPERANDS = {"compare": "A B ", "server": "URL ", "doctor": "", "codes": "[CODE] ", "completion": "SHELL "}
 SHELLS = ("bash", "zsh", "fish", "tcsh")
 _SCREEN = "dashboard"
 _JUDGING = (_SCREEN, "watch", "explain", "check", "usage", "compare", "list")
 _READING = (*_JUDGING, "status", "receipt")
+_FINDING = (*_READING, "doctor")
+_CONSENTING = (*_JUDGING, "doctor")
+_ASKING = (*_READING, "server")
+_CONFIGURED = (*_READING, "codes", "doctor", "server")
+_MANY = (_SCREEN, "watch", "check", "list")
 _EXAMPLES = """\
 examples:
-  diagtui                                    every goal, live
-  diagtui --goal-id X --harness              one goal, and inside its running turn
+  diagtui --agents                           every goal and recent session, live
+  diagtui --goal-id X --agents               one goal, and its sessions' own logs
   diagtui old-run.ndjson.gz --replay         scrub through an archived ledger
-  ssh HOST tail -c +1 -F FILE | diagtui -    watch another machine
-  diagtui status --goal-id X --format json   LoopX's own answer
+  ssh HOST tail -c +1 -F FILE | diagtui -    follow another machine
+  diagtui watch --agents --fail-on error     wait for the first error
+  diagtui list --agents --format line        for a status bar
+  diagtui check --goal-id X --max-time 2h    a gate for a script
   diagtui explain FILE --format markdown     for a bug report
-  diagtui check --goal-id X --fail-on tool_loop
+  diagtui status --goal-id X --format json   LoopX's own answer
 
-exit codes: 0 done, 1 check failed, 2 usage or read error, 70 internal error
+exit codes: 0 done, 1 a check failed, 2 usage or read error, 70 internal error
 `diagtui COMMAND --help` lists a command's flags."""
 
 
@@ -62,102 +70,72 @@ def user_path(text: str) -> Path:
         return Path(text)
 
 
-FLAGS = (
-    _flag(
-        "--goal-id",
-        "ID",
-        (*_READING, "doctor"),
-        "a LoopX goal; repeat it to see several",
-        action="append",
-        default=[],
-    ),
-    _flag("--runtime-root", "DIR", (*_READING, "doctor"), "look under this LoopX root only"),
-    _flag("--registry", "FILE", (*_READING, "doctor"), "a LoopX registry that names a root"),
+_REPEATED: dict[str, Any] = {"action": "append", "default": []}
+_INPUT_FORMATS = [name for name in formats.names() if name != "server"]
+_STYLES = ["text", "json", "markdown"]
+_STYLED = tuple(command for command in COMMANDS if command not in ("list", "watch", "completion"))
+
+_SUBJECTS = (
+    _flag("--goal-id", "ID", _FINDING, "a LoopX goal; repeat it to see several", **_REPEATED),
     _flag("--session-id", "ID", _READING, "the session to show; for an observation run, a Pi id or its hash"),
-    _flag(
-        "--input-format",
-        "",
-        _READING,
-        "do not recognise the format, but take this",
-        choices=[name for name in formats.names() if name != "server"],
-    ),
-    _flag(
-        "--as-of", "TIME", (*_JUDGING, "status"), "fix the clock at an ISO time with a zone; filters nothing"
-    ),
-    _flag(
-        "--until", "TIME", ("status", "explain", "check", "usage"), "count only the events up to this time"
-    ),
-    _flag("--with-receipt", None, ("status",), "add the integrity receipt"),
-    _flag(
-        "--fail-on", "WHAT", ("check", "watch"), "an integrity status, a severity or a code", action="append"
-    ),
-    _flag(
-        "--format",
-        "",
-        tuple(command for command in COMMANDS if command not in ("list", "watch", "completion")),
-        "how to print",
-        choices=["text", "json", "markdown"],
-    ),
-    _flag("--format", "", ("list",), "how to print", choices=["text", "json", "markdown", "line"]),
-    _flag("--format", "", ("watch",), "how to print", choices=["text", "json"]),
-    _flag("--replay", None, (_SCREEN,), "start in replay"),
-    _flag("--demo", None, (_SCREEN, "watch"), "play built-in sessions, from memory"),
     _flag(
         "--agents",
         None,
-        (*_JUDGING, "doctor"),
+        _CONSENTING,
         "also read the agents' own session logs (metadata only)",
         action=argparse.BooleanOptionalAction,
     ),
-    _flag(
-        "--since", "AGE", _JUDGING, "with --agents, sessions written this recently: 90m, 24h (default), 7d"
-    ),
-    _flag(
-        "--max-tokens", "N", _JUDGING, "a budget of input and output tokens, without cache reads", type=int
-    ),
+    _flag("--since", "AGE", _JUDGING, "only sessions written this recently: 90m, 24h (default), 7d"),
+    _flag("--harness", None, _CONSENTING, "also follow the harness's own log (metadata only)"),
+    _flag("--harness-home", "DIR", _CONSENTING, "the same, with another home than $DSH_HOME or ~/.dsh"),
+    _flag("--no-harness", None, _CONSENTING, "leave the harness's log alone, whatever the config says"),
+    _flag("--server", "URL", _MANY, "also a run server's health; repeat it for several", **_REPEATED),
+    _flag("--runtime-root", "DIR", _FINDING, "look under this LoopX root only"),
+    _flag("--registry", "FILE", _FINDING, "a LoopX registry that names a root"),
+    _flag("--input-format", "", _READING, "take this format, and do not guess", choices=_INPUT_FORMATS),
+    _flag("--demo", None, (_SCREEN, "watch"), "play built-in sessions, from memory"),
+)
+_JUDGEMENT = (
+    _flag("--fail-on", "WHAT", ("check", "watch"), "exit 1 on this integrity, severity or code", **_REPEATED),
+    _flag("--max-tokens", "N", _JUDGING, "a budget of input and output, without cache reads", type=int),
     _flag("--max-time", "AGE", _JUDGING, "a budget of time, such as 2h"),
-    _flag("--harness", None, (*_JUDGING, "doctor"), "also follow the harness's own log (metadata only)"),
-    _flag(
-        "--harness-home", "DIR", (*_JUDGING, "doctor"), "the same, with another home than $DSH_HOME or ~/.dsh"
-    ),
-    _flag(
-        "--no-harness", None, (*_JUDGING, "doctor"), "leave the harness's log alone, whatever the config says"
-    ),
-    _flag("--stage-registry", "FILE", _READING, "observation runs: the extension's stage registry, as JSON"),
-    _flag("--expect", "FILE", _READING, "observation runs: records that must be present"),
-    _flag("--evidence-sha256", "HASH", _READING, "observation runs: the hash that the file must have"),
-    _flag(
-        "--server",
-        "URL",
-        (_SCREEN, "watch", "check", "list"),
-        "also a run server's health; repeat it for several",
-        action="append",
-        default=[],
-    ),
-    _flag(
-        "--header",
-        "'NAME: VALUE'",
-        (*_READING, "server"),
-        "URLs: send this header",
-        action="append",
-        default=[],
-    ),
-    _flag(
-        "--header-env",
-        "NAME=VARIABLE",
-        (*_READING, "server"),
-        "URLs: take a header's value from the environment",
-        action="append",
-        default=[],
-    ),
+    _flag("--as-of", "TIME", (*_JUDGING, "status"), "fix the clock at this ISO time; filters nothing"),
+    _flag("--until", "TIME", ("status", "explain", "check", "usage"), "count only events up to this time"),
+)
+_OBSERVATION = (
+    _flag("--stage-registry", "FILE", _READING, "the extension's stage registry, as JSON"),
+    _flag("--expect", "FILE", _READING, "records that must be present"),
+    _flag("--evidence-sha256", "HASH", _READING, "the hash that the file must have"),
+)
+_URLS = (
+    _flag("--header", "'NAME: VALUE'", _ASKING, "send this header", **_REPEATED),
+    _flag("--header-env", "NAME=VARIABLE", _ASKING, "take its value from the environment", **_REPEATED),
+)
+_OUTPUT = (
+    _flag("--format", "", _STYLED, "how to print", choices=_STYLES),
+    _flag("--format", "", ("list",), "how to print; line is for a status bar", choices=[*_STYLES, "line"]),
+    _flag("--format", "", ("watch",), "how to print each line", choices=["text", "json"]),
+    _flag("--with-receipt", None, ("status",), "add the integrity receipt"),
+    _flag("--replay", None, (_SCREEN,), "start in replay"),
     _flag("--theme", "NAME", (_SCREEN,), "dark, light, high-contrast, colorblind, or one of your own"),
     _flag("--bell", None, (_SCREEN,), "ring for each new problem", action=argparse.BooleanOptionalAction),
     _flag("--ascii", None, _READING, "draw with ASCII only", action=argparse.BooleanOptionalAction),
-    _flag("--timezone", "ZONE", (*_READING, "server"), "local, UTC, +05:30 or a name such as Europe/Oslo"),
-    _flag("--config", "FILE", (*_READING, "codes", "doctor", "server"), "use this config file"),
-    _flag("--no-config", None, (*_READING, "codes", "doctor", "server"), "read no config file"),
+    _flag("--timezone", "ZONE", _ASKING, "local, UTC, +05:30 or a name such as Europe/Oslo"),
+)
+_SETTINGS = (
+    _flag("--config", "FILE", _CONFIGURED, "use this config file"),
+    _flag("--no-config", None, _CONFIGURED, "read no config file"),
     _flag("--config-path", None, (_SCREEN,), "print the config file's path"),
 )
+_GROUPS = {
+    "what to read": _SUBJECTS,
+    "how to judge": _JUDGEMENT,
+    "how to show": _OUTPUT,
+    "observation runs": _OBSERVATION,
+    "URLs": _URLS,
+    "config": _SETTINGS,
+}
+FLAGS = [flag for group in _GROUPS.values() for flag in group]
 
 
 class Parser(argparse.ArgumentParser):
@@ -206,12 +184,14 @@ def _split_command(argv: list[str]) -> tuple[str | None, list[str]]:
 def command_parser(command: str | None) -> Parser:
     if command:
         parser = Parser(prog=f"diagtui {command}", description=COMMANDS[command])
+        operands = _OPERANDS.get(command, "[SOURCE ...] ")
+        parser.usage = f"%(prog)s {operands}[flags]"
     else:
         listed = "\n".join(f"  {name:<12}{text}" for name, text in COMMANDS.items())
         parser = Parser(
             prog="diagtui",
             usage="diagtui [COMMAND] [SOURCE ...] [flags]",
-            description=f"A read-only dashboard for AI agents' diagnostic ledgers.\n\ncommands:\n{listed}",
+            description=f"A read-only dashboard for AI agents' ledgers and logs.\n\ncommands:\n{listed}",
             epilog=_EXAMPLES,
         )
     add_positionals(parser, command)
@@ -237,8 +217,10 @@ def add_positionals(parser: argparse.ArgumentParser, command: str | None) -> Non
 
 
 def add_flags(parser: argparse.ArgumentParser, command: str | None) -> None:
-    for flag in FLAGS:
-        if (command or _SCREEN) in flag.commands:
-            parser.add_argument(flag.name, help=flag.help, **flag.settings)
+    for title, flags in _GROUPS.items():
+        group = parser.add_argument_group(title)
+        for flag in flags:
+            if (command or _SCREEN) in flag.commands:
+                group.add_argument(flag.name, help=flag.help, **flag.settings)
     if command is None:
         parser.add_argument("--version", action="version", version=f"diagtui {__version__}")
