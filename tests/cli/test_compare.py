@@ -220,9 +220,11 @@ def test_a_copy_must_agree_in_time_and_type_and_be_valid_and_single(fidelity):
         7: {"observed_at": "2026-12-25T00:00:00Z"},
         14: {"event_kind": "step_ended"},
         20: {"text": "PRIVATE"},
+        21: {"observed_at": "yesterday"},
+        22: {"goal_id": "another"},
     }
     changed = [record | changes.get(seq_of(record), {}) for record in ledger]
-    assert fidelity([*changed, ledger[3]], log) == {"lost": [7, 14, 20], "not_in_log": [7, 14, 2]}
+    assert fidelity([*changed, ledger[3]], log) == {"lost": [7, 14, 20, 21, 22], "not_in_log": [7, 14, 2]}
     assert fidelity(ledger, log[:-2]) == {"not_in_log": [29, 30]}
     assert fidelity(ledger[::-1], log) == {}
 

@@ -12,9 +12,10 @@ from diagtui_core.snapshot import View
 from diagtui_core.sources.zstandard import zstd
 from diagtui_core.tables import scaled
 from tests.accounts import TOKEN_KEYS, assert_adds_up
-from tests.ledgers import store, worked
+from tests.harness_logs import log_path
+from tests.ledgers import GOAL, store, worked, written
 from tests.recorded_agents import ROWS, home_of, log_of, row_id, row_named
-from tests.support import RECORDINGS, view_at
+from tests.support import RECORDINGS, Watching, view_at
 
 FLIP = row_named("dsh/long-bad-edit-flip")
 LEDGER = RECORDINGS / "loopx/healthy.ndjson"
@@ -30,6 +31,10 @@ def cells_of(table):
     return [[cell.text for cell in table.row(index).cells] for index in range(table.count)]
 
 
+def logged(agent):
+    return b"".join(data for _, data in agent.log)
+
+
 def long_log(folder, turns):
     """Turn 777 costs the most."""
     agent = worked(776, logged=True)
@@ -42,7 +47,7 @@ def long_log(folder, turns):
         agent.begin_turn()
         agent.use("read")
         agent.end_turn()
-    (path := folder / "log.jsonl").write_bytes(b"".join(data for _, data in agent.log))
+    (path := folder / "log.jsonl").write_bytes(logged(agent))
     return path
 
 
@@ -114,6 +119,39 @@ def test_a_goal_s_session_counts_once_and_from_its_log(diagtui, tmp_path):
     assert (diagtui("usage", *goal).json["totals"]["tool_calls"], alone["tool_calls"]) == (3, 18)
 
 
+def test_a_past_run_of_a_goal_counts_and_its_open_turn_has_stopped(diagtui, tmp_path):
+    killed = worked(1, session="first", logged=True)
+    killed.begin_turn()
+    killed.think(1)
+    rerun = worked(1, start=killed.time + 3_600_000_000, session="second", logged=True)
+    store(tmp_path, written(killed) + written(rerun))
+    for agent in (killed, rerun):
+        log_path(tmp_path, suffix="", folder=agent.session).write_bytes(logged(agent))
+    words = ("--goal-id", GOAL, "--runtime-root", tmp_path, "--harness-home", tmp_path, "--format", "json")
+    answer = diagtui("usage", *words, "--as-of", iso(rerun.time)).json
+    assert [(part["name"], part["requests"]) for part in answer["by_agent"]] == [("first", 5), ("second", 4)]
+    assert answer["totals"]["model_ms"] < 60_000
+    assert not any(answer["in_trouble"].values())
+
+
+def test_the_page_is_made_anew_only_when_something_has_changed(tmp_path):
+    agent, path = worked(1, logged=True), tmp_path / "log.jsonl"
+    path.write_bytes(logged(agent))
+    watching = Watching(path, now=agent.time)
+
+    def page():
+        watching.read(after=10)
+        return watching.subject.table("usage", watching.request.clock.view_of(watching.subject))
+
+    # The first look falls within the grace that fresh bytes get.
+    _, idle, again = page(), page(), page()
+    assert again is idle
+    agent.begin_turn()
+    path.write_bytes(logged(agent))
+    times = [cells_of(table)[1][3] for table in (idle, page(), page())]
+    assert len(set(times)) == 3
+
+
 def test_bound_sessions_add_up_and_one_can_be_picked(diagtui, monkeypatch):
     row = row_named("codex/goal-two-threads-hung-tool")
     monkeypatch.setenv("HOME", str(home_of(row)))
@@ -155,7 +193,7 @@ def test_the_page_is_the_last_of_a_subject_with_agents():
     assert "usage" not in diagtui_core.read(RECORDINGS / "observation/healthy.jsonl").pages
     assert diagtui_core.read(LEDGER).pages == ("turns", "tools", "integrity", "usage")
     rows = cells_of(diagtui_core.read(log_of(FLIP)).table("usage", view_at(FLIP["as_of"])))
-    assert rows[0] == ["801k tokens and 89 seconds since it went wrong."]
+    assert rows[0] == ["801k tokens and 89 seconds since it went wrong"]
     assert [row[:2] for row in rows[1:3]] == [["total", "1.2M"], ["in trouble", "801k"]]
     headings = [row[0] for row in rows[1:] if len(row) == 1]
     assert headings == ["Tokens over time, every 10s", "By tool", "By model", "By agent", "By turn"]

@@ -115,17 +115,17 @@ def test_a_loop_costs_all_from_its_first_call_to_its_last():
     actor = Actor().repeat(1, healthy).repeat(10, red)
     loop = Spent(9, 90, 900, 1800, calls=10, failures=10, model_time=18 * SECOND, tool_time=10 * SECOND)
     assert usage(actor).in_trouble.spent == loop
-    assert trouble_told(usage(actor)) == "2.8k tokens and 28 seconds since it went wrong."
+    assert trouble_told(usage(actor)) == "2.8k tokens and 28 seconds since it went wrong"
     healthy(actor)
     assert usage(actor).in_trouble.spent == loop
-    assert trouble_told(usage(actor)) == "2.8k tokens and 28 seconds went into trouble that is over."
+    assert trouble_told(usage(actor)) == "2.8k tokens and 28 seconds went into trouble that is over"
 
 
 def test_a_stall_that_follows_another_at_once_adds_to_it():
     actor = Actor().repeat(1, hang)
     assert usage(actor, later=299).in_trouble.spent == Spent(tool_time=400 * SECOND)
     assert usage(actor, later=600).in_trouble.spent == Spent(tool_time=400 * SECOND, model_time=10 * MINUTE)
-    assert trouble_told(usage(actor, later=600)) == "10 minutes since it went wrong again; 16 minutes in all."
+    assert trouble_told(usage(actor, later=600)) == "10 minutes since it went wrong again; 16 minutes in all"
 
 
 def test_retries_and_late_token_counts_do_not_shorten_a_stall():

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from diagtui_core.activity import Spent
 from diagtui_core.agent.slices import Slice, Slices
-from diagtui_core.agent.usage import NO_MODEL, NO_TOOL, NO_TURN, Known, Part, Usage
+from diagtui_core.agent.usage import NO_MODEL, NO_TOOL, NO_TURN, Known, Part, Usage, short_name
 from diagtui_core.instants import SECOND, moment_of
 from diagtui_core.snapshot import Snapshot, View
 from diagtui_core.wording.language import N_, _, ngettext
@@ -51,6 +51,10 @@ def name_of(part: Part) -> str:
     return _(part.name) if part.name in (NO_TOOL, NO_TURN, NO_MODEL) else part.name
 
 
+def agents_of(usage: Usage) -> list[Part]:
+    return [part._replace(name=short_name(part.name)) for part in usage.by_agent]
+
+
 def start_of(stretch: Slice, slices: Slices, view: View) -> str:
     """Short enough for a narrow column."""
     pattern = "%H:%M:%S" if slices.width < 60 * SECOND else "%m-%d %H:%M"
@@ -62,14 +66,14 @@ def trouble_told(usage: Usage) -> str:
     if not usage.totals.known:
         return _("The record shows no agent's work.")
     if not whole.known:
-        return _("What went into trouble is unknown: only the agent's own log shows it.")
+        return _("What went into trouble is unknown: only the agent's own log shows it")
     if ongoing is None and whole.spent == Spent():
-        return _("Nothing went into a loop, a streak, a spin or a stall.")
+        return _("Nothing went into a loop, a streak, a spin or a stall")
     if ongoing is None:
-        return _("{spent} went into trouble that is over.").format(spent=_cost(whole))
+        return _("{spent} went into trouble that is over").format(spent=_cost(whole))
     if _cost(ongoing) == _cost(whole):
-        return _("{spent} since it went wrong.").format(spent=_cost(whole))
-    said = _("{spent} since it went wrong again; {in_all} in all.")
+        return _("{spent} since it went wrong").format(spent=_cost(whole))
+    said = _("{spent} since it went wrong again; {in_all} in all")
     return said.format(spent=_cost(ongoing), in_all=_cost(whole))
 
 

@@ -13,6 +13,7 @@ from msgspec import Struct
 from msgspec.structs import astuple, replace
 
 from diagtui_core.activity import Spent, peak_of
+from diagtui_core.agent.calls import UNNAMED
 from diagtui_core.agent.episodes import Point
 from diagtui_core.agent.family import Agent, Moment
 from diagtui_core.agent.rules import stall, waiting, writer
@@ -22,6 +23,7 @@ from diagtui_core.wording.language import N_
 
 # Names in JSON as they are, and translated where people read them.
 NO_TOOL, NO_TURN, NO_MODEL = N_("(no tool)"), N_("(between turns)"), N_("(unknown)")
+_LONGEST_NAME = 12
 
 
 class Known(IntFlag):
@@ -83,7 +85,7 @@ class Turns:
         spent = (turn.ended.spent if turn.ended else account.track.spent) - turn.began.spent
         if self._one_session and whose == 0:
             return Part(str(turn.number), spent, account.known, turn.began.line)
-        return Part(f"{account.name[-8:]} {turn.number}", spent, account.known)
+        return Part(f"{short_name(account.name)} {turn.number}", spent, account.known)
 
 
 class Usage(Struct, frozen=True):
@@ -102,6 +104,11 @@ class Usage(Struct, frozen=True):
     hides_approvals: bool
 
 
+def short_name(agent: str) -> str:
+    """Ids differ at their ends, which is how findings name a subagent too."""
+    return agent if len(agent) <= _LONGEST_NAME else agent[-8:]
+
+
 def wasted(track: Track) -> Spent:
     return _wasted(track, _troubled_from(track))
 
@@ -111,12 +118,12 @@ def usage_of(agents: Sequence[Agent], moment: Moment) -> Usage:
     accounts: list[_Account] = []
     ongoing: list[Part] = []
     for agent in sorted(agents, key=lambda agent: agent.track.first_time):
-        dead = writer.is_gone(agent, moment)
+        dead = agent.over or writer.is_gone(agent, moment)
         for member in agent.everyone():
             accounts.append(account := _account(member, None if dead else moment))
-            if account.troubled_from and (member is agent or member.working):
+            if account.troubled_from and not agent.over and (member is agent or member.working):
                 ongoing.append(_troubled(account, account.track.spent - account.troubled_from.spent))
-    by_agent = [Part(a.name, replace(a.track.spent), a.known) for a in accounts]
+    by_agent = [Part(a.name or UNNAMED, replace(a.track.spent), a.known) for a in accounts]
     by_model = (
         Part(model or NO_MODEL, spent, a.known)
         for a in accounts

@@ -74,7 +74,9 @@ class Portrait:
             if isinstance(evidence, AgentEvidence) and not self._own
             else []
         )
-        return [*logged.values(), *(agent for agent in recorded if agent.track.name not in read)]
+        # Nothing of a past run goes on, whatever it left open.
+        agents = [agent if s in self._present else replace(agent, over=True) for s, agent in logged.items()]
+        return [*agents, *(agent for agent in recorded if agent.track.name not in read)]
 
     def snapshot(self) -> Snapshot:
         judged = {

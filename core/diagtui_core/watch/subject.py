@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from diagtui_core.activity import State
 from diagtui_core.agent.evidence import AgentEvidence
 from diagtui_core.agent.family import Agent
 from diagtui_core.agent.pages.usage import usage_table
@@ -49,6 +50,7 @@ class Subject:
         self._keep_history = True
         self._queue: deque[Reading] = deque()
         self._state: object = None
+        self._usage_page: tuple[Snapshot, Table] | None = None
         self._last: tuple[object, int, Snapshot] | None = None
 
     @property
@@ -208,7 +210,7 @@ class Subject:
     def table(self, page: str, view: View) -> Table:
         """Integrity is the record's own, unless a log was picked."""
         if page == "usage":
-            return usage_table(self.usage(view), self.snapshot(view), view)
+            return self._usage_table(view)
         reading = self.record if page == "integrity" and not self.picked else self.front
         return reading.evidence.table(page, self.view_of(reading, view))
 
@@ -232,6 +234,14 @@ class Subject:
     @property
     def _picked_session(self) -> Session | None:
         return next((session for session in self.sessions if self.picked in session.members), None)
+
+    def _usage_table(self, view: View) -> Table:
+        """It stands for as long as its snapshot does, unless some open turn's clock runs."""
+        snapshot = self.snapshot(view)
+        ticks = any(read.activity.state is not State.IDLE for read in snapshot.sessions_read)
+        if ticks or self._usage_page is None or self._usage_page[0] is not snapshot:
+            self._usage_page = (snapshot, usage_table(self.usage(view), snapshot, view))
+        return self._usage_page[1]
 
     def _members(self) -> Iterator[Member]:
         return (member for session in self.sessions for member in session.members.values() if member.log)

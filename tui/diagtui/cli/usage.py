@@ -93,7 +93,7 @@ class _Tables:
         ranked = (
             sorted(parts, key=lambda part: -lead.of(part.spent)) for parts in (usage.by_tool, usage.by_model)
         )
-        breakdowns: list[Sequence[Part] | Turns] = [in_all, *ranked, usage.by_agent, usage.by_turn]
+        breakdowns: list[Sequence[Part] | Turns] = [in_all, *ranked, figures.agents_of(usage), usage.by_turn]
         for title, parts in zip(_TITLES, breakdowns, strict=True):
             # A breakdown into one part would only repeat the total, unless it names the tool.
             if len(parts) > 1 or (parts and title == _TITLES[1]):

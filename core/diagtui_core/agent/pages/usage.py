@@ -17,14 +17,14 @@ from diagtui_core.wording.text import amount, elapsed
 _SHOWN = {
     figures.TOKENS: 0,
     figures.TIME: 0,
-    figures.CALLS: 1,
-    figures.FAILURES: 2,
-    figures.INPUT: 3,
-    figures.CACHED: 3,
-    figures.OUTPUT: 3,
-    figures.MODEL: 4,
-    figures.TOOLS: 4,
-    figures.WAITING: 5,
+    figures.INPUT: 1,
+    figures.CACHED: 1,
+    figures.OUTPUT: 1,
+    figures.MODEL: 2,
+    figures.TOOLS: 2,
+    figures.WAITING: 2,
+    figures.CALLS: 3,
+    figures.FAILURES: 3,
 }
 _BAR_TONES = {figures.TOKENS: Tone.ACTIVE, figures.TIME: Tone.ACCENT, figures.CALLS: Tone.ACCENT}
 
@@ -44,7 +44,11 @@ def usage_table(usage: Usage, snapshot: Snapshot, view: View) -> Table:
         *_budget_rows(snapshot, view),
         *_over_time(usage, view),
     ]
-    breakdowns = {_("By tool"): usage.by_tool, _("By model"): usage.by_model, _("By agent"): usage.by_agent}
+    breakdowns = {
+        _("By tool"): usage.by_tool,
+        _("By model"): usage.by_model,
+        _("By agent"): figures.agents_of(usage),
+    }
     for title, breakdown in breakdowns.items():
         peak = peak_of(part.spent.size for part in breakdown)
         parts += [heading(title), *((part, peak) for part in breakdown)] if breakdown else []
@@ -67,7 +71,7 @@ class _Layout:
         self._barred = [figure for figure in self._figures if not _SHOWN[figure]] or [figures.CALLS]
 
     def columns(self) -> list[Column]:
-        columns = [Column("", 12, grow=2)]
+        columns = [Column("", 12, grow=4)]
         for figure in self._figures:
             barred = figure in self._barred
             columns.append(Column(_(figure.title), 7, right=True, optional=0 if barred else _SHOWN[figure]))

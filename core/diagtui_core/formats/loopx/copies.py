@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 
 from diagtui_core.formats.loopx.decoding import decode_lines
+from diagtui_core.formats.loopx.ordering import LedgerHistory
 from diagtui_core.formats.loopx.records import NO_SUMMARY, Envelope, Stats
-from diagtui_core.formats.loopx.rules import event_fault
+from diagtui_core.formats.loopx.vetting import Vetting
 from diagtui_core.formats.stamps import Copies, Stamp
-from diagtui_core.instants import parse_instant
 from diagtui_core.sources.lines import Block
 from diagtui_core.wording.redaction import plain_name
 
@@ -26,22 +26,25 @@ _LONGEST_SEQ = 18
 def copies_in(blocks: Iterable[Block], goal: str | None, session: str) -> Copies:
     """A line that the contract refuses is no copy."""
     copies, observers = Copies(), set()
+    vetting = Vetting(LedgerHistory(), goal or "", lambda *_writer: 0)
     for block in blocks:
-        for number, record in enumerate(decode_lines(block.lines, explain=False), block.first):
-            if isinstance(record, Stats) and record.observer_id in observers:
-                copies.buffer = max(copies.buffer or 0, record.buffer_bound)
-            elif isinstance(record, Envelope) and (record.goal_id, record.session_id) == (goal, session):
-                observers.add(record.observer_id)
-                _add(copies, record, number)
+        records = list(enumerate(decode_lines(block.lines, explain=False), block.first))
+        if events := {n: e for n, e in records if isinstance(e, Envelope) and e.session_id == session}:
+            vetted = vetting.vet(list(events.values()))
+            for index, (line, event) in enumerate(events.items()):
+                if index not in vetted.refused:
+                    observers.add(event.observer_id)
+                    _add(copies, event, vetted.times.micros[index], line)
+        for _, stats in records:
+            if isinstance(stats, Stats) and stats.observer_id in observers:
+                copies.buffer = max(copies.buffer or 0, stats.buffer_bound)
     return copies
 
 
-def _add(copies: Copies, event: Envelope, line: int) -> None:
-    instant, seq = parse_instant(event.observed_at), (event.source_refs or {}).get("event_seq", "")
-    if instant is None or event_fault(event):
-        return
+def _add(copies: Copies, event: Envelope, time: int, line: int) -> None:
+    seq = (event.source_refs or {}).get("event_seq", "")
     if seq.isdecimal() and len(seq) <= _LONGEST_SEQ:
         named = (event.summary or NO_SUMMARY).source_event_type or _TYPES.get(event.event_kind)
-        copies.add(Stamp(int(seq), instant.micros, plain_name(named or event.event_kind), line))
+        copies.add(Stamp(int(seq), time, plain_name(named or event.event_kind), line))
     elif event.event_kind == "session_disposed":
-        copies.closings.append(instant.micros)
+        copies.closings.append(time)
