@@ -1,5 +1,6 @@
 """The entry point: turns every way of ending into one line and an exit code."""
 
+import atexit
 import gc
 import os
 import signal
@@ -19,6 +20,8 @@ def main(argv: list[str] | None = None) -> int:
     # Imports and decoding make many objects and few cycles, so frequent collections only cost time.
     # The older generations follow sooner in return, or closed screens would pile up.
     gc.set_threshold(20_000, 1, 1)
+    # Taking every class and function apart on the way out would be an eighth of a short command's time.
+    atexit.register(gc.freeze)
     from diagtui.cli import run
     from diagtui.cli.output import flush, note
     from diagtui_core.errors import InputError
