@@ -11,7 +11,7 @@ from benchmarks.terminal import Terminal
 GOALS, EVENTS = 200, 500
 _LIMIT = 2.0
 # The title counts the goals that are loading, for as long as there is one.
-_LISTED = f" {GOALS} goals · "
+_LISTED = f" {GOALS} watched · "
 LOADED = rf"{_LISTED}\d+ to look at"
 _REVERSING = (("O", "by attention, reversed"), ("O", "by attention ─"))
 

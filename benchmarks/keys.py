@@ -9,7 +9,7 @@ from benchmarks.sizes import Sizes
 from benchmarks.terminal import Terminal
 
 # Both tabs show the verdict, once there is one.
-_VERDICT = "VALID|· valid"
+_VERDICT = "cannot tell|CANNOT TELL|integrity"
 _FILTER = "tool_completed"
 _BACKSPACE = "\x7f"
 
@@ -22,7 +22,7 @@ def measure(sizes: Sizes) -> Iterator[Row]:
         yield worst_case_row(f"key to screen, loading {sizes.large:,} events", latencies, screens.KEY_LIMIT)
 
     with screens.loaded_dashboard(ledger) as terminal:
-        terminal.press("2", "routine folded")
+        terminal.press("2", "routine hidden")
         opening = terminal.press("/", "Filter events")
         typed = [(letter, _FILTER[: index + 1]) for index, letter in enumerate(_FILTER)]
         erased = [(_BACKSPACE, text) for _, text in reversed(typed[1:-1])]
@@ -31,7 +31,7 @@ def measure(sizes: Sizes) -> Iterator[Row]:
             terminal.pause(chance.uniform(0.05, 0.25))
             latencies.append(terminal.press(key, f"matching {text} ─"))
         terminal.pause(1)
-        # The count of hidden rows takes the place of "indexing" when the last event has been searched.
+        # The count of hidden rows takes the place of "searching" when the last event has been searched.
         searching = terminal.press(_BACKSPACE, f"matching {_FILTER[0]} ─.* hidden")
     yield worst_case_row(f"key to screen, filtering {sizes.large:,} events", latencies, screens.KEY_LIMIT)
     limit = screens.KEY_LIMIT

@@ -15,6 +15,7 @@ from diagtui.ui.frame import Viewer
 from diagtui_core.evidence import Options
 from diagtui_core.reading import Reading
 from diagtui_core.sources.file import FileSource
+from diagtui_core.watch.subject import Subject
 
 _SEEK_LIMIT = 0.05
 _ROUND_TRIPS = 10
@@ -28,9 +29,10 @@ def measure(sizes: Sizes) -> Iterator[Row]:
 
 def _seeks(ledger: Ledger, count: int) -> list[float]:
     reading = Reading(FileSource(ledger.path), Options(goal_id=ledgers.GOAL))
-    reading.read_all()
+    subject = Subject(reading)
+    subject.read_all()
     require(len(reading.evidence.history) == ledger.events, "not every event was read")
-    viewer = Viewer(reading, Clock(zone=UTC))
+    viewer = Viewer(subject, Clock(zone=UTC))
     viewer.toggle_replay()
     # The first frame places the cursor, which would undo a seek.
     viewer.frame()

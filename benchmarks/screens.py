@@ -13,14 +13,14 @@ from benchmarks.terminal import Terminal
 KEY_LIMIT = 0.1
 # The key bar is a frame's last line.
 FIRST_FRAME = "q Quit"
-OVERVIEW = "─ Stage ─"
+OVERVIEW = "─ Now ─"
 EVENTS = "─ Events ─"
 _MOST_KEYS = 2_000
 
 
 def counted(events: int) -> str:
-    """The integrity card gives no count before the end of the file."""
-    return f" {events:,} of {events:,} "
+    """The integrity gives no count before the end of the file."""
+    return rf"\({events:,} of {events:,} "
 
 
 @contextmanager

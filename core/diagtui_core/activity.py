@@ -110,6 +110,8 @@ class Activity(Struct, frozen=True, kw_only=True):
 
     agent: str
     state: State
+    # Its record is written as things happen. Otherwise this is only what was last written down.
+    live: bool = True
     since: int | None = None
     tool: str | None = None
     turn: int | None = None
@@ -121,6 +123,7 @@ class Activity(Struct, frozen=True, kw_only=True):
     # Those of its subagents are included.
     tokens: int | None = None
     tokens_in_trouble: int | None = None
+    failed_calls: int = 0
     context: int | None = None
     context_window: int | None = None
     plan: Share | None = None

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from datetime import UTC, tzinfo
 from enum import StrEnum
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from msgspec import Struct
@@ -189,7 +190,7 @@ class Lag(NamedTuple):
     micros: int
 
 
-class Snapshot(Struct, frozen=True, kw_only=True):
+class Snapshot(Struct, frozen=True, kw_only=True, dict=True):
     format: str
     # The goal or run, when the record names one.
     name: str | None
@@ -206,6 +207,8 @@ class Snapshot(Struct, frozen=True, kw_only=True):
     ended: bool = False
     # Each label is English; with `_` for its spaces it is the key in JSON.
     counts: tuple[tuple[str, int | Share], ...] = ()
+    # The label of a count of errors from which the contract leaves failed tool calls out.
+    omits_failed_calls: str | None = None
     # The contract's signals, each with any innocent explanation; None where a format has none.
     signals: tuple[Badge, ...] | None = None
     findings: tuple[Finding, ...] = ()
@@ -242,7 +245,7 @@ class Snapshot(Struct, frozen=True, kw_only=True):
         statuses = [] if self.logs_stand_in else [self.integrity]
         return max(statuses + [read.integrity for read in self.sessions_read], key=lambda status: status.rank)
 
-    @property
+    @cached_property
     def first_problem(self) -> Finding | None:
         """The earliest finding above info: by line within a file, by time between files."""
         firsts: dict[object, Finding] = {}
@@ -251,7 +254,7 @@ class Snapshot(Struct, frozen=True, kw_only=True):
                 firsts.setdefault((finding.other_file and finding.session, finding.subagent), finding)
         return min(firsts.values(), key=lambda f: (f.time is None, f.time or 0), default=None)
 
-    @property
+    @cached_property
     def worst_open(self) -> Finding | None:
         return worst_open(self.findings)
 

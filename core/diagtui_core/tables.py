@@ -48,6 +48,15 @@ class Row(Struct, frozen=True):
     code: str | None = None
 
 
+class Chart(NamedTuple):
+    """Upright bars in order of time, with a label under the first and under the last."""
+
+    title: str
+    bars: Sequence[tuple[int, Tone]]
+    first: str
+    last: str
+
+
 class Table(Struct, frozen=True):
     """Rows are made when asked for, so a table of a million costs what one of ten does."""
 
@@ -58,6 +67,9 @@ class Table(Struct, frozen=True):
     empty: str = "Nothing recorded."
     # Rows stand in order of time, so the screen opens at the newest and follows.
     chronological: bool = False
+    # What stands over the rows: sentences, of which the first is the gist, and a chart.
+    lead: Sequence[Cell] = ()
+    chart: Chart | None = None
 
     @classmethod
     def of(cls, columns: Sequence[Column], rows: Sequence[Row], note: str = "", empty: str = "") -> "Table":

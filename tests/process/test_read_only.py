@@ -45,7 +45,7 @@ def watched(tmp_path, monkeypatch):
 def tour(terminal, last_keys=""):
     steps = [
         ("", "hang-turn2"),
-        ("\r", "TOOL_RUNNING"),
+        ("\r", "running bash"),
         ("2", "following"),
         ("/bash\r", "matching bash"),
         ("3", "Outcome"),
@@ -53,7 +53,7 @@ def tour(terminal, last_keys=""):
         ("r", "REPLAY"),
         ("t", "Theme: light"),
         ("\x10", "Search actions"),
-        ("Save the theme", "Save the theme and"),
+        ("Save the theme", "Save the theme, the"),
     ]
     for keys, expected in steps:
         terminal.type(keys)

@@ -27,22 +27,22 @@ def test_following_a_ledger_from_before_it_exists(tmp_path):
         append_from_another_process(path, second[100:])
         terminal.wait_for("45 of 45 events")
         append_from_another_process(path, failed)
-        terminal.wait_for("ERRORED")
+        terminal.wait_for("STOPPED")
         terminal.type("q")
         assert terminal.exit_code() == 0
         terminal.assert_restored()
-        assert b"\x1b]2;!! goal-a: turn_failed - diagtui\x07" in terminal.output
+        assert "\x1b]2;!! stopped · goal-a: turn_failed - diagtui\x07".encode() in terminal.output
 
 
-def test_frames_from_another_process_change_the_now_panel(tmp_path):
+def test_a_log_that_another_process_writes_changes_the_headline(tmp_path):
     path, now = log_path(tmp_path), time.time_ns() // 1000
     path.write_bytes(frame(header()) + frame(entry(0, "turn/start", now)))
     with Terminal(
         DIAGTUI, "--goal-id", GOAL, "--session-id", SESSION, "--harness-home", tmp_path
     ) as terminal:
-        terminal.wait_for("MODEL_RUNNING")
+        terminal.wait_for("waiting for the model")
         append_from_another_process(path, frame(call(1, "grep", start=now)))
-        terminal.wait_for("TOOL_RUNNING  grep")
+        terminal.wait_for("running grep")
         append_from_another_process(
             path, frame(result(2, 1, start=now), entry(3, "turn/end", now, reason={"kind": "completed"}))
         )
@@ -92,7 +92,7 @@ sys.exit(main())
 def test_an_internal_error_restores_the_terminal_and_shows_no_content(method, keys):
     with Terminal(sys.executable, "-c", SABOTAGE, method, HEALTHY) as terminal:
         if keys:
-            terminal.wait_for("DISPOSED")
+            terminal.wait_for("stage disposed")
             terminal.type(keys)
         assert terminal.exit_code() == 70
         terminal.assert_restored()
@@ -107,6 +107,6 @@ def test_no_permission_is_told_and_outlasted(tmp_path):
     powerless = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
     with Terminal(*powerless, DIAGTUI, path, size=(250, 30)) as terminal:
         terminal.wait_for("Permission denied")
-        terminal.wait_for("NO VERDICT")
+        terminal.wait_for("Nothing could be read")
         path.chmod(0o600)
         terminal.wait_for("23 of 23 events")

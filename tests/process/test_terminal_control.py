@@ -18,7 +18,7 @@ CLICK_IN_THE_CORNER = "\x1b[<0;1;1M\x1b[<0;1;1m"
 @contextmanager
 def drawn(*command, **settings):
     with Terminal(*(command or (DIAGTUI, HEALTHY)), **settings) as terminal:
-        terminal.wait_for("DISPOSED")
+        terminal.wait_for("stage disposed")
         yield terminal
 
 
@@ -157,7 +157,7 @@ def test_a_stop_without_warning_is_followed_by_a_full_redraw():
         terminal.read_until(lambda: b"halted" in terminal.output)
         terminal.forget()
         terminal.type("\n")
-        terminal.wait_for("DISPOSED")
+        terminal.wait_for("stage disposed")
         ends(terminal, "q")
 
 

@@ -13,6 +13,7 @@ from diagtui.clock import Clock
 from diagtui.ui.app import Dashboard
 from diagtui_core.instants import SECOND, parse_instant
 from tests.ledgers import at
+from tests.recorded_agents import home_of, row_named
 from tests.support import RECORDINGS, rows_of
 
 LOOPX_TRUTH = {row["file"].removesuffix(".ndjson"): row for row in rows_of(RECORDINGS / "loopx/truth.jsonl")}
@@ -32,7 +33,7 @@ class HeldClock(Clock):
 
 
 def dashboard(*words, now=None):
-    request = Request(parse([*map(str, words), "--timezone", "UTC"]))
+    request = Request(parse(["--timezone", "UTC", *map(str, words)]))
     request.clock = HeldClock(request.clock, now or at(60))
     app = Dashboard(launch_for(request))
     app.wall = request.clock
@@ -58,6 +59,25 @@ def with_harness(name, *words):
     return dashboard(*source, *binding, *words, now=truth["as_of"])
 
 
+def agent(name, *words):
+    """A host's recording: its goal where it has one, else its log."""
+    row = row_named(name)
+    shutil.copytree(home_of(row), Path.home(), dirs_exist_ok=True)
+    log = Path(row["log"]).relative_to("home")
+    source = ["--goal-id", row["goal_id"], "--agents"] if row.get("goal_id") else [log]
+    return dashboard(*(words if "--goal-id" in words else (*source, *words)), now=row["as_of"])
+
+
+def machine(*names, words=("--agents",)):
+    """Several recordings under one home, at the time of the last."""
+    for row in map(row_named, names):
+        shutil.copytree(home_of(row), Path.home(), dirs_exist_ok=True)
+    now = parse_instant(row["as_of"]).micros // SECOND
+    for path in Path.home().rglob("*"):
+        os.utime(path, (now - 60, now - 60))
+    return dashboard(*words, now=row["as_of"])
+
+
 async def settle(pilot):
     """Lets the feed read all there is, and the layout come to rest."""
     for _ in range(2):
@@ -77,6 +97,17 @@ async def press(pilot, *keys):
 
 def text_of(app):
     return "\n".join(strip.text for strip in app.screen._compositor.render_strips())
+
+
+def words_of(app):
+    """The screen as running text, less its borders."""
+    return " ".join(text_of(app).translate(dict.fromkeys(map(ord, "│▌"), " ")).split())
+
+
+def toasts(app):
+    """The one on show and those that wait, each up to its colon."""
+    every = filter(None, (app.toasts.current(app.wall.now()), *app.toasts.waiting))
+    return [toast.text.partition(":")[0] for toast in every]
 
 
 @asynccontextmanager

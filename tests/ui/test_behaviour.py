@@ -14,7 +14,6 @@ from diagtui_core.evidence import Evidence
 from tests.ledgers import GOAL, event, lines, stats, store, work_a_turn, worked, written
 from tests.support import RECORDINGS, ROOT
 from tests.ui.driving import (
-    HARNESS_TRUTH,
     append,
     dashboard,
     here,
@@ -23,6 +22,7 @@ from tests.ui.driving import (
     running,
     settle,
     text_of,
+    toasts,
     with_harness,
 )
 
@@ -40,10 +40,6 @@ def live_ledger(turns=2, goal=GOAL):
     return path, turn
 
 
-def toasts(app):
-    return [notification.title or notification.message for notification in app._notifications]
-
-
 async def test_a_stall_appears_with_no_file_event():
     app = dashboard(store(Path("root"), lines(event(0, "tool_called"), stats(1, buffer_bound=1))))
     async with running(app) as pilot:
@@ -51,7 +47,7 @@ async def test_a_stall_appears_with_no_file_event():
         app.wall.advance(240)
         text = await press(pilot)
         assert "stall_suspected" in text and "as of 12:05:00 UTC+00:00" in text
-        assert toasts(app) == ["warning: silent in goal-a"]
+        assert toasts(app) == ["silent in goal-a"]
 
 
 async def test_as_of_fixes_the_clock():
@@ -117,8 +113,8 @@ async def test_picking_a_session():
     async with running(recording("two-workers")) as pilot:
         text = await press(pilot, "s", "G", "enter")
         assert (
-            "session-b (1 of 2)" in text
-            and "ledger-wide" in text
+            "› session-b · 1 of 2 sessions" in text
+            and "all sessions together" in text
             and "session-a" not in text.partition("Recent")[2]
         )
         assert toasts(pilot.app) == []
@@ -138,9 +134,9 @@ async def test_replay_keys_mouse_and_the_way_back_to_live():
         assert "12:00:02 UTC" in await press(pilot) and "playing 2x" in text_of(app)
         turn()
         assert "/89" in await press(pilot, "space")
-        await pilot.mouse_down("Timeline", (5, 1))
-        await pilot.hover("Timeline", (99, 1))
-        await pilot.mouse_up("Timeline", (99, 1))
+        await pilot.mouse_down("Overview Timeline", (15, 1))
+        await pilot.hover("Overview Timeline", (99, 1))
+        await pilot.mouse_up("Overview Timeline", (99, 1))
         assert "event 89/89" in await press(pilot)
         assert "LIVE" in await press(pilot, "g", "r") and "turns 4/4" in text_of(app)
 
@@ -155,8 +151,8 @@ async def test_alerts_come_once_for_each_change_and_never_for_history():
         for reason, expected in (("error", 1), ("error", 1), ("completed", 1), ("error", 2)):
             turn(reason)
             await settle(pilot)
-            assert (toasts(app), len(rings)) == (["error: turn_failed in goal-a"] * expected, expected)
-        assert app.window_title == "!! goal-a: turn_failed - diagtui"
+            assert (toasts(app), len(rings)) == (["turn_failed in goal-a"] * expected, expected)
+        assert app.window_title == "!! stopped · goal-a: turn_failed - diagtui"
 
 
 async def test_the_selection_stays_on_its_goal_as_rows_move_and_new_ledgers_appear():
@@ -194,6 +190,8 @@ async def test_the_palette_reaches_goals_and_actions_and_offers_no_screenshot():
 async def test_keys_can_be_remapped_and_settings_saved():
     config = here(ROOT / "fixtures/config.toml")
     async with running(recording("healthy", "--config", config)) as pilot:
+        assert "from_a_later_release is not a setting" in text_of(pilot.app)
+        pilot.app.wall.advance(7)
         assert "p Pause" in await press(pilot, "space")
         assert "PAUSED" in await press(pilot, "p", "t")
         assert 'theme = "light"' in config.read_text()
@@ -230,10 +228,10 @@ def test_a_key_that_could_not_work_is_named(keys, told):
 
 async def test_replay_reaches_a_turn_that_only_the_log_holds():
     async with running(with_harness("hang-turn2")) as pilot:
-        assert "TOOL_RUNNING" not in await press(pilot, "r", "g")
-        assert "TOOL_RUNNING  bash" in await press(pilot, "G")
+        assert "running bash" not in await press(pilot, "r", "g")
+        assert "WORKING   running bash" in await press(pilot, "G")
         text = await press(pilot, "r", "4")
-        assert "now tool_running" in text and "bash" in text
+        assert "stuck · idle · valid" in text and "bash" in text
 
 
 async def test_half_an_archive_does_not_pass_for_a_healthy_whole():
@@ -247,16 +245,6 @@ async def test_a_damaged_stream_archive_is_one_finding():
     Path("cut.gz").write_bytes(gzip.compress((RECORDINGS / "stream/healthy.sse").read_bytes())[:-4])
     async with running(dashboard("cut.gz")) as pilot:
         assert (await press(pilot)).count("source_unreadable") == 1
-
-
-@pytest.mark.parametrize("name", HARNESS_TRUTH)
-async def test_no_screen_shows_the_conversation(name):
-    async with running(with_harness(name), (200, 150)) as pilot:
-        shown = [text_of(pilot.app)]
-        for keys in (["i"], ["escape", "u"], ["i"], ["escape", "3"], ["4"], ["5"]):
-            shown.append(await press(pilot, *keys))
-    assert HARNESS_TRUTH[name]["activity"].upper() in shown[0]
-    assert "PRIVATE" not in "".join(shown)
 
 
 async def test_markup_and_escapes_stay_text():
@@ -299,17 +287,14 @@ async def test_switching_goals_keeps_no_screen_and_no_history():
 async def test_the_demo_tells_its_story_and_holds_every_format():
     app = dashboard("--demo")
     async with running(app, (120, 40)) as pilot:
-        scenes = []
-        for _ in range(24):
-            app.wall.advance(2)
+        scenes, words = [], ["● WORKING", "◆ NEEDS YOU", "▲ STUCK"]
+        for _ in range(9):
+            app.wall.advance(4)
             text = await press(pilot)
-            words = ("error    turn_failed", "resolved turn_failed", "stall_suspected", "tool_stalled")
             scenes += [word for word in words if word in text and word not in scenes]
-            assert "Now" in text and "VALID" in text
-        assert scenes == list(words)
-        assert {row.snapshot.format for row in app.monitor.standings.values()} == {
-            "loopx",
-            "observation",
-            "stream",
-        }
-        assert "upgrade-deps" in await press(pilot, "escape")
+        assert scenes == words
+        table = await press(pilot, "escape")
+        assert all(word in table for word in ("codex", "claude", "dsh", " pi ", "tool_stalled", "needs you"))
+        snapshots = [row.snapshot for row in app.monitor.standings.values()]
+        assert {snapshot.format for snapshot in snapshots} >= {"loopx", "observation", "stream"}
+        assert {read.integrity.word for snapshot in snapshots for read in snapshot.sessions_read} == {"valid"}

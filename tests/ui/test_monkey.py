@@ -103,10 +103,10 @@ async def test_a_click_where_a_prompt_has_just_been():
         assert "Outcome" in await press(pilot)
 
 
-async def test_leaving_replay_in_the_middle_of_a_drag_frees_the_mouse():
+async def test_leaving_the_strip_in_the_middle_of_a_drag_frees_the_mouse():
     async with running(recording("healthy", "--replay"), (100, 30)) as pilot:
-        await pilot.mouse_down("Timeline", (5, 1))
-        await press(pilot, "r")
+        await pilot.mouse_down("Overview Timeline", (5, 1))
+        await press(pilot, "r", "2")
         send(pilot.app, click(26, 1))
         assert "Outcome" in await press(pilot)
 

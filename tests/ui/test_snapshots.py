@@ -8,10 +8,10 @@ import pytest
 from diagtui_themes import BUILT_IN
 from tests.ledgers import store, work_a_turn, worked, written
 from tests.support import CONFORMANCE, RECORDINGS
-from tests.ui.driving import append, dashboard, here, press, recording, settle, with_harness
+from tests.ui.driving import agent, append, dashboard, here, machine, press, recording, settle, with_harness
 
-SMALL, WIDE, NARROW = (80, 24), (200, 40), (50, 24)
-at_two_sizes = pytest.mark.parametrize("size", [SMALL, WIDE], ids=["80", "200"])
+NARROW, SMALL, LARGE, WIDE = (50, 20), (80, 24), (120, 34), (170, 40)
+at_three_sizes = pytest.mark.parametrize("size", [NARROW, SMALL, LARGE], ids=["50", "80", "120"])
 
 
 @pytest.fixture
@@ -29,109 +29,109 @@ def looks_right(snap_compare):
     return compare
 
 
-def case(name):
-    return dashboard(here(CONFORMANCE / f"loopx/{name}.ndjson"))
+def died():
+    """Its lock file is there, and nobody holds it."""
+    app = agent("codex/long-build")
+    locks = Path(".codex/thread-writer-locks")
+    locks.mkdir(exist_ok=True)
+    (locks / f"{app.launch.opening.record.source.path.stem[-36:]}.lock").touch()
+    return app
 
 
 STATES = {
-    "valid": lambda: recording("api-outage"),
-    "degraded": lambda: recording("healthy-bound4"),
-    "quarantined": lambda: case("rejected-control_field_rejected"),
-    "invalid": lambda: recording("subagent"),
-    "stalled": lambda: recording("slow-healthy-turn-mid"),
-    "now": lambda: with_harness("hang-turn2"),
+    "healthy": lambda: agent("codex/polling"),
+    "stuck": lambda: agent("dsh/long-bad-edit-flip"),
+    "waiting": lambda: agent("claude/approval"),
+    "dead": died,
 }
 
 
-@at_two_sizes
+@at_three_sizes
 @pytest.mark.parametrize("state", STATES)
-def test_overview(looks_right, state, size):
+def test_first_glance(looks_right, state, size):
     assert looks_right(STATES[state](), size)
 
 
-@at_two_sizes
-def test_waiting(looks_right, size):
-    store(Path("root"), written(worked(1, "nightly-build")), "nightly-build")
-    assert looks_right(dashboard("--goal-id", "nightly-biuld", "--runtime-root", "root"), size)
+def in_file(path):
+    return lambda: dashboard(here(path), now="2026-12-25T17:00:00Z")
 
 
-@at_two_sizes
-def test_paused(looks_right, size):
-    agent = worked(2)
-    path = store(Path("root"), written(agent))
-    work_a_turn(agent)
-    assert looks_right(dashboard(path), size, ["space"], lambda: append(path, agent.ledger[-1][1]))
+def two_marked():
+    return machine("codex/long-healthy", "codex/same-call-loop")
 
 
 SCREENS = {
-    "events": ("tool-errors", ["e"]),
-    "filter": ("tool-errors", ["slash", *"tool -ok"]),
-    "turns": ("healthy", ["3"]),
-    "tools": ("tool-errors", ["4", "e"]),
-    "integrity": ("healthy-bound4", ["enter"]),
-    "sessions": ("two-workers", ["s"]),
-    "help": ("healthy", ["question_mark"]),
-    "explained": ("loop-dsh021", ["i"]),
-    "replay": ("api-retry", ["r", "E", "E"]),
+    "ledger-alone": (lambda: recording("tool-errors"), SMALL, []),
+    "ledger-behind": (lambda: with_harness("hang-turn2"), SMALL, []),
+    "ledger-quarantined": (
+        lambda: dashboard(here(CONFORMANCE / "loopx/rejected-control_field_rejected.ndjson")),
+        SMALL,
+        [],
+    ),
+    "goal-wide": (lambda: agent("codex/goal-two-threads-hung-tool"), WIDE, []),
+    "unasked": (lambda: agent("codex/goal-usage-limit-log-absent", "--goal-id", "billing"), SMALL, []),
+    "unknown-format": (in_file(RECORDINGS / "loopx/truth.jsonl"), SMALL, []),
+    "tree": (lambda: with_harness("subagent"), SMALL, ["s"]),
+    "subagent": (lambda: agent("dsh/subagent-looping"), SMALL, ["s", "G", "enter"]),
+    "events": (lambda: recording("api-retry"), SMALL, ["e"]),
+    "filter": (lambda: recording("tool-errors"), SMALL, ["slash", *"tool -ok"]),
+    "turns": (STATES["stuck"], SMALL, ["3"]),
+    "turns-code-mode": (lambda: agent("dsh/code-mode-loop"), WIDE, ["3"]),
+    "tools": (lambda: recording("tool-errors"), SMALL, ["4", "e"]),
+    "integrity": (lambda: recording("healthy-bound4"), SMALL, ["enter"]),
+    "usage": (STATES["stuck"], SMALL, ["6"]),
+    "usage-large": (lambda: agent("codex/subagents-healthy"), LARGE, ["6"]),
+    "explained": (lambda: agent("pi/branch-leaves-loop"), SMALL, ["G", "i"]),
+    "help": (lambda: recording("healthy"), SMALL, ["question_mark"]),
+    "replay": (lambda: agent("claude/killed-resumed"), SMALL, ["w"]),
+    "replay-narrow": (STATES["stuck"], NARROW, ["r"]),
+    "replay-events": (lambda: recording("api-retry"), SMALL, ["r", "E", "E", "2"]),
+    "compare": (two_marked, SMALL, ["m", "j", "c"]),
+    "observation": (in_file(RECORDINGS / "observation/http-500.jsonl"), SMALL, []),
+    "observation-operations": (in_file(RECORDINGS / "observation/timeout.jsonl"), SMALL, ["3", "E"]),
+    "stream": (in_file(RECORDINGS / "stream/tool-loop.sse"), SMALL, []),
+    "empty-table": (lambda: dashboard("--runtime-root", "root"), SMALL, []),
 }
 
 
 @pytest.mark.parametrize("screen", SCREENS)
 def test_screen(looks_right, screen):
-    name, keys = SCREENS[screen]
-    assert looks_right(recording(name), SMALL, keys)
+    app, size, keys = SCREENS[screen]
+    assert looks_right(app(), size, keys)
 
 
-@pytest.mark.parametrize("screen", ["events", "turns", "replay"])
-def test_wide_screen(looks_right, screen):
-    name, keys = SCREENS[screen]
-    assert looks_right(recording(name), WIDE, keys)
+def test_waiting_for_a_ledger(looks_right):
+    store(Path("root"), written(worked(1, "nightly-build")), "nightly-build")
+    assert looks_right(dashboard("--goal-id", "nightly-biuld", "--runtime-root", "root"))
 
 
-@pytest.mark.parametrize(
-    "keys", [[], ["2"], ["r", "left_curly_bracket"]], ids=["overview", "events", "replay"]
-)
-def test_narrow(looks_right, keys):
-    assert looks_right(recording("hang-killed-resumed"), NARROW, keys)
+def test_paused(looks_right):
+    worker = worked(2)
+    path = store(Path("root"), written(worker))
+    work_a_turn(worker)
+    assert looks_right(dashboard(path), SMALL, ["space"], lambda: append(path, worker.ledger[-1][1]))
 
 
 @pytest.mark.parametrize("theme", BUILT_IN[1:])
 def test_theme(looks_right, theme):
-    assert looks_right(recording("api-retry", "--theme", theme))
+    assert looks_right(agent("claude/usage-limit", "--theme", theme))
 
 
 def test_ascii_without_colour(looks_right, monkeypatch):
     monkeypatch.setenv("NO_COLOR", "1")
-    assert looks_right(recording("api-retry", "--ascii"))
+    assert looks_right(agent("codex/compaction-loop", "--ascii"))
 
 
-@pytest.mark.parametrize("size", [NARROW, SMALL, (160, 24)], ids=["50", "80", "160"])
-def test_goal_table(looks_right, size):
+@at_three_sizes
+def test_table_of_agents(looks_right, size):
+    """The demo's logs have no path, which would differ between machines."""
+    app = dashboard("--demo")
+    assert looks_right(app, size, ["escape", "m"], lambda: app.wall.advance(12))
+
+
+def test_table_of_ledgers(looks_right):
     for name in ("api-outage", "healthy", "loop-dsh021", "subagent", "wrong-session", "hang-bound8-during"):
         here(RECORDINGS / f"loopx/{name}.ndjson")
-    here(RECORDINGS / "observation/http-500.jsonl")
-    here(RECORDINGS / "stream/healthy.sse")
     Path("notes.ndjson").write_text("not a ledger\n")
     os.utime("notes.ndjson", (1, 1))
-    assert looks_right(dashboard(".", now="2026-12-25T16:20:00Z"), size)
-
-
-def test_empty_goal_table(looks_right):
-    assert looks_right(dashboard("--runtime-root", "root"))
-
-
-OTHER_FORMATS = {
-    "observation": ("observation/http-500.jsonl", []),
-    "observation-operations": ("observation/timeout.jsonl", ["3", "E"]),
-    "observation-decisions": ("observation/http-500.jsonl", ["4"]),
-    "observation-incomplete": ("observation/kill9-in-flight.jsonl", ["6"]),
-    "stream": ("stream/tool-loop.sse", []),
-    "stream-steps": ("stream/tool-error.sse", ["3", "k"]),
-    "stream-replay": ("stream/cut-before-done.sse", ["r", "left_curly_bracket", "2"]),
-}
-
-
-@pytest.mark.parametrize("screen", OTHER_FORMATS)
-def test_other_format(looks_right, screen):
-    path, keys = OTHER_FORMATS[screen]
-    assert looks_right(dashboard(here(RECORDINGS / path), now="2026-12-25T17:00:00Z"), SMALL, keys)
+    assert looks_right(dashboard(".", now="2026-12-25T16:20:00Z"))

@@ -1,74 +1,129 @@
-"""The goal table's content, which the live screen and `diagtui list` share."""
+"""The table of goals and sessions, which the live screen and `diagtui list` share."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from diagtui.glyphs import sparkline
-from diagtui.telling import counts_told
+from diagtui.telling import counts_told, outlook_cell, outlook_since, outlook_word, state_told
+from diagtui_core.activity import Outlook, State
 from diagtui_core.snapshot import Cell, Tone
 from diagtui_core.tables import Column
 from diagtui_core.watch.standing import SPARKLINE_WIDTH, Standing
-from diagtui_core.wording.text import age
+from diagtui_core.wording.language import N_, _
+from diagtui_core.wording.text import age, amount, elapsed
 
 COLUMNS = (
-    Column("Goal", 14, grow=2),
-    Column("Stage", 12, grow=2),
-    Column("Last seen", 11, right=True, optional=2),
-    Column("Integrity", 11),
-    # The finding's severity, which stays where there is no room for its code.
-    Column("", 2, right=True),
-    Column("Worst finding", 16, grow=2, optional=1),
-    Column("Counts", 44, grow=1, optional=4),
-    Column("Activity", SPARKLINE_WIDTH, optional=3),
+    Column(N_("Name"), 12, grow=2),
+    Column(N_("State"), 13),
+    Column(N_("For"), 7, right=True, optional=1),
+    Column(N_("Host"), 6, optional=2),
+    Column(N_("Worst finding"), 16, grow=6),
+    Column(N_("Doing"), 21, grow=1, optional=5),
+    Column(N_("Tokens"), 6, right=True, optional=3),
+    Column(N_("Stage"), 8, grow=1, optional=6),
+    Column(N_("Integrity"), 9, grow=1, optional=4),
+    Column(N_("Last seen"), 11, right=True, optional=7),
+    Column(N_("Activity"), SPARKLINE_WIDTH, optional=8),
+    Column(N_("Counts"), 44, grow=1, optional=9),
 )
-_OBSERVER_SETTINGS = {
-    "GOAL_ID": "the goal's id",
-    "SESSION_ID": "the session's exact id",
-    "RUN_IDENTITY_JSON": "the run's identity, as JSON",
+NAME, STATE, FINDING, DOING, INTEGRITY = 0, 1, 4, 5, 8
+_CONDITIONS = {
+    "loading": N_("loading"),
+    "missing": N_("missing"),
+    "unreadable": N_("unreadable"),
+    "no_evidence": N_("no evidence"),
+    "empty": N_("empty"),
+    "stats_only": N_("stats only"),
+    "junk": N_("junk"),
 }
-_NONE, _BLANK = Cell("-", Tone.MUTED), Cell("")
+_OBSERVER_SETTINGS = {
+    "GOAL_ID": N_("the goal's id"),
+    "SESSION_ID": N_("the session's exact id"),
+    "RUN_IDENTITY_JSON": N_("the run's identity, as JSON"),
+}
+_BLANK = Cell("")
 
 
 def cells_of(row: Standing, as_of: int) -> list[Cell]:
-    snapshot = row.snapshot
-    name = Cell(row.name, Tone.PLAIN)
-    condition = Cell((row.condition or "").replace("_", " "), Tone.WARNING if row.severity else Tone.MUTED)
+    snapshot, state = row.snapshot, state_of(row)
     if snapshot is None:
-        return [name, condition, _NONE, _NONE, _BLANK, Cell(row.explanation, Tone.MUTED), _NONE, _BLANK]
-    worst = snapshot.worst_open
+        return [Cell(row.name), state, _BLANK, _BLANK, Cell(row.explanation, Tone.MUTED), *[_BLANK] * 7]
+    worst, since, tokens = snapshot.worst_open, outlook_since(snapshot), tokens_of(row)
+    doing = state_told(row.activity) if row.activity and row.activity.state is not State.IDLE else ""
+    if not snapshot.authority:
+        # A log has no stage, and its soundness is news only when it is lacking.
+        flaw = Cell(snapshot.integrity.word, snapshot.integrity.tone) if snapshot.integrity.rank else _BLANK
+        contract = [_BLANK, flaw]
+    elif snapshot.lacks_record:
+        contract = [_BLANK, Cell(_("no ledger"), Tone.MUTED)]
+    else:
+        contract = [Cell(badge.word, badge.tone) for badge in (snapshot.stage, snapshot.integrity)]
     return [
-        name,
-        condition
-        if row.condition
-        else Cell(row.activity.state if row.activity else snapshot.stage.word, snapshot.stage.tone),
-        _NONE if row.last_seen is None else Cell(age(as_of - row.last_seen)),
-        Cell(snapshot.integrity.word, snapshot.integrity.tone),
-        Cell(worst.severity.mark, worst.severity.tone) if worst else _BLANK,
-        Cell(worst.code, worst.severity.tone) if worst else _NONE,
-        Cell(counts_of(row), Tone.MUTED),
+        Cell(row.name),
+        state,
+        Cell(elapsed(as_of - since) if since else ""),
+        Cell("+".join(dict.fromkeys(read.host for read in snapshot.sessions_read)), Tone.MUTED),
+        Cell(f"{worst.severity.mark} {worst.code}", worst.severity.tone) if worst else Cell("-", Tone.MUTED),
+        Cell(doing, Tone.MUTED if snapshot.outlook is Outlook.STOPPED else Tone.PLAIN),
+        Cell("" if tokens is None else amount(tokens)),
+        *contract,
+        Cell("" if row.last_seen is None else age(as_of - row.last_seen), Tone.MUTED),
         Cell(sparkline(row.sparkline)[0], Tone.ACTIVE),
+        Cell(counts_of(row), Tone.MUTED),
     ]
 
 
+def state_of(row: Standing) -> Cell:
+    if row.condition is None:
+        return outlook_cell(row.outlook)._replace(text=outlook_word(row.outlook))
+    return Cell(
+        _(_CONDITIONS.get(row.condition, row.condition)), Tone.WARNING if row.severity else Tone.MUTED
+    )
+
+
+def columns_in_use(rows: Sequence[Standing]) -> list[int]:
+    """A table of ledgers has no use for a host, nor one of sessions for a stage."""
+    snapshots = [row.snapshot for row in rows if row.snapshot]
+    logs, records = any(s.sessions_read for s in snapshots), any(s.authority for s in snapshots)
+    used = {
+        "Host": logs,
+        "Doing": logs,
+        "Tokens": any(tokens_of(row) is not None for row in rows),
+        "Stage": any(snapshot.authority and not snapshot.lacks_record for snapshot in snapshots),
+        "Integrity": records or any(snapshot.integrity.rank for snapshot in snapshots),
+    }
+    return [index for index, column in enumerate(COLUMNS) if used.get(column.title, True)]
+
+
 def counts_of(row: Standing) -> str:
-    return counts_told(row.snapshot, "  ") if row.snapshot else ""
+    return counts_told(row.snapshot, "  ") if row.snapshot and not row.snapshot.lacks_record else ""
 
 
 def nothing_found(places: list[Path]) -> list[Cell]:
     return [
-        Cell("No ledger was found in", Tone.WARNING),
+        Cell(_("No ledger was found in"), Tone.WARNING),
         *(Cell(f"  {place}") for place in places),
         Cell(""),
-        Cell("LoopX's observer is switched on by setting these for the harness:", Tone.MUTED),
+        Cell(_("LoopX's observer is switched on by setting these for the harness:"), Tone.MUTED),
         *(
-            Cell(f"  LOOPX_DSH_SHADOW_OBSERVER_{name:<18} {text}")
+            Cell(f"  LOOPX_DSH_SHADOW_OBSERVER_{name:<18} {_(text)}")
             for name, text in _OBSERVER_SETTINGS.items()
         ),
         Cell(""),
-        Cell("It first writes when a turn ends. `diagtui --demo` needs no ledger.", Tone.MUTED),
+        Cell(_("It first writes when a turn ends. `diagtui --demo` needs no ledger."), Tone.MUTED),
     ]
 
 
 def searchable(row: Standing, as_of: int) -> str:
     """The words of the columns that name something. Counts would match every row."""
-    goal, stage, _, integrity, _, finding, *_ = cells_of(row, as_of)
-    return " ".join(cell.text for cell in (goal, stage, integrity, finding))
+    name, state, _lasted, host, finding, doing, _spent, stage, integrity, *_rest = cells_of(row, as_of)
+    return " ".join(cell.text for cell in (name, state, host, finding, doing, stage, integrity))
+
+
+def tokens_of(row: Standing) -> int | None:
+    if row.snapshot is None:
+        return None
+    logs = [read.activity for read in row.snapshot.sessions_read]
+    activities = logs or filter(None, [row.snapshot.activity])
+    known = [activity.tokens for activity in activities if activity.tokens is not None]
+    return sum(known) if known else None

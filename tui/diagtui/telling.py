@@ -1,9 +1,11 @@
 """What an agent is doing, in the words that the screens and the plain commands share."""
 
-from diagtui_core.activity import Activity, Outlook
-from diagtui_core.snapshot import Snapshot, Tone
-from diagtui_core.wording.language import N_, _
-from diagtui_core.wording.text import age, elapsed, plural
+import re
+
+from diagtui_core.activity import Activity, Outlook, State
+from diagtui_core.snapshot import Cell, Snapshot, Tone
+from diagtui_core.wording.language import N_, _, ngettext
+from diagtui_core.wording.text import age, elapsed
 
 # Each has a sign of its own, for a terminal without colour.
 _OUTLOOKS = {
@@ -14,14 +16,62 @@ _OUTLOOKS = {
     Outlook.CANNOT_TELL: ("?", N_("cannot tell"), Tone.INFO),
     Outlook.IDLE: ("○", N_("idle"), Tone.MUTED),
 }
+_STATES = {
+    State.IDLE: N_("between turns"),
+    State.MODEL_RUNNING: N_("waiting for the model"),
+    State.TOOL_RUNNING: N_("running {tool}"),
+    State.RETRYING: N_("retrying the model"),
+    State.WAITING_FOR_APPROVAL: N_("asking to run {tool}"),
+    State.WAITING_FOR_ANSWER: N_("asking a question"),
+    State.BACKGROUND_RUNNING: N_("working in the background"),
+}
+# A count's label is also its key in JSON, which cannot change.
+_COUNT_NAMES = {
+    "frames": N_("events"),
+    **{label: label for label in (N_("turns"), N_("steps"), N_("tool calls"), N_("errors"))},
+}
+_LONG_ID = re.compile(r"(?<!\S)[\w-]*([0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{32})$")
 
 
 def outlook_word(outlook: Outlook) -> str:
     return _(_OUTLOOKS[outlook][1])
 
 
+def outlook_cell(outlook: Outlook) -> Cell:
+    sign, word, tone = _OUTLOOKS[outlook]
+    return Cell(f"{sign} {_(word)}", tone)
+
+
+def outlook_since(snapshot: Snapshot) -> int | None:
+    """When the agent came to stand as it does. Trouble may have begun long before it stopped."""
+    activity, cause = snapshot.activity, snapshot.cause
+    at_rest = activity is not None and activity.state is State.IDLE
+    if cause and cause.time and not (at_rest and snapshot.outlook is Outlook.STOPPED):
+        return cause.time
+    return (activity and activity.since) or snapshot.last_seen
+
+
+def state_told(activity: Activity) -> str:
+    return _(_STATES[activity.state]).format(tool=activity.tool or _("a tool"))
+
+
+def place_told(activity: Activity) -> str:
+    if activity.turn and activity.step:
+        return _("turn {turn} step {step}").format(turn=activity.turn, step=activity.step)
+    return _("turn {turn}").format(turn=activity.turn) if activity.turn else ""
+
+
+def short_name(name: str) -> str:
+    """A generated id is told from its neighbours by its end: its beginning may be the time."""
+    return _LONG_ID.sub(lambda id: f"…{id[0][-8:]}", name)
+
+
 def counts_told(snapshot: Snapshot, separator: str) -> str:
-    return separator.join(f"{label} {count_told(value)}" for label, value in snapshot.counts)
+    return separator.join(f"{count_name(label)} {count_told(value)}" for label, value in snapshot.counts)
+
+
+def count_name(label: str) -> str:
+    return _(_COUNT_NAMES.get(label, label))
 
 
 def count_told(value: object) -> str:
@@ -29,19 +79,22 @@ def count_told(value: object) -> str:
 
 
 def doing(activity: Activity, as_of: int) -> str:
-    where = " ".join(f"{word} {n}" for word, n in (("turn", activity.turn), ("step", activity.step)) if n)
-    lasted = f"for {elapsed(as_of - activity.since)}" if activity.since else ""
-    return ", ".join(filter(None, (activity.tool, lasted, where)))
+    lasted = _("for {time}").format(time=elapsed(as_of - activity.since)) if activity.since else ""
+    return ", ".join(filter(None, (activity.tool, lasted, place_told(activity))))
 
 
 def activity_facts(activity: Activity, snapshot: Snapshot, as_of: int) -> list[tuple[str, str]]:
-    lag = snapshot.lag
-    behind = lag and f"behind by {plural(lag.events, 'event')} ({elapsed(lag.micros)})"
+    lag, ledger = snapshot.lag, ""
+    if lag and not snapshot.lacks_record:
+        behind = ngettext(
+            "behind by {count:,} event ({time})", "behind by {count:,} events ({time})", lag.events
+        )
+        ledger = behind.format(count=lag.events, time=elapsed(lag.micros)) if lag.events else _("up to date")
     facts = {
-        "log": activity.last_event and age(as_of - activity.last_event),
-        "ledger": lag and not snapshot.lacks_record and (behind if lag.events else "up to date"),
-        "writer": activity.writer.value,
-        "tokens": activity.tokens is not None and f"{activity.tokens:,}",
-        "subagents": len(activity.subagents),
+        _("log"): activity.last_event and age(as_of - activity.last_event),
+        _("ledger"): ledger,
+        _("writer"): activity.writer.value,
+        _("tokens"): activity.tokens is not None and f"{activity.tokens:,}",
+        _("subagents"): len(activity.subagents),
     }
     return [(label, str(value)) for label, value in facts.items() if value]

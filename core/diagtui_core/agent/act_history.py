@@ -18,6 +18,7 @@ _unpack = msgspec.msgpack.Decoder(list[reduce(or_, acts.KINDS)]).decode  # type:
 # So many events before a step back in time can be strays, and are pulled back into line.
 _STRAYS = 16
 _NAMED_LABELS = 10_000
+_UNKNOWN_CALL = ("", False, Role.OTHER)
 _SCRIPT, _YIELDED = Role.SCRIPT, Outcome.YIELDED
 
 _PLAIN_LABELS: dict[type[Act], Label] = {
@@ -48,7 +49,7 @@ class ActHistory(History[Label]):
         self._plain = {kind: self.label_id(label) for kind, label in _PLAIN_LABELS.items()}
         self._known: dict[tuple[object, ...], int] = {}
         # A call's end does not name its tool.
-        self._open: dict[int, tuple[str, bool, bool]] = {}
+        self._open: dict[int, tuple[str, bool, Role]] = {}
 
     def extend(self, new: list[Act]) -> None:
         """`turns` and `steps` are the fold's to fill."""
@@ -103,10 +104,10 @@ class ActHistory(History[Label]):
         if isinstance(act, acts.CallBegan):
             if len(self._open) > 2 * _PAGE:
                 self._open.clear()
-            call = self._open[act.key] = (act.tool, act.inner, act.role is _SCRIPT)
+            call = self._open[act.key] = (act.tool, act.inner, act.role)
             key = (call, None)
         elif isinstance(act, acts.CallEnded):
-            call = self._open.pop(act.key, ("", False, False))
+            call = self._open.pop(act.key, _UNKNOWN_CALL)
             if act.outcome is _YIELDED:
                 self._open[act.key] = call
             key = (call, act.outcome, act.exit_code, act.code)
@@ -126,11 +127,12 @@ class ActHistory(History[Label]):
         return self.label_id(label)
 
 
-def _call_label(tool: str, inner: bool, script: bool, act: acts.CallBegan | acts.CallEnded) -> Label:
-    """A script's own calls say more than it does, so it is folded away unless it fails."""
-    name = f"↳ {tool}" if inner else tool
+def _call_label(tool: str, inner: bool, role: Role, act: acts.CallBegan | acts.CallEnded) -> Label:
+    """A script's own calls say more than it does, so it is routine unless it fails."""
+    name, script = f"↳ {tool}" if inner else tool, role is _SCRIPT
     if isinstance(act, acts.CallBegan):
-        return Label("tool_called", name, tone=Tone.ACCENT, phase=Tone.ACCENT, routine=script)
+        note = "waits" if role is Role.WAIT else ""
+        return Label("tool_called", name, note, Tone.ACCENT, Tone.ACCENT, routine=script)
     if act.outcome is Outcome.FAILED:
         note = f"exit {act.exit_code}" if act.exit_code is not None else f"error {act.code}".strip()
         return Label("tool_completed", name, note, Tone.WARNING, mark=Mark.WARNING)

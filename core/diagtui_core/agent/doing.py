@@ -17,12 +17,13 @@ def activity_of(agent: Agent) -> Activity:
         own = replace(own, state=waiting.state, since=waiting.since, tool=waiting.tool)
     elif own.state is State.IDLE and (below or agent.track.jobs):
         own = replace(own, state=State.BACKGROUND_RUNNING)
-    counted = any(member.track.counts_tokens for member in family)
+    counted, spent = any(member.track.counts_tokens for member in family), agent.spent()
     return replace(
         own,
         last_event=max(member.track.last_time for member in family) or None,
-        tokens=agent.spent().tokens if counted else None,
+        tokens=spent.tokens if counted else None,
         tokens_in_trouble=sum(wasted(member.track).tokens for member in family) if counted else None,
+        failed_calls=spent.failures,
         subagents=below,
     )
 
@@ -41,6 +42,7 @@ def own_activity(agent: Agent) -> Activity:
     return Activity(
         agent=agent.name,
         state=state,
+        live=track.knows.live,
         since=since or None,
         tool=tool,
         turn=turn.number if turn else None,

@@ -87,6 +87,7 @@ class SessionLog(AgentEvidence):
             self._take(block)
 
     def catch_up(self) -> bool:
+        self.history.marks()
         return False
 
     def agents(self, view: View) -> list[Agent]:

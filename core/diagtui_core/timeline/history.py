@@ -37,8 +37,10 @@ class Label(Struct, frozen=True):
     # The colour of the timeline while this is the last event.
     phase: Tone = Tone.ACTIVE
     mark: Mark = Mark.NONE
-    # Folded away in the event list until asked for.
+    # Left out of the event list until asked for.
     routine: bool = False
+    # Shown in place of a kind that would mislead.
+    reads_as: str = ""
 
 
 class Event(Struct, frozen=True):
@@ -124,6 +126,14 @@ class History(Generic[LabelT_co]):
     def label_at(self, position: int) -> LabelT_co:
         return self.label_table[self.labels[position]]
 
+    @property
+    def has_several_sessions(self) -> bool:
+        return len(set(filter(None, self.sessions[:100]))) > 1
+
+    def first_labels(self, most: int) -> list[LabelT_co]:
+        """The distinct ones, in order of appearance."""
+        return self.label_table[:most]
+
     def event(self, position: int) -> Event:
         return Event(
             self.label_at(position),
@@ -167,20 +177,14 @@ class History(Generic[LabelT_co]):
         self._marks.extend([table[label].mark for label in self.labels[len(self._marks) :]])
         return self._marks
 
-    def edges(self, start: int, end: int, width: int) -> list[int]:
-        """The positions that cut the time from `start` to `end` into `width` equal slices."""
-        span = end - start + 1
-        return [bisect_left(self.times, start + span * n // width) for n in range(width + 1)]
-
-    def activity(self, start: int, end: int, width: int, count: int) -> list[int]:
-        """How many of the first `count` events fall in each slice."""
-        return [min(b, count) - min(a, count) for a, b in pairwise(self.edges(start, end, width))]
-
     def sparkline(self, most: int, width: int) -> tuple[int, ...]:
         """How the latest events are spread in time."""
         if not (self.times and self.timed):
             return ()
-        return tuple(self.activity(self.times[max(len(self) - most, 0)], self.times[-1], width, len(self)))
+        start = self.times[max(len(self) - most, 0)]
+        length = self.times[-1] - start + 1
+        edges = (bisect_left(self.times, start + length * n // width) for n in range(width + 1))
+        return tuple(after - before for before, after in pairwise(edges))
 
     def reordered(self, position: int) -> None:
         """Announces that a late event moved everything from `position` on."""

@@ -7,6 +7,7 @@ from datetime import date, datetime, time, timedelta, tzinfo
 from diagtui_core.errors import InputError
 from diagtui_core.instants import SECOND, dated_time, micros_of, moment_of, parse_duration
 from diagtui_core.timeline.history import History, Label, Mark
+from diagtui_core.wording.language import _
 
 SPEEDS = (0.5, 1, 2, 5, 10, 30, 100, 300, 1000)
 # In the viewer's own seconds: a wait longer than the first is cut to the second.
@@ -95,7 +96,7 @@ class Replay:
         text = text.strip()
         if not self.history.timed:
             if not re.fullmatch(r"[+-]?\d{1,12}", text):
-                raise InputError("This source has no times. Type a position such as 120, +10 or -10.")
+                raise InputError(_("This source has no times. Type a position such as 120, +10 or -10."))
             self.seek_event(int(text) - 1 + (self.count if text[0] in "+-" else 0))
         elif text.startswith(("+", "-")) and (distance := parse_duration(text[1:])) is not None:
             self.seek(self.time + (distance if text[0] == "+" else -distance))
@@ -103,7 +104,7 @@ class Replay:
             try:
                 self.seek(self._absolute(text, zone))
             except (ValueError, OverflowError):
-                raise InputError("Type a time such as 14:32, 2026-09-01T14:32:05Z, +5m or -30s.") from None
+                raise InputError(_("Type a time such as 14:32, 2026-09-01T14:32:05Z, +5m or -30s.")) from None
 
     def _absolute(self, text: str, zone: tzinfo | None) -> int:
         if re.fullmatch(r"\d\d?:\d\d(:\d\d(\.\d+)?)?", text):
@@ -125,8 +126,9 @@ class Replay:
             }
             if covered := sorted(max(m, self.start) for m in both if earliest <= m < self.end + SECOND):
                 return next((micros for micros in covered if micros > self.time), covered[0])
-        span = f"{dated_time(self.start, zone)} to {dated_time(self.end, zone, seen_from=self.start)}"
-        raise InputError(f"The record runs from {span}. For a time outside it, give the date too.")
+        said = _("The record runs from {start} to {end}. For a time outside it, give the date too.")
+        start, end = dated_time(self.start, zone), dated_time(self.end, zone, seen_from=self.start)
+        raise InputError(said.format(start=start, end=end))
 
 
 def _micros_in(moment: datetime, zone: tzinfo | None) -> int:

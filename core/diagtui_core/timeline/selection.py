@@ -40,10 +40,10 @@ class Query(NamedTuple):
     session: str | None = None
 
     def admits(self, label: Label, session: str, *, search_session: bool) -> bool:
-        # Searching for a word unfolds the routine rows that have it.
+        # Searching for a word brings back the routine rows that have it.
         if label.routine and not (self.with_routine or self.filter.words):
             return False
-        text = f"{label.kind} {label.name} {label.note} {session if search_session else ''}"
+        text = f"{label.kind} {label.reads_as} {label.name} {label.note} {session if search_session else ''}"
         return self.session in (None, session or self.session) and self.filter.matches(text)
 
     def admits_event(self, event: Event) -> bool:
@@ -70,7 +70,7 @@ class Selection:
         del self.positions[self.count_before(self.scanned) :]
         start, stop = self.scanned, min(self.scanned + _SLICE, len(history))
         keys = list(zip(history.labels[start:stop], history.owners[start:stop], strict=True))
-        several = len(set(history.sessions[:100])) > 1
+        several = history.has_several_sessions
         for label, owner in set(keys) - verdicts.keys():
             verdicts[label, owner] = self.query.admits(
                 history.label_table[label], history.sessions[owner], search_session=several

@@ -127,6 +127,20 @@ class Portrait:
             SessionChoice(name, None, _("not found")) for name in self._not_found if name not in read
         ]
 
+    def of_subagent(self, snapshot: Snapshot, name: str) -> Snapshot:
+        everyone = (member for agent in self._present.values() for member in agent.everyone())
+        member = next((member for member in everyone if member.name == name), None)
+        if member is None:
+            return replace(snapshot, activity=None, outlook=Outlook.CANNOT_TELL, cause=None, findings=())
+        verdict, names = judge(member, self.moment), {below.name for below in member.everyone()}
+        findings = tuple(finding for finding in snapshot.findings if finding.subagent in names)
+        outlook = verdict.outlook
+        cause = next((f for f in findings if verdict.cause and f.code == verdict.cause.code), None)
+        # A subagent has no process of its own.
+        if snapshot.cause and snapshot.cause.code == "writer_gone" and member.working:
+            outlook, cause, findings = snapshot.outlook, snapshot.cause, (snapshot.cause, *findings)
+        return replace(snapshot, activity=verdict.activity, outlook=outlook, cause=cause, findings=findings)
+
     def _record_s_word(self) -> tuple[Snapshot, list[Verdict]]:
         evidence, view = self._record.evidence, self._record_view
         if self._own and (log := self._own.root.log) and self._own in self._present:

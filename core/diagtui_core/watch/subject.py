@@ -17,6 +17,7 @@ from diagtui_core.instants import Instant
 from diagtui_core.reading import Reading
 from diagtui_core.snapshot import Finding, Snapshot, View
 from diagtui_core.tables import Table
+from diagtui_core.timeline.history import History, Label
 from diagtui_core.watch.joining import Join, Joined
 from diagtui_core.watch.logs import Logs
 from diagtui_core.watch.portrait import Portrait
@@ -110,6 +111,30 @@ class Subject:
         return (*self.evidence.pages, "usage") if has_agents else self.evidence.pages
 
     @property
+    def trail(self) -> list[str]:
+        """The way to what is picked: a session, then each subagent down to it."""
+        session = self._picked_session
+        member = session.members[self.picked] if session and self.picked else None
+        names = []
+        while member:
+            names.append(member.id)
+            member = member.parent
+        return names[::-1] or ([self.picked] if self.picked else [])
+
+    @property
+    def histories(self) -> list[History[Label]]:
+        """Of every file that tells of what is picked."""
+        readings = [self.front] if self.picked else self.readings
+        if session := self._picked_session:
+            family: set[Member | None] = set()
+            for member in session.members.values():
+                if member.id == self.picked or member.parent in family:
+                    family.add(member)
+                    readings += member.readings
+        found = (reading.evidence.history for reading in dict.fromkeys(readings))
+        return [history for history in found if history.timed == self.evidence.history.timed]
+
+    @property
     def progress(self) -> float | None:
         return next((reading.progress for reading in self.readings if not reading.loaded), None)
 
@@ -163,12 +188,23 @@ class Subject:
         self._note_changes()
 
     def reveal(self, finding: Finding) -> None:
-        """Brings the file that a finding rests on to the front."""
+        """Brings the file that a finding rests on to the front, with its own Integrity page."""
         in_log = finding.other_file is not None or self._own is not None
-        wanted = finding.subagent or finding.session if in_log else RECORD
-        member = next((member for member in self._members() if member.id == wanted), None)
-        if (member.readings[-1] if member else self.record) is not self.front:
+        member = self._member_called(finding.subagent or finding.session) if in_log else None
+        shown = self.reading_of(finding.page)
+        if (member.readings[-1] if member else self.record) is not shown:
             self.pick(member.id if member else RECORD)
+
+    def line_of(self, finding: Finding) -> int | None:
+        """In the file at the front. None if the finding rests on another."""
+        front = self.front
+        if finding.other_file is None and self._own is None:
+            return finding.line if front is self.record else None
+        for name, line in ((finding.session, finding.line), (finding.subagent, finding.subagent_line)):
+            member = self._member_called(name)
+            if (member.readings[-1] if member else None if name else self._own and self.record) is front:
+                return line
+        return None
 
     def folders(self) -> list[Path]:
         """Every folder in which a change may matter."""
@@ -207,12 +243,19 @@ class Subject:
             self._last, self._leading = (key, view.as_of.micros, snapshot), snapshot.session
         return snapshot
 
-    def table(self, page: str, view: View) -> Table:
+    def reading_of(self, page: str) -> Reading:
         """Integrity is the record's own, unless a log was picked."""
+        return self.record if page == "integrity" and not self.picked else self.front
+
+    def table(self, page: str, view: View) -> Table:
         if page == "usage":
             return self._usage_table(view)
-        reading = self.record if page == "integrity" and not self.picked else self.front
+        reading = self.reading_of(page)
         return reading.evidence.table(page, self.view_of(reading, view))
+
+    def narrowed(self, snapshot: Snapshot, view: View) -> Snapshot:
+        """Where a subagent is picked, its own share of its session's snapshot."""
+        return self._portrait(view).of_subagent(snapshot, self.trail[-1]) if self.trail[1:] else snapshot
 
     def agents(self, view: View) -> list[Agent]:
         """Each session, past ones too, from the best evidence of it."""
@@ -227,8 +270,8 @@ class Subject:
         return self._portrait(view).choices()
 
     def span(self) -> tuple[int, int] | None:
-        """From the first event of any of its files to the last."""
-        spans = [span for reading in self.readings if (span := reading.evidence.history.span())]
+        """From the first event of what is picked to the last."""
+        spans = [span for history in self.histories if (span := history.span())]
         return (min(start for start, _ in spans), max(end for _, end in spans)) if spans else None
 
     @property
@@ -245,6 +288,9 @@ class Subject:
 
     def _members(self) -> Iterator[Member]:
         return (member for session in self.sessions for member in session.members.values() if member.log)
+
+    def _member_called(self, name: str | None) -> Member | None:
+        return next((member for member in self._members() if plain_name(member.id) == name), None)
 
     def _portrait(self, view: View) -> Portrait:
         picked = self._picked_session

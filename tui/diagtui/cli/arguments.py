@@ -119,6 +119,13 @@ _OUTPUT = (
     _flag("--replay", None, (_SCREEN,), "start in replay"),
     _flag("--theme", "NAME", (_SCREEN,), "dark, light, high-contrast, colorblind, or one of your own"),
     _flag("--bell", None, (_SCREEN,), "ring for each new problem", action=argparse.BooleanOptionalAction),
+    _flag(
+        "--notify",
+        None,
+        (_SCREEN,),
+        "tell the desktop of each new problem",
+        action=argparse.BooleanOptionalAction,
+    ),
     _flag("--ascii", None, _READING, "draw with ASCII only", action=argparse.BooleanOptionalAction),
     _flag("--timezone", "ZONE", _ASKING, "local, UTC, +05:30 or a name such as Europe/Oslo"),
 )

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from diagtui.cli.arguments import COMMANDS
 from diagtui.cli.request import Request
 from diagtui_core.errors import InputError
+from diagtui_core.wording.language import _
 from diagtui_themes import load_themes
 
 # Textual reads the environment as it is imported, so the dashboard is imported once that is prepared.
@@ -22,7 +23,7 @@ def run(args: Namespace) -> int:
     request = Request(args)
     if "-" in args.sources:
         if os.isatty(0):
-            raise InputError("- reads a pipe, and nothing is piped in")
+            raise InputError(_("- reads a pipe, and nothing is piped in"))
         request.pipe = os.dup(0)
     _refuse_mistyped_command(args.sources)
     for name in _TEXTUAL_WRITERS:
@@ -41,27 +42,33 @@ def launch_for(request: Request) -> "Launch":
     library = load_themes(request.config_path.parent / "themes" if request.config_path else None)
     theme = args.theme or settings.theme
     if theme not in library.themes:
-        raise InputError(
-            library.problems.get(theme) or f"theme {theme} is not one of {', '.join(library.themes)}"
-        )
+        said = _("theme {theme} is not one of {known}").format(theme=theme, known=", ".join(library.themes))
+        raise InputError(library.problems.get(theme) or said)
     from diagtui.ui.keymap import keys_in_force
     from diagtui.ui.launch import Launch
 
     try:
         keymap = keys_in_force(settings.keymap)
     except InputError as error:
-        raise InputError(f"config {request.config_path}: {error}") from None
+        raise InputError(_("config {path}: {error}").format(path=request.config_path, error=error)) from None
     board, clock = request.board_to_follow()
+    # The demo shows logs of its own, so there is no consent to ask for.
+    request.logs.agents |= bool(args.demo)
+    # The config says which escape sequence, and the flag only whether.
+    notify = settings.notify if args.notify is None else args.notify and (settings.notify or True)
     return Launch(
         board,
         clock,
+        request.logs,
         library,
         keymap,
         theme,
         opening=board.subjects[0] if request.is_single or args.demo else None,
         with_table=not request.is_single,
+        machine_wide=not (args.sources or args.goal_id or args.demo),
         replay=args.replay,
         bell=settings.bell if args.bell is None else args.bell,
+        notify="osc9" if notify is True else notify or None,
         ascii=request.ascii,
         config_path=request.config_path,
         notes=tuple(request.notes),
@@ -74,13 +81,14 @@ def _refuse_mistyped_command(sources: list[str]) -> None:
         from difflib import get_close_matches
 
         for command in get_close_matches(sources[0], COMMANDS, n=1, cutoff=0.75):
-            raise InputError(f"{sources[0]} is neither a file nor a command; did you mean {command}?")
+            said = _("{word} is neither a file nor a command; did you mean {command}?")
+            raise InputError(said.format(word=sources[0], command=command))
 
 
 def _take_terminal() -> None:
     """Textual reads keys from descriptor 0 and draws on 2, so a pipe must make way for the terminal."""
     no_terminal = InputError(
-        "the dashboard needs a terminal; `diagtui explain` and `diagtui list` print instead"
+        _("the dashboard needs a terminal; `diagtui explain` and `diagtui list` print instead")
     )
     if not sys.stderr.isatty():
         raise no_terminal

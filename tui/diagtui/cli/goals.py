@@ -49,8 +49,11 @@ def run(args: Namespace) -> int:
             {"as_of": args.as_of or iso(as_of), "goals": goals, "sessions": sessions, "searched": searched}
         )
     elif rows:
-        cells = [[spell(cell.text) for cell in goal_table.cells_of(row, as_of)] for row, _subject in rows]
-        say_sections([Section("", cells, [column.title for column in goal_table.COLUMNS])], args.format)
+        columns = goal_table.columns_in_use([row for row, _subject in rows])
+        every = (goal_table.cells_of(row, as_of) for row, _subject in rows)
+        lines = [[spell(cells[column].text) for column in columns] for cells in every]
+        titles = [_(goal_table.COLUMNS[column].title) for column in columns]
+        say_sections([Section("", lines, titles)], args.format)
     else:
         for line in goal_table.nothing_found(board.places):
             say(line.text)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -32,6 +32,8 @@ class Config(msgspec.Struct, frozen=True):
     since: Text = "24h"
     max_tokens: Annotated[int, msgspec.Meta(gt=0)] | None = None
     max_time: Text | None = None
+    # Desktop notifications. True means OSC 9.
+    notify: bool | Literal["osc9", "osc777"] = False
     thresholds: Thresholds = Thresholds()
     keys: dict[str, Text | list[Text]] = {}
 

@@ -1,6 +1,10 @@
 """Plays the scripts against a clock, as sources."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
+from operator import itemgetter
+
+from msgspec.structs import replace
 
 from diagtui.clock import Clock
 from diagtui.demo import observation_run, run_stream, scenes
@@ -9,13 +13,14 @@ from diagtui_core import formats
 from diagtui_core.evidence import Options, Thresholds
 from diagtui_core.instants import SECOND
 from diagtui_core.reading import Reading
+from diagtui_core.snapshot import Trouble
 from diagtui_core.sources import Source
 from diagtui_core.watch.board import Board
 from diagtui_core.watch.joining import Joined
 from diagtui_core.watch.session import Session
 from diagtui_core.watch.subject import Subject
+from diagtui_core.wording.language import _
 
-_SKIP_AFTER = 3 * SECOND
 _SKIP_SPEED = 60
 _SKIP_LASTS = 5 * SECOND
 
@@ -34,7 +39,8 @@ class DemoClock(Clock):
 
     @property
     def mode(self) -> str:
-        return f"DEMO {_SKIP_SPEED}x" if 0 < self._wall.now() - self._skip_at < _SKIP_LASTS else "DEMO"
+        skipping = 0 < self._wall.now() - self._skip_at < _SKIP_LASTS
+        return _("DEMO {speed}x").format(speed=_SKIP_SPEED) if skipping else _("DEMO")
 
     @property
     def tick_seconds(self) -> float:
@@ -45,40 +51,58 @@ class DemoClock(Clock):
 class Script(Source):
     """Gives each write once the clock has reached it."""
 
-    def __init__(
-        self, name: str, writes: Sequence[Write], clock: Clock, captions: Sequence[tuple[int, str]] = ()
-    ):
+    def __init__(self, name: str, writes: Sequence[Write], clock: Clock) -> None:
         super().__init__(name)
-        self._writes, self._clock, self._captions = writes, clock, captions
+        self._writes, self._clock, self._given = writes, clock, 0
 
     def read(self) -> bytes:
-        now = self._clock.now()
-        due = [write for write in self._writes if write[0] <= now]
-        self.modified = due[-1][0] if due else None
-        self.remark = next((f"Demo: {text}" for time, text in reversed(self._captions) if time <= now), "")
-        data = b"".join(data for _, data in due)[self.position :]
+        due = self._writes[self._given : bisect_right(self._writes, self._clock.now(), key=itemgetter(0))]
+        self._given += len(due)
+        self.modified = due[-1][0] if due else self.modified
+        data = b"".join(data for _time, data in due)
         self.position += len(data)
         return data
 
+    def rewind(self) -> None:
+        self.position = self._given = 0
+
     def read_line_at(self, offset: int) -> bytes:
-        return b"".join(data for _, data in self._writes)[offset:].partition(b"\n")[0]
+        return b"".join(data for _time, data in self._writes)[offset:].partition(b"\n")[0]
+
+
+class NoLedger(Script):
+    """As is usual for a goal that another host works on. It tells the story."""
+
+    def __init__(self, goal: str, clock: Clock, captions: Sequence[tuple[int, str]] = ()) -> None:
+        super().__init__(goal, (), clock)
+        self.goal, self.trouble, self._captions = goal, Trouble("source_missing", goal), captions
+
+    def read(self) -> bytes:
+        now = self._clock.now()
+        self.remark = next((text for time, text in reversed(self._captions) if time <= now), "")
+        return b""
 
 
 def open_demo(wall: Clock, thresholds: Thresholds) -> tuple[Board, Clock]:
-    start = wall.now()
-    story = scenes.main_story(start)
-    clock = DemoClock(wall, story.hangs_at + _SKIP_AFTER)
-    ending = (
-        story.hangs_at + 300 * SECOND,
-        "a stall. Try r to replay, 2 to 5 for more, Esc for other sources.",
-    )
-    options = Options(thresholds=thresholds)
-    session = Session(formats.named("dsh"), story.agent.session, options, None, follow=True)
-    session.root.readings = [Reading(Script("demo log", story.agent.log, clock), options)]
-    ledger = Script("demo ledger and harness log", story.agent.ledger, clock, [*story.captions, ending])
+    start, options = wall.now(), Options(thresholds=thresholds)
+    main, hanging = scenes.main_story(start), scenes.hanging_story(start)
+    asking, working = scenes.asking_story(start), scenes.working_story(start)
+    clock = DemoClock(wall, main.skip_at)
+
+    def log(writes: Sequence[Write]) -> Reading:
+        return Reading(Script(_("a log in memory"), writes, clock), options)
+
+    def goal(ledger: Source, host: str, id: str, writes: Sequence[Write]) -> Subject:
+        session = Session(formats.named(host), id, options, None, follow=True)
+        session.root.readings = [log(writes)]
+        record = Reading(ledger, replace(options, goal_id=ledger.goal))
+        return Subject(record, join=lambda _record, _now: Joined(bound=[session]))
+
     subjects = [
-        Subject(Reading(ledger, options), join=lambda _record, _now: Joined([session])),
-        Subject(Reading(Script("demo ledger", scenes.ledger_only_story(start).ledger, clock), options)),
+        goal(NoLedger("fix-flaky-tests", clock, main.captions), "codex", main.log.session, main.log.writes),
+        goal(Script(_("a ledger in memory"), hanging.ledger, clock), "dsh", hanging.session, hanging.log),
+        goal(NoLedger("add-dark-mode", clock), "claude", asking.session, asking.writes),
+        Subject(log(working.writes)),
     ]
     for name, script in (("observation-run", observation_run.script), ("run-stream", run_stream.script)):
         writes = [(start + round(seconds * SECOND), data) for seconds, data in script(start)]

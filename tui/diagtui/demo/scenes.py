@@ -1,76 +1,92 @@
-"""What the demo's two LoopX agents do."""
+"""What the demo's agents do. Much of it is already past at `start`."""
 
+from itertools import cycle, islice
 from typing import NamedTuple
 
 from diagtui.demo.agent import Agent
+from diagtui.demo.logs import Claude, Codex, Pi
 from diagtui_core.instants import SECOND
+from diagtui_core.wording.language import _
 
-_WORK = (("glob", 0.1), ("read", 0.2), ("grep", 0.4), ("edit", 0.2), ("bash", 2.4))
+MINUTE = 60 * SECOND
+_PACES = (9, 4, 14, 3, 6, 17, 5)
 
 
 class Story(NamedTuple):
-    agent: Agent
+    log: Codex
     # From when each caption shows.
     captions: list[tuple[int, str]]
-    hangs_at: int
+    # From here the clock runs fast for a while.
+    skip_at: int
 
 
 def main_story(start: int) -> Story:
-    """Healthy work, a failed turn, a recovery and a stall. The first turns are already past at `start`."""
-    agent = Agent("fix-flaky-tests", start - 150 * SECOND, bound=32, logged=True)
-    for pace in (2.6, 3.4, 2.1, 3.0):
+    """Healthy work, a wait for approval, and then a test that no edit mends."""
+    log = Codex("01a2b125-8be7-7041-9427-fea9f4030b15", start - 760 * SECOND)
+    for steps in (13, 19, 12):
+        log.begin_turn()
+        _work(log, steps, 1)
+        if steps > 15:
+            log.compact()
+        log.end_turn()
+        log.wait(60)
+    log.time = start - start % 1000 - SECOND
+    captions = [(0, _("Demo: a LoopX goal's Codex session is at work."))]
+    log.begin_turn()
+    log.use("update_plan", 0.2, 0.1, plan=[{"status": "completed"}] * 3 + [{"status": "pending"}] * 2)
+    _work(log, 7, 0.1)
+    captions.append((log.time + SECOND, _("Demo: it asks for an approval, and waits.")))
+    log.use("exec_command", 1, 7, cmd="install", sandbox_permissions="require_escalated")
+    captions.append((log.time, _("Demo: approved. Now a test fails, whatever it edits.")))
+    _edit_in_vain(log, 9, 0.3)
+    skip_at = log.time + 2 * SECOND
+    captions.append((skip_at, _("Demo: stuck. The clock skips five minutes.")))
+    ending = _("Demo: try w for where it went wrong, 6 for what it cost, Esc for the others.")
+    captions.append((skip_at + 5 * MINUTE, ending))
+    _edit_in_vain(log, 45, 8)
+    log.end_turn("usage_limit_exceeded")
+    return Story(log, captions, skip_at)
+
+
+def hanging_story(start: int) -> Agent:
+    """The ledger is written when a turn ends, so only the harness's log shows the call that hangs."""
+    agent = Agent("upgrade-deps", start - 3 * MINUTE, logged=True)
+    for turn in range(3):
         agent.begin_turn()
-        for tool, seconds in _WORK:
-            agent.use(tool, pace, seconds * pace)
-        agent.end_turn(thinking=pace)
-        agent.wait(8)
-    agent.time = start - start % 1000
-    captions = [(0, "healthy work. Now is live; the ledger is written when a turn ends.")]
-    _work_a_turn(agent, _WORK[1:])
-
-    captions.append((agent.time + SECOND, "the model's API fails, and the turn with it."))
-    agent.wait(1)
-    agent.begin_turn()
-    agent.end_turn("error", retries=3)
-    agent.wait(5)
-
-    captions.append((agent.time, "recovery. A completed turn resolves the failure."))
-    _work_a_turn(agent, _WORK[:3])
-    agent.wait(4)
-
-    # The buffer fills as the last tool is called, so the ledger too ends on the call that hangs.
-    agent.begin_turn()
-    for tool, _ in (*_WORK[:4], _WORK[1]):
-        agent.use(tool, 0.4, 0.1)
-    agent.emit("request/context", placed=0)
-    agent.think(0.4)
+        for tool, pace in zip(("glob", "read", "grep", "edit", "bash"), _PACES, strict=False):
+            agent.use(tool, pace, 2 + turn)
+        if turn < 2:
+            agent.end_turn()
+    agent.think(3)
     agent.call("bash")
-    captions.append((agent.time, "a tool hangs. The clock skips ahead to the stall."))
-    return Story(agent, captions, agent.time)
-
-
-def ledger_only_story(start: int) -> Agent:
-    """What LoopX misjudges: a subagent makes the ledger invalid, and a real loop raises no signal."""
-    agent = Agent("upgrade-deps", start - 60 * SECOND, session="session-2")
-    agent.begin_turn()
-    agent.use("read", 3)
-    agent.think(2)
-    call = agent.call("subagent")
-    agent.emit("subagent/catalog", placed=0)
-    agent.wait(14)
-    agent.rejected = 26
-    agent.finish(call)
-    agent.emit("step/end")
-    agent.end_turn()
-    agent.begin_turn()
-    for _ in range(12):
-        agent.use("bash", 1.4, 0.9)
-    agent.end_turn()
     return agent
 
 
-def _work_a_turn(agent: Agent, work: tuple[tuple[str, float], ...]) -> None:
-    agent.begin_turn()
-    for tool, seconds in work:
-        agent.use(tool, 0.7, seconds)
-    agent.end_turn()
+def asking_story(start: int) -> Claude:
+    log = Claude("5f8da44d-52c1-4b7e-9a30-7c1e62fee052", start - 4 * MINUTE)
+    log.begin_turn()
+    for tool, pace in islice(zip(cycle(("Read", "Grep", "Edit", "Bash")), cycle(_PACES)), 18):
+        log.use(tool, pace, 2)
+    log.call("AskUserQuestion")
+    return log
+
+
+def working_story(start: int) -> Pi:
+    log = Pi("01a2b130-44d2-7c09-b1f5-93a07d1c4e6b", start - 2 * MINUTE)
+    log.begin_turn()
+    for tool, pace in islice(zip(cycle(("read", "edit", "bash")), cycle(_PACES)), 70):
+        log.use(tool, 4, pace)
+    log.end_turn()
+    return log
+
+
+def _work(log: Codex, steps: int, speed: float) -> None:
+    tools = cycle(("exec_command", "exec_command", "apply_patch", "view_image", "apply_patch"))
+    for step, (tool, pace) in enumerate(islice(zip(tools, cycle(_PACES)), steps)):
+        log.use(tool, pace * speed, 5 * speed, exit_code=int(step == 10))
+
+
+def _edit_in_vain(log: Codex, rounds: int, pace: float) -> None:
+    for _round in range(rounds):
+        log.use("apply_patch", pace, 0.1)
+        log.use("exec_command", pace, pace, exit_code=1, cmd="test")

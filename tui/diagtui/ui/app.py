@@ -5,28 +5,32 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from textual.filter import LineFilter
-from textual.notifications import SeverityLevel
 from textual.screen import Screen
 from textual.widget import Widget
 
 from diagtui.actions import GENERAL
 from diagtui.feed import Feed
+from diagtui.telling import outlook_word, short_name
+from diagtui.ui import terminal
 from diagtui.ui.frame import Viewer
 from diagtui.ui.launch import Launch
 from diagtui.ui.palette import AsciiFilter, textual_name, textual_theme
 from diagtui.ui.screens import ListScreen, bindings_for
 from diagtui.ui.screens.commands import Command, CommandSearch
+from diagtui.ui.screens.comparing import CompareScreen
 from diagtui.ui.screens.dialogs import Sheet
 from diagtui.ui.screens.goal import GoalScreen
 from diagtui.ui.screens.goals import GoalsScreen
 from diagtui.ui.terminal_app import TerminalApp
-from diagtui.ui.widgets.toasts import say
+from diagtui.ui.toasts import Toast, Toasts
+from diagtui.ui.widgets.page import page_title
 from diagtui_core.errors import InputError
-from diagtui_core.snapshot import Cell, Severity
+from diagtui_core.snapshot import Cell, Tone
 from diagtui_core.tables import Detail
 from diagtui_core.watch.changes import Change, Kind
 from diagtui_core.watch.monitor import Monitor
 from diagtui_core.watch.subject import Subject
+from diagtui_core.wording.language import N_, _, ngettext
 
 _TOASTS_AT_ONCE = 3
 
@@ -44,8 +48,13 @@ class Dashboard(TerminalApp, inherit_bindings=False):
         self.launch = launch
         self.monitor = Monitor(launch.board, launch.clock)
         self.feed = Feed(launch.board, launch.clock, self._redraw, lambda: self._front.work())
+        self.toasts = Toasts(lambda: self._front.redraw())
         self.animation_level = "none"
+        # Those on show over the table, whose history is kept meanwhile.
+        self._opened: list[Subject] = []
         self._ring = launch.bell
+        # Consent that a flag gave is for this once. Only that given by the key can be saved.
+        self._consented = False
         self._theme_name = launch.theme
         for theme in launch.library.themes.values():
             self.register_theme(textual_theme(theme))
@@ -57,7 +66,7 @@ class Dashboard(TerminalApp, inherit_bindings=False):
     def get_default_screen(self) -> Screen[None]:
         launch = self.launch
         return (
-            GoalsScreen(launch, self.monitor, self.open_goal)
+            GoalsScreen(launch, self.monitor, self.toasts, self.open_goal, self._compare)
             if launch.with_table or launch.opening is None
             else self._goal_screen(launch.opening)
         )
@@ -70,15 +79,17 @@ class Dashboard(TerminalApp, inherit_bindings=False):
         if self.launch.with_table and self.launch.opening:
             self.open_goal(self.launch.opening)
         for problem in (*self.launch.notes, *self.launch.library.problems.values()):
-            say(self, problem, "warning")
+            self.toasts.waiting.append(Toast(problem, Tone.WARNING))
         self.launch.board.look(self.launch.clock.now())
         self.monitor.update()
         self.run_worker(self.feed.run())
 
     @property
     def _front(self) -> ListScreen:
-        """The goal or the table, whatever dialog stands over it."""
-        return next(s for s in reversed(self.screen_stack) if isinstance(s, GoalScreen | GoalsScreen))
+        """The goal, the table or a comparison, whatever dialog stands over it."""
+        return next(
+            s for s in reversed(self.screen_stack) if isinstance(s, GoalScreen | GoalsScreen | CompareScreen)
+        )
 
     def _redraw(self) -> None:
         if not self.is_running or self.leaving:
@@ -89,49 +100,64 @@ class Dashboard(TerminalApp, inherit_bindings=False):
 
     @property
     def window_title(self) -> str:
-        standings, focus = self.monitor.standings, self.feed.focus
-        rows = [standings[focus]] if focus in standings and focus else list(standings.values())
+        """The worst state of all that is watched, whichever goal is on show."""
         as_of = self.launch.clock.as_of().micros
-        row = min(rows, key=lambda row: row.attention(as_of), default=None)
-        if row and row.snapshot and (worst := row.snapshot.worst_open):
-            return f"{worst.severity.mark} {row.name}: {worst.code} - diagtui"
-        return f"{row.name} - diagtui" if row and focus else "diagtui"
+        row = min(self.monitor.standings.values(), key=lambda row: row.attention(as_of), default=None)
+        if row is None or row.snapshot is None:
+            return "diagtui"
+        said = f"{outlook_word(row.outlook)} · {short_name(row.name)}"
+        if worst := row.snapshot.worst_open:
+            said = f"{worst.severity.mark} {said}: {worst.code}"
+        return f"{said} - diagtui"
 
     def _announce(self, alerts: list[Change]) -> None:
+        clock, toasts = self.launch.clock, []
         for alert in alerts[:_TOASTS_AT_ONCE]:
-            goal, (finding,) = alert.name, alert.findings
-            level: SeverityLevel = "error" if finding.severity is Severity.ERROR else "warning"
-            say(
-                self,
-                finding.phrase.words(self.launch.clock.zone),
-                level,
-                f"{finding.severity.value}: {finding.code} in {goal}",
+            finding = alert.findings[0]
+            said = _("{code} in {name}: {sentence}").format(
+                code=finding.code,
+                name=short_name(alert.name),
+                sentence=finding.phrase.words(clock.zone, clock.as_of().micros),
             )
-        if len(alerts) > _TOASTS_AT_ONCE:
-            say(self, f"{len(alerts) - _TOASTS_AT_ONCE:,} more new problems.", "warning")
+            toasts.append(Toast(said, finding.severity.tone, most_lines=1))
+        if (more := len(alerts) - _TOASTS_AT_ONCE) > 0:
+            said = ngettext("{count:,} more new problem.", "{count:,} more new problems.", more)
+            toasts.append(Toast(said.format(count=more), Tone.WARNING))
+        self.toasts.waiting += toasts
+        for toast in toasts if self.launch.notify and not self.is_headless else ():
+            terminal.notify_desktop(self.launch.notify or "", toast.text)
         if alerts and self._ring:
             self.bell()
 
     def _goal_screen(self, subject: Subject) -> GoalScreen:
-        subject.keep_history(True)
-        self.feed.focus = subject
-        self.feed.wake()
+        self._open(subject)
         viewer = Viewer(subject, self.launch.clock)
         if self.launch.replay:
             viewer.toggle_replay(from_start=True)
-        return GoalScreen(
-            viewer, self.launch.keymap, self.feed.wake, self.close_goal if self.launch.with_table else None
-        )
+        close = self.back_to_table if self.launch.with_table else None
+        return GoalScreen(viewer, self.launch.keymap, self.toasts, self.feed.wake, close)
+
+    def _open(self, *subjects: Subject) -> None:
+        self._opened = list(subjects)
+        for subject in subjects:
+            subject.keep_history(True)
+        self.feed.focus = subjects[0]
+        self.feed.wake()
 
     def open_goal(self, subject: Subject) -> None:
-        self.close_goal()
+        self.back_to_table()
         self.push_screen(self._goal_screen(subject))
 
-    def close_goal(self) -> None:
-        if focus := self.feed.focus:
-            focus.keep_history(False)
-            focus.pick(focus.record.evidence.options.session_id)
-            self.feed.focus = None
+    def _compare(self, a: Subject, b: Subject) -> None:
+        self._open(a, b)
+        self.push_screen(CompareScreen((a, b), self.launch, self.toasts, self.back_to_table))
+
+    def back_to_table(self) -> None:
+        if self._opened:
+            for subject in self._opened:
+                subject.keep_history(False)
+                subject.pick(subject.record.evidence.options.session_id)
+            self._opened, self.feed.focus = [], None
             # Textual keeps the painted lines of a thousand removed widgets. A refresh drops them.
             for widget in self.screen.walk_children(Widget, with_self=True):
                 widget.refresh()
@@ -147,38 +173,50 @@ class Dashboard(TerminalApp, inherit_bindings=False):
     def action_next_theme(self) -> None:
         names = list(self.launch.library.themes)
         self.use_theme(names[(names.index(self._theme_name) + 1) % len(names)])
-        self.clear_notifications()
-        say(self, f"Theme: {self._theme_name}. {self.launch.keymap.label('save_settings')} keeps it.")
+        self._say_how_to_keep(_("Theme: {theme}. {key} keeps it."))
 
     def action_toggle_bell(self) -> None:
         self._ring = not self._ring
-        saving = self.launch.keymap.label("save_settings")
-        say(self, f"The bell is {'on' if self._ring else 'off'}. {saving} keeps it so.")
+        on, off = _("The bell is on. {key} keeps it so."), _("The bell is off. {key} keeps it so.")
+        self._say_how_to_keep(on if self._ring else off)
+
+    def action_agents(self) -> None:
+        if self.launch.logs.agents:
+            self.toasts.answer(_("The agents' logs are being read already."))
+            return
+        self.launch.logs.agents = self._consented = True
+        self.feed.wake()
+        self._say_how_to_keep(_("Reading the agents' logs. {key} keeps it so."))
+
+    def _say_how_to_keep(self, said: str) -> None:
+        self.toasts.answer(said.format(theme=self._theme_name, key=self.launch.keymap.label("save_settings")))
 
     def action_save_settings(self) -> None:
         from diagtui.config.writer import save
 
         path = self.launch.config_path
         if path is None:
-            say(self, "Nothing was saved: diagtui runs with --no-config.", "warning")
+            self.toasts.answer(_("Nothing was saved: diagtui runs with --no-config."), Tone.WARNING)
             return
+        settings: dict[str, str | bool] = {"theme": self._theme_name, "bell": self._ring}
         try:
-            save(path, {"theme": self._theme_name, "bell": self._ring})
+            save(path, settings | ({"agents": True} if self._consented else {}))
         except InputError as error:
-            say(self, str(error), "error", "Not saved")
+            self.toasts.answer(_("Not saved: {error}").format(error=error), Tone.ERROR)
         else:
-            say(self, f"Saved to {path}")
+            self.toasts.answer(_("Saved to {path}").format(path=path))
 
     def action_help(self) -> None:
         keymap = self.launch.keymap
-        groups = {**self._front.ACTIONS, "Anywhere": GENERAL}
+        groups = {**self._front.ACTIONS, N_("Anywhere"): GENERAL}
         details = [
             Detail(
-                title, [(" ".join(keymap.labels(action.id)), Cell(action.description)) for action in group]
+                _(title),
+                [(" ".join(keymap.labels(action.id)), Cell(_(action.description))) for action in group],
             )
             for title, group in groups.items()
         ]
-        self.push_screen(Sheet("Keys", details, keymap))
+        self.push_screen(Sheet(_("Keys"), details, keymap))
 
     def action_command_palette(self) -> None:
         self.push_screen(CommandSearch(list(self._commands())))
@@ -189,14 +227,14 @@ class Dashboard(TerminalApp, inherit_bindings=False):
             for action in group:
                 if action.id != "command_palette" and screen.check_action(action.id, ()):
                     yield Command(
-                        action.description,
+                        _(action.description),
                         partial(self.perform, action.id),
                         self.launch.keymap.label(action.id),
                     )
         if isinstance(screen, GoalScreen):
             for index, name in enumerate(screen.tab_names):
-                yield Command(f"Tab: {name.capitalize()}", partial(screen.open_tab, index))
+                yield Command(_("Tab: {name}").format(name=page_title(name)), partial(screen.open_tab, index))
         for name in self.launch.library.themes:
-            yield Command(f"Theme: {name}", partial(self.use_theme, name))
+            yield Command(_("Theme: {name}").format(name=name), partial(self.use_theme, name))
         for subject, standing in self.monitor.standings.items() if self.launch.with_table else ():
-            yield Command(f"Goal: {standing.name}", partial(self.open_goal, subject))
+            yield Command(_("Goal: {name}").format(name=standing.name), partial(self.open_goal, subject))

@@ -3,56 +3,91 @@
 from msgspec.structs import replace
 
 from diagtui.clock import Clock
-from diagtui_core.instants import Instant
+from diagtui_core.instants import Instant, dated_time
 from diagtui_core.snapshot import Finding, Snapshot, View, in_reading_order
 from diagtui_core.tables import Table
 from diagtui_core.timeline.replay import Replay
 from diagtui_core.watch.subject import Subject
+from diagtui_core.wording.language import N_, _
 
 
 class GoalFrame:
-    def __init__(self, subject: Subject, view: View, mode: str) -> None:
-        self.evidence = subject.evidence
-        self.view = view
-        self.mode = mode
+    def __init__(self, subject: Subject, view: View, mode: str, before: "GoalFrame | None" = None) -> None:
+        """What still holds is taken over from the frame `before`."""
+        self.subject, self.view, self.mode = subject, view, mode
         self.progress = subject.progress
-        self.subject, self.read_line = subject, subject.front.source.read_line_at
-        trouble = subject.record.trouble
-        unread = trouble is not None and trouble.prevents_reading and not self.evidence.history
         # No verdict is given before the end of the source, nor for one that could not be read.
         self.loading = not subject.loaded
-        waiting = trouble is not None and trouble.code == "source_missing"
-        self.snapshot: Snapshot | None = None
-        if not self.loading and (waiting or not unread):
-            self.snapshot = subject.snapshot(view)
-            # The front follows the session most in need of attention.
-            self.evidence, self.read_line = subject.evidence, subject.front.source.read_line_at
-            if trouble and trouble.prevents_reading and not waiting:
-                # The verdict is on the part that could be read, which must not pass for the whole.
-                findings = in_reading_order(trouble.added_to(self.snapshot.findings), self.snapshot.session)
-                self.snapshot = replace(self.snapshot, findings=findings)
+        self._judged = None if self.loading or self._is_unread else subject.snapshot(view)
+        self.snapshot: Snapshot | None = (
+            before.snapshot if before and before._judged is self._judged else self._as_shown()
+        )
+        # The front follows the session most in need of attention, so it is asked for after the snapshot.
+        self.evidence, self.read_line = subject.evidence, subject.front.source.read_line_at
         self.count = self.evidence.count_in(view) if self.snapshot else 0
         # Equal for two frames that differ only in their as-of time.
         self.content = (subject.revision, self.snapshot, self.count, view.cursor)
         self._tables: dict[str, Table] = {}
 
+    @property
+    def replaying(self) -> bool:
+        return self.view.cursor is not None
+
+    @property
+    def why_no_verdict(self) -> str:
+        return _("Still reading.") if self.loading else _("Nothing could be read.")
+
     def table(self, page: str) -> Table:
         if self.snapshot is None:
-            return Table.of((), (), empty="Still reading." if self.loading else "Nothing could be read.")
+            return Table.of((), (), empty=self.why_no_verdict)
         if page not in self._tables:
             self._tables[page] = self.subject.table(page, self.view)
         return self._tables[page]
 
+    def time_told(self, micros: int) -> str:
+        return dated_time(micros, self.view.zone, seen_from=self.view.as_of.micros)
+
     def position_of(self, finding: Finding) -> int | None:
         """The event that a finding rests on; failing that, the first one at its time."""
-        line = (
-            finding.subagent_line
-            if self.subject.picked == finding.subagent and finding.subagent
-            else finding.line
-        )
+        line = self.subject.line_of(finding) if self.subject.evidence is self.evidence else None
         if line is None or (finding.time is None and finding.page != "events"):
             return None
-        return self.evidence.history.position_at(line, finding.time)
+        position = self.evidence.history.position_at(line, finding.time)
+        return position if position < len(self.evidence.history) else None
+
+    def time_of(self, finding: Finding) -> int | None:
+        """On the history's own scale, which for a source without times is one of stand-ins."""
+        if finding.time and self.evidence.history.timed:
+            return finding.time
+        position = self.position_of(finding)
+        return None if position is None else self.evidence.history.time_at(position)
+
+    @property
+    def trouble(self) -> Finding | None:
+        """What "where did it go wrong?" is about: the present trouble, or else the first."""
+        snapshot = self.snapshot
+        found = (snapshot.cause, snapshot.worst_open, snapshot.first_problem) if snapshot else ()
+        return next((finding for finding in found if finding and self.time_of(finding) is not None), None)
+
+    @property
+    def _is_unread(self) -> bool:
+        """That a goal has no ledger is an answer. That a file is missing is none."""
+        subject, trouble = self.subject, self.subject.record.trouble
+        if trouble is None or not trouble.prevents_reading or subject.evidence.history or subject.sessions:
+            return False
+        return not (trouble.code == "source_missing" and subject.record.evidence.goal)
+
+    def _as_shown(self) -> Snapshot | None:
+        snapshot, trouble = self._judged, self.view.trouble
+        if snapshot and trouble and trouble.prevents_reading and trouble.code != "source_missing":
+            # The verdict is on the part that could be read, which must not pass for the whole.
+            findings = in_reading_order(trouble.added_to(snapshot.findings), snapshot.session, snapshot.cause)
+            snapshot = replace(snapshot, findings=findings)
+        elif snapshot and snapshot.lacks_record:
+            # What a contract finds wrong with a file that does not exist is said by "no ledger".
+            kept = tuple(finding for finding in snapshot.findings if finding.code not in snapshot.reasons)
+            snapshot = replace(snapshot, findings=kept)
+        return snapshot and self.subject.narrowed(snapshot, self.view)
 
 
 class Viewer:
@@ -62,22 +97,27 @@ class Viewer:
         self.replay: Replay | None = None
         self.held: GoalFrame | None = None
         self._played_at = 0
+        self._live: GoalFrame | None = None
+        self._replayed: tuple[object, GoalFrame] | None = None
 
     def live(self) -> GoalFrame:
         clock = self.clock
-        return GoalFrame(self.subject, clock.view_of(self.subject), clock.mode)
+        self._live = GoalFrame(self.subject, clock.view_of(self.subject), clock.mode, self._live)
+        return self._live
 
     def frame(self) -> GoalFrame:
         if self.replay is None:
             return self.held or self.live()
-        replay, now = self.replay, self.clock.now()
-        evidence = self.subject.evidence
-        replay.follow(evidence.history, self.subject.span(), ready=self.subject.loaded)
-        if replay.playing and self.subject.loaded:
+        replay, subject, now = self.replay, self.subject, self.clock.now()
+        replay.follow(subject.evidence.history, subject.span(), ready=subject.loaded)
+        if replay.playing and subject.loaded:
             replay.play(now - self._played_at)
         self._played_at = now
-        view = self.subject.view(Instant(replay.time), now, cursor=replay.count, zone=self.clock.zone)
-        return GoalFrame(self.subject, view, "REPLAY")
+        view = subject.view(Instant(replay.time), now, cursor=replay.count, zone=self.clock.zone)
+        place = (subject.revision, subject.front, replace(view, wall=None))
+        if self._replayed is None or self._replayed[0] != place:
+            self._replayed = (place, GoalFrame(subject, view, N_("REPLAY")))
+        return self._replayed[1]
 
     def toggle_pause(self) -> None:
         if replay := self.replay:
@@ -89,8 +129,8 @@ class Viewer:
             self.held = None
         else:
             self.held = self.live()
-            self.held.mode = "PAUSED"
-            for page in self.held.evidence.pages:
+            self.held.mode = N_("PAUSED")
+            for page in self.subject.pages:
                 self.held.table(page)
 
     def pick(self, session: str | None) -> None:
@@ -98,8 +138,16 @@ class Viewer:
         self.held = None
 
     def toggle_replay(self, *, from_start: bool = False) -> None:
-        self.held = None
+        self.held = self._replayed = None
         self.replay = None if self.replay else Replay(self.subject.evidence.history, from_start=from_start)
+
+    def replaying(self) -> Replay:
+        """Begins a replay unless one is under way, with its cursor placed."""
+        if self.replay is None:
+            self.toggle_replay()
+            self.frame()
+        assert self.replay is not None
+        return self.replay
 
     @property
     def unseen(self) -> int:

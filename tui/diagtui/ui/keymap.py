@@ -6,6 +6,7 @@ from textual.keys import Keys, format_key
 
 from diagtui.actions import DEFAULT_KEYS, GENERAL, GOAL, MOVING, REPLAY, TABLE, TABS
 from diagtui_core.errors import InputError
+from diagtui_core.wording.language import _
 
 _NO_KEY = "none"
 _LABELS = {"enter": "Enter", "escape": "Esc", "space": "Space", "pagedown": "PgDn", "pageup": "PgUp"}
@@ -42,7 +43,8 @@ def keys_in_force(wanted: dict[str, str]) -> Keymap:
         for action in (action.id for action in screen if action.id in chosen):
             for key in chosen[action]:
                 if key != _NO_KEY and (other := taken.setdefault(format_key(key), action)) != action:
-                    raise InputError(f"keys.{other} and keys.{action} both use {key}")
+                    said = _("keys.{one} and keys.{other} both use {key}")
+                    raise InputError(said.format(one=other, other=action, key=key))
         for action in (action.id for action in screen if action.id not in chosen):
             in_force[action] = [key for key in in_force[action] if format_key(key) not in taken] or [_NO_KEY]
     return Keymap(in_force)
@@ -55,5 +57,6 @@ def _key_named(spelling: str, action: str) -> str:
     *modifiers, base = key.lower().split("+")
     base = _BY_LABEL.get(base, base)
     if not _MODIFIERS.issuperset(modifiers) or not (base in _NAMED or len(format_key(base)) == 1):
-        raise InputError(f"keys.{action}: {key} is not a key such as x, ctrl+x, f5 or slash")
+        said = _("keys.{action}: {key} is not a key such as x, ctrl+x, f5 or slash")
+        raise InputError(said.format(action=action, key=key))
     return "+".join([*modifiers, base])

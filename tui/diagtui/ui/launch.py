@@ -1,12 +1,14 @@
 """All that the dashboard is started with."""
 
 from pathlib import Path
+from typing import Literal
 
 from msgspec import Struct
 
 from diagtui.clock import Clock
 from diagtui.ui.keymap import Keymap
 from diagtui_core.watch.board import Board
+from diagtui_core.watch.logs import Logs
 from diagtui_core.watch.subject import Subject
 from diagtui_themes import Library
 
@@ -14,14 +16,19 @@ from diagtui_themes import Library
 class Launch(Struct, frozen=True):
     board: Board
     clock: Clock
+    logs: Logs
     library: Library
     keymap: Keymap
     theme: str = "dark"
     # The goal on show at first, and whether a table of all goals lies behind it.
     opening: Subject | None = None
     with_table: bool = False
+    # The table is of the whole machine, and not of what was named.
+    machine_wide: bool = False
     replay: bool = False
     bell: bool = False
+    # The escape sequence for desktop notifications, if they are wanted.
+    notify: Literal["osc9", "osc777"] | None = None
     ascii: bool = False
     # None when settings may not be saved.
     config_path: Path | None = None

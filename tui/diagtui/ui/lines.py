@@ -9,7 +9,8 @@ from rich.cells import cell_len, chop_cells, set_cell_size
 from diagtui_core.snapshot import Tone
 from diagtui_core.wording.text import visible
 
-_WORD = re.compile(r"\S+|\s+")
+# Chinese and Japanese break between any two characters, except before closing punctuation.
+_WORD = re.compile(r"[\u2e80-\u9fff][，。、；：！？）」]*|[^\s\u2e80-\u9fff]+|\s+")
 _WORD_PART = re.compile(r"[^_/-]*[_/-]|[^_/-]+")
 
 
@@ -22,6 +23,7 @@ class Ink(NamedTuple):
 
 
 InkLine = list[Ink]
+DOT = Ink(" · ", Tone.MUTED)
 
 
 def ink(text: str, tone: Tone = Tone.PLAIN, *, bold: bool = False, ground: str = "") -> Ink:
@@ -107,12 +109,28 @@ def _pieces(word: str, width: int) -> list[str]:
     return [piece for part in _WORD_PART.findall(word) for piece in chop_cells(part, width)]
 
 
-def flowed(parts: Iterable[InkLine], width: int, spacing: int = 3) -> list[InkLine]:
+def flowed(parts: Iterable[InkLine], width: int) -> list[InkLine]:
     """Sets parts side by side, and starts a new line rather than break one."""
     lines: list[InkLine] = []
-    for part in parts:
-        if lines and width_of(lines[-1]) + spacing + width_of(part) <= width:
-            lines[-1] += [gap(spacing), *part]
+    for part in filter(width_of, parts):
+        if lines and width_of([*lines[-1], DOT, *part]) <= width:
+            lines[-1] += [DOT, *part]
         else:
             lines += wrapped(part, width, 2)
     return lines
+
+
+def at_most(lines: list[InkLine], count: int, width: int) -> list[InkLine]:
+    """An ellipsis says that there was more."""
+    if len(lines) <= count or count < 1:
+        return lines[: max(count, 0)]
+    last, rest = lines[count - 1], [run for run in lines[count] if not run.text.isspace()]
+    spaced = last if last and last[-1].text.endswith(" ") else [*last, gap()]
+    return [*lines[: count - 1], clipped([*spaced, *rest, gap(width)], width)]
+
+
+def cut_at_start(text: str, width: int) -> str:
+    """The end of a path says more than its beginning."""
+    if cell_len(text) <= width:
+        return text
+    return "…" + chop_cells(text[::-1], max(width - 1, 2))[0][::-1]

@@ -20,7 +20,7 @@ from diagtui_core.wording.text import visible
 
 _KEYBOARD, _DISPLAY = 0, 2
 _SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;0t", "\x1b[23;0t"
-_LONGEST_TITLE = 120
+_LONGEST_TITLE, _LONGEST_NOTIFICATION = 120, 200
 # A terminal that takes no output for this long is left as it is.
 _RESTORE_SECONDS = 3
 
@@ -112,6 +112,16 @@ def stop_job() -> None:
 
 def set_title(title: str) -> None:
     _write(f"\x1b]2;{visible(title)[:_LONGEST_TITLE]}\x07")
+
+
+def notify_desktop(sequence: str, text: str) -> None:
+    """The terminal itself shows it, so it works over ssh."""
+    # A semicolon would begin another field, and OSC 9 takes a leading number for a command.
+    body = visible(text).replace(";", ",")[:_LONGEST_NOTIFICATION]
+    code = f"\x1b]777;notify;diagtui;{body}\x07" if sequence == "osc777" else f"\x1b]9;diagtui: {body}\x07"
+    # tmux swallows what it does not know, unless that is wrapped and `allow-passthrough` is on.
+    in_tmux = "TMUX" in os.environ or os.environ.get("TERM", "").startswith("tmux")
+    _write(f"\x1bPtmux;\x1b{code}\x1b\\" if in_tmux else code)
 
 
 def check_alive() -> None:

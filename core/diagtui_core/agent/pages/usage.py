@@ -1,15 +1,13 @@
 """The Usage page: tokens and time in total and over time, and by tool, model, agent and turn."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from diagtui_core.activity import Size, Spent, peak_of
 from diagtui_core.agent import figures
 from diagtui_core.agent.figures import Figure
-from diagtui_core.agent.slices import Slice
 from diagtui_core.agent.usage import Known, Part, Usage
-from diagtui_core.instants import dated_time
 from diagtui_core.snapshot import Cell, Snapshot, Tone, View
-from diagtui_core.tables import Column, Detail, Row, Table, bar, heading
+from diagtui_core.tables import Chart, Column, Detail, Row, Table, bar, heading
 from diagtui_core.wording.language import _
 from diagtui_core.wording.text import amount, elapsed
 
@@ -38,11 +36,9 @@ def usage_table(usage: Usage, snapshot: Snapshot, view: View) -> Table:
     troubled = usage.in_trouble.spent != Spent()
     tone = Tone.ERROR if usage.ongoing else Tone.WARNING if troubled else Tone.MUTED
     parts: list[Row | tuple[Part, Size]] = [
-        Row((Cell(said, tone),), heading=True),
         layout.row(totals._replace(name=_("total")), totals.spent.size, text=caveats),
         layout.row(usage.in_trouble._replace(name=_("in trouble")), totals.spent.size, tone, said),
         *_budget_rows(snapshot, view),
-        *_over_time(usage, view),
     ]
     breakdowns = {
         _("By tool"): usage.by_tool,
@@ -60,7 +56,9 @@ def usage_table(usage: Usage, snapshot: Snapshot, view: View) -> Table:
 
     unknown = [_(f.label) for f in (figures.TOKENS, figures.TIME) if f.needs not in totals.known]
     note = _("unknown: {figures}").format(figures=", ".join(unknown)) if unknown else ""
-    return Table(layout.columns(), len(parts) + len(turns), row, note)
+    lead = (Cell(said, tone), Cell(caveats, Tone.MUTED))
+    chart = _over_time(usage, snapshot, view)
+    return Table(layout.columns(), len(parts) + len(turns), row, note, lead=lead, chart=chart)
 
 
 class _Layout:
@@ -71,7 +69,7 @@ class _Layout:
         self._barred = [figure for figure in self._figures if not _SHOWN[figure]] or [figures.CALLS]
 
     def columns(self) -> list[Column]:
-        columns = [Column("", 12, grow=4)]
+        columns = [Column("", 15, grow=2)]
         for figure in self._figures:
             barred = figure in self._barred
             columns.append(Column(_(figure.title), 7, right=True, optional=0 if barred else _SHOWN[figure]))
@@ -103,17 +101,12 @@ def _budget_rows(snapshot: Snapshot, view: View) -> Sequence[Row]:
     return [row(f.code, view.words(f), f.severity.tone) for f in snapshot.findings if f.page == "usage"]
 
 
-def _over_time(usage: Usage, view: View) -> Iterator[Row]:
+def _over_time(usage: Usage, snapshot: Snapshot, view: View) -> Chart | None:
     if not (slices := list(usage.over_time)):
-        return
-    yield heading(_("Tokens over time, every {width}").format(width=elapsed(usage.over_time.width)))
-    most = max(stretch.tokens for stretch in slices)
-    yield from (_slice_row(figures.start_of(s, usage.over_time, view), s, most, view) for s in slices)
-
-
-def _slice_row(start: str, stretch: Slice, most: int, view: View) -> Row:
-    tone = Tone.PLAIN if stretch.tokens else Tone.MUTED
-    times = {_("from"): stretch.start, _("until"): stretch.end}
-    facts = [(label, Cell(dated_time(time, view.zone))) for label, time in times.items() if time]
-    cells = (Cell(start, tone), Cell(amount(stretch.tokens), tone), bar(stretch.tokens, most))
-    return Row(cells, detail=lambda: Detail(start, [(_("tokens"), Cell(f"{stretch.tokens:,}")), *facts]))
+        return None
+    began = snapshot.cause.time if usage.ongoing and snapshot.cause else None
+    title = _("tokens every {width}, at most {most}").format(
+        width=elapsed(usage.over_time.width), most=amount(max(stretch.tokens for stretch in slices))
+    )
+    bars = [(s.tokens, Tone.ERROR if began and s.end > began else Tone.ACTIVE) for s in slices]
+    return Chart(title, bars, *(figures.start_of(slices[end], usage.over_time, view) for end in (0, -1)))

@@ -122,6 +122,7 @@ class Ledger(AgentEvidence):
                 ("tool calls", counts["tool_calls"]),
                 ("errors", counts["errors"]),
             ),
+            omits_failed_calls="errors",
             signals=findings.signal_badges(answer, walk, self._visibility(walk, walk.run.latest, view)),
             findings=tuple(self._findings(walk, verdict, view)),
             session=on_show,

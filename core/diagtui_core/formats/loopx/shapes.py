@@ -34,6 +34,13 @@ _STAGES = {
     "agent_error": "errored",
     "session_disposed": "disposed",
 }
+# The contract calls whatever it has no kind for `unsupported`. These are told by their source's name.
+_READS_AS = {
+    RETRY: ("model_retried", Mark.WARNING),
+    "approval/asked": ("person_asked", Mark.WAIT),
+    "compaction/summary": ("compacted", Mark.COMPACTION),
+}
+_MARK_TONES = {Mark.ERROR: Tone.ERROR, Mark.WARNING: Tone.WARNING, Mark.WAIT: Tone.WARNING}
 _KIND_TONES = {"turn_started": Tone.ACTIVE, "tool_called": Tone.ACCENT, "unsupported": Tone.MUTED}
 
 
@@ -65,8 +72,10 @@ def shape_of(key: ShapeKey) -> Shape:
         stage = "idle"
     elif kind == "tool_completed":
         failed = status.lower() in FAILED or bool(error_class)
-    mark = _mark(kind, name, reason, failed)
-    tone = {Mark.ERROR: Tone.ERROR, Mark.WARNING: Tone.WARNING}.get(mark, _KIND_TONES.get(kind, Tone.PLAIN))
+    reads_as, mark = "", _mark(kind, reason, failed)
+    if kind == "unsupported":
+        reads_as, mark = _READS_AS.get(name, ("other", mark))
+    tone = _MARK_TONES.get(mark, _KIND_TONES.get(kind, Tone.PLAIN))
     return Shape(
         kind,
         name,
@@ -74,9 +83,8 @@ def shape_of(key: ShapeKey) -> Shape:
         Tone.OK if kind == "turn_ended" and reason == "completed" else tone,
         Tone.MUTED if stage == "idle" else STAGE_TONES[stage],
         mark,
-        routine=kind == "unsupported"
-        and mark is Mark.NONE
-        and not name.startswith(("subagent/", "approval/ask")),
+        routine=kind == "unsupported" and mark is Mark.NONE and not name.startswith("subagent/"),
+        reads_as=reads_as,
         stage=stage,
         fields=tuple(summary),
         tool_name=summary.get("tool_name"),
@@ -86,11 +94,10 @@ def shape_of(key: ShapeKey) -> Shape:
     )
 
 
-def _mark(kind: str, name: str, reason: str, failed: bool) -> Mark:
+def _mark(kind: str, reason: str, failed: bool) -> Mark:
     if kind == "turn_started":
         return Mark.TURN
     if failed:
         return Mark.WARNING if kind == "tool_completed" or reason in CANCELLED else Mark.ERROR
-    noteworthy = kind == "unsupported" and name == RETRY
     ended_early = kind == "turn_ended" and (reason == CUT_SHORT or reason in UNFINISHED)
-    return Mark.WARNING if noteworthy or ended_early else Mark.NONE
+    return Mark.WARNING if ended_early else Mark.NONE

@@ -5,6 +5,7 @@ from diagtui_core.agent.track import Track
 from diagtui_core.formats.loopx.observers import Batch, Writer
 from diagtui_core.instants import SECOND
 from diagtui_core.snapshot import Badge, Tone
+from diagtui_core.wording.language import _
 
 # A flush that was asked for while another was under way follows it within this time.
 _QUEUED_FLUSH = SECOND
@@ -14,11 +15,13 @@ UNBUFFERED = Badge("mid_turn", Tone.ACTIVE, "A turn is open; events are written 
 def visibility_of(session: Track | None, writer: Writer | None, until: int | None) -> Badge:
     """`until` is the replay cursor's time: a stats line written later has not happened yet."""
     if session is None or writer is None:
-        return Badge("nothing", Tone.WARNING, "No event yet; a first turn shows only when it ends")
+        return Badge("nothing", Tone.WARNING, _("The ledger is empty; a first turn shows only when it ends"))
     if session.closed:
         return Badge("closed", Tone.MUTED, "The session was disposed")
     if session.turn is None:
-        return Badge("between_turns", Tone.INFO, "A newer turn would not show until it ends")
+        return Badge(
+            "between_turns", Tone.INFO, _("The last turn has ended; a newer one would not show until it ends")
+        )
     if flushed_at_exit(session, writer, until):
         return Badge("exited_mid_turn", Tone.ERROR, "The process seems to have exited inside a turn")
     stats = writer.observer.stats

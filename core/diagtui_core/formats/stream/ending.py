@@ -59,9 +59,9 @@ def stage_of(response: Response, ending: str, trouble: Trouble | None) -> Badge:
 
 def visibility_of(response: Response, ending: str, frames: int) -> Badge:
     if not frames:
-        return Badge("no_frames", Tone.WARNING, _("No frame has been read, which says nothing about the run"))
+        return Badge("no_frames", Tone.WARNING, _("No event has been read, which says nothing about the run"))
     if ending == OPEN:
-        return Badge("streaming", Tone.ACTIVE, _("Frames show as they come; a running tool may send none"))
+        return Badge("streaming", Tone.ACTIVE, _("Events show as they come; a running tool may send none"))
     if has_ended(response, ending):
         return Badge("response_ended", Tone.MUTED, _("The response said how it ended"))
     return Badge("rest_unseen", Tone.WARNING, _("The record stops early; the run may have gone on"))

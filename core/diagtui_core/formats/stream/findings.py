@@ -44,7 +44,7 @@ def ending_finding(
         )
         return Finding("tool_result_missing", Severity.INFO, said, calls[0].began.line, len(calls))
     if ending == OPEN and last_line is None:
-        return Finding("no_frames", Severity.INFO, phrase("No frame has arrived yet."))
+        return Finding("no_frames", Severity.INFO, phrase("No event has arrived yet."))
     # Where the source or the server says why the frames stop, that is the finding.
     if ending == CUT_OFF and not trouble and not response.total(TRUNCATED):
         return Finding(ending, Severity.ERROR, _cut_off(response, tools, last_line), last_line)
@@ -62,7 +62,7 @@ def record_findings(wholeness: Wholeness, last_line: int | None) -> Iterator[Fin
         )
         yield Finding("frame_unreadable", Severity.WARNING, said, line, count, page="integrity")
     if "done_missing" in wholeness.reasons:
-        said = phrase("The response ended, but the closing [DONE] is missing, so later frames may be too.")
+        said = phrase("The response ended, but the closing [DONE] is missing, so later events may be too.")
         yield Finding("done_missing", Severity.WARNING, said, last_line, page="integrity")
 
 
@@ -89,7 +89,7 @@ def _stopped_after_tools(response: Response, tools: tuple[str, ...]) -> Phrase:
 
 def _cut_off(response: Response, tools: tuple[str, ...], last_line: int | None) -> Phrase:
     if last_line is None:
-        return phrase("The source holds no frame: that is missing evidence, not an empty reply.")
+        return phrase("The source holds no event: that is missing evidence, not an empty reply.")
     if response.done:
         return phrase("[DONE] came before the response had ended, so how the run went is unknown.")
     if tools:
@@ -112,14 +112,14 @@ def _tell(episode: Episode) -> Phrase:
         case "run_start_missing", _:
             return phrase("The stream opens in the middle of a response, so what went before is unknown.")
         case "stream_resumed", "recovering":
-            return phrase("Frames went on after a recovery.")
+            return phrase("Events went on after a recovery.")
         case "stream_resumed", _:
-            return phrase("Frames went on after an interruption.")
+            return phrase("Events went on after an interruption.")
         case "stream_gap", _:
             return counted(
-                "After a reconnect the server did not go on where it had stopped, so frames may be missing.",
+                "After a reconnect the server did not go on where it had stopped, so events may be missing.",
                 "After {count} reconnects the server did not go on where it had stopped,"
-                " so frames may be missing.",
+                " so events may be missing.",
                 episode.count,
             )
         case "tool_denied", tool:
@@ -131,8 +131,8 @@ def _tell(episode: Episode) -> Phrase:
             )
         case "frame_unknown", kind:
             return counted(
-                "Skipped {count} frame of the unknown type {kind}.",
-                "Skipped {count} frames of unknown type, such as {kind}.",
+                "Skipped {count} event of the unknown type {kind}.",
+                "Skipped {count} events of unknown type, such as {kind}.",
                 episode.count,
                 kind=kind,
             )

@@ -25,7 +25,7 @@ class Wholeness(NamedTuple):
     def badge(self) -> Integrity:
         if self.reasons:
             return INCOMPLETE.noting(briefly(next(iter(self.reasons))))
-        frames = counted("{count} frame", "{count} frames", self.receipt["frames"])
+        frames = counted("{count} event", "{count} events", self.receipt["frames"])
         return (COMPLETE if self.receipt["done"] else IN_PROGRESS).noting(frames.words())
 
 

@@ -17,7 +17,7 @@ _COLUMNS = (
     Column(N_("Errors"), 6, right=True),
     Column(N_("Text"), 9, right=True, optional=1),
     Column(N_("Reasoning"), 9, right=True, optional=2),
-    Column(N_("Frames"), 7, right=True, optional=3),
+    Column(N_("Events"), 7, right=True, optional=3),
 )
 _OUTCOME_TONES = {"finished": Tone.OK, OPEN: Tone.ACTIVE, "errored": Tone.ERROR}
 _CALL_STATES = {
@@ -62,7 +62,7 @@ def _size_cell(byte_count: int) -> Cell:
 def _step_detail(history: FrameHistory, step: ModelStep) -> Detail:
     facts = [
         (
-            _("frames"),
+            _("events"),
             Cell(_("{count:,}, from line {line:,}").format(count=step.last - step.first + 1, line=step.line)),
         ),
         (_("text"), _size_cell(step.text_bytes)),
@@ -84,7 +84,7 @@ def _step_detail(history: FrameHistory, step: ModelStep) -> Detail:
 
 def _calls_in(history: FrameHistory, step: ModelStep) -> list[tuple[str, Cell]]:
     stop = min(step.last + 1, step.first + _FRAMES_SEARCHED)
-    unanswered = _("called on line {line:,}, no result in the frames searched")
+    unanswered = _("called on line {line:,}, no result in the events searched")
     if stop > step.last:
         unanswered = _("called on line {line:,}, no result in this step")
     calls: list[tuple[str, Cell]] = []

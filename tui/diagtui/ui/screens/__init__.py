@@ -7,6 +7,7 @@ from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
 from diagtui.actions import MOVING, Action
+from diagtui.ui.widgets.page import WIDE
 from diagtui.ui.widgets.prompt import Prompt
 from diagtui.ui.widgets.rows import Cursor
 
@@ -23,7 +24,7 @@ class ListScreen(Screen[None]):
     """A screen whose keys move through one list at a time. Only a prompt ever takes the focus."""
 
     BINDINGS = bindings_for(MOVING)
-    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (72, "-medium"), (140, "-wide")]
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (72, "-medium"), (WIDE, "-wide")]
     # The titled groups of actions that help and the palette offer here.
     ACTIONS: dict[str, tuple[Action, ...]] = {}
 

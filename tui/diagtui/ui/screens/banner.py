@@ -1,32 +1,44 @@
 """What the goal screen says about its source: where it waits, what changed, what it cannot see."""
 
 from diagtui.ui.frame import GoalFrame
+from diagtui.ui.keymap import Keymap
 from diagtui_core.instants import SECOND, clock_time
-from diagtui_core.reading import Reading
 from diagtui_core.snapshot import Cell, Tone
+from diagtui_core.wording.language import _, ngettext
 
 _NOTICE_STAYS = 600 * SECOND
 _LISTING_STAYS = 5 * SECOND
 
 
+def offer_of_logs(unasked: int, keymap: Keymap) -> Cell:
+    said = ngettext(
+        "{count:,} bound session is unread. Press {key} to read its log; no conversation is shown.",
+        "{count:,} bound sessions are unread. Press {key} to read their logs; no conversation is shown.",
+        unasked,
+    )
+    if not keymap.has_key("agents"):
+        said = _("Bound sessions are not being read. --agents reads their logs.")
+    return Cell(said.format(count=unasked, key=keymap.label("agents")), Tone.ACCENT)
+
+
 class Banner:
-    def __init__(self, reading: Reading) -> None:
-        self._reading = reading
+    def __init__(self, keymap: Keymap) -> None:
+        self._keymap = keymap
         self._whereabouts: tuple[int, list[str]] | None = None
 
     def messages(self, frame: GoalFrame, now: int) -> list[Cell]:
-        reading = self._reading
+        reading, joined = frame.subject.record, frame.subject.joined
         source, trouble, notice = reading.source, reading.trouble, reading.notice
-        messages = []
+        messages = [offer_of_logs(joined.unasked, self._keymap)] if joined.unasked else []
         if notice and now - notice.time < _NOTICE_STAYS:
             messages.append(Cell(f"{clock_time(notice.time, frame.view.zone)}  {notice.message}.", Tone.INFO))
-        if trouble and trouble.code == "source_missing":
+        if trouble and trouble.code != "source_missing":
+            messages.append(Cell(trouble.message, trouble.tone))
+        elif trouble and not (frame.subject.sessions or joined.not_found or joined.unasked):
             if self._whereabouts is None or now - self._whereabouts[0] >= _LISTING_STAYS:
                 self._whereabouts = (now, source.whereabouts())
             waiting, *others = self._whereabouts[1]
             messages += [Cell(waiting, Tone.WARNING), *(Cell(text, Tone.MUTED) for text in others)]
-        elif trouble:
-            messages.append(Cell(trouble.message, trouble.tone))
         if source.remark:
             messages.append(Cell(source.remark, Tone.INFO))
         return messages

@@ -14,6 +14,7 @@ from diagtui.ui.widgets.prompt import TextLine
 from diagtui.ui.widgets.rows import TableRows
 from diagtui_core.snapshot import Cell, Tone
 from diagtui_core.tables import Column, Row, Table
+from diagtui_core.wording.language import _
 
 _COLUMNS = (Column("", 16, grow=1), Column("", 10, right=True, optional=1))
 
@@ -35,7 +36,7 @@ class CommandSearch(Dialog):
         self._search("")
 
     def compose(self) -> ComposeResult:
-        line = TextLine("Search actions, themes and goals", "", self._search)
+        line = TextLine(_("Search actions, themes and goals"), "", self._search)
         yield Container(line, self._rows)
 
     @property
@@ -54,7 +55,7 @@ class CommandSearch(Dialog):
             len(found),
             lambda n: Row([Cell(found[n].title), Cell(found[n].key, Tone.ACCENT)]),
             "",
-            "Nothing matches.",
+            _("Nothing matches."),
         )
         self._rows.show_table(table, 0)
 

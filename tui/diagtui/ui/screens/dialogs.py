@@ -13,6 +13,7 @@ from diagtui.ui.widgets.details import detail_lines
 from diagtui.ui.widgets.rows import Cursor, TableRows
 from diagtui_core.snapshot import Tone
 from diagtui_core.tables import Detail, Table
+from diagtui_core.wording.language import _
 
 _CLOSING = [action for action in (*GENERAL, *GOAL) if action.id in ("help", "explain")]
 _LEAVING = [action for action in GENERAL if action.id in ("suspend", "quit")]
@@ -63,8 +64,10 @@ class _Text(Cursor):
             self._laid_out = (width, lines[1:])
         lines = self._laid_out[1]
         self.cursor = min(self.cursor, self.count - 1)
-        more = f"{self._keymap.label('down')} more · " if self.cursor + height < len(lines) else ""
-        self.caption(self._title, f"{more}{self._keymap.label('back')} closes")
+        keys = _("{down} more · {back} closes") if self.cursor + height < len(lines) else _("{back} closes")
+        self.caption(
+            self._title, keys.format(down=self._keymap.label("down"), back=self._keymap.label("back"))
+        )
         return lines[self.cursor : self.cursor + height]
 
 

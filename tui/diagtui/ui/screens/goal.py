@@ -2,54 +2,59 @@
 
 from collections.abc import Callable
 from functools import partialmethod
+from itertools import repeat
 
 from textual.app import ComposeResult
 from textual.containers import Container
 
 from diagtui import actions
-from diagtui.ui.frame import GoalFrame, Viewer
+from diagtui.ui.frame import Viewer
 from diagtui.ui.keymap import Keymap
-from diagtui.ui.lines import InkLine, gap, ink, muted
 from diagtui.ui.screens import bindings_for
 from diagtui.ui.screens.banner import Banner
 from diagtui.ui.screens.dialogs import Picker, Sheet
+from diagtui.ui.screens.goal_header import goal_title, identity_of, standing_lines
 from diagtui.ui.screens.replaying import ReplayingScreen
+from diagtui.ui.session_table import session_table, tree
+from diagtui.ui.toasts import Toasts
 from diagtui.ui.widgets.canvas import Canvas
-from diagtui.ui.widgets.chrome import KeyBar, Tabs, banner_lines, title_line
+from diagtui.ui.widgets.chrome import KeyBar, Tabs, banner_lines
 from diagtui.ui.widgets.events import EventsPage
 from diagtui.ui.widgets.overview import Overview
-from diagtui.ui.widgets.page import Page, TablePage
+from diagtui.ui.widgets.page import EVENTS, OVERVIEW, Page, TablePage, page_title
 from diagtui.ui.widgets.rows import Cursor
 from diagtui.ui.widgets.timeline import Timeline
-from diagtui.ui.widgets.toasts import say
-from diagtui_core.instants import dated_time
-from diagtui_core.snapshot import Cell, Finding, Tone
-from diagtui_core.tables import Column, Row, Table
-from diagtui_core.timeline.history import Mark
-
-_OVERVIEW, _EVENTS = "overview", "events"
+from diagtui_core.evidence import SessionChoice
+from diagtui_core.snapshot import Finding
+from diagtui_core.watch.subject import RECORD
+from diagtui_core.wording.language import N_, _
 
 
 class GoalScreen(ReplayingScreen):
     BINDINGS = bindings_for(actions.TABS, actions.GOAL)
-    ACTIONS = {"Goal": actions.GOAL, "Replay": actions.REPLAY, "Moving": actions.MOVING}
+    ACTIONS = {N_("Goal"): actions.GOAL, N_("Replay"): actions.REPLAY, N_("Moving"): actions.MOVING}
 
     def __init__(
-        self, viewer: Viewer, keymap: Keymap, wake: Callable[[], None], close: Callable[[], None] | None
+        self,
+        viewer: Viewer,
+        keymap: Keymap,
+        toasts: Toasts,
+        wake: Callable[[], None],
+        close: Callable[[], None] | None,
     ) -> None:
         """`wake` asks for reading and indexing. `close` returns to the goal table, where there is one."""
-        super().__init__(viewer)
+        super().__init__(viewer, toasts)
         self._keymap, self._wake, self._close = keymap, wake, close
-        self._messages = Banner(viewer.subject.record)
+        self._messages = Banner(keymap)
         self._title, self._tabs, self._banner = Canvas(id="title"), Tabs(keymap), Canvas(id="banner")
-        self._body, self._timeline, self._keys = Container(id="body"), Timeline(), KeyBar(keymap)
-        self._overview, self._events = (
-            Overview(keymap),
-            EventsPage(keymap),
-        )
+        self._body, self._timeline, self._keys = Container(id="body"), Timeline(keymap), KeyBar(keymap)
+        self._overview, self._events = Overview(keymap), EventsPage(keymap)
         # A page is mounted when it is first shown, which keeps the first frame quick.
-        self._pages: dict[str, Page] = {_OVERVIEW: self._overview, _EVENTS: self._events}
-        self._tab = _OVERVIEW
+        self._pages: dict[str, Page] = {OVERVIEW: self._overview, EVENTS: self._events}
+        self._tab = OVERVIEW
+        # What the command line picked, and what to pick again on coming back from a finding's evidence.
+        self._outermost = viewer.subject.picked
+        self._return_to: list[str | None] = []
         self.frame = viewer.frame()
 
     def compose(self) -> ComposeResult:
@@ -68,84 +73,70 @@ class GoalScreen(ReplayingScreen):
 
     @property
     def tab_names(self) -> tuple[str, ...]:
-        return (_OVERVIEW, _EVENTS, *self.frame.evidence.pages)
+        return (OVERVIEW, EVENTS, *self.viewer.subject.pages)
 
     def work(self) -> bool:
-        return self._tab == _EVENTS and self._events.work()
+        return self._tab == EVENTS and self._events.work()
 
     def draw(self) -> None:
         if not self._overview.is_mounted:
             return
-        frame = self.frame = self.viewer.frame()
-        if self._tab not in self.tab_names:
-            self._show_tab(_OVERVIEW)
-        self._title.show(lambda width, _: [self._title_line(frame, width)])
+        viewer, now, height = self.viewer, self.viewer.clock.now(), self.app.size.height
+        frame = self.frame = viewer.frame()
+        names = self.tab_names
+        if self._tab not in names:
+            self._show_tab(OVERVIEW)
+        on_overview = self._tab == OVERVIEW
+        self._title.show(lambda width, _height: [goal_title(frame, width)])
         self._tabs.show_tabs(
-            self.tab_names, self.tab_names.index(self._tab), self._summary(frame), self._identity(frame)
+            list(map(page_title, names)),
+            names.index(self._tab),
+            standing_lines(frame, viewer.unseen, on_overview=on_overview),
+            identity_of(frame) if on_overview or self.has_class("-wide") else (),
         )
-        messages = self._messages.messages(frame, self.viewer.clock.now())
+        messages = self._messages.messages(frame, now)
         self._banner.display = bool(messages)
-        self._banner.show(lambda width, _: banner_lines(messages, width), messages)
+        self._banner.show(lambda width, _height: banner_lines(messages, width, height), (messages, height))
         self.page.show_frame(frame)
-        self._timeline.display = self.viewer.replay is not None
-        if self.viewer.replay:
-            self._timeline.show_replay(self.viewer.replay, frame, self.problems())
-        self._keys.show_keys(self._hints())
+        self._timeline.display = frame.replaying and not on_overview
+        timeline = self._overview.timeline if on_overview else self._timeline
+        if timeline.display:
+            timeline.show_run(viewer.live() if viewer.replay else frame, viewer.replay)
+        self._keys.show_keys(self._hints(), self.toasts.current(now))
         self.keep_playing()
 
-    def _title_line(self, frame: GoalFrame, width: int) -> InkLine:
-        snapshot = frame.snapshot
-        names = [self.viewer.subject.name]
-        if snapshot and snapshot.session and snapshot.session not in names:
-            which = "1" if frame.subject.picked else "latest"
-            others = f" ({which} of {snapshot.session_count:,})" if snapshot.session_count > 1 else ""
-            # A hashed session id says enough in its first digits.
-            names.append(
-                (snapshot.session[:12] if len(snapshot.session) == 64 else snapshot.session) + others
-            )
-        by_position = frame.view.cursor is not None and not frame.evidence.history.timed
-        as_of = f"at event {frame.count:,}" if by_position else frame.view.as_of.micros
-        return title_line(names, frame.mode, as_of, frame.view.zone, width)
-
-    def _identity(self, frame: GoalFrame) -> InkLine:
-        identity = frame.snapshot.identity if frame.snapshot else ()
-        if self._tab == _OVERVIEW:
-            return [muted(" · ".join(identity))]
-        return [muted(" · ".join(identity)), gap(2)] if self.has_class("-wide") else []
-
-    def _summary(self, frame: GoalFrame) -> InkLine:
-        """Keeps stage and integrity in sight on the tabs that have no cards."""
-        line = [ink(f"+{self.viewer.unseen:,} new ", Tone.WARNING)] if self.viewer.unseen else []
-        if frame.snapshot and self._tab != _OVERVIEW:
-            stage, integrity = frame.snapshot.stage, frame.snapshot.integrity
-            if (read := frame.snapshot.sessions_read) and read[0].activity.state != stage.word:
-                line += [muted("now "), ink(read[0].activity.state), muted(" · ")]
-            line += [ink(stage.word, stage.tone), muted(" · "), ink(integrity.word, integrity.tone), gap()]
-        return line
-
     def _hints(self) -> list[tuple[str, str]]:
-        on_events, snapshot = self._tab == _EVENTS, self.frame.snapshot
-        live = [("pause", "Resume" if self.viewer.held else "Pause"), ("replay", "Replay")]
-        leaving = "Goals" if self._tab == _OVERVIEW else "Back"
+        frame, subject, replaying = self.frame, self.viewer.subject, self.viewer.replay is not None
+        on_events, on_overview = self._tab == EVENTS, self._tab == OVERVIEW
+        snapshot = frame.snapshot
+        has_tree = snapshot is not None and (
+            snapshot.session_count > 1 or len(subject.readings) > 1 + snapshot.lacks_record
+        )
+        inside = subject.picked != self._outermost
+        leaving = _("Back") if not on_overview else _("Leave") if inside else _("Goals")
+        live = [("pause", _("Resume") if self.viewer.held else _("Pause")), ("replay", _("Replay"))]
         offered = [
-            (on_events, "filter", "Filter"),
-            (on_events and not self._events.rows.following and not self.viewer.replay, "bottom", "Follow"),
-            (not on_events and self._evidence_line() is not None, "open", "Evidence"),
-            (snapshot is not None and snapshot.session_count > 1, "session", "Session"),
+            (subject.joined.unasked > 0, "agents", _("Read logs")),
+            (on_events, "filter", _("Filter")),
+            (on_events and not self._events.rows.following and not replaying, "bottom", _("Follow")),
+            (not on_events and self._evidence() is not None, "open", _("Evidence")),
+            (has_tree, "session", _("Sessions")),
             (
-                self._close is not None or self._tab != _OVERVIEW,
+                self._close is not None or inside or not on_overview,
                 "back",
-                "Clear" if on_events and self._events.filter_text else leaving,
+                _("Clear") if on_events and self._events.filter_text else leaving,
             ),
-            (not self.viewer.replay, "next_problem", "Problem"),
-            (on_events, "routine", "Fold" if self._events.with_routine else "Unfold"),
-            (True, "explain", "Explain"),
+            (not replaying, "next_problem", _("Problem")),
+            (on_events, "routine", _("Hide routine") if self._events.with_routine else _("Show all")),
+            (True, "explain", _("Explain")),
         ]
-        hints = self.replay_hints() if self.viewer.replay else live
+        hints = self.replay_hints() if replaying else live
         return hints + [(action, label) for works, action, label in offered if works]
 
     def _show_tab(self, name: str) -> None:
         self._tab = name
+        if name == OVERVIEW and self._return_to:
+            self._enter(self._return_to[0])
         if name not in self._pages:
             self._pages[name] = TablePage(self._keymap, name)
         if self.page.parent is None:
@@ -159,14 +150,10 @@ class GoalScreen(ReplayingScreen):
             self.redraw()
             self._wake()
 
-    action_tab_1, action_tab_2, action_tab_3, action_tab_4, action_tab_5, action_tab_6 = (
-        partialmethod(open_tab, 0),
-        partialmethod(open_tab, 1),
-        partialmethod(open_tab, 2),
-        partialmethod(open_tab, 3),
-        partialmethod(open_tab, 4),
-        partialmethod(open_tab, 5),
+    action_tab_1, action_tab_2, action_tab_3, action_tab_4, action_tab_5, *_later = map(
+        partialmethod, repeat(open_tab), range(len(actions.TABS))
     )
+    action_tab_6, action_tab_7, action_tab_8, action_tab_9 = _later
 
     def action_next_tab(self) -> None:
         self.open_tab((self.tab_names.index(self._tab) + 1) % len(self.tab_names))
@@ -175,37 +162,61 @@ class GoalScreen(ReplayingScreen):
         self.open_tab((self.tab_names.index(self._tab) - 1) % len(self.tab_names))
 
     def action_back(self) -> None:
-        if self._tab == _EVENTS and self._events.filter_text:
+        if self._tab == EVENTS and self._events.filter_text:
             self._set_filter("")
-        elif self._tab != _OVERVIEW:
+        elif self._tab != OVERVIEW:
             self.open_tab(0)
+        elif self.viewer.subject.picked != self._outermost:
+            above = self.viewer.subject.trail[-2:-1]
+            self._enter(above[0] if above else self._outermost)
+            self.redraw()
         elif self._close:
             self._close()
 
-    def _evidence_line(self) -> Finding | int | None:
+    def _evidence(self) -> Finding | int | None:
         page = self.page
         if isinstance(page, TablePage):
             return page.rows.current.line if page.rows.current else None
         return self._overview.rows.current
 
     def action_open(self) -> None:
-        target = self._evidence_line() if self._tab != _EVENTS else None
-        position = self.frame.evidence.history.position_of_line(target) if isinstance(target, int) else None
+        target = self._evidence() if self._tab != EVENTS else None
         if isinstance(target, Finding):
-            self.viewer.subject.reveal(target)
-            self.open_tab(self.tab_names.index(target.page if target.page in self.tab_names else _EVENTS))
-            assert isinstance(self.page, TablePage)
-            self.page.reveal(target)
-        elif position is not None:
-            self.open_tab(1)
-            self._events.reveal_position(position)
+            found = self._reveal(target)
         else:
+            found = target is not None and self._reveal_line(target)
+        if not found:
             self.action_explain()
         self.redraw()
 
+    def _reveal(self, finding: Finding) -> bool:
+        subject, before = self.viewer.subject, self.viewer.subject.picked
+        subject.reveal(finding)
+        if subject.picked != before:
+            self._enter(subject.picked)
+            self._return_to = [before]
+        self.open_tab(self.tab_names.index(finding.page if finding.page in self.tab_names else EVENTS))
+        assert isinstance(self.page, TablePage)
+        if not (found := self.page.reveal(finding)):
+            self.open_tab(0)
+        return found
+
+    def _reveal_line(self, line: int) -> bool:
+        """The Integrity page may be the ledger's while the events are a log's."""
+        subject, before = self.viewer.subject, self.viewer.subject.picked
+        reading = subject.reading_of(self._tab)
+        position = reading.evidence.history.position_of_line(line)
+        if position is not None:
+            if reading is not subject.front:
+                self._enter(RECORD)
+                self._return_to = [before]
+            self.open_tab(1)
+            self._events.reveal_position(position)
+        return position is not None
+
     def action_explain(self) -> None:
         if details := self.page.details():
-            self.app.push_screen(Sheet("Explained", details, self._keymap))
+            self.app.push_screen(Sheet(_("Explained"), details, self._keymap))
 
     def action_pause(self) -> None:
         self.viewer.toggle_pause()
@@ -216,10 +227,13 @@ class GoalScreen(ReplayingScreen):
         self.moved_in_time()
 
     def moved_in_time(self) -> None:
+        self._follow()
+        self.redraw()
+
+    def _follow(self) -> None:
         for page in self._pages.values():
             if isinstance(page, TablePage):
                 page.rows.following = True
-        self.redraw()
 
     def action_next_problem(self) -> None:
         self._go_to_problem(1)
@@ -229,21 +243,21 @@ class GoalScreen(ReplayingScreen):
 
     def _go_to_problem(self, direction: int) -> None:
         if self.viewer.replay:
-            self.jump("problem", (Mark.WARNING, Mark.ERROR), direction)
-            return
-        from_overview = self._tab == _OVERVIEW
-        if from_overview:
-            self.open_tab(1)
-        page = self.page
-        assert isinstance(page, TablePage)
-        if not page.jump_to_problem(direction, from_end=from_overview):
-            self.say_none_further("problem", direction)
+            found = self.jump_to_problem(direction)
+        else:
+            from_overview = self._tab == OVERVIEW
+            if from_overview:
+                self.open_tab(1)
+            assert isinstance(self.page, TablePage)
+            found = self.page.jump_to_problem(direction, from_end=from_overview)
+        if not found:
+            self.toasts.answer(_("No later problem.") if direction > 0 else _("No earlier problem."))
         self.redraw()
 
     async def action_filter(self) -> None:
         self.open_tab(1)
-        hint = "words to match; -word leaves out; turn:3"
-        await self.ask("Filter events", hint, self._set_filter, self._events.filter_text, live=True)
+        hint = _("words to match; -word leaves out; turn:3")
+        await self.ask(_("Filter events"), hint, self._set_filter, self._events.filter_text, live=True)
 
     def _set_filter(self, text: str) -> None:
         self._events.filter_text = text.strip()
@@ -254,27 +268,22 @@ class GoalScreen(ReplayingScreen):
         self.open_tab(1)
 
     def action_session(self) -> None:
-        frame = self.frame
-        choices = self.viewer.subject.choices(frame.view) if frame.snapshot else []
-        if not choices:
-            say(self.app, "There is no session to pick.")
+        frame, picked = self.frame, self.viewer.subject.picked
+        if not (entries := tree(frame)):
+            self.toasts.answer(_("There is no session to enter."))
             return
-        picks = [None, *(choice.session for choice in choices)]
-        rows = [Row([Cell("All, the latest first", Tone.ACCENT)])]
-        for session, seen, note, *_ in choices:
-            when = (
-                "" if seen is None else dated_time(seen, frame.view.zone, seen_from=frame.view.as_of.micros)
-            )
-            rows.append(Row([Cell(session), Cell(when, Tone.MUTED), Cell(note, Tone.MUTED)]))
-        columns = (
-            Column("Session", 22, grow=1),
-            Column("Last seen", max(len(row.cells[1].text) for row in rows[1:]) + 1, optional=2),
-            Column("Run", 20, 3, optional=1),
-        )
+        choices = [SessionChoice("", None, _("the worst leads")), *entries]
 
         def pick(index: int) -> None:
-            self.viewer.pick(picks[index])
-            self._wake()
+            self._enter(choices[index].session or None)
 
-        current = picks.index(frame.subject.picked) if frame.subject.picked in picks else 0
-        self.app.push_screen(Picker("Sessions", Table.of(columns, rows), current, pick))
+        keys = _("{enter} enters · {back} leaves again")
+        note = keys.format(enter=self._keymap.label("open"), back=self._keymap.label("back"))
+        current = next((index for index, choice in enumerate(choices) if choice.session == picked), 0)
+        self.app.push_screen(Picker(_("Sessions"), session_table(choices, frame, note), current, pick))
+
+    def _enter(self, name: str | None) -> None:
+        self.viewer.pick(name)
+        self._return_to = []
+        self._follow()
+        self._wake()

@@ -1,47 +1,71 @@
 """Every goal at a glance."""
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterator
 
+from rich.cells import cell_len
 from textual.app import ComposeResult
 
 from diagtui import actions, goal_table
+from diagtui.goal_table import DOING, FINDING, INTEGRITY, NAME, STATE
+from diagtui.telling import outlook_cell, place_told, short_name, state_told
 from diagtui.ui.launch import Launch
-from diagtui.ui.lines import InkLine, ink, muted, wrapped
+from diagtui.ui.lines import InkLine, at_most, cut_at_start, ink, muted, wrapped
 from diagtui.ui.screens import ListScreen, bindings_for
+from diagtui.ui.screens.banner import offer_of_logs
+from diagtui.ui.toasts import Toasts
 from diagtui.ui.widgets.canvas import Canvas
 from diagtui.ui.widgets.chrome import KeyBar, banner_lines, title_line
-from diagtui.ui.widgets.rows import TableRows
-from diagtui_core.snapshot import Cell, Tone
+from diagtui.ui.widgets.rows import TableRows, column_widths
+from diagtui_core.activity import Outlook
+from diagtui_core.instants import SECOND
+from diagtui_core.snapshot import Cell, Tone, View
 from diagtui_core.tables import Row, Table
 from diagtui_core.timeline.selection import Filter
 from diagtui_core.watch.monitor import Monitor
 from diagtui_core.watch.standing import Standing
 from diagtui_core.watch.subject import Subject
-from diagtui_core.wording.text import plural
+from diagtui_core.wording.language import N_, _, ngettext
 
 # Each order's first key; attention breaks the ties.
 _ORDERS: dict[str, Callable[[Standing], int | str]] = {
-    "attention": lambda _: 0,
-    "goal": lambda row: row.name.casefold(),
-    "stage": lambda row: row.condition or (row.snapshot.stage.word if row.snapshot else ""),
-    "last seen": lambda row: -(row.last_seen or 0),
-    "integrity": lambda row: -row.snapshot.integrity.rank if row.snapshot else 1,
+    N_("by attention"): lambda _row: 0,
+    N_("by name"): lambda row: row.name.casefold(),
+    N_("by stage"): lambda row: row.condition or (row.snapshot.stage.word if row.snapshot else ""),
+    N_("by last seen"): lambda row: -(row.last_seen or 0),
+    N_("by integrity"): lambda row: -row.snapshot.integrity.rank if row.snapshot else 1,
+    N_("by tokens"): lambda row: -(goal_table.tokens_of(row) or 0),
 }
+# Rows change places as they age, which needs no look each second.
+_ORDER_STANDS = 60 * SECOND
 
 
 class GoalsScreen(ListScreen):
     BINDINGS = bindings_for(actions.TABLE)
-    ACTIONS = {"Goals": actions.TABLE, "Moving": actions.MOVING}
+    ACTIONS = {N_("Goals"): actions.TABLE, N_("Moving"): actions.MOVING}
 
-    def __init__(self, launch: Launch, monitor: Monitor, open_goal: Callable[[Subject], None]) -> None:
+    def __init__(
+        self,
+        launch: Launch,
+        monitor: Monitor,
+        toasts: Toasts,
+        open_goal: Callable[[Subject], None],
+        compare: Callable[[Subject, Subject], None],
+    ) -> None:
         super().__init__()
-        self._launch, self._monitor, self._open_goal = launch, monitor, open_goal
+        self._launch, self._monitor, self._toasts, self._open_goal = launch, monitor, toasts, open_goal
+        self._compare = compare
+        self._marked: list[Subject] = []
         self._title, self._banner = Canvas(id="title"), Canvas(id="banner")
         self._keys = KeyBar(launch.keymap)
         self._rows = TableRows(classes="panel list")
         self._about, self._empty = Canvas(id="about", classes="panel"), Canvas(id="empty", classes="panel")
         self._shown: list[tuple[Subject, Standing]] = []
-        self._order, self._reversed, self._filter = "attention", False, ""
+        self._arranged_for: object = None
+        self._columns: list[int] = []
+        self._longest: dict[int, int] = {}
+        self._summary: list[str] = []
+        self._order, self._reversed, self._filter = next(iter(_ORDERS)), False, ""
         # Until the user picks a row, the cursor rests on whichever comes first.
         self._chosen: Subject | None = None
 
@@ -53,60 +77,120 @@ class GoalsScreen(ListScreen):
         return self._rows
 
     def draw(self) -> None:
-        launch = self._launch
-        clock, as_of = launch.clock, launch.clock.as_of().micros
-        everything = self._monitor.standings
-        self._shown = shown = self._arranged(everything, as_of)
-        troubled = sum(row.severity > 0 for row in everything.values())
-        loading = sum(row.condition == "loading" for row in everything.values())
-        names = [
-            plural(len(everything), "goal"),
-            f"{loading:,} loading" if loading else f"{troubled:,} to look at",
-        ]
-        self._title.show(lambda width, _: [title_line(names, clock.mode, as_of, clock.zone, width)])
-        remark = [Cell(launch.board.remark, Tone.WARNING)] if launch.board.remark else []
-        self._banner.display = bool(remark)
-        self._banner.show(lambda width, _: banner_lines(remark, width))
-
+        clock, everything = self._launch.clock, self._monitor.standings
+        view = View(clock.as_of(), zone=clock.zone)
+        as_of, height = view.as_of.micros, self.app.size.height
+        self._arrange(as_of)
+        self._title.show(
+            lambda width, _height: [title_line(self._summary, clock.mode, as_of, view.zone, width)]
+        )
+        remarks = list(self._remarks())
+        self._banner.display = bool(remarks)
+        self._banner.show(lambda width, _height: banner_lines(remarks, width, height), (remarks, height))
         self._rows.display = self._about.display = bool(everything)
         self._empty.display = not everything
-        self._empty.caption("Goals", "new ledgers appear by themselves")
-        self._empty.show(
-            lambda width, _: _wrapped_cells(goal_table.nothing_found(launch.board.places), width)
+        if everything:
+            self._show_rows(view)
+        else:
+            self._empty.caption(_("Goals"), _("new ones appear by themselves"))
+            self._empty.show(lambda width, _height: _wrapped_cells(self._nothing_found(), width))
+        self._keys.show_keys(self._hints(), self._toasts.current(clock.now()))
+
+    def _show_rows(self, view: View) -> None:
+        shown, columns = self._shown, self._columns
+        titles = [goal_table.COLUMNS[column] for column in columns]
+        # Names and codes are shown whole before a further column is.
+        for column, longest in self._longest.items():
+            fair = max(min(longest, self.size.width // 5), titles[columns.index(column)].width)
+            titles[columns.index(column)] = goal_table.COLUMNS[column]._replace(width=fair)
+        # Where there is no room for both, what a healthy agent is doing takes the place of its finding.
+        crowded = DOING in columns and columns.index(DOING) not in column_widths(titles, self.size.width - 4)
+        if crowded:
+            titles[columns.index(FINDING)] = titles[columns.index(FINDING)]._replace(
+                title=N_("Finding or work")
+            )
+
+        def row_at(index: int) -> Row:
+            subject, standing = shown[index]
+            cells, name = goal_table.cells_of(standing, view.as_of.micros), short_name(standing.name)
+            letter = "AB"[self._marked.index(subject)] if subject in self._marked else ""
+            unsigned = cells[STATE]._replace(text=f"  {cells[STATE].text}")
+            cells[STATE] = unsigned if standing.condition else outlook_cell(standing.outlook)
+            cells[NAME] = Cell(f"[{letter}] {name}", Tone.ACCENT) if letter else Cell(name)
+            if crowded and not standing.severity and cells[DOING].text:
+                cells[FINDING] = cells[DOING]
+            return Row([cells[column] for column in columns])
+
+        place = next((index for index, pair in enumerate(shown) if pair[0] is self._chosen), None)
+        self._rows.show_table(
+            Table(titles, len(shown), row_at, "", _("Nothing matches.")), place if self._chosen else 0
         )
-        table = Table(
-            goal_table.COLUMNS,
-            len(shown),
-            lambda n: Row(goal_table.cells_of(shown[n][1], as_of)),
-            "",
-            "No goal matches.",
-        )
-        place = next((index for index, (subject, _) in enumerate(shown) if subject is self._chosen), None)
-        self._rows.show_table(table, place if self._chosen else 0)
-        order = f"by {self._order}{', reversed' if self._reversed else ''}"
-        self._rows.caption(f"Goals matching {self._filter}" if self._filter else "Goals", order)
+        order = (_("{order}, reversed") if self._reversed else "{order}").format(order=_(self._order))
+        title = _("Goals and sessions") if self._launch.logs.agents else _("Goals")
+        self._rows.caption(_("Matching {words}").format(words=self._filter) if self._filter else title, order)
         row = shown[self._rows.cursor][1] if shown else None
         self._about.caption(*((row.name, goal_table.counts_of(row)) if row else ("",)))
-        self._about.show(lambda width, height: _about_lines(row, width, height) if row else [])
-        hints = (
-            [("open", "Open"), ("filter", "Filter"), ("sort", "Sort"), ("reverse", "Reverse")]
-            if everything
-            else []
-        )
-        self._keys.show_keys(
-            [*([("back", "Clear")] if self._filter else []), *hints, ("command_palette", "Palette")]
-        )
+        self._about.show(lambda width, height: _about_lines(row, view, width, height) if row else [])
 
-    def _arranged(self, standings: dict[Subject, Standing], as_of: int) -> list[tuple[Subject, Standing]]:
+    def _remarks(self) -> Iterator[Cell]:
+        launch = self._launch
+        if unasked := sum(subject.joined.unasked for subject in self._monitor.standings):
+            yield offer_of_logs(unasked, launch.keymap)
+        if launch.board.remark:
+            yield Cell(launch.board.remark, Tone.WARNING)
+
+    def _nothing_found(self) -> list[Cell]:
+        launch = self._launch
+        said = _("Press {key} to read the logs of the agents on this machine. No conversation is shown.")
+        offer = [Cell(said.format(key=launch.keymap.label("agents")), Tone.ACCENT), Cell("")]
+        return offer * self._offers_logs + goal_table.nothing_found(launch.board.places)
+
+    @property
+    def _offers_logs(self) -> bool:
+        launch = self._launch
+        return launch.machine_wide and not launch.logs.agents and launch.keymap.has_key("agents")
+
+    def _hints(self) -> list[tuple[str, str]]:
+        listed = bool(self._monitor.standings)
+        offered = [
+            (bool(self._filter), "back", _("Clear")),
+            (listed, "open", _("Open")),
+            (self._offers_logs, "agents", _("Read logs")),
+            (bool(self._marked), "compare", _("Compare")),
+            (listed, "filter", _("Filter")),
+            (listed, "sort", _("Sort")),
+            (len(self._shown) > 1, "mark", _("Mark")),
+            (listed, "reverse", _("Reverse")),
+            (True, "command_palette", _("Palette")),
+        ]
+        return [(action, label) for works, action, label in offered if works]
+
+    def _arrange(self, as_of: int) -> None:
+        everything = list(self._monitor.standings.items())
+        asked = (everything, self._order, self._reversed, self._filter, as_of // _ORDER_STANDS)
+        if asked == self._arranged_for:
+            return
         wanted, first_key = Filter.parse(self._filter), _ORDERS[self._order]
         rows = [
             (subject, row)
-            for subject, row in standings.items()
+            for subject, row in everything
             if not self._filter or wanted.matches(goal_table.searchable(row, as_of))
         ]
-        return sorted(
-            rows, key=lambda pair: (first_key(pair[1]), pair[1].attention(as_of)), reverse=self._reversed
+        rows.sort(key=lambda pair: (first_key(pair[1]), pair[1].attention(as_of)), reverse=self._reversed)
+        self._marked = [subject for subject in self._marked if subject in self._monitor.standings]
+        self._arranged_for, self._shown = asked, rows
+        standings = list(self._monitor.standings.values())
+        self._columns, self._summary = goal_table.columns_in_use(standings), _summary(standings)
+        codes = (
+            row.snapshot.worst_open.code for row in standings if row.snapshot and row.snapshot.worst_open
         )
+        self._longest = {
+            NAME: max((cell_len(short_name(row.name)) for row in standings), default=0),
+            FINDING: max(map(cell_len, codes), default=0) + len("!! "),
+        }
+        if INTEGRITY in self._columns:
+            words = (row.snapshot.integrity.word for row in standings if row.snapshot)
+            self._longest[INTEGRITY] = max(map(cell_len, words))
 
     def _choose(self) -> None:
         self._chosen = self._shown[self._rows.cursor][0] if self._shown else self._chosen
@@ -124,12 +208,33 @@ class GoalsScreen(ListScreen):
         if self._shown and self._chosen:
             self._open_goal(self._chosen)
 
+    def action_mark(self) -> None:
+        self._choose()
+        if self._chosen in self._marked:
+            self._marked.remove(self._chosen)
+        elif self._shown and self._chosen:
+            self._marked = [*self._marked[-1:], self._chosen]
+        self.redraw()
+
+    def action_compare(self) -> None:
+        self._choose()
+        a, *others = dict.fromkeys([*self._marked, self._chosen])
+        if a and others and others[0]:
+            self._compare(a, others[0])
+        else:
+            said = _("Mark a row with {key} first, and move to another.")
+            self._toasts.answer(said.format(key=self._launch.keymap.label("mark")))
+
     def action_back(self) -> None:
         self._set_filter("")
 
     async def action_filter(self) -> None:
         await self.ask(
-            "Filter goals", "words to match; -word leaves out", self._set_filter, self._filter, live=True
+            _("Filter goals"),
+            _("words to match; -word leaves out"),
+            self._set_filter,
+            self._filter,
+            live=True,
         )
 
     def _set_filter(self, text: str) -> None:
@@ -154,15 +259,37 @@ def _wrapped_cells(cells: list[Cell], width: int) -> list[InkLine]:
     ]
 
 
-def _about_lines(row: Standing, width: int, height: int) -> list[InkLine]:
+def _summary(rows: list[Standing]) -> list[str]:
+    """The most telling comes first, since the end gives way."""
+    watched = _("{count:,} watched").format(count=len(rows))
+    if not rows:
+        return [watched]
+    if loading := sum(row.condition == "loading" for row in rows):
+        return [watched, _("{count:,} loading").format(count=loading)]
+    troubled, outlooks = sum(row.severity > 0 for row in rows), Counter(row.outlook for row in rows)
+    states = {
+        Outlook.STUCK: _("{count:,} stuck"),
+        Outlook.NEEDS_YOU: ngettext("{count:,} needs you", "{count:,} need you", outlooks[Outlook.NEEDS_YOU]),
+        Outlook.STOPPED: _("{count:,} stopped"),
+        Outlook.WORKING: _("{count:,} working"),
+    }
+    return [
+        watched,
+        _("{count:,} to look at").format(count=troubled),
+        *(said.format(count=outlooks[state]) for state, said in states.items() if outlooks[state]),
+    ]
+
+
+def _about_lines(row: Standing, view: View, width: int, height: int) -> list[InkLine]:
     snapshot = row.snapshot
     if snapshot and (worst := snapshot.worst_open):
-        said = [ink(f"{worst.severity.value} ", worst.severity.tone, bold=True), ink(worst.message)]
-    elif snapshot and not row.explanation:
-        state = snapshot.visibility
-        said = [ink(state.word, state.tone), muted(f": {state.note}")]
+        said = [ink(f"{worst.code} ", worst.severity.tone, bold=True), ink(view.words(worst))]
+    elif snapshot and row.activity:
+        parts = (state_told(row.activity), place_told(row.activity), row.activity.model)
+        said = [ink(" · ".join(filter(None, parts)))]
     else:
-        said = [ink(row.explanation)]
-    # The end of a path says more than its beginning.
-    source = row.source if len(row.source) <= width else "…" + row.source[1 - width :]
-    return [*wrapped(said, width)[: max(height - 1, 1)], [muted(source)]]
+        said = [ink(row.explanation or (snapshot.visibility.note if snapshot else ""))]
+    logs = snapshot.sessions_read if snapshot and snapshot.lacks_record else ()
+    source = muted(logs[0].source if logs else row.source)
+    lines = at_most(wrapped(said, width), max(height - 1, 1), width)
+    return [*lines, [source._replace(text=cut_at_start(source.text, width))]]

@@ -5,11 +5,12 @@ from textual.timer import Timer
 from diagtui.actions import REPLAY
 from diagtui.ui.frame import Viewer
 from diagtui.ui.screens import ListScreen, bindings_for
-from diagtui.ui.widgets.events import problem_positions
+from diagtui.ui.toasts import Toasts
+from diagtui.ui.widgets.events import PROBLEM_MARKS, problem_positions
 from diagtui.ui.widgets.timeline import Timeline
-from diagtui.ui.widgets.toasts import say
 from diagtui_core.timeline.history import Mark
 from diagtui_core.timeline.replay import Replay
+from diagtui_core.wording.language import _
 
 _FRAME_SECONDS = 0.05
 _REPLAY_ACTIONS = {action.id for action in REPLAY}
@@ -18,11 +19,10 @@ _REPLAY_ACTIONS = {action.id for action in REPLAY}
 class ReplayingScreen(ListScreen):
     BINDINGS = bindings_for(REPLAY)
 
-    def __init__(self, viewer: Viewer) -> None:
+    def __init__(self, viewer: Viewer, toasts: Toasts) -> None:
         super().__init__()
-        self.viewer = viewer
+        self.viewer, self.toasts = viewer, toasts
         self._player: Timer | None = None
-        self._problems: tuple[int, list[int]] = (-1, [])
 
     @property
     def replay(self) -> Replay:
@@ -31,12 +31,6 @@ class ReplayingScreen(ListScreen):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         return self.viewer.replay is not None or action not in _REPLAY_ACTIONS
-
-    def problems(self) -> list[int]:
-        """Findings of the whole record, so that the timeline shows those ahead of the cursor too."""
-        if self._problems[0] != self.viewer.subject.revision:
-            self._problems = (self.viewer.subject.revision, problem_positions(self.viewer.live()))
-        return self._problems[1]
 
     def keep_playing(self) -> None:
         """A timer runs only while playing, so that a paused replay costs nothing."""
@@ -48,34 +42,42 @@ class ReplayingScreen(ListScreen):
             self._player = None
 
     def replay_hints(self) -> list[tuple[str, str]]:
-        silences = "Keep silences" if self.replay.skip_silence else "Skip silences"
+        silences = _("Keep silences") if self.replay.skip_silence else _("Skip silences")
         return [
-            ("pause", "Pause" if self.replay.playing else "Play"),
-            ("replay", "Live"),
-            ("previous_event next_event", "Event"),
-            ("seek", "Seek"),
-            ("slower faster", "Speed"),
-            ("next_problem", "Problem"),
-            ("previous_turn next_turn", self.viewer.subject.evidence.turn_word.capitalize()),
+            ("pause", _("Pause") if self.replay.playing else _("Play")),
+            ("replay", _("Live")),
+            ("previous_event next_event", _("Event")),
+            ("seek", _("Seek")),
+            ("slower faster", _("Speed")),
+            ("next_problem", _("Problem")),
+            ("previous_turn next_turn", _(self.viewer.subject.evidence.turn_word).capitalize()),
             *([("skip_silence", silences)] if self.replay.history.timed else []),
         ]
 
     def moved_in_time(self) -> None:
         self.redraw()
 
-    def jump(self, what: str, marks: tuple[Mark, ...], direction: int) -> None:
-        if self.replay.jump(marks, direction, self.problems() if Mark.ERROR in marks else ()):
-            self.moved_in_time()
-        else:
-            self.say_none_further(what, direction)
-
-    def say_none_further(self, what: str, direction: int) -> None:
-        say(self.app, f"No {'later' if direction > 0 else 'earlier'} {what}.")
+    def jump_to_problem(self, direction: int) -> bool:
+        """Among the findings of the whole record, some of which lie ahead of the cursor."""
+        found = self.replay.jump(PROBLEM_MARKS, direction, problem_positions(self.viewer.live()))
+        self.moved_in_time()
+        return found
 
     def on_timeline_sought(self, message: Timeline.Sought) -> None:
-        if replay := self.viewer.replay:
-            replay.seek(replay.start + round((replay.end - replay.start) * message.share))
-            self.moved_in_time()
+        self.viewer.replaying().seek(message.micros)
+        self.moved_in_time()
+
+    def action_trouble(self) -> None:
+        whole = self.viewer.live()
+        if whole.trouble is None:
+            self.toasts.answer(_("No problem was found that has a place in the run."))
+            return
+        replay, position = self.viewer.replaying(), whole.position_of(whole.trouble)
+        if position is None or whole.trouble.subagent:
+            replay.seek(whole.time_of(whole.trouble) or replay.start)
+        else:
+            replay.seek_event(position)
+        self.moved_in_time()
 
     def action_top(self) -> None:
         if self.viewer.replay is None:
@@ -98,10 +100,16 @@ class ReplayingScreen(ListScreen):
         self.moved_in_time()
 
     def action_next_turn(self) -> None:
-        self.jump(self.viewer.subject.evidence.turn_word, (Mark.TURN,), 1)
+        self._jump_to_turn(1, _("No later {turn}."))
 
     def action_previous_turn(self) -> None:
-        self.jump(self.viewer.subject.evidence.turn_word, (Mark.TURN,), -1)
+        self._jump_to_turn(-1, _("No earlier {turn}."))
+
+    def _jump_to_turn(self, direction: int, otherwise: str) -> None:
+        if self.replay.jump((Mark.TURN,), direction):
+            self.moved_in_time()
+        else:
+            self.toasts.answer(otherwise.format(turn=_(self.viewer.subject.evidence.turn_word)))
 
     async def action_seek(self) -> None:
         replay = self.replay
@@ -110,8 +118,8 @@ class ReplayingScreen(ListScreen):
             replay.seek_typed(text, self.viewer.clock.zone)
             self.moved_in_time()
 
-        hint = "14:32, +5m, -30s or 2026-09-01T14:32:05Z" if replay.history.timed else "120, +10 or -10"
-        await self.ask("Seek to", hint, seek, live=False)
+        hint = _("14:32, +5m, -30s or 2026-09-01T14:32:05Z") if replay.history.timed else _("120, +10 or -10")
+        await self.ask(_("Seek to"), hint, seek, live=False)
 
     def action_faster(self) -> None:
         self.replay.change_speed(1)

@@ -16,7 +16,7 @@ from diagtui_core.wording.text import visible
 
 # From a width and a height to lines.
 Painter = Callable[[int, int], list[InkLine]]
-_BORDER_CLASSES = {Tone.WARNING: "-warning", Tone.ERROR: "-error"}
+_BORDER_CLASSES = {Tone.OK: "-ok", Tone.WARNING: "-warning", Tone.ERROR: "-error"}
 
 
 class ActionAsked(Message):
@@ -36,6 +36,7 @@ class Canvas(Widget):
         self._painter: Painter = lambda _width, _height: []
         self._inputs: object = None
         self._lines: list[InkLine] = []
+        self._painted_at = Size(0, 0)
         self._captions = ("", "", Tone.PLAIN)
 
     def paint(self, width: int, height: int) -> list[InkLine]:
@@ -49,7 +50,7 @@ class Canvas(Widget):
             self.update()
 
     def update(self) -> None:
-        width, height = self.size
+        width, height = self._painted_at = self.size
         before, self._lines = self._lines, self.paint(width, height) if width else []
         resized = height != len(self._lines) and self.styles.is_auto_height
         if resized or (not width and self.display):
@@ -59,7 +60,7 @@ class Canvas(Widget):
             self.refresh(Region(0, changed[0], width, changed[-1] - changed[0] + 1))
 
     def caption(self, title: str, subtitle: str = "", alarm: Tone = Tone.PLAIN) -> None:
-        """Sets the border's titles, and its colour when the tone is an alarming one."""
+        """Sets the border's titles, and its colour when the tone is a verdict."""
         if self._captions != (title, subtitle, alarm):
             self._captions = (title, subtitle, alarm)
             self.border_title = Content(visible(title)) if title else None
@@ -71,7 +72,14 @@ class Canvas(Widget):
         return len(self.paint(width, viewport.height)) if width > 0 else 0
 
     def on_resize(self) -> None:
-        self.update()
+        if self._painted_at != self.size:
+            self.update()
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """A new size is drawn before its event arrives."""
+        if self._painted_at != self.size:
+            self.update()
+        return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
         width = self.size.width

@@ -7,9 +7,10 @@ from textual import events
 
 from diagtui.ui.keymap import Keymap
 from diagtui.ui.lines import (
+    DOT,
     Ink,
     InkLine,
-    clipped,
+    at_most,
     first_that_fits,
     fitted,
     gap,
@@ -21,39 +22,47 @@ from diagtui.ui.lines import (
     width_of,
     wrapped,
 )
+from diagtui.ui.toasts import Toast
 from diagtui.ui.widgets.canvas import ActionAsked, Canvas
 from diagtui_core.instants import clock_time, dated_time, zone_label
 from diagtui_core.snapshot import Cell, Tone
+from diagtui_core.wording.language import _
 
 _MODE_TONES = {"LIVE": Tone.OK, "PAUSED": Tone.WARNING, "REPLAY": Tone.ACCENT}
-_BANNER_LINES = 4
 
 
 def title_line(names: Sequence[str], mode: str, as_of: int | str, zone: tzinfo | None, width: int) -> InkLine:
     """`as_of` is text where a source has positions instead of times."""
-    badge = ink(f" {mode} ", _MODE_TONES.get(mode, Tone.INFO), ground="tone")
+    badge = ink(f" {_(mode)} ", _MODE_TONES.get(mode, Tone.INFO), ground="tone")
     if isinstance(as_of, str):
         right = [badge, ink(f" {as_of} ")]
     else:
         # A clock that is not the wall's may stand on any day.
         dated = mode != "LIVE" and width >= 100
         time = ink((dated_time if dated else clock_time)(as_of, zone), bold=True)
-        right = [badge, muted(" as of " if width >= 60 else " "), time, muted(f" {zone_label(as_of, zone)} ")]
+        right = [
+            badge,
+            muted(f" {_('as of')} " if width >= 60 else " "),
+            time,
+            muted(f" {zone_label(as_of, zone)} "),
+        ]
     brand = [ink(" diagtui ", Tone.ACCENT, bold=True), gap()]
     parts = [[ink(name, bold=True) if index == 0 else muted(name)] for index, name in enumerate(names)]
-    spelled = [joined(parts[:count], muted(" · ")) for count in range(len(parts), 0, -1)]
+    spelled = [joined(parts[:count], DOT) for count in range(len(parts), 0, -1)]
     # The brand gives way before the session and the run identity do.
     choices = [[*brand, *spelled[0]], *([gap(), *line] for line in spelled)]
     return on("surface", spread(first_that_fits(width - width_of(right) - 1, *choices), right, width))
 
 
-def banner_lines(messages: Sequence[Cell], width: int) -> list[InkLine]:
+def banner_lines(messages: Sequence[Cell], width: int, screen_height: int) -> list[InkLine]:
+    """It takes a quarter of the screen at most."""
+    room, inner = max(screen_height // 4, 1), max(width - 2, 4)
     lines = [
         [Ink("▌", message.tone), *line]
         for message in messages
-        for line in wrapped([ink(*message)], max(width - 2, 4))[:_BANNER_LINES]
+        for line in at_most(wrapped([ink(*message)], inner), max(room - len(messages) + 1, 1), inner)
     ]
-    return lines[: 2 * _BANNER_LINES]
+    return lines[:room]
 
 
 class Clickable(Canvas):
@@ -79,8 +88,10 @@ class Clickable(Canvas):
 
 
 class Tabs(Clickable):
-    def show_tabs(self, titles: Sequence[str], current: int, summary: InkLine, extra: InkLine) -> None:
-        """Tab names give way to the summary; `extra` gets whatever room is left."""
+    def show_tabs(
+        self, titles: Sequence[str], current: int, summaries: list[InkLine], extra: Sequence[str]
+    ) -> None:
+        """Tab names give way to the shortest summary; `extra` gets whatever room is left."""
 
         def paint(width: int, _height: int) -> list[InkLine]:
             for spelled in (range(len(titles)), (current,)):
@@ -89,39 +100,56 @@ class Tabs(Clickable):
                     for n, title in enumerate(titles)
                 ]
                 line = self.lay_out(tabs)
-                if width_of(line) + width_of(summary) < width:
+                if width_of(line) + width_of(summaries[-1]) + 3 <= width:
                     break
-            room = width - width_of(line) - width_of(summary) - 2
-            return [
-                spread(line, [*([*clipped(extra, room - 1), gap()] if room > 8 else []), *summary], width)
-            ]
+            summary = first_that_fits(width - width_of(line) - 3, *summaries)
+            room = width - width_of(line) - width_of(summary) - 3
+            asides = ([muted(" · ".join(extra[:count]))] for count in range(len(extra), -1, -1))
+            return [spread(line, [*first_that_fits(room, *asides), gap(1 + bool(summary)), *summary], width)]
 
-        self.show(paint, (titles, current, summary, extra))
+        self.show(paint, (titles, current, summaries, extra))
 
     def _tab(self, index: int, title: str, current: bool) -> tuple[str, InkLine]:
         action = f"tab_{index + 1}"
-        key, name = self._keymap.label(action), f" {title.capitalize()} " if title else " "
+        if action not in self._keymap.keys:
+            return "next_tab", on("selection" if current else "", [muted(f" {title} ")])
+        key, name = self._keymap.label(action), f" {title} " if title else " "
         if current:
             return action, on("selection", [ink(f" {key}", Tone.ACCENT, bold=True), ink(name, bold=True)])
         return action, [ink(f" {key}", Tone.ACCENT), muted(name)]
 
 
 class KeyBar(Clickable):
-    def show_keys(self, hints: Sequence[tuple[str, str]]) -> None:
-        """Takes actions with what they would do next, the most useful first. Help and quit always fit."""
+    def show_keys(self, hints: Sequence[tuple[str, str]], toast: Toast | None) -> None:
+        """Takes actions with what they would do next, the most useful first. Help and quit always fit.
+
+        A toast takes the place of the others, so that it covers nothing.
+        """
 
         def paint(width: int, _height: int) -> list[InkLine]:
-            always = [self._hint("help", "Help"), self._hint("quit", "Quit")]
-            room = width - sum(width_of(line) for _, line in always)
+            always = [self._hint("help", _("Help")), self._hint("quit", _("Quit"))]
+            room = width - sum(width_of(line) for _action, line in always)
+            above: list[InkLine] = []
             shown = []
+            if toast:
+                *above, last = _toast_lines(toast, room)
+                shown, room = [("", last)], 0
             for action, line in (self._hint(*hint) for hint in hints):
                 if width_of(line) <= room and self._keymap.has_key(action):
                     shown.append((action, line))
                     room -= width_of(line)
-            return [on("surface", fitted(self.lay_out([*shown, ("", [gap(room)]), *always]), width))]
+            lines = [*above, self.lay_out([*shown, ("", [gap(room)]), *always])]
+            return [on("surface", fitted(line, width)) for line in lines]
 
-        self.show(paint, hints)
+        self.show(paint, (hints, toast))
 
     def _hint(self, actions: str, label: str) -> tuple[str, InkLine]:
         keys = " ".join(map(self._keymap.label, actions.split()))
         return actions.split()[-1], [ink(f" {keys}", Tone.ACCENT, bold=True), ink(f" {label} ")]
+
+
+def _toast_lines(toast: Toast, width: int) -> list[InkLine]:
+    inner = max(width - 2, 4)
+    lines = at_most(wrapped([ink(toast.text)], inner), toast.most_lines, inner)
+    filled = ([gap(), *fitted(line, inner), gap()] for line in lines)
+    return [[run._replace(tone=toast.tone, ground="tone") for run in line] for line in filled]

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 
+from rich.cells import cell_len
+
 from diagtui.ui.keymap import Keymap
 from diagtui.ui.lines import Ink, InkLine, fitted, gap, ink, muted, width_of, wrapped
 from diagtui.ui.widgets.canvas import Canvas
 from diagtui_core.formats import look_up
 from diagtui_core.snapshot import Cell, Tone
 from diagtui_core.tables import Detail, Span
+from diagtui_core.wording.language import _, ngettext
 from diagtui_core.wording.text import duration
 
 _WIDEST_LABEL = 26
@@ -15,8 +18,8 @@ _WIDEST_LABEL = 26
 
 def detail_lines(detail: Detail, width: int, most: int | None = None) -> list[InkLine]:
     lines = wrapped([ink(detail.text)], width) if detail.text else []
-    lines += fact_lines(detail.facts[:most], width)
-    lines += _waterfall(detail.spans, width, most)
+    lines += fact_lines(detail.facts[: most and most + 1], width)
+    lines += _waterfall(detail.spans, width, None if most is None else max(most - len(lines), 2))
     if entry := look_up(detail.code or ""):
         name = [] if detail.title == entry.code else [ink(f"{entry.code}: ", Tone.ACCENT)]
         lines += [[]] if lines else []
@@ -26,11 +29,11 @@ def detail_lines(detail: Detail, width: int, most: int | None = None) -> list[In
 
 
 def fact_lines(facts: Sequence[tuple[str, Cell]], width: int) -> list[InkLine]:
-    labels = [muted(label) for label, _ in facts]
+    labels = [muted(label) for label, _value in facts]
     column = min(max((width_of([label]) for label in labels), default=0), _WIDEST_LABEL, width // 2)
     return [
         [*fitted([] if index else [label], column), gap(2), *line]
-        for label, (_, value) in zip(labels, facts, strict=True)
+        for label, (_name, value) in zip(labels, facts, strict=True)
         for index, line in enumerate(wrapped([ink(*value)], max(width - column - 2, 4)))
     ]
 
@@ -40,11 +43,14 @@ def _waterfall(spans: Sequence[Span], width: int, most: int | None) -> list[InkL
         return []
     origin = min(span.start for span in spans)
     length = max(max(span.end for span in spans) - origin, 1)
-    label_width = min(max(len(span.label) for span in spans), width // 3)
-    note_width = min(max(len(span.note) for span in spans), width // 5)
+    label_width = min(max(cell_len(span.label) for span in spans), width // 3)
+    note_width = min(max(cell_len(span.note) for span in spans), width // 5)
     track = max(width - label_width - note_width - 10, 4)
-    lines = []
-    for span in spans[:most]:
+    # How a turn stands or ended says more than how it began.
+    left_out = len(spans) - most + 1 if most and len(spans) > most else 0
+    said = ngettext("{count:,} earlier row", "{count:,} earlier rows", left_out)
+    lines = [[muted(f"… {said.format(count=left_out)}")]] if left_out else []
+    for span in spans[left_out:]:
         start = min((span.start - origin) * track // length, track - 1)
         end = max((span.end - origin) * track // length, start + 1)
         lines.append(
@@ -67,11 +73,15 @@ class DetailPane(Canvas):
         self._detail = Detail("")
 
     def show_detail(self, detail: Detail | None) -> None:
-        self._detail = detail or Detail("Detail")
+        self._detail = detail or Detail(_("Detail"))
         self.update()
 
+    def height_needed(self, width: int, most: int) -> int:
+        return len(detail_lines(self._detail, max(width, 4), most))
+
     def paint(self, width: int, height: int) -> list[InkLine]:
-        lines = detail_lines(self._detail, width, height + 1)
-        more = f"{self._keymap.label('explain')} shows all" if len(lines) > height else ""
-        self.caption(self._detail.title, more)
+        lines = detail_lines(self._detail, width, height)
+        is_cut = self.height_needed(width, height + 1) > height
+        more = _("{key} shows all").format(key=self._keymap.label("explain"))
+        self.caption(self._detail.title, more if is_cut else "")
         return lines[:height]

@@ -3,15 +3,16 @@
 from diagtui.ui.event_table import event_cells, event_columns, event_detail
 from diagtui.ui.frame import GoalFrame
 from diagtui.ui.keymap import Keymap
-from diagtui.ui.widgets.page import TablePage
+from diagtui.ui.widgets.page import EVENTS, TablePage, page_title
 from diagtui_core.snapshot import Finding
 from diagtui_core.tables import Row, Table
 from diagtui_core.timeline.history import Mark
 from diagtui_core.timeline.replay import next_marked
 from diagtui_core.timeline.selection import Filter, Query, Selection
-from diagtui_core.wording.text import plural
+from diagtui_core.wording.language import _, ngettext
 
 _HIDDEN_PROBLEMS_SKIPPED = 5_000
+PROBLEM_MARKS = (Mark.WARNING, Mark.ERROR, Mark.WAIT)
 
 
 class EventsPage(TablePage):
@@ -43,13 +44,13 @@ class EventsPage(TablePage):
         before, self._frame = self._selection, frame
         if frame.snapshot is None:
             self._recorded = 0
-            self.rows.show_table(frame.table("events"))
-            self.rows.caption("Events")
+            self.rows.show_table(frame.table(EVENTS))
+            self.rows.caption(page_title(EVENTS))
             return
         selection = self._index(frame)
         indexing = selection.work()
         self._recorded = selection.count_before(frame.count)
-        empty = "Searching…" if indexing else "No event matches." if frame.count else "No event yet."
+        empty = _("Searching…") if indexing else _("No event matches.") if frame.count else _("No event yet.")
         table = Table(
             event_columns(frame, with_routine=self.with_routine),
             self._recorded,
@@ -63,16 +64,19 @@ class EventsPage(TablePage):
             self._wanted = None
         self.rows.show_table(table, cursor, recount=indexing or before is not selection)
         self.rows.caption(
-            f"Events matching {self.filter_text}" if self.filter_text else "Events",
+            _("Events matching {words}").format(words=self.filter_text)
+            if self.filter_text
+            else page_title(EVENTS),
             self._state(frame, indexing),
         )
-        self.show_selected()
+        self.show_selected((frame.content, selection, self._recorded, self.position))
 
-    def reveal(self, finding: Finding) -> None:
+    def reveal(self, finding: Finding) -> bool:
         frame = self._frame
         position = frame.position_of(finding) if frame else None
-        if frame and position is not None:
+        if position is not None:
             self.reveal_position(position)
+        return position is not None
 
     def reveal_position(self, position: int) -> None:
         """Lifts whatever would hide the event."""
@@ -92,9 +96,9 @@ class EventsPage(TablePage):
             return False
         also = problem_positions(frame)
         target: int | None = (-1 if direction > 0 else frame.count) if from_end else self.position
-        for _ in range(_HIDDEN_PROBLEMS_SKIPPED):
+        for _skipped in range(_HIDDEN_PROBLEMS_SKIPPED):
             if target is not None:
-                target = next_marked(selection.history, (Mark.WARNING, Mark.ERROR), target, direction, also)
+                target = next_marked(selection.history, PROBLEM_MARKS, target, direction, also)
             if target is None or target >= frame.count:
                 break
             if selection.query.admits_event(selection.history.event(target)):
@@ -125,16 +129,14 @@ class EventsPage(TablePage):
         return Row(event_cells(event, frame), event.line, lambda: event_detail(event, position, frame))
 
     def _state(self, frame: GoalFrame, indexing: bool) -> str:
-        hidden = frame.count - self._recorded
+        hidden, waiting = frame.count - self._recorded, self.rows.waiting
         narrowed = self.filter_text or frame.evidence.picked
+        left_out = _("{count:,} hidden") if narrowed else _("{count:,} routine hidden")
+        below = ngettext("{count:,} new row below", "{count:,} new rows below", waiting)
         parts = [
-            "indexing…"
-            if indexing
-            else f"{hidden:,} {'hidden' if narrowed else 'routine folded'}"
-            if hidden
-            else "",
-            "following" if self.rows.following else "not following",
-            f"{plural(self.rows.waiting, 'new row')} below" if self.rows.waiting else "",
+            _("searching…") if indexing else left_out.format(count=hidden) if hidden else "",
+            _("following") if self.rows.following else _("not following"),
+            below.format(count=waiting) if waiting else "",
         ]
         return " · ".join(filter(None, parts))
 
@@ -142,11 +144,5 @@ class EventsPage(TablePage):
 def problem_positions(frame: GoalFrame) -> list[int]:
     """Where findings rest on events that bear no mark of their own, such as the start of a loop."""
     findings = frame.snapshot.findings if frame.snapshot else ()
-    positions = (
-        frame.position_of(f)
-        for f in findings
-        if f.severity.rank and f.page == "events" and f.time is not None
-    )
-    return [
-        position for position in positions if position is not None and position < len(frame.evidence.history)
-    ]
+    positions = (frame.position_of(f) for f in findings if f.severity.rank and f.page == EVENTS and f.time)
+    return [position for position in positions if position is not None]

@@ -2,23 +2,54 @@
 
 from collections.abc import Sequence
 
-from diagtui.ui.lines import InkLine, fitted, gap, ink, muted, spread, width_of, wrapped
+from diagtui.telling import short_name
+from diagtui.ui.frame import GoalFrame
+from diagtui.ui.lines import InkLine, at_most, fitted, gap, ink, muted, spread, width_of, wrapped
 from diagtui.ui.widgets.rows import Cursor, selected
-from diagtui_core.snapshot import Finding, Tone
+from diagtui_core.snapshot import Cell, Finding, Severity, Tone
 from diagtui_core.tables import Detail
+from diagtui_core.wording.language import N_, _
 
-_LABEL = len("resolved ")
+_SEVERITIES = {Severity.INFO: N_("info"), Severity.WARNING: N_("warning"), Severity.ERROR: N_("error")}
+_RESOLVED = N_("resolved")
 
 
-def finding_detail(finding: Finding) -> Detail:
-    state = f"{finding.severity.value}, {'resolved' if finding.resolved else 'open'}, count {finding.count:,}"
-    about = ", ".join(filter(None, (state, finding.where, finding.session)))
-    return Detail(finding.code, text=f"{finding.message} ({about})", code=finding.code)
+def finding_detail(finding: Finding, frame: GoalFrame) -> Detail:
+    def place(line: int | None, time: int | None) -> str:
+        parts = (time and frame.time_told(time), line and _("line {line:,}").format(line=line))
+        return ", ".join(part for part in parts if part)
+
+    facts = {
+        _("severity"): _(_SEVERITIES[finding.severity]),
+        _("count"): f"{finding.count:,}",
+        _("began"): place(finding.subagent_line or finding.line, finding.time),
+        _("ended"): place(finding.end_line, finding.end_time) if finding.resolved else _("still open"),
+        _("in"): finding.other_file,
+        _("session"): finding.session,
+        _("subagent"): finding.subagent,
+    }
+    known = [(label, Cell(value)) for label, value in facts.items() if value]
+    return Detail(finding.code, known, frame.view.words(finding), code=finding.code)
+
+
+def _beginning(finding: Finding) -> str:
+    line = finding.subagent_line
+    return _("subagent's line {line:,}").format(line=line) if line else finding.where
+
+
+def _extent(finding: Finding, frame: GoalFrame) -> str:
+    """Where it began, and for a resolved one where it ended."""
+    where = _beginning(finding)
+    if finding.resolved and where and finding.end_line not in (None, finding.line):
+        return _("{where} to {line:,}").format(where=where, line=finding.end_line)
+    if finding.resolved and where and finding.end_time and not finding.end_line:
+        return _("{where}, until {time}").format(where=where, time=frame.time_told(finding.end_time))
+    return where
 
 
 class Findings(Cursor):
     findings: Sequence[Finding] = ()
-    _with_session = False
+    _frame: GoalFrame
     _empty = ""
     _rows_shown: Sequence[int] = ()
 
@@ -34,11 +65,20 @@ class Findings(Cursor):
     def current(self) -> Finding | None:
         return self.findings[self.cursor] if self.findings else None
 
-    def show_findings(self, findings: Sequence[Finding], empty: str, *, with_session: bool) -> None:
+    def show_findings(self, frame: GoalFrame) -> None:
         """The cursor stays with its finding, unless it rests at the top, where the worst one comes."""
-        chosen = (self.current.code, self.current.session) if self.current and self.cursor else None
-        self.findings, self._empty, self._with_session = findings, empty, with_session
-        self.move_to(next((i for i, f in enumerate(findings) if (f.code, f.session) == chosen), 0))
+        chosen, snapshot = _identity(self.current) if self.current and self.cursor else None, frame.snapshot
+        self.findings, self._frame = snapshot.findings if snapshot else (), frame
+        if snapshot is None:
+            self._empty = frame.why_no_verdict
+        else:
+            self._empty = (
+                _("Nothing wrong in what the record shows.") if frame.count else _("Nothing to judge yet.")
+            )
+        self._show_caption()
+        self.move_to(
+            next((i for i, f in enumerate(self.findings) if _identity(f) == chosen), 0) if chosen else 0
+        )
 
     def index_at(self, y: int) -> int | None:
         return self._rows_shown[y] if y < len(self._rows_shown) else None
@@ -49,7 +89,7 @@ class Findings(Cursor):
         self.top = min(self.top, self.cursor)
         self.top = max(self.top, self.cursor - height)
         blocks = {
-            index: self._block(index, width)
+            index: at_most(self._block(index, width), max(height, 1), width)
             for index in range(self.top, min(self.count, self.top + 2 * height + 1))
         }
         while (
@@ -57,27 +97,48 @@ class Findings(Cursor):
         ):
             self.top += 1
         shown = [(index, line) for index, block in blocks.items() if index >= self.top for line in block]
-        self._rows_shown = [index for index, _ in shown[:height]]
-        return [line for _, line in shown]
+        self._rows_shown = [index for index, _line in shown[:height]]
+        return [line for _index, line in shown]
 
     def height_needed(self, width: int, most: int) -> int:
         needed = sum(len(self._block(index, width)) for index in range(min(self.count, most)))
         return min(needed or len(self.paint(width, most)), most)
 
+    def _show_caption(self) -> None:
+        snapshot = self._frame.snapshot
+        worst, first = (snapshot.worst_open, snapshot.first_problem) if snapshot else (None, None)
+        resolved = sum(finding.resolved for finding in self.findings)
+        parts = [
+            _("{count:,} open").format(count=self.count - resolved) if resolved < self.count else "",
+            _("{count:,} resolved").format(count=resolved) if resolved else "",
+            _("first problem: {where}").format(where=_beginning(first)) if first and first.line else "",
+        ]
+        tone = worst.severity.tone if worst else Tone.PLAIN
+        self.caption(_("Findings by diagtui"), " · ".join(filter(None, parts)), tone)
+
     def _block(self, index: int, width: int) -> list[InkLine]:
-        finding = self.findings[index]
+        finding, frame = self.findings[index], self._frame
+        assert frame.snapshot is not None
         tone = Tone.MUTED if finding.resolved else finding.severity.tone
-        label = ink(
-            "resolved" if finding.resolved else finding.severity.value, tone, bold=not finding.resolved
-        )
-        session = [ink(f"{finding.session}: ", Tone.INFO)] if self._with_session and finding.session else []
-        message = [*session, ink(finding.message, Tone.MUTED if finding.resolved else Tone.PLAIN)]
-        head, where = [*fitted([label], _LABEL), ink(finding.code, tone)], [muted(finding.where), gap()]
-        inner = width - 1
-        if self.count == 1 and width_of([*head, *message, *where]) + 3 <= inner:
+        word = _RESOLVED if finding.resolved else _SEVERITIES[finding.severity]
+        column = 1 + max(width_of([ink(_(known))]) for known in (_RESOLVED, *_SEVERITIES.values()))
+        whose = finding.session if frame.snapshot.session_count > 1 else None
+        message = [
+            ink(f"{short_name(whose)}: " if whose else "", Tone.INFO),
+            ink(frame.view.words(finding), Tone.MUTED if finding.resolved else Tone.PLAIN),
+        ]
+        head = [*fitted([ink(_(word), tone, bold=not finding.resolved)], column), ink(finding.code, tone)]
+        where, inner = [muted(_extent(finding, frame)), gap()], width - 1
+        if width_of([*head, *message, *where]) + 3 <= inner:
             lines = [spread([*head, gap(2), *message], where, inner)]
         else:
-            indent = _LABEL if width >= 60 else 0
-            lines = [spread(head, where, inner)]
-            lines += [[gap(indent), *line] for line in wrapped(message, max(inner - indent - 1, 4))]
+            indent = column if width >= 60 else 0
+            lines = [spread(head, where if width_of([*head, *where]) < inner else [], inner)]
+            # The headline has said that sentence.
+            if finding is not frame.snapshot.cause:
+                lines += [[gap(indent), *line] for line in wrapped(message, max(inner - indent - 1, 4))]
         return [selected(line, width) if index == self.cursor else [gap(), *line] for line in lines]
+
+
+def _identity(finding: Finding) -> object:
+    return finding.code, finding.session, finding.subagent, finding.line

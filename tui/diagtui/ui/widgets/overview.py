@@ -1,27 +1,37 @@
-"""The Overview tab: is it alive, is it in trouble, and can the record be trusted?"""
+"""The Overview tab: is it alive, is it in trouble, where did that begin, and can the record be trusted?"""
 
+from collections import Counter
+
+from textual import events
 from textual.app import ComposeResult
 from textual.containers import Container
+from textual.widget import Widget
 
+from diagtui.telling import outlook_cell
 from diagtui.ui.event_table import event_cells, event_columns
 from diagtui.ui.frame import GoalFrame
 from diagtui.ui.keymap import Keymap
 from diagtui.ui.lines import InkLine, muted, wrapped
-from diagtui.ui.widgets import summary
-from diagtui.ui.widgets.canvas import Canvas
+from diagtui.ui.session_table import present, session_table
+from diagtui.ui.widgets.canvas import ActionAsked, Canvas
 from diagtui.ui.widgets.details import DetailPane
 from diagtui.ui.widgets.findings import Findings, finding_detail
-from diagtui.ui.widgets.page import Page
-from diagtui.ui.widgets.rows import column_widths, row_line, title_cells
-from diagtui_core.snapshot import Badge, Integrity, Snapshot, Tone
+from diagtui.ui.widgets.headline import headline_lines
+from diagtui.ui.widgets.page import WIDE, Page, page_title, table_content
+from diagtui.ui.widgets.record import record_lines, record_scope, record_title
+from diagtui.ui.widgets.rows import column_widths, row_line, table_lines
+from diagtui.ui.widgets.timeline import Timeline
+from diagtui_core.evidence import SessionChoice
+from diagtui_core.snapshot import Badge, Integrity, Tone
 from diagtui_core.tables import Detail, Table
 from diagtui_core.timeline.history import Event
 from diagtui_core.timeline.selection import Query
+from diagtui_core.wording.language import _
 
 _RECENT_SEARCHED = 1_000
-_RECENT_LEAST = 4
-_MEANING_HEIGHT = 11
-_TALL = 34
+_SESSIONS_SHOWN = 8
+_BORDER, _PADDING = 2, 2
+_ALL = 1_000
 
 
 class Overview(Page):
@@ -29,139 +39,136 @@ class Overview(Page):
 
     def __init__(self, keymap: Keymap) -> None:
         super().__init__()
-        self._stage, self._integrity = (
-            Canvas(id="stage", classes="panel"),
-            Canvas(id="integrity", classes="panel"),
+        self._keymap = keymap
+        self.timeline, self.rows = Timeline(keymap), Findings(classes="panel list")
+        self._now, self._record, self._sessions, self._preview, self._recent = (
+            Canvas(id=name, classes="panel") for name in ("now", "record", "sessions", "preview", "recent")
         )
-        self._seen, self._now = Canvas(id="seen", classes="panel"), Canvas(id="now", classes="panel")
-        self._figures, self._recent = Canvas(id="figures"), Canvas(id="recent", classes="panel")
-        self.rows = Findings(id="findings", classes="panel list")
-        self._meaning, self._preview = DetailPane(keymap), Canvas(id="preview", classes="panel")
-        self._lower = Container(id="lower")
+        self._meaning = DetailPane(keymap)
         self._frame: GoalFrame | None = None
-        self._shown: object = None
+        self._present: list[SessionChoice] = []
+        self._content: object = None
+        self._laid_out: object = None
+        self._now_height = 0
 
     def compose(self) -> ComposeResult:
-        yield Container(self._stage, self._integrity, self._seen, id="cards")
-        yield self._figures
-        yield self._now
-        with self._lower:
-            yield Container(self.rows, self._meaning, self._preview, id="ours")
+        yield from (self._now, self.timeline, self._record)
+        with Container(id="lower"):
+            yield Container(self.rows, self._sessions, self._meaning, self._preview, id="ours")
             yield self._recent
 
     def show_frame(self, frame: GoalFrame) -> None:
-        self._frame, snapshot = frame, frame.snapshot
-        shown = (frame.content, self.rows.cursor, self.size, self._lower.size, self.rows.size)
-        if snapshot and shown == self._shown:
-            # Ages are all that a tick of the clock changes.
-            self._show_last_seen(snapshot, frame)
-            self._show_preview(frame)
-            return
-        self._shown = shown
-        self._now.display = snapshot is not None and bool(snapshot.sessions_read)
-        if snapshot is None:
-            self._show_no_verdict(frame)
-        else:
-            self._show_cards(snapshot, frame)
-            self._show_findings(snapshot, frame)
-            self._show_last_seen(snapshot, frame)
-        hint = snapshot.hint if snapshot and frame.view.cursor is None else ""
-        self._recent.caption("Recent events", hint)
-        self._recent.show(lambda width, height: _recent_lines(frame, width, height))
-        self._meaning.show_detail(finding_detail(self.rows.current) if self.rows.current else None)
-        self._preview.caption(frame.evidence.pages[0].capitalize())
-        self._show_preview(frame)
-        self._share_height()
+        """Ages are all that a tick of the clock changes."""
+        self._frame = frame
+        if frame.content != self._content:
+            self._content = frame.content
+            self._show_content(frame)
+        needed = len(headline_lines(frame, self.room.width - _BORDER - _PADDING, _ALL))
+        # In replay the strip must not move under the pointer.
+        self._now_height = max(needed, self._now_height if frame.replaying else 0)
+        if self._laid_out != (layout := (frame.content, self._now_height, self.room, self.rows.cursor)):
+            self._laid_out = layout
+            self._share_height(frame)
+            current = self.rows.current if self._meaning.display else None
+            self._meaning.show_detail(finding_detail(current, frame) if current else None)
+        self._now.show(lambda width, height: headline_lines(frame, width, height))
+        if snapshot := frame.snapshot:
+            flaw = snapshot.integrity.rank and not snapshot.lacks_record
+            self._record.caption(
+                record_title(snapshot, frame.view.as_of.micros),
+                record_scope(snapshot, replaying=frame.replaying),
+                snapshot.integrity.tone if flaw else Tone.PLAIN,
+            )
+        if self._sessions.display:
+            table = session_table(self._present, frame)
+            self._sessions.show(lambda width, height: table_lines(table, range(table.count), width)[1:])
+        if self._preview.display:
+            page = frame.subject.pages[0]
+            self._preview.caption(page_title(page))
+            self._preview.show(lambda *size: _preview_lines(frame.table(page), *size), table_content(frame))
 
     def details(self) -> list[Detail]:
-        snapshot = self._frame.snapshot if self._frame else None
-        if snapshot is None:
+        frame = self._frame
+        if frame is None or (snapshot := frame.snapshot) is None:
             return []
-        badges: list[Badge | Integrity] = [
-            snapshot.visibility,
-            *(snapshot.signals or ()),
-        ]
-        badges += [snapshot.integrity, *(Badge(reason, Tone.PLAIN) for reason in snapshot.reasons[:10])]
-        chosen = [finding_detail(self.rows.current)] if self.rows.current else []
+        badges: list[Badge | Integrity] = [snapshot.visibility, *(snapshot.signals or ()), snapshot.integrity]
+        badges += [Badge(reason, Tone.PLAIN) for reason in snapshot.reasons[:10]]
+        chosen = [finding_detail(self.rows.current, frame)] if self.rows.current else []
         return chosen + [Detail(badge.word, text=badge.note, code=badge.word) for badge in badges]
 
-    def _show_last_seen(self, snapshot: Snapshot, frame: GoalFrame) -> None:
-        if snapshot.sessions_read:
-            self._now.caption("Now", "from the agent's log")
-            self._now.show(lambda width, _: summary.now_lines(snapshot, frame.view.as_of.micros, width))
-        self._seen.caption("Last seen", "diagtui", snapshot.visibility.tone)
-        self._seen.show(lambda width, _: summary.last_seen_card(snapshot, frame, width))
+    def on_resize(self) -> None:
+        if self._frame:
+            self._now_height = 0
+            self.show_frame(self._frame)
 
-    def _show_preview(self, frame: GoalFrame) -> None:
-        page = frame.evidence.pages[0]
-        self._preview.show(lambda width, height: _preview_lines(frame.table(page), width, height))
+    def on_click(self, event: events.Click) -> None:
+        if event.widget is self._sessions:
+            self.post_message(ActionAsked(self, "session"))
 
-    def _show_no_verdict(self, frame: GoalFrame) -> None:
-        badge = Badge("loading" if frame.loading else "no verdict", Tone.MUTED)
-        for card, title in (
-            (self._stage, "Stage"),
-            (self._integrity, "Integrity"),
-            (self._seen, "Last seen"),
-        ):
-            card.caption(title)
-            card.show(lambda width, _: summary.badge_card(badge, width))
-        self._figures.show(lambda width, _: summary.progress_lines(frame, width) if frame.loading else [])
-        self.rows.caption("Findings")
-        self.rows.show_findings((), frame.table("findings").empty, with_session=False)
+    def _show_content(self, frame: GoalFrame) -> None:
+        snapshot = frame.snapshot
+        self.rows.show_findings(frame)
+        self._recent.caption(_("Recent events"))
+        self._recent.show(lambda width, height: _recent_lines(frame, width, height))
+        title = _("At this point") if frame.replaying else _("Now")
+        self._present = present(snapshot, _SESSIONS_SHOWN) if snapshot and not frame.subject.trail[1:] else []
+        if snapshot is None:
+            self._now.caption(title)
+            return
+        # The banner makes the offer that this hint would.
+        hint = "" if frame.replaying or frame.subject.joined.unasked else snapshot.hint
+        self._now.caption(title, hint and _(hint), outlook_cell(snapshot.outlook).tone)
+        self._record.show(lambda width, height: record_lines(snapshot, width, height))
+        self._sessions.caption(_("Sessions"), _("{key} lists all").format(key=self._keymap.label("session")))
 
-    def _show_cards(self, snapshot: Snapshot, frame: GoalFrame) -> None:
-        whose = "ledger-wide" if snapshot.session_count > 1 else snapshot.authority or "the log"
-        stage, integrity = snapshot.stage, snapshot.integrity
-        replaying = frame.view.cursor is not None
-        self._stage.caption("Stage", "at the cursor" if replaying else whose, stage.tone)
-        self._stage.show(lambda width, _: summary.badge_card(stage, width))
-        self._integrity.caption("Integrity", "whole ledger" if replaying else whose, integrity.tone)
-        self._integrity.show(lambda width, _: summary.badge_card(integrity, width))
-        rows = 3 if self.app.size.height >= _TALL else 1
-        self._figures.show(
-            lambda width, _: (
-                summary.figure_lines(snapshot, width) + summary.activity_lines(frame, width, rows)
-            )
+    def _share_height(self, frame: GoalFrame) -> None:
+        """Each panel is served a little at a time, the most needed first, and no further than it can use."""
+        width, room = self.room
+        wide, snapshot = width >= WIDE, frame.snapshot
+        now, strip, record, findings = self._now, self.timeline, self._record, self.rows
+        sessions, recent, meaning, preview = self._sessions, self._recent, self._meaning, self._preview
+        has_run = frame.replaying or (snapshot is not None and frame.subject.span() is not None)
+        record_needs = len(record_lines(snapshot, width - _BORDER - _PADDING, _ALL)) if snapshot else 0
+        wants: dict[Widget, int] = {
+            now: self._now_height + _BORDER,
+            strip: (3 + frame.replaying) * has_run,
+            record: record_needs and record_needs + _BORDER,
+            findings: findings.height_needed((width // 2 if wide else width) - _BORDER, room) + _BORDER,
+            sessions: len(self._present) + _BORDER if len(self._present) > 1 else 0,
+            recent: 0 if wide else _ALL,
+            meaning: _ALL if wide and findings.current else 0,
+            preview: _ALL if wide and frame.subject.pages else 0,
+        }
+        servings = (
+            *((now, 3), (findings, 3), (now, 4), (record, 3), (strip, 1 + frame.replaying), (now, 5)),
+            *((record, 4), (findings, 4), (now, 6), (strip, 2 + frame.replaying), (now, 7), (record, 5)),
+            *((findings, 7), (now, _ALL), (record, _ALL), (sessions, 4), (sessions, 6), (findings, 10)),
+            *((recent, 4), (meaning, 8), (strip, 4 if room > 24 else 0), (sessions, 10), (findings, _ALL)),
+            *((meaning, 14), (preview, 5), (preview, _ALL), (meaning, _ALL), (recent, _ALL)),
         )
-
-    def _show_findings(self, snapshot: Snapshot, frame: GoalFrame) -> None:
-        findings, worst, first = snapshot.findings, snapshot.worst_open, snapshot.first_problem
-        still_open = sum(not finding.resolved for finding in findings)
-        parts = [
-            f"{still_open:,} open" if still_open else "",
-            f"{len(findings) - still_open:,} resolved" if still_open < len(findings) else "",
-            f"first problem: {first.where}" if first and first.where else "",
-        ]
-        self.rows.caption(
-            "Findings by diagtui",
-            " · ".join(filter(None, parts)),
-            worst.severity.tone if worst else Tone.PLAIN,
+        heights: Counter[Widget] = Counter()
+        panel: Widget
+        for panel, most in servings:
+            more = min(min(most, wants[panel]) - heights[panel], room)
+            # A panel that would be all border is left out, as is a list of one session.
+            if more > 0 and (panel is strip or heights[panel] + more > _BORDER + (panel is sessions)):
+                heights[panel] += more
+                room -= more
+        heights[findings] += room
+        for panel in wants:
+            beside = wide and panel is recent
+            panel.display = beside or heights[panel] > 0
+            panel.styles.height = "100%" if beside else heights[panel]
+        self.query_one("#ours").styles.height = sum(
+            heights[p] for p in (findings, sessions, meaning, preview)
         )
-        empty = "Nothing wrong in what the record shows." if frame.count else "Nothing to judge yet."
-        self.rows.show_findings(findings, empty, with_session=snapshot.session_count > 1)
-
-    def _share_height(self) -> None:
-        """Findings get the room that they need, and the recent events what is left."""
-        room, wide = self._lower.size.height, self.screen.has_class("-wide")
-        most = max(room // 2 if wide else room - _RECENT_LEAST, min(room, 6), 3)
-        needed = self.rows.height_needed(self.rows.size.width or self.screen.size.width - 2, most - 2) + 2
-        if not wide and room - needed < _RECENT_LEAST - 1:
-            needed = max(room, 3)
-        self._meaning.display = wide and self.rows.current is not None
-        self._recent.display = wide or needed < room or not room
-        self._preview.display = (
-            wide and room - needed - _MEANING_HEIGHT * self._meaning.display >= _RECENT_LEAST
-        )
-        self._meaning.styles.height = _MEANING_HEIGHT if self._preview.display else "1fr"
-        self.rows.styles.height = needed
 
 
 def _preview_lines(table: Table, width: int, height: int) -> list[InkLine]:
     if not table.count:
-        return [[muted(table.empty)]]
-    widths = column_widths(table.columns, width)
-    rows = [table.row(index).cells for index in range(max(table.count - height + 1, 0), table.count)]
-    return [row_line(cells, table.columns, widths) for cells in (title_cells(table.columns), *rows)]
+        return [[muted(_(table.empty))]]
+    first = max(table.count - height + 1, 0) if table.chronological else 0
+    return table_lines(table, range(first, min(first + height, table.count)), width)
 
 
 def _recent_lines(frame: GoalFrame, width: int, height: int) -> list[InkLine]:
@@ -169,14 +176,17 @@ def _recent_lines(frame: GoalFrame, width: int, height: int) -> list[InkLine]:
     if snapshot is None:
         return []
     query = Query(session=snapshot.session if frame.evidence.picked else None)
-    events: list[Event] = []
+    shown: list[Event] = []
     for position in range(frame.count - 1, max(frame.count - _RECENT_SEARCHED, 0) - 1, -1):
-        if len(events) >= height:
+        if len(shown) >= height:
             break
-        if query.admits_event(event := frame.evidence.event(position)):
-            events.append(event)
-    if not events:
-        return wrapped([muted("No event yet.")], width)
+        event = frame.evidence.event(position)
+        # A script is routine, but for as long as it has made no call it is all there is to see.
+        running = not shown and event.label.phase is Tone.ACCENT
+        if running or query.admits_event(event):
+            shown.append(event)
+    if not shown:
+        return wrapped([muted(_("No event yet."))], width)
     columns = event_columns(frame)
     widths = column_widths(columns, width)
-    return [row_line(event_cells(event, frame), columns, widths) for event in reversed(events[:height])]
+    return [row_line(event_cells(event, frame), columns, widths) for event in reversed(shown)]

@@ -2,19 +2,55 @@
 
 from textual.app import ComposeResult
 from textual.containers import Container
+from textual.geometry import Size
 
 from diagtui.ui.frame import GoalFrame
 from diagtui.ui.keymap import Keymap
+from diagtui.ui.widgets.canvas import Canvas
 from diagtui.ui.widgets.details import DetailPane
+from diagtui.ui.widgets.lead import lead_lines
 from diagtui.ui.widgets.rows import Cursor, TableRows
+from diagtui_core.activity import Outlook
+from diagtui_core.instants import SECOND
 from diagtui_core.snapshot import Finding, Tone
-from diagtui_core.tables import Detail
+from diagtui_core.tables import Detail, Table
+from diagtui_core.wording.language import N_, _
 
 _ROWS_SEARCHED = 20_000
+_LEAST_PANE, _ROOM_FOR_THREE = 4, 42
+# A table tells how long open things have lasted, and is made anew this often for that.
+_AGES_STAND = 5 * SECOND
+# From this width on, panels stand side by side.
+WIDE = 140
+OVERVIEW, EVENTS = "overview", "events"
+_TITLES = {
+    OVERVIEW: N_("Overview"),
+    EVENTS: N_("Events"),
+    "turns": N_("Turns"),
+    "tools": N_("Tools"),
+    "integrity": N_("Integrity"),
+    "usage": N_("Usage"),
+}
+
+
+def page_title(page: str) -> str:
+    return _(_TITLES.get(page, page.capitalize()))
+
+
+def table_content(frame: GoalFrame) -> object:
+    """Equal for two frames whose tables are the same."""
+    snapshot = frame.snapshot
+    at_rest = snapshot is None or snapshot.ended or snapshot.outlook is Outlook.IDLE
+    return frame.content, at_rest or frame.view.as_of.micros // (1 if frame.replaying else _AGES_STAND)
 
 
 class Page(Container):
     rows: Cursor
+
+    @property
+    def room(self) -> Size:
+        """Until it has been laid out: the screen, less its title, tabs and keys."""
+        return self.size if self.size.area else self.app.size - (0, 3)
 
     def show_frame(self, frame: GoalFrame) -> None:
         raise NotImplementedError
@@ -33,26 +69,54 @@ class TablePage(Page):
         super().__init__()
         self.page = page
         self.rows = TableRows(classes="panel list")
-        self._pane = DetailPane(keymap)
+        self._lead, self._pane = Canvas(classes="panel lead"), DetailPane(keymap)
+        self._lead.display = False
+        self._pane_wants = _LEAST_PANE
+        self._content: object = None
+        self._selected: object = None
 
     def compose(self) -> ComposeResult:
-        yield self.rows
-        yield self._pane
+        yield self._lead
+        yield Container(self.rows, self._pane, classes="split")
+
+    def on_resize(self) -> None:
+        self._share_height()
 
     def show_frame(self, frame: GoalFrame) -> None:
-        table = frame.table(self.page)
-        self.rows.show_table(table)
-        self.rows.caption(self.page.capitalize(), table.note)
-        self.show_selected()
+        content = table_content(frame)
+        table = self.rows.table if content == self._content else frame.table(self.page)
+        self._content = content
+        self.show_table(table, page_title(self.page), content)
 
-    def show_selected(self) -> None:
-        self._pane.show_detail(next(iter(self.details()), None))
+    def show_table(self, table: Table, title: str, content: object) -> None:
+        """`content` stays equal for as long as the table does."""
+        self.rows.show_table(table)
+        self.rows.caption("" if table.lead else title, table.note and _(table.note))
+        self._lead.display, height = bool(table.lead), self.app.size.height
+        if table.lead:
+            self._lead.caption(title, "", table.lead[0].tone)
+            self._lead.show(lambda width, _height: lead_lines(table, width, height), (content, height))
+        self.show_selected((content, self.rows.cursor))
+
+    def show_selected(self, which: object) -> None:
+        if which != self._selected:
+            self._selected = which
+            self._pane.show_detail(next(iter(self.details()), None))
+            self._share_height()
+
+    def _share_height(self) -> None:
+        """The pane grows to what its details need, and never shrinks, which would make the rows jump."""
+        (width, room), wide = self.room, self.room.width >= WIDE
+        self._pane.display = wide or not self._lead.display or room >= _ROOM_FOR_THREE
+        self._pane_wants = max(self._pane_wants, self._pane.height_needed(width - 4, room) + 2)
+        most = room * 2 // 5 if self._lead.display else max(room * 2 // 5, room - self.rows.count - 3)
+        self._pane.styles.height = "100%" if wide else min(self._pane_wants, max(most, _LEAST_PANE))
 
     def details(self) -> list[Detail]:
         row = self.rows.current
         return [row.detail()] if row and row.detail else []
 
-    def reveal(self, finding: Finding) -> None:
+    def reveal(self, finding: Finding) -> bool:
         """Selects the row that best stands for the finding: by line and code, by line, or by code."""
         table = self.rows.table
 
@@ -64,6 +128,7 @@ class TablePage(Page):
         best = max(map(fit, range(min(table.count, _ROWS_SEARCHED))), default=None)
         if best and any(best[:2]):
             self.rows.move_to(best[2])
+        return best is not None and any(best[:2])
 
     def jump_to_problem(self, direction: int, *, from_end: bool = False) -> bool:
         """`from_end` asks for the first or the last problem of all, wherever the cursor is."""

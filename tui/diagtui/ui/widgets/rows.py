@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from rich.cells import cell_len
 from textual import events
 from textual.message import Message
 
@@ -9,15 +10,20 @@ from diagtui.ui.lines import Ink, InkLine, fitted, gap, ink, joined, muted, on, 
 from diagtui.ui.widgets.canvas import ActionAsked, Canvas
 from diagtui_core.snapshot import Cell, Tone
 from diagtui_core.tables import Column, Row, Table, scaled
+from diagtui_core.wording.language import _
 
 _SPACING = 2
+_WIDEST_TITLE = 12
 _WHEEL_ROWS = 3
 NO_TABLE = Table.of((), (), empty=" ")
 
 
 def column_widths(columns: Sequence[Column], width: int) -> dict[int, int]:
     """By index, for the columns that fit. The most optional go first."""
-    kept = dict(enumerate(columns))
+    kept = {
+        index: column._replace(width=max(column.width, min(cell_len(title.text), _WIDEST_TITLE)))
+        for index, (column, title) in enumerate(zip(columns, title_cells(columns), strict=True))
+    }
 
     def spare() -> int:
         return width - sum(column.width for column in kept.values()) - _SPACING * (len(kept) - 1)
@@ -31,17 +37,28 @@ def column_widths(columns: Sequence[Column], width: int) -> dict[int, int]:
 
 def row_line(cells: Sequence[Cell], columns: Sequence[Column], widths: dict[int, int]) -> InkLine:
     parts = (
-        fitted(
-            [ink(*scaled(cells[i], width) if columns[i].bars else cells[i])], width, right=columns[i].right
-        )
+        fitted([_bar(cells[i], width) if columns[i].bars else ink(*cells[i])], width, right=columns[i].right)
         for i, width in widths.items()
         if i < len(cells)
     )
     return joined(parts, gap(_SPACING))
 
 
+def _bar(cell: Cell, width: int) -> Ink:
+    """Lower than its line, so that those of neighbouring rows stay apart."""
+    return Ink(scaled(cell, width).text.replace("█", "▆"), cell.tone)
+
+
 def title_cells(columns: Sequence[Column]) -> list[Cell]:
-    return [Cell(column.title, Tone.MUTED) for column in columns]
+    return [Cell(column.title and _(column.title), Tone.MUTED) for column in columns]
+
+
+def table_lines(table: Table, rows: range, width: int) -> list[InkLine]:
+    """Some rows under their titles, with no cursor."""
+    widths = column_widths(table.columns, width)
+    titles = [title_cells(table.columns)] if any(column.title for column in table.columns) else []
+    cells = (*titles, *(table.row(index).cells for index in rows))
+    return [row_line(row, table.columns, widths) for row in cells]
 
 
 def selected(line: InkLine, width: int) -> InkLine:
@@ -94,7 +111,7 @@ class TableRows(Cursor):
     table = NO_TABLE
     # Whether the cursor stays on the newest row of a chronological table.
     following = True
-    _count_when_left = 0
+    _count_when_left = _room = 0
 
     @property
     def count(self) -> int:
@@ -129,10 +146,11 @@ class TableRows(Cursor):
     def paint(self, width: int, height: int) -> list[InkLine]:
         table = self.table
         if not table.count:
-            return [[gap(), *line] for line in wrapped([muted(table.empty)], max(width - 1, 4))]
+            return [[gap(), *line] for line in wrapped([muted(_(table.empty))], max(width - 1, 4))]
         room = max(height - self._titled, 1)
-        if not self.top - 1 <= self.cursor <= self.top + room + 1:
-            # After a jump, the rows on both sides are the context.
+        if room != self._room or not self.top - 1 <= self.cursor <= self.top + room + 1:
+            self._room = room
+            # After a jump or a change of size, the rows on both sides are the context.
             self.top = self.cursor - room // 2
         # A heading scrolls in together with the row under it.
         above = self.cursor - (self.cursor > 0 and room > 1 and table.row(self.cursor - 1).heading)

@@ -1,53 +1,89 @@
-"""Replay's timeline: activity in the colour of the stage, marks for problems, and the cursor."""
+"""Draws the run's strip with where its trouble began, and in replay the cursor. A click goes to its time."""
 
-from collections.abc import Sequence
-from itertools import groupby, pairwise
+from itertools import groupby
 
 from textual import events
 from textual.message import Message
 
-from diagtui.glyphs import sparkline
 from diagtui.ui.frame import GoalFrame
-from diagtui.ui.lines import Ink, InkLine, first_that_fits, fitted, gap, ink, muted, width_of
+from diagtui.ui.keymap import Keymap
+from diagtui.ui.lines import DOT, Ink, InkLine, first_that_fits, gap, ink, joined, muted, spread, width_of
+from diagtui.ui.run_strip import SIGNS, RunStrip, silence_in
 from diagtui.ui.widgets.canvas import Canvas
-from diagtui_core.instants import dated_time
+from diagtui_core.instants import SECOND, moment_of
 from diagtui_core.snapshot import Tone
-from diagtui_core.timeline.history import History, Label, Mark
 from diagtui_core.timeline.replay import Replay
+from diagtui_core.wording.language import _
 
-_PHASE_SEARCHED = 16
-_ERROR, _WARNING, _UNMARKED = Ink("×", Tone.ERROR, True), Ink("!", Tone.WARNING, True), Ink(" ")
+_CURSOR = Ink("┃", Tone.ACCENT, True, "selection")
+_LEAST_WIDTH = 8
+_SHORT_RUN = 600 * SECOND
 
 
 class Timeline(Canvas):
     class Sought(Message):
-        def __init__(self, share: float) -> None:
+        def __init__(self, micros: int) -> None:
             super().__init__()
-            self.share = share
+            self.micros = micros
 
-    _dragging = False
-    _drawn_for: object = None
-    _strips: tuple[InkLine, InkLine] = ([], [])
+    def __init__(self, keymap: Keymap) -> None:
+        super().__init__()
+        self._keymap = keymap
+        self._dragging = False
+        self._drawn_for: object = None
+        self._strip: RunStrip | None = None
+        self._margin = self._silence = 0
 
-    def show_replay(self, replay: Replay, frame: GoalFrame, problems: Sequence[int]) -> None:
-        self.show(lambda width, _: self._lines_for(replay, frame, problems, width))
+    def show_run(self, whole: GoalFrame, replay: Replay | None) -> None:
+        """`whole` is of the whole record, so that a replay shows what lies ahead of its cursor too."""
+        self.show(lambda width, height: self._lines_for(whole, replay, width, height))
 
-    def _lines_for(
-        self, replay: Replay, frame: GoalFrame, problems: Sequence[int], width: int
-    ) -> list[InkLine]:
-        history = replay.history
-        if frame.snapshot is None or not history:
-            return [[], [muted("Nothing to replay yet.")], []]
-        key = (id(history), len(history), history.reorderings, replay.end, width, tuple(problems))
-        if key != self._drawn_for:
-            self._drawn_for, self._strips = key, _strips(history, replay.end, problems, width)
-        marks, bars = map(list, self._strips)
-        column = min(
-            max((replay.time - replay.start) * width // (replay.end - replay.start + 1), 0), width - 1
-        )
-        marks[column] = Ink("▼", Tone.ACCENT, True)
-        bars[column] = bars[column]._replace(ground="selection")
-        return [_merged(marks), _merged(bars), _legend(replay, frame, width)]
+    def _lines_for(self, whole: GoalFrame, replay: Replay | None, width: int, height: int) -> list[InkLine]:
+        span = whole.subject.span() if whole.snapshot else None
+        if span is None:
+            self._strip = None
+            return [[muted(_("Nothing to replay yet."))]]
+        self._silence = silence = silence_in(whole)
+        left, right = _ends(whole, span, width)
+        self._margin, room = width_of([left]), max(width - width_of([left, right]), _LEAST_WIDTH)
+        tail = min(room * silence // (span[1] - span[0] + silence + 1), room // 4)
+        if self._strip is None or self._drawn_for != (whole.content, room, tail):
+            self._drawn_for, self._strip = (whole.content, room, tail), RunStrip(whole, span, room, tail)
+        strip = self._strip
+        below = [self._notes(whole, strip, width), *([_playing(replay, width)] if replay else [])]
+        # With a line to spare the signs stand above the bars, and else in their place.
+        apart = height > len(below) + 1
+        under = [gap()] * room if apart else strip.bars
+        signs = [
+            SIGNS[mark][0] if mark in SIGNS else cell for mark, cell in zip(strip.marks, under, strict=True)
+        ]
+        bars = list(strip.bars) if apart else signs
+        if replay:
+            bars[strip.column_of(replay.time, silence)] = _CURSOR
+        lines = [[gap(self._margin), *_merged(signs)]] if apart else []
+        lines.append([left, *_merged(bars), muted(f" {_('now')}") if tail else right])
+        return lines + below[max(len(below) - height + len(lines), 0) :]
+
+    def _notes(self, whole: GoalFrame, strip: RunStrip, width: int) -> InkLine:
+        """Where the trouble began, and beside that what the signs mean."""
+        legend = [[sign, muted(f" {_(word)}")] for mark, (sign, word) in SIGNS.items() if mark in strip.marks]
+        legends = [joined(legend[:count], gap(2)) for count in range(len(legend), -1, -1)]
+        trouble = whole.trouble
+        if trouble is None or (began := whole.time_of(trouble)) is None:
+            return [gap(self._margin), *first_that_fits(width - self._margin, *legends)]
+        tone = Tone.MUTED if trouble.resolved else trouble.severity.tone
+        label = [ink(_("first problem") if trouble.resolved else _("trouble began"), tone)]
+        if self._keymap.has_key("trouble"):
+            label += [muted(" ("), ink(self._keymap.label("trouble"), Tone.ACCENT, bold=True), muted(")")]
+        column, pointer = self._margin + strip.column_of(began, 0), Ink("▲", tone)
+        start, line = column, [pointer, gap(), *label]
+        if start + width_of(line) > width:
+            start, line = max(column + 1 - width_of(line), 0), [*label, gap(), pointer]
+        after = width - start - width_of(line)
+        if after >= start:
+            return spread([gap(start), *line], first_that_fits(after - 3, *legends), width)
+        before = first_that_fits(start - 3, *legends)
+        return [*before, gap(start - width_of(before)), *line]
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
         self._dragging = True
@@ -55,9 +91,9 @@ class Timeline(Canvas):
         self.on_mouse_move(event)
 
     def on_mouse_move(self, event: events.MouseEvent) -> None:
-        if self._dragging:
-            column = event.get_content_offset_capture(self).x
-            self.post_message(self.Sought(min(max(column / max(self.size.width - 1, 1), 0), 1)))
+        if self._dragging and self._strip:
+            column = event.get_content_offset_capture(self).x - self._margin
+            self.post_message(self.Sought(self._strip.time_at(column, self._silence)))
 
     def on_mouse_up(self) -> None:
         self._dragging = False
@@ -66,23 +102,16 @@ class Timeline(Canvas):
     on_hide = on_mouse_up
 
 
-def _strips(
-    history: History[Label], end: int, problems: Sequence[int], width: int
-) -> tuple[InkLine, InkLine]:
-    """One run a column, for the marks and for the bars."""
-    slices = list(pairwise(history.edges(history.time_at(0), end, width)))
-    heights = sparkline([stop - start for start, stop in slices])[0].replace(" ", "─")
-    every = history.marks()
-    marks, bars = [], []
-    for (start, stop), height in zip(slices, heights, strict=True):
-        if every.find(Mark.ERROR, start, stop) >= 0:
-            marks.append(_ERROR)
-        else:
-            noted = every.find(Mark.WARNING, start, stop) >= 0 or any(start <= p < stop for p in problems)
-            marks.append(_WARNING if noted else _UNMARKED)
-        latest = map(history.label_at, range(stop - 1, max(stop - _PHASE_SEARCHED, 0) - 1, -1))
-        bars.append(Ink(height, next((label.phase for label in latest if not label.routine), Tone.MUTED)))
-    return marks, bars
+def _ends(whole: GoalFrame, span: tuple[int, int], width: int) -> tuple[Ink, Ink]:
+    history, zone = whole.evidence.history, whole.view.zone
+    if not history.timed:
+        return muted("1 "), muted(f" {len(history):,}")
+    start, end, today = (moment_of(time, zone) for time in (*span, whole.view.as_of.micros))
+    clock = "%H:%M:%S" if span[1] - span[0] < _SHORT_RUN and width >= 60 else "%H:%M"
+    return (
+        muted(start.strftime(f"{clock} " if start.date() == today.date() else f"%m-%d {clock} ")),
+        muted(end.strftime(f" {clock}" if end.date() == start.date() else f" %m-%d {clock}")),
+    )
 
 
 def _merged(columns: InkLine) -> InkLine:
@@ -92,21 +121,12 @@ def _merged(columns: InkLine) -> InkLine:
     ]
 
 
-def _legend(replay: Replay, frame: GoalFrame, width: int) -> InkLine:
-    total, zone = len(replay.history), frame.view.zone
-    if replay.history.timed:
-        left = muted(dated_time(replay.start, zone, seen_from=replay.end if width < 76 else None))
-        right = muted(dated_time(replay.end, zone, seen_from=replay.start))
-    else:
-        left, right = muted("1"), muted(f"{total:,}")
+def _playing(replay: Replay, width: int) -> InkLine:
     state = [
-        ink("playing" if replay.playing else "paused", Tone.ACCENT, bold=True),
+        ink(_("playing") if replay.playing else _("paused"), Tone.ACCENT, bold=True),
         ink(f" {replay.speed:g}x"),
     ]
-    place = muted(f" · event {replay.count:,}/{total:,}")
-    silence = muted(" · skips silences" if replay.skip_silence else " · keeps silences")
-    room = width - width_of([left, right]) - 2
-    middle = first_that_fits(
-        room, [*state, place, *([silence] if replay.history.timed else [])], [*state, place], state
-    )
-    return [left, *fitted([gap((room - width_of(middle)) // 2 + 1), *middle], room + 2), right]
+    place = [DOT, muted(_("event {count:,}/{total:,}").format(count=replay.count, total=len(replay.history)))]
+    silences = [DOT, muted(_("skips silences") if replay.skip_silence else _("keeps silences"))]
+    line = first_that_fits(width, state + place + silences * replay.history.timed, state + place, state)
+    return [gap((width - width_of(line)) // 2), *line]

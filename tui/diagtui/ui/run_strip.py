@@ -1,0 +1,76 @@
+"""The whole run as one line of cells: work, waits, failures, compactions, restarts, and the silence since."""
+
+from collections.abc import Iterator
+from math import isqrt
+
+from diagtui.glyphs import sparkline
+from diagtui.telling import outlook_cell
+from diagtui.ui.frame import GoalFrame
+from diagtui.ui.lines import Ink, InkLine
+from diagtui_core.activity import Outlook
+from diagtui_core.snapshot import Severity, Snapshot, Tone
+from diagtui_core.timeline.history import Mark
+from diagtui_core.timeline.profile import profile
+from diagtui_core.wording.language import N_
+
+SIGNS = {
+    Mark.WARNING: (Ink("×", Tone.WARNING), N_("failure")),
+    Mark.ERROR: (Ink("!", Tone.ERROR, True), N_("error")),
+    Mark.WAIT: (Ink("?", Tone.WARNING, True), N_("asked you")),
+    Mark.COMPACTION: (Ink("◆", Tone.INFO, True), N_("compaction")),
+    Mark.RESTART: (Ink("↑", Tone.INFO, True), N_("restart")),
+}
+_FINDINGS_DRAWN = 100
+_UNSETTLED = (Outlook.STUCK, Outlook.NEEDS_YOU, Outlook.STOPPED, Outlook.WORKING)
+
+
+def silence_in(frame: GoalFrame) -> int:
+    """Since the last event, where that is a part of the story."""
+    snapshot, span = frame.snapshot, frame.subject.span()
+    if not (snapshot and span and frame.evidence.history.timed) or snapshot.ended:
+        return 0
+    told = snapshot.outlook in _UNSETTLED or snapshot.cause
+    return max(frame.view.as_of.micros - span[1], 0) if told else 0
+
+
+class RunStrip:
+    def __init__(self, frame: GoalFrame, span: tuple[int, int], width: int, tail: int) -> None:
+        """The last `tail` cells stand for the silence since the last event, however long that is."""
+        assert frame.snapshot is not None
+        self.start, self.end = span
+        self.width, self._track = width, width - tail
+        slices = profile(frame.subject.histories, self.start, self.end, self._track)
+        self.marks = [piece.mark for piece in slices] + [Mark.NONE] * tail
+        tones = [piece.phase for piece in slices]
+        for column, resolved in self._errors(frame.snapshot, frame):
+            if not resolved:
+                tones[column:] = [Tone.ERROR] * (self._track - column)
+            elif self.marks[column] in (Mark.NONE, Mark.WARNING):
+                self.marks[column] = Mark.ERROR
+        # By the square root, so that one burst does not flatten all the rest.
+        bars = sparkline([isqrt(100 * piece.events) for piece in slices])[0]
+        self.bars: InkLine = [
+            Ink(bar.strip() or ("·" if tone is Tone.MUTED else "─"), tone)
+            for bar, tone in zip(bars, tones, strict=True)
+        ]
+        self.bars += [Ink("─", outlook_cell(frame.snapshot.outlook).tone)] * tail
+
+    def column_of(self, time: int, silence: int) -> int:
+        tail = self.width - self._track
+        if time > self.end and tail and silence:
+            return self._track + min((time - self.end) * tail // silence, tail - 1)
+        return min(max((time - self.start) * self._track // (self.end - self.start + 1), 0), self._track - 1)
+
+    def time_at(self, column: int, silence: int) -> int:
+        """The end of that cell, so that what it shows has happened."""
+        column = min(column, self.width - 1) + 1
+        if column > self._track:
+            return self.end + silence * (column - self._track) // (self.width - self._track)
+        return max(self.start - 1 - (self.start - self.end - 1) * column // self._track, self.start)
+
+    def _errors(self, snapshot: Snapshot, frame: GoalFrame) -> Iterator[tuple[int, bool]]:
+        """Where each began, and whether it is over."""
+        for finding in snapshot.findings[:_FINDINGS_DRAWN]:
+            began = frame.time_of(finding) if finding.severity is Severity.ERROR else None
+            if began is not None and finding.page == "events":
+                yield self.column_of(began, 0), finding.resolved

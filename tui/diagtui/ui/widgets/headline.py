@@ -1,0 +1,159 @@
+"""The first glance: how the agent stands, since when and why, what it is doing, and what it has used."""
+
+from collections.abc import Iterator
+
+from diagtui.telling import outlook_cell, outlook_since, place_told, state_told
+from diagtui.ui.frame import GoalFrame
+from diagtui.ui.lines import Ink, InkLine, at_most, flowed, gap, ink, muted, wrapped
+from diagtui_core.activity import Activity, Liveness, Outlook, RateLimit, State
+from diagtui_core.snapshot import Cell, Snapshot, Tone
+from diagtui_core.wording.language import _, ngettext
+from diagtui_core.wording.text import age, amount, elapsed
+
+_SENTENCE_LINES = 3
+_NEARLY_FULL = 85
+
+
+def badge(cell: Cell) -> Ink:
+    return ink(f" {cell.text.upper()} ", cell.tone, ground="tone")
+
+
+def headline_lines(frame: GoalFrame, width: int, height: int) -> list[InkLine]:
+    """With little room the facts give way, the last first, and then the end of the sentence."""
+    snapshot = frame.snapshot
+    if snapshot is None:
+        return _without_verdict(frame, width)[:height]
+    lead = [badge(outlook_cell(snapshot.outlook)), *_lasted(snapshot, frame), gap(2), _why(snapshot, frame)]
+    lines = at_most(wrapped(lead, width), min(_SENTENCE_LINES, height), width)
+    lines += flowed(_doing(snapshot, frame), width)
+    if snapshot.activity:
+        lines += flowed(_gauges(snapshot.activity, frame), width)
+    if snapshot.activity and not snapshot.activity.live and snapshot.outlook is Outlook.WORKING:
+        lines += wrapped([muted(snapshot.visibility.note)], width)
+    return lines[:height]
+
+
+def _is_timed(frame: GoalFrame) -> bool:
+    """In the replay of a source without times, the as-of time is a stand-in."""
+    return frame.evidence.history.timed or not frame.replaying
+
+
+def _lasted(snapshot: Snapshot, frame: GoalFrame) -> InkLine:
+    since = outlook_since(snapshot)
+    if since is None or snapshot.outlook in (Outlook.WORKING, Outlook.CANNOT_TELL) or not _is_timed(frame):
+        return []
+    said = _("for {time}").format(time=elapsed(frame.view.as_of.micros - since))
+    return [gap(), ink(said, outlook_cell(snapshot.outlook).tone, bold=True)]
+
+
+def _why(snapshot: Snapshot, frame: GoalFrame) -> Ink:
+    activity = snapshot.activity
+    if snapshot.cause:
+        return ink(frame.view.words(snapshot.cause))
+    if activity and snapshot.outlook is Outlook.WORKING:
+        return ink(_state(activity, frame), bold=True)
+    if snapshot.lacks_record and not snapshot.sessions_read:
+        return ink(_("This goal has no ledger, and no session's log is being read."))
+    if activity and activity.since and snapshot.sessions_read and snapshot.outlook is Outlook.IDLE:
+        if not activity.turn:
+            return ink(_("No turn has begun."))
+        said = _("Turn {turn} ended at {time}.")
+        return ink(said.format(turn=activity.turn, time=frame.time_told(activity.since)))
+    return ink(snapshot.visibility.note)
+
+
+def _last_seen(activity: Activity) -> str:
+    return _("last seen {doing}").format(doing=state_told(activity))
+
+
+def _state(activity: Activity, frame: GoalFrame) -> str:
+    if not activity.live:
+        return _last_seen(activity)
+    if not (activity.since and _is_timed(frame)):
+        return state_told(activity)
+    lasted = elapsed(frame.view.as_of.micros - activity.since)
+    return _("{doing} for {time}").format(doing=state_told(activity), time=lasted)
+
+
+def _doing(snapshot: Snapshot, frame: GoalFrame) -> Iterator[InkLine]:
+    activity, as_of = snapshot.activity, frame.view.as_of.micros
+    if activity and activity.state is not State.IDLE:
+        if snapshot.outlook in (Outlook.STOPPED, Outlook.CANNOT_TELL):
+            yield [ink(_last_seen(activity))]
+        elif snapshot.outlook is not Outlook.WORKING:
+            yield [ink(_state(activity, frame))]
+        if retries := activity.retries:
+            said = ngettext("{count:,} retry", "{count:,} retries", retries)
+            yield [ink(said.format(count=retries), Tone.WARNING)]
+    if activity and (activity.state is not State.IDLE or snapshot.cause):
+        yield [ink(place_told(activity))]
+    if activity and (below := len(activity.subagents)):
+        said = ngettext("{count:,} subagent open", "{count:,} subagents open", below)
+        yield [ink(said.format(count=below))]
+    if activity and activity.writer is Liveness.ALIVE:
+        yield [ink(_("process alive"), Tone.OK)]
+    elif activity and activity.writer is Liveness.NOT_VISIBLE:
+        yield [ink(_("no process seen"), Tone.MUTED if activity.state is State.IDLE else Tone.WARNING)]
+    seen = (activity and activity.last_event) or snapshot.last_seen
+    if seen and _is_timed(frame):
+        stale = abs(as_of - seen) >= frame.evidence.options.thresholds.stall_micros
+        worrying = stale and not snapshot.ended and snapshot.outlook not in (Outlook.IDLE, Outlook.WORKING)
+        yield [
+            ink(_("last event {age}").format(age=age(as_of - seen)), Tone.WARNING if worrying else Tone.MUTED)
+        ]
+    elif frame.count and not frame.evidence.history.timed:
+        yield [muted(_("this source records no times"))]
+
+
+def _gauges(activity: Activity, frame: GoalFrame) -> Iterator[InkLine]:
+    if activity.tokens is not None:
+        yield [ink(_("{count} tokens").format(count=amount(activity.tokens)))]
+    if wasted := activity.tokens_in_trouble:
+        yield [ink(_("{count} spent in trouble").format(count=amount(wasted)), Tone.WARNING, bold=True)]
+    if activity.context and activity.context_window:
+        percent = 100 * activity.context // activity.context_window
+        yield [_gauge(_("context {percent}%").format(percent=percent), percent)]
+    elif activity.context:
+        yield [ink(_("context {count}").format(count=amount(activity.context)))]
+    if activity.plan and activity.plan.whole:
+        yield [ink(_("plan {done}/{steps}").format(done=activity.plan.part, steps=activity.plan.whole))]
+    for limit in activity.rate_limits:
+        # Once its window has been reset, a reading says nothing.
+        if limit.resets_at is None or limit.resets_at > frame.view.as_of.micros:
+            yield [_rate_limit(limit, frame)]
+
+
+def _gauge(text: str, percent: float) -> Ink:
+    return ink(text, Tone.WARNING if percent >= _NEARLY_FULL else Tone.PLAIN)
+
+
+def _rate_limit(limit: RateLimit, frame: GoalFrame) -> Ink:
+    window, minutes = "", limit.window_minutes
+    if minutes:
+        size, letter = next(unit for unit in ((1440, "d"), (60, "h"), (1, "m")) if minutes % unit[0] == 0)
+        window = f"{minutes // size}{letter}"
+    resets = (
+        frame.time_told(limit.resets_at) if limit.resets_at and limit.used_percent >= _NEARLY_FULL else ""
+    )
+    said = _("{window} limit {percent:.0f}% until {time}") if resets else _("{window} limit {percent:.0f}%")
+    return _gauge(
+        said.format(window=window, percent=limit.used_percent, time=resets).strip(), limit.used_percent
+    )
+
+
+def _without_verdict(frame: GoalFrame, width: int) -> list[InkLine]:
+    if not frame.loading:
+        return wrapped([badge(outlook_cell(Outlook.CANNOT_TELL)), gap(2), ink(frame.why_no_verdict)], width)
+    count = len(frame.evidence.history)
+    said = ngettext(
+        "{count:,} event read. No verdict before the end.",
+        "{count:,} events read. No verdict before the end.",
+        count,
+    )
+    track = max(min(width - 5, 60), 0)
+    done = round(track * (frame.progress or 0))
+    share = "" if frame.progress is None else f" {frame.progress:.0%}"
+    return [
+        *wrapped([badge(Cell(_("loading"), Tone.MUTED)), gap(2), ink(said.format(count=count))], width),
+        [Ink("━" * done, Tone.ACCENT), Ink("─" * (track - done), Tone.MUTED), muted(share)],
+    ]

@@ -1,0 +1,74 @@
+"""The record's own word, under its author's name: stage, integrity, counts and signals."""
+
+from collections.abc import Iterator
+
+from diagtui.telling import count_name, count_told
+from diagtui.ui.lines import InkLine, at_most, flowed, ink, muted
+from diagtui_core.snapshot import Badge, Integrity, Snapshot, Tone
+from diagtui_core.wording.language import _, ngettext
+from diagtui_core.wording.text import age
+
+
+def record_title(snapshot: Snapshot, as_of: int) -> str:
+    if snapshot.authority is None:
+        return _("The session's log")
+    author = _(snapshot.authority)
+    if _behind(snapshot) and snapshot.last_seen:
+        return _("According to {author}, {age}").format(author=author, age=age(as_of - snapshot.last_seen))
+    return _("According to {author}").format(author=author)
+
+
+def record_scope(snapshot: Snapshot, *, replaying: bool) -> str:
+    """Why its figures may differ from the headline's."""
+    if snapshot.lacks_record:
+        return ""
+    behind = _behind(snapshot)
+    lag = ngettext("{count:,} line behind the log", "{count:,} lines behind the log", behind)
+    notes = (
+        lag.format(count=behind) if behind else "",
+        _("integrity is of the whole file") if replaying else "",
+        _("all sessions together") if snapshot.session_count > 1 else "",
+    )
+    return " · ".join(filter(None, notes))
+
+
+def _behind(snapshot: Snapshot) -> int:
+    return snapshot.lag.events if snapshot.lag else 0
+
+
+def record_lines(snapshot: Snapshot, width: int, height: int) -> list[InkLine]:
+    """With little room the notes give way before any figure does."""
+    lines = flowed(_parts(snapshot, with_notes=True), width)
+    if len(lines) > height:
+        lines = flowed(_parts(snapshot, with_notes=False), width)
+    return at_most(lines, height, width)
+
+
+def _parts(snapshot: Snapshot, *, with_notes: bool) -> Iterator[InkLine]:
+    def told(label: str, badge: Badge | Integrity) -> InkLine:
+        note = [muted(f" ({badge.note})")] if with_notes and badge.note else []
+        return [muted(f"{label} " if label else ""), ink(badge.word, badge.tone, bold=True), *note]
+
+    stage, integrity = snapshot.stage, snapshot.integrity
+    if snapshot.lacks_record:
+        yield [ink(_("no ledger"), bold=True)]
+        said = _("without one it reports stage {stage}, integrity {integrity}")
+        yield [muted(said.format(stage=stage.word, integrity=integrity.word) if with_notes else "")]
+        return
+    # With no contract behind it, a stage would only repeat the headline.
+    if snapshot.authority:
+        yield told(_("stage"), stage)
+    yield told(_("integrity"), integrity)
+    failed = snapshot.activity.failed_calls if snapshot.activity else 0
+    for label, value in snapshot.counts:
+        part = told(count_name(label), Badge(count_told(value), Tone.PLAIN))
+        if failed and label == snapshot.omits_failed_calls:
+            said = ngettext(
+                "not counting {count:,} failed call", "not counting {count:,} failed calls", failed
+            )
+            part.append(muted(f" ({said.format(count=failed)})"))
+        yield part
+    for signal in snapshot.signals or ():
+        yield told(_("signal"), signal)
+    if snapshot.signals == ():
+        yield [muted(_("no signal"))]
