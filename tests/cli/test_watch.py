@@ -334,3 +334,32 @@ def test_sessions_that_consent_brings_to_light_are_no_news(watched, monkeypatch)
     assert watch.first == []
     watch.request.logs.agents = True
     assert [line["change"] for line in watch.lines()] == ["started"] * 3
+
+
+def test_a_session_that_is_bound_later_brings_no_problem_twice(watched, home):
+    row = row_named("codex/goal-two-threads-hung-tool")
+    shutil.copytree(home_of(row), home, dirs_exist_ok=True)
+    (registry,) = (home / ".loopx").glob("registry*.json")
+    bound = registry.read_text()
+    registry.write_text(bound.replace(row["session_id"], "another"))
+    watch = watched("--agents", "--since", "99999d", now=_after(row))
+    (alone,) = (line for line in watch.first if line["subject"] == row["session_id"])
+    assert [finding["code"] for finding in alone["findings"]] == ["tool_stalled"]
+    registry.write_text(bound)
+    assert watch.news(2) + watch.news(2) + watch.news(3) == [
+        "resolved log_not_found",
+        "activity tool_running",
+    ]
+
+
+@pytest.mark.parametrize("name", ["codex/reverted", "codex/subagents-healthy", "claude/subagent-healthy"])
+def test_a_session_s_further_files_start_no_other_subject(watched, home, name):
+    row = row_named(name)
+    first, *others = sorted(home_of(row).rglob("*.jsonl"), key=lambda log: (len(log.parts), log.name))
+    shutil.copytree(home_of(row), home, dirs_exist_ok=True, ignore=lambda *_: [log.name for log in others])
+    watch = watched("--agents", "--since", "99999d", now=_after(row))
+    for log in others:
+        shutil.copy(log, home / log.relative_to(home_of(row)))
+    told = watch.first + watch.lines(2) + watch.lines(11)
+    assert [line["subject"] for line in told if line["change"] == "started"] == [row["session_id"]]
+    assert len(watch.watch.board.subjects[0].readings) == len([first, *others])

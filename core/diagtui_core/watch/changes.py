@@ -61,6 +61,10 @@ class Story:
         self.standing = standing
         self._open = _by_strand(finding for finding in standing.findings if finding.is_open_problem)
 
+    def take_over(self, other: "Story") -> None:
+        """A session has become part of this goal, and its open problems were told under its own name."""
+        self._open |= other._open
+
     def is_ahead_of(self, standing: Standing) -> bool:
         """Events have gone, and none has come: the file may be halfway through a rotation."""
         told = self.standing

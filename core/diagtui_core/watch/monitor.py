@@ -91,6 +91,10 @@ class Monitor:
         elif loading or waits:
             pass
         elif story:
+            if joined := standing.states.keys() - story.standing.states.keys():
+                for other in (*self._left.values(), *self.stories.values()):
+                    if other.name in joined:
+                        story.take_over(other)
             return story.go_on(standing)
         else:
             # A rotated copy brings the problems of its original.

@@ -48,10 +48,8 @@ class Shelf:
     def _index(self) -> None:
         before, self._named, logs = self._named, {}, defaultdict(list)
         for file in self._tree.files():
-            path, session = self._named[file] = before.get(file) or (
-                Path(file),
-                self.host.session_of(Path(file)),
-            )
+            named = before.get(file) or (path := Path(file), self.host.session_of(path))
+            path, session = self._named[file] = named
             if session:
                 logs[session].append(path)
         self._logs, self._other_names = dict(logs), {}
