@@ -20,14 +20,17 @@ class Shot(NamedTuple):
 
 
 SHOTS = {
-    "overview": Shot(48, size=(150, 42)),
-    "small": Shot(16, size=(80, 24), theme="light"),
-    "goals": Shot(48, ("escape",), (150, 16)),
-    "events": Shot(48, ("e",), (150, 28)),
-    "turns": Shot(48, ("3", "k")),
-    "replay": Shot(48, ("r", "g", "e", "e", "e", "e")),
-    "observation": Shot(48, ("escape", "slash", *"observation", "enter", "enter", "3", "E")),
-    "stream": Shot(48, ("escape", "slash", *"stream", "enter", "enter")),
+    "overview": Shot(40),
+    "small": Shot(12, size=(80, 24), theme="light"),
+    "goals": Shot(40, ("escape",), (130, 17)),
+    "ledger": Shot(40, ("escape", "slash", *"upgrade", "enter", "enter"), (150, 34)),
+    "events": Shot(40, ("enter",), (150, 28)),
+    "turns": Shot(40, ("3",)),
+    "usage": Shot(40, ("6",), (110, 34)),
+    "replay": Shot(40, ("w", "E")),
+    "compare": Shot(40, ("escape", "g", "m", "j", "c")),
+    "observation": Shot(40, ("escape", "slash", *"observation", "enter", "enter", "3", "E")),
+    "stream": Shot(40, ("escape", "slash", *"stream", "enter", "enter")),
 }
 
 
@@ -37,7 +40,9 @@ async def take(shot: Shot) -> str:
         for _ in range(shot.seconds // _STEP_SECONDS):
             app.wall.advance(_STEP_SECONDS)
             await settle(pilot)
-        app.clear_notifications()
+        app.toasts.waiting.clear()
+        # Seen from another time, the one on show has run out.
+        app.toasts.current(0)
         await press(pilot, *shot.keys)
         return app.export_screenshot(simplify=True)
 

@@ -50,6 +50,33 @@ def test_a_log_that_another_process_writes_changes_the_headline(tmp_path):
         assert b"PRIVATE" not in terminal.output
 
 
+@pytest.mark.parametrize(
+    ("setting", "flags", "in_tmux", "sent"),
+    [
+        ("", [], False, None),
+        ("notify = true", ["--no-notify"], False, None),
+        ("", ["--notify"], False, b"\x1b]9;diagtui: turn_failed in goal-a: "),
+        ('notify = "osc777"', [], True, b"\x1bPtmux;\x1b\x1b]777;notify;diagtui;turn_failed in goal-a: "),
+    ],
+)
+def test_the_desktop_is_told_only_when_asked(tmp_path, monkeypatch, setting, flags, in_tmux, sent):
+    monkeypatch.delenv("TMUX", raising=False)
+    if in_tmux:
+        monkeypatch.setenv("TMUX", "set")
+    (tmp_path / "config.toml").write_text(setting)
+    agent = worked(1)
+    path = store(tmp_path, written(agent))
+    work_a_turn(agent, "error")
+    with Terminal(DIAGTUI, path, "--config", tmp_path / "config.toml", *flags) as terminal:
+        terminal.wait_for("turns 1/1")
+        append_from_another_process(path, agent.ledger[-1][1])
+        terminal.wait_for("STOPPED")
+        terminal.type("q")
+        assert terminal.exit_code() == 0
+    assert terminal.output.count(b"]9;") + terminal.output.count(b"]777;") == bool(sent)
+    assert (sent or b"") in terminal.output
+
+
 def test_a_pipe_is_read_while_the_keyboard_works():
     reading_end, writing_end = os.pipe()
     with Terminal(DIAGTUI, "-", stdin=reading_end) as terminal, os.fdopen(writing_end, "wb", 0) as pipe:

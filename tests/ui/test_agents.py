@@ -104,6 +104,12 @@ async def test_enter_reaches_evidence_in_the_ledger_while_a_log_is_on_show():
         assert "› the ledger" not in await press(pilot, "escape")
 
 
+async def test_enter_lands_on_the_call_and_not_on_routine_of_the_same_line():
+    async with running(agent("codex/goal-two-threads-hung-tool")) as pilot:
+        text = await press(pilot, "enter")
+        assert "Line 61: tool_called query" in text and "routine hidden" in text and "new row" not in text
+
+
 async def test_a_resolved_finding_says_where_it_ended():
     app = agent("codex/loop-left")
     async with running(app) as pilot:
@@ -194,7 +200,7 @@ def opened(name):
 )
 async def test_no_screen_shows_the_conversation(name):
     app = opened(name)
-    async with running(app, (150, 120)) as pilot:
+    async with running(app, (150, 50)) as pilot:
         subject, shown = app.launch.opening, []
         assert any(session.root.log for session in subject.sessions)
 

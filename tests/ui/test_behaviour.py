@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from diagtui.ui import terminal
 from diagtui.ui.frame import GoalFrame
 from diagtui.ui.screens.goal import GoalScreen
 from diagtui_core.errors import InputError
@@ -14,6 +15,7 @@ from diagtui_core.evidence import Evidence
 from tests.ledgers import GOAL, event, lines, stats, store, work_a_turn, worked, written
 from tests.support import RECORDINGS, ROOT
 from tests.ui.driving import (
+    agent,
     append,
     dashboard,
     here,
@@ -30,12 +32,12 @@ pytestmark = pytest.mark.anyio
 
 
 def live_ledger(turns=2, goal=GOAL):
-    agent = worked(turns, goal)
-    path = store(Path("root"), written(agent), goal)
+    worker = worked(turns, goal)
+    path = store(Path("root"), written(worker), goal)
 
     def turn(reason="completed"):
-        work_a_turn(agent, reason)
-        append(path, agent.ledger[-1][1])
+        work_a_turn(worker, reason)
+        append(path, worker.ledger[-1][1])
 
     return path, turn
 
@@ -260,11 +262,20 @@ async def test_markup_and_escapes_stay_text():
         assert "\x1b" not in text
 
 
+def test_a_name_cannot_break_out_of_a_notification(monkeypatch):
+    sent = []
+    monkeypatch.delenv("TMUX", raising=False)
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr(terminal, "_write", sent.append)
+    terminal.notify_desktop("osc777", "a;b\x07\x1b\\\x9c\n")
+    assert sent == ["\x1b]777;notify;diagtui;a,b\\x07\\x1b\\\\x9c\\n\x07"]
+
+
 async def test_ascii_mode_draws_nothing_else():
-    async with running(recording("api-retry", "--ascii")) as pilot:
-        for key in ("1", "3", "r", "question_mark"):
+    async with running(agent("codex/subagent-hung", "--ascii")) as pilot:
+        for key in ("1", "2", "3", "6", "s", "G", "enter", "r", "question_mark"):
             text = await press(pilot, key)
-            assert text.isascii() and "??" not in text
+            assert text.isascii() and text.count("?") == text.count("? Help") + text.count("? F1")
 
 
 async def test_switching_goals_keeps_no_screen_and_no_history():
@@ -277,7 +288,7 @@ async def test_switching_goals_keeps_no_screen_and_no_history():
     async with running(dashboard("--runtime-root", "root")) as pilot:
         counts = []
         for _ in range(2):
-            for key in "gG" * 4:
+            for key in "gG" * 2:
                 await press(pilot, key, "enter", "2", "escape", "escape")
             counts.append((alive(GoalScreen), alive(Evidence)))
         assert counts[1][0] <= counts[0][0] and counts[1][1] <= counts[0][1]

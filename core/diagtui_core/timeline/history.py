@@ -4,7 +4,7 @@ from array import array
 from bisect import bisect_left, bisect_right
 from collections import deque
 from enum import IntEnum
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import Generic, Protocol, TypeVar
 
 from msgspec import Struct
@@ -170,6 +170,12 @@ class History(Generic[LabelT_co]):
     def position_at(self, line: int, time: int | None) -> int:
         """The first event of that line; failing that, the first one after it."""
         return bisect_left(self.lines, line)
+
+    def most_telling(self, position: int) -> int:
+        """A line can hold several events. From this one on, the first of them that is not routine."""
+        later = range(position, len(self))
+        same_line = takewhile(lambda other: self.lines[other] == self.lines[position], later)
+        return next((other for other in same_line if not self.label_at(other).routine), position)
 
     def marks(self) -> bytearray:
         """One `Mark` per event, so that the next of a kind is a byte search away."""

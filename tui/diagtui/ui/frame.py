@@ -52,8 +52,9 @@ class GoalFrame:
         line = self.subject.line_of(finding) if self.subject.evidence is self.evidence else None
         if line is None or (finding.time is None and finding.page != "events"):
             return None
-        position = self.evidence.history.position_at(line, finding.time)
-        return position if position < len(self.evidence.history) else None
+        history = self.evidence.history
+        position = history.position_at(line, finding.time)
+        return history.most_telling(position) if position < len(history) else None
 
     def time_of(self, finding: Finding) -> int | None:
         """On the history's own scale, which for a source without times is one of stand-ins."""

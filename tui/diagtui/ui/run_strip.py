@@ -49,6 +49,8 @@ class RunStrip:
                 self.marks[column] = Mark.ERROR
         # By the square root, so that one burst does not flatten all the rest.
         bars = sparkline([isqrt(100 * piece.events) for piece in slices])[0]
+        if not frame.evidence.history.timed:
+            bars = "━" * self._track
         self.bars: InkLine = [
             Ink(bar.strip() or ("·" if tone is Tone.MUTED else "─"), tone)
             for bar, tone in zip(bars, tones, strict=True)

@@ -211,7 +211,7 @@ class GoalScreen(ReplayingScreen):
                 self._enter(RECORD)
                 self._return_to = [before]
             self.open_tab(1)
-            self._events.reveal_position(position)
+            self._events.reveal_position(reading.evidence.history.most_telling(position))
         return position is not None
 
     def action_explain(self) -> None:

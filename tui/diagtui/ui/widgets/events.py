@@ -62,7 +62,7 @@ class EventsPage(TablePage):
         cursor = None if self._wanted is None else selection.count_before(self._wanted)
         if self._wanted is not None and (selection.scanned > self._wanted or not indexing):
             self._wanted = None
-        self.rows.show_table(table, cursor, recount=indexing or before is not selection)
+        self.rows.show_table(table, cursor, recount=indexing or before is not selection or cursor is not None)
         self.rows.caption(
             _("Events matching {words}").format(words=self.filter_text)
             if self.filter_text

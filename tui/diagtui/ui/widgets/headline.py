@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from diagtui.telling import outlook_cell, outlook_since, place_told, state_told
+from diagtui.telling import outlook_cell, outlook_since, place_told, short_name, state_told
 from diagtui.ui.frame import GoalFrame
 from diagtui.ui.lines import Ink, InkLine, at_most, flowed, gap, ink, muted, wrapped
 from diagtui_core.activity import Activity, Liveness, Outlook, RateLimit, State
@@ -77,6 +77,8 @@ def _state(activity: Activity, frame: GoalFrame) -> str:
 
 def _doing(snapshot: Snapshot, frame: GoalFrame) -> Iterator[InkLine]:
     activity, as_of = snapshot.activity, frame.view.as_of.micros
+    if activity and activity.agent and snapshot.session_count > 1 and not frame.subject.picked:
+        yield [ink(short_name(activity.agent), Tone.INFO)]
     if activity and activity.state is not State.IDLE:
         if snapshot.outlook in (Outlook.STOPPED, Outlook.CANNOT_TELL):
             yield [ink(_last_seen(activity))]

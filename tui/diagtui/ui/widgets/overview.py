@@ -146,12 +146,12 @@ class Overview(Page):
             *((recent, 4), (meaning, 8), (strip, 4 if room > 24 else 0), (sessions, 10), (findings, _ALL)),
             *((meaning, 14), (preview, 5), (preview, _ALL), (meaning, _ALL), (recent, _ALL)),
         )
+        least: dict[Widget, int] = {strip: 1, sessions: _BORDER + 2, preview: _BORDER + 2}
         heights: Counter[Widget] = Counter()
         panel: Widget
         for panel, most in servings:
             more = min(min(most, wants[panel]) - heights[panel], room)
-            # A panel that would be all border is left out, as is a list of one session.
-            if more > 0 and (panel is strip or heights[panel] + more > _BORDER + (panel is sessions)):
+            if more > 0 and heights[panel] + more >= least.get(panel, _BORDER + 1):
                 heights[panel] += more
                 room -= more
         heights[findings] += room
