@@ -155,9 +155,10 @@ def test_a_stop_without_warning_is_followed_by_a_full_redraw():
     with in_a_shell('"$0" "$1"; echo halted; read _; fg') as (terminal, job):
         os.killpg(job, signal.SIGSTOP)
         terminal.read_until(lambda: b"halted" in terminal.output)
-        terminal.forget()
         terminal.type("\n")
-        terminal.wait_for("stage disposed")
+        # A frame that was under way at the stop comes first, and keys count only from here on.
+        terminal.read_until(lambda: terminal.output.count(b"?1049h") == 2)
+        terminal.read_until(lambda: b"disposed" in terminal.output.rpartition(b"?1049h")[2])
         ends(terminal, "q")
 
 
