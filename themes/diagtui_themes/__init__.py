@@ -5,6 +5,8 @@ import tomllib
 from pathlib import Path
 from typing import NamedTuple
 
+from diagtui_core.wording.language import _
+
 BUILT_IN = ("dark", "light", "high-contrast", "colorblind")
 MEANINGS = (
     *("background", "surface", "border", "selection", "text", "muted"),
@@ -35,7 +37,8 @@ def load_themes(user_folder: Path | None = None) -> Library:
             if path.is_file():
                 library.themes[path.stem] = _read(path, built_in)
         except (OSError, ValueError, RecursionError) as error:
-            library.problems[path.stem] = f"theme {path}: {getattr(error, 'strerror', error)}"
+            cause = getattr(error, "strerror", error)
+            library.problems[path.stem] = _("theme {path}: {cause}").format(path=path, cause=cause)
     return library
 
 
@@ -44,13 +47,14 @@ def _read(path: Path, built_in: dict[str, Theme]) -> Theme:
     content = tomllib.loads(path.read_text("utf-8-sig"))
     dark, colors = content.get("dark", True), content.get("colors")
     if not isinstance(dark, bool):
-        raise ValueError("dark must be true or false")
+        raise ValueError(_("dark must be true or false"))
     if not isinstance(colors, dict):
-        raise ValueError("it needs a [colors] table")
+        raise ValueError(_("it needs a [colors] table"))
     for meaning, color in colors.items():
         if meaning not in MEANINGS:
-            raise ValueError(f"colors.{meaning} is not one of {', '.join(MEANINGS)}")
+            said = _("colors.{meaning} is not one of {known}")
+            raise ValueError(said.format(meaning=meaning, known=", ".join(MEANINGS)))
         if not isinstance(color, str) or not _COLOR.fullmatch(color):
-            raise ValueError(f'colors.{meaning} must look like "#1a2b3c"')
+            raise ValueError(_('colors.{meaning} must look like "#1a2b3c"').format(meaning=meaning))
     inherited = built_in["dark" if dark else "light"].colors if built_in else {}
     return Theme(path.stem, dark, inherited | colors)

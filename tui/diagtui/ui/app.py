@@ -103,10 +103,10 @@ class Dashboard(TerminalApp, inherit_bindings=False):
         """The worst state of all that is watched, whichever goal is on show."""
         as_of = self.launch.clock.as_of().micros
         row = min(self.monitor.standings.values(), key=lambda row: row.attention(as_of), default=None)
-        if row is None or row.snapshot is None:
+        if row is None or row.condition == "loading":
             return "diagtui"
         said = f"{outlook_word(row.outlook)} · {short_name(row.name)}"
-        if worst := row.snapshot.worst_open:
+        if worst := row.snapshot.worst_open if row.snapshot else row.worst_open:
             said = f"{worst.severity.mark} {said}: {worst.code}"
         return f"{said} - diagtui"
 

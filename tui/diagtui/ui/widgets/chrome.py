@@ -26,9 +26,9 @@ from diagtui.ui.toasts import Toast
 from diagtui.ui.widgets.canvas import ActionAsked, Canvas
 from diagtui_core.instants import clock_time, dated_time, zone_label
 from diagtui_core.snapshot import Cell, Tone
-from diagtui_core.wording.language import _
+from diagtui_core.wording.language import N_, _
 
-_MODE_TONES = {"LIVE": Tone.OK, "PAUSED": Tone.WARNING, "REPLAY": Tone.ACCENT}
+_MODE_TONES = {N_("LIVE"): Tone.OK, N_("FIXED"): Tone.INFO, "PAUSED": Tone.WARNING, "REPLAY": Tone.ACCENT}
 
 
 def title_line(names: Sequence[str], mode: str, as_of: int | str, zone: tzinfo | None, width: int) -> InkLine:

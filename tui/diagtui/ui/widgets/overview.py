@@ -128,11 +128,17 @@ class Overview(Page):
         now, strip, record, findings = self._now, self.timeline, self._record, self.rows
         sessions, recent, meaning, preview = self._sessions, self._recent, self._meaning, self._preview
         has_run = frame.replaying or (snapshot is not None and frame.subject.span() is not None)
-        record_needs = len(record_lines(snapshot, width - _BORDER - _PADDING, _ALL)) if snapshot else 0
+        # With its notes, and without.
+        record_needs, record_least = (
+            len(record_lines(snapshot, width - _BORDER - _PADDING, _ALL, with_notes=notes)) + _BORDER
+            if snapshot
+            else 0
+            for notes in (True, False)
+        )
         wants: dict[Widget, int] = {
             now: self._now_height + _BORDER,
             strip: (3 + frame.replaying) * has_run,
-            record: record_needs and record_needs + _BORDER,
+            record: record_needs,
             findings: findings.height_needed((width // 2 if wide else width) - _BORDER, room) + _BORDER,
             sessions: len(self._present) + _BORDER if len(self._present) > 1 else 0,
             recent: 0 if wide else _ALL,
@@ -141,7 +147,8 @@ class Overview(Page):
         }
         servings = (
             *((now, 3), (findings, 3), (now, 4), (record, 3), (strip, 1 + frame.replaying), (now, 5)),
-            *((record, 4), (findings, 4), (now, 6), (strip, 2 + frame.replaying), (now, 7), (record, 5)),
+            *((record, min(record_least, 4)), (findings, 4), (now, 6), (strip, 2 + frame.replaying)),
+            *((now, 7), (record, record_least)),
             *((findings, 7), (now, _ALL), (record, _ALL), (sessions, 4), (sessions, 6), (findings, 10)),
             *((recent, 4), (meaning, 8), (strip, 4 if room > 24 else 0), (sessions, 10), (findings, _ALL)),
             *((meaning, 14), (preview, 5), (preview, _ALL), (meaning, _ALL), (recent, _ALL)),

@@ -36,11 +36,11 @@ def _behind(snapshot: Snapshot) -> int:
     return snapshot.lag.events if snapshot.lag else 0
 
 
-def record_lines(snapshot: Snapshot, width: int, height: int) -> list[InkLine]:
+def record_lines(snapshot: Snapshot, width: int, height: int, *, with_notes: bool = True) -> list[InkLine]:
     """With little room the notes give way before any figure does."""
-    lines = flowed(_parts(snapshot, with_notes=True), width)
-    if len(lines) > height:
-        lines = flowed(_parts(snapshot, with_notes=False), width)
+    lines = flowed(_parts(snapshot, with_notes=with_notes), width)
+    if with_notes and len(lines) > height:
+        return record_lines(snapshot, width, height, with_notes=False)
     return at_most(lines, height, width)
 
 
