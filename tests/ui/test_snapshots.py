@@ -31,6 +31,8 @@ def looks_right(snap_compare):
 
 def died():
     """Its lock file is there, and nobody holds it."""
+    if not Path("/proc/locks").exists():
+        pytest.skip("a writer is looked for in /proc")
     app = agent("codex/long-build")
     locks = Path(".codex/thread-writer-locks")
     locks.mkdir(exist_ok=True)
