@@ -4,6 +4,7 @@ import pickle
 
 import pytest
 
+from diagtui_core.activity import Liveness
 from diagtui_core.agent import acts
 from diagtui_core.agent.acts import Ending, Outcome, Role
 from diagtui_core.agent.parsing import command_role, result_digest
@@ -47,7 +48,7 @@ HEALTHY = {
     "polling": (50, lambda actor: actor.run("poll", "nothing new", role=Role.WAIT)),
     "a command whose answer keeps changing": (50, lambda actor: actor.run("progress")),
     "a linter that stays quiet beside changing tests": (40, edit, lambda actor: actor.run("test"), same),
-    "the same file read again between new commands": (40, lambda actor: actor.read("notes"), fresh),
+    "the same file read again between new commands": (40, lambda actor: actor.read("notes"), fresh, fresh),
     "missing files in one batch": (1, batch(12, result="no such file", failed=True)),
     "one call many times in one batch": (1, batch(12, arguments="file", result="text")),
     "three tries for each prompt": (10, same, same, same, Actor.finish, Actor.prompt),
@@ -61,6 +62,7 @@ STUCK = {
         3,
         *(lambda a, n=n: a.read(n) for n in range(1, 10)),
     ),
+    "one call, with ever new commands between": ("tool_loop", 12, fresh, same),
     "one failure, with edits between": ("failing_streak", 6, edit, red),
     "ever new failures of one command": ("failing_streak", 8, edit, fresh, newly_red),
     "one error from ever new commands": (
@@ -254,3 +256,10 @@ def test_a_call_that_yields_is_judged_by_how_its_work_ends(failed, told):
         actor.do(acts.CallEnded, key, Outcome.YIELDED)
         actor.run("poll", "nothing new", role=Role.WAIT).end(key, attempt, failed)
     assert actor.told() == told
+
+
+def test_a_background_job_is_work_only_while_something_shows_that_it_may_run():
+    actor = Actor().run().do(acts.JobStarted, 1).finish()
+    verdicts = (actor.verdict(299), actor.verdict(9000, writer=Liveness.ALIVE), actor.verdict(300))
+    assert [verdict.outlook for verdict in verdicts] == ["working", "working", "cannot_tell"]
+    assert (actor.told(9000), actor.do(acts.JobEnded, 1).verdict(9000).outlook) == ([], "idle")

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from diagtui_core.activity import Activity, Outlook, State
 from diagtui_core.agent.doing import activity_of
 from diagtui_core.agent.family import Agent, Due, Moment
-from diagtui_core.agent.rules import RULES, endings, stall
+from diagtui_core.agent.rules import RULES, endings, jobs, stall
 from diagtui_core.agent.rules.rule import finding_of
 from diagtui_core.snapshot import Finding, Severity, Snapshot, in_reading_order, worst_open
 from diagtui_core.wording.phrases import phrase
@@ -103,7 +103,8 @@ def _outlook(agent: Agent, activity: Activity, findings: list[Finding]) -> tuple
         if outlook := _SAYS[finding.code][at_rest]:
             return outlook, finding
     if not at_rest:
-        return Outlook.WORKING, None
+        unseen = next((finding for finding in findings if finding.code == jobs.CODE), None)
+        return Outlook.CANNOT_TELL if unseen else Outlook.WORKING, unseen
     # A record that is written when a turn ends looks the same whether or not the next has begun.
     return Outlook.IDLE if agent.track.knows.live or agent.track.closed else Outlook.CANNOT_TELL, None
 

@@ -5,6 +5,7 @@ from diagtui_core.agent.rules import (
     compaction,
     damage,
     endings,
+    jobs,
     retries,
     ruts,
     spin,
@@ -28,5 +29,6 @@ RULES = tuple(
         tool_errors,
         clock,
         damage,
+        jobs,
     )
 )

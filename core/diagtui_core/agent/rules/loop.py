@@ -38,6 +38,7 @@ def detect(recent: Recent, tried: Try, key: int, thresholds: Thresholds) -> Hit 
             return Hit(CODE, began, steps, call.tool, key, frozenset({key}), case)
     if not call.digest:
         return None
+    repeats = max(thresholds.loop_repeats, least)
     # Most calls are new, and can be in no cycle.
     if (made := recent.calls.count(call.digest)) > 1:
         rounds, tries = max(thresholds.loop_rounds, least), max(thresholds.loop_tries, least)
@@ -45,7 +46,9 @@ def detect(recent: Recent, tried: Try, key: int, thresholds: Thresholds) -> Hit 
             return hit
         if made >= tries and (hit := _tries_in_vain(recent, tried, tries)):
             return hit
-    return _nothing_new(recent, max(thresholds.loop_repeats, least)) if tried.repeat else None
+        if made >= repeats and (hit := _over_and_over(recent, tried, repeats)):
+            return hit
+    return _nothing_new(recent, repeats) if tried.repeat else None
 
 
 def _tries_in_vain(recent: Recent, tried: Try, needed: int) -> Hit | None:
@@ -64,6 +67,14 @@ def _tries_in_vain(recent: Recent, tried: Try, needed: int) -> Hit | None:
         return None
     members = frozenset(earlier.outcome for earlier in tries[:needed])
     return Hit(CODE, tries[needed - 1].call.began, needed, tried.call.tool, 0, members, "tries")
+
+
+def _over_and_over(recent: Recent, tried: Try, needed: int) -> Hit | None:
+    """One call, always with the same result, makes up much of the latest work, whatever the rest is."""
+    same = [earlier.call for earlier in recent.tries if earlier.outcome == tried.outcome]
+    if len(same) < recent.calls.count(tried.call.digest) or len({call.batch for call in same}) < needed:
+        return None
+    return Hit(CODE, same[0].began, len(same), tried.call.tool, tried.outcome, frozenset({tried.outcome}))
 
 
 def _nothing_new(recent: Recent, needed: int) -> Hit | None:
