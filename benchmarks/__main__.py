@@ -6,7 +6,22 @@ import traceback
 from collections.abc import Callable, Iterable
 from time import perf_counter
 
-from benchmarks import append, cold, disorder, flood, goals, idle, keys, replay, scale, startup, switching
+from benchmarks import (
+    agents,
+    append,
+    cold,
+    disorder,
+    flood,
+    goals,
+    hosts,
+    idle,
+    keys,
+    replay,
+    scale,
+    startup,
+    switching,
+    watch,
+)
 from benchmarks.report import Row, machine, progress, table
 from benchmarks.sizes import FULL, QUICK, Sizes
 
@@ -14,6 +29,8 @@ MEASURES: dict[str, Callable[[Sizes], Iterable[Row]]] = {
     "cold": cold.measure,
     "scale": scale.measure_ledgers,
     "formats": scale.measure_other_formats,
+    "hosts": hosts.measure,
+    "usage": hosts.measure_usage_tab,
     "append": append.measure,
     "startup": startup.measure,
     "keys": keys.measure,
@@ -23,6 +40,9 @@ MEASURES: dict[str, Callable[[Sizes], Iterable[Row]]] = {
     "replay": replay.measure,
     "goals": goals.measure,
     "switching": switching.measure,
+    "agents": agents.measure,
+    "line": agents.measure_line,
+    "watch": watch.measure,
 }
 
 

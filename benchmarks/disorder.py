@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from math import log
 
 from benchmarks import ledgers
-from benchmarks.processes import compare_on_ledgers, growth
+from benchmarks.processes import compare_on_ledgers, growth, time_and_memory
 from benchmarks.report import Row, megabytes
 from benchmarks.sizes import Sizes
 
@@ -22,6 +22,14 @@ def measure(sizes: Sizes) -> Iterator[Row]:
             f"≤ {_MOST_SLOWDOWN}x",
             two.seconds <= _MOST_SLOWDOWN * one.seconds,
         )
+
+    crowded = ledgers.of_many_sessions(few * 1_920 // 100_000, 2)
+    one, all_of_them = compare_on_ledgers(sizes.long_runs, "explain", ledgers.in_order(few), crowded)
+    yield Row(
+        f"`explain`, {len(crowded.writers):,} sessions interleaved, {crowded.events:,} events",
+        time_and_memory(all_of_them),
+        f"one session of {few:,} events {time_and_memory(one)}",
+    )
 
     n_log_n = many * log(many) / (few * log(few))
     before, after = compare_on_ledgers(

@@ -14,7 +14,7 @@ _LONGEST_LAG = 1.0
 
 
 def measure(sizes: Sizes) -> Iterator[Row]:
-    with ledgers.growing(sizes.small) as ledger:
+    with ledgers.growing(ledgers.in_order(sizes.small)) as ledger:
         writer, at_first = ledger.writers[0], ledger.events
         with screens.loaded_dashboard(ledger) as terminal, ledger.path.open("ab", 0) as file:
             # Made beforehand, so that generating takes no processor from the dashboard.

@@ -10,10 +10,7 @@ from benchmarks.terminal import Terminal
 
 GOALS, EVENTS = 200, 500
 _LIMIT = 2.0
-# The title counts the goals that are loading, for as long as there is one.
-_LISTED = f" {GOALS} watched · "
-LOADED = rf"{_LISTED}\d+ to look at"
-_REVERSING = (("O", "by attention, reversed"), ("O", "by attention ─"))
+LOADED = screens.all_loaded(GOALS)
 
 
 def measure(sizes: Sizes) -> Iterator[Row]:
@@ -21,11 +18,11 @@ def measure(sizes: Sizes) -> Iterator[Row]:
     listed, loaded, latencies = [], [], []
     for _ in range(sizes.runs):
         with Terminal(command) as terminal:
-            listed.append(terminal.wait_for(_LISTED) - terminal.started)
+            listed.append(terminal.wait_for(screens.listed(GOALS)) - terminal.started)
             loaded.append(terminal.wait_for(LOADED) - terminal.started)
         # A start of its own, since answering keys slows the loading.
         with Terminal(command) as terminal:
-            latencies += screens.keys_while_loading(terminal, _REVERSING, LOADED)
+            latencies += screens.keys_while_loading(terminal, screens.REVERSING, LOADED)
     yield Row(
         f"{GOALS} goals of {EVENTS} events, start to all loaded",
         f"{duration(median(loaded))}; listed after {duration(median(listed))}",

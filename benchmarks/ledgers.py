@@ -35,7 +35,7 @@ class Writer:
         self._agent = Agent(goal, _START + skew, session=session)
         self._random = random.Random(f"{goal} {session}")
 
-    def turn(self, only_tool: str | None = None) -> Write:
+    def turn(self, only_tool: str | None = None, ending: str = "completed") -> Write:
         """One turn's bytes, and when they are written by a true clock."""
         agent, chance = self._agent, self._random
         agent.wait(chance.uniform(1, 20))
@@ -43,7 +43,7 @@ class Writer:
         for tool in [only_tool] if only_tool else chance.choices(_TOOLS, k=chance.randint(1, 6)):
             error = "TOOL_FAILED" if chance.random() < 0.02 else ""
             agent.use(tool, chance.uniform(0.5, 3), chance.uniform(0.1, 0.8), error)
-        agent.end_turn()
+        agent.end_turn(ending)
         data = b"".join(batch for _, batch in agent.ledger)
         agent.ledger.clear()
         self.events += data.count(EVENT_SCHEMA.encode())
@@ -91,6 +91,18 @@ def interleaved(events: int) -> Ledger:
     return _cached_ledger(f"interleaved-{events}", build)
 
 
+def of_many_sessions(sessions: int, turns: int, ending: str = "completed") -> Ledger:
+    """They take turns to write."""
+
+    def build(root: Path) -> list[Writer]:
+        writers = [Writer(session=f"session-{number}") for number in range(sessions)]
+        writes = sorted(writer.turn(ending=ending) for writer in writers for _ in range(turns))
+        _write(root, GOAL, (data for _, data in writes))
+        return writers
+
+    return _cached_ledger(f"sessions-{sessions}x{turns}-{ending}", build)
+
+
 def shuffled(events: int) -> Ledger:
     def build(root: Path) -> list[Writer]:
         ordered = in_order(events)
@@ -117,9 +129,8 @@ def many_goals(goals: int, events: int) -> Path:
 
 
 @contextmanager
-def growing(events: int) -> Iterator[Ledger]:
+def growing(original: Ledger) -> Iterator[Ledger]:
     """A copy that may be appended to."""
-    original = in_order(events)
     with scratch() as root:
         copy = original._replace(root=root)
         copy.path.parent.mkdir(parents=True)

@@ -1,4 +1,4 @@
-"""Times whole processes that print one JSON answer."""
+"""Times whole processes that print one answer."""
 
 import json
 import subprocess
@@ -8,13 +8,17 @@ from typing import Any, NamedTuple
 from benchmarks import programs
 from benchmarks.ledgers import Ledger
 from benchmarks.programs import Command
-from benchmarks.report import duration, require
+from benchmarks.report import duration, megabytes, require
 
 
 class Cost(NamedTuple):
     seconds: float
     peak_bytes: int
-    answer: Any
+    output: str
+
+    @property
+    def answer(self) -> Any:
+        return json.loads(self.output)
 
 
 def cost_of(command: Command) -> Cost:
@@ -29,14 +33,14 @@ def cost_of(command: Command) -> Cost:
     said = done.stderr[-2000:] + done.stdout[-2000:]
     require(done.returncode == 0, f"{' '.join(map(str, command))} exited with {done.returncode}:\n{said}")
     seconds, peak = done.stderr.splitlines()[-1].split()
-    return Cost(float(seconds), int(peak), json.loads(done.stdout))
+    return Cost(float(seconds), int(peak), done.stdout)
 
 
 def compare(runs: int, *commands: Command) -> list[Cost]:
     """Each one's median time and highest peak. They take turns, so a slow spell falls on all alike."""
     rounds = [[cost_of(command) for command in commands] for _ in range(runs)]
     return [
-        Cost(median(c.seconds for c in costs), max(c.peak_bytes for c in costs), costs[0].answer)
+        Cost(median(c.seconds for c in costs), max(c.peak_bytes for c in costs), costs[0].output)
         for costs in zip(*rounds, strict=True)
     ]
 
@@ -49,6 +53,10 @@ def compare_on_ledgers(runs: int, command: str, *ledgers: Ledger) -> list[Cost]:
         turns = cost.answer.get("projection", cost.answer)["counts"]["turns_ended"]
         require(turns == ledger.turns, f"{command} counted {turns:,} turns of {ledger.turns:,}")
     return costs
+
+
+def time_and_memory(cost: Cost) -> str:
+    return f"{duration(cost.seconds)}, {megabytes(cost.peak_bytes)}"
 
 
 def growth(before: Cost, after: Cost) -> str:

@@ -1,6 +1,7 @@
 """The programs under measure, and the bare environment that they all get."""
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -9,7 +10,7 @@ from benchmarks.cache import CACHE, cached
 from benchmarks.ledgers import GOAL, Ledger
 
 Command = list[str | Path]
-TOOLONG_VERSION = "1.5.0"
+TOOLONG_VERSION, CCUSAGE_VERSION = "1.5.0", "20.0.24"
 # Fixed, so that two answers about one ledger can be compared.
 AS_OF = "2026-01-01T00:00:00+00:00"
 _BIN = Path(sys.executable).parent
@@ -57,7 +58,7 @@ def loopx_status(ledger: Ledger) -> Command:
     return [_BIN / "loopx", "--runtime-root", ledger.root, *command, *_question()]
 
 
-def toolong(ledger: Ledger) -> Command:
+def toolong(path: Path) -> Command:
     """Toolong needs an older Textual than ours, and so a venv of its own."""
 
     def install(venv: Path) -> None:
@@ -65,10 +66,26 @@ def toolong(ledger: Ledger) -> Command:
         pip = [venv / "bin" / "pip", "install", "-q", "--disable-pip-version-check"]
         subprocess.run([*pip, f"toolong=={TOOLONG_VERSION}"], check=True, stdout=sys.stderr)
 
-    return [
-        cached("toolong", install, f"{TOOLONG_VERSION} {sys.version} {CACHE}") / "bin" / "tl",
-        ledger.path,
-    ]
+    return [cached("toolong", install, f"{TOOLONG_VERSION} {sys.version} {CACHE}") / "bin" / "tl", path]
+
+
+def ccusage() -> Command | None:
+    """Its native program, which the package would start through Node. None without npm."""
+
+    def install(folder: Path) -> None:
+        npm = ["npm", "install", "--prefix", folder, "--ignore-scripts", "--no-audit", "--no-fund"]
+        subprocess.run([*npm, f"ccusage@{CCUSAGE_VERSION}"], check=True, stdout=sys.stderr)
+
+    if not shutil.which("npm"):
+        return None
+    (program,) = cached("ccusage", install, CCUSAGE_VERSION).glob("node_modules/@ccusage/*/bin/ccusage")
+    program.chmod(0o755)
+    return [program, "claude", "daily", "--json", "--offline"]
+
+
+def at_home(folder: Path, command: Command) -> Command:
+    """With the logs under that folder as the user's own."""
+    return ["/usr/bin/env", f"HOME={folder}", *command]
 
 
 def probe(name: str, *arguments: str | Path) -> Command:

@@ -20,10 +20,11 @@ _FORMATS = {
 }
 # Every tab, then replay: all that makes the dashboard build an index.
 _TOUR = (
-    ("2", "routine folded"),
+    ("2", "routine hidden"),
     ("3", "─ Turns"),
     ("4", "─ Tools"),
     ("5", "─ Integrity"),
+    ("6", "─ Usage"),
     ("r", "REPLAY"),
 )
 

@@ -2,11 +2,14 @@
 
 import random
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from itertools import cycle
+from pathlib import Path
 
 from benchmarks import programs
 from benchmarks.ledgers import Ledger
+from benchmarks.logs import Log
+from benchmarks.programs import Command
 from benchmarks.report import require
 from benchmarks.terminal import Terminal
 
@@ -15,6 +18,7 @@ KEY_LIMIT = 0.1
 FIRST_FRAME = "q Quit"
 OVERVIEW = "─ Now ─"
 EVENTS = "─ Events ─"
+REVERSING = (("O", "by attention, reversed"), ("O", "by attention ─"))
 _MOST_KEYS = 2_000
 
 
@@ -23,24 +27,55 @@ def counted(events: int) -> str:
     return rf"\({events:,} of {events:,} "
 
 
+def all_loaded(subjects: int) -> str:
+    """The table's title counts those that are loading, for as long as there is one."""
+    return rf"{listed(subjects)}[\d,]+ to look at"
+
+
+def listed(subjects: int) -> str:
+    return f" {subjects:,} watched · "
+
+
 @contextmanager
-def loaded_dashboard(ledger: Ledger) -> Iterator[Terminal]:
-    with Terminal(programs.dashboard(ledger)) as terminal:
-        terminal.wait_for(counted(ledger.events))
+def showing(command: Command, text: str) -> Iterator[Terminal]:
+    with Terminal(command) as terminal:
+        terminal.wait_for(text)
         terminal.pause(1)
         yield terminal
 
 
+def loaded_dashboard(ledger: Ledger) -> AbstractContextManager[Terminal]:
+    return showing(programs.dashboard(ledger), counted(ledger.events))
+
+
+def loaded_table(root: Path, goals: int) -> AbstractContextManager[Terminal]:
+    return showing(programs.diagtui("--runtime-root", root), all_loaded(goals))
+
+
+def loaded_log(log: Log) -> AbstractContextManager[Terminal]:
+    return showing(programs.diagtui(log.path), rf"valid \({log.lines:,} lines\)")
+
+
 @contextmanager
-def loaded_toolong(ledger: Ledger) -> Iterator[Terminal]:
-    with Terminal(programs.toolong(ledger)) as terminal:
-        terminal.wait_for("TAIL")
-        terminal.pause(1)
+def loaded_toolong(path: Path) -> Iterator[Terminal]:
+    with showing(programs.toolong(path), "TAIL") as terminal:
         # It may still be scanning, and follows the file only after that.
-        drawn = -1
-        while drawn != (drawn := terminal.mark()):
-            terminal.pause(1)
+        _wait_for_silence(terminal)
         yield terminal
+
+
+@contextmanager
+def loaded_watch(root: Path, goals: int) -> Iterator[Terminal]:
+    with showing(programs.diagtui("watch", "--runtime-root", root), " started ") as terminal:
+        _wait_for_silence(terminal)
+        require(len(terminal.shown(" started ")) == goals, "not every goal was started")
+        yield terminal
+
+
+def _wait_for_silence(terminal: Terminal) -> None:
+    drawn = -1
+    while drawn != (drawn := terminal.mark()):
+        terminal.pause(1)
 
 
 def keys_while_loading(terminal: Terminal, keys: Sequence[tuple[str, str]], loaded: str) -> list[float]:

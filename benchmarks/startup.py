@@ -20,7 +20,7 @@ def measure(sizes: Sizes) -> Iterator[Row]:
         apps = (
             (programs.dashboard(ledger), screens.FIRST_FRAME),
             (programs.probe("one_static"), "first frame"),
-            (programs.toolong(ledger), _TOOLONG_FRAME),
+            (programs.toolong(ledger.path), _TOOLONG_FRAME),
         )
         rounds = [[_first_frame(*app) for app in apps] for _ in range(sizes.runs)]
         ours, floor, toolong = map(median, zip(*rounds, strict=True))

@@ -12,7 +12,7 @@ import termios
 from bisect import bisect_left
 from contextlib import suppress
 from pathlib import Path
-from time import perf_counter
+from time import clock_gettime, perf_counter
 from typing import Self
 
 from benchmarks import programs
@@ -33,7 +33,7 @@ class NeverShown(NotMeasured):
 
 class Terminal:
     def __init__(self, command: Command) -> None:
-        self._name = Path(command[0]).name
+        self._name = " ".join(Path(word).name for word in command[:3])
         self._text = bytearray()
         self._unfinished = b""
         self._ends: list[int] = []
@@ -92,16 +92,21 @@ class Terminal:
         os.write(self._master, key.encode())
         return self.wait_for(answer, since, timeout=30) - pressed
 
+    def append(self, path: Path, data: bytes, answer: str) -> float:
+        """Seconds from the write to output that matches `answer`."""
+        with path.open("ab", 0) as file:
+            since, written = self.mark(), perf_counter()
+            file.write(data)
+        return self.wait_for(answer, since, timeout=60) - written
+
     def cpu_seconds(self) -> float:
         """User and system time of all its threads."""
-        fields = self._proc("stat").rpartition(")")[2].split()
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+        # Linux's number for that clock, as `clock_getcpuclockid` makes it. /proc counts in whole ticks.
+        return clock_gettime(~self._process.pid << 3 | 2)
 
     def peak_bytes(self) -> int:
-        return int(self._proc("status").partition("VmHWM:")[2].split()[0]) * 1024
-
-    def _proc(self, name: str) -> str:
-        return Path(f"/proc/{self._process.pid}/{name}").read_text()
+        status = Path(f"/proc/{self._process.pid}/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) * 1024
 
     def _read(self, timeout: float) -> bool:
         if not select.select([self._master], [], [], timeout)[0]:
