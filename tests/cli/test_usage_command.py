@@ -148,7 +148,7 @@ def test_the_page_is_made_anew_only_when_something_has_changed(tmp_path):
     assert again is idle
     agent.begin_turn()
     path.write_bytes(logged(agent))
-    times = [cells_of(table)[1][3] for table in (idle, page(), page())]
+    times = [cells_of(table)[0][3] for table in (idle, page(), page())]
     assert len(set(times)) == 3
 
 
@@ -192,15 +192,15 @@ def test_thousands_of_turns_make_a_short_report_and_a_page_with_every_one(diagtu
 def test_the_page_is_the_last_of_a_subject_with_agents():
     assert "usage" not in diagtui_core.read(RECORDINGS / "observation/healthy.jsonl").pages
     assert diagtui_core.read(LEDGER).pages == ("turns", "tools", "integrity", "usage")
-    rows = cells_of(diagtui_core.read(log_of(FLIP)).table("usage", view_at(FLIP["as_of"])))
-    assert rows[0] == ["801k tokens and 89 seconds since it went wrong"]
-    assert [row[:2] for row in rows[1:3]] == [["total", "1.2M"], ["in trouble", "801k"]]
-    headings = [row[0] for row in rows[1:] if len(row) == 1]
-    assert headings == ["Tokens over time, every 10s", "By tool", "By model", "By agent", "By turn"]
+    table = diagtui_core.read(log_of(FLIP)).table("usage", view_at(FLIP["as_of"]))
+    assert table.lead[0].text == "801k tokens and 89 seconds since it went wrong"
+    rows = cells_of(table)
+    assert [row[:2] for row in rows[:2]] == [["total", "1.2M"], ["in trouble", "801k"]]
+    assert [row[0] for row in rows if len(row) == 1] == ["By tool", "By model", "By agent", "By turn"]
 
 
 def test_the_page_of_a_ledger_says_what_is_unknown():
     table = diagtui_core.read(LEDGER).table("usage", view_at())
     assert table.note == "unknown: tokens"
     assert ("tokens", ("unknown", "muted")) in table.row(1).detail().facts
-    assert cells_of(table)[2][:2] == ["in trouble", "unknown"]
+    assert cells_of(table)[1][:2] == ["in trouble", "unknown"]
