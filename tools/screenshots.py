@@ -9,6 +9,8 @@ from tests.ui.driving import dashboard, press, running, settle
 
 FOLDER = Path(__file__).parent.parent / "screenshots"
 _STEP_SECONDS = 2
+# Unlike a browser it drops leading spaces, and does not stretch its fallback font to the width of a cell.
+_FOR_LIBRSVG = 'xml:space="preserve" letter-spacing="0.16"'
 
 
 class Shot(NamedTuple):
@@ -24,7 +26,7 @@ SHOTS = {
     "small": Shot(12, size=(80, 24), theme="light"),
     "goals": Shot(40, ("escape",), (130, 17)),
     "ledger": Shot(40, ("escape", "slash", *"upgrade", "enter", "enter"), (150, 34)),
-    "events": Shot(40, ("enter",), (150, 28)),
+    "events": Shot(40, ("2",), (150, 28)),
     "turns": Shot(40, ("3",)),
     "usage": Shot(40, ("6",), (110, 34)),
     "replay": Shot(40, ("w", "E")),
@@ -44,7 +46,7 @@ async def take(shot: Shot) -> str:
         # Seen from another time, the one on show has run out.
         app.toasts.current(0)
         await press(pilot, *shot.keys)
-        return app.export_screenshot(simplify=True)
+        return app.export_screenshot(simplify=True).replace("<svg ", f"<svg {_FOR_LIBRSVG} ", 1)
 
 
 if __name__ == "__main__":

@@ -28,6 +28,8 @@ class Span(NamedTuple):
     end: int
     tone: Tone = Tone.ACTIVE
     note: str = ""
+    # Then `end` is only the last event, and how long it takes is not known.
+    is_open: bool = False
 
 
 class Detail(Struct, frozen=True):

@@ -190,7 +190,8 @@ def test_lost_events_are_listed_by_number_time_and_type(diagtui, compared, saved
     assert set(lost["events"][0]) == {"seq", "time", "type"}
     text = diagtui("compare", *paths).out
     assert "The ledger is not true to the log" in text
-    assert text.splitlines()[-2].split() == ["seq", "14", "-", "tool/call", lost["events"][0]["time"][11:23]]
+    before_totals = map(str.split, text.partition("Totals")[0].splitlines())
+    assert ["seq", "14", "-", "tool/call", lost["events"][0]["time"][11:23]] in before_totals
 
 
 def test_a_flush_that_was_due_makes_the_ledger_s_missing_end_a_loss(fidelity, monkeypatch):

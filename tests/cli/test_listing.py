@@ -67,7 +67,7 @@ def test_one_line_sums_everything_up(diagtui, home):
     move_in(home, "pi/tool-hung", "pi/model-hung", "codex/question", "claude/long-healthy")
     words = ("list", *EVER, "--as-of", "2040-01-01T00:00:00Z", "--format", "line")
     assert diagtui(*words).out == "1 needs you · 2 stuck · 1 idle\n"
-    assert diagtui(*words, "--ascii").out == "1 needs you . 2 stuck . 1 idle\n"
+    assert diagtui(*words, "--ascii").out == "1 needs you | 2 stuck | 1 idle\n"
 
 
 def test_the_line_passes_nothing_unseen_off_as_health(diagtui, home):

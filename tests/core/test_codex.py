@@ -196,7 +196,7 @@ def test_an_async_question_stands_until_a_person_speaks():
     ],
 )
 def test_a_failed_turn_names_the_kind_of_error(kind, told):
-    assert f"The error was {told}. No turn" in message(Rollout().prompt().fail(kind), "turn_failed")
+    assert f"The error was {told}." in message(Rollout().prompt().fail(kind), "turn_failed")
 
 
 def test_a_usage_limit_lasts_until_the_last_full_window_resets():

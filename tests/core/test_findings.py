@@ -98,7 +98,7 @@ def test_an_open_loop_is_named_and_not_a_longer_one_that_was_resolved():
     loop = finding(snapshot_of(agent), "tool_loop")
     assert (loop.resolved, loop.message.partition(".")[0]) == (
         False,
-        "edit was called in 11 steps running",
+        "edit was called in 11 steps in a row",
     )
 
 

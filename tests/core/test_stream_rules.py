@@ -209,7 +209,7 @@ def test_a_recovery_is_an_error_only_when_it_needs_a_person():
 
 def test_an_error_shows_the_server_s_code_and_nothing_else_of_its_text():
     (finding,) = snapshot_of(STEP, frame("error", errorText=f"LLM_BUSY for {SECRET}"), DONE).findings
-    assert finding.message == "Turn 1 failed. The error was LLM_BUSY. No turn has completed since."
+    assert finding.message == "Turn 1 failed. The error was LLM_BUSY."
 
 
 def loops(*frames, **options):

@@ -82,7 +82,7 @@ async def test_the_tree_is_entered_and_left_a_level_at_a_time():
 
 async def test_the_ledger_is_an_entry_of_the_tree():
     async with running(with_harness("hang-turn2")) as pilot:
-        assert "step_ended" not in await press(pilot, "2")
+        assert "step_ended" not in await press(pilot, "2", "enter")
         text = await press(pilot, "s", "G", "enter")
         assert "› the ledger" in text and "step_ended" in text and "stuck" in text
 
@@ -110,6 +110,35 @@ async def test_enter_lands_on_the_call_and_not_on_routine_of_the_same_line():
         assert "Line 61: tool_called query" in text and "routine hidden" in text and "new row" not in text
 
 
+async def test_repeats_share_a_row_until_they_are_expanded_or_searched():
+    async with running(agent("dsh/long-bad-edit-flip")) as pilot:
+        assert "×24 cycle bash + edit 24 failed" in words_of(pilot.app)
+        assert "Lines 279 to 610: " in await press(pilot, "2")
+        assert "Line 273: tool_called read" in await press(pilot, "k", "enter")
+        assert "Lines 273 to 274: call read" in await press(pilot, "enter")
+        assert "Lines 279 to 610: " in await press(pilot, "e")
+        assert "No later problem" in await press(pilot, "e")
+        assert "×" not in await press(pilot, "slash", *"bash", "enter")
+
+
+async def test_recent_repeats_that_began_out_of_sight_are_not_given_an_exact_count(monkeypatch):
+    monkeypatch.setattr(overview, "_RECENT_SEARCHED", 80)
+    async with running(agent("dsh/long-bad-edit-flip")) as pilot:
+        assert "×10+ cycle" in text_of(pilot.app)
+
+
+async def test_a_goal_without_a_ledger_shows_the_integrity_of_its_log():
+    async with running(agent("codex/goal-two-threads-hung-tool")) as pilot:
+        assert "no ledger" in text_of(pilot.app) and "own logs: integrity valid" in text_of(pilot.app)
+        await press(pilot, "5")
+        assert "status valid" in words_of(pilot.app)
+
+
+async def test_a_log_from_before_a_revert_is_not_called_a_subagents():
+    async with running(agent("codex/reverted")) as pilot:
+        assert "earlier log's line 65" in text_of(pilot.app) and "subagent" not in text_of(pilot.app)
+
+
 async def test_a_resolved_finding_says_where_it_ended():
     app = agent("codex/loop-left")
     async with running(app) as pilot:
@@ -133,7 +162,7 @@ async def test_a_ledgers_figures_explain_themselves():
 async def test_one_key_gives_consent_and_only_the_save_key_keeps_it():
     config = Path(".config/diagtui/config.toml")
     async with running(agent("codex/goal-two-threads-hung-tool", "--goal-id", "shop-api")) as pilot:
-        assert "2 bound sessions are unread. Press a" in text_of(pilot.app)
+        assert "2 session logs are unread. Press a" in text_of(pilot.app)
         assert len(pilot.app.launch.opening.readings) == 1
         text = await press(pilot, "a")
         assert "STUCK" in text and "no ledger" in text and "unread" not in text and not config.exists()

@@ -29,7 +29,7 @@ MOVING = (
     Action("page_up", "pageup", N_("Move a page up")),
     Action("top", "g,home", N_("Go to the top; in replay, to the start")),
     Action("bottom", "G,end", N_("Go to the bottom and follow; in replay, to the end")),
-    Action("open", "enter", N_("Open the goal, or go to the row's evidence")),
+    Action("open", "enter", N_("Open the row or its evidence; among events, expand or collapse them")),
     Action("back", "escape", N_("Go back, leave a session, or clear the filter")),
 )
 _FILTER = Action("filter", "slash", N_("Filter by words; -word leaves out, turn:3 keeps one turn"))

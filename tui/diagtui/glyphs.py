@@ -6,7 +6,7 @@ from collections.abc import Sequence
 BARS = " ▁▂▃▄▅▆▇█"
 _STAND_INS = str.maketrans(
     BARS + "─━│┃╭╮╰╯┌┐└┘▌▐▎▊▏▕▔▀·…×●○▲▼✓↑↓←→◆■↳›░’",
-    " ..::=+*#" + "--|#++++++++>|||||--..x*o^v+^v<>@#>>.'",
+    " ..::==##" + "--|#++++++++>|||||--.~x*o^v+^v<>@#>>.'",
 )
 
 
@@ -23,7 +23,8 @@ def in_ascii(text: str) -> str:
     """Keeps the width: what has no stand-in becomes a question mark for each cell."""
     if text.isascii():
         return text
-    return "".join(c if c.isascii() else "?" * _cells(c) for c in text.translate(_STAND_INS))
+    plainer = text.replace(" · ", " | ").translate(_STAND_INS)
+    return "".join(c if c.isascii() else "?" * _cells(c) for c in plainer)
 
 
 def _cells(character: str) -> int:

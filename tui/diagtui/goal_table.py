@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from diagtui.glyphs import sparkline
-from diagtui.telling import counts_told, outlook_cell, outlook_since, outlook_word, state_told
+from diagtui.telling import counts_told, outlook_cell, outlook_since, outlook_word, state_told, tokens_in
 from diagtui_core.activity import Outlook, State
 from diagtui_core.snapshot import Cell, Tone
 from diagtui_core.tables import Column
@@ -34,7 +34,7 @@ _CONDITIONS = {
     "no_evidence": N_("no evidence"),
     "empty": N_("empty"),
     "stats_only": N_("stats only"),
-    "junk": N_("junk"),
+    "junk": N_("not a log"),
 }
 _OBSERVER_SETTINGS = {
     "GOAL_ID": N_("the goal's id"),
@@ -44,10 +44,17 @@ _OBSERVER_SETTINGS = {
 _BLANK = Cell("")
 
 
-def cells_of(row: Standing, as_of: int) -> list[Cell]:
+def cells_of(row: Standing, as_of: int, *, explained: bool = True) -> list[Cell]:
     snapshot, state = row.snapshot, state_of(row)
     if snapshot is None:
-        return [Cell(row.name), state, _BLANK, _BLANK, Cell(row.explanation, Tone.MUTED), *[_BLANK] * 7]
+        return [
+            Cell(row.name),
+            state,
+            _BLANK,
+            _BLANK,
+            Cell(row.explanation * explained, Tone.MUTED),
+            *[_BLANK] * 7,
+        ]
     worst, since, tokens = snapshot.worst_open, outlook_since(snapshot), tokens_of(row)
     doing = state_told(row.activity) if row.activity and row.activity.state is not State.IDLE else ""
     if not snapshot.authority:
@@ -99,11 +106,17 @@ def counts_of(row: Standing) -> str:
     return counts_told(row.snapshot, "  ") if row.snapshot and not row.snapshot.lacks_record else ""
 
 
-def nothing_found(places: list[Path]) -> list[Cell]:
+def nothing_found(places: list[Path], *, agents: bool) -> list[Cell]:
+    searched = [*(Cell(f"  {place}") for place in places), Cell("")]
+    if agents:
+        return [
+            Cell(_("No ledger and no recent session was found in"), Tone.WARNING),
+            *searched,
+            Cell(_("--since 30d looks further back. `diagtui doctor` says what is missing."), Tone.MUTED),
+        ]
     return [
         Cell(_("No ledger was found in"), Tone.WARNING),
-        *(Cell(f"  {place}") for place in places),
-        Cell(""),
+        *searched,
         Cell(_("LoopX's observer is switched on by setting these for the harness:"), Tone.MUTED),
         *(
             Cell(f"  LOOPX_DSH_SHADOW_OBSERVER_{name:<18} {_(text)}")
@@ -121,9 +134,4 @@ def searchable(row: Standing, as_of: int) -> str:
 
 
 def tokens_of(row: Standing) -> int | None:
-    if row.snapshot is None:
-        return None
-    logs = [read.activity for read in row.snapshot.sessions_read]
-    activities = logs or filter(None, [row.snapshot.activity])
-    known = [activity.tokens for activity in activities if activity.tokens is not None]
-    return sum(known) if known else None
+    return tokens_in(row.snapshot) if row.snapshot else None

@@ -4,8 +4,7 @@ import re
 
 from diagtui_core.activity import Activity, Outlook, State
 from diagtui_core.snapshot import Cell, Snapshot, Tone
-from diagtui_core.wording.language import N_, _, ngettext
-from diagtui_core.wording.text import age, elapsed
+from diagtui_core.wording.language import N_, _
 
 # Each has a sign of its own, for a terminal without colour.
 _OUTLOOKS = {
@@ -78,23 +77,8 @@ def count_told(value: object) -> str:
     return f"{value:,}" if isinstance(value, int) else str(value)
 
 
-def doing(activity: Activity, as_of: int) -> str:
-    lasted = _("for {time}").format(time=elapsed(as_of - activity.since)) if activity.since else ""
-    return ", ".join(filter(None, (activity.tool, lasted, place_told(activity))))
-
-
-def activity_facts(activity: Activity, snapshot: Snapshot, as_of: int) -> list[tuple[str, str]]:
-    lag, ledger = snapshot.lag, ""
-    if lag and not snapshot.lacks_record:
-        behind = ngettext(
-            "behind by {count:,} event ({time})", "behind by {count:,} events ({time})", lag.events
-        )
-        ledger = behind.format(count=lag.events, time=elapsed(lag.micros)) if lag.events else _("up to date")
-    facts = {
-        _("log"): activity.last_event and age(as_of - activity.last_event),
-        _("ledger"): ledger,
-        _("writer"): activity.writer.value,
-        _("tokens"): activity.tokens is not None and f"{activity.tokens:,}",
-        _("subagents"): len(activity.subagents),
-    }
-    return [(label, str(value)) for label, value in facts.items() if value]
+def tokens_in(snapshot: Snapshot) -> int | None:
+    """Of all its sessions."""
+    activities = [read.activity for read in snapshot.sessions_read] or filter(None, [snapshot.activity])
+    known = [activity.tokens for activity in activities if activity.tokens is not None]
+    return sum(known) if known else None

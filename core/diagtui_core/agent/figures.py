@@ -68,7 +68,7 @@ def trouble_told(usage: Usage) -> str:
     if not whole.known:
         return _("What went into trouble is unknown: only the agent's own log shows it")
     if ongoing is None and whole.spent == Spent():
-        return _("Nothing went into a loop, a streak, a spin or a stall")
+        return _("Nothing was spent on loops, repeated failures or stalls")
     if ongoing is None:
         return _("{spent} went into trouble that is over").format(spent=_cost(whole))
     if _cost(ongoing) == _cost(whole):

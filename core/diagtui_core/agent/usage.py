@@ -23,7 +23,7 @@ from diagtui_core.wording.language import N_
 
 # Names in JSON as they are, and translated where people read them.
 NO_TOOL, NO_TURN, NO_MODEL = N_("(no tool)"), N_("(between turns)"), N_("(unknown)")
-_LONGEST_NAME = 12
+_LONGEST_NAME = 24
 
 
 class Known(IntFlag):

@@ -17,27 +17,24 @@ from diagtui_core.watch.fidelity import Fidelity, Tally
 from diagtui_core.wording.language import _, ngettext
 from diagtui_core.wording.text import listing
 
-_MOST_TOOLS, _MOST_EVENTS = 20, 10
+_MOST_TOOLS, _MOST_EVENTS, _MOST_UNCOMPARED = 20, 10, 2
 _NONE = Cell("-", Tone.MUTED)
 
 
 def comparison_table(comparison: Comparison, view: View) -> Table:
     """`view` gives the zone for times."""
     a, b = comparison.a, comparison.b
-    rows = [
-        *_likeness(comparison),
-        *_parting(comparison.calls),
-        *_totals(a, b),
-        *_tools(a, b),
-        *_outcomes(a, b),
-        *_findings(a, b, view),
-    ]
+    rows = [*_likeness(comparison)]
+    # Two records of one session can differ only in what each has kept.
     if comparison.fidelity:
         rows += _fidelity(comparison.fidelity, view, log_is_a=comparison.log_is_a)
     elif comparison.session:
         rows += [_verdict(_("The ledger cannot be checked against the log")), _row(_("a pipe is read once"))]
+    else:
+        rows += _parting(comparison.calls)
+    rows += [*_totals(a, b), *_tools(a, b), *_outcomes(a, b), *_findings(a, b, view)]
     columns = (Column("", 14, grow=2), Column(f"A {a.name}", 12, grow=3), Column(f"B {b.name}", 12, grow=3))
-    return Table.of((*columns, Column(_("Difference"), 12, optional=1)), rows)
+    return Table.of((*columns, Column(_("Difference"), 15, optional=1)), rows)
 
 
 def _verdict(said: str, tone: Tone = Tone.MUTED) -> Row:
@@ -63,6 +60,8 @@ def _likeness(comparison: Comparison) -> Iterator[Row]:
         yield _verdict(_("Not alike: they differ in {keys}").format(keys=listing(differs)), Tone.WARNING)
     elif comparison.session:
         yield _verdict(_("Two records of one session"), Tone.OK)
+        yield _row(_("session"), Cell(comparison.session), Cell(comparison.session))
+        return
     elif len(unknown) == len(keys):
         yield _verdict(_("Whether they are alike cannot be told"))
     elif unknown:
@@ -70,11 +69,16 @@ def _likeness(comparison: Comparison) -> Iterator[Row]:
     else:
         yield _verdict(_("Alike in {keys}").format(keys=listing(keys)), Tone.OK)
     sides = (comparison.a, comparison.b)
-    for key in keys or ("model", "host_version"):
+    # Between a ledger and a log most keys are known to one side only, and would push the rest out of sight.
+    summed_up = unknown if len(keys) > len(unknown) > _MOST_UNCOMPARED else ()
+    for key in (key for key in keys or ("model", "host_version") if key not in summed_up):
         tone = Tone.WARNING if key in differs else Tone.PLAIN
         a, b = (Cell(side.identity[key], tone) if key in side.identity else _unknown() for side in sides)
         said = _("differs") if key in differs else "" if keys and key not in unknown else _("not compared")
         yield _row(key, a, b, said)
+    if summed_up:
+        a, b = (Cell(listing(key for key in summed_up if key in side.identity) or "-") for side in sides)
+        yield _row(_("known of one only"), a, b, _("not compared"))
 
 
 def _parting(calls: Calls | None) -> Iterator[Row]:
@@ -90,7 +94,7 @@ def _parting(calls: Calls | None) -> Iterator[Row]:
     yield _row(_("calls alike"), alike, alike, _("by name only") * calls.by_name)
     if parting:
         a, b = parting.a, parting.b
-        said = "" if not (a and b) else _("arguments") if a.tool == b.tool else _("tool")
+        said = "" if not (a and b) else _("other arguments") if a.tool == b.tool else _("other tool")
         yield _row(_("call {call:,}").format(call=parting.call), _call(a), _call(b), said)
 
 
@@ -154,7 +158,7 @@ def _outcomes(a: Side, b: Side) -> Iterator[Row]:
         return _row(label, cells[0], cells[1], _signed(in_b - in_a) if a.sessions and b.sessions else "")
 
     yield heading(_("Outcomes"))
-    yield both(_("outlook"), lambda side: Cell(side.snapshot.outlook.value))
+    yield both(_("state"), lambda side: Cell(_(side.snapshot.outlook.value.replace("_", " "))))
     yield both(_("stage"), lambda side: Cell(side.snapshot.stage.word, side.snapshot.stage.tone))
     yield both(_("integrity"), lambda side: Cell(side.snapshot.integrity.word, side.snapshot.integrity.tone))
     if max(a.sessions, b.sessions) > 1:
@@ -205,10 +209,10 @@ def _fidelity(fidelity: Fidelity, view: View, *, log_is_a: bool) -> Iterator[Row
     else:
         yield _verdict(_("The ledger is true to the log"), Tone.OK)
     yield row(_("events in both"), matched, matched)
-    yield row(_("lost to the ledger"), count(lost, Tone.ERROR), _NONE)
-    yield row(_("not flushed yet"), count(fidelity.unflushed), _NONE)
-    yield row(_("never due to a ledger"), count(fidelity.never_due), _NONE)
-    yield row(_("not in the log"), _NONE, count(surplus, Tone.ERROR))
+    yield row(_("missing from the ledger"), count(lost, Tone.ERROR), _NONE)
+    yield row(_("not written to it yet"), count(fidelity.unflushed), _NONE)
+    yield row(_("not expected in it"), count(fidelity.never_due), _NONE)
+    yield row(_("missing from the log"), _NONE, count(surplus, Tone.ERROR))
     lists = (
         (lost, _("Events that the ledger should hold and does not")),
         (surplus, _("Events of the ledger that the log does not hold")),

@@ -244,8 +244,9 @@ class Subject:
         return snapshot
 
     def reading_of(self, page: str) -> Reading:
-        """Integrity is the record's own, unless a log was picked."""
-        return self.record if page == "integrity" and not self.picked else self.front
+        """Integrity is the record's own, unless a log was picked or there is no record."""
+        is_missing = self.record.trouble is not None and self.record.trouble.code == "source_missing"
+        return self.record if page == "integrity" and not (self.picked or is_missing) else self.front
 
     def table(self, page: str, view: View) -> Table:
         if page == "usage":

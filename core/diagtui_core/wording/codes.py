@@ -21,7 +21,7 @@ class Code(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def whereabouts(self) -> list[tuple[str, str]]:
-        labels = (_("comes from"), _("lands in"), _("look at"))
+        labels = (_("comes from"), _("shown in"), _("look at"))
         return list(zip(labels, (self.produced_by, self.lands_in, self.look_at), strict=True))
 
 

@@ -86,7 +86,7 @@ _SUBJECTS = (
         action=argparse.BooleanOptionalAction,
     ),
     _flag("--since", "AGE", _JUDGING, "only sessions written this recently: 90m, 24h (default), 7d"),
-    _flag("--harness", None, _CONSENTING, "also follow the harness's own log (metadata only)"),
+    _flag("--harness", None, _CONSENTING, "also follow DeepSeek Harness's log (metadata only)"),
     _flag("--harness-home", "DIR", _CONSENTING, "the same, with another home than $DSH_HOME or ~/.dsh"),
     _flag("--no-harness", None, _CONSENTING, "leave the harness's log alone, whatever the config says"),
     _flag("--server", "URL", _MANY, "also a run server's health; repeat it for several", **_REPEATED),
@@ -99,7 +99,12 @@ _JUDGEMENT = (
     _flag("--fail-on", "WHAT", ("check", "watch"), "exit 1 on this integrity, severity or code", **_REPEATED),
     _flag("--max-tokens", "N", _JUDGING, "a budget of input and output, without cache reads", type=int),
     _flag("--max-time", "AGE", _JUDGING, "a budget of time, such as 2h"),
-    _flag("--as-of", "TIME", (*_JUDGING, "status"), "fix the clock at this ISO time; filters nothing"),
+    _flag(
+        "--as-of",
+        "TIME",
+        (*_JUDGING, "status"),
+        "judge as if it were this ISO time; later events still count",
+    ),
     _flag("--until", "TIME", ("status", "explain", "check", "usage"), "count only events up to this time"),
 )
 _OBSERVATION = (
@@ -211,7 +216,7 @@ def add_positionals(parser: argparse.ArgumentParser, command: str | None) -> Non
         parser.add_argument("code", nargs="?", metavar="CODE", help="show this code alone")
     elif command == "compare":
         parser.add_argument(
-            "sources", nargs="*", metavar="SOURCE", help="A and B; a --goal-id follows a file"
+            "sources", nargs="*", metavar="SOURCE", help="the two runs; or name either with --goal-id"
         )
     elif command == "completion":
         parser.add_argument("shell", choices=SHELLS)

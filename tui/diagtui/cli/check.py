@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from diagtui.cli.as_json import explained
 from diagtui.cli.conditions import Conditions
 from diagtui.cli.explain import blind_spots, snapshot_of
-from diagtui.cli.output import note, say, say_json
+from diagtui.cli.output import note, say, say_json, say_sections
 from diagtui.cli.request import Request
 from diagtui.telling import outlook_word
 from diagtui_core.activity import Outlook
@@ -120,8 +120,8 @@ def _tell(verdicts: list[Verdict]) -> None:
         for line in _lines(verdict):
             say(line)
     passed = [verdict.snapshot for verdict in verdicts if not verdict.failures]
-    for host, spots in {host: spots for snapshot in passed for host, spots in blind_spots(snapshot)}.items():
-        say(_("What a log of {host} cannot show: {spots}.").format(host=host, spots="; ".join(spots)))
+    hosts = dict.fromkeys(read.host for snapshot in passed for read in snapshot.sessions_read)
+    say_sections(map(blind_spots, hosts), None)
 
 
 def _lines(verdict: Verdict) -> Iterator[str]:

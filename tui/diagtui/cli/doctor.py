@@ -96,7 +96,7 @@ def _found(report: Report) -> Iterator[Section]:
         [
             (_("config"), str(report.config or _("none"))),
             (_("session logs"), _("may be read") if report.agents else _("counted by name, and not opened")),
-            (_("writers"), _("seen through /proc") if report.proc else _("unknown")),
+            (_("processes"), _("seen through /proc") if report.proc else _("unknown")),
         ],
     )
     yield Section(

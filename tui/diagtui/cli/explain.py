@@ -9,14 +9,21 @@ from msgspec.structs import replace
 from diagtui.cli.as_json import explained
 from diagtui.cli.output import Section, say_json, say_sections
 from diagtui.cli.request import Request
-from diagtui.telling import activity_facts, counts_told, doing, outlook_word
+from diagtui.telling import counts_told, outlook_word, place_told, state_told, tokens_in
 from diagtui_core import formats
+from diagtui_core.activity import Activity, Liveness
 from diagtui_core.instants import dated_time, zone_label
 from diagtui_core.snapshot import Badge, Finding, Integrity, Severity, Snapshot, View
 from diagtui_core.watch.subject import Subject
-from diagtui_core.wording.language import _
+from diagtui_core.wording.language import N_, _, ngettext
 from diagtui_core.wording.phrases import phrase
-from diagtui_core.wording.text import age
+from diagtui_core.wording.text import age, elapsed
+
+_PROCESSES = {
+    Liveness.ALIVE: N_("alive"),
+    Liveness.NOT_VISIBLE: N_("not seen"),
+    Liveness.UNKNOWN: N_("unknown"),
+}
 
 
 def run(args: Namespace) -> int:
@@ -41,10 +48,9 @@ def snapshot_of(subject: Subject, view: View) -> Snapshot:
     return snapshot
 
 
-def blind_spots(snapshot: Snapshot) -> Iterator[tuple[str, list[str]]]:
-    """What the log of each host that was read cannot show."""
-    for host in dict.fromkeys(read.host for read in snapshot.sessions_read):
-        yield host, [_(spot) for spot in formats.named(host).blind_spots]
+def blind_spots(host: str) -> Section:
+    spots = [(_(spot),) for spot in formats.named(host).blind_spots]
+    return Section(_("What a log of {host} cannot show").format(host=host), spots)
 
 
 def findings_section(title: str, findings: Sequence[Finding], view: View, *, with_session: bool) -> Section:
@@ -67,23 +73,31 @@ def _sections(snapshot: Snapshot, subject: Subject, view: View, *, to_paste: boo
     """A report to paste somewhere says what its codes mean, and names no folder of someone's machine."""
     source = subject.record.source
     yield Section(f"{outlook_word(snapshot.outlook).upper()}: {subject.name}", _outlook(snapshot, view))
-    yield findings_section(_("Findings"), snapshot.findings, view, with_session=snapshot.session_count > 1)
+    # That a ledger which does not exist holds no event goes without saying.
+    findings = [f for f in snapshot.findings if not (snapshot.lacks_record and f.code == "no_observations")]
+    yield findings_section(_("Findings"), findings, view, with_session=snapshot.session_count > 1)
     name = source.path.name if to_paste and source.path else source.name
     yield Section(_("The source"), _about(snapshot, name, view))
 
-    contract = [(_("integrity"), _with_note(snapshot.integrity)), (_("stage"), _with_note(snapshot.stage))]
+    contract = [(_("integrity"), _with_note(snapshot.integrity))]
+    contract += [(_("stage"), _with_note(snapshot.stage))] if snapshot.authority else []
     contract.append((_("counts"), counts_told(snapshot, ", ")))
     if snapshot.signals is not None:
         signals = [(_("signal"), _with_note(signal)) for signal in snapshot.signals]
         contract += signals or [(_("signals"), _("none"))]
-    whose = _("According to {authority}, ledger-wide") if snapshot.authority else _("The log")
+    whose = (
+        _("According to {author}, all sessions together")
+        if snapshot.session_count > 1
+        else _("According to {author}")
+    )
+    title = whose.format(author=_(snapshot.authority)) if snapshot.authority else _("The log")
     if not snapshot.logs_stand_in:
-        yield Section(whose.format(authority=snapshot.authority), contract)
+        yield Section(title, contract)
 
-    yield _sessions(snapshot, view, to_paste=to_paste)
-    for host, spots in blind_spots(snapshot):
-        yield Section(_("What a log of {host} cannot show").format(host=host), [(spot,) for spot in spots])
-    entries = filter(None, map(formats.look_up, dict.fromkeys(f.code for f in snapshot.findings if to_paste)))
+    if snapshot.authority:
+        yield _sessions(snapshot, view, to_paste=to_paste)
+    yield from map(blind_spots, dict.fromkeys(read.host for read in snapshot.sessions_read))
+    entries = filter(None, map(formats.look_up, dict.fromkeys(f.code for f in findings if to_paste)))
     yield Section(_("What the codes mean"), [(entry.code, entry.meaning) for entry in entries])
 
 
@@ -93,12 +107,31 @@ def _outlook(snapshot: Snapshot, view: View) -> list[tuple[str, str]]:
     if not (cause or snapshot.sessions_read):
         rows.append((_("why"), snapshot.visibility.note))
     if snapshot.sessions_read:
-        activity = snapshot.sessions_read[0].activity
-        rows.append((_("now"), f"{activity.state} ({doing(activity, as_of)})"))
-        rows += activity_facts(activity, snapshot, as_of)
+        rows += _activity(snapshot.sessions_read[0].activity, snapshot, as_of)
     told = (first.code, first.where, _("since resolved") * first.resolved) if first else (_("none found"),)
     rows.append((_("first problem"), ", ".join(filter(None, told))))
     return rows + ([(_("hint"), snapshot.hint)] if snapshot.hint else [])
+
+
+def _activity(activity: Activity, snapshot: Snapshot, as_of: int) -> list[tuple[str, str]]:
+    now, lag, ledger, tokens = state_told(activity), snapshot.lag, "", tokens_in(snapshot)
+    if activity.since:
+        now = _("{doing} for {time}").format(doing=now, time=elapsed(as_of - activity.since))
+    if lag and not snapshot.lacks_record:
+        behind = ngettext(
+            "{count:,} line behind the log ({time})", "{count:,} lines behind the log ({time})", lag.events
+        )
+        ledger = behind.format(count=lag.events, time=elapsed(lag.micros)) if lag.events else _("up to date")
+    facts = {
+        _("now"): ", ".join(filter(None, (f"{now} ({activity.state})", place_told(activity)))),
+        _("last event"): activity.last_event and age(as_of - activity.last_event),
+        _("ledger"): ledger,
+        _("process"): _(_PROCESSES[activity.writer]),
+        _("tokens"): tokens is not None and f"{tokens:,}",
+        _("spent in trouble"): activity.tokens_in_trouble and f"{activity.tokens_in_trouble:,}",
+        _("subagents open"): len(activity.subagents),
+    }
+    return [(label, str(value)) for label, value in facts.items() if value]
 
 
 def _about(snapshot: Snapshot, source: str, view: View) -> list[tuple[str, str]]:
@@ -125,8 +158,8 @@ def _sessions(snapshot: Snapshot, view: View, *, to_paste: bool) -> Section:
             read.id,
             read.host,
             outlook_word(read.outlook),
-            read.activity.state.value,
-            read.activity.writer.value,
+            state_told(read.activity),
+            _(_PROCESSES[read.activity.writer]),
             read.integrity.word,
             age(view.as_of.micros - read.activity.last_event) if read.activity.last_event else "-",
             PurePath(read.source).name if to_paste else read.source,
@@ -134,7 +167,7 @@ def _sessions(snapshot: Snapshot, view: View, *, to_paste: bool) -> Section:
         for read in snapshot.sessions_read
     ]
     rows += [(name, *"------", _("not found")) for name in snapshot.sessions_not_found]
-    columns = (_("Session"), _("Host"), _("Outlook"), _("Activity"), _("Writer"), _("Integrity"))
+    columns = (_("Session"), _("Host"), _("State"), _("Doing"), _("Process"), _("Integrity"))
     return Section(_("Sessions"), rows, (*columns, _("Last seen"), _("Log")))
 
 

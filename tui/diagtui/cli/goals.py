@@ -50,13 +50,17 @@ def run(args: Namespace) -> int:
         )
     elif rows:
         columns = goal_table.columns_in_use([row for row, _subject in rows])
-        every = (goal_table.cells_of(row, as_of) for row, _subject in rows)
+        # Why a row could not be read is told below, where it stretches no column.
+        every = (goal_table.cells_of(row, as_of, explained=False) for row, _subject in rows)
         lines = [[spell(cells[column].text) for column in columns] for cells in every]
         titles = [_(goal_table.COLUMNS[column].title) for column in columns]
-        say_sections([Section("", lines, titles)], args.format)
+        unread = [(row.name, row.explanation) for row, _subject in rows if row.snapshot is None]
+        say_sections([Section("", lines, titles), Section(_("Not read"), unread)], args.format)
     else:
-        for line in goal_table.nothing_found(board.places):
+        for line in goal_table.nothing_found(board.places, agents=request.logs.agents):
             say(line.text)
+        if not request.logs.agents:
+            say(_("`diagtui list --agents` reads the agents' own session logs too."))
     return 0
 
 

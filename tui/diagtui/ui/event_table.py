@@ -1,37 +1,61 @@
 """Events as table rows, for the event list and the overview."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
 from rich.cells import cell_len
 
 from diagtui.telling import short_name
 from diagtui.ui.frame import GoalFrame
-from diagtui_core.instants import clock_time, moment_of
+from diagtui_core.instants import SECOND, clock_time, moment_of
 from diagtui_core.snapshot import Cell, Tone
 from diagtui_core.tables import Column, Detail
-from diagtui_core.timeline.history import NO_NUMBER, Event
+from diagtui_core.timeline.history import NO_NUMBER, Event, Label, Mark
+from diagtui_core.timeline.outline import Stretch, is_one_call
+from diagtui_core.timeline.selection import Filter, Query
 from diagtui_core.wording.language import N_, _
+from diagtui_core.wording.text import duration
 
 _LABELS_MEASURED = 200
+# A ledger brackets each step, which the rows' own step numbers say as well.
+_BRACKETS = ("step_started", "step_ended")
 
 
-def event_columns(frame: GoalFrame, *, with_routine: bool = False) -> list[Column]:
-    evidence = frame.evidence
+def event_query(frame: GoalFrame, text: str = "", *, brief: bool, with_routine: bool = False) -> Query:
+    wanted = Filter.parse(text)
+    session = frame.snapshot.session if frame.snapshot and frame.evidence.picked else None
+    return Query(wanted._replace(excluded=_BRACKETS) if brief else wanted, with_routine, session)
+
+
+def event_columns(frame: GoalFrame, *, brief: bool, with_routine: bool = False) -> list[Column]:
+    evidence, timed = frame.evidence, frame.evidence.history.timed
     several = evidence.history.has_several_sessions and evidence.picked is None
     digits = len(f"{evidence.history.line_at(frame.count - 1):,}") if frame.count else 0
     labels = evidence.history.first_labels(_LABELS_MEASURED)
     arrived = frame.snapshot is not None and frame.snapshot.last_seen is not None
+    listed = [label for label in labels if with_routine or not label.routine]
+    # Retries are the longest word that tends to get a count.
+    kinds = ["×9 " * (brief and _kind(label) == "model_retried") + _kind(label) for label in listed]
+    names = [label.name for label in listed]
+    # The names of a round stand side by side.
+    names.append(" + ".join(list(dict.fromkeys(filter(None, names)))[:2]) * brief)
     return [
         Column(N_("Line"), max(digits, 4), right=True, optional=3),
         Column(
-            N_("Time") if evidence.history.timed else N_("Arrived"),
-            12 if arrived or evidence.history.timed else 7,
-            optional=2 if not arrived else 0,
+            N_("Time") if timed else N_("Arrived"),
+            7 if not (arrived or timed) else 8 if brief else 12,
+            optional=2,
         ),
-        _text_column(N_("Event"), 14, [label.reads_as or label.kind for label in labels]),
-        _text_column(N_("Name"), 10, [label.name for label in labels if with_routine or not label.routine]),
-        _text_column(N_("Note"), 9, [label.note for label in labels], optional=1),
-        Column(_(evidence.turn_word).capitalize(), 6, optional=4),
+        _text_column(N_("Event"), 14 + 2 * brief, kinds),
+        _text_column(N_("Name"), 10, names),
+        _text_column(
+            N_("Note"),
+            9,
+            [_("{count:,} failed").format(count=10), *(label.note for label in labels)],
+            optional=1,
+        ),
+        *([Column(N_("Took"), 7, right=True, optional=4)] if brief and timed else []),
+        Column(_(evidence.turn_word).capitalize(), 6, optional=5),
         *([Column(N_("Session"), 9, grow=2, optional=2)] if several else []),
     ]
 
@@ -43,24 +67,87 @@ def _text_column(title: str, most_needed: int, texts: list[str], optional: int =
     return Column(title, least, grow=1 + min(longest - least, 20), optional=optional)
 
 
-def event_cells(event: Event, frame: GoalFrame) -> Sequence[Cell]:
-    label = event.label
-    plain = Tone.MUTED if label.routine else Tone.PLAIN
+def event_cells(stretch: Stretch, frame: GoalFrame, *, brief: bool, in_part: bool = False) -> Sequence[Cell]:
+    event, last = frame.evidence.event(stretch.round[0]), frame.evidence.event(stretch.last)
     where = ".".join(str(number) for number in (event.turn, event.step) if number != NO_NUMBER)
+    time = "-" if event.time is None else clock_time(event.time, frame.view.zone, ms=not brief)
     return (
         Cell(f"{event.line:,}", Tone.MUTED),
-        Cell("-" if event.time is None else clock_time(event.time, frame.view.zone, ms=True), Tone.MUTED),
-        Cell(label.reads_as or label.kind, label.tone),
-        Cell(label.name, plain),
-        Cell(label.note, label.tone if label.mark else Tone.MUTED),
+        Cell(time, Tone.MUTED),
+        *_summary(list(_units(stretch, frame)), stretch.rounds, "+" * in_part),
+        *([Cell(_took(event, last), Tone.MUTED)] if brief and frame.evidence.history.timed else []),
         Cell(where, Tone.MUTED),
         Cell(short_name(event.session), Tone.MUTED),
     )
 
 
-def event_detail(event: Event, position: int, frame: GoalFrame) -> Detail:
+def _kind(label: Label) -> str:
+    return label.reads_as or label.kind
+
+
+def _took(first: Event, last: Event) -> str:
+    """Events of one instant were written together, which says nothing of how long they took."""
+    micros = last.time - first.time if first.time and last.time else 0
+    return duration(micros) if micros >= SECOND // 1000 else ""
+
+
+def _units(stretch: Stretch, frame: GoalFrame) -> Iterator[Label]:
+    """Of one round. A call and its result are one."""
+    labels = [frame.evidence.event(position).label for position in stretch.round]
+    while labels:
+        label = labels.pop(0)
+        if labels and is_one_call(label, labels[0]):
+            label = replace(labels.pop(0), reads_as=_("call"))
+        yield label
+
+
+def _summary(units: list[Label], rounds: int, more: str = "") -> tuple[Cell, Cell, Cell]:
+    """What happened, to what, and how it went."""
+    marked = [label for label in units if label.mark not in (Mark.NONE, Mark.TURN)]
+    lead, cycle = (marked or units)[0], len(units) > 1
+    kind = _("cycle") if cycle else _kind(lead)
+    names = " + ".join(dict.fromkeys(label.name or _kind(label) * cycle for label in units))
+    note = ", ".join(dict.fromkeys(label.note for label in marked or units if label.note))
+    if cycle and (failed := sum(label.kind == "tool_completed" for label in marked)):
+        note = _("{count:,} failed").format(count=failed * rounds)
+    return (
+        Cell(f"×{rounds:,}{more} {kind}" if rounds > 1 else kind, lead.tone),
+        Cell(names.replace("+ ↳", "+"), Tone.MUTED if lead.routine else Tone.PLAIN),
+        Cell(note, lead.tone if lead.mark else Tone.MUTED),
+    )
+
+
+def stretch_detail(stretch: Stretch, frame: GoalFrame) -> Detail:
+    first, last = frame.evidence.event(stretch.round[0]), frame.evidence.event(stretch.last)
+    if stretch.round[0] == stretch.last:
+        return _event_detail(first, stretch.last, frame)
+    units = list(_units(stretch, frame))
+    said = (
+        _("Line {line:,}: {event}") if first.line == last.line else _("Lines {line:,} to {last:,}: {event}")
+    )
+    kind, name, _note = _summary(units, stretch.rounds)
+    title = said.format(line=first.line, last=last.line, event=f"{kind.text} {name.text}".strip())
+    if stretch.rounds == 1:
+        # The call's own facts, with the outcome that its result brought.
+        call = _event_detail(replace(first, label=last.label), stretch.round[0], frame)
+        return Detail(title, call.facts)
+    each = ", ".join(f"{label.name or _kind(label)} {label.note}".strip() for label in units)
+    facts = [(_("each round"), each), (_("from"), _place(first, frame)), (_("to"), _place(last, frame))]
+    return Detail(title, [(label, Cell(value)) for label, value in facts])
+
+
+def _place(event: Event, frame: GoalFrame) -> str:
+    time = "" if event.time is None else frame.time_told(event.time)
+    return ", ".join(filter(None, (time, _turn_and_step(event, frame))))
+
+
+def _turn_and_step(event: Event, frame: GoalFrame) -> str:
+    numbers = ((frame.evidence.turn_word, event.turn), (frame.evidence.step_word, event.step))
+    return " ".join(f"{_(word)} {number}" for word, number in numbers if number != NO_NUMBER)
+
+
+def _event_detail(event: Event, position: int, frame: GoalFrame) -> Detail:
     evidence, label = frame.evidence, event.label
-    numbers = ((evidence.turn_word, event.turn), (evidence.step_word, event.step))
     moment = (
         "" if event.time is None else moment_of(event.time, frame.view.zone).isoformat(" ", "milliseconds")
     )
@@ -68,12 +155,11 @@ def event_detail(event: Event, position: int, frame: GoalFrame) -> Detail:
         _("time") if evidence.history.timed else _("arrived"): moment,
         _("outcome"): label.note,
         _("recorded kind"): label.reads_as and label.kind,
-        _("in"): " ".join(
-            [*(f"{_(word)} {n}" for word, n in numbers if n != NO_NUMBER), event.session]
-        ).strip(),
+        _("in"): _turn_and_step(event, frame),
+        _("session"): event.session,
     }
     facts = [(name, Cell(value)) for name, value in known.items() if value]
-    title = f"{label.reads_as or label.kind} {label.name}".strip()
+    title = f"{_kind(label)} {label.name}".strip()
     line = frame.read_line(evidence.history.offset_at(position)) if evidence.reads_back else b""
     facts += evidence.event_facts(position, line)
     return Detail(_("Line {line:,}: {event}").format(line=event.line, event=title), facts)

@@ -16,8 +16,8 @@ from diagtui_core.wording.language import N_
 SIGNS = {
     Mark.WARNING: (Ink("×", Tone.WARNING), N_("failure")),
     Mark.ERROR: (Ink("!", Tone.ERROR, True), N_("error")),
-    Mark.WAIT: (Ink("?", Tone.WARNING, True), N_("asked you")),
-    Mark.COMPACTION: (Ink("◆", Tone.INFO, True), N_("compaction")),
+    Mark.WAIT: (Ink("◆", Tone.WARNING, True), N_("asked you")),
+    Mark.COMPACTION: (Ink("▼", Tone.INFO, True), N_("compaction")),
     Mark.RESTART: (Ink("↑", Tone.INFO, True), N_("restart")),
 }
 _FINDINGS_DRAWN = 100

@@ -59,7 +59,8 @@ def session_table(choices: Sequence[SessionChoice], frame: GoalFrame, note: str 
 
     def row(index: int) -> Row:
         choice = choices[index]
-        activity, seen = choice.activity, choice.last_seen
+        activity = choice.activity
+        seen = activity.last_event if activity else choice.last_seen
         return Row(
             [
                 Cell(name(choice), Tone.ACCENT if choice.session in ("", RECORD) else Tone.PLAIN),

@@ -98,7 +98,7 @@ def _one_step(bars: list[_Bar], end: int) -> list[Span]:
         tone = Tone.WARNING if bar.failure else Tone.ACCENT if bar.tool else Tone.ACTIVE
         label = f"  {bar.tool}" if bar.tool else _("model")
         if bar.end is None:
-            spans.append(Span(label, bar.start, end, tone, _("no result") if bar.tool else _("open")))
+            spans.append(Span(label, bar.start, end, tone, _("no result") if bar.tool else _("open"), True))
         else:
             spans.append(Span(label, bar.start, bar.end, tone, bar.failure))
     return spans

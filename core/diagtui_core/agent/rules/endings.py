@@ -71,8 +71,6 @@ def _tell_ending(_track: Track, episode: Episode) -> Telling:
         said = phrase("{said} A later turn completed.", said=said)
     elif episode.amount:
         said = phrase("{said} The limit resets at {reset:time}.", said=said, reset=episode.amount)
-    else:
-        said = phrase("{said} No turn has completed since.", said=said)
     return Severity.ERROR if episode.code in _GRAVE else Severity.WARNING, said
 
 
@@ -126,7 +124,7 @@ def _tell_error(_track: Track, episode: Episode) -> Telling:
         said = phrase("{said} The error was {kind}.", said=said, kind=episode.subject)
     if episode.ended:
         return Severity.ERROR, phrase("{said} It then went on.", said=said)
-    return Severity.ERROR, phrase("{said} It has ended no step since.", said=said)
+    return Severity.ERROR, said
 
 
 RULE = Rule(

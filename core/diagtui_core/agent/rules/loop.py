@@ -107,20 +107,20 @@ def tell(_track: Track, episode: Episode) -> Telling:
     values = {"tool": episode.subject, "count": episode.count, "calls": episode.amount}
     if episode.case == NAMES_ONLY:
         return Severity.INFO, phrase(
-            "{tool} was called in {count} steps running. Names alone prove nothing:"
+            "{tool} was called in {count} steps in a row. Names alone prove nothing:"
             " the agent's own log would show whether the calls were the same.",
             **values,
         )
     if episode.case == "cycle":
         said = phrase(
-            "A cycle of {calls} calls ({tool}) went round {count} times with the same results.", **values
+            "The same {calls} calls of {tool} were made {count} times over, with the same results.", **values
         )
     elif episode.case == "tries":
         said = phrase("The same call of {tool} was tried {count} times and got no further.", **values)
     elif episode.case == "repeats":
-        said = phrase("{count} calls ({tool}) only repeated earlier ones, with the same results.", **values)
+        said = phrase("{count} calls of {tool} only repeated earlier ones, with the same results.", **values)
     elif episode.case == "arguments":
-        said = phrase("{tool} was called with identical arguments in {count} steps running.", **values)
+        said = phrase("{tool} was called with identical arguments in {count} steps in a row.", **values)
     else:
         said = phrase(
             "{tool} was called {count} times with the same arguments and the same result.", **values

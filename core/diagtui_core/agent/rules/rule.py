@@ -30,7 +30,7 @@ def dated(said: Phrase, episode: Episode) -> Phrase:
     """Adds when the episode began and ended, if its record has times."""
     since, until = episode.began.time, episode.ended and episode.ended.time
     if episode.folded:
-        said = phrase("{count} spells are folded into one here. {said}", said=said, count=episode.folded + 1)
+        said = phrase("This came and went {count} times. {said}", said=said, count=episode.folded + 1)
     if not since:
         return said
     if until:

@@ -119,8 +119,8 @@ def _model_is_silent(track: Track, since: int) -> Phrase:
     if not track.retries:
         return phrase("The model has not answered since {since:time}.", since=since)
     return counted(
-        "The model has not answered since {since:time}, through {count} retry.",
-        "The model has not answered since {since:time}, through {count} retries.",
+        "The model has not answered since {since:time}, despite {count} retry.",
+        "The model has not answered since {since:time}, despite {count} retries.",
         track.retries,
         since=since,
     )

@@ -21,7 +21,7 @@ def _now(agent: Agent, moment: Moment) -> Iterator[Finding | Due]:
     track, presence = agent.track, agent.presence
     if presence.exited and track.turn:
         said = phrase(
-            "The process seems to have exited during turn {turn}: it wrote a short last batch.",
+            "The process seems to have exited during turn {turn}: the ledger's last write came early.",
             turn=track.turn.number,
         )
         yield Finding("exited_mid_turn", Severity.ERROR, said, track.last_line, time=track.last_time)

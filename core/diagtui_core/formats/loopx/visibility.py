@@ -17,7 +17,7 @@ def visibility_of(session: Track | None, writer: Writer | None, until: int | Non
     if session is None or writer is None:
         return Badge("nothing", Tone.WARNING, _("The ledger is empty; a first turn shows only when it ends"))
     if session.closed:
-        return Badge("closed", Tone.MUTED, "The session was disposed")
+        return Badge("closed", Tone.MUTED, "The session was closed")
     if session.turn is None:
         return Badge(
             "between_turns", Tone.INFO, _("The last turn has ended; a newer one would not show until it ends")

@@ -60,7 +60,12 @@ def _message(code: str, problems: list[Problem], standing: bool) -> Phrase:
     if first.cause:
         said = phrase("{said} It came after {cause}.", said=said, cause=short_name(first.cause.name))
     if others := len(problems) - 1:
-        said = counted("{said} Likewise {count} other.", "{said} Likewise {count} others.", others, said=said)
+        said = counted(
+            "{said} {count} more went the same way.",
+            "{said} {count} more went the same way.",
+            others,
+            said=said,
+        )
     return phrase("{said} It has worked since.", said=said) if not standing and code in _FAILED else said
 
 

@@ -38,7 +38,7 @@ from diagtui_core.wording.phrases import counted
 from diagtui_core.wording.redaction import screened
 from diagtui_core.wording.text import plural
 
-_REGISTRY_HINT = "Fields were not checked against an allowlist; --stage-registry FILE supplies one"
+_REGISTRY_HINT = "Fields were not checked; --stage-registry FILE checks them"
 _OUTLOOKS = {
     "unknown": Outlook.CANNOT_TELL,
     "ended": Outlook.IDLE,

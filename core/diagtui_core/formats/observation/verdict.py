@@ -101,4 +101,4 @@ def visibility_badge(verdict: Verdict) -> Badge:
         return Badge("clues_only", Tone.WARNING, ABSENCE)
     if verdict.status is IN_PROGRESS:
         return Badge("run_so_far", Tone.ACTIVE, "Still being written: until it ends, absence proves nothing")
-    return Badge("whole_run", Tone.OK, "The whole run; model and tool errors are never in this format")
+    return Badge("whole_run", Tone.OK, "The run has ended. This format never shows model or tool errors")

@@ -63,7 +63,7 @@ def visibility_of(response: Response, ending: str, frames: int) -> Badge:
     if ending == OPEN:
         return Badge("streaming", Tone.ACTIVE, _("Events show as they come; a running tool may send none"))
     if has_ended(response, ending):
-        return Badge("response_ended", Tone.MUTED, _("The response said how it ended"))
+        return Badge("response_ended", Tone.MUTED, _("The response has ended"))
     return Badge("rest_unseen", Tone.WARNING, _("The record stops early; the run may have gone on"))
 
 

@@ -51,7 +51,7 @@ def frame_facts(line: bytes) -> list[tuple[str, Cell]]:
                 Cell(counted("{count} other field", "{count} other fields", others).words(), Tone.MUTED),
             )
         )
-    return [*facts, (_("frame size"), Cell(size(len(payload))))]
+    return [*facts, (_("size"), Cell(size(len(payload))))]
 
 
 def _id(value: msgspec.Raw) -> Cell:

@@ -68,8 +68,8 @@ def integrity_table(wholeness: Wholeness, trouble: Trouble | None) -> Table:
         fact(_("ending"), receipt["ending"], code=receipt["ending"]),
         fact(_("finish reason"), receipt["finish_reason"] or _("none")),
         fact(_("closed with [DONE]"), _("yes") if receipt["done"] else _("no")),
-        fact(_("frames"), receipt["frames"]),
-        fact(_("frames of unknown type"), receipt["unknown_frames"]),
+        fact(_("events"), receipt["frames"]),
+        fact(_("events of unknown type"), receipt["unknown_frames"]),
         fact(_("tool calls without a result"), receipt["open_tool_calls"]),
     ]
     if count := receipt["unreadable_lines"]:

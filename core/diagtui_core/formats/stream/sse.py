@@ -88,7 +88,7 @@ class FrameReader:
         """With whatever is wrong with the last bytes, should no more come."""
         tail, line = self._framer.partial, self._framer.next_line
         if self._spread and tail is not OVERLONG:
-            last = BadLine(self._spread.line, _("half a frame"))
+            last = BadLine(self._spread.line, _("half an event"))
         elif _bare(tail) and b"data: [DONE]".startswith(_bare(tail)):
             last = BadLine(line, _("half a line"))
         elif field_of(tail) or (self._named and not opens_as_frame(payload_of(tail) or b"")):
@@ -148,7 +148,7 @@ class FrameReader:
 
     def _give(self, frame: Chunk, payload: bytes, number: int, offset: int) -> None:
         if field := missing_field(frame):
-            cause = _("a {kind} frame without a usable {field}").format(kind=frame.type, field=field)
+            cause = _("an event of type {kind} without a usable {field}").format(kind=frame.type, field=field)
             self._refuse(number, lambda: cause)
         elif not self._named or is_known(frame.type):
             self._sink(frame, payload, number, offset)
@@ -203,7 +203,7 @@ def _cause(line: bytes) -> str:
     if (payload := payload_of(line)) is not None:
         return _payload_cause(payload)
     if decode(line) or opens_as_frame(line.partition(b":")[2]):
-        return _("a frame without `data:` before it")
+        return _("an event without `data:` before it")
     cause = why_unreadable(line.removeprefix(codecs.BOM_UTF8))
     return _("not a line of an event stream") if cause.startswith(("not JSON", "not a JSON")) else cause
 
@@ -213,4 +213,4 @@ def _payload_cause(payload: bytes) -> str:
     if cause == "not a JSON object" and payload.startswith(b"{"):
         return _("a JSON object without a usable type")
     # Data may be spread over lines here, so what looks pretty-printed is a piece of a frame.
-    return _("half a frame") if "pretty-printed" in cause else cause
+    return _("half an event") if "pretty-printed" in cause else cause

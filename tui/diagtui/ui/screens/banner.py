@@ -12,12 +12,12 @@ _LISTING_STAYS = 5 * SECOND
 
 def offer_of_logs(unasked: int, keymap: Keymap) -> Cell:
     said = ngettext(
-        "{count:,} bound session is unread. Press {key} to read its log; no conversation is shown.",
-        "{count:,} bound sessions are unread. Press {key} to read their logs; no conversation is shown.",
+        "{count:,} session log is unread. Press {key} to read it; no conversation is shown.",
+        "{count:,} session logs are unread. Press {key} to read them; no conversation is shown.",
         unasked,
     )
     if not keymap.has_key("agents"):
-        said = _("Bound sessions are not being read. --agents reads their logs.")
+        said = _("Session logs are unread. --agents reads them.")
     return Cell(said.format(count=unasked, key=keymap.label("agents")), Tone.ACCENT)
 
 

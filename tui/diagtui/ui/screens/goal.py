@@ -117,6 +117,11 @@ class GoalScreen(ReplayingScreen):
         live = [("pause", _("Resume") if self.viewer.held else _("Pause")), ("replay", _("Replay"))]
         offered = [
             (subject.joined.unasked > 0, "agents", _("Read logs")),
+            (
+                on_events and self._events.can_collapse,
+                "open",
+                _("Collapse") if self._events.expanded else _("Expand"),
+            ),
             (on_events, "filter", _("Filter")),
             (on_events and not self._events.rows.following and not replaying, "bottom", _("Follow")),
             (not on_events and self._evidence() is not None, "open", _("Evidence")),
@@ -135,6 +140,7 @@ class GoalScreen(ReplayingScreen):
 
     def _show_tab(self, name: str) -> None:
         self._tab = name
+        self._events.expanded &= name == EVENTS
         if name == OVERVIEW and self._return_to:
             self._enter(self._return_to[0])
         if name not in self._pages:
@@ -180,6 +186,9 @@ class GoalScreen(ReplayingScreen):
         return self._overview.rows.current
 
     def action_open(self) -> None:
+        if self._tab == EVENTS and self._events.can_collapse:
+            self._events.expanded = not self._events.expanded
+            return self.open_tab(1)
         target = self._evidence() if self._tab != EVENTS else None
         if isinstance(target, Finding):
             found = self._reveal(target)
@@ -187,7 +196,7 @@ class GoalScreen(ReplayingScreen):
             found = target is not None and self._reveal_line(target)
         if not found:
             self.action_explain()
-        self.redraw()
+        return self.redraw()
 
     def _reveal(self, finding: Finding) -> bool:
         subject, before = self.viewer.subject, self.viewer.subject.picked
@@ -251,7 +260,12 @@ class GoalScreen(ReplayingScreen):
             assert isinstance(self.page, TablePage)
             found = self.page.jump_to_problem(direction, from_end=from_overview)
         if not found:
-            self.toasts.answer(_("No later problem.") if direction > 0 else _("No earlier problem."))
+            said, other = (
+                (_("No later problem. {key} looks back."), "previous_problem")
+                if direction > 0
+                else (_("No earlier problem. {key} looks ahead."), "next_problem")
+            )
+            self.toasts.answer(said.format(key=self._keymap.label(other)))
         self.redraw()
 
     async def action_filter(self) -> None:
@@ -272,12 +286,12 @@ class GoalScreen(ReplayingScreen):
         if not (entries := tree(frame)):
             self.toasts.answer(_("There is no session to enter."))
             return
-        choices = [SessionChoice("", None, _("the worst leads")), *entries]
+        choices = [SessionChoice("", None, _("worst first")), *entries]
 
         def pick(index: int) -> None:
             self._enter(choices[index].session or None)
 
-        keys = _("{enter} enters · {back} leaves again")
+        keys = _("{enter} shows it · {back} closes")
         note = keys.format(enter=self._keymap.label("open"), back=self._keymap.label("back"))
         current = next((index for index, choice in enumerate(choices) if choice.session == picked), 0)
         self.app.push_screen(Picker(_("Sessions"), session_table(choices, frame, note), current, pick))

@@ -107,7 +107,7 @@ class GoalsScreen(ListScreen):
         crowded = DOING in columns and columns.index(DOING) not in column_widths(titles, self.size.width - 4)
         if crowded:
             titles[columns.index(FINDING)] = titles[columns.index(FINDING)]._replace(
-                title=N_("Finding or work")
+                title=N_("What is going on")
             )
 
         def row_at(index: int) -> Row:
@@ -143,7 +143,9 @@ class GoalsScreen(ListScreen):
         launch = self._launch
         said = _("Press {key} to read the logs of the agents on this machine. No conversation is shown.")
         offer = [Cell(said.format(key=launch.keymap.label("agents")), Tone.ACCENT), Cell("")]
-        return offer * self._offers_logs + goal_table.nothing_found(launch.board.places)
+        return offer * self._offers_logs + goal_table.nothing_found(
+            launch.board.places, agents=launch.logs.agents
+        )
 
     @property
     def _offers_logs(self) -> bool:
@@ -266,18 +268,18 @@ def _summary(rows: list[Standing]) -> list[str]:
         return [watched]
     if loading := sum(row.condition == "loading" for row in rows):
         return [watched, _("{count:,} loading").format(count=loading)]
-    troubled, outlooks = sum(row.severity > 0 for row in rows), Counter(row.outlook for row in rows)
+    outlooks = Counter(row.outlook for row in rows)
     states = {
         Outlook.STUCK: _("{count:,} stuck"),
         Outlook.NEEDS_YOU: ngettext("{count:,} needs you", "{count:,} need you", outlooks[Outlook.NEEDS_YOU]),
         Outlook.STOPPED: _("{count:,} stopped"),
-        Outlook.WORKING: _("{count:,} working"),
     }
-    return [
-        watched,
-        _("{count:,} to look at").format(count=troubled),
-        *(said.format(count=outlooks[state]) for state, said in states.items() if outlooks[state]),
+    counted = [
+        *((said, outlooks[state]) for state, said in states.items()),
+        (_("{count:,} to look at"), sum(row.severity > 0 and row.outlook not in states for row in rows)),
+        (_("{count:,} working"), outlooks[Outlook.WORKING]),
     ]
+    return [watched, *(said.format(count=count) for said, count in counted if count)]
 
 
 def _about_lines(row: Standing, view: View, width: int, height: int) -> list[InkLine]:

@@ -56,7 +56,9 @@ def _waterfall(spans: Sequence[Span], width: int, most: int | None) -> list[InkL
         lines.append(
             [
                 *fitted([ink(span.label)], label_width),
-                *fitted([muted(duration(max(span.end - span.start, 0)))], 8, right=True),
+                *fitted(
+                    [muted("" if span.is_open else duration(max(span.end - span.start, 0)))], 8, right=True
+                ),
                 *fitted([gap(start + 1), Ink("━" * (end - start), span.tone)], track + 2),
                 ink(span.note, span.tone),
             ]

@@ -1,17 +1,19 @@
 """The Events tab: every event, filtered, with the selected one's detail."""
 
-from diagtui.ui.event_table import event_cells, event_columns, event_detail
+from diagtui.ui.event_table import event_cells, event_columns, event_query, stretch_detail
 from diagtui.ui.frame import GoalFrame
 from diagtui.ui.keymap import Keymap
 from diagtui.ui.widgets.page import EVENTS, TablePage, page_title
 from diagtui_core.snapshot import Finding
 from diagtui_core.tables import Row, Table
 from diagtui_core.timeline.history import Mark
+from diagtui_core.timeline.outline import Outline, Rows
 from diagtui_core.timeline.replay import next_marked
-from diagtui_core.timeline.selection import Filter, Query, Selection
+from diagtui_core.timeline.selection import Filter, Query
 from diagtui_core.wording.language import _, ngettext
 
 _HIDDEN_PROBLEMS_SKIPPED = 5_000
+_NO_ROWS = Rows((), ())
 PROBLEM_MARKS = (Mark.WARNING, Mark.ERROR, Mark.WAIT)
 
 
@@ -20,19 +22,30 @@ class EventsPage(TablePage):
         super().__init__(keymap)
         self.filter_text = ""
         self.with_routine = False
+        # Every event has a row of its own.
+        self.expanded = False
         self._frame: GoalFrame | None = None
-        self._selection: Selection | None = None
-        self._recorded = 0
+        self._outline: Outline | None = None
+        self._listed = _NO_ROWS
         # The event to put the cursor on, once the index has got that far.
         self._wanted: int | None = None
 
     @property
-    def position(self) -> int:
-        """The selected event's place in the history."""
-        if self._selection is None or self._frame is None:
-            return 0
-        cursor = self.rows.cursor
-        return self._selection.positions[cursor] if cursor < self._recorded else self._frame.count
+    def can_collapse(self) -> bool:
+        """What a search finds did not happen in a row, and is no repeat."""
+        wanted = Filter.parse(self.filter_text)
+        return not (self.with_routine or wanted.words or wanted.excluded)
+
+    @property
+    def _brief(self) -> bool:
+        return self.can_collapse and not self.expanded
+
+    @property
+    def _span(self) -> tuple[int, int]:
+        """The places in the history of the selected row's first event and its last."""
+        if stretch := self._listed.stretch(self.rows.cursor):
+            return stretch.round[0], stretch.last
+        return (self._frame.count,) * 2 if self._frame else (0, 0)
 
     def work(self) -> bool:
         """Extends the index by one slice, and says whether more is left."""
@@ -41,40 +54,35 @@ class EventsPage(TablePage):
         )
 
     def show_frame(self, frame: GoalFrame) -> None:
-        before, self._frame = self._selection, frame
+        before, self._frame = self._outline, frame
         if frame.snapshot is None:
-            self._recorded = 0
+            self._listed = _NO_ROWS
             self.rows.show_table(frame.table(EVENTS))
             self.rows.caption(page_title(EVENTS))
             return
-        selection = self._index(frame)
-        indexing = selection.work()
-        self._recorded = selection.count_before(frame.count)
+        outline = self._index(frame)
+        indexing = outline.work()
+        self._listed = outline.rows(frame.count)
         empty = _("Searching…") if indexing else _("No event matches.") if frame.count else _("No event yet.")
-        table = Table(
-            event_columns(frame, with_routine=self.with_routine),
-            self._recorded,
-            self._row,
-            "",
-            empty,
-            True,
-        )
-        cursor = None if self._wanted is None else selection.count_before(self._wanted)
-        if self._wanted is not None and (selection.scanned > self._wanted or not indexing):
+        columns = event_columns(frame, brief=outline.brief, with_routine=self.with_routine)
+        table = Table(columns, len(self._listed.ends), self._row, "", empty, True)
+        cursor = None if self._wanted is None else self._listed.row_of(self._wanted)
+        if self._wanted is not None and (outline.scanned > self._wanted or not indexing):
             self._wanted = None
-        self.rows.show_table(table, cursor, recount=indexing or before is not selection or cursor is not None)
+        self.rows.show_table(table, cursor, recount=indexing or before is not outline or cursor is not None)
         self.rows.caption(
             _("Events matching {words}").format(words=self.filter_text)
             if self.filter_text
             else page_title(EVENTS),
-            self._state(frame, indexing),
+            self._state(frame.count - outline.count_before(frame.count), indexing),
         )
-        self.show_selected((frame.content, selection, self._recorded, self.position))
+        self.show_selected((frame.content, outline, self._span))
 
     def reveal(self, finding: Finding) -> bool:
         frame = self._frame
         position = frame.position_of(finding) if frame else None
         if position is not None:
+            self.expanded = True
             self.reveal_position(position)
         return position is not None
 
@@ -91,46 +99,45 @@ class EventsPage(TablePage):
         self.rows.following, self._wanted = False, position
 
     def jump_to_problem(self, direction: int, *, from_end: bool = False) -> bool:
-        frame, selection = self._frame, self._selection
-        if frame is None or frame.snapshot is None or selection is None:
+        frame, outline = self._frame, self._outline
+        if frame is None or frame.snapshot is None or outline is None:
             return False
         also = problem_positions(frame)
-        target: int | None = (-1 if direction > 0 else frame.count) if from_end else self.position
+        target: int | None = (-1 if direction > 0 else frame.count) if from_end else self._span[direction > 0]
         for _skipped in range(_HIDDEN_PROBLEMS_SKIPPED):
             if target is not None:
-                target = next_marked(selection.history, PROBLEM_MARKS, target, direction, also)
+                target = next_marked(outline.history, PROBLEM_MARKS, target, direction, also)
             if target is None or target >= frame.count:
                 break
-            if selection.query.admits_event(selection.history.event(target)):
+            if outline.query.admits_event(outline.history.event(target)):
                 self.reveal_position(target)
                 return True
         return False
 
     def _query(self, frame: GoalFrame) -> Query:
-        session = frame.snapshot.session if frame.snapshot and frame.evidence.picked else None
-        return Query(Filter.parse(self.filter_text), self.with_routine, session)
+        return event_query(frame, self.filter_text, brief=self._brief, with_routine=self.with_routine)
 
-    def _index(self, frame: GoalFrame) -> Selection:
-        old, query, history = self._selection, self._query(frame), frame.evidence.history
-        if old and old.history is history and old.query == query:
+    def _index(self, frame: GoalFrame) -> Outline:
+        old, query, history = self._outline, self._query(frame), frame.evidence.history
+        if old and old.history is history and (old.query, old.brief) == (query, self._brief):
             return old
         if old and old.history is history and not self.rows.following and self._wanted is None:
-            self._wanted = self.position
-        self._selection, self._recorded = Selection(history, query), 0
-        return self._selection
+            self._wanted = self._span[0]
+        self._outline, self._listed = Outline(history, query, brief=self._brief), _NO_ROWS
+        return self._outline
 
     def _row(self, index: int) -> Row:
-        frame, selection = self._frame, self._selection
-        assert frame is not None and selection is not None
-        if index >= min(self._recorded, len(selection.positions)):
+        frame, outline, stretch = self._frame, self._outline, self._listed.stretch(index)
+        if frame is None or outline is None or stretch is None:
             return Row(())
-        position = selection.positions[index]
-        event = frame.evidence.event(position)
-        return Row(event_cells(event, frame), event.line, lambda: event_detail(event, position, frame))
+        line = frame.evidence.history.line_at(stretch.round[0])
+        return Row(
+            event_cells(stretch, frame, brief=outline.brief), line, lambda: stretch_detail(stretch, frame)
+        )
 
-    def _state(self, frame: GoalFrame, indexing: bool) -> str:
-        hidden, waiting = frame.count - self._recorded, self.rows.waiting
-        narrowed = self.filter_text or frame.evidence.picked
+    def _state(self, hidden: int, indexing: bool) -> str:
+        waiting = self.rows.waiting
+        narrowed = self.filter_text or (self._frame and self._frame.evidence.picked)
         left_out = _("{count:,} hidden") if narrowed else _("{count:,} routine hidden")
         below = ngettext("{count:,} new row below", "{count:,} new rows below", waiting)
         parts = [

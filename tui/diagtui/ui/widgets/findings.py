@@ -34,7 +34,10 @@ def finding_detail(finding: Finding, frame: GoalFrame) -> Detail:
 
 def _beginning(finding: Finding) -> str:
     line = finding.subagent_line
-    return _("subagent's line {line:,}").format(line=line) if line else finding.where
+    if not line:
+        return finding.where
+    is_own = finding.subagent == finding.session
+    return (_("earlier log's line {line:,}") if is_own else _("subagent's line {line:,}")).format(line=line)
 
 
 def _extent(finding: Finding, frame: GoalFrame) -> str:
@@ -127,6 +130,8 @@ class Findings(Cursor):
             ink(f"{short_name(whose)}: " if whose else "", Tone.INFO),
             ink(frame.view.words(finding), Tone.MUTED if finding.resolved else Tone.PLAIN),
         ]
+        if finding is frame.snapshot.cause:
+            message = [muted(_("(see above)"))]
         head = [*fitted([ink(_(word), tone, bold=not finding.resolved)], column), ink(finding.code, tone)]
         where, inner = [muted(_extent(finding, frame)), gap()], width - 1
         if width_of([*head, *message, *where]) + 3 <= inner:
@@ -134,7 +139,6 @@ class Findings(Cursor):
         else:
             indent = column if width >= 60 else 0
             lines = [spread(head, where if width_of([*head, *where]) < inner else [], inner)]
-            # The headline has said that sentence.
             if finding is not frame.snapshot.cause:
                 lines += [[gap(indent), *line] for line in wrapped(message, max(inner - indent - 1, 4))]
         return [selected(line, width) if index == self.cursor else [gap(), *line] for line in lines]

@@ -6,12 +6,14 @@ from diagtui.telling import outlook_cell, outlook_since, place_told, short_name,
 from diagtui.ui.frame import GoalFrame
 from diagtui.ui.lines import Ink, InkLine, at_most, flowed, gap, ink, muted, wrapped
 from diagtui_core.activity import Activity, Liveness, Outlook, RateLimit, State
+from diagtui_core.instants import SECOND
 from diagtui_core.snapshot import Cell, Snapshot, Tone
 from diagtui_core.wording.language import _, ngettext
 from diagtui_core.wording.text import age, amount, elapsed
 
 _SENTENCE_LINES = 3
 _NEARLY_FULL = 85
+_SAME_MOMENT = 2 * SECOND
 
 
 def badge(cell: Cell) -> Ink:
@@ -38,9 +40,14 @@ def _is_timed(frame: GoalFrame) -> bool:
     return frame.evidence.history.timed or not frame.replaying
 
 
+def _since(snapshot: Snapshot, frame: GoalFrame) -> int | None:
+    """What the time beside the badge is counted from, where it has one."""
+    has_none = snapshot.outlook in (Outlook.WORKING, Outlook.CANNOT_TELL) or not _is_timed(frame)
+    return None if has_none else outlook_since(snapshot)
+
+
 def _lasted(snapshot: Snapshot, frame: GoalFrame) -> InkLine:
-    since = outlook_since(snapshot)
-    if since is None or snapshot.outlook in (Outlook.WORKING, Outlook.CANNOT_TELL) or not _is_timed(frame):
+    if (since := _since(snapshot, frame)) is None:
         return []
     said = _("for {time}").format(time=elapsed(frame.view.as_of.micros - since))
     return [gap(), ink(said, outlook_cell(snapshot.outlook).tone, bold=True)]
@@ -76,14 +83,24 @@ def _state(activity: Activity, frame: GoalFrame) -> str:
 
 
 def _doing(snapshot: Snapshot, frame: GoalFrame) -> Iterator[InkLine]:
-    activity, as_of = snapshot.activity, frame.view.as_of.micros
+    activity, as_of, since = snapshot.activity, frame.view.as_of.micros, _since(snapshot, frame)
+
+    def is_told(time: int | None) -> bool:
+        return bool(time and since and abs(time - since) < _SAME_MOMENT)
+
     if activity and activity.agent and snapshot.session_count > 1 and not frame.subject.picked:
         yield [ink(short_name(activity.agent), Tone.INFO)]
     if activity and activity.state is not State.IDLE:
         if snapshot.outlook in (Outlook.STOPPED, Outlook.CANNOT_TELL):
             yield [ink(_last_seen(activity))]
         elif snapshot.outlook is not Outlook.WORKING:
-            yield [ink(_state(activity, frame))]
+            yield [
+                ink(
+                    state_told(activity)
+                    if activity.live and is_told(activity.since)
+                    else _state(activity, frame)
+                )
+            ]
         if retries := activity.retries:
             said = ngettext("{count:,} retry", "{count:,} retries", retries)
             yield [ink(said.format(count=retries), Tone.WARNING)]
@@ -97,7 +114,7 @@ def _doing(snapshot: Snapshot, frame: GoalFrame) -> Iterator[InkLine]:
     elif activity and activity.writer is Liveness.NOT_VISIBLE:
         yield [ink(_("no process seen"), Tone.MUTED if activity.state is State.IDLE else Tone.WARNING)]
     seen = (activity and activity.last_event) or snapshot.last_seen
-    if seen and _is_timed(frame):
+    if seen and _is_timed(frame) and not is_told(seen):
         stale = abs(as_of - seen) >= frame.evidence.options.thresholds.stall_micros
         worrying = stale and not snapshot.ended and snapshot.outlook not in (Outlook.IDLE, Outlook.WORKING)
         yield [
@@ -114,7 +131,7 @@ def _gauges(activity: Activity, frame: GoalFrame) -> Iterator[InkLine]:
         yield [ink(_("{count} spent in trouble").format(count=amount(wasted)), Tone.WARNING, bold=True)]
     if activity.context and activity.context_window:
         percent = 100 * activity.context // activity.context_window
-        yield [_gauge(_("context {percent}%").format(percent=percent), percent)]
+        yield [_gauge(_("context {percent}%").format(percent=percent or "<1"), percent)]
     elif activity.context:
         yield [ink(_("context {count}").format(count=amount(activity.context)))]
     if activity.plan and activity.plan.whole:

@@ -8,7 +8,7 @@ from textual.containers import Container
 from textual.widget import Widget
 
 from diagtui.telling import outlook_cell
-from diagtui.ui.event_table import event_cells, event_columns
+from diagtui.ui.event_table import event_cells, event_columns, event_query
 from diagtui.ui.frame import GoalFrame
 from diagtui.ui.keymap import Keymap
 from diagtui.ui.lines import InkLine, muted, wrapped
@@ -24,11 +24,10 @@ from diagtui.ui.widgets.timeline import Timeline
 from diagtui_core.evidence import SessionChoice
 from diagtui_core.snapshot import Badge, Integrity, Tone
 from diagtui_core.tables import Detail, Table
-from diagtui_core.timeline.history import Event
-from diagtui_core.timeline.selection import Query
+from diagtui_core.timeline.outline import LONGEST_ROUND, Outline, Stretch
 from diagtui_core.wording.language import _
 
-_RECENT_SEARCHED = 1_000
+_RECENT_SEARCHED = 2_000
 _SESSIONS_SHOWN = 8
 _BORDER, _PADDING = 2, 2
 _ALL = 1_000
@@ -76,7 +75,7 @@ class Overview(Page):
             flaw = snapshot.integrity.rank and not snapshot.lacks_record
             self._record.caption(
                 record_title(snapshot, frame.view.as_of.micros),
-                record_scope(snapshot, replaying=frame.replaying),
+                record_scope(snapshot, frame),
                 snapshot.integrity.tone if flaw else Tone.PLAIN,
             )
         if self._sessions.display:
@@ -179,21 +178,29 @@ def _preview_lines(table: Table, width: int, height: int) -> list[InkLine]:
 
 
 def _recent_lines(frame: GoalFrame, width: int, height: int) -> list[InkLine]:
-    snapshot = frame.snapshot
-    if snapshot is None:
+    if frame.snapshot is None:
         return []
-    query = Query(session=snapshot.session if frame.evidence.picked else None)
-    shown: list[Event] = []
-    for position in range(frame.count - 1, max(frame.count - _RECENT_SEARCHED, 0) - 1, -1):
-        if len(shown) >= height:
-            break
-        event = frame.evidence.event(position)
-        # A script is routine, but for as long as it has made no call it is all there is to see.
-        running = not shown and event.label.phase is Tone.ACCENT
-        if running or query.admits_event(event):
-            shown.append(event)
+    start = max(frame.count - _RECENT_SEARCHED, 0)
+    outline = Outline(frame.evidence.history, event_query(frame, brief=True), brief=True, start=start)
+    outline.work()
+    listed = outline.rows(frame.count)
+    shown = list(filter(None, map(listed.stretch, range(len(listed.ends))[-height:])))
+    shown += _running_script(frame, shown[-1].last if shown else start - 1)
     if not shown:
         return wrapped([muted(_("No event yet."))], width)
-    columns = event_columns(frame)
-    widths = column_widths(columns, width)
-    return [row_line(event_cells(event, frame), columns, widths) for event in reversed(shown)]
+    columns = event_columns(frame, brief=True)
+    widths, lines = column_widths(columns, width), []
+    for stretch in shown[-height:]:
+        # Repeats at the edge of what was searched may have begun long before it.
+        in_part = start > 0 and outline.count_before(stretch.round[0]) < LONGEST_ROUND
+        lines.append(row_line(event_cells(stretch, frame, brief=True, in_part=in_part), columns, widths))
+    return lines
+
+
+def _running_script(frame: GoalFrame, after: int) -> list[Stretch]:
+    """A script is routine, but for as long as it has made no call it is all there is to see."""
+    for position in range(frame.count - 1, after, -1):
+        label = frame.evidence.event(position).label
+        if label.kind in ("tool_called", "tool_completed"):
+            return [Stretch([position], position)] if label.kind == "tool_called" else []
+    return []

@@ -3,10 +3,13 @@
 from collections.abc import Iterator
 
 from diagtui.telling import count_name, count_told
+from diagtui.ui.frame import GoalFrame
 from diagtui.ui.lines import InkLine, at_most, flowed, ink, muted
 from diagtui_core.snapshot import Badge, Integrity, Snapshot, Tone
 from diagtui_core.wording.language import _, ngettext
 from diagtui_core.wording.text import age
+
+_LABELS_SEARCHED = 200
 
 
 def record_title(snapshot: Snapshot, as_of: int) -> str:
@@ -18,15 +21,19 @@ def record_title(snapshot: Snapshot, as_of: int) -> str:
     return _("According to {author}").format(author=author)
 
 
-def record_scope(snapshot: Snapshot, *, replaying: bool) -> str:
+def record_scope(snapshot: Snapshot, frame: GoalFrame) -> str:
     """Why its figures may differ from the headline's."""
     if snapshot.lacks_record:
-        return ""
+        said = _("the agents' own logs: integrity {status}").format(status=snapshot.worst_integrity.word)
+        return said * snapshot.logs_stand_in
+    labels = frame.evidence.history.first_labels(_LABELS_SEARCHED)
+    has_scripts = snapshot.authority is None and any(label.name.startswith("↳") for label in labels)
     behind = _behind(snapshot)
     lag = ngettext("{count:,} line behind the log", "{count:,} lines behind the log", behind)
     notes = (
         lag.format(count=behind) if behind else "",
-        _("integrity is of the whole file") if replaying else "",
+        _("integrity is of the whole file") if frame.replaying else "",
+        _("a script counts as one call") if has_scripts else "",
         _("all sessions together") if snapshot.session_count > 1 else "",
     )
     return " · ".join(filter(None, notes))
@@ -51,9 +58,10 @@ def _parts(snapshot: Snapshot, *, with_notes: bool) -> Iterator[InkLine]:
 
     stage, integrity = snapshot.stage, snapshot.integrity
     if snapshot.lacks_record:
-        yield [ink(_("no ledger"), bold=True)]
-        said = _("without one it reports stage {stage}, integrity {integrity}")
-        yield [muted(said.format(stage=stage.word, integrity=integrity.word) if with_notes else "")]
+        said = _("so nothing to judge by (stage {stage}, integrity {integrity})").format(
+            stage=stage.word, integrity=integrity.word
+        )
+        yield [ink(_("no ledger"), bold=True), muted(f", {said}" if with_notes else "")]
         return
     # With no contract behind it, a stage would only repeat the headline.
     if snapshot.authority:
@@ -71,4 +79,4 @@ def _parts(snapshot: Snapshot, *, with_notes: bool) -> Iterator[InkLine]:
     for signal in snapshot.signals or ():
         yield told(_("signal"), signal)
     if snapshot.signals == ():
-        yield [muted(_("no signal"))]
+        yield told(_("signals"), Badge(_("none"), Tone.PLAIN))

@@ -10,10 +10,12 @@ from diagtui.ui.keymap import Keymap
 from diagtui.ui.lines import DOT, Ink, InkLine, first_that_fits, gap, ink, joined, muted, spread, width_of
 from diagtui.ui.run_strip import SIGNS, RunStrip, silence_in
 from diagtui.ui.widgets.canvas import Canvas
+from diagtui_core.activity import Outlook
 from diagtui_core.instants import SECOND, moment_of
 from diagtui_core.snapshot import Tone
 from diagtui_core.timeline.replay import Replay
 from diagtui_core.wording.language import _
+from diagtui_core.wording.text import elapsed
 
 _CURSOR = Ink("┃", Tone.ACCENT, True, "selection")
 _LEAST_WIDTH = 8
@@ -58,6 +60,11 @@ class Timeline(Canvas):
             SIGNS[mark][0] if mark in SIGNS else cell for mark, cell in zip(strip.marks, under, strict=True)
         ]
         bars = list(strip.bars) if apart else signs
+        # A long silence is not drawn to scale, so it says how long it is.
+        told = f" {elapsed(silence)} "
+        if tail == room // 4 >= len(told):
+            start = room - (tail + len(told)) // 2
+            bars[start : start + len(told)] = [strip.bars[-1]._replace(text=letter) for letter in told]
         if replay:
             bars[strip.column_of(replay.time, silence)] = _CURSOR
         lines = [[gap(self._margin), *_merged(signs)]] if apart else []
@@ -72,7 +79,15 @@ class Timeline(Canvas):
         if trouble is None or (began := whole.time_of(trouble)) is None:
             return [gap(self._margin), *first_that_fits(width - self._margin, *legends)]
         tone = Tone.MUTED if trouble.resolved else trouble.severity.tone
-        label = [ink(_("first problem") if trouble.resolved else _("trouble began"), tone)]
+        waits = (
+            whole.snapshot and whole.snapshot.outlook is Outlook.NEEDS_YOU and trouble is whole.snapshot.cause
+        )
+        label = [
+            ink(
+                _("first problem") if trouble.resolved else _("wait began") if waits else _("trouble began"),
+                tone,
+            )
+        ]
         if self._keymap.has_key("trouble"):
             label += [muted(" ("), ink(self._keymap.label("trouble"), Tone.ACCENT, bold=True), muted(")")]
         column, pointer = self._margin + strip.column_of(began, 0), Ink("▲", tone)
@@ -105,7 +120,7 @@ class Timeline(Canvas):
 def _ends(whole: GoalFrame, span: tuple[int, int], width: int) -> tuple[Ink, Ink]:
     history, zone = whole.evidence.history, whole.view.zone
     if not history.timed:
-        return muted("1 "), muted(f" {len(history):,}")
+        return muted(f"{_('event 1')} "), muted(f" {len(history):,}")
     start, end, today = (moment_of(time, zone) for time in (*span, whole.view.as_of.micros))
     clock = "%H:%M:%S" if span[1] - span[0] < _SHORT_RUN and width >= 60 else "%H:%M"
     return (
