@@ -139,6 +139,13 @@ async def test_a_log_from_before_a_revert_is_not_called_a_subagents():
         assert "earlier log's line 65" in text_of(pilot.app) and "subagent" not in text_of(pilot.app)
 
 
+async def test_a_step_of_the_feed_after_the_screens_have_closed_does_no_harm():
+    app = recording("healthy")
+    async with running(app):
+        pass
+    assert not app.screen_stack and not app.feed._step()
+
+
 async def test_a_resolved_finding_says_where_it_ended():
     app = agent("codex/loop-left")
     async with running(app) as pilot:

@@ -47,7 +47,7 @@ class Dashboard(TerminalApp, inherit_bindings=False):
         super().__init__()
         self.launch = launch
         self.monitor = Monitor(launch.board, launch.clock)
-        self.feed = Feed(launch.board, launch.clock, self._redraw, lambda: self._front.work())
+        self.feed = Feed(launch.board, launch.clock, self._redraw, self._work)
         self.toasts = Toasts(lambda: self._front.redraw())
         self.animation_level = "none"
         # Those on show over the table, whose history is kept meanwhile.
@@ -90,6 +90,10 @@ class Dashboard(TerminalApp, inherit_bindings=False):
         return next(
             s for s in reversed(self.screen_stack) if isinstance(s, GoalScreen | GoalsScreen | CompareScreen)
         )
+
+    def _work(self) -> bool:
+        """The feed may wake once more after the screens have been closed."""
+        return self.is_running and self._front.work()
 
     def _redraw(self) -> None:
         if not self.is_running or self.leaving:
