@@ -1,3 +1,3 @@
-"""A read-only terminal dashboard for the diagnostic ledgers of long-running AI agents."""
+"""A read-only terminal monitor for long-running AI agents."""
 
 __version__ = "0.1.0"
