@@ -103,7 +103,7 @@ MOVED = 'MCP tool "db/query" is still running after 120s. It was moved to the ba
 def test_a_job_runs_until_a_notification_gives_its_status(log, tool, said, details, names_call):
     log.step(call := use(tool), said, details=details).finish()
     log.line("queue-operation", content=notification("j1", status=None))
-    assert log.told(HOUR) == ["background_running"]
+    assert log.told(HOUR) == ["background_running", "job_unseen"]
     assert log.line("queue-operation", content=notification("j1", names_call and call)).told() == ["idle"]
 
 
