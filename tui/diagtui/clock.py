@@ -2,10 +2,13 @@
 
 import time
 from datetime import tzinfo
+from typing import TYPE_CHECKING
 
 from diagtui_core.instants import Instant
 from diagtui_core.snapshot import View
-from diagtui_core.watch.subject import Subject
+
+if TYPE_CHECKING:
+    from diagtui_core.watch.subject import Subject
 
 
 class Clock:
@@ -21,7 +24,7 @@ class Clock:
     def as_of(self) -> Instant:
         return self.fixed or Instant(self.now())
 
-    def view_of(self, subject: Subject) -> View:
+    def view_of(self, subject: "Subject") -> View:
         """How things stand for someone who is watching."""
         return subject.view(self.as_of(), self.now(), zone=self.zone, live=self.fixed is None)
 

@@ -2,19 +2,21 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from diagtui_core.evidence import Options
-from diagtui_core.formats.loopx.bindings import Bindings
 from diagtui_core.formats.loopx.locate import GoalSource
 from diagtui_core.reading import Reading
 from diagtui_core.sources import Source
 from diagtui_core.sources.opening import path_source
-from diagtui_core.watch.joining import Joiner
 from diagtui_core.watch.logs import Logs
-from diagtui_core.watch.subject import Subject
+
+if TYPE_CHECKING:  # `status` is timed in milliseconds, and needs only a record.
+    from diagtui_core.formats.loopx.bindings import Bindings
+    from diagtui_core.watch.subject import Subject
 
 
 class Opener(Struct, frozen=True, kw_only=True):
@@ -23,7 +25,7 @@ class Opener(Struct, frozen=True, kw_only=True):
     follow: bool
     # Where ledgers lie, and what LoopX says of its goals.
     ledger_folders: Callable[[], list[Path]]
-    bindings: Callable[[], Bindings]
+    bindings: "Callable[[], Bindings]"
     # The one of those folders to which a registry sends LoopX.
     registered_folder: Callable[[], Path | None] = lambda: None
     input_format: str | None = None
@@ -32,16 +34,24 @@ class Opener(Struct, frozen=True, kw_only=True):
     # Logs last written before this time are left unopened.
     oldest: Callable[[], int] | None = None
 
-    def source(self, source: Source, input_format: str | None = None, goal: str | None = None) -> Subject:
-        record = Reading(source, replace(self.options, goal_id=goal), input_format or self.input_format)
+    def record(self, source: Source, input_format: str | None = None, goal: str | None = None) -> Reading:
+        return Reading(source, replace(self.options, goal_id=goal), input_format or self.input_format)
+
+    def ledger(self, goal: str) -> Reading:
+        source = GoalSource(goal, self.ledger_folders(), self.registered_folder(), follow=self.follow)
+        return self.record(source, "loopx", goal)
+
+    def subject(self, record: Reading) -> "Subject":
+        from diagtui_core.watch.joining import Joiner
+        from diagtui_core.watch.subject import Subject
+
         joiner = Joiner(
             self.logs, self.bindings, follow=self.follow, observed=self.observed, oldest=self.oldest
         )
         return Subject(record, self.logs, joiner, follow=self.follow)
 
-    def file(self, path: Path, input_format: str | None = None, goal: str | None = None) -> Subject:
-        return self.source(path_source(path, follow=self.follow), input_format, goal)
+    def file(self, path: Path, input_format: str | None = None, goal: str | None = None) -> "Subject":
+        return self.subject(self.record(path_source(path, follow=self.follow), input_format, goal))
 
-    def goal(self, goal: str) -> Subject:
-        source = GoalSource(goal, self.ledger_folders(), self.registered_folder(), follow=self.follow)
-        return self.source(source, "loopx", goal)
+    def goal(self, goal: str) -> "Subject":
+        return self.subject(self.ledger(goal))

@@ -300,8 +300,6 @@ class Subject:
 
     def _look(self, now: int) -> None:
         record, self._looked_with_consent = self.record, self._logs.agents
-        if record.evidence.options.contract_only:
-            return
         if log := log_in(record):
             if self._own is None or log.parser.session not in (None, self._own.id):
                 self._own = Session.named(record, self._logs.shelves, follow=self._follow)

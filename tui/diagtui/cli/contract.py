@@ -25,8 +25,8 @@ _LONGEST_LIST = 20
 
 def run(args: Namespace) -> int:
     request = Request(args)
-    subject = request.read_single()
-    evidence, source, view = subject.record.evidence, subject.record.source, request.view_of(subject)
+    record = request.read_record()
+    evidence, source, view = record.evidence, record.source, request.view_of_record(record)
     receipt = evidence.receipt(view)
     answer: dict[str, Any] = {
         "ok": True,

@@ -5,6 +5,7 @@ from argparse import Namespace
 from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -17,18 +18,20 @@ from diagtui_core import limits
 from diagtui_core.errors import InputError
 from diagtui_core.evidence import Budget, Options
 from diagtui_core.formats.loopx import locate
-from diagtui_core.formats.loopx.bindings import Bindings
 from diagtui_core.instants import Instant, parse_instant
+from diagtui_core.reading import Reading
 from diagtui_core.snapshot import View
 from diagtui_core.sources import Source
 from diagtui_core.sources.file import open_regular
 from diagtui_core.sources.opening import is_url, path_source
-from diagtui_core.watch import discovery
-from diagtui_core.watch.board import Board
 from diagtui_core.watch.logs import Logs
 from diagtui_core.watch.opening import Opener
-from diagtui_core.watch.subject import Subject
 from diagtui_core.wording.language import _
+
+if TYPE_CHECKING:  # `status` is timed in milliseconds, and needs only a record.
+    from diagtui_core.formats.loopx.bindings import Bindings
+    from diagtui_core.watch.board import Board
+    from diagtui_core.watch.subject import Subject
 
 _OBSERVER = "LOOPX_DSH_SHADOW_OBSERVER"
 
@@ -131,39 +134,26 @@ class Request:
             observed=self._observed_session,
         )
 
-    def single(self) -> Subject:
-        args = self.args
-        if not self.is_single:
-            raise InputError(
-                f"{args.command} needs one --goal-id or one file; `diagtui list` shows the goals"
-            )
-        return self.server(args.server[0]) if args.server else self._the_one()
+    def single(self) -> "Subject":
+        return self.opener.subject(self._single_record())
 
-    def _the_one(self) -> Subject:
-        args = self.args
-        if args.sources:
-            return self.named(args.sources[0], args.goal_id[0] if args.goal_id else None)
-        return self.opener.goal(args.goal_id[0]) if args.goal_id else self._session(args.session_id)
+    def named(self, word: str) -> "Subject":
+        return self.opener.subject(self._named_record(word))
 
-    def named(self, word: str, goal: str | None = None) -> Subject:
-        known_format = "stream" if is_url(word) else "loopx" if goal else None
-        return self.opener.source(self._source(word), self.args.input_format or known_format, goal)
+    def server(self, url: str) -> "Subject":
+        return self.opener.subject(self._server_record(url))
 
-    def server(self, url: str) -> Subject:
-        from diagtui_core.formats.server.polling import Polling
+    def board(self) -> "Board":
+        from diagtui_core.watch import discovery
+        from diagtui_core.watch.board import Board
 
-        return self.opener.source(
-            Polling(url, self._headers(), self.clock.now, follow=self._watching), "server"
-        )
-
-    def board(self) -> Board:
         args, opener = self.args, self.opener
         since = duration_named(self.config.since if args.since is None else args.since)
         servers = list(map(self.server, dict.fromkeys(args.server)))
         if self._servers_alone:
             return Board(servers)
         if self._names_one:
-            return Board([self._the_one(), *servers])
+            return Board([opener.subject(self._the_one()), *servers])
         if args.session_id:
             raise InputError(
                 "--session-id needs one --goal-id or one file, which need not exist yet, or --agents"
@@ -185,7 +175,7 @@ class Request:
             )
         return Board(servers, [discovery.Machine(recent)])
 
-    def board_to_follow(self) -> tuple[Board, Clock]:
+    def board_to_follow(self) -> tuple["Board", Clock]:
         """The demo brings a clock of its own."""
         if self.args.demo:
             if self.args.sources or self.args.goal_id:
@@ -200,7 +190,7 @@ class Request:
                 open_regular(path).close()
         return board, self.clock
 
-    def read_board(self) -> Board:
+    def read_board(self) -> "Board":
         """Reads every subject to its end. One that cannot be read is an answer among the others."""
         board = self.board()
         board.read_all(keep_history=self.until is not None)
@@ -209,54 +199,96 @@ class Request:
                 note(remark)
         return board
 
-    def read_single(self) -> Subject:
+    def read_single(self) -> "Subject":
         return self.read(self.single())
 
-    def read(self, subject: Subject) -> Subject:
-        """Reads to the end. A goal without a ledger is an answer, as in LoopX; a missing file is not."""
+    def read(self, subject: "Subject") -> "Subject":
         subject.read_all()
-        source, trouble = subject.record.source, subject.record.trouble
-        if trouble and trouble.code == "source_missing" and source.goal:
-            if not (subject.joined.bound or subject.joined.not_found):
-                note(self._no_ledger(source.goal, subject))
-        elif trouble and trouble.prevents_reading:
-            raise InputError(trouble.message)
-        if source.remark:
-            note(source.remark)
+        joined = subject.joined
+        self._tell_trouble(subject.record, bool(joined.bound or joined.not_found), bool(joined.unasked))
         return subject
 
-    def view_of(self, subject: Subject) -> View:
+    def read_record(self) -> Reading:
+        """The one file, with nothing beside it."""
+        record = self._single_record()
+        record.read_all()
+        self._tell_trouble(record)
+        return record
+
+    def view_of(self, subject: "Subject") -> View:
+        return self.view_of_record(subject.record, subject.front)
+
+    def view_of_record(self, record: Reading, front: Reading | None = None) -> View:
         """A plain command gives no grace: it reports what stands in the file."""
-        evidence = subject.evidence
+        evidence = (front or record).evidence
         if self.until and not evidence.history.timed:
             raise InputError("--until needs times, and a run stream has none")
         return View(
             self.clock.as_of(),
             evidence.count_until(self.until) if self.until else None,
             self.clock.zone,
-            growing=subject.record.source.connected,
-            trouble=subject.record.trouble,
+            growing=record.source.connected,
+            trouble=record.trouble,
             until=self.until.micros if self.until else None,
             wall=self.clock.now(),
             live=self.clock.fixed is None,
         )
 
-    def _no_ledger(self, goal: str, subject: Subject) -> str:
+    def _single_record(self) -> Reading:
+        args = self.args
+        if not self.is_single:
+            raise InputError(
+                f"{args.command} needs one --goal-id or one file; `diagtui list` shows the goals"
+            )
+        return self._server_record(args.server[0]) if args.server else self._the_one()
+
+    def _the_one(self) -> Reading:
+        args = self.args
+        if args.sources:
+            return self._named_record(args.sources[0], args.goal_id[0] if args.goal_id else None)
+        return self.opener.ledger(args.goal_id[0]) if args.goal_id else self._session(args.session_id)
+
+    def _named_record(self, word: str, goal: str | None = None) -> Reading:
+        known_format = "stream" if is_url(word) else "loopx" if goal else None
+        return self.opener.record(self._source(word), self.args.input_format or known_format, goal)
+
+    def _server_record(self, url: str) -> Reading:
+        from diagtui_core.formats.server.polling import Polling
+
+        return self.opener.record(
+            Polling(url, self._headers(), self.clock.now, follow=self._watching), "server"
+        )
+
+    def _tell_trouble(self, record: Reading, has_sessions: bool = False, unasked: bool = False) -> None:
+        """A goal without a ledger is an answer, as in LoopX; a missing file is not."""
+        source, trouble = record.source, record.trouble
+        if trouble and trouble.code == "source_missing" and source.goal:
+            if not has_sessions:
+                note(self._no_ledger(source.goal, unasked))
+        elif trouble and trouble.prevents_reading:
+            raise InputError(trouble.message)
+        if source.remark:
+            note(source.remark)
+
+    def _no_ledger(self, goal: str, unasked: bool) -> str:
         missing = f"no ledger of goal {goal} in {', '.join(map(str, self.folders))}"
-        if subject.joined.unasked:
+        if unasked:
             return f"{missing}; it has sessions bound to it, whose logs --agents reads"
         known = [*locate.goals_in(self.folders), *self.opener.bindings().goals(0)]
         similar = [] if goal in known else locate.near_matches(goal, known)
         return f"{missing}; did you mean {' or '.join(similar)}?" if similar else missing
 
-    def _session(self, id: str) -> Subject:
+    def _session(self, id: str) -> Reading:
         opener = replace(self.opener, options=replace(self.opener.options, session_id=None))
         for shelf in self.logs.every_shelf():
             if found := shelf.session_called(id, 0):
-                return opener.file(shelf.host.files_that_count(shelf.logs(0)[found])[-1])
+                path = shelf.host.files_that_count(shelf.logs(0)[found])[-1]
+                return opener.record(path_source(path, follow=self._watching))
         raise InputError(f"no log of session {id} was found; `diagtui list --agents` shows the recent ones")
 
-    def _bindings(self) -> Bindings:
+    def _bindings(self) -> "Bindings":
+        from diagtui_core.formats.loopx.bindings import Bindings
+
         roots = [folder.parent for folder in self.folders]
         return Bindings(
             locate.registries(os.environ, self.args.runtime_root, self.args.registry, roots), roots

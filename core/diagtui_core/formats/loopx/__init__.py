@@ -19,6 +19,10 @@ _MARKER = re.compile(rb'"schema_version"\s*:\s*"reliability_(?:observer|ingest)_
 
 
 def _open(options: Options) -> Evidence:
+    if options.contract_only:
+        from diagtui_core.formats.loopx.contract import Contract
+
+        return Contract(options)
     from diagtui_core.formats.loopx.ledger import Ledger
 
     return Ledger(options)

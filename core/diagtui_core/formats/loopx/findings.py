@@ -1,8 +1,7 @@
 """What concerns the whole ledger: receipt reasons, whose events these are, and LoopX's signals."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 from diagtui_core.agent.acts import Ending
 from diagtui_core.agent.rules.clock import WELL_OFF
@@ -10,10 +9,11 @@ from diagtui_core.formats.loopx.intake import Intake
 from diagtui_core.formats.loopx.locate import newer_twin
 from diagtui_core.formats.loopx.naming import is_hashed_name, is_named_for
 from diagtui_core.formats.loopx.observers import Observer
+from diagtui_core.formats.loopx.projection import Progress
 from diagtui_core.formats.loopx.receipt import REASON_STATUS, ReceiptVerdict
 from diagtui_core.formats.loopx.visibility import UNBUFFERED
 from diagtui_core.formats.loopx.walker import Walk
-from diagtui_core.snapshot import DEGRADED, Badge, Finding, Severity, Tone, View
+from diagtui_core.snapshot import DEGRADED, Badge, Finding, Severity, View
 from diagtui_core.wording.language import N_, _
 from diagtui_core.wording.phrases import Phrase, counted, phrase
 
@@ -79,12 +79,13 @@ _REASONS = {
 }
 
 
-def binding_findings(intake: Intake, walk: Walk, picked: str | None, until: int | None) -> Iterator[Finding]:
+def binding_findings(
+    rejecting: Iterable[Observer], walk: Walk, picked: str | None, until: int | None
+) -> Iterator[Finding]:
     rejecting = [
         observer
-        for observer in intake.observers.values()
-        if "identity_rejected" in observer.reasons
-        and (until is None or observer.reasons["identity_rejected"][1].time <= until)
+        for observer in rejecting
+        if until is None or observer.reasons["identity_rejected"][1].time <= until
     ]
     if foreign := [observer for observer in rejecting if observer.events]:
         words = (
@@ -148,20 +149,19 @@ def file_findings(intake: Intake, walk: Walk, path: Path | None, view: View) -> 
             )
 
 
-def signal_badges(projection: dict[str, Any], walk: Walk, visibility: Badge) -> tuple[Badge, ...]:
-    """Each of the contract's signals, with the innocent explanation that the data offers, if any."""
+def signal_notes(verdict: ReceiptVerdict, state: Progress, walk: Walk, visibility: Badge) -> dict[str, str]:
+    """For each of the contract's signals, the innocent explanation that the data offers, if any."""
     latest = walk.run.tracks.get(walk.run.latest or "")
     cancelled = latest and latest.last_turn and latest.last_turn.how is Ending.CANCELLED
-    reasons = projection["integrity"]["reason_codes"]
+    reasons = list(verdict.reasons)
     by_subagent = reasons == ["identity_rejected"] and walk.started_subagent
-    notes = {
+    return {
         "stall_suspected": "" if visibility is UNBUFFERED else _stall_note(visibility.word),
-        "repetition_suspected": _repetition_note(projection["repetition"], walk),
+        "repetition_suspected": _repetition_note(state, walk),
         "unrecovered_error": _("the turn was cancelled, not failed") if cancelled else "",
         "event_loss": _("the observer's buffer overflowed") if "backpressure_drop" in reasons else "",
         "integrity_not_valid": _("only because a subagent's events were rejected") if by_subagent else "",
     }
-    return tuple(Badge(signal, Tone.WARNING, notes[signal]) for signal in projection["signals"])
 
 
 def _stall_note(visibility: str) -> str:
@@ -171,8 +171,8 @@ def _stall_note(visibility: str) -> str:
     }.get(visibility, "")
 
 
-def _repetition_note(repetition: dict[str, Any], walk: Walk) -> str:
-    count, tool = repetition["longest_tool_run"], repetition["tool_name"]
+def _repetition_note(state: Progress, walk: Walk) -> str:
+    count, tool = state.longest_run, state.longest_tool
     if walk.widest_batch == (count, tool):
         note = _("{count} calls of {tool} in one step, a parallel batch; healthy work raises it too")
         return note.format(count=count, tool=tool)

@@ -3,15 +3,15 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from itertools import compress, count
-from operator import not_
+from itertools import compress, count, takewhile
+from operator import itemgetter, not_
 from typing import cast
 
 from diagtui_core import limits
 from diagtui_core.errors import LimitExceeded
 from diagtui_core.formats.loopx.decoding import UNEXPLAINED, Record, decode_lines
 from diagtui_core.formats.loopx.naming import is_named_for
-from diagtui_core.formats.loopx.observers import Batch, Observer, Place, Writer
+from diagtui_core.formats.loopx.observers import Batch, Observer, Party, Place, Writer
 from diagtui_core.formats.loopx.ordering import LedgerHistory
 from diagtui_core.formats.loopx.records import Clock, Envelope, Refusal, Stats
 from diagtui_core.formats.loopx.rules import event_fault, is_id, stats_fault
@@ -34,6 +34,8 @@ class Intake:
         self.history = LedgerHistory()
         self.writers: list[Writer] = []
         self.observers: dict[str, Observer] = {}
+        # Those that have written since the receipt's reasons were last summed up.
+        self.unjudged: set[Party] = set()
         self.event_count = 0
         self.invalid_count = 0
         self.refusals: list[tuple[int, Refusal]] = []
@@ -47,6 +49,8 @@ class Intake:
         self._contract_only = contract_only
         self._owners: dict[tuple[str, str, str], int] = {}
         self._vetting: Vetting | None = None
+        # The observers that owe a stats line, with the offset from which they do, in that order.
+        self._uncovered: dict[Observer, int] = {}
 
     def take(self, block: Block) -> None:
         explain = len(self.refusals) < limits.RETAINED_PROBLEMS
@@ -76,11 +80,19 @@ class Intake:
                 self.invalid_count += 1
                 if len(self.refusals) < limits.RETAINED_PROBLEMS:
                     self.refusals.append((line, fault))
+        owing = []
         for observer, own_lines in fresh.items():
             observer.events += len(own_lines)
             first = bisect_left(own_lines, observer.batches[-1].line if observer.batches else 0)
             if observer.uncovered is None and first < len(own_lines):
                 observer.uncovered = Place(own_lines[first], offsets[own_lines[first] - block.first])
+                owing.append((observer, observer.uncovered.offset))
+        self._uncovered.update(sorted(owing, key=itemgetter(1)))
+
+    def uncovered_from(self, offset: int) -> set[Observer]:
+        """The observers whose events from this offset on, and no earlier ones, lack a stats line."""
+        uncovered = self._uncovered
+        return set(takewhile(lambda observer: uncovered[observer] >= offset, reversed(uncovered)))
 
     def _vet(self, events: list[Envelope]) -> Vetted | None:
         if not events or self.goal is None:
@@ -134,6 +146,7 @@ class Intake:
             )
             writer.last_time, writer.last_line = times.micros[indexes[-1]], own_lines[-1]
             writer.observer.providers.setdefault(writer.provider, own_lines[0])
+            self.unjudged.update((writer, writer.observer))
             earlier = fresh.get(writer.observer)
             fresh[writer.observer] = sorted(earlier + own_lines) if earlier else own_lines
         history.appended(times.micros, one_run=alone and in_a_run)
@@ -159,6 +172,8 @@ class Intake:
         if (standing.provider_id, standing.run_identity) != (stats.provider_id, stats.run_identity):
             return Refusal("differs from this observer's earlier stats", field="provider_id or run_identity")
         observer.close_batch(Batch(stats, line, observer.events + bisect_left(fresh.get(observer, ()), line)))
+        self._uncovered.pop(observer, None)
+        self.unjudged.add(observer)
         return None
 
     def _observer(self, observer_id: str) -> Observer:

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec.structs import asdict
 
 from diagtui_core.formats.loopx.intake import Intake
-from diagtui_core.formats.loopx.receipt import REASON_STATUS, ReceiptVerdict, status_of
+from diagtui_core.formats.loopx.receipt import REASON_STATUS, ReceiptVerdict, receipt_of, status_of
 from diagtui_core.snapshot import Tone
 from diagtui_core.tables import FACT_COLUMNS, Row, Table, fact, heading
 from diagtui_core.wording.redaction import screened
@@ -17,15 +17,18 @@ _SHOWN_ELSEWHERE = ("status", "reason_codes", "run_identities")
 
 
 def integrity_table(intake: Intake, verdict: ReceiptVerdict) -> Table:
-    rows = [*_verdict_rows(verdict), *_invalid_rows(verdict), *_observer_rows(intake), heading("Receipt")]
-    rows += [
-        fact(key, _spelled(value)) for key, value in verdict.receipt.items() if key not in _SHOWN_ELSEWHERE
+    receipt = receipt_of(intake, verdict)
+    rows = [
+        *_verdict_rows(verdict, receipt),
+        *_invalid_rows(verdict),
+        *_observer_rows(intake),
+        heading("Receipt"),
     ]
+    rows += [fact(key, _spelled(value)) for key, value in receipt.items() if key not in _SHOWN_ELSEWHERE]
     return Table.of(FACT_COLUMNS, rows, "LoopX's receipt, for the whole ledger")
 
 
-def _verdict_rows(verdict: ReceiptVerdict) -> Iterator[Row]:
-    receipt = verdict.receipt
+def _verdict_rows(verdict: ReceiptVerdict, receipt: dict[str, Any]) -> Iterator[Row]:
     yield heading("Verdict")
     yield fact("status", receipt["status"], status_of(verdict.reasons).tone, code=receipt["status"])
     for code, reason in sorted(verdict.reasons.items()):
@@ -46,7 +49,7 @@ def _verdict_rows(verdict: ReceiptVerdict) -> Iterator[Row]:
 
 
 def _invalid_rows(verdict: ReceiptVerdict) -> Iterator[Row]:
-    if count := verdict.receipt["ledger_invalid_record_count"]:
+    if count := verdict.invalid_count:
         shown = f", the first {len(verdict.refusals):,} listed" if count > len(verdict.refusals) else ""
         yield heading(f"{plural(count, 'invalid line')}{shown}")
     for line, refusal in verdict.refusals:

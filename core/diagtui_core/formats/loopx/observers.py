@@ -74,6 +74,9 @@ class Writer:
         self.last_time = self.last_line = 0
 
 
+Party = Observer | Writer
+
+
 def _reason_counts(batch: Batch) -> dict[str, int]:
     stats = batch.stats
     counts = {

@@ -1,5 +1,6 @@
 """The projection, as LoopX gives it: stage, counts and signals over the whole ledger."""
 
+from collections.abc import Collection
 from copy import copy
 from itertools import pairwise
 from operator import sub
@@ -70,6 +71,26 @@ def _max_gap_ms(history: LedgerHistory, start: int, stop: int) -> int:
     return widest // 1000
 
 
+def stage_of(history: LedgerHistory, count: int) -> str:
+    return history.label_at(count - 1).stage if count else "unknown"
+
+
+def age_of(history: LedgerHistory, count: int, as_of: Instant | None) -> int:
+    """In milliseconds."""
+    return whole_ms(history.instant_at(count - 1), as_of) if count and as_of else 0
+
+
+def signals(stage: str, age_ms: int, state: Progress, reasons: Collection[str]) -> list[str]:
+    raised = {
+        "stall_suspected": stage in ("running", "tool_running") and age_ms >= STALL_MS,
+        "repetition_suspected": state.longest_run >= REPETITION,
+        "unrecovered_error": state.unrecovered > 0,
+        "event_loss": "sequence_gap" in reasons or "backpressure_drop" in reasons,
+        "integrity_not_valid": bool(reasons),
+    }
+    return [signal for signal in raised if raised[signal]]
+
+
 def project(
     history: LedgerHistory,
     count: int,
@@ -79,16 +100,9 @@ def project(
     as_of_text: str | None = None,
 ) -> dict[str, Any]:
     """`state` is that of the first `count` events. Without `as_of`, the clock stands at the last of them."""
-    stage = history.label_at(count - 1).stage if count else "unknown"
+    stage, age_ms = stage_of(history, count), age_of(history, count, as_of)
     until = history.spelling_at(count - 1) if count else None
-    age_ms = whole_ms(history.instant_at(count - 1), as_of) if count and as_of else 0
-    signals = {
-        "stall_suspected": stage in ("running", "tool_running") and age_ms >= STALL_MS,
-        "repetition_suspected": state.longest_run >= REPETITION,
-        "unrecovered_error": state.unrecovered > 0,
-        "event_loss": receipt["lost_event_count"] or receipt["backpressure_drop_count"],
-        "integrity_not_valid": receipt["status"] != "valid",
-    }
+    raised = signals(stage, age_ms, state, receipt["reason_codes"])
     return {
         "schema_version": "reliability_diagnostic_projection_v0",
         "capability_id": CAPABILITY,
@@ -107,13 +121,13 @@ def project(
             "errors": state.errors,
         },
         "stall": {
-            "detected": signals["stall_suspected"],
+            "detected": "stall_suspected" in raised,
             "threshold_ms": STALL_MS,
             "last_event_age_ms": age_ms,
             "max_inter_event_gap_ms": state.max_gap_ms,
         },
         "repetition": {
-            "detected": signals["repetition_suspected"],
+            "detected": "repetition_suspected" in raised,
             "threshold": REPETITION,
             "longest_tool_run": state.longest_run,
             "tool_name": state.longest_tool,
@@ -123,7 +137,7 @@ def project(
             "recovered_error_count": state.errors - state.unrecovered,
             "unrecovered_error_count": state.unrecovered,
         },
-        "signals": [signal for signal, raised in signals.items() if raised],
+        "signals": raised,
         "integrity": {"status": receipt["status"], "reason_codes": receipt["reason_codes"]},
         "evidence": {
             "observed_event_count": receipt["observed_event_count"],

@@ -1,6 +1,6 @@
 """The integrity receipt, as LoopX gives it, with the line at which each reason arose."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 
 from diagtui_core.formats.loopx import QUARANTINED
 from diagtui_core.formats.loopx.intake import Intake
-from diagtui_core.formats.loopx.observers import Observer
+from diagtui_core.formats.loopx.observers import Observer, Party, Writer
 from diagtui_core.formats.loopx.records import CAPABILITY, Refusal
 from diagtui_core.snapshot import DEGRADED, INVALID, VALID, Integrity
 
@@ -39,41 +39,93 @@ class Reason(NamedTuple):
 
 
 class ReceiptVerdict(NamedTuple):
-    receipt: dict[str, Any]
     reasons: dict[str, Reason]
     # The retained invalid lines, an overdue half line included.
     refusals: list[tuple[int, Refusal]]
+    observed_count: int
+
+    @property
+    def invalid_count(self) -> int:
+        return self.reasons["ledger_record_invalid"].amount if self.refusals else 0
 
 
 def status_of(reason_codes: Iterable[str]) -> Integrity:
     return max(map(REASON_STATUS.__getitem__, reason_codes), key=lambda status: status.rank, default=VALID)
 
 
-def judge(intake: Intake, half_line: tuple[int, Refusal] | None, excused: frozenset[str]) -> ReceiptVerdict:
-    """`excused` names the observers whose latest stats line may still be on its way."""
-    refusals = intake.refusals + ([half_line] if half_line else [])
-    invalid_count = intake.invalid_count + bool(half_line)
-    reasons: dict[str, Reason] = {}
-    for code, amount, line in _reasons(intake, invalid_count, refusals, excused):
-        if amount:
-            before = reasons.get(code, Reason(0, None))
-            reasons[code] = Reason(
-                before.amount + amount, min(filter(None, (before.line, line)), default=None)
-            )
-    return ReceiptVerdict(_receipt(intake, invalid_count, sorted(reasons)), reasons, refusals)
+class _Shares:
+    """Of one reason: what each writer or observer adds to it, and from which line."""
+
+    def __init__(self) -> None:
+        self.amounts: dict[Party, int] = {}
+        self.lines: dict[Party, int] = {}
+
+    def add(self, party: Party, amount: int, line: int | None) -> None:
+        self.amounts[party] = self.amounts.get(party, 0) + amount
+        if line:
+            self.lines[party] = min(line, self.lines.get(party, line))
+
+    def drop(self, party: Party) -> None:
+        self.amounts.pop(party, None)
+        self.lines.pop(party, None)
 
 
-def _reasons(
-    intake: Intake, invalid_count: int, refusals: list[tuple[int, Refusal]], excused: frozenset[str]
-) -> Iterator[tuple[str, int, int | None]]:
-    yield "no_observations", not intake.event_count, None
-    yield "ledger_record_invalid", invalid_count, refusals[0][0] if refusals else None
-    yield "clock_uncertainty_exceeded", bool(intake.first_uncertain_line), intake.first_uncertain_line
-    for writer in intake.writers:
-        yield "sequence_gap", writer.sequences.lost, writer.sequences.first_gap_line
-        yield "sequence_duplicate", writer.sequences.duplicates, writer.sequences.first_duplicate_line
-    for observer in intake.observers.values():
-        yield from _observer_reasons(observer, observer.id in excused)
+class Tally:
+    """A ledger may have thousands of writers and observers, so only those that wrote are judged again."""
+
+    def __init__(self, intake: Intake) -> None:
+        self._intake = intake
+        self._shares: dict[str, _Shares] = defaultdict(_Shares)
+        self._observed: dict[Observer, int] = {}
+        self._excused: set[Observer] = set()
+        self._sums: tuple[dict[str, Reason], int] = ({}, 0)
+
+    def verdict(self, half_line: tuple[int, Refusal] | None, excused: set[Observer]) -> ReceiptVerdict:
+        """`excused` are the observers whose latest stats line may still be on its way."""
+        intake = self._intake
+        if stale := intake.unjudged | (excused ^ self._excused):
+            self._excused, intake.unjudged = excused, set()
+            self._judge(stale)
+        refusals = intake.refusals + ([half_line] if half_line else [])
+        of_parties, observed = self._sums
+        reasons = of_parties | {
+            "no_observations": Reason(not intake.event_count, None),
+            "ledger_record_invalid": Reason(
+                intake.invalid_count + bool(half_line), refusals[0][0] if refusals else None
+            ),
+            "clock_uncertainty_exceeded": Reason(
+                bool(intake.first_uncertain_line), intake.first_uncertain_line
+            ),
+        }
+        given = {code: reasons[code] for code in REASON_STATUS if code in reasons and reasons[code].amount}
+        return ReceiptVerdict(given, refusals, observed)
+
+    def observers_with(self, code: str) -> list[Observer]:
+        """As of the last verdict."""
+        return [party for party in self._shares[code].amounts if isinstance(party, Observer)]
+
+    def _judge(self, parties: Iterable[Party]) -> None:
+        for party in parties:
+            for shares in self._shares.values():
+                shares.drop(party)
+            if isinstance(party, Observer):
+                self._observed[party] = party.stats.observed_event_count if party.stats else 0
+                reasons = _observer_reasons(party, party in self._excused)
+            else:
+                reasons = _writer_reasons(party)
+            for code, amount, line in reasons:
+                if amount:
+                    self._shares[code].add(party, amount, line)
+        summed = {
+            code: Reason(sum(shares.amounts.values()), min(shares.lines.values(), default=None))
+            for code, shares in self._shares.items()
+        }
+        self._sums = summed, sum(self._observed.values())
+
+
+def _writer_reasons(writer: Writer) -> Iterator[tuple[str, int, int | None]]:
+    yield "sequence_gap", writer.sequences.lost, writer.sequences.first_gap_line
+    yield "sequence_duplicate", writer.sequences.duplicates, writer.sequences.first_duplicate_line
 
 
 def _observer_reasons(observer: Observer, excused: bool) -> Iterator[tuple[str, int, int | None]]:
@@ -96,8 +148,8 @@ def _observer_reasons(observer: Observer, excused: bool) -> Iterator[tuple[str, 
         yield "observer_stats_mismatch", provider != observer.stats.provider_id, line
 
 
-def _receipt(intake: Intake, invalid_count: int, reason_codes: list[str]) -> dict[str, Any]:
-    history = intake.history
+def receipt_of(intake: Intake, verdict: ReceiptVerdict) -> dict[str, Any]:
+    history, reason_codes = intake.history, sorted(verdict.reasons)
     observers = [o for _, o in sorted(intake.observers.items()) if o.events or o.stats]
     standing = [observer.stats for observer in observers if observer.stats]
     writers = [writer for writer in intake.writers if writer.sequences.highest >= 0]
@@ -121,12 +173,12 @@ def _receipt(intake: Intake, invalid_count: int, reason_codes: list[str]) -> dic
         "provider_ids": sorted({w.provider for w in writers} | {stats.provider_id for stats in standing}),
         "observer_ids": [observer.id for observer in observers],
         "session_count": len({writer.session for writer in writers}),
-        "observed_event_count": total("observed_event_count"),
+        "observed_event_count": verdict.observed_count,
         "accepted_event_count": total("accepted_event_count"),
         "persisted_event_count": intake.event_count,
         "lost_event_count": sum(writer.sequences.lost for writer in writers),
         "duplicate_sequence_count": sum(writer.sequences.duplicates for writer in writers),
-        "ledger_invalid_record_count": invalid_count,
+        "ledger_invalid_record_count": verdict.invalid_count,
         "rejected_event_count": total("rejected_event_count"),
         "rejected_by_reason": dict(sorted(rejections.items())),
         "buffer_bound": max((stats.buffer_bound for stats in standing), default=None),

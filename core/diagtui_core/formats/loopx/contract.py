@@ -1,0 +1,141 @@
+"""A ledger as LoopX reads it. `status` and `receipt` need no more, and so never load the agent model."""
+
+from bisect import bisect_right
+from functools import partial
+from typing import Any
+
+from diagtui_core.activity import Share
+from diagtui_core.errors import StartOver
+from diagtui_core.evidence import Evidence, Options
+from diagtui_core.formats.loopx import decoding, projection
+from diagtui_core.formats.loopx.intake import Intake
+from diagtui_core.formats.loopx.naming import is_named_for
+from diagtui_core.formats.loopx.observers import Observer
+from diagtui_core.formats.loopx.ordering import LedgerHistory
+from diagtui_core.formats.loopx.receipt import ReceiptVerdict, Tally, receipt_of, status_of
+from diagtui_core.formats.loopx.records import Refusal
+from diagtui_core.formats.loopx.shapes import STAGE_TONES
+from diagtui_core.instants import Instant
+from diagtui_core.snapshot import Badge, Integrity, Snapshot, Tone, View
+from diagtui_core.sources.lines import Block, LineFramer
+from diagtui_core.timeline.fold import Fold
+from diagtui_core.timeline.history import NO_NUMBER
+from diagtui_core.wording.text import plural
+
+
+class Contract(Evidence):
+    history: LedgerHistory
+    lines_per_step = 1_000
+
+    def __init__(self, options: Options) -> None:
+        super().__init__(options)
+        self._framer = LineFramer(cr_ends_line=True)
+        self._intake = Intake(options.goal_id, options.file_name, contract_only=options.contract_only)
+        self.history = self._intake.history
+        self._progress = Fold(self.history, projection.Progress(), partial(projection.advance, self.history))
+        self._tally = Tally(self._intake)
+        self._half_line: tuple[int, Refusal] | None = None
+
+    def feed(self, data: bytes, arrived: int | None = None) -> None:
+        self._half_line = None
+        for block in self._framer.feed(data):
+            self._take(block)
+
+    def reach_end(self) -> None:
+        if block := self._framer.take_tail(decoding.is_whole):
+            self._take(block)
+        refusal = decoding.examine(self._framer.partial)
+        self._half_line = (self._framer.next_line, refusal) if isinstance(refusal, Refusal) else None
+        self.history.settle()
+
+    def catch_up(self) -> bool:
+        return self._progress.work_toward(self.history.settled)
+
+    def receipt(self, view: View | None = None) -> dict[str, Any]:
+        return receipt_of(self._intake, self._verdict(None))
+
+    def projection(self, as_of: str | None, view: View) -> dict[str, Any]:
+        count = self.count_in(view)
+        state = self._progress.state_at(count)
+        receipt = receipt_of(self._intake, self._verdict(view.fresh_from))
+        return projection.project(self.history, count, state, receipt, view.as_of if as_of else None, as_of)
+
+    def first_damage(self) -> str | None:
+        refusals = self._verdict(None).refusals
+        return f"line {refusals[0][0]:,}: {refusals[0][1]}" if refusals else None
+
+    def snapshot(self, view: View) -> Snapshot:
+        history, count, verdict = self.history, self.count_in(view), self._verdict(view.fresh_from)
+        state, stage = self._progress.state_at(count), projection.stage_of(history, count)
+        signals = projection.signals(
+            stage, projection.age_of(history, count, view.as_of), state, verdict.reasons
+        )
+        last_seen = history.times[count - 1] if count else None
+        stalls_at = None if last_seen is None else last_seen + 1000 * projection.STALL_MS
+        return Snapshot(
+            format="loopx",
+            authority="LoopX",
+            name=self._intake.goal,
+            stage=Badge(stage, STAGE_TONES[stage], self._stage_note(count)),
+            integrity=self._integrity(verdict, view),
+            reasons=tuple(sorted(verdict.reasons)),
+            visibility=Badge("nothing", Tone.MUTED),
+            last_seen=last_seen,
+            counts=(
+                ("turns", Share(state.turns_ended, state.turns_started)),
+                ("steps", state.steps),
+                ("tool calls", state.tool_calls),
+                ("errors", state.errors),
+            ),
+            omits_failed_calls="errors",
+            signals=tuple(Badge(signal, Tone.WARNING) for signal in signals),
+            stale_at=stalls_at + 1 if stalls_at and view.as_of.micros <= stalls_at else None,
+        )
+
+    def count_until(self, instant: Instant) -> int:
+        return bisect_right(range(len(self.history)), instant, key=self.history.instant_at)
+
+    @property
+    def goal(self) -> str | None:
+        return self._intake.goal
+
+    def other_goals(self) -> list[str]:
+        return self._intake.namesakes
+
+    def _take(self, block: Block) -> None:
+        intake = self._intake
+        intake.take(block)
+        guessed = intake.goal if self.options.goal_id is None else None
+        if guessed and intake.namesakes and not is_named_for(self.options.file_name, guessed):
+            self.rightful_goal = intake.namesakes[0]
+            raise StartOver
+
+    def _pending(self, fresh_from: int | None) -> tuple[bool, set[Observer]]:
+        """Whether the last line, and which observers' stats lines, may still be on their way."""
+        if fresh_from is None:
+            return False, set()
+        line_pending = self._half_line is not None and self._framer.tail_offset >= fresh_from
+        return line_pending, self._intake.uncovered_from(fresh_from)
+
+    def _verdict(self, fresh_from: int | None) -> ReceiptVerdict:
+        line_pending, excused = self._pending(fresh_from)
+        return self._tally.verdict(None if line_pending else self._half_line, excused)
+
+    def _integrity(self, verdict: ReceiptVerdict, view: View) -> Integrity:
+        status = status_of(verdict.reasons)
+        line_pending, excused = self._pending(view.fresh_from)
+        if line_pending or excused:
+            note = "last line pending" if line_pending else "stats line pending"
+            return status._replace(tone=status.tone if status.rank else Tone.INFO, note=note)
+        note = f"{self._intake.event_count:,} of {plural(verdict.observed_count, 'event')}"
+        return status.noting(" ".join(sorted(verdict.reasons)) or note)
+
+    def _stage_note(self, count: int) -> str:
+        if not count:
+            return "no event"
+        event = self.history.event(count - 1)
+        numbers = [
+            f"{word} {n}" for word, n in (("turn", event.turn), ("step", event.step)) if n != NO_NUMBER
+        ]
+        where = " ".join(numbers) or event.label.name or event.label.kind
+        return f"{event.label.name}, {where}" if event.label.kind == "tool_called" and numbers else where
