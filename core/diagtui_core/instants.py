@@ -25,18 +25,23 @@ def micros_of(moment: datetime) -> int:
     return (moment - EPOCH) // _MICROSECOND
 
 
-def parse_instant(text: str) -> Instant | None:
-    """Reads an ISO 8601 time that carries a zone, keeping the digits that `datetime` cuts off."""
-    local = text.replace("Z", "+00:00")
+def parse_moment(text: str) -> datetime | None:
+    """Reads an ISO 8601 time that carries a zone."""
     try:
-        moment = datetime.fromisoformat(local)
+        moment = datetime.fromisoformat(text.replace("Z", "+00:00"))
     except ValueError:
         return None
-    if moment.tzinfo is None:
+    return moment if moment.tzinfo else None
+
+
+def parse_instant(text: str) -> Instant | None:
+    """The same, keeping the digits that `datetime` cuts off."""
+    if (moment := parse_moment(text)) is None:
         return None
     micros, fine = micros_of(moment), 0
     if _MILLISECONDS_UTC.fullmatch(text):
         return Instant(micros)
+    local = text.replace("Z", "+00:00")
     if offset := _FRACTIONAL_OFFSET.search(local):
         # `datetime` ignores the fraction of an offset under one second, so it is applied here.
         moment = datetime.fromisoformat(local[: offset.start(2)])

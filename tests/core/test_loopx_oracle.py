@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from loopx.capabilities import reliability_diagnostics as loopx
 
+from diagtui_core.formats.loopx import intake
 from diagtui_core.instants import Instant, iso, parse_instant
 from diagtui_core.snapshot import View
 from diagtui_core.timeline import fold
@@ -34,9 +35,10 @@ def oracle(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def frequent_checkpoints(monkeypatch):
-    """Small ledgers must cross checkpoints too."""
+def small_scale(monkeypatch):
+    """Small ledgers must cross checkpoints too, and meet the decoder that is made for one writer."""
     monkeypatch.setattr(fold, "CHECKPOINT_EVERY", 5)
+    monkeypatch.setattr(intake, "_WORTH_A_DECODER", 1)
 
 
 def ours(data, as_of=None, sizes=(1 << 20,), **options):
@@ -64,6 +66,18 @@ def test_a_record_with_one_field_changed(oracle, seed):
     ]
     data = lines(*sound, ledgers.mutated(rng, rng.choice(sound)))
     assert ours(data) == oracle(data)
+
+
+@settings(max_examples=600)
+@given(seeds, st.sampled_from([None, "agent-1"]), st.sampled_from([0, 1001, 2**70]))
+def test_one_field_changed_in_the_midst_of_a_writer_s_run(oracle, seed, agent, uncertainty):
+    clock = {"source": "observer_wall_clock", "uncertainty_ms": uncertainty}
+    first, *later = (event(number, agent_id=agent, clock=clock) for number in range(4))
+    rng = Random(seed)
+    place = rng.randrange(3)
+    later[place] = ledgers.mutated(rng, later[place])
+    data = lines(first, *later, stats(4))
+    assert ours(data, sizes=(len(lines(first)), 1 << 20)) == oracle(data)
 
 
 PIECES_OF_PRIVATE_TEXT = """

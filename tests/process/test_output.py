@@ -76,3 +76,12 @@ def test_windows_is_pointed_to_wsl(capsys, monkeypatch):
         code = main(["explain", str(HEALTHY)])
     out, err = capsys.readouterr()
     assert (code, out, err.count("\n")) == (2, "", 1) and "WSL" in err
+
+
+def test_status_loads_nothing_that_it_does_not_need():
+    script = "import sys; from diagtui.__main__ import main; main(); print(*sys.modules, file=sys.stderr)"
+    words = ["status", "--with-receipt", "--no-config", RECORDINGS / "loopx/healthy.ndjson"]
+    done = subprocess.run([sys.executable, "-c", script, *words], capture_output=True, text=True, check=True)
+    loaded = set(done.stderr.split())
+    assert "diagtui_core.formats.loopx.receipt" in loaded
+    assert not loaded & {"diagtui_core.agent", "diagtui_core.watch.subject", "inspect", "typing_extensions"}

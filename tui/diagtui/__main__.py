@@ -22,6 +22,7 @@ def main(argv: list[str] | None = None) -> int:
     gc.set_threshold(20_000, 1, 1)
     # Taking every class and function apart on the way out would be an eighth of a short command's time.
     atexit.register(gc.freeze)
+    _load_msgspec()
     from diagtui.cli import run
     from diagtui.cli.output import flush, note
     from diagtui_core.errors import InputError
@@ -42,6 +43,15 @@ def main(argv: list[str] | None = None) -> int:
     except Exception as error:
         note(_internal_error(error))
         return INTERNAL_ERROR
+
+
+def _load_msgspec() -> None:
+    """Its optional import of typing_extensions, and so of `inspect`, would be an eighth of the start."""
+    if "typing_extensions" not in sys.modules:
+        sys.modules["typing_extensions"] = None  # type: ignore[assignment]
+        import msgspec  # noqa: F401
+
+        del sys.modules["typing_extensions"]
 
 
 def _stand_in_for_closed_streams() -> None:

@@ -1,9 +1,8 @@
 """How one agent stands after some number of acts: its turn, its open calls and its totals."""
 
 from copy import copy
-from dataclasses import dataclass, field
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from diagtui_core import limits
@@ -56,8 +55,7 @@ class Ask(Struct, frozen=True, gc=False):
     tool: str
 
 
-@dataclass(slots=True, eq=False, repr=False)
-class Track:
+class Track(Struct, eq=False):
     name: str
     knows: Knows
     thresholds: Thresholds

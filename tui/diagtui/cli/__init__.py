@@ -1,5 +1,6 @@
 """The command line. Only `dashboard` loads Textual."""
 
+import gc
 from importlib import import_module
 
 from diagtui.cli.arguments import parse
@@ -16,6 +17,9 @@ def run(argv: list[str]) -> int:
 
         say(str(args.config or default_path()))
         return 0
+    if args.command not in (None, "watch"):
+        # It ends soon, and would not gain by a collection in the midst of its imports.
+        gc.set_threshold(200_000)
     module = import_module(f"diagtui.cli.{_MODULES.get(args.command, args.command)}")
     code: int = module.run(args)
     return code

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
@@ -59,6 +59,31 @@ def decode_lines(lines: list[bytes], *, explain: bool) -> list[Record]:
     except _FAILURES:
         decoded += [_decode_one(line, explain) if line.strip() else None for line in lines[len(decoded) :]]
     return decoded
+
+
+class Narrowed:
+    """Decodes one writer's events of one clock. That is no slower, and spares comparing either afterwards."""
+
+    def __init__(self, like: Envelope) -> None:
+        clock = _fixed_to(like.clock, Clock.__struct_fields__)
+        self.kind = _fixed_to(like, records.WRITER_FIELDS, ("clock", clock))
+        self._decode = msgspec.json.Decoder(self.kind | Stats).decode
+
+    def decode_lines(self, lines: list[bytes], *, explain: bool) -> list[Record]:
+        """From the first line that does not fit on, no event is of this kind."""
+        decoded: list[Record] = []
+        try:
+            decoded.extend(map(self._decode, lines))
+        except _FAILURES:
+            decoded += decode_lines(lines[len(decoded) :], explain=explain)
+        return decoded
+
+
+def _fixed_to(like: msgspec.Struct, names: tuple[str, ...], *more: tuple[str, type]) -> Any:
+    literal: Any = Literal
+    values = ((name, getattr(like, name)) for name in names)
+    fields = [(name, None, None) if value is None else (name, literal[value]) for name, value in values]
+    return msgspec.defstruct("Fixed", [*fields, *more], bases=(type(like),))
 
 
 def _decode_one(line: bytes, explain: bool) -> Record:

@@ -1,19 +1,21 @@
 """Takes a ledger's lines in file order, and keeps what the receipt and the history need."""
 
+from array import array
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from itertools import compress, count, takewhile
-from operator import itemgetter, not_
+from itertools import takewhile
+from operator import itemgetter
+from struct import pack
 from typing import cast
 
 from diagtui_core import limits
 from diagtui_core.errors import LimitExceeded
-from diagtui_core.formats.loopx.decoding import UNEXPLAINED, Record, decode_lines
+from diagtui_core.formats.loopx.decoding import UNEXPLAINED, Narrowed, Record, decode_lines
 from diagtui_core.formats.loopx.naming import is_named_for
-from diagtui_core.formats.loopx.observers import Batch, Observer, Party, Place, Writer
+from diagtui_core.formats.loopx.observers import Batch, Observer, Party, Writer
 from diagtui_core.formats.loopx.ordering import LedgerHistory
-from diagtui_core.formats.loopx.records import Clock, Envelope, Refusal, Stats
+from diagtui_core.formats.loopx.records import NO_SUMMARY, Clock, Envelope, Refusal, Stats
 from diagtui_core.formats.loopx.rules import event_fault, is_id, stats_fault
 from diagtui_core.formats.loopx.vetting import Vetted, Vetting
 from diagtui_core.sources.lines import Block
@@ -24,6 +26,8 @@ _NOT_THE_FIRST_GOAL = Refusal(
     "names another goal than the first record's; --goal-id picks one", field="goal_id"
 )
 _LARGEST_NUMBER = 2**63 - 1
+_WORTH_A_DECODER = 2_000
+_NO_EVENTS = frozenset({Stats, Refusal, type(None)})
 
 
 class Intake:
@@ -49,30 +53,35 @@ class Intake:
         self._contract_only = contract_only
         self._owners: dict[tuple[str, str, str], int] = {}
         self._vetting: Vetting | None = None
+        self._narrowed: Narrowed | None = None
         # The observers that owe a stats line, with the offset from which they do, in that order.
         self._uncovered: dict[Observer, int] = {}
 
     def take(self, block: Block) -> None:
         explain = len(self.refusals) < limits.RETAINED_PROBLEMS
-        records = decode_lines(block.lines, explain=explain)
+        narrowed = self._narrowed
+        records = (narrowed.decode_lines if narrowed else decode_lines)(block.lines, explain=explain)
         if self.goal is None:
             self.goal = next(filter(None, map(_goal_if_sound, records)), None)
-        is_event = [type(record) is Envelope for record in records]
-        events = cast(list[Envelope], list(compress(records, is_event)))
-        lines = list(compress(count(block.first), is_event))
-        others = list(compress(enumerate(records, block.first), map(not_, is_event)))
+        events, lines, others = _apart(records, block.first)
+        alike = bool(narrowed and events and type(events[-1]) is narrowed.kind)
         # Only the screens go back to a line, or wait for one.
         offsets = [0] * len(records) if self._contract_only else block.offsets()
 
-        vetted = self._vet(events)
+        vetted = self._vet(events, alike)
         if events and (vetted is None or vetted.refused):
             refused = vetted.refused if vetted else range(len(events))
             others += [(lines[index], self._why_refused(events[index], explain)) for index in refused]
             others.sort(key=lambda other: other[0])
             lines = [line for index, line in enumerate(lines) if index not in refused]
             events = [event for index, event in enumerate(events) if index not in refused]
-            vetted = self._vet(events)
-        fresh = self._store(events, vetted, lines, offsets, block.first) if vetted else {}
+            vetted = self._vet(events, alike)
+        fresh = {}
+        if vetted:
+            fresh = self._store(events, vetted, lines, offsets, block.first)
+            self._note_clocks([e.clock for e in (events[:1] if alike else events)], lines)
+            if not alike:
+                self._narrow_to(events[-1], self.writers[vetted.owners[-1]])
 
         for line, record in others:
             fault = self._take_stats(record, line, fresh) if isinstance(record, Stats) else record
@@ -80,25 +89,35 @@ class Intake:
                 self.invalid_count += 1
                 if len(self.refusals) < limits.RETAINED_PROBLEMS:
                     self.refusals.append((line, fault))
-        owing = []
-        for observer, own_lines in fresh.items():
-            observer.events += len(own_lines)
-            first = bisect_left(own_lines, observer.batches[-1].line if observer.batches else 0)
-            if observer.uncovered is None and first < len(own_lines):
-                observer.uncovered = Place(own_lines[first], offsets[own_lines[first] - block.first])
-                owing.append((observer, observer.uncovered.offset))
-        self._uncovered.update(sorted(owing, key=itemgetter(1)))
+        self._count_events(fresh, offsets, block.first)
 
     def uncovered_from(self, offset: int) -> set[Observer]:
         """The observers whose events from this offset on, and no earlier ones, lack a stats line."""
         uncovered = self._uncovered
         return set(takewhile(lambda observer: uncovered[observer] >= offset, reversed(uncovered)))
 
-    def _vet(self, events: list[Envelope]) -> Vetted | None:
+    def _count_events(self, fresh: dict[Observer, list[int]], offsets: list[int], first_line: int) -> None:
+        owing = []
+        for observer, own_lines in fresh.items():
+            observer.events += len(own_lines)
+            first = bisect_left(own_lines, observer.batches[-1].line if observer.batches else 0)
+            if observer.uncovered is None and first < len(own_lines):
+                observer.uncovered = own_lines[first]
+                owing.append((observer, offsets[own_lines[first] - first_line]))
+        self._uncovered.update(sorted(owing, key=itemgetter(1)))
+
+    def _vet(self, events: list[Envelope], alike: bool) -> Vetted | None:
         if not events or self.goal is None:
             return None
         self._vetting = self._vetting or Vetting(self.history, self.goal, self._owner_of)
-        return self._vetting.vet(events)
+        return self._vetting.vet(events, alike=alike)
+
+    def _narrow_to(self, event: Envelope, writer: Writer) -> None:
+        """Making a decoder takes as long as it saves in a thousand events, so few writers get one."""
+        if not writer.had_decoder and writer.sequences.distinct >= _WORTH_A_DECODER:
+            writer.had_decoder = True
+            if event.clock.uncertainty_ms <= _LARGEST_NUMBER:
+                self._narrowed = Narrowed(event)
 
     def _why_refused(self, event: Envelope, explain: bool) -> Refusal:
         fault = event_fault(event) if explain else UNEXPLAINED
@@ -115,25 +134,25 @@ class Intake:
         """Appends sound events to the history, and returns each observer's new lines."""
         history, times = self.history, vetted.times
         sequences = [event.sequence for event in events]
-        history.times.fromlist(times.micros)
-        history.styles.fromlist(times.styles)
+        _extend(history.times, times.micros)
+        _extend(history.styles, times.styles)
         history.lines.fromlist(lines)
         history.labels.fromlist(vetted.labels)
-        history.owners.fromlist(vetted.owners)
-        history.sequences.fromlist(sequences)
+        _extend(history.owners, vetted.owners)
+        _extend(history.sequences, sequences)
         history.unusual_times.update((lines[index], spelling) for index, spelling in times.unusual.items())
         if not self._contract_only:
-            history.offsets.fromlist([offsets[line - first_line] for line in lines])
-            history.turns.fromlist(_clamped([summary.turn for summary in vetted.summaries]))
-            history.steps.fromlist(_clamped([summary.step for summary in vetted.summaries]))
-            history.calls.fromlist([hash(refs.get("tool_call_id", "")) for refs in vetted.references])
+            _extend(history.offsets, [offsets[line - first_line] for line in lines])
+            summaries = [event.summary or NO_SUMMARY for event in events]
+            _extend(history.turns, _clamped([summary.turn for summary in summaries]))
+            _extend(history.steps, _clamped([summary.step for summary in summaries]))
+            _extend(history.calls, [hash(refs.get("tool_call_id", "")) for refs in vetted.references])
 
         self.event_count += len(events)
         self.labels_seen.update(vetted.labels)
         for number in {"turn", "step"} - self.numbers_seen:
-            if any(getattr(summary, number) >= 0 for summary in vetted.summaries):
+            if any(getattr(event.summary or NO_SUMMARY, number) >= 0 for event in events):
                 self.numbers_seen.add(number)
-        self._note_clocks([event.clock for event in events], lines)
 
         fresh: dict[Observer, list[int]] = {}
         groups = _indexes_by_owner(vetted.owners)
@@ -157,7 +176,7 @@ class Intake:
             self.clock_sources.add(clock.source)
             self.max_uncertainty_ms = max(self.max_uncertainty_ms, clock.uncertainty_ms)
         if self.first_uncertain_line is None and self.max_uncertainty_ms > UNCERTAINTY_LIMIT_MS:
-            pairs = zip(clocks, lines, strict=True)
+            pairs = zip(clocks, lines, strict=False)
             self.first_uncertain_line = next(
                 n for clock, n in pairs if clock.uncertainty_ms > UNCERTAINTY_LIMIT_MS
             )
@@ -190,10 +209,24 @@ class Intake:
         return self._owners[provider, observer, session]
 
 
+def _apart(records: list[Record], first: int) -> tuple[list[Envelope], list[int], list[tuple[int, Record]]]:
+    """The events, their lines, and the few others with theirs."""
+    events, lines = records.copy(), list(range(first, first + len(records)))
+    others = [(n, record) for n, record in zip(lines, records, strict=True) if type(record) in _NO_EVENTS]
+    for line, _ in reversed(others):
+        del events[line - first], lines[line - first]
+    return cast(list[Envelope], events), lines, others
+
+
 def _goal_if_sound(record: Record) -> str | None:
     if isinstance(record, Envelope) and event_fault(record) is None:
         return record.goal_id
     return record.goal_id if isinstance(record, Stats) and stats_fault(record) is None else None
+
+
+def _extend(column: "array[int]", numbers: list[int]) -> None:
+    """For most types, `fromlist` takes twice as long."""
+    column.frombytes(pack(f"{len(numbers)}{column.typecode}", *numbers))
 
 
 def _clamped(numbers: list[int]) -> list[int]:

@@ -1,7 +1,8 @@
 """What is known of each observer: its events, and the stats lines that close its batches."""
 
 from collections import deque
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from diagtui_core.formats.loopx.records import Stats
 from diagtui_core.formats.loopx.sequences import Sequences
@@ -17,12 +18,7 @@ _REJECTION_REASONS = {
 }
 
 
-class Place(NamedTuple):
-    line: int
-    offset: int
-
-
-class Batch(NamedTuple):
+class Batch(Struct, frozen=True, gc=False):
     """A stats line, and how many of its observer's events stood before it."""
 
     stats: Stats
@@ -42,8 +38,8 @@ class Observer:
         # Each provider that its events name, with the line of the first.
         self.providers: dict[str, int] = {}
         self.batches: deque[Batch] = deque(maxlen=3)
-        # Its first event that no stats line has followed yet.
-        self.uncovered: Place | None = None
+        # The line of its first event that no stats line has followed yet.
+        self.uncovered: int | None = None
         # The reasons that its standing stats give: how many, and the batch since which each has held.
         self.reasons: dict[str, tuple[int, Batch]] = {}
 
@@ -54,12 +50,10 @@ class Observer:
     def close_batch(self, batch: Batch) -> None:
         self.batches.append(batch)
         self.uncovered = None
-        counts = _reason_counts(batch)
-        self.reasons = {
-            reason: (count, self.reasons[reason][1] if reason in self.reasons else batch)
-            for reason, count in counts.items()
-            if count
-        }
+        before, self.reasons = self.reasons, {}
+        for reason, count in _reason_counts(batch):
+            if count:
+                self.reasons[reason] = (count, before[reason][1] if reason in before else batch)
 
 
 class Writer:
@@ -70,6 +64,7 @@ class Writer:
         self.observer = observer
         self.session = session
         self.sequences = Sequences()
+        self.had_decoder = False
         # Of its last event in the file.
         self.last_time = self.last_line = 0
 
@@ -77,17 +72,17 @@ class Writer:
 Party = Observer | Writer
 
 
-def _reason_counts(batch: Batch) -> dict[str, int]:
+def _reason_counts(batch: Batch) -> list[tuple[str, int]]:
     stats = batch.stats
-    counts = {
-        "observer_stats_mismatch": abs(stats.accepted_event_count - batch.events),
-        "outbound_endpoint_configured": len(stats.outbound_endpoints),
-        "observation_entered_worker_context": stats.observation_entered_worker_context,
-        "observation_entered_scheduler_inputs": stats.observation_entered_scheduler_inputs,
-        "observer_failure": stats.observer_failure_count,
-        "backpressure_drop": stats.backpressure_drop_count,
-    }
+    counts = [
+        ("observer_stats_mismatch", abs(stats.accepted_event_count - batch.events)),
+        ("outbound_endpoint_configured", len(stats.outbound_endpoints)),
+        ("observation_entered_worker_context", stats.observation_entered_worker_context),
+        ("observation_entered_scheduler_inputs", stats.observation_entered_scheduler_inputs),
+        ("observer_failure", stats.observer_failure_count),
+        ("backpressure_drop", stats.backpressure_drop_count),
+    ]
     for rejection, count in stats.rejected_by_reason.items():
         if rejection in _REJECTION_REASONS:
-            counts[_REJECTION_REASONS[rejection]] = count
+            counts.append((_REJECTION_REASONS[rejection], count))
     return counts

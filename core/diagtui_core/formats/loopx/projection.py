@@ -3,7 +3,6 @@
 from collections.abc import Collection
 from copy import copy
 from itertools import pairwise
-from operator import sub
 from typing import Any
 
 from msgspec import Struct
@@ -35,16 +34,17 @@ class Progress(Struct):
 
 def advance(history: LedgerHistory, state: Progress, start: int, stop: int) -> None:
     state.max_gap_ms = max(state.max_gap_ms, _max_gap_ms(history, max(start - 1, 0), stop))
-    for shape in map(history.label_table.__getitem__, history.labels[start:stop]):
-        kind = shape.kind
+    shapes, run, run_tool = history.label_table, state.run, state.run_tool
+    for label in history.labels[start:stop]:
+        kind = shapes[label].kind
         if kind == "tool_called":
+            tool = shapes[label].tool_name
             state.tool_calls += 1
-            state.run = state.run + 1 if shape.tool_name == state.run_tool else 1
-            state.run_tool = shape.tool_name
-            if state.run > state.longest_run:
-                state.longest_run, state.longest_tool = state.run, shape.tool_name
+            run, run_tool = run + 1 if tool == run_tool else 1, tool
+            if run > state.longest_run:
+                state.longest_run, state.longest_tool = run, tool
         elif kind != "tool_completed" and kind != "agent_pre_step":
-            state.run = 0
+            run = 0
             if kind == "step_ended":
                 state.steps += 1
                 state.unrecovered = 0
@@ -52,7 +52,7 @@ def advance(history: LedgerHistory, state: Progress, start: int, stop: int) -> N
                 state.turns_started += 1
             elif kind == "turn_ended":
                 state.turns_ended += 1
-                if not shape.failed:
+                if not shapes[label].failed:
                     state.unrecovered = 0
                 elif not state.unrecovered:
                     state.errors += 1
@@ -60,14 +60,18 @@ def advance(history: LedgerHistory, state: Progress, start: int, stop: int) -> N
             elif kind == "agent_error":
                 state.errors += 1
                 state.unrecovered += 1
+    state.run, state.run_tool = run, run_tool
 
 
 def _max_gap_ms(history: LedgerHistory, start: int, stop: int) -> int:
     if history.unusual_times:
         instants = map(history.instant_at, range(start, stop))
         return max((whole_ms(before, after) for before, after in pairwise(instants)), default=0)
-    times = history.times[start:stop].tolist()
-    widest: int = max(map(sub, times[1:], times), default=0)
+    widest, before = 0, history.times[start]
+    for time in history.times[start:stop]:
+        if time - before > widest:
+            widest = time - before
+        before = time
     return widest // 1000
 
 

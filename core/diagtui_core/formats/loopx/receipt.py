@@ -132,12 +132,12 @@ def _observer_reasons(observer: Observer, excused: bool) -> Iterator[tuple[str, 
     uncovered = observer.uncovered if not excused else None
     if observer.stats is None:
         if uncovered:
-            yield "observer_stats_missing", 1, uncovered.line
+            yield "observer_stats_missing", 1, uncovered
         return
     reasons = {code: (amount, batch.line) for code, (amount, batch) in observer.reasons.items()}
     if uncovered:
         # Events after the last stats line can open a mismatch, and can also close one.
-        since = reasons.get("observer_stats_mismatch", (0, uncovered.line))[1]
+        since = reasons.get("observer_stats_mismatch", (0, uncovered))[1]
         reasons["observer_stats_mismatch"] = (
             abs(observer.stats.accepted_event_count - observer.events),
             since,

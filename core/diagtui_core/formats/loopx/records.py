@@ -96,6 +96,9 @@ class Envelope(Strict, frozen=True, tag_field="schema_version", tag=EVENT_SCHEMA
     source_refs: dict[Reference, str] | None = None
 
 
+WRITER_FIELDS = ("provider_id", "observer_id", "session_id", "goal_id", "agent_id")
+
+
 class RunIdentity(Strict, frozen=True):
     worker_id: str
     model_id: str

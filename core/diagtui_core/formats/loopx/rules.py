@@ -14,7 +14,7 @@ from diagtui_core.formats.loopx.records import (
     RunIdentity,
     Stats,
 )
-from diagtui_core.instants import parse_instant
+from diagtui_core.instants import parse_moment
 from diagtui_core.wording.private_shapes import looks_private
 
 Rule = Callable[[str], object]
@@ -29,8 +29,10 @@ _NOT_A_TOKEN = "is not a token: 1 to 80 letters, digits or _ . : / -"
 _NOT_A_TIME = "is not an ISO 8601 time with a zone"
 
 # Every private shape that fits in an id has a colon, or one of these beginnings at a word start.
-_PLAIN_IDS = re.compile(r"(?:[A-Za-z0-9][A-Za-z0-9_.-]{0,120}+\n)*+")
-_KEY_BEGINNING = re.compile(r"[\n.-](?:[asr]k[-_]|npm_|github_|pypi-|aiza|xox|gh._|a[ks]ia|eyj)")
+_PLAIN_IDS = re.compile(rb"(?:[A-Za-z0-9][A-Za-z0-9_.-]{0,120}+\n)*+")
+_KEY_BEGINNING = re.compile(rb"\n(?:[asr]k[\n_]|npm_|github_|pypi\n|aiza|xox|gh._|a[ks]ia|eyj)")
+# In lower case, with each word on a line of its own: a search is far quicker for one first character.
+_TO_WORDS = bytes.maketrans(b".-", b"\n\n").lower()
 
 
 def is_public(value: str, rule: Rule) -> bool:
@@ -39,11 +41,11 @@ def is_public(value: str, rule: Rule) -> bool:
 
 def all_plainly_public_ids(values: list[str]) -> bool:
     """Clears thousands of ids in two searches. False only means that each needs its own look."""
-    joined = "\n".join(["", *values, ""])
+    joined = "\n".join(["", *values, ""]).encode(errors="replace")
     return (
-        joined.count("\n") == len(values) + 1
+        joined.count(b"\n") == len(values) + 1
         and _PLAIN_IDS.fullmatch(joined, 1) is not None
-        and _KEY_BEGINNING.search(joined.lower()) is None
+        and _KEY_BEGINNING.search(joined.translate(_TO_WORDS)) is None
     )
 
 
@@ -58,7 +60,7 @@ def event_fault(event: Envelope) -> Refusal | None:
     times = [("observed_at", event.observed_at)]
     return (
         _first_broken(ids, is_id, NOT_AN_ID, "identity_invalid")
-        or _first_broken(times, parse_instant, _NOT_A_TIME, "clock_invalid")
+        or _first_broken(times, parse_moment, _NOT_A_TIME, "clock_invalid")
         or _first_broken(tokens, is_token, _NOT_A_TOKEN, "summary_invalid")
         or _first_broken(references, is_id, NOT_AN_ID, "source_ref_invalid")
         or _first_broken(
@@ -78,7 +80,7 @@ def stats_fault(stats: Stats) -> Refusal | None:
     handled = stats.accepted_event_count + stats.rejected_event_count + stats.backpressure_drop_count
     if handled != stats.observed_event_count:
         return Refusal("is not accepted + rejected + dropped", field="observed_event_count")
-    if parse_instant(stats.emitted_at) is None:
+    if parse_moment(stats.emitted_at) is None:
         return Refusal(_NOT_A_TIME, field="emitted_at")
     return _declaration_fault(
         (stats.provider_id, stats.observer_id, stats.goal_id),

@@ -21,7 +21,7 @@ class Sequences:
         self._pages: dict[int, int] = {}
         self._gaps: list[Gap] = []
         self._lowest, self._highest = 0, -1
-        self._distinct = 0
+        self.distinct = 0
         self.duplicates = 0
         self.first_duplicate_line: int | None = None
 
@@ -31,7 +31,7 @@ class Sequences:
 
     @property
     def lost(self) -> int:
-        return self._highest - self._lowest + 1 - self._distinct
+        return self._highest - self._lowest + 1 - self.distinct
 
     @property
     def first_gap_line(self) -> int | None:
@@ -56,7 +56,7 @@ class Sequences:
         return False
 
     def _add_range(self, first: int, last: int, line: int) -> None:
-        if not self._distinct:
+        if not self.distinct:
             self._lowest, self._highest = first, last
         elif first > self._highest:
             self._note_gap(self._highest + 1, first - 1, line)
@@ -64,7 +64,7 @@ class Sequences:
         elif last < self._lowest:
             self._note_gap(last + 1, self._lowest - 1, line)
             self._lowest = first
-        self._distinct += last - first + 1
+        self.distinct += last - first + 1
         for page in range(first // _PAGE, last // _PAGE + 1):
             self._pages[page] = self._pages.get(page, 0) | _mask(page, first, last)
 

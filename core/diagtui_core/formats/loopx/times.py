@@ -53,16 +53,19 @@ class Spellings:
 
     def _parse_alike(self, texts: list[str]) -> Times | None:
         """The common case: one writer's spelling throughout."""
-        earliest, latest = min(texts), max(texts)
+        # They are mostly in order, and then sorting is quicker than `min` and `max`.
+        ordered = sorted(texts)
+        earliest, latest = ordered[0], ordered[-1]
         style = self._style_of(earliest)
         if style == UNUSUAL or style != self._style_of(latest):
             return None
         joined = "\n".join([*texts, ""]).encode()
         pattern = joined[: len(texts[0]) + 1].translate(_DIGITS_TO_ZERO)
-        ending = f"{self._styles[style][1]}\n".encode()
-        if joined.translate(_DIGITS_TO_ZERO) != pattern * len(texts) or joined.count(ending) != len(texts):
+        if joined.translate(_DIGITS_TO_ZERO) != pattern * len(texts):
             return None
-        moments = list(map(datetime.fromisoformat, texts))
+        if (zone := self._styles[style][1]) != "Z" and joined.count(f"{zone}\n".encode()) != len(texts):
+            return None
+        moments = map(datetime.fromisoformat, texts)
         # Times that are spelled alike sort as their texts do.
         first = datetime.fromisoformat(earliest)
         if (datetime.fromisoformat(latest) - first).days:

@@ -8,7 +8,7 @@ from typing import Generic, NamedTuple, TypeVar
 from diagtui_core import limits
 from diagtui_core.errors import LimitExceeded
 from diagtui_core.formats.loopx.ordering import LedgerHistory
-from diagtui_core.formats.loopx.records import NO_SUMMARY, Envelope, Reference, Summary
+from diagtui_core.formats.loopx.records import NO_SUMMARY, WRITER_FIELDS, Envelope, Reference
 from diagtui_core.formats.loopx.rules import all_plainly_public_ids, is_id, is_public, is_token
 from diagtui_core.formats.loopx.shapes import ShapeKey, shape_of
 from diagtui_core.formats.loopx.times import Times
@@ -17,9 +17,7 @@ REFUSED = -1
 _NO_REFERENCES: dict[Reference, str] = {}
 KeyT = TypeVar("KeyT", bound=Hashable)
 WriterKey = tuple[str, str, str, str, str | None]
-_writer_key: Callable[[Envelope], WriterKey] = attrgetter(
-    "provider_id", "observer_id", "session_id", "goal_id", "agent_id"
-)
+_writer_key: Callable[[Envelope], WriterKey] = attrgetter(*WRITER_FIELDS)
 
 
 class Verdicts(dict[KeyT, int], Generic[KeyT]):
@@ -27,6 +25,7 @@ class Verdicts(dict[KeyT, int], Generic[KeyT]):
 
     def __init__(self, judge: Callable[[KeyT], int]) -> None:
         self._judge = judge
+        self.has_refused = False
 
     def __missing__(self, key: KeyT) -> int:
         verdict = self._judge(key)
@@ -34,6 +33,7 @@ class Verdicts(dict[KeyT, int], Generic[KeyT]):
             if len(self) >= limits.DISTINCT_LABELS:
                 raise LimitExceeded(f"more than {limits.DISTINCT_LABELS:,} distinct ids and names")
             self[key] = verdict
+        self.has_refused |= verdict == REFUSED
         return verdict
 
 
@@ -41,7 +41,6 @@ class Vetted(NamedTuple):
     owners: list[int]
     labels: list[int]
     times: Times
-    summaries: list[Summary]
     references: list[dict[Reference, str]]
     refused: set[int]
 
@@ -54,27 +53,27 @@ class Vetting:
         self._writers = Verdicts(self._judge_writer)
         self._shapes = Verdicts(self._judge_shape)
 
-    def vet(self, events: list[Envelope]) -> Vetted:
+    def vet(self, events: list[Envelope], *, alike: bool = False) -> Vetted:
+        """`alike` says that all are known to be of one writer."""
         shapes = self._shapes
-        owners = self._owners_of(events)
-        summaries = [e.summary or NO_SUMMARY for e in events]
+        owners = [self._writers[_writer_key(events[0])]] * len(events) if alike else self._owners_of(events)
         labels = [
             shapes[
                 e.event_kind,
-                s.reason,
+                (s := e.summary or NO_SUMMARY).reason,
                 s.status,
                 s.tool_name,
                 s.error_class,
                 s.source_event_type,
                 s.message_source_kind,
             ]
-            for e, s in zip(events, summaries, strict=True)
+            for e in events
         ]
         times = self._history.spellings.parse([e.observed_at for e in events])
         references = [e.source_refs or _NO_REFERENCES for e in events]
         refused = set(times.refused)
-        for column in (owners, labels):
-            if REFUSED in set(column):
+        for column, verdicts in ((owners, self._writers), (labels, shapes)):
+            if verdicts.has_refused:
                 refused.update(index for index, verdict in enumerate(column) if verdict == REFUSED)
         if not all_plainly_public_ids(list(chain.from_iterable(map(dict.values, references)))):
             refused.update(
@@ -82,7 +81,7 @@ class Vetting:
                 for index, refs in enumerate(references)
                 if not all(is_public(value, is_id) for value in refs.values())
             )
-        return Vetted(owners, labels, times, summaries, references, refused)
+        return Vetted(owners, labels, times, references, refused)
 
     def _owners_of(self, events: list[Envelope]) -> list[int]:
         """Most events are the first one's writer's, and comparing five names is cheaper than hashing them."""

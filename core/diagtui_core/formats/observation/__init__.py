@@ -2,7 +2,6 @@
 
 import json
 import re
-from hashlib import sha256
 from pathlib import Path
 
 from diagtui_core.evidence import Evidence, Options
@@ -13,6 +12,8 @@ _MARKER = re.compile(rb'"schemaVersion"\s*:')
 
 
 def session_hash(pi_id: str) -> str:
+    from hashlib import sha256  # Slow to load, and session logs do without.
+
     text = json.dumps(
         ["pi-openviking/observation-session", 1, pi_id], separators=(",", ":"), ensure_ascii=False
     )
