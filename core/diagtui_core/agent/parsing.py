@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from functools import lru_cache
 from itertools import islice
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, Union
 
 import msgspec
 
@@ -80,6 +80,15 @@ def decoder(shape: type[DecodedT]) -> Callable[[Any], DecodedT]:
             return decode(without_lone_surrogates(bytes(text)))
 
     return decoded
+
+
+def tagged(kind: str, base: type, **fields: Any) -> Any:
+    """`base` and `fields`, for records whose `type` is `kind`. A union of these is decoded in one scan."""
+    return msgspec.defstruct(base.__name__, fields.items(), bases=(base,), tag=kind, kw_only=True)
+
+
+def any_of(shapes: Iterable[Any]) -> Any:
+    return Union[tuple(shapes)]  # noqa: UP007 - `|` would make a union for each
 
 
 _decode_fields = decoder(dict[str, Any])

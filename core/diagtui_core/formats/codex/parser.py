@@ -1,11 +1,12 @@
 """Translates Codex's records into acts. A record goes by its innermost type; those of items have capitals."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
 from diagtui_core.agent import acts
 from diagtui_core.agent.acts import Act, Ending
-from diagtui_core.agent.parsing import DAMAGE, Parser, decoder, fields_of, micros_at
+from diagtui_core.agent.parsing import DAMAGE, Parser, any_of, decoder, fields_of, micros_at, tagged
 from diagtui_core.errors import InputError
 from diagtui_core.formats.codex import records
 from diagtui_core.formats.codex.calls import Calls
@@ -25,9 +26,7 @@ _NO_ACT = frozenset(
     Extension EnteredReviewMode ExitedReviewMode sub_agent_activity
     """.split()  # noqa: SIM905
 )
-_decode_line = decoder(records.Line)
-_decode_header = decoder(records.Carrying[records.Header])
-_decode_turn_start = decoder(records.Carrying[records.TurnStart])
+_decode_line, _decode_opening = decoder(records.Line), decoder(records.Opening)
 
 
 def predates_envelopes(line: bytes) -> bool:
@@ -43,6 +42,7 @@ class CodexParser(Parser):
     def __init__(self) -> None:
         super().__init__()
         self._calls, self._meter = Calls(), Meter()
+        self._decode, self._handlers = _decoding()
         # A fork or a subagent may open with its parent's records, under fresh timestamps.
         self._copying = False
         self._own_from: int | None = None
@@ -54,24 +54,31 @@ class CodexParser(Parser):
 
     def read(self, line: bytes, number: int) -> Sequence[Act]:
         try:
-            record = _decode_line(line)
+            record = self._decode(line)
         except DAMAGE:
-            if self.session is None and predates_envelopes(line):
-                raise InputError(
-                    _("this Codex log is too old to read: those of September 2025 and before have no times")
-                ) from None
-            raise
+            return self._without_handler(line)
+        fields = getattr(record.payload, "item", record.payload)
+        if self._copying and self._is_copied(fields, record.ordinal):
+            return ()
+        self._logs_errors |= record.ordinal is not None
+        return self._handlers[type(fields)](self, fields, micros_at(record.timestamp), number)
+
+    def _without_handler(self, line: bytes) -> Sequence[Act]:
+        """It is a header, tells nothing, is unknown, or is damaged."""
+        if self.session is None and predates_envelopes(line):
+            raise InputError(
+                _("this Codex log is too old to read: those of September 2025 and before have no times")
+            )
+        record = _decode_line(line)
+        if record.type == "session_meta":
+            return self._header(_decode_opening(line).payload)
         kind, item = record.payload.type or record.type, record.payload.item
         if kind == "item_completed" and isinstance(item, records.ItemKind):
             kind = item.type
-        if kind == "session_meta":
-            return self._header(_decode_header(line).payload)
-        if self._copying and self._is_copied(line, kind, record.ordinal):
+        if self._copying and self._is_copied(None, record.ordinal):
             return ()
-        if handling := _HANDLERS.get(kind):
-            decode, handle = handling
-            self._logs_errors |= record.ordinal is not None
-            return handle(self, decode and decode(line), micros_at(record.timestamp), number)
+        if record.type in _RECORDS or (record.type in _CARRIERS and (kind in _PAYLOADS or kind in _ITEMS)):
+            raise ValueError
         self.unknown += kind not in _NO_ACT
         return ()
 
@@ -86,12 +93,12 @@ class CodexParser(Parser):
             self._copying = True
         return ()
 
-    def _is_copied(self, line: bytes, kind: str, ordinal: int | None) -> bool:
+    def _is_copied(self, fields: object, ordinal: int | None) -> bool:
         if self._own_from is not None and ordinal is not None:
             self._copying = ordinal < self._own_from
-        elif kind == "task_started":
+        elif isinstance(fields, records.TurnStart):
             # Both ids sort by time.
-            self._copying = (_decode_turn_start(line).payload.turn_id or "") < (self.session or "")
+            self._copying = (fields.turn_id or "") < (self.session or "")
         return self._copying
 
     def _turn_started(self, start: records.TurnStart, time: int, line: int) -> Sequence[Act]:
@@ -117,7 +124,7 @@ class CodexParser(Parser):
         by_hand = self._compacted and not (self._worked or self._of_goal)
         return [*([acts.Prompted(time, line)] if by_hand else []), *self._close(ended)]
 
-    def _turn_aborted(self, _payload: None, time: int, line: int) -> Sequence[Act]:
+    def _turn_aborted(self, _payload: object, time: int, line: int) -> Sequence[Act]:
         return self._close(acts.TurnEnded(time, line, Ending.CANCELLED))
 
     def _close(self, ended: acts.TurnEnded) -> Sequence[Act]:
@@ -130,14 +137,14 @@ class CodexParser(Parser):
             self._calls.may_ask = settings.approval_policy != "never"
         return [acts.Gauged(time, line, plain_name(settings.model))] if settings.model else ()
 
-    def _prompt(self, _payload: None, time: int, line: int) -> Sequence[Act]:
+    def _prompt(self, _payload: object, time: int, line: int) -> Sequence[Act]:
         self._worked = self._owes_reply = True
         if self._logs_turns:
             return [acts.Prompted(time, line)]
         self._in_turn, self._replying = True, False
         return [acts.TurnBegan(time, line), acts.Prompted(time, line)]
 
-    def _part_of_reply(self, _payload: None, time: int, line: int) -> Sequence[Act]:
+    def _part_of_reply(self, _payload: object, time: int, line: int) -> Sequence[Act]:
         return [acts.ModelWrote(time, line)] if self._replying else self._begin_reply(time, line)
 
     def _begin_reply(self, time: int, line: int) -> Sequence[Act]:
@@ -152,7 +159,7 @@ class CodexParser(Parser):
         if message.role != "assistant":
             return ()
         self._owes_reply = False
-        found = self._part_of_reply(None, time, line)
+        found = self._part_of_reply(message, time, line)
         if self._logs_turns or message.phase == "commentary":
             return found
         return [*found, acts.TurnEnded(time, line, tentative=True)]
@@ -177,7 +184,7 @@ class CodexParser(Parser):
     def _count(self, count: records.TokenCount, time: int, line: int) -> Sequence[Act]:
         return self._meter.read(count, time, line)
 
-    def _compaction(self, _payload: None, time: int, line: int) -> Sequence[Act]:
+    def _compaction(self, _payload: object, time: int, line: int) -> Sequence[Act]:
         self._compacted, self._owes_reply, self._replying = True, self._worked, False
         return [acts.Compacted(time, line)]
 
@@ -212,44 +219,55 @@ def _error_kind(error: records.Failure) -> str:
     return f"{plain_name(kind)} {code or ''}".strip()
 
 
-def _payload(shape: Any) -> Callable[[bytes], Any]:
-    decode = decoder(records.Carrying[shape])
-    return lambda line: decode(line).payload
-
-
-def _item(shape: Any) -> Callable[[bytes], Any]:
-    decode = decoder(records.Carrying[records.Completed[shape]])
-    return lambda line: decode(line).payload.item
-
-
 _SUBAGENT_ACTS: dict[str, type[acts.ChildStarted | acts.ChildEnded]] = {
     **dict.fromkeys(("started", "spawn_agent"), acts.ChildStarted),
     **dict.fromkeys(("completed", "close_agent"), acts.ChildEnded),
 }
 _Handler = Callable[[CodexParser, Any, int, int], Sequence[Act]]
-_HANDLERS: dict[str, tuple[Callable[[bytes], Any] | None, _Handler]] = {
-    "task_started": (_payload(records.TurnStart), CodexParser._turn_started),
-    "task_complete": (_payload(records.TurnEnd), CodexParser._turn_completed),
-    "turn_aborted": (None, CodexParser._turn_aborted),
-    "turn_context": (_payload(records.Settings), CodexParser._settings),
-    **dict.fromkeys(("UserMessage", "user_message"), (None, CodexParser._prompt)),
-    "message": (_payload(records.Message), CodexParser._message),
+_Handling = dict[str, tuple[type, _Handler]]
+# By the type of the record; of the payload, where the record is only a carrier; and of a completed item.
+_RECORDS: _Handling = {
+    "turn_context": (records.Settings, CodexParser._settings),
+    "token_usage_record": (records.UsageRecord, CodexParser._usage),
+    "compacted": (records.Fields, CodexParser._compaction),
+}
+_CARRIERS = ("event_msg", "response_item")
+_PAYLOADS: _Handling = {
+    "task_started": (records.TurnStart, CodexParser._turn_started),
+    "task_complete": (records.TurnEnd, CodexParser._turn_completed),
+    "turn_aborted": (records.Fields, CodexParser._turn_aborted),
+    "user_message": (records.Fields, CodexParser._prompt),
+    "message": (records.Message, CodexParser._message),
     **dict.fromkeys(
         ("reasoning", "web_search_call", "tool_search_call", "image_generation_call", "local_shell_call"),
-        (None, CodexParser._part_of_reply),
+        (records.Fields, CodexParser._part_of_reply),
     ),
-    **dict.fromkeys(("function_call", "custom_tool_call"), (_payload(records.Call), CodexParser._call)),
+    **dict.fromkeys(("function_call", "custom_tool_call"), (records.Call, CodexParser._call)),
     **dict.fromkeys(
-        ("function_call_output", "custom_tool_call_output"), (_payload(records.Output), CodexParser._output)
+        ("function_call_output", "custom_tool_call_output"), (records.Output, CodexParser._output)
     ),
-    "token_usage_record": (_payload(records.UsageRecord), CodexParser._usage),
-    "token_count": (_payload(records.TokenCount), CodexParser._count),
-    "compacted": (None, CodexParser._compaction),
-    "thread_goal_updated": (_payload(records.News), CodexParser._goal),
-    "CommandExecution": (_item(records.Command), CodexParser._call_ended),
-    "FileChange": (_item(records.Edit), CodexParser._call_ended),
-    "McpToolCall": (_item(records.McpCall), CodexParser._call_ended),
-    "AgentMessage": (_item(records.AgentMessage), CodexParser._agent_message),
-    "SubAgentActivity": (_item(records.SubagentActivity), CodexParser._subagent_activity),
-    "CollabAgentToolCall": (_item(records.SubagentCall), CodexParser._subagent_call),
+    "token_count": (records.TokenCount, CodexParser._count),
+    "thread_goal_updated": (records.News, CodexParser._goal),
 }
+_ITEMS: _Handling = {
+    "UserMessage": (records.Fields, CodexParser._prompt),
+    "CommandExecution": (records.Command, CodexParser._call_ended),
+    "FileChange": (records.Edit, CodexParser._call_ended),
+    "McpToolCall": (records.McpCall, CodexParser._call_ended),
+    "AgentMessage": (records.AgentMessage, CodexParser._agent_message),
+    "SubAgentActivity": (records.SubagentActivity, CodexParser._subagent_activity),
+    "CollabAgentToolCall": (records.SubagentCall, CodexParser._subagent_call),
+}
+
+
+@cache
+def _decoding() -> tuple[Callable[[bytes], Any], dict[type, _Handler]]:
+    """One decoder for every record that has a handler, and those handlers by the shape that they take."""
+    payloads, items = (
+        {tagged(kind, shape): handle for kind, (shape, handle) in table.items()}
+        for table in (_PAYLOADS, _ITEMS)
+    )
+    carried = any_of([*payloads, tagged("item_completed", records.Fields, item=any_of(items))])
+    shapes = {kind: shape for kind, (shape, _handle) in _RECORDS.items()} | dict.fromkeys(_CARRIERS, carried)
+    lines = any_of(tagged(kind, records.Envelope, payload=shape) for kind, shape in shapes.items())
+    return decoder(lines), dict(_RECORDS.values()) | payloads | items

@@ -1,12 +1,11 @@
 """The allow-list: the fields of Codex's records that are decoded at all. Texts stay `Raw`, for digests."""
 
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any
 
 from msgspec import Meta, Raw, Struct
 
 from diagtui_core.agent.parsing import Number
 
-PayloadT = TypeVar("PayloadT")
 Seconds = Annotated[int, Meta(ge=0, lt=2**36)]
 
 
@@ -22,21 +21,16 @@ class Kind(ItemKind):
     item: ItemKind | str | None = None
 
 
-class Line(Fields):
-    type: str
-    payload: Kind
+class Envelope(Fields):
     timestamp: str | None = None
     ordinal: Number | None = None
 
 
-class Carrying(Struct, Generic[PayloadT], gc=False):
-    """The same line again, once its kind is known."""
+class Line(Envelope, kw_only=True):
+    """Of any kind."""
 
-    payload: PayloadT
-
-
-class Completed(Struct, Generic[PayloadT], gc=False):
-    item: PayloadT
+    type: str
+    payload: Kind
 
 
 class Header(Fields):
@@ -47,6 +41,10 @@ class Header(Fields):
     history_base: Fields | None = None
     history_mode: str | None = None
     subagent_history_start_ordinal: Number | None = None
+
+
+class Opening(Fields):
+    payload: Header
 
 
 class Attribution(Fields):
