@@ -16,7 +16,7 @@ class HeldBytes:
 
     def count(self, data: bytes) -> None:
         """Refuses a source that expands without end, as a few bytes of an archive can."""
-        endings = max(data.count(b"\n"), data.count(b"\r"))
+        endings = max(data.count(b"\n"), data.count(b"\r") if b"\r" in data else 0)
         self._lines += endings
         self._unended = 0 if endings else self._unended + len(data)
         if self._unended > limits.STREAMED_LINE_BYTES:

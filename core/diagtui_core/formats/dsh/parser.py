@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 from diagtui_core.activity import Share
@@ -12,10 +13,12 @@ from diagtui_core.agent.parsing import (
     DAMAGE,
     Parser,
     Pending,
+    any_of,
     call_digest,
     command_role,
     decoder,
     result_digest,
+    tagged,
     timeout_of,
 )
 from diagtui_core.errors import InputError
@@ -53,12 +56,13 @@ _NO_ACT = frozenset(
     """.split()  # noqa: SIM905
 )
 _decode_line, _decode_header = decoder(records.Line), decoder(records.Header)
-_decode_seed, _decode_arguments = decoder(records.Seed), decoder(dict[str, Any])
+_decode_arguments = decoder(dict[str, Any])
 
 
 class DshParser(Parser):
     def __init__(self) -> None:
         super().__init__()
+        self._decode_usual = _usual_decoder()
         self._next_seq: int | None = None
         # A fork opens with its parent's events, which end at a marker and are older than the fork.
         self._copying = False
@@ -72,22 +76,30 @@ class DshParser(Parser):
 
     def read(self, line: bytes, number: int) -> Sequence[Act]:
         try:
-            event = _decode_line(line)
+            event = self._decode_usual(line)
+            kind = event.__struct_config__.tag
         except DAMAGE:
-            # Its number is lost with it, which is no second flaw.
-            self._next_seq = None if line.strip() else self._next_seq
-            raise
+            event = self._decode_any(line)
+            kind = event.type
         if event.seq is None:
-            return self._header(line, event.type)
+            return self._header(line, kind)
         expected, self._next_seq = self._next_seq, event.seq + 1
         time = event.time * 1000
-        found = self._translate(event, time, number)
+        found = self._translate(kind, event, time, number)
         if expected is None or event.seq == expected:
             return found
         return [
             acts.Damaged(time, number, "sequence_gap" if event.seq > expected else "sequence_duplicate"),
             *found,
         ]
+
+    def _decode_any(self, line: bytes) -> records.Line:
+        try:
+            return _decode_line(line)
+        except DAMAGE:
+            # Its number is lost with it, which is no second flaw.
+            self._next_seq = None if line.strip() else self._next_seq
+            raise
 
     def _header(self, line: bytes, kind: str) -> Sequence[Act]:
         if kind != "session":
@@ -100,17 +112,17 @@ class DshParser(Parser):
         self._copying, self._forked_at = header.is_seeded, header.created_at * 1000 * header.is_seeded
         return ()
 
-    def _translate(self, event: records.Line, time: int, number: int) -> Sequence[Act]:
-        if event.type == "session/end-seed" and _decode_seed(event.data).inherited:
+    def _translate(self, kind: str, event: Any, time: int, number: int) -> Sequence[Act]:
+        if kind == "session/end-seed" and _data_of(event, records.Seed).inherited:
             self._copying = False
             return ()
         rewritten = isinstance(event.surface_op, records.Rewrite) and event.surface_op.op == "replace"
         if self._copying or time < self._forked_at or rewritten:
             return ()
-        if handling := _HANDLERS.get(event.type):
-            decode, handle = handling
-            return handle(self, decode(event.data), time, number)
-        self.unknown += event.type not in _NO_ACT
+        if handling := _HANDLERS.get(kind):
+            shape, handle = handling
+            return handle(self, _data_of(event, shape), time, number)
+        self.unknown += kind not in _NO_ACT
         return ()
 
     def _turn_start(self, data: records.Placed, time: int, line: int) -> Sequence[Act]:
@@ -237,28 +249,39 @@ class DshParser(Parser):
         return [acts.GoalChanged(time, line, data.goal is not None and data.goal.phase == "blocked")]
 
 
-_HANDLERS: dict[str, tuple[Callable[[Any], Any], Callable[[DshParser, Any, int, int], Sequence[Act]]]] = {
-    "turn/start": (decoder(records.Placed), DshParser._turn_start),
-    "turn/end": (decoder(records.TurnEnd), DshParser._turn_end),
-    "step/start": (decoder(records.Placed), DshParser._step_start),
-    "user/message": (decoder(records.UserMessage), DshParser._user_message),
-    "assistant/message": (decoder(records.Reply), DshParser._reply),
-    "compaction/summary": (decoder(records.Reply), DshParser._summary),
-    "llm/retry": (decoder(records.Retry), DshParser._retry),
-    "tool/call": (decoder(records.ToolCall), DshParser._call),
-    "tool/ptc-dispatch-start": (decoder(records.ToolCall), DshParser._call),
-    "tool/result": (decoder(records.ToolResult), DshParser._result),
-    "tool/ptc-dispatch": (decoder(records.InnerResult), DshParser._inner_result),
-    "job/registered": (decoder(records.Job), DshParser._job_registered),
-    "job/settled": (decoder(records.Job), DshParser._job_settled),
-    "approval/asked": (decoder(records.Approval), DshParser._approval_asked),
-    "approval/decided": (decoder(records.Approval), DshParser._approval_decided),
-    "subagent/catalog": (decoder(records.Child), DshParser._child),
-    "session/end-seed": (_decode_seed, DshParser._resumed),
-    "request/context": (decoder(records.Context), DshParser._context),
-    "todo/write": (decoder(records.Todos), DshParser._todos),
-    "goal/change": (decoder(records.GoalChange), DshParser._goal),
+_HANDLERS: dict[str, tuple[type, Callable[[DshParser, Any, int, int], Sequence[Act]]]] = {
+    "turn/start": (records.Placed, DshParser._turn_start),
+    "turn/end": (records.TurnEnd, DshParser._turn_end),
+    "step/start": (records.Placed, DshParser._step_start),
+    "user/message": (records.UserMessage, DshParser._user_message),
+    "assistant/message": (records.Reply, DshParser._reply),
+    "compaction/summary": (records.Reply, DshParser._summary),
+    "llm/retry": (records.Retry, DshParser._retry),
+    "tool/call": (records.ToolCall, DshParser._call),
+    "tool/ptc-dispatch-start": (records.ToolCall, DshParser._call),
+    "tool/result": (records.ToolResult, DshParser._result),
+    "tool/ptc-dispatch": (records.InnerResult, DshParser._inner_result),
+    "job/registered": (records.Job, DshParser._job_registered),
+    "job/settled": (records.Job, DshParser._job_settled),
+    "approval/asked": (records.Approval, DshParser._approval_asked),
+    "approval/decided": (records.Approval, DshParser._approval_decided),
+    "subagent/catalog": (records.Child, DshParser._child),
+    "session/end-seed": (records.Seed, DshParser._resumed),
+    "request/context": (records.Context, DshParser._context),
+    "todo/write": (records.Todos, DshParser._todos),
+    "goal/change": (records.GoalChange, DshParser._goal),
 }
+
+
+@cache
+def _usual_decoder() -> Callable[[bytes], Any]:
+    """For an event of a known type, with the data that its handler takes."""
+    handled = (tagged(kind, records.Envelope, data=shape) for kind, (shape, _) in _HANDLERS.items())
+    return decoder(any_of([*handled, *(tagged(kind, records.Envelope) for kind in _NO_ACT)]))
+
+
+def _data_of(event: Any, shape: type) -> Any:
+    return decoder(shape)(event.data) if type(event) is records.Line else event.data
 
 
 def _tokens(usage: records.TokenUsage) -> Tokens:

@@ -15,12 +15,17 @@ class Rewrite(Fields):
     op: str = ""
 
 
-class Line(Fields):
-    type: str
+class Envelope(Fields):
     seq: Number | None = None
     time: Number = 0
-    data: Raw = Raw(b"{}")
     surface_op: Rewrite | str | None = None
+
+
+class Line(Envelope, kw_only=True):
+    """Of any type."""
+
+    type: str
+    data: Raw = Raw(b"{}")
 
 
 class Header(Fields):
