@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from diagtui_core.sources import CHUNK_BYTES, Source
+from diagtui_core.sources import Source
 from diagtui_core.sources.file import FileSource, damaged
 from diagtui_core.sources.held import HeldBytes
 from diagtui_core.sources.zstandard import zstd
@@ -38,11 +38,11 @@ class FrameChain(Source):
         return self._file.progress
 
     def read(self) -> bytes:
-        pieces, size = [], 0
-        while size < CHUNK_BYTES and (piece := self._unpack(CHUNK_BYTES - size)) is not None:
+        pieces, size, most = [], 0, self._file.chunk_bytes
+        while size < most and (piece := self._unpack(most - size)) is not None:
             pieces.append(piece)
             size += len(piece)
-        self._more, self.modified = size >= CHUNK_BYTES, self._file.modified
+        self._more, self.modified = size >= most, self._file.modified
         flaw = damaged(self._file.path, "zstd") if self._broken or self._frame else None
         self.trouble = self._file.trouble or (flaw if self._broken else None)
         self.unfinished = None if self._more else flaw

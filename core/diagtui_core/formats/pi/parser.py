@@ -34,6 +34,7 @@ _COMMAND_END = re.compile(
 _HTTP_STATUS = re.compile(rb'"([1-5]\d\d)\b')
 # Pi marks a retry at once. Before it did, only the next reply showed one, after a pause of up to 8 s.
 _MARKED_RETRY, _UNMARKED_RETRY = SECOND, 15 * SECOND
+_OTHER, _OK = Role.OTHER, Outcome.OK
 _decode_entry, _decode_blocks = decoder(records.Entry), decoder(list[records.Block])
 
 
@@ -76,9 +77,12 @@ class PiParser(Parser):
 
     def _message(self, entry: records.Entry, message: records.Message, time: int, line: int) -> Sequence[Act]:
         if message.role == "toolResult":
-            return [self._result(message, time, line), *_charged(message.usage, time, line)]
+            ended = self._result(message, time, line)
+            return [ended, *_charged(message.usage, time, line)] if message.usage else [ended]
         if message.role == "assistant":
-            return [*self._retry(time, line), *self._reply(entry, message, time, line)]
+            if self._failed:
+                return self._retry(time, line) + self._reply(entry, message, time, line)
+            return self._reply(entry, message, time, line)
         if message.role != "user":
             self.unknown += message.role not in _NO_ACT_ROLES
             return ()
@@ -102,14 +106,15 @@ class PiParser(Parser):
             return [*_charged(message.usage, time, line, model), failed]
         found: list[Act] = [acts.ModelAnswered(time, line, model, _tokens(message.usage))]
         # The calls of a reply that was aborted or cut short are never run.
-        blocks = [] if reason in ("aborted", "length") else _decode_blocks(message.content)
-        found += [self._call(block, time, line) for block in blocks if block.type == "toolCall"]
+        for block in () if reason in ("aborted", "length") else _decode_blocks(message.content):
+            if block.type == "toolCall":
+                found.append(self._call(block, time, line))
         if reason in _ENDINGS and not self._calls:
             found.append(acts.TurnEnded(time, line, _ENDINGS[reason]))
         return found
 
     def _call(self, block: records.Block, time: int, line: int) -> Act:
-        role, timeout = _ROLES.get(block.name, Role.OTHER), 0
+        role, timeout = _ROLES.get(block.name, _OTHER), 0
         if block.name == "bash" and isinstance(block.arguments, dict):
             role = command_role(block.arguments.get("command"))
             timeout = timeout_of(block.arguments.get("timeout"), SECOND)
@@ -118,8 +123,8 @@ class PiParser(Parser):
         return acts.CallBegan(time, line, hash(block.id), plain_name(block.name), role, digest, timeout)
 
     def _result(self, message: records.Message, time: int, line: int) -> Act:
-        text, role = bytes(message.content), self._calls.pop(message.tool_call_id, Role.OTHER)
-        ended = acts.CallEnded(time, line, hash(message.tool_call_id), digest=result_digest(text, role))
+        text, role = bytes(message.content), self._calls.pop(message.tool_call_id, _OTHER)
+        ended = acts.CallEnded(time, line, hash(message.tool_call_id), _OK, result_digest(text, role))
         if message.is_error:
             how = _COMMAND_END.search(text[-120:])
             ended.outcome = Outcome.DROPPED if how and not how.lastindex else Outcome.FAILED
@@ -129,8 +134,8 @@ class PiParser(Parser):
 
 
 def _tokens(usage: records.TokenUsage | None) -> Tokens | None:
-    counts = (usage.input + usage.cache_write, usage.cache_read, usage.output) if usage else (0, 0, 0)
-    return Tokens(*counts) if any(counts) else None
+    tokens = usage and Tokens(usage.input + usage.cache_write, usage.cache_read, usage.output)
+    return tokens if tokens and (tokens.input or tokens.cached or tokens.output) else None
 
 
 def _charged(usage: records.TokenUsage | None, time: int, line: int, model: str = "") -> list[Act]:
