@@ -12,6 +12,7 @@ from diagtui_core.snapshot import Cell, Snapshot, View
 from diagtui_core.tables import Table
 from diagtui_core.timeline.fold import CHECKPOINT_EVERY
 from diagtui_core.timeline.history import Event, History, Label
+from diagtui_core.wording.language import N_
 
 AtLeastTwo = Annotated[int, Meta(ge=2)]
 
@@ -83,8 +84,8 @@ class Evidence(ABC):
     # Titles of the tables that `table` supplies, in the order of their tabs.
     pages: tuple[str, ...] = ()
     # What `Mark.TURN` and the `turns` and `steps` columns count in this format.
-    turn_word = "turn"
-    step_word = "step"
+    turn_word = N_("turn")
+    step_word = N_("step")
     # About as many lines as `feed` takes in five milliseconds, for a reader that must stay responsive.
     lines_per_step = 150
     # Whether `event_facts` needs lines read back, which a pipe or an archive must then keep in memory.

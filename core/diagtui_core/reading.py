@@ -15,6 +15,7 @@ from diagtui_core.snapshot import Trouble, View
 from diagtui_core.sources import Source
 from diagtui_core.sources.causes import is_tar
 from diagtui_core.wording.language import _
+from diagtui_core.wording.text import labelled
 
 # How long a writer has to finish a line, or a batch, before it counts against the record.
 GRACE = 2 * SECOND
@@ -152,7 +153,7 @@ class Reading:
         self.format = formats.DEFAULT_FORMAT
         self.restart()
         code = "limit_exceeded" if isinstance(error, LimitExceeded) else "source_unreadable"
-        self.failure = Trouble(code, f"{self.source.name}: {error}")
+        self.failure = Trouble(code, labelled(self.source.name, error))
         self.busy = False
 
     def _work(self, now: int) -> bool:

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from diagtui_core.activity import Activity, Outlook, Share
 from diagtui_core.instants import Instant
-from diagtui_core.wording.language import _
+from diagtui_core.wording.language import N_, _
 from diagtui_core.wording.phrases import Phrase, phrase
 
 
@@ -195,7 +195,7 @@ class Snapshot(Struct, frozen=True, kw_only=True, dict=True):
     # The goal or run, when the record names one.
     name: str | None
     # Whose word the stage, counts, signals and integrity are. None where no contract stands behind them.
-    authority: str | None = "the record"
+    authority: str | None = N_("the record")
     stage: Badge
     integrity: Integrity
     reasons: tuple[str, ...] = ()

@@ -6,6 +6,9 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from diagtui_core.snapshot import Cell, Tone
+from diagtui_core.wording.language import N_
+
+_NOTHING = N_("Nothing recorded.")
 
 
 class Column(NamedTuple):
@@ -66,7 +69,7 @@ class Table(Struct, frozen=True):
     count: int
     row: Callable[[int], Row]
     note: str = ""
-    empty: str = "Nothing recorded."
+    empty: str = _NOTHING
     # Rows stand in order of time, so the screen opens at the newest and follows.
     chronological: bool = False
     # What stands over the rows: sentences, of which the first is the gist, and a chart.
@@ -75,7 +78,7 @@ class Table(Struct, frozen=True):
 
     @classmethod
     def of(cls, columns: Sequence[Column], rows: Sequence[Row], note: str = "", empty: str = "") -> "Table":
-        return cls(columns, len(rows), rows.__getitem__, note, empty or "Nothing recorded.")
+        return cls(columns, len(rows), rows.__getitem__, note, empty or _NOTHING)
 
 
 _FULL_BAR = 200

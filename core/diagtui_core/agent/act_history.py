@@ -10,6 +10,7 @@ from diagtui_core.agent.acts import Act, Ending, Outcome, Role
 from diagtui_core.instants import SECOND
 from diagtui_core.snapshot import Tone
 from diagtui_core.timeline.history import History, Label, Mark
+from diagtui_core.wording.language import _
 from diagtui_core.wording.redaction import plain_name
 
 _PAGE = 1024
@@ -123,7 +124,7 @@ class ActHistory(History[Label]):
     def _id_of(self, label: Label) -> int:
         """The model chooses names, so there may be no end to them."""
         if len(self.label_table) >= _NAMED_LABELS:
-            label = msgspec.structs.replace(label, name="(others)" if label.name else "", note="")
+            label = msgspec.structs.replace(label, name=_("(others)") if label.name else "", note="")
         return self.label_id(label)
 
 

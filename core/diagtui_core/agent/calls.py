@@ -9,11 +9,18 @@ from diagtui_core.activity import Spent
 from diagtui_core.agent.acts import Role
 from diagtui_core.agent.episodes import Point
 from diagtui_core.timeline.fold import Log
+from diagtui_core.wording.language import _
 
-UNNAMED = "(unnamed)"
-OTHERS = "(others)"
 REMEMBERED = 30
 _RUN = Role.RUN
+
+
+def others() -> str:
+    return _("(others)")
+
+
+def unnamed() -> str:
+    return _("(unnamed)")
 
 
 class Call(Struct, frozen=True, gc=False):
@@ -151,6 +158,6 @@ class ToolRecord:
 
     def failed(self, error_class: str, line: int) -> None:
         if error_class not in self.errors and len(self.errors) >= limits.TOOLS_PER_SESSION:
-            error_class = OTHERS
+            error_class = others()
         count, first = self.errors.get(error_class, (0, line))
         self.errors[error_class] = (count + 1, first)

@@ -34,15 +34,15 @@ from diagtui_core.snapshot import (
     Tone,
     View,
 )
-from diagtui_core.sources.causes import why_unreadable
-from diagtui_core.sources.lines import OVERLONG, Block, LineFramer
+from diagtui_core.sources.causes import NO_OBJECT, cause_of
+from diagtui_core.sources.lines import Block, LineFramer
 from diagtui_core.tables import Table
 from diagtui_core.timeline.fold import Fold
 from diagtui_core.timeline.history import NO_NUMBER
 from diagtui_core.wording.language import _, ngettext
 from diagtui_core.wording.phrases import phrase
 from diagtui_core.wording.redaction import plain_name
-from diagtui_core.wording.text import elapsed
+from diagtui_core.wording.text import elapsed, labelled, on_line
 
 STATE_TONES = {
     State.IDLE: Tone.PLAIN,
@@ -169,7 +169,7 @@ class SessionLog(AgentEvidence):
 
     def first_damage(self) -> str | None:
         first = self.head.episodes.open.get("line_unreadable")
-        return f"line {first.began.line:,}: {first.subject}" if first else None
+        return labelled(on_line(first.began.line), first.subject) if first else None
 
     def table(self, page: str, view: View) -> Table:
         if page == "integrity":
@@ -212,14 +212,7 @@ class SessionLog(AgentEvidence):
 
     def _damaged(self, line: bytes, number: int) -> list[Act]:
         self._unreadable += 1
-        # The decoder's own message may quote the conversation.
-        cause = (
-            why_unreadable(line, limits.LOG_LINE_BYTES)
-            if self._unreadable <= limits.RETAINED_PROBLEMS
-            else ""
-        )
-        if cause == "not a JSON object" and line is not OVERLONG and line.lstrip().startswith(b"{"):
-            cause = _("a field is missing, or of another type than this host writes")
+        cause = _why_damaged(line) if self._unreadable <= limits.RETAINED_PROBLEMS else ""
         return [acts.Damaged(0, number, "line_unreadable", cause)]
 
     def _advance(self, track: Track, start: int, stop: int) -> None:
@@ -236,6 +229,14 @@ class SessionLog(AgentEvidence):
             steps.append(track.step or NO_NUMBER)
         history.turns.fromlist(turns)
         history.steps.fromlist(steps)
+
+
+def _why_damaged(line: bytes) -> str:
+    """The decoder's own message may quote the conversation."""
+    cause = cause_of(line, limits.LOG_LINE_BYTES)
+    if cause is NO_OBJECT and line.lstrip().startswith(b"{"):
+        return _("a field is missing, or of another type than this host writes")
+    return cause.words()
 
 
 def _is_whole(line: bytes) -> bool:

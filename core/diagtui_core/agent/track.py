@@ -9,7 +9,7 @@ from diagtui_core import limits
 from diagtui_core.activity import Size, Spent, peak_of
 from diagtui_core.agent import acts
 from diagtui_core.agent.acts import Act, Ending, Outcome, Role
-from diagtui_core.agent.calls import OTHERS, UNNAMED, Call, Recent, ToolRecord, Try
+from diagtui_core.agent.calls import Call, Recent, ToolRecord, Try, others, unnamed
 from diagtui_core.agent.episodes import Episodes, Point
 from diagtui_core.agent.slices import Slices
 from diagtui_core.evidence import Thresholds
@@ -282,7 +282,7 @@ class Track(Struct, eq=False):
             if not failed:
                 return
             call = Call(
-                UNNAMED, Role.OTHER, 0, self.point(act.line, act.time), self._batch, 0, True, False, 0
+                unnamed(), Role.OTHER, 0, self.point(act.line, act.time), self._batch, 0, True, False, 0
             )
         elif act.call_digest:
             call = replace(call, digest=act.call_digest)
@@ -316,7 +316,7 @@ class Track(Struct, eq=False):
     def ask_person(self, act: acts.PersonAsked) -> None:
         if len(self.asks) < limits.OPEN_CALLS:
             call = self.calls.get(act.key)
-            self.asks[act.key] = Ask(act, act.tool or (call.tool if call else UNNAMED))
+            self.asks[act.key] = Ask(act, act.tool or (call.tool if call else unnamed()))
 
     def start_child(self, act: acts.ChildStarted) -> None:
         if len(self.children) <= limits.SUBAGENTS:
@@ -382,9 +382,9 @@ class Track(Struct, eq=False):
         if self.model:
             self._models, self._model_mark = self.by_model(), copy(self.spent)
         full = model not in self._models and len(self._models) >= limits.TOOLS_PER_SESSION
-        self.model = OTHERS if full else model
+        self.model = others() if full else model
 
     def _record(self, tool: str, line: int) -> ToolRecord:
         if tool not in self.tools and len(self.tools) >= limits.TOOLS_PER_SESSION:
-            tool = OTHERS
+            tool = others()
         return self.tools.get(tool) or self.tools.setdefault(tool, ToolRecord(line))

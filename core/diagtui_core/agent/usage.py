@@ -13,7 +13,7 @@ from msgspec import Struct
 from msgspec.structs import astuple, replace
 
 from diagtui_core.activity import Spent, peak_of
-from diagtui_core.agent.calls import UNNAMED
+from diagtui_core.agent.calls import unnamed
 from diagtui_core.agent.episodes import Point
 from diagtui_core.agent.family import Agent, Moment
 from diagtui_core.agent.rules import stall, waiting, writer
@@ -123,7 +123,7 @@ def usage_of(agents: Sequence[Agent], moment: Moment) -> Usage:
             accounts.append(account := _account(member, None if dead else moment))
             if account.troubled_from and not agent.over and (member is agent or member.working):
                 ongoing.append(_troubled(account, account.track.spent - account.troubled_from.spent))
-    by_agent = [Part(a.name or UNNAMED, replace(a.track.spent), a.known) for a in accounts]
+    by_agent = [Part(a.name or unnamed(), replace(a.track.spent), a.known) for a in accounts]
     by_model = (
         Part(model or NO_MODEL, spent, a.known)
         for a in accounts

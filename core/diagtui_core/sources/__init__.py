@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from diagtui_core.snapshot import Trouble
+from diagtui_core.wording.language import _
 
 CHUNK_BYTES = 256 * 1024
 
@@ -70,7 +71,7 @@ class Source(ABC):
 
     def whereabouts(self) -> list[str]:
         """While the source is missing: where it is looked for, and what is there instead."""
-        return [f"Waiting: {self.name} does not exist"]
+        return [_("Waiting: {name} does not exist").format(name=self.name)]
 
     def close(self) -> None:  # noqa: B027 - most sources hold nothing between reads
         """Lets go of whatever is open."""

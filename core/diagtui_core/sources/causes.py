@@ -6,11 +6,18 @@ import re
 
 from diagtui_core import limits
 from diagtui_core.sources.lines import OVERLONG
+from diagtui_core.wording.language import N_
+from diagtui_core.wording.phrases import Phrase, phrase
 from diagtui_core.wording.text import size
 
 _PACKINGS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"\xfd7zXZ": "xz"}
 _ESCAPES = re.compile(rb"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f][0-9a-f]{2}", re.IGNORECASE)
 _PRETTY_PRINTED = re.compile(r'[\[\]{}],?|"[^"]*"\s*:\s.*[^}]', re.DOTALL)
+
+# The causes that a format may know more about.
+NO_OBJECT = phrase("not a JSON object")
+SPREAD_OUT = phrase("part of pretty-printed JSON, where each record must stand on one line")
+_NOT_JSON, _NOT_JSON_FROM = N_("not JSON"), N_("not JSON from column {column}")
 
 
 def packing_of(head: bytes) -> str | None:
@@ -22,45 +29,62 @@ def is_tar(head: bytes) -> bool:
 
 
 def why_unreadable(line: bytes, longest: int = limits.LINE_BYTES) -> str:
+    return cause_of(line, longest).words()
+
+
+def cause_of(line: bytes, longest: int = limits.LINE_BYTES) -> Phrase:
     if line == OVERLONG:
-        return f"longer than the limit of {size(longest)}"
+        return phrase("longer than the limit of {limit}", limit=size(longest))
     if is_tar(line) or line.startswith(b"PK\x03\x04"):
-        return "part of a tar or zip archive, which must be unpacked first"
+        return phrase("part of a tar or zip archive, which must be unpacked first")
     if packing := packing_of(line):
-        return f"{packing} data, which is unpacked only from a file"
+        return phrase("{packing} data, which is unpacked only from a file", packing=packing)
     if line.startswith(codecs.BOM_UTF8):
-        return "starts with a byte-order mark"
+        return phrase("starts with a byte-order mark")
     if line.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or re.match(rb"\0*[^\0]\0+[^\0]\0", line):
-        return "UTF-16 or UTF-32 text, where only UTF-8 is read"
+        return phrase("UTF-16 or UTF-32 text, where only UTF-8 is read")
     if b"\0" in line:
-        return "holds NUL bytes"
+        return phrase("holds NUL bytes")
     try:
         text = line.decode().strip()
     except UnicodeDecodeError as error:
-        return "half a line" if error.reason == "unexpected end of data" else "bytes that are not UTF-8"
+        return (
+            phrase("half a line")
+            if error.reason == "unexpected end of data"
+            else phrase("bytes that are not UTF-8")
+        )
     if _PRETTY_PRINTED.fullmatch(text):
-        return "part of pretty-printed JSON, where each record must stand on one line"
+        return SPREAD_OUT
     try:
         json.loads(text)
     except RecursionError:
-        return "nested too deeply"
+        return phrase("nested too deeply")
     except json.JSONDecodeError as error:
         return _syntax_cause(text, error)
     except ValueError:
-        return "holds an integer too long to read"
-    return "not a JSON object"
+        return phrase("holds an integer too long to read")
+    return NO_OBJECT
 
 
-def _syntax_cause(text: str, error: json.JSONDecodeError) -> str:
+def is_foreign(cause: Phrase) -> bool:
+    """The line is whole, and of the right encoding, but holds no JSON object."""
+    return cause.template in (NO_OBJECT.template, _NOT_JSON, _NOT_JSON_FROM)
+
+
+def _syntax_cause(text: str, error: json.JSONDecodeError) -> Phrase:
     if not text.startswith("{"):
-        return "not JSON"
+        return Phrase(_NOT_JSON, {})
     if error.msg == "Extra data":
-        return "two records on one line" if text[error.pos] == "{" else "extra text after the record"
+        return (
+            phrase("two records on one line")
+            if text[error.pos] == "{"
+            else phrase("extra text after the record")
+        )
     if error.msg.startswith("Unterminated") or error.pos >= len(text) or not text.endswith("}"):
-        return "half a line"
+        return phrase("half a line")
     if '{"' in text[max(error.pos - 2, 1) : error.pos + 2]:
-        return "half a line, with the next record written after it"
-    return f"not JSON from column {error.colno}"
+        return phrase("half a line, with the next record written after it")
+    return Phrase(_NOT_JSON_FROM, {"column": str(error.colno)})
 
 
 def without_lone_surrogates(payload: bytes) -> bytes:

@@ -10,17 +10,24 @@ from diagtui_core import limits
 from diagtui_core.errors import InputError, StartOver
 from diagtui_core.snapshot import Tone, Trouble
 from diagtui_core.sources import CHUNK_BYTES, Source
+from diagtui_core.wording.language import N_, _
+from diagtui_core.wording.text import strerror
 
 _GUARD_BYTES = 2048
+_REWRITTEN = N_("The file was rewritten, and was read again")
 
 
 def open_regular(path: Path) -> BinaryIO:
     """Opens for reading, and refuses what could block or never end."""
     mode = path.stat().st_mode
     if stat.S_ISDIR(mode):
-        raise InputError(f"{path} is a folder, not a file")
+        raise InputError(_("{path} is a folder, not a file").format(path=path))
     if not stat.S_ISREG(mode):
-        raise InputError(f"{path} is a FIFO, socket or device, not a file; pipe it to `diagtui -` instead")
+        raise InputError(
+            _("{path} is a FIFO, socket or device, not a file; pipe it to `diagtui -` instead").format(
+                path=path
+            )
+        )
     return path.open("rb")
 
 
@@ -28,12 +35,17 @@ def trouble_with(path: Path, error: OSError | InputError) -> Trouble:
     if isinstance(error, InputError):
         return Trouble("source_unreadable", str(error))
     if isinstance(error, FileNotFoundError | NotADirectoryError):
-        return Trouble("source_missing", f"{path} does not exist", Tone.WARNING)
-    return Trouble("source_unreadable", f"cannot read {path}: {error.strerror}")
+        return Trouble("source_missing", _("{path} does not exist").format(path=path), Tone.WARNING)
+    return Trouble(
+        "source_unreadable", _("cannot read {path}: {cause}").format(path=path, cause=strerror(error))
+    )
 
 
 def damaged(path: Path, packing: str) -> Trouble:
-    return Trouble("source_unreadable", f"{path} is a damaged or unfinished {packing} file")
+    return Trouble(
+        "source_unreadable",
+        _("{path} is a damaged or unfinished {packing} file").format(path=path, packing=packing),
+    )
 
 
 class FileSource(Source):
@@ -72,8 +84,14 @@ class FileSource(Source):
             self.size = self.modified = self._read_to_end_at = None
             if self.position:
                 gone = self.trouble.code == "source_missing"
-                self._comeback = f"The file was {'recreated' if gone else 'unreadable'}, and was read again"
-                raise StartOver("The file was deleted" if gone else "The file became unreadable") from None
+                self._comeback = (
+                    _("The file was recreated, and was read again")
+                    if gone
+                    else _("The file was unreadable, and was read again")
+                )
+                raise StartOver(
+                    _("The file was deleted") if gone else _("The file became unreadable")
+                ) from None
             return b""
         self.trouble = None
         if comeback := self._comeback:
@@ -101,7 +119,7 @@ class FileSource(Source):
     def _read_from(self, file: BinaryIO) -> bytes:
         status = os.fstat(file.fileno())
         if self.position and (change := self._change(file, status)):
-            raise StartOver(f"The file was {change}, and was read again")
+            raise StartOver(_(change))
         self._identity = (status.st_dev, status.st_ino)
         self.size, self.modified = status.st_size, status.st_mtime_ns // 1000
         file.seek(self.position)
@@ -116,18 +134,18 @@ class FileSource(Source):
 
     def _change(self, file: BinaryIO, status: os.stat_result) -> str | None:
         if (status.st_dev, status.st_ino) != self._identity:
-            return "replaced"
+            return N_("The file was replaced, and was read again")
         if status.st_size < self.position:
-            return "truncated"
+            return N_("The file was truncated, and was read again")
         # A file that grew is checked at both ends of what was read, which costs the same at any size.
         if file.read(len(self._head)) != self._head:
-            return "rewritten"
+            return _REWRITTEN
         file.seek(self.position - len(self._edge))
         if file.read(len(self._edge)) != self._edge:
-            return "rewritten"
+            return _REWRITTEN
         # One that changed without growing was rewritten or merely touched; only its bytes can tell.
         if self._follow and status.st_size == self.position and self._checksum_of(file) != self._checksum:
-            return "rewritten"
+            return _REWRITTEN
         return None
 
     def _checksum_of(self, file: BinaryIO) -> int:

@@ -4,6 +4,8 @@ from diagtui_core import limits
 from diagtui_core.errors import LimitExceeded
 from diagtui_core.sources import CHUNK_BYTES
 from diagtui_core.sources.zstandard import zstd
+from diagtui_core.wording.language import _
+from diagtui_core.wording.phrases import counted
 from diagtui_core.wording.text import size
 
 
@@ -20,16 +22,16 @@ class HeldBytes:
         self._lines += endings
         self._unended = 0 if endings else self._unended + len(data)
         if self._unended > limits.STREAMED_LINE_BYTES:
-            raise _past(f"{size(limits.STREAMED_LINE_BYTES)} without a line ending")
+            raise _past(_("{size} without a line ending").format(size=size(limits.STREAMED_LINE_BYTES)))
         if self.size + len(data) > limits.STREAMED_BYTES:
             raise _past(size(limits.STREAMED_BYTES))
         if self._lines > limits.STREAMED_LINES:
-            raise _past(f"{limits.STREAMED_LINES:,} lines")
+            raise _past(counted("{count} line", "{count} lines", limits.STREAMED_LINES).words())
         self.size += len(data)
 
     def append(self, data: bytes) -> None:
         if self._packed_bytes > limits.HELD_BYTES:
-            raise _past(f"{size(limits.HELD_BYTES)} of memory")
+            raise _past(_("{size} of memory").format(size=size(limits.HELD_BYTES)))
         self.count(data)
         self._recent += data
         while len(self._recent) >= CHUNK_BYTES:
@@ -47,7 +49,7 @@ class HeldBytes:
     def line_at(self, offset: int) -> bytes:
         line = b""
         while len(line) < limits.LINE_BYTES and (chunk := self.chunk_at(offset + len(line))):
-            piece, ending, _ = chunk.replace(b"\r", b"\n").partition(b"\n")
+            piece, ending, _rest = chunk.replace(b"\r", b"\n").partition(b"\n")
             line += piece
             if ending:
                 break
@@ -55,4 +57,8 @@ class HeldBytes:
 
 
 def _past(limit: str) -> LimitExceeded:
-    return LimitExceeded(f"past the limit of {limit} for a pipe, URL or compressed file; use a plain file")
+    return LimitExceeded(
+        _("past the limit of {limit} for a pipe, URL or compressed file; use a plain file").format(
+            limit=limit
+        )
+    )

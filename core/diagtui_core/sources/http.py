@@ -13,7 +13,7 @@ import httpx
 
 from diagtui_core.errors import InputError
 from diagtui_core.wording.language import _
-from diagtui_core.wording.redaction import WITHHELD, is_sensitive
+from diagtui_core.wording.redaction import is_sensitive, withheld
 
 # However long a server asks us to stay away.
 LONGEST_WAIT_SECONDS = 3600.0
@@ -50,7 +50,7 @@ def build_request(url: str, headers: Mapping[str, str], *, accept: str, silence:
 def public_name(address: httpx.URL) -> str:
     origin = f"{address.scheme}://{address.netloc.decode()}"
     name = origin + _raw_path(address)
-    return f"{origin}/{WITHHELD}" if is_sensitive(name) else name
+    return f"{origin}/{withheld()}" if is_sensitive(name) else name
 
 
 def open_transport(address: httpx.URL) -> httpx.HTTPTransport:

@@ -12,6 +12,8 @@ from diagtui_core.snapshot import Trouble
 from diagtui_core.sources import CHUNK_BYTES, Source
 from diagtui_core.sources.file import damaged, open_regular, trouble_with
 from diagtui_core.sources.held import HeldBytes
+from diagtui_core.wording.language import _
+from diagtui_core.wording.text import strerror
 
 
 class Condition(NamedTuple):
@@ -121,11 +123,16 @@ def pipe_source(descriptor: int, *, follow: bool) -> StreamedSource:
             while data := os.read(descriptor, CHUNK_BYTES):
                 yield data
         except OSError as error:
-            yield Condition(Trouble("source_unreadable", f"cannot read standard input: {error.strerror}"))
+            yield Condition(
+                Trouble(
+                    "source_unreadable",
+                    _("cannot read standard input: {cause}").format(cause=strerror(error)),
+                )
+            )
 
     # To someone watching, a dropped ssh connection would look like an idle agent.
-    ended = "The pipe has closed, so nothing newer can show here." if follow else ""
-    return StreamedSource("standard input", produce, live=True, remark_at_end=ended)
+    ended = _("The pipe has closed, so nothing newer can show here.") if follow else ""
+    return StreamedSource(_("standard input"), produce, live=True, remark_at_end=ended)
 
 
 def archive_source(path: Path, packing: str) -> StreamedSource:

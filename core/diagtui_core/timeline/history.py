@@ -12,6 +12,7 @@ from msgspec import Struct
 from diagtui_core import limits
 from diagtui_core.errors import LimitExceeded
 from diagtui_core.snapshot import Tone
+from diagtui_core.wording.language import _
 
 NO_NUMBER = -1
 
@@ -101,14 +102,20 @@ class History(Generic[LabelT_co]):
         known = self._label_ids.get(label)
         if known is None:
             if len(self.label_table) >= limits.DISTINCT_LABELS:
-                raise LimitExceeded(f"more than {limits.DISTINCT_LABELS:,} distinct kinds and names of event")
+                raise LimitExceeded(
+                    _("more than {limit:,} distinct kinds and names of event").format(
+                        limit=limits.DISTINCT_LABELS
+                    )
+                )
             known = self._label_ids[label] = len(self.label_table)
             self.label_table.append(label)
         return known
 
     def add_owner(self, session: str) -> int:
         if len(self.sessions) >= limits.WRITERS:
-            raise LimitExceeded(f"more than {limits.WRITERS:,} distinct sessions and observers")
+            raise LimitExceeded(
+                _("more than {limit:,} distinct sessions and observers").format(limit=limits.WRITERS)
+            )
         self.sessions.append(session)
         return len(self.sessions) - 1
 

@@ -14,7 +14,7 @@ from diagtui_core.agent.usage import Usage, usage_of
 from diagtui_core.snapshot import Snapshot, View
 from diagtui_core.watch.fidelity import Fidelity, fidelity_of, shared_session
 from diagtui_core.watch.subject import Subject
-from diagtui_core.wording.redaction import WITHHELD, plain_name
+from diagtui_core.wording.redaction import plain_name, withheld
 
 
 class Side(Struct, frozen=True):
@@ -118,7 +118,7 @@ def _identity(subject: Subject) -> dict[str, str]:
     for evidence in filter(None, (subject.record.evidence, *(s.root.log for s in subject.sessions))):
         for key, value in evidence.identity().items():
             values[key].add(value)
-    return {key: ", ".join(sorted(said)) for key, said in values.items() if WITHHELD not in said}
+    return {key: ", ".join(sorted(said)) for key, said in values.items() if withheld() not in said}
 
 
 def _calls(subject: Subject, agents: Sequence[Agent], view: View) -> Iterator[CallBegan]:

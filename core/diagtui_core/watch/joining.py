@@ -15,6 +15,7 @@ from diagtui_core.watch.session import Session
 from diagtui_core.watch.shelves import Shelf
 from diagtui_core.wording.language import _
 from diagtui_core.wording.redaction import plain_name
+from diagtui_core.wording.text import listing
 
 # Sessions of one record can work side by side, so the latest few are followed.
 _LATEST_NAMED = 4
@@ -92,7 +93,7 @@ class Joiner:
         if joins.host in self._logs.for_records and not ids and not joined.bound:
             why = _("no session is known yet; give --session-id")
             if names:
-                where = ", ".join(map(str, shelf.folders))
+                where = listing(map(str, shelf.folders), None)
                 why = _("no log of session {session} under {where}").format(
                     session=plain_name(names[0]), where=where
                 )

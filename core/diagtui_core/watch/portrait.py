@@ -256,7 +256,7 @@ class Portrait:
 
 
 def _log_name(session: Session) -> str:
-    return f"{session.format.title or session.format.name} log"
+    return _("{host} log").format(host=session.format.title or session.format.name)
 
 
 def _as_read(session: Session, verdict: Verdict) -> SessionRead:

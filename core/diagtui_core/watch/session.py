@@ -182,7 +182,9 @@ class Session:
     def _member(self, id: str, parent: Member) -> Member:
         if id not in self.members:
             if len(self.members) > limits.SUBAGENTS:
-                self.problem = f"the session has more than the limit of {limits.SUBAGENTS:,} subagents"
+                self.problem = _("the session has more than the limit of {limit:,} subagents").format(
+                    limit=limits.SUBAGENTS
+                )
                 return self.root
             self.members[id] = Member(id, parent)
             self.revision += 1

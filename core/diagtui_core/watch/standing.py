@@ -8,6 +8,7 @@ from diagtui_core.activity import Activity, Outlook, State
 from diagtui_core.instants import SECOND
 from diagtui_core.snapshot import Finding, Integrity, Severity, Snapshot, View, worst_open
 from diagtui_core.watch.subject import Subject
+from diagtui_core.wording.language import _
 from diagtui_core.wording.phrases import verbatim
 
 _HOUR = 3600 * SECOND
@@ -116,9 +117,11 @@ def standing_of(subject: Subject, view: View) -> Standing:
         events = sum(len(reading.evidence.history) for reading in subject.readings)
         return Standing(name, source, snapshot, sparkline=sparkline, events=events)
     if trouble or record.source.connected:
-        return Standing(name, source, snapshot, "no_evidence", trouble.message if trouble else "nothing yet")
+        return Standing(
+            name, source, snapshot, "no_evidence", trouble.message if trouble else _("nothing yet")
+        )
     if snapshot.identity and not subject.sessions:
-        return Standing(name, source, snapshot, "stats_only", "stats lines, but no event")
+        return Standing(name, source, snapshot, "stats_only", _("stats lines, but no event"))
     if any(finding.line for finding in snapshot.findings):
-        return Standing(name, source, snapshot, "junk", "no line is a valid record")
-    return Standing(name, source, snapshot, "empty", "the file has no record")
+        return Standing(name, source, snapshot, "junk", _("no line is a valid record"))
+    return Standing(name, source, snapshot, "empty", _("the file has no record"))

@@ -3,9 +3,8 @@
 import re
 from functools import lru_cache
 
+from diagtui_core.wording.language import _
 from diagtui_core.wording.private_shapes import looks_private
-
-WITHHELD = "(withheld)"
 
 # Beyond the published shapes, which all fit inside an id: those that need a space, `=` or a backslash.
 _ALSO_PRIVATE = re.compile(
@@ -24,6 +23,10 @@ _PLAIN_NAME = re.compile(r"[A-Za-z0-9][\w.:/@\[\]-]{0,127}", re.ASCII)
 _LONGEST_SHOWN = 240
 
 
+def withheld() -> str:
+    return _("(withheld)")
+
+
 def is_sensitive(text: str) -> bool:
     return looks_private(text) or _ALSO_PRIVATE.search(text) is not None
 
@@ -32,20 +35,20 @@ def screened(text: str) -> str:
     """A name from a record that no contract vetted, made fit to show."""
     # The search sees a little past the cut, so that a key which straddles it is still caught.
     if is_sensitive(text[: 2 * _LONGEST_SHOWN]):
-        return WITHHELD
+        return withheld()
     return text if len(text) <= _LONGEST_SHOWN else text[:_LONGEST_SHOWN] + "…"
 
 
 def field_name(key: str) -> str:
     """The name of a refused field. A key can carry content just as a value can."""
-    return screened(key) if _PLAIN_FIELD.fullmatch(key) else WITHHELD
+    return screened(key) if _PLAIN_FIELD.fullmatch(key) else withheld()
 
 
 def plain_name(text: str) -> str:
     """A tool, model, code or id from a session log. A model can choose these, so a sentence is withheld."""
-    return _short_name(text) if len(text) <= _LONGEST_SHOWN else WITHHELD
+    return text if len(text) <= _LONGEST_SHOWN and _is_plain(text) else text and withheld()
 
 
 @lru_cache(maxsize=1024)
-def _short_name(text: str) -> str:
-    return screened(text) if _PLAIN_NAME.fullmatch(text) else text and WITHHELD
+def _is_plain(text: str) -> bool:
+    return _PLAIN_NAME.fullmatch(text) is not None and not is_sensitive(text)

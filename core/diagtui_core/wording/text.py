@@ -1,9 +1,27 @@
 """Wording that every format and screen shares."""
 
 from collections.abc import Iterable
+from functools import reduce
 
 from diagtui_core.instants import SECOND
+from diagtui_core.wording.language import N_, _, pgettext
 from diagtui_core.wording.redaction import screened
+
+# Python has the system's reasons in English only. These are the ones that people meet.
+_SYSTEM_REASONS = (
+    N_("Permission denied"),
+    N_("Operation not permitted"),
+    N_("No such file or directory"),
+    N_("Not a directory"),
+    N_("Is a directory"),
+    N_("File name too long"),
+    N_("Too many levels of symbolic links"),
+    N_("Too many open files"),
+    N_("No space left on device"),
+    N_("Read-only file system"),
+    N_("Input/output error"),
+    N_("Bad file descriptor"),
+)
 
 
 def visible(text: str) -> str:
@@ -13,20 +31,47 @@ def visible(text: str) -> str:
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
-
-
-def listing(items: Iterable[str], most: int = 3) -> str:
+def listing(items: Iterable[str], most: int | None = 3) -> str:
     names = list(items)
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + rest
+    listed = pgettext("between names", ", ").join(names[:most])
+    if most is None or len(names) <= most:
+        return listed
+    return _("{names} and {count:,} more").format(names=listed, count=len(names) - most)
+
+
+def alternatives(names: Iterable[str]) -> str:
+    return reduce(lambda one, other: _("{one} or {other}").format(one=one, other=other), names)
+
+
+def clauses(parts: Iterable[str | None]) -> str:
+    """Those that say something, with commas between."""
+    return pgettext("between clauses", ", ").join(filter(None, parts))
+
+
+def sentences(parts: Iterable[str]) -> str:
+    return reduce(lambda said, more: _("{said} {more}").format(said=said, more=more), parts, "").strip()
+
+
+def noted(text: str, note: str | None) -> str:
+    return _("{text} ({note})").format(text=text, note=note) if note else text
+
+
+def labelled(label: object, text: object) -> str:
+    return _("{label}: {text}").format(label=label, text=text)
+
+
+def on_line(line: int) -> str:
+    return _("line {line:,}").format(line=line)
+
+
+def strerror(error: OSError) -> str:
+    return _(error.strerror or "")
 
 
 def in_words(value: object) -> str:
     """A single value of a receipt, for a person to read."""
     if value is None or isinstance(value, bool):
-        return {None: "none", True: "yes", False: "no"}[value]
+        return {None: _("none"), True: _("yes"), False: _("no")}[value]
     return f"{value:,}" if isinstance(value, int) else screened(str(value))
 
 
@@ -45,23 +90,27 @@ def duration(micros: int) -> str:
         return f"{micros // 1000}ms"
     if micros < 60 * SECOND:
         return f"{micros // 100_000 / 10:.1f}s"
-    return elapsed(micros)
+    return elapsed(micros, short=True)
 
 
-def elapsed(micros: int) -> str:
-    """How long a wait has lasted, in its two largest units."""
+def elapsed(micros: int, *, short: bool = False) -> str:
+    """How long a wait has lasted, in its two largest units. A `short` one, for a column, has no words."""
     minutes, seconds = divmod(max(micros, 0) // SECOND, 60)
     hours, minutes = divmod(minutes, 60)
     days, hours = divmod(hours, 24)
     if days:
-        return f"{days:,}d {hours:02}h"
-    if hours:
-        return f"{hours}h {minutes:02}m"
-    return f"{minutes}m {seconds:02}s" if minutes else f"{seconds}s"
+        said = N_("{days:,}d {hours:02}h")
+    elif hours:
+        said = N_("{hours}h {minutes:02}m")
+    else:
+        said = N_("{minutes}m {seconds:02}s") if minutes else N_("{seconds}s")
+    return (said if short else _(said)).format(days=days, hours=hours, minutes=minutes, seconds=seconds)
 
 
-def age(micros: int) -> str:
-    return f"{elapsed(-micros)} ahead" if micros <= -SECOND else f"{elapsed(micros)} ago"
+def age(micros: int, *, short: bool = False) -> str:
+    if micros <= -SECOND:
+        return _("{time} ahead").format(time=elapsed(-micros, short=short))
+    return _("{time} ago").format(time=elapsed(micros, short=short))
 
 
 def size(byte_count: int) -> str:

@@ -4,16 +4,18 @@ from diagtui_core.agent.calls import Call, ToolRecord
 from diagtui_core.agent.track import Track
 from diagtui_core.snapshot import Cell, Tone
 from diagtui_core.tables import Column, Detail, Row, Table
-from diagtui_core.wording.text import duration, plural
+from diagtui_core.wording.language import N_, _
+from diagtui_core.wording.phrases import counted
+from diagtui_core.wording.text import duration
 
 _MEDIAN_OVER = 2_000
 _COLUMNS = (
-    Column("Tool", 12, grow=1),
-    Column("Calls", 7, right=True),
-    Column("Errors", 7, right=True),
-    Column("Median", 8, right=True, optional=1),
-    Column("Slowest", 8, right=True, optional=2),
-    Column("Open", 5, right=True),
+    Column(N_("Tool"), 12, grow=1),
+    Column(N_("Calls"), 7, right=True),
+    Column(N_("Errors"), 7, right=True),
+    Column(N_("Median"), 8, right=True, optional=1),
+    Column(N_("Slowest"), 8, right=True, optional=2),
+    Column(N_("Open"), 5, right=True),
 )
 
 
@@ -35,23 +37,49 @@ def tools_table(track: Track | None, as_of: int, note: str) -> Table:
             Cell(duration(record.slowest) if recent else "-"),
             Cell(f"{len(still_open):,}", Tone.WARNING if still_open else Tone.MUTED),
         )
-        first_error = min((line for _, line in record.errors.values()), default=None)
+        first_error = min((line for _count, line in record.errors.values()), default=None)
         line = still_open[0].began.line if still_open else first_error or record.slowest_line
         return Row(cells, line, lambda: _tool_detail(tool, record, still_open, as_of))
 
-    return Table(_COLUMNS, len(tools), row, note, "No tool was called.")
+    return Table(_COLUMNS, len(tools), row, note, _("No tool was called."))
 
 
 def _tool_detail(tool: str, record: ToolRecord, still_open: list[Call], as_of: int) -> Detail:
-    facts = [("calls", Cell(f"{record.calls:,}, the first on line {record.first_line:,}"))]
+    facts = [
+        (
+            _("calls"),
+            Cell(
+                _("{count:,}, the first on line {line:,}").format(count=record.calls, line=record.first_line)
+            ),
+        )
+    ]
     if record.slowest >= 0:
-        facts.append(("slowest", Cell(f"{duration(record.slowest)}, on line {record.slowest_line:,}")))
+        facts.append(
+            (
+                _("slowest"),
+                Cell(
+                    _("{time}, on line {line:,}").format(
+                        time=duration(record.slowest), line=record.slowest_line
+                    )
+                ),
+            )
+        )
     if len(record.durations) > _MEDIAN_OVER:
-        facts.append(("median", Cell(f"over the latest {_MEDIAN_OVER:,} calls")))
+        facts.append((_("median"), Cell(_("over the latest {count:,} calls").format(count=_MEDIAN_OVER))))
     for error_class, (count, line) in record.errors.items():
-        text = f"{plural(count, 'reported error')}, the first on line {line:,}"
-        facts.append((error_class or "no class", Cell(text, Tone.WARNING)))
+        text = counted(
+            "{count} reported error, the first on line {line}",
+            "{count} reported errors, the first on line {line}",
+            count,
+            line=line,
+        ).words()
+        facts.append((error_class or _("no class"), Cell(text, Tone.WARNING)))
     for call in still_open:
-        waited = f" after {duration(max(as_of - call.running_since, 0))}" if call.running_since else ""
-        facts.append(("open", Cell(f"line {call.began.line:,}, no result recorded{waited}", Tone.WARNING)))
+        said = (
+            _("line {line:,}, no result recorded after {time}")
+            if call.running_since
+            else _("line {line:,}, no result recorded")
+        )
+        text = said.format(line=call.began.line, time=duration(max(as_of - call.running_since, 0)))
+        facts.append((_("open"), Cell(text, Tone.WARNING)))
     return Detail(tool, facts)

@@ -14,15 +14,15 @@ from diagtui_core.wording.phrases import counted
 from diagtui_core.wording.text import duration
 
 _COLUMNS = (
-    Column("Turn", 5, right=True),
-    Column("Started", 8, optional=3),
-    Column("Outcome", 15, grow=1),
-    Column("Took", 8, right=True),
-    Column("Model", 7, right=True, optional=1),
-    Column("Tools", 7, right=True, optional=1),
-    Column("Steps", 5, right=True, optional=4),
-    Column("Calls", 5, right=True, optional=2),
-    Column("Errors", 6, right=True, optional=2),
+    Column(N_("Turn"), 5, right=True),
+    Column(N_("Started"), 8, optional=3),
+    Column(N_("Outcome"), 15, grow=1),
+    Column(N_("Took"), 8, right=True),
+    Column(N_("Model"), 7, right=True, optional=1),
+    Column(N_("Tools"), 7, right=True, optional=1),
+    Column(N_("Steps"), 5, right=True, optional=4),
+    Column(N_("Calls"), 5, right=True, optional=2),
+    Column(N_("Errors"), 6, right=True, optional=2),
 )
 OUTCOMES = {
     None: (N_("open"), Tone.ACTIVE),

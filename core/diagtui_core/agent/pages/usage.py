@@ -9,7 +9,7 @@ from diagtui_core.agent.usage import Known, Part, Usage
 from diagtui_core.snapshot import Cell, Snapshot, Tone, View
 from diagtui_core.tables import Chart, Column, Detail, Row, Table, bar, heading
 from diagtui_core.wording.language import _
-from diagtui_core.wording.text import amount, elapsed
+from diagtui_core.wording.text import amount, elapsed, listing, sentences
 
 # In the order of the columns, each with how optional it is. The page's details have them all.
 _SHOWN = {
@@ -30,9 +30,9 @@ _BAR_TONES = {figures.TOKENS: Tone.ACTIVE, figures.TIME: Tone.ACCENT, figures.CA
 def usage_table(usage: Usage, snapshot: Snapshot, view: View) -> Table:
     """Costs the same for any number of turns."""
     totals, turns, layout = usage.totals, usage.by_turn, _Layout(usage.totals.known)
-    said, caveats = figures.trouble_told(usage), " ".join(figures.caveats(usage, snapshot, view))
+    said, caveats = figures.trouble_told(usage), sentences(figures.caveats(usage, snapshot, view))
     if not totals.known:
-        return Table.of((), (), empty=f"{said} {caveats}".strip())
+        return Table.of((), (), empty=sentences((said, caveats)))
     troubled = usage.in_trouble.spent != Spent()
     tone = Tone.ERROR if usage.ongoing else Tone.WARNING if troubled else Tone.MUTED
     parts: list[Row | tuple[Part, Size]] = [
@@ -55,7 +55,7 @@ def usage_table(usage: Usage, snapshot: Snapshot, view: View) -> Table:
         return entry if isinstance(entry, Row) else layout.row(*entry)
 
     unknown = [_(f.label) for f in (figures.TOKENS, figures.TIME) if f.needs not in totals.known]
-    note = _("unknown: {figures}").format(figures=", ".join(unknown)) if unknown else ""
+    note = _("unknown: {figures}").format(figures=listing(unknown)) if unknown else ""
     lead = (Cell(said, tone), Cell(caveats, Tone.MUTED))
     chart = _over_time(usage, snapshot, view)
     return Table(layout.columns(), len(parts) + len(turns), row, note, lead=lead, chart=chart)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from diagtui_core.agent import acts
-from diagtui_core.agent.calls import UNNAMED
+from diagtui_core.agent.calls import unnamed
 from diagtui_core.agent.episodes import Episode
 from diagtui_core.agent.family import Agent, Moment
 from diagtui_core.agent.rules.rule import Rule, Telling
@@ -21,7 +21,7 @@ def asks_of(agent: Agent) -> list[Ask]:
         gated = (call for call in track.calls.values() if call.gated)
         call = min(gated, key=lambda call: call.role is acts.Role.READ, default=track.main_call)
         time, line = (call.began.time, call.began.line) if call else (track.alive_at, track.alive_line)
-        return [Ask(acts.PersonAsked(time, line, 0, approval), call.tool if call else UNNAMED)]
+        return [Ask(acts.PersonAsked(time, line, 0, approval), call.tool if call else unnamed())]
     return sorted(track.asks.values(), key=lambda ask: not ask.act.blocking)
 
 

@@ -9,6 +9,7 @@ from diagtui_core.errors import InputError
 from diagtui_core.formats.dsh.stamps import stamps_in
 from diagtui_core.formats.format import Host, folder_in
 from diagtui_core.sources.processes import lock_holder
+from diagtui_core.wording.language import _
 
 _LOG_NAME = re.compile(r"session(?:\.v([0-9]{1,6}))?\.jsonl(?:\.zstd)?")
 _ESCAPED_UNIT = re.compile(r"~([0-9A-F]{4})")
@@ -28,7 +29,7 @@ def _session_of(path: Path) -> str | None:
 def _newest_generation(logs: list[Path]) -> list[Path]:
     """Resuming an old log writes all of it again, in a newer format, beside it."""
     if len({log.parent for log in logs}) > 1:
-        raise InputError("the session is in more than one project, and diagtui does not guess")
+        raise InputError(_("the session is in more than one project, and diagtui does not guess"))
     return [max(logs, key=_generation)]
 
 

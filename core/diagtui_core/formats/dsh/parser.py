@@ -23,6 +23,7 @@ from diagtui_core.agent.parsing import (
 )
 from diagtui_core.errors import InputError
 from diagtui_core.formats.dsh import records
+from diagtui_core.wording.language import _
 from diagtui_core.wording.redaction import plain_name
 
 _VERSIONS = (3, 4)
@@ -106,7 +107,11 @@ class DshParser(Parser):
             raise ValueError
         header = _decode_header(line)
         if header.version not in _VERSIONS:
-            raise InputError(f"the log has format version {header.version}; diagtui reads versions 3 and 4")
+            raise InputError(
+                _("the log has format version {version}; diagtui reads versions 3 and 4").format(
+                    version=header.version
+                )
+            )
         self.session, self.version = header.id, f"v{header.version}"
         self.parent = header.parent_session if header.origin == "subagent" else None
         self._copying, self._forked_at = header.is_seeded, header.created_at * 1000 * header.is_seeded

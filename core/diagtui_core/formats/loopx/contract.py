@@ -20,7 +20,9 @@ from diagtui_core.snapshot import Badge, Integrity, Snapshot, Tone, View
 from diagtui_core.sources.lines import Block, LineFramer
 from diagtui_core.timeline.fold import Fold
 from diagtui_core.timeline.history import NO_NUMBER
-from diagtui_core.wording.text import plural
+from diagtui_core.wording.language import _
+from diagtui_core.wording.phrases import counted
+from diagtui_core.wording.text import clauses, labelled, on_line
 
 
 class Contract(Evidence):
@@ -62,7 +64,7 @@ class Contract(Evidence):
 
     def first_damage(self) -> str | None:
         refusals = self._verdict(None).refusals
-        return f"line {refusals[0][0]:,}: {refusals[0][1]}" if refusals else None
+        return labelled(on_line(refusals[0][0]), refusals[0][1]) if refusals else None
 
     def snapshot(self, view: View) -> Snapshot:
         history, count, verdict = self.history, self.count_in(view), self._verdict(view.fresh_from)
@@ -125,17 +127,24 @@ class Contract(Evidence):
         status = status_of(verdict.reasons)
         line_pending, excused = self._pending(view.fresh_from)
         if line_pending or excused:
-            note = "last line pending" if line_pending else "stats line pending"
+            note = _("last line pending") if line_pending else _("stats line pending")
             return status._replace(tone=status.tone if status.rank else Tone.INFO, note=note)
-        note = f"{self._intake.event_count:,} of {plural(verdict.observed_count, 'event')}"
+        note = counted(
+            "{kept} of {count} event",
+            "{kept} of {count} events",
+            verdict.observed_count,
+            kept=self._intake.event_count,
+        ).words()
         return status.noting(" ".join(sorted(verdict.reasons)) or note)
 
     def _stage_note(self, count: int) -> str:
         if not count:
-            return "no event"
+            return _("no event")
         event = self.history.event(count - 1)
         numbers = [
-            f"{word} {n}" for word, n in (("turn", event.turn), ("step", event.step)) if n != NO_NUMBER
+            f"{_(word)} {n}"
+            for word, n in ((self.turn_word, event.turn), (self.step_word, event.step))
+            if n != NO_NUMBER
         ]
         where = " ".join(numbers) or event.label.name or event.label.kind
-        return f"{event.label.name}, {where}" if event.label.kind == "tool_called" and numbers else where
+        return clauses((event.label.name, where)) if event.label.kind == "tool_called" and numbers else where

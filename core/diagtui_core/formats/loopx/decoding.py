@@ -11,13 +11,14 @@ import msgspec
 from diagtui_core.formats.loopx import records
 from diagtui_core.formats.loopx.records import Clock, Envelope, Refusal, RunIdentity, Stats, Summary
 from diagtui_core.sources.causes import why_unreadable
+from diagtui_core.wording.language import N_, _
 from diagtui_core.wording.redaction import field_name
 from diagtui_core.wording.text import listing
 
 # None is a blank line.
 Record = Envelope | Stats | Refusal | None
 
-UNEXPLAINED = Refusal("not examined")
+UNEXPLAINED = Refusal(N_("not examined"))
 _decode: Callable[[bytes], Record] = msgspec.json.Decoder(Envelope | Stats).decode
 _FAILURES = (msgspec.DecodeError, ValueError, RecursionError)
 _SCHEMAS: dict[str, type[Envelope | Stats]] = {records.EVENT_SCHEMA: Envelope, records.STATS_SCHEMA: Stats}
@@ -41,14 +42,14 @@ _FIELD_REASONS = {
     "source_refs": "source_ref_invalid",
 }
 _EXPECTED = {
-    "capability_id": records.CAPABILITY,
-    "sequence": "a whole number from 0, below 2^53",
-    "event_kind": "a known kind of event",
-    "source": "a known clock",
-    "clock_source": "a known clock",
-    "buffer_bound": "a whole number from 1 to 65536",
-    "source_refs": "an object of ids under known keys",
-    "rejected_by_reason": "an object of counts under known reasons",
+    "capability_id": N_("{field} is not reliability-diagnostics"),
+    "sequence": N_("{field} is not a whole number from 0, below 2^53"),
+    "event_kind": N_("{field} is not a known kind of event"),
+    "source": N_("{field} is not a known clock"),
+    "clock_source": N_("{field} is not a known clock"),
+    "buffer_bound": N_("{field} is not a whole number from 1 to 65536"),
+    "source_refs": N_("{field} is not an object of ids under known keys"),
+    "rejected_by_reason": N_("{field} is not an object of counts under known reasons"),
 }
 
 
@@ -135,10 +136,10 @@ def _object_in(line: bytes) -> dict[str, Any] | None:
 
 def _foreign_record(value: dict[str, Any]) -> Refusal:
     if value.get("schema_version") != records.VIOLATION_SCHEMA:
-        return Refusal("is missing or unknown", "schema_mismatch", "schema_version")
+        return Refusal(N_("{field} is missing or unknown"), "schema_mismatch", "schema_version")
     counts = value.get("rejected_by_reason")
     reasons = [reason for reason in records.REJECTIONS if isinstance(counts, dict) and counts.get(reason)]
-    return Refusal("a marker that `loopx ingest` left after refusing input", listing(reasons))
+    return Refusal(N_("a marker that `loopx ingest` left after refusing input"), listing(reasons))
 
 
 def _misfit(value: dict[str, Any], record_type: type[msgspec.Struct]) -> Refusal:
@@ -157,25 +158,25 @@ def _worst_unknown_key(keys: list[str]) -> Refusal:
     ):
         for key in keys:
             if pattern.fullmatch(re.sub("[^a-z0-9]", "", key.lower())):
-                return Refusal("is a forbidden field", reason, field_name(key))
-    return Refusal("is an unknown field", "unsupported_field_rejected", field_name(keys[0]))
+                return Refusal(N_("{field} is a forbidden field"), reason, field_name(key))
+    return Refusal(N_("{field} is an unknown field"), "unsupported_field_rejected", field_name(keys[0]))
 
 
 def _first_misfit(value: dict[str, Any], struct: type[msgspec.Struct]) -> tuple[str, str]:
     """Tries field by field, because msgspec's own messages may quote the value."""
     fields = _fields(struct)
     if unknown := sorted(value.keys() - fields.keys()):
-        return field_name(unknown[0]), "is an unknown field"
+        return field_name(unknown[0]), N_("{field} is an unknown field")
     for name, field in fields.items():
         if name not in value:
             if field.required:
-                return name, "is missing"
+                return name, N_("{field} is missing")
         elif not _fits(value[name], field.type):
             if name in _PARTS and isinstance(value[name], dict):
                 inner, cause = _first_misfit(value[name], _PARTS[name])
                 return f"{name}.{inner}", cause
-            return name, f"is not {_EXPECTED.get(name) or _expected_of(name, field.type)}"
-    return "the record", "does not fit its schema"
+            return name, _EXPECTED.get(name) or _expected_of(name, field.type)
+    return _("the record"), N_("{field} does not fit its schema")
 
 
 def _fits(value: object, expected: Any) -> bool:
@@ -188,9 +189,16 @@ def _fits(value: object, expected: Any) -> bool:
 
 def _expected_of(name: str, expected: Any) -> str:
     if name in _PARTS:
-        return "an object"
-    samples = {"a whole number from 0": 0, "true or false": True, "text": ""}
-    return next((words for words, sample in samples.items() if _fits(sample, expected)), "a list of names")
+        return N_("{field} is not an object")
+    samples = {
+        N_("{field} is not a whole number from 0"): 0,
+        N_("{field} is not true or false"): True,
+        N_("{field} is not text"): "",
+    }
+    return next(
+        (words for words, sample in samples.items() if _fits(sample, expected)),
+        N_("{field} is not a list of names"),
+    )
 
 
 @cache

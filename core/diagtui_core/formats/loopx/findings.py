@@ -11,7 +11,7 @@ from diagtui_core.formats.loopx.naming import is_hashed_name, is_named_for
 from diagtui_core.formats.loopx.observers import Observer
 from diagtui_core.formats.loopx.projection import Progress
 from diagtui_core.formats.loopx.receipt import REASON_STATUS, ReceiptVerdict
-from diagtui_core.formats.loopx.visibility import UNBUFFERED
+from diagtui_core.formats.loopx.visibility import unbuffered
 from diagtui_core.formats.loopx.walker import Walk
 from diagtui_core.snapshot import DEGRADED, Badge, Finding, Severity, View
 from diagtui_core.wording.language import N_, _
@@ -156,7 +156,7 @@ def signal_notes(verdict: ReceiptVerdict, state: Progress, walk: Walk, visibilit
     reasons = list(verdict.reasons)
     by_subagent = reasons == ["identity_rejected"] and walk.started_subagent
     return {
-        "stall_suspected": "" if visibility is UNBUFFERED else _stall_note(visibility.word),
+        "stall_suspected": "" if visibility == unbuffered() else _stall_note(visibility.word),
         "repetition_suspected": _repetition_note(state, walk),
         "unrecovered_error": _("the turn was cancelled, not failed") if cancelled else "",
         "event_loss": _("the observer's buffer overflowed") if "backpressure_drop" in reasons else "",

@@ -19,11 +19,13 @@ from diagtui_core.formats.loopx.records import NO_SUMMARY, Clock, Envelope, Refu
 from diagtui_core.formats.loopx.rules import event_fault, is_id, stats_fault
 from diagtui_core.formats.loopx.vetting import Vetted, Vetting
 from diagtui_core.sources.lines import Block
+from diagtui_core.wording.language import N_, _
+from diagtui_core.wording.text import alternatives
 
 UNCERTAINTY_LIMIT_MS = 1000
-_ANOTHER_GOAL = Refusal("names another goal", field="goal_id")
+_ANOTHER_GOAL = Refusal(N_("{field} names another goal"), field="goal_id")
 _NOT_THE_FIRST_GOAL = Refusal(
-    "names another goal than the first record's; --goal-id picks one", field="goal_id"
+    N_("{field} names another goal than the first record's; --goal-id picks one"), field="goal_id"
 )
 _LARGEST_NUMBER = 2**63 - 1
 _WORTH_A_DECODER = 2_000
@@ -189,7 +191,10 @@ class Intake:
         observer = self._observer(stats.observer_id)
         standing = observer.stats or stats
         if (standing.provider_id, standing.run_identity) != (stats.provider_id, stats.run_identity):
-            return Refusal("differs from this observer's earlier stats", field="provider_id or run_identity")
+            return Refusal(
+                N_("{field} differs from this observer's earlier stats"),
+                field=alternatives(("provider_id", "run_identity")),
+            )
         observer.close_batch(Batch(stats, line, observer.events + bisect_left(fresh.get(observer, ()), line)))
         self._uncovered.pop(observer, None)
         self.unjudged.add(observer)
@@ -198,7 +203,9 @@ class Intake:
     def _observer(self, observer_id: str) -> Observer:
         if observer_id not in self.observers:
             if len(self.observers) >= limits.WRITERS:
-                raise LimitExceeded(f"more than {limits.WRITERS:,} distinct sessions and observers")
+                raise LimitExceeded(
+                    _("more than {limit:,} distinct sessions and observers").format(limit=limits.WRITERS)
+                )
             self.observers[observer_id] = Observer(observer_id)
         return self.observers[observer_id]
 
@@ -213,7 +220,7 @@ def _apart(records: list[Record], first: int) -> tuple[list[Envelope], list[int]
     """The events, their lines, and the few others with theirs."""
     events, lines = records.copy(), list(range(first, first + len(records)))
     others = [(n, record) for n, record in zip(lines, records, strict=True) if type(record) in _NO_EVENTS]
-    for line, _ in reversed(others):
+    for line, _record in reversed(others):
         del events[line - first], lines[line - first]
     return cast(list[Envelope], events), lines, others
 

@@ -9,8 +9,10 @@ from diagtui_core.formats.loopx.intake import Intake
 from diagtui_core.formats.loopx.receipt import REASON_STATUS, ReceiptVerdict, receipt_of, status_of
 from diagtui_core.snapshot import Tone
 from diagtui_core.tables import FACT_COLUMNS, Row, Table, fact, heading
+from diagtui_core.wording.language import _
+from diagtui_core.wording.phrases import counted
 from diagtui_core.wording.redaction import screened
-from diagtui_core.wording.text import in_words, plural
+from diagtui_core.wording.text import clauses, in_words, on_line
 
 _OBSERVERS_SHOWN = 100
 _SHOWN_ELSEWHERE = ("status", "reason_codes", "run_identities")
@@ -22,68 +24,87 @@ def integrity_table(intake: Intake, verdict: ReceiptVerdict) -> Table:
         *_verdict_rows(verdict, receipt),
         *_invalid_rows(verdict),
         *_observer_rows(intake),
-        heading("Receipt"),
+        heading(_("Receipt")),
     ]
     rows += [fact(key, _spelled(value)) for key, value in receipt.items() if key not in _SHOWN_ELSEWHERE]
-    return Table.of(FACT_COLUMNS, rows, "LoopX's receipt, for the whole ledger")
+    return Table.of(FACT_COLUMNS, rows, _("LoopX's receipt, for the whole ledger"))
 
 
 def _verdict_rows(verdict: ReceiptVerdict, receipt: dict[str, Any]) -> Iterator[Row]:
-    yield heading("Verdict")
-    yield fact("status", receipt["status"], status_of(verdict.reasons).tone, code=receipt["status"])
+    yield heading(_("Verdict"))
+    yield fact(_("status"), receipt["status"], status_of(verdict.reasons).tone, code=receipt["status"])
     for code, reason in sorted(verdict.reasons.items()):
-        where = f", from line {reason.line:,}" if reason.line else ""
+        where = _("from line {line:,}").format(line=reason.line) if reason.line else ""
         yield fact(
             code,
-            REASON_STATUS[code].word + where,
+            clauses((REASON_STATUS[code].word, where)),
             REASON_STATUS[code].tone,
             line=reason.line,
             code=code,
         )
-    yield fact("events observed", _equation(receipt))
+    yield fact(_("events observed"), _equation(receipt))
     yield fact(
-        "events in the file",
-        f"{receipt['persisted_event_count']:,}; {receipt['lost_event_count']:,} lost,"
-        f" {receipt['duplicate_sequence_count']:,} duplicate",
+        _("events in the file"),
+        _("{count:,}; {lost:,} lost, {duplicate:,} duplicate").format(
+            count=receipt["persisted_event_count"],
+            lost=receipt["lost_event_count"],
+            duplicate=receipt["duplicate_sequence_count"],
+        ),
     )
 
 
 def _invalid_rows(verdict: ReceiptVerdict) -> Iterator[Row]:
     if count := verdict.invalid_count:
-        shown = f", the first {len(verdict.refusals):,} listed" if count > len(verdict.refusals) else ""
-        yield heading(f"{plural(count, 'invalid line')}{shown}")
+        title, listed = (
+            counted("{count} invalid line", "{count} invalid lines", count).words(),
+            len(verdict.refusals),
+        )
+        cut = _("{title}, the first {count:,} listed").format(title=title, count=listed)
+        yield heading(cut if count > listed else title)
     for line, refusal in verdict.refusals:
         code = refusal.reason if refusal.field and refusal.reason else "ledger_record_invalid"
-        yield fact(f"line {line:,}", refusal, Tone.ERROR, line=line, code=code)
+        yield fact(on_line(line), refusal, Tone.ERROR, line=line, code=code)
 
 
 def _observer_rows(intake: Intake) -> Iterator[Row]:
     observers = [observer for observer in intake.observers.values() if observer.events or observer.stats]
     for observer in observers[-_OBSERVERS_SHOWN:]:
-        yield heading(f"Observer {screened(observer.id)}")
-        yield fact("events in the file", observer.events)
+        yield heading(_("Observer {observer}").format(observer=screened(observer.id)))
+        yield fact(_("events in the file"), observer.events)
         if observer.stats is None:
-            yield fact("stats", "none", Tone.ERROR)
+            yield fact(_("stats"), _("none"), Tone.ERROR)
             continue
         line = observer.batches[-1].line
-        yield fact("events observed", _equation(asdict(observer.stats)), line=line)
-        yield fact("last stats", f"line {line:,}, at {screened(observer.stats.emitted_at)}", line=line)
+        yield fact(_("events observed"), _equation(asdict(observer.stats)), line=line)
+        yield fact(
+            _("last stats"),
+            _("line {line:,}, at {time}").format(line=line, time=screened(observer.stats.emitted_at)),
+            line=line,
+        )
         for rejection, count in observer.stats.rejected_by_reason.items():
-            yield fact(rejection, f"{count:,} rejected", Tone.WARNING, line=line, code=rejection)
+            yield fact(
+                rejection,
+                _("{count:,} rejected").format(count=count),
+                Tone.WARNING,
+                line=line,
+                code=rejection,
+            )
         for name, value in asdict(observer.stats.run_identity).items():
             yield fact(name, screened(value))
 
 
 def _equation(counters: dict[str, Any]) -> str:
     return (
-        "{observed_event_count:,} = {accepted_event_count:,} accepted"
-        " + {rejected_event_count:,} rejected + {backpressure_drop_count:,} dropped"
-    ).format_map(counters)
+        _(
+            "{observed_event_count:,} = {accepted_event_count:,} accepted"
+            " + {rejected_event_count:,} rejected + {backpressure_drop_count:,} dropped"
+        )
+    ).format(**counters)
 
 
 def _spelled(value: object) -> str:
     if isinstance(value, dict):
-        return "; ".join(f"{key} {_spelled(inner)}" for key, inner in value.items()) or "none"
+        return "; ".join(f"{key} {_spelled(inner)}" for key, inner in value.items()) or _("none")
     if isinstance(value, list):
-        return ", ".join(map(_spelled, value)) or "none"
+        return ", ".join(map(_spelled, value)) or _("none")
     return in_words(value)

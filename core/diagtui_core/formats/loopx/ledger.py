@@ -8,7 +8,7 @@ from itertools import chain
 from msgspec.structs import asdict, replace
 
 from diagtui_core.agent.acts import Act, CallBegan
-from diagtui_core.agent.calls import UNNAMED
+from diagtui_core.agent.calls import unnamed
 from diagtui_core.agent.evidence import AgentEvidence
 from diagtui_core.agent.family import Agent, Presence
 from diagtui_core.agent.pages.waterfall import MOST_EVENTS
@@ -26,16 +26,17 @@ from diagtui_core.formats.loopx.walker import Walk, Walker
 from diagtui_core.snapshot import Badge, Cell, Finding, Snapshot, View
 from diagtui_core.tables import Table
 from diagtui_core.timeline.fold import Fold
+from diagtui_core.wording.language import N_, _
 from diagtui_core.wording.redaction import screened
 
 _KNOWS = Knows(live=False, ordered_times=True)
 _EXITED, _UNSEEN = Presence(exited=True), Presence()
-_HARNESS_HINT = "--harness shows a turn while it runs"
+_HARNESS_HINT = N_("--harness shows a turn while it runs")
 
 
 class Ledger(AgentEvidence, Contract):
     pages = ("turns", "tools", "integrity")
-    tools_note = "errors as reported: a shell command that exits non-zero is recorded as ok"
+    tools_note = N_("errors as reported: a shell command that exits non-zero is recorded as ok")
 
     def __init__(self, options: Options) -> None:
         super().__init__(options)
@@ -65,7 +66,7 @@ class Ledger(AgentEvidence, Contract):
             session=on_show,
             session_count=len(tracks),
             identity=_short_identity(self._stats(walk, on_show) if track or not tracks else None),
-            hint=_HARNESS_HINT if visibility.word in ("nothing", "between_turns", "mid_turn") else "",
+            hint=_(_HARNESS_HINT) if visibility.word in ("nothing", "between_turns", "mid_turn") else "",
         )
 
     def agents(self, view: View) -> list[Agent]:
@@ -96,11 +97,11 @@ class Ledger(AgentEvidence, Contract):
         history, count = self.history, self.count_in(view)
         positions: dict[str, array[int]] = defaultdict(lambda: array("I"))
         for start in range(0, count, MOST_EVENTS):
-            for position, *_ in history.as_written(start, min(start + MOST_EVENTS, count)):
+            for position, *_rest in history.as_written(start, min(start + MOST_EVENTS, count)):
                 if history.label_at(position).kind == "tool_called":
                     positions[history.sessions[history.owners[position]]].append(position)
         for position in chain.from_iterable(map(positions.__getitem__, names)):
-            tool = history.label_at(position).tool_name or UNNAMED
+            tool = history.label_at(position).tool_name or unnamed()
             yield CallBegan(history.times[position], history.lines[position], 0, tool)
 
     def table(self, page: str, view: View) -> Table:
@@ -116,10 +117,12 @@ class Ledger(AgentEvidence, Contract):
         facts: dict[str, str | None] = {
             "sequence": str(event.sequence),
             **{str(name): value for name, value in (event.source_refs or {}).items()},
-            "recorded as": event.observed_at,
-            "clock": f"{event.clock.source}, within {event.clock.uncertainty_ms:,} ms",
-            "agent": event.agent_id,
-            "observer": event.observer_id,
+            _("recorded as"): event.observed_at,
+            _("clock"): _("{source}, within {ms:,} ms").format(
+                source=event.clock.source, ms=event.clock.uncertainty_ms
+            ),
+            _("agent"): event.agent_id,
+            _("observer"): event.observer_id,
         }
         return [(name, Cell(value)) for name, value in facts.items() if value]
 

@@ -20,7 +20,7 @@ from diagtui_core.formats.loopx.rules import NOT_AN_ID, is_id, is_public
 from diagtui_core.snapshot import Trouble
 from diagtui_core.sources.file import FileSource, open_regular
 from diagtui_core.wording.language import _
-from diagtui_core.wording.text import listing
+from diagtui_core.wording.text import alternatives, listing, sentences, strerror
 
 _DEFAULT_ROOTS = ("~/.loopx", "~/.codex/loopx")
 _PROJECT_REGISTRY = Path(".loopx/registry.json")
@@ -117,9 +117,11 @@ def root_in(registry: Path) -> Path | None:
         with open_regular(registry) as file:
             content = json.load(file)
     except OSError as error:
-        raise InputError(f"cannot read the registry {registry}: {error.strerror}") from None
+        raise InputError(
+            _("cannot read the registry {path}: {cause}").format(path=registry, cause=strerror(error))
+        ) from None
     except (ValueError, RecursionError):
-        raise InputError(f"the registry {registry} is not JSON") from None
+        raise InputError(_("the registry {path} is not JSON").format(path=registry)) from None
     if isinstance(content, list) and content:
         content = content[-1]
     root = content.get("common_runtime_root") if isinstance(content, dict) else None
@@ -157,7 +159,7 @@ def near_matches(goal: str, known: list[str]) -> list[str]:
 
 def check_goal_id(goal: str) -> None:
     if not is_id(goal):
-        raise InputError(f"the goal id {NOT_AN_ID}")
+        raise InputError(_(NOT_AN_ID).format(field=_("the goal id")))
 
 
 def newer_twin(path: Path, goal: str) -> Path | None:
@@ -211,10 +213,18 @@ class GoalSource(FileSource):
     def whereabouts(self) -> list[str]:
         goals = goals_in(self.searched)
         similar = near_matches(self.goal, goals)
-        others = f"Goals that do exist: {listing(goals, 8)}." if goals else "No other goal exists there."
+        others = (
+            _("Goals that do exist: {goals}.").format(goals=listing(goals, 8))
+            if goals
+            else _("No other goal exists there.")
+        )
         return [
-            f"Waiting for a ledger of {self.goal} in {', '.join(map(str, self.searched))}",
-            (f"Did you mean {' or '.join(similar)}? " if similar else "") + others,
+            _("Waiting for a ledger of {goal} in {places}").format(
+                goal=self.goal, places=listing(map(str, self.searched), None)
+            ),
+            sentences((_("Did you mean {goal}?").format(goal=alternatives(similar)), others))
+            if similar
+            else others,
         ]
 
     def _relocate(self) -> None:
@@ -222,14 +232,18 @@ class GoalSource(FileSource):
         for pair in self._places:
             here = {path: time for path in pair if (time := _written_at(path)) is not None}
             if len(here) > 1 and min(here.values()) >= 0:
-                raise InputError(f"goal {self.goal} is stored in both layouts: {pair[0]} and {pair[1]}")
+                raise InputError(
+                    _("goal {goal} is stored in both layouts: {one} and {other}").format(
+                        goal=self.goal, one=pair[0], other=pair[1]
+                    )
+                )
             written |= here
         chosen = max(written, key=lambda path: (self._is_registered(path), written[path]), default=self.path)
         self.remark = self._why(chosen, [path for path, time in written.items() if time >= 0])
         if chosen != self.path:
             self.path, self.name = chosen, str(chosen)
             if self.position:
-                raise StartOver(f"Now reading {chosen}")
+                raise StartOver(_("Now reading {file}").format(file=chosen))
             self.rewind()
 
     def _is_registered(self, path: Path) -> bool:
@@ -248,7 +262,7 @@ class GoalSource(FileSource):
             return said.format(file=chosen, folder=self.registered)
         else:
             return ""
-        return said.format(file=chosen, others=", ".join(others)) if others else ""
+        return said.format(file=chosen, others=listing(others, None)) if others else ""
 
 
 def _written_at(path: Path) -> int | None:

@@ -4,6 +4,9 @@ from typing import Annotated, Literal, get_args
 
 from msgspec import UNSET, Meta, Struct, UnsetType
 
+from diagtui_core.wording.language import _
+from diagtui_core.wording.text import noted
+
 CAPABILITY = "reliability-diagnostics"
 EVENT_SCHEMA = "reliability_observer_envelope_v0"
 STATS_SCHEMA = "reliability_observer_stats_v0"
@@ -137,10 +140,11 @@ class Stats(Strict, frozen=True, tag_field="schema_version", tag=STATS_SCHEMA):
 class Refusal(Struct, frozen=True):
     """Why a line is invalid. Never holds a value from the line."""
 
+    # With a `field`, a sentence that has a place for its name.
     cause: str
     reason: str = ""
     field: str = ""
 
     def __str__(self) -> str:
-        subject = f"{self.field} {self.cause}" if self.field else self.cause
-        return f"{subject} ({self.reason})" if self.reason else subject
+        said = _(self.cause)
+        return noted(said.format(field=self.field) if self.field else said, self.reason)

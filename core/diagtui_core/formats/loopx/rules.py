@@ -15,6 +15,7 @@ from diagtui_core.formats.loopx.records import (
     Stats,
 )
 from diagtui_core.instants import parse_moment
+from diagtui_core.wording.language import N_
 from diagtui_core.wording.private_shapes import looks_private
 
 Rule = Callable[[str], object]
@@ -24,9 +25,9 @@ is_id: Rule = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.:-]{0,120}\n?").fullmatch
 is_token: Rule = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.:/-]{0,79}\n?").fullmatch
 is_name: Rule = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.:/-]{0,200}\n?").fullmatch
 
-NOT_AN_ID = "is not an id: 1 to 121 letters, digits or _ . : -"
-_NOT_A_TOKEN = "is not a token: 1 to 80 letters, digits or _ . : / -"
-_NOT_A_TIME = "is not an ISO 8601 time with a zone"
+NOT_AN_ID = N_("{field} is not an id: 1 to 121 letters, digits or _ . : -")
+_NOT_A_TOKEN = N_("{field} is not a token: 1 to 80 letters, digits or _ . : / -")
+_NOT_A_TIME = N_("{field} is not an ISO 8601 time with a zone")
 
 # Every private shape that fits in an id has a colon, or one of these beginnings at a word start.
 _PLAIN_IDS = re.compile(rb"(?:[A-Za-z0-9][A-Za-z0-9_.-]{0,120}+\n)*+")
@@ -66,7 +67,7 @@ def event_fault(event: Envelope) -> Refusal | None:
         or _first_broken(
             ids + times + tokens + references,
             lambda value: not looks_private(value),
-            "looks like a credential or a local path",
+            N_("{field} looks like a credential or a local path"),
             "public_safety_violation",
         )
     )
@@ -74,12 +75,12 @@ def event_fault(event: Envelope) -> Refusal | None:
 
 def stats_fault(stats: Stats) -> Refusal | None:
     if stats.peak_buffered_event_count > stats.buffer_bound:
-        return Refusal("is above buffer_bound", field="peak_buffered_event_count")
+        return Refusal(N_("{field} is above buffer_bound"), field="peak_buffered_event_count")
     if sum(stats.rejected_by_reason.values()) != stats.rejected_event_count:
-        return Refusal("does not add up to rejected_event_count", field="rejected_by_reason")
+        return Refusal(N_("{field} does not add up to rejected_event_count"), field="rejected_by_reason")
     handled = stats.accepted_event_count + stats.rejected_event_count + stats.backpressure_drop_count
     if handled != stats.observed_event_count:
-        return Refusal("is not accepted + rejected + dropped", field="observed_event_count")
+        return Refusal(N_("{field} is not accepted + rejected + dropped"), field="observed_event_count")
     if parse_moment(stats.emitted_at) is None:
         return Refusal(_NOT_A_TIME, field="emitted_at")
     return _declaration_fault(
@@ -105,9 +106,11 @@ def _declaration_fault(
     lists = {"event_sources": sources, "source_fields_consumed": fields}
     for field, names in lists.items():
         if not names or len(set(names)) < len(names):
-            return Refusal("is empty or repeats a name", field=field)
+            return Refusal(N_("{field} is empty or repeats a name"), field=field)
     entries = [(f, name) for f, names in {**lists, "outbound_endpoints": endpoints}.items() for name in names]
-    return _first_broken(named, is_id, NOT_AN_ID) or _first_broken(entries, is_name, "holds an invalid name")
+    return _first_broken(named, is_id, NOT_AN_ID) or _first_broken(
+        entries, is_name, N_("{field} holds an invalid name")
+    )
 
 
 def _first_broken(

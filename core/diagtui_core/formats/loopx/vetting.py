@@ -12,6 +12,7 @@ from diagtui_core.formats.loopx.records import NO_SUMMARY, WRITER_FIELDS, Envelo
 from diagtui_core.formats.loopx.rules import all_plainly_public_ids, is_id, is_public, is_token
 from diagtui_core.formats.loopx.shapes import ShapeKey, shape_of
 from diagtui_core.formats.loopx.times import Times
+from diagtui_core.wording.language import _
 
 REFUSED = -1
 _NO_REFERENCES: dict[Reference, str] = {}
@@ -31,7 +32,9 @@ class Verdicts(dict[KeyT, int], Generic[KeyT]):
         verdict = self._judge(key)
         if verdict != REFUSED:
             if len(self) >= limits.DISTINCT_LABELS:
-                raise LimitExceeded(f"more than {limits.DISTINCT_LABELS:,} distinct ids and names")
+                raise LimitExceeded(
+                    _("more than {limit:,} distinct ids and names").format(limit=limits.DISTINCT_LABELS)
+                )
             self[key] = verdict
         self.has_refused |= verdict == REFUSED
         return verdict

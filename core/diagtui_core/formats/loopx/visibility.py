@@ -9,7 +9,10 @@ from diagtui_core.wording.language import _
 
 # A flush that was asked for while another was under way follows it within this time.
 _QUEUED_FLUSH = SECOND
-UNBUFFERED = Badge("mid_turn", Tone.ACTIVE, "A turn is open; events are written one by one")
+
+
+def unbuffered() -> Badge:
+    return Badge("mid_turn", Tone.ACTIVE, _("A turn is open; events are written one by one"))
 
 
 def visibility_of(session: Track | None, writer: Writer | None, until: int | None) -> Badge:
@@ -17,18 +20,20 @@ def visibility_of(session: Track | None, writer: Writer | None, until: int | Non
     if session is None or writer is None:
         return Badge("nothing", Tone.WARNING, _("The ledger is empty; a first turn shows only when it ends"))
     if session.closed:
-        return Badge("closed", Tone.MUTED, "The session was closed")
+        return Badge("closed", Tone.MUTED, _("The session was closed"))
     if session.turn is None:
         return Badge(
             "between_turns", Tone.INFO, _("The last turn has ended; a newer one would not show until it ends")
         )
     if flushed_at_exit(session, writer, until):
-        return Badge("exited_mid_turn", Tone.ERROR, "The process seems to have exited inside a turn")
+        return Badge("exited_mid_turn", Tone.ERROR, _("The process seems to have exited inside a turn"))
     stats = writer.observer.stats
     if stats and stats.buffer_bound == 1:
-        return UNBUFFERED
-    unwritten = f"up to {stats.buffer_bound - 1:,} newer events" if stats else "newer events"
-    return Badge("mid_turn", Tone.ACTIVE, f"A turn is open; {unwritten} may be unwritten")
+        return unbuffered()
+    if stats is None:
+        return Badge("mid_turn", Tone.ACTIVE, _("A turn is open; newer events may be unwritten"))
+    said = _("A turn is open; up to {count:,} newer events may be unwritten")
+    return Badge("mid_turn", Tone.ACTIVE, said.format(count=stats.buffer_bound - 1))
 
 
 def flushed_at_exit(session: Track, writer: Writer, until: int | None) -> bool:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from diagtui_core.agent import acts
 from diagtui_core.agent.acts import Act, Ending, Outcome
-from diagtui_core.agent.calls import UNNAMED
+from diagtui_core.agent.calls import unnamed
 from diagtui_core.agent.run import Run, take
 from diagtui_core.agent.track import Track, Turn
 from diagtui_core.formats.loopx.intake import Intake
@@ -68,7 +68,7 @@ class Walker:
                 ):
                     give(track, acts.ModelAnswered(time, line))
             elif kind == "tool_called":
-                self._call(walk, track, position, shape.tool_name or UNNAMED, time, line, step)
+                self._call(walk, track, position, shape.tool_name or unnamed(), time, line, step)
             elif kind == "tool_completed":
                 self._complete(track, position, shape, time, line)
             else:
@@ -114,7 +114,7 @@ class Walker:
         outcome = _OUTCOMES[shape.failed]
         self._give(track, acts.CallEnded(time, line, key, outcome, 0, None, shape.error_class))
         # The record does not name the tool, so its row borrows the call's.
-        if call and call.tool not in (shape.name, UNNAMED):
+        if call and call.tool not in (shape.name, unnamed()):
             named = (history.labels[position], call.tool)
             if (label := self._named_completions.get(named)) is None:
                 label = self._named_completions[named] = history.label_id(replace(shape, name=call.tool))

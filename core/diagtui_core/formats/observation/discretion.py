@@ -9,7 +9,7 @@ import re
 
 from diagtui_core.formats.observation.javascript import Record, is_number, scalar
 from diagtui_core.formats.observation.rules import HASH
-from diagtui_core.wording.redaction import WITHHELD, field_name, screened
+from diagtui_core.wording.redaction import field_name, screened, withheld
 
 SHORT_HASH = 12
 
@@ -32,10 +32,10 @@ def shown(field: str, value: object, *, vetted: bool) -> str:
     if is_number(value):
         return str(scalar(round(value, 3)))
     if not isinstance(value, str):
-        return WITHHELD
+        return withheld()
     if HASH.fullmatch(value) and (vetted or _HASH_FIELD.fullmatch(field)):
         return value[:SHORT_HASH]
-    return screened(value) if vetted or (field in _FORMS and _FORMS[field].fullmatch(value)) else WITHHELD
+    return screened(value) if vetted or (field in _FORMS and _FORMS[field].fullmatch(value)) else withheld()
 
 
 def shown_fields(data: Record, *, vetted: bool) -> dict[str, str]:

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from diagtui_core.formats.observation.javascript import ABSENT, Record, identity
 from diagtui_core.formats.observation.side_files import read_side_file
+from diagtui_core.wording.language import _
 from diagtui_core.wording.redaction import screened
 
 
@@ -17,7 +18,7 @@ class Expected(Struct, frozen=True, forbid_unknown_fields=True):
 
 class Expectations:
     def __init__(self, path: Path | None) -> None:
-        listed = read_side_file(path, "expected records", list[Expected]) if path else []
+        listed = read_side_file(path, _("expected records"), list[Expected]) if path else []
         self.total = len(listed)
         # By stage, then by place in the list.
         self._unmet: dict[str, dict[int, Record]] = {}

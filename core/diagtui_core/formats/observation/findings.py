@@ -8,7 +8,7 @@ from diagtui_core.instants import SECOND
 from diagtui_core.snapshot import Finding, Severity
 from diagtui_core.wording.language import N_
 from diagtui_core.wording.phrases import Phrase, counted, phrase
-from diagtui_core.wording.text import listing
+from diagtui_core.wording.text import listing, noted
 
 # Time for an end record to be written and read once its timeout has fired.
 _OVERDUE_AFTER = 2 * SECOND
@@ -72,7 +72,7 @@ def _message(code: str, problems: list[Problem], standing: bool) -> Phrase:
 def unfinished_finding(progress: Progress) -> Iterator[Finding]:
     """For a run that will not be written further."""
     if flights := list(progress.in_flight.values()):
-        names = listing((f"{flight.shape.name} (op {flight.op})" for flight in flights), most=2)
+        names = listing((noted(flight.shape.name, f"op {flight.op}") for flight in flights), most=2)
         said = phrase("No end is recorded for {names}.", names=names)
         yield _about(flights, "operation_unfinished", Severity.ERROR, said)
 

@@ -9,6 +9,7 @@ from diagtui_core.formats.observation.rules import RecordRules, Refusal
 from diagtui_core.formats.observation.verifier import Verifier
 from diagtui_core.sources.causes import why_unreadable
 from diagtui_core.sources.lines import Block, LineFramer
+from diagtui_core.wording.language import _
 
 _NO_PAIR = (None, None)
 
@@ -70,5 +71,5 @@ def _with_encoding(refusal: Refusal, text: bytes) -> Refusal:
     try:
         text.decode()
     except UnicodeDecodeError:
-        return refusal._replace(cause=f"{refusal.cause}, with bytes that are not UTF-8")
+        return refusal._replace(cause=_("{cause}, with bytes that are not UTF-8").format(cause=refusal.cause))
     return refusal

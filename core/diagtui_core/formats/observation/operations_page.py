@@ -9,15 +9,16 @@ from diagtui_core.formats.observation.shapes import Role, short_name
 from diagtui_core.instants import SECOND, clock_time
 from diagtui_core.snapshot import Cell, Tone, View
 from diagtui_core.tables import Column, Detail, Row, Span, Table
-from diagtui_core.wording.text import duration, elapsed
+from diagtui_core.wording.language import N_, _
+from diagtui_core.wording.text import duration, elapsed, on_line, sentences
 
 _COLUMNS = (
-    Column("Op", 5, right=True, optional=1),
-    Column("Began", 12, optional=2),
-    Column("Operation", 22, grow=3),
-    Column("Outcome", 13, grow=1),
-    Column("Took", 7, right=True),
-    Column("Timeout", 7, right=True, optional=3),
+    Column(N_("Op"), 5, right=True, optional=1),
+    Column(N_("Began"), 12, optional=2),
+    Column(N_("Operation"), 22, grow=3),
+    Column(N_("Outcome"), 13, grow=1),
+    Column(N_("Took"), 7, right=True),
+    Column(N_("Timeout"), 7, right=True, optional=3),
 )
 # A waterfall draws the operations, among so many rows each way, that come this close to the chosen one.
 _ROWS_SEARCHED = 200
@@ -49,7 +50,7 @@ class OperationsPage:
         self._goes_on, self._vetted = goes_on, vetted
 
     def table(self, note: str) -> Table:
-        return Table(_COLUMNS, self._rows.total, self._row, note, "No operation is recorded.", True)
+        return Table(_COLUMNS, self._rows.total, self._row, note, _("No operation is recorded."), True)
 
     def _row(self, index: int) -> Row:
         history, position = self._history, self._rows.position(index)
@@ -74,7 +75,7 @@ class OperationsPage:
         cells = (
             Cell("" if end is None else str(history.steps[end]), Tone.MUTED),
             Cell(clock_time(history.times[position], self._view.zone, ms=True), Tone.MUTED),
-            Cell(f"  then {shape.name}", shape.tone),
+            Cell("  " + _("then {name}").format(name=shape.name), shape.tone),
             Cell(shape.outcome, shape.tone),
             Cell(""),
             Cell(""),
@@ -88,17 +89,17 @@ class OperationsPage:
         if shape.role is Role.END:
             outcome = Cell(shape.note, shape.tone)
             return Operation(position, shape.name, outcome, time - amount, amount, 0, position, shape.problem)
-        begun = Operation(position, shape.name, Cell("unfinished", Tone.ERROR), time, None, amount)
+        begun = Operation(position, shape.name, Cell(_("unfinished"), Tone.ERROR), time, None, amount)
         end = history.position_of(history.later[position])
         if end is None or end >= self._count:
             if self._goes_on:
                 waited = max(self._view.as_of.micros - time, 0)
-                return begun._replace(outcome=Cell("in flight", Tone.ACTIVE), took=waited)
+                return begun._replace(outcome=Cell(_("in flight"), Tone.ACTIVE), took=waited)
             return begun._replace(code="operation_unfinished")
         last = history.label_at(end)
         if last.role is not Role.END:
             return begun._replace(
-                outcome=Cell("begun again" if last.role is Role.BEGIN else "end refused", Tone.ERROR)
+                outcome=Cell(_("begun again") if last.role is Role.BEGIN else _("end refused"), Tone.ERROR)
             )
         outcome = Cell(last.note, last.tone)
         return begun._replace(outcome=outcome, took=history.amounts[end], end=end, code=last.problem)
@@ -107,19 +108,21 @@ class OperationsPage:
         history, position = self._history, operation.position
         fields = {"stage": history.label_at(position).stage}
         if operation.end != position:
-            fields["begin"] = f"line {history.lines[position]:,}"
+            fields[_("begin")] = on_line(history.lines[position])
         if operation.timeout:
-            fields["timeout"] = duration(operation.timeout)
+            fields[_("timeout")] = duration(operation.timeout)
         if operation.end is not None:
-            fields["end"] = f"line {history.lines[operation.end]:,}"
+            fields[_("end")] = on_line(history.lines[operation.end])
             fields |= kept_fields(history, operation.end, vetted=self._vetted)
             fields.pop("phase", None)
             if usual := history.label_at(operation.end).usual:
-                fields["usually"] = usual
+                fields[_("usually")] = usual
         elif operation.took is not None:
-            fields["in flight for"] = elapsed(operation.took)
+            fields[_("in flight for")] = elapsed(operation.took)
         return Detail(
-            f"Op {history.steps[position]}: {operation.name}, {operation.outcome.text}",
+            _("Op {op}: {name}, {outcome}").format(
+                op=history.steps[position], name=operation.name, outcome=operation.outcome.text
+            ),
             as_facts(fields),
             spans=self._waterfall(index, operation.start, operation.stop),
             code=operation.code or None,
@@ -128,14 +131,18 @@ class OperationsPage:
     def _failure_detail(self, index: int, position: int, end: int | None) -> Detail:
         history = self._history
         shape, time = history.label_at(position), history.times[position]
-        text = "No operation ended before it."
+        text = _("No operation ended before it.")
         if end is not None:
             before = history.label_at(end)
-            blame = "" if blamed_end(history, position) else " Nothing shows that it was the cause."
-            text = (
-                f"It follows op {history.steps[end]}, {before.name}: {before.note}"
-                f" after {duration(history.amounts[end])}, on line {history.lines[end]:,}.{blame}"
+            text = _("It follows op {op}, {name}: {note} after {time}, on line {line:,}.").format(
+                op=history.steps[end],
+                name=before.name,
+                note=before.note,
+                time=duration(history.amounts[end]),
+                line=history.lines[end],
             )
+            if not blamed_end(history, position):
+                text = sentences((text, _("Nothing shows that it was the cause.")))
         facts = as_facts(kept_fields(history, position, vetted=self._vetted))
         return Detail(shape.name, facts, text, self._waterfall(index, time, time), shape.problem)
 

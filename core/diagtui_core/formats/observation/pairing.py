@@ -8,6 +8,7 @@ from diagtui_core.errors import LimitExceeded
 from diagtui_core.formats.observation.bounds import OPEN_OPERATIONS
 from diagtui_core.formats.observation.faults import ErrorGroup
 from diagtui_core.formats.observation.javascript import ABSENT, Record, identity, is_integer, spelled
+from diagtui_core.wording.language import _
 
 
 class Begin(Struct, gc=False):
@@ -36,19 +37,21 @@ class Pairing:
         stage, session = identity(record.get("stage", ABSENT)), identity(record.get("session", ABSENT))
         if phase == "begin":
             if earlier := self.open.get(key):
-                self.errors.add("op", op, "duplicate_begin", line, "an operation begins a second time")
+                self.errors.add("op", op, "duplicate_begin", line, _("an operation begins a second time"))
             elif len(self.open) >= OPEN_OPERATIONS:
-                raise LimitExceeded(f"more than {OPEN_OPERATIONS:,} operations open at once")
+                raise LimitExceeded(
+                    _("more than {limit:,} operations open at once").format(limit=OPEN_OPERATIONS)
+                )
             opened = self.open[key] = Begin(op, stage, session, line)
             return earlier, opened
         if phase != "end":
             return None, None
         begin = self.open.pop(key, None)
         if begin is None:
-            self.errors.add("op", op, "end_without_begin", line, "an operation ends that never began")
+            self.errors.add("op", op, "end_without_begin", line, _("an operation ends that never began"))
             return None, None
         if begin.stage != stage:
-            self.errors.add("op", op, "stage_mismatch", line, "an operation ends in another stage")
+            self.errors.add("op", op, "stage_mismatch", line, _("an operation ends in another stage"))
         if begin.session != session:
-            self.errors.add("op", op, "session_mismatch", line, "an operation ends in another session")
+            self.errors.add("op", op, "session_mismatch", line, _("an operation ends in another session"))
         return begin, None

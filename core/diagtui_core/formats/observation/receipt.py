@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 from diagtui_core.formats.observation.faults import Fault
 from diagtui_core.formats.observation.javascript import Record, identity, is_integer, is_number, scalar
 from diagtui_core.formats.observation.verifier import Verifier
-from diagtui_core.wording.text import plural
+from diagtui_core.wording.language import _
+from diagtui_core.wording.phrases import counted
 
 
 class Ending(NamedTuple):
@@ -47,11 +48,13 @@ def frame_faults(verifier: Verifier) -> list[Fault]:
     """What is wrong with the first and the last record."""
     faults = []
     if not verifier.parsed:
-        faults.append(Fault("run_empty", None, "the file holds no record"))
+        faults.append(Fault("run_empty", None, _("the file holds no record")))
     if not verifier.started:
-        faults.append(Fault("run_start_missing", verifier.first_line or None, "the start record is missing"))
+        faults.append(
+            Fault("run_start_missing", verifier.first_line or None, _("the start record is missing"))
+        )
     if not verifier.ended:
-        faults.append(Fault("run_end_missing", verifier.last_line or None, "no end record closes the run"))
+        faults.append(Fault("run_end_missing", verifier.last_line or None, _("no end record closes the run")))
     return faults
 
 
@@ -60,12 +63,14 @@ def end_record_faults(verifier: Verifier) -> list[Fault]:
         return []
     seq, data, faults = verifier.last.get("seq"), end_data(verifier), []
     if not is_number(seq) or identity(data.get("accepted")) != seq - 1:
-        cause = "the end record's count of accepted records does not fit its seq"
+        cause = _("the end record's count of accepted records does not fit its seq")
         faults.append(Fault("accepted_mismatch", verifier.last_line, cause))
     if identity(dropped := data.get("dropped")) != 0:
-        cause = "the end record does not say that nothing was dropped"
+        cause = _("the end record does not say that nothing was dropped")
         if is_integer(dropped) and dropped > 0:
-            cause = f"the writer dropped {plural(int(dropped), 'record')}"
+            cause = counted(
+                "the writer dropped {count} record", "the writer dropped {count} records", int(dropped)
+            ).words()
         faults.append(Fault("dropped_nonzero", verifier.last_line, cause))
     return faults
 

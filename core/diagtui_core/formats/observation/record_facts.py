@@ -4,7 +4,7 @@ from diagtui_core.formats.observation.discretion import shown_fields
 from diagtui_core.formats.observation.javascript import parse
 from diagtui_core.formats.observation.run_history import RunHistory
 from diagtui_core.snapshot import Cell, Tone
-from diagtui_core.wording.redaction import WITHHELD
+from diagtui_core.wording.redaction import withheld
 
 
 def kept_fields(history: RunHistory, position: int, *, vetted: bool) -> dict[str, str]:
@@ -15,5 +15,6 @@ def kept_fields(history: RunHistory, position: int, *, vetted: bool) -> dict[str
 
 def as_facts(fields: dict[str, str]) -> list[tuple[str, Cell]]:
     return [
-        (name, Cell(value, Tone.MUTED if value == WITHHELD else Tone.PLAIN)) for name, value in fields.items()
+        (name, Cell(value, Tone.MUTED if value == withheld() else Tone.PLAIN))
+        for name, value in fields.items()
     ]

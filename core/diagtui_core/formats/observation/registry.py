@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 
 from diagtui_core.formats.observation.javascript import is_integer, is_number
 from diagtui_core.formats.observation.side_files import read_side_file
+from diagtui_core.wording.language import _
 
 
 class Rule(Struct, frozen=True, rename="camel"):
@@ -24,7 +25,7 @@ class Rule(Struct, frozen=True, rename="camel"):
         try:
             _compiled(self.pattern or "")
         except (re.error, OverflowError):
-            raise ValueError("the pattern is not a regular expression that diagtui can read") from None
+            raise ValueError(_("the pattern is not a regular expression that diagtui can read")) from None
 
     def admits(self, value: object) -> bool:
         if value is None:
@@ -68,7 +69,7 @@ Registry = Annotated[dict[str, Stage], Meta(min_length=1)]
 
 
 def read_registry(path: Path) -> Registry:
-    return read_side_file(path, "stage registry", Registry)
+    return read_side_file(path, _("stage registry"), Registry)
 
 
 @cache

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from diagtui_core.formats.observation.javascript import ABSENT, Record, is_integer
 from diagtui_core.formats.observation.registry import Fields, Registry, Rule, Stage
+from diagtui_core.wording.language import _
 from diagtui_core.wording.redaction import field_name
 
 START, END = "observe_run_start", "observe_run_end"
@@ -47,43 +48,43 @@ class RecordRules:
 
     def refusal(self, record: Any) -> Refusal | None:
         if type(record) is not dict:
-            return Refusal("record_type", "not a JSON object")
+            return Refusal("record_type", _("not a JSON object"))
         if not _KEYS.issuperset(record):
             unknown = next(key for key in record if key not in _KEYS)
-            return Refusal("unknown_top_field", f"unknown field {field_name(unknown)}")
+            return Refusal("unknown_top_field", _("unknown field {field}").format(field=field_name(unknown)))
         return self._envelope_refusal(record) or self._stage_refusal(record)
 
     def _envelope_refusal(self, record: Record) -> Refusal | None:
         version, ts, run, seq = map(record.get, ("schemaVersion", "ts", "run", "seq"))
         if version != 1 or version is True:
-            return Refusal("schema_version", "schemaVersion is not 1")
+            return Refusal("schema_version", _("schemaVersion is not 1"))
         if type(ts) is not str or not TIMESTAMP.fullmatch(ts):
-            return Refusal("timestamp", "ts is not a UTC time with milliseconds")
+            return Refusal("timestamp", _("ts is not a UTC time with milliseconds"))
         if run != self._good_run:
             if type(run) is not str or not UUID.fullmatch(run):
-                return Refusal("run", "run is not a UUID")
+                return Refusal("run", _("run is not a UUID"))
             self._good_run = run
         if not is_integer(seq) or seq < 1:
-            return Refusal("seq", "seq is not an integer from 1")
+            return Refusal("seq", _("seq is not an integer from 1"))
         session = record.get("session", ABSENT)
         if session is not None and session != self._good_session:
             if type(session) is not str or not HASH.fullmatch(session):
-                return Refusal("session", "session is neither null nor 64 hex digits")
+                return Refusal("session", _("session is neither null nor 64 hex digits"))
             self._good_session = session
         return None
 
     def _stage_refusal(self, record: Record) -> Refusal | None:
         kind, name = record.get("kind"), record.get("stage")
         if type(kind) is not str or kind not in _MINIMUM:
-            return Refusal("stage_kind", "kind is not one of the four")
+            return Refusal("stage_kind", _("kind is not one of the four"))
         if type(name) is not str or not name:
-            return Refusal("stage_kind", "stage is not a name")
+            return Refusal("stage_kind", _("stage is not a name"))
         stage = _MINIMUM.get(kind) if self.registry is None else self.registry.get(name)
         if stage is None or stage.kind != kind:
-            return Refusal("stage_kind", "the registry has no such stage of this kind")
+            return Refusal("stage_kind", _("the registry has no such stage of this kind"))
         op = record.get("op", ABSENT)
         if (op is not ABSENT or kind == "boundary") and not (is_integer(op) and op >= 1):
-            return Refusal("op", "op is not an integer from 1")
+            return Refusal("op", _("op is not an integer from 1"))
         return _data_refusal(record.get("data"), stage.data, closed=self.registry is not None)
 
 
@@ -91,19 +92,23 @@ def _data_refusal(data: object, fields: Fields, *, closed: bool) -> Refusal | No
     if fields.variant_field is not None:
         variant = data.get(fields.variant_field) if isinstance(data, dict) else None
         if type(variant) is not str or variant not in fields.variants:
-            return Refusal("data_variant", f"data.{fields.variant_field} is missing or unknown")
+            return Refusal(
+                "data_variant", _("data.{field} is missing or unknown").format(field=fields.variant_field)
+            )
         fields = fields.variants[variant]
     if not isinstance(data, dict):
-        return Refusal("data_type", "data is not an object")
+        return Refusal("data_type", _("data is not an object"))
     if closed:
         for name in data:
             if name not in fields.required and name not in fields.optional:
-                return Refusal("unknown_data_field", f"unknown field data.{field_name(name)}")
+                return Refusal(
+                    "unknown_data_field", _("unknown field data.{field}").format(field=field_name(name))
+                )
     for name, rule in fields.required.items():
         if not rule.admits(data.get(name, ABSENT)):
-            problem = "breaks its rule" if name in data else "is missing"
-            return Refusal("required_data_field", f"data.{name} {problem}")
+            said = _("data.{field} breaks its rule") if name in data else _("data.{field} is missing")
+            return Refusal("required_data_field", said.format(field=name))
     for name, rule in fields.optional.items():
         if name in data and not rule.admits(data[name]):
-            return Refusal("optional_data_field", f"data.{name} breaks its rule")
+            return Refusal("optional_data_field", _("data.{field} breaks its rule").format(field=name))
     return None

@@ -34,11 +34,12 @@ from diagtui_core.formats.observation.verdict import (
 from diagtui_core.formats.observation.verifier import Verifier
 from diagtui_core.snapshot import Badge, Cell, Finding, Severity, Snapshot, Tone, View, in_reading_order
 from diagtui_core.tables import Table
+from diagtui_core.wording.language import N_, _
 from diagtui_core.wording.phrases import counted
 from diagtui_core.wording.redaction import screened
-from diagtui_core.wording.text import plural
+from diagtui_core.wording.text import labelled, on_line
 
-_REGISTRY_HINT = "Fields were not checked; --stage-registry FILE checks them"
+_REGISTRY_HINT = N_("Fields were not checked; --stage-registry FILE checks them")
 _OUTLOOKS = {
     "unknown": Outlook.CANNOT_TELL,
     "ended": Outlook.IDLE,
@@ -51,8 +52,8 @@ _OUTLOOKS = {
 class ObservationRun(Evidence):
     history: RunHistory
     pages = ("operations", "decisions", "state", "integrity")
-    turn_word = "prompt"
-    step_word = "op"
+    turn_word = N_("prompt")
+    step_word = N_("op")
 
     def __init__(self, options: Options) -> None:
         super().__init__(options)
@@ -85,9 +86,9 @@ class ObservationRun(Evidence):
     def first_damage(self) -> str | None:
         if self._verifier.refusals:
             line, refusal = self._verifier.refusals[0]
-            return f"line {line:,}: {refusal.cause}"
+            return labelled(on_line(line), refusal.cause)
         ending = self._intake.ending()
-        return f"line {ending.line:,}: {ending.cause}" if ending.cause else None
+        return labelled(on_line(ending.line), ending.cause) if ending.cause else None
 
     def snapshot(self, view: View) -> Snapshot:
         count, verdict, run_id = self.count_in(view), self._verdict(view), self._verifier.run_id
@@ -104,11 +105,11 @@ class ObservationRun(Evidence):
             last_seen=progress.last_time,
             ended=stage.word == "ended",
             counts=(
-                ("prompts", progress.prompts),
-                ("operations", Share(progress.ended, progress.begun)),
-                ("failed", progress.failed),
-                ("absorbed", progress.failures),
-                ("decisions", progress.decisions),
+                (N_("prompts"), progress.prompts),
+                (N_("operations"), Share(progress.ended, progress.begun)),
+                (N_("failed"), progress.failed),
+                (N_("absorbed"), progress.failures),
+                (N_("decisions"), progress.decisions),
             ),
             findings=found,
             outlook=Outlook.STUCK if cause and goes_on else _OUTLOOKS[stage.word],
@@ -116,7 +117,7 @@ class ObservationRun(Evidence):
             stale_at=findings.next_overdue(progress, view.as_of.micros, self.options.thresholds.stall_micros),
             session=self._picked_name() or self.history.sessions[progress.last_session] or None,
             session_count=self._sessions.count_in(count),
-            hint="" if self._vetted else _REGISTRY_HINT,
+            hint="" if self._vetted else _(_REGISTRY_HINT),
             extra={"run": run_id, "fields_checked": self._vetted},
         )
 
@@ -126,11 +127,11 @@ class ObservationRun(Evidence):
             return integrity_table(self._verifier, verdict, self._intake.ending(), self.options)
         count, scope = self.count_in(view), self._scope()
         rows, goes_on = scope.rows(page, count), self._goes_on(view, verdict)
-        notes = [f"session {self._picked_name()}"] if self.picked else []
+        notes = [_("session {session}").format(session=self._picked_name())] if self.picked else []
         if page == "operations" and goes_on:
-            notes.append(f"{len(scope.fold.state_at(count).in_flight):,} in flight")
+            notes.append(_("{count:,} in flight").format(count=len(scope.fold.state_at(count).in_flight)))
         if verdict.faults:
-            notes.append("incomplete: absence proves nothing")
+            notes.append(_("incomplete: absence proves nothing"))
         note = " · ".join(notes)
         if page == "operations":
             return OperationsPage(
@@ -145,7 +146,7 @@ class ObservationRun(Evidence):
         if not isinstance(record, dict):
             return []
         if refusal := self._rules.refusal(record):
-            return [("refused", Cell(refusal.cause, Tone.ERROR))]
+            return [(_("refused"), Cell(refusal.cause, Tone.ERROR))]
         if self.history.label_at(position).role is Role.REFUSED:
             return []
         envelope = {name: shown(name, record[name], vetted=self._vetted) for name in ("stage", "seq")}
@@ -223,15 +224,21 @@ class ObservationRun(Evidence):
 def _stage(progress: Progress, goes_on: bool) -> Badge:
     last = progress.last_shape
     if last is None:
-        return Badge("unknown", Tone.MUTED, "no record")
+        return Badge("unknown", Tone.MUTED, _("no record"))
     if last.stage == END:
-        return Badge("ended", Tone.MUTED, f"after {plural(progress.prompts, 'prompt')}")
+        return Badge(
+            "ended",
+            Tone.MUTED,
+            counted("after {count} prompt", "after {count} prompts", progress.prompts).words(),
+        )
     newest = next(reversed(progress.in_flight.values()), None)
     if not goes_on:
-        return Badge("unfinished", Tone.WARNING, short_name(newest.shape.name) if newest else "no end record")
+        return Badge(
+            "unfinished", Tone.WARNING, short_name(newest.shape.name) if newest else _("no end record")
+        )
     if newest:
         return Badge("working", Tone.ACTIVE, short_name(newest.shape.name))
-    return Badge("idle", Tone.OK, "nothing in flight")
+    return Badge("idle", Tone.OK, _("nothing in flight"))
 
 
 def _saved_hash(given: str | None) -> str | None:
@@ -239,5 +246,5 @@ def _saved_hash(given: str | None) -> str | None:
         return None
     digits = given.strip().lower().removeprefix("sha256:")
     if not HASH.fullmatch(digits):
-        raise InputError("the evidence hash must be 64 hex digits, with or without sha256: before them")
+        raise InputError(_("the evidence hash must be 64 hex digits, with or without sha256: before them"))
     return digits

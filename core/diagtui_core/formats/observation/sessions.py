@@ -8,6 +8,7 @@ from diagtui_core.evidence import SessionChoice
 from diagtui_core.formats.observation import session_hash
 from diagtui_core.formats.observation.discretion import SHORT_HASH
 from diagtui_core.formats.observation.run_history import RunHistory
+from diagtui_core.wording.language import _
 
 # The owner of the records that belong to the process and to no session.
 PROCESS = 0
@@ -58,7 +59,7 @@ class PiSessions:
             SessionChoice(
                 history.sessions[session.owner],
                 min(session.last_time, history.times[count - 1]) if count else None,
-                f"from line {session.first_line:,}",
+                _("from line {line:,}").format(line=session.first_line),
             )
             for session in sorted(begun, key=lambda session: (-session.last_time, -session.owner))
         ]

@@ -10,6 +10,7 @@ from diagtui_core.formats.observation.javascript import Record, is_integer
 from diagtui_core.formats.observation.rules import END, Refusal
 from diagtui_core.snapshot import Tone
 from diagtui_core.timeline.history import Label, Mark
+from diagtui_core.wording.language import _
 from diagtui_core.wording.text import duration
 
 
@@ -81,8 +82,12 @@ def timed_out(end: Shape) -> Shape:
 
 
 def slowed(end: Shape, usual: int) -> Shape:
-    spelling = duration(usual) if usual >= 1000 else "under 1ms"
-    return _flagged(replace(end, note=f"{end.note}, slow", usual=spelling), Tone.WARNING, "operation_slow")
+    spelling = duration(usual) if usual >= 1000 else _("under 1ms")
+    return _flagged(
+        replace(end, note=_("{note}, slow").format(note=end.note), usual=spelling),
+        Tone.WARNING,
+        "operation_slow",
+    )
 
 
 def short_name(name: str) -> str:
@@ -123,7 +128,7 @@ def _end(stage: str, words: dict[str, str], status: object, begin: Shape | None)
     shape = Shape("end", name, note, role=Role.END, stage=stage, outcome=outcome)
     # Without its begin, nothing says that a 404 was more than the usual probe.
     if note == "HTTP 404" and (begin is None or begin.may_probe):
-        return replace(shape, note="404 probe", tone=Tone.MUTED, routine=True, answered=True)
+        return replace(shape, note=_("404 probe"), tone=Tone.MUTED, routine=True, answered=True)
     if outcome in _PROBLEM_OUTCOMES:
         return _flagged(shape, Tone.ERROR, _PROBLEM_OUTCOMES[outcome])
     if outcome == "aborted":
@@ -135,7 +140,7 @@ def _end(stage: str, words: dict[str, str], status: object, begin: Shape | None)
 
 def _decision(stage: str, words: dict[str, str]) -> Shape:
     branch = words.get("branch", "")
-    name = f"{stage} for {words['tool']}" if "tool" in words else stage
+    name = _("{stage} for {tool}").format(stage=stage, tool=words["tool"]) if "tool" in words else stage
     shape = Shape("decision", name, branch, role=Role.DECISION, stage=stage, outcome=branch)
     return _flagged(shape, Tone.WARNING, _PROBLEM_BRANCHES[branch]) if branch in _PROBLEM_BRANCHES else shape
 

@@ -6,6 +6,7 @@ from typing import Any
 from diagtui_core import limits
 from diagtui_core.errors import LimitExceeded
 from diagtui_core.formats.observation.javascript import ABSENT, Record, spelled
+from diagtui_core.wording.language import _
 
 
 class Counts:
@@ -21,7 +22,7 @@ class Counts:
             self._counts[key] = self._counts.get(key, 0) + 1
             if len(self._counts) > limits.DISTINCT_LABELS:
                 raise LimitExceeded(
-                    f"more than {limits.DISTINCT_LABELS:,} distinct stages and outcomes"
+                    _("more than {limit:,} distinct stages and outcomes").format(limit=limits.DISTINCT_LABELS)
                 ) from None
 
     def tables(self) -> dict[str, dict[str, int]]:

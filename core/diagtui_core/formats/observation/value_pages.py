@@ -6,18 +6,19 @@ from diagtui_core.formats.observation.scope import Rows
 from diagtui_core.instants import clock_time
 from diagtui_core.snapshot import Cell, Tone, View
 from diagtui_core.tables import Column, Detail, Row, Table
+from diagtui_core.wording.language import N_, _
 
 _DECISION_COLUMNS = (
-    Column("Time", 12, optional=2),
-    Column("Decision", 24),
-    Column("Branch", 19),
-    Column("Inputs", 16, grow=1, optional=1),
+    Column(N_("Time"), 12, optional=2),
+    Column(N_("Decision"), 24),
+    Column(N_("Branch"), 19),
+    Column(N_("Inputs"), 16, grow=1, optional=1),
 )
 _STATE_COLUMNS = (
-    Column("Time", 12, optional=1),
-    Column("State", 20),
-    Column("Mode", 8, optional=2),
-    Column("Values", 22, grow=1),
+    Column(N_("Time"), 12, optional=1),
+    Column(N_("State"), 20),
+    Column(N_("Mode"), 8, optional=2),
+    Column(N_("Values"), 22, grow=1),
 )
 
 
@@ -36,7 +37,7 @@ def decisions_table(history: RunHistory, rows: Rows, view: View, note: str, *, v
         detail = Detail(f"{shape.stage}: {shape.note}", as_facts(fields), code=shape.problem or None)
         return Row(cells, history.lines[position], lambda: detail)
 
-    return Table(_DECISION_COLUMNS, rows.total, row, note, "No decision is recorded.", chronological=True)
+    return Table(_DECISION_COLUMNS, rows.total, row, note, _("No decision is recorded."), chronological=True)
 
 
 def state_table(history: RunHistory, rows: Rows, view: View, note: str, *, vetted: bool) -> Table:
@@ -51,10 +52,10 @@ def state_table(history: RunHistory, rows: Rows, view: View, note: str, *, vette
             Cell(shape.note, tone),
             Cell(", ".join(f"{name} {value}".lstrip() for name, value in values.items()), tone),
         )
-        facts = as_facts({name or "value": value for name, value in values.items()})
+        facts = as_facts({name or _("value"): value for name, value in values.items()})
         return Row(cells, history.lines[position], lambda: Detail(f"{shape.stage}: {shape.note}", facts))
 
-    return Table(_STATE_COLUMNS, rows.total, row, note, "No state is recorded.", chronological=True)
+    return Table(_STATE_COLUMNS, rows.total, row, note, _("No state is recorded."), chronological=True)
 
 
 def _transitions(fields: dict[str, str]) -> dict[str, str]:

@@ -7,10 +7,11 @@ from diagtui_core.formats.observation.faults import Fault, fault_code
 from diagtui_core.formats.observation.receipt import Ending, end_record_faults, frame_faults
 from diagtui_core.formats.observation.verifier import Verifier
 from diagtui_core.snapshot import COMPLETE, IN_PROGRESS, INCOMPLETE, Badge, Finding, Integrity, Severity, Tone
-from diagtui_core.wording.phrases import phrase
-from diagtui_core.wording.text import listing, plural
+from diagtui_core.wording.language import N_, _
+from diagtui_core.wording.phrases import counted, phrase
+from diagtui_core.wording.text import listing
 
-ABSENCE = "Incomplete evidence gives clues only: absence proves nothing"
+ABSENCE = N_("Incomplete evidence gives clues only: absence proves nothing")
 
 
 class Verdict(NamedTuple):
@@ -40,15 +41,21 @@ def judge(
     if not writing:
         closing += _closing_faults(verifier)
     if not writing and not line_pending and saved_hash not in (None, ending.sha256):
-        closing.append(Fault("evidence_hash_mismatch", None, "the file's hash is not the one saved earlier"))
+        closing.append(
+            Fault("evidence_hash_mismatch", None, _("the file's hash is not the one saved earlier"))
+        )
     return Verdict(list(_damage(verifier)), closing, writing, line_pending)
 
 
 def _damage(verifier: Verifier) -> Iterator[Fault]:
     refused, disorder = verifier.record_errors.folded(), verifier.order_errors.folded()
     for rule, fault in refused.items():
-        verb = "cannot be read" if rule == "json" else "is refused"
-        yield fault._replace(cause=f"line {fault.line:,} {verb}: {fault.cause}")
+        said = (
+            _("line {line:,} cannot be read: {cause}")
+            if rule == "json"
+            else _("line {line:,} is refused: {cause}")
+        )
+        yield fault._replace(cause=said.format(line=fault.line, cause=fault.cause))
     # An unreadable first line is the likely start record, and has been told of.
     first_unreadable = "json" in refused and (refused["json"].line or 0) < verifier.first_line
     if verifier.parsed and not first_unreadable:
@@ -57,17 +64,19 @@ def _damage(verifier: Verifier) -> Iterator[Fault]:
         yield disorder["run_mismatch"]
     if breaks := verifier.seq_breaks:
         flagged = disorder["seq"].total
-        cascade = f", which puts {flagged:,} records out of step" if flagged > breaks.total else ""
-        yield breaks._replace(cause=breaks.cause + cascade)
+        cascade = _("{cause}, which puts {count:,} records out of step").format(
+            cause=breaks.cause, count=flagged
+        )
+        yield breaks._replace(cause=cascade) if flagged > breaks.total else breaks
     yield from verifier.pairing.errors.folded().values()
 
 
 def _last_line_faults(ending: Ending) -> Iterator[Fault]:
     if ending.cause:
-        cause = f"the last line has no line feed and cannot be read: {ending.cause}"
+        cause = _("the last line has no line feed and cannot be read: {cause}").format(cause=ending.cause)
         yield Fault(f"record_{ending.line}_json", ending.line, cause)
     elif ending.unterminated:
-        yield Fault("artifact_missing_final_newline", ending.line, "the last line has no line feed")
+        yield Fault("artifact_missing_final_newline", ending.line, _("the last line has no line feed"))
 
 
 def _closing_faults(verifier: Verifier) -> Iterator[Fault]:
@@ -76,9 +85,14 @@ def _closing_faults(verifier: Verifier) -> Iterator[Fault]:
     yield from end_record_faults(verifier)
     if first := next(iter(verifier.pairing.open.values()), None):
         code = fault_code("op", first.op, "unfinished")
-        yield Fault(code, first.line, "an operation never ends", len(verifier.pairing.open))
+        yield Fault(code, first.line, _("an operation never ends"), len(verifier.pairing.open))
     if missed := verifier.expectations.missed():
-        yield Fault("expectation_missed", None, f"no record matches {listing(missed)}", len(missed))
+        yield Fault(
+            "expectation_missed",
+            None,
+            _("no record matches {expected}").format(expected=listing(missed)),
+            len(missed),
+        )
 
 
 def fault_finding(fault: Fault) -> Finding:
@@ -91,14 +105,17 @@ def integrity_badge(verdict: Verdict, records: int, *, checked: bool) -> Integri
         more = f" +{len(faults) - 1}" if len(faults) > 1 else ""
         return INCOMPLETE.noting(faults[0].code + more)
     if verdict.status is IN_PROGRESS:
-        note = "last line pending" if verdict.line_pending else f"{plural(records, 'record')} so far"
-        return IN_PROGRESS.noting(note)
-    return COMPLETE.noting(plural(records, "record") if checked else "fields not checked")
+        so_far = counted("{count} record so far", "{count} records so far", records)
+        return IN_PROGRESS.noting(_("last line pending") if verdict.line_pending else so_far.words())
+    whole = counted("{count} record", "{count} records", records)
+    return COMPLETE.noting(whole.words() if checked else _("fields not checked"))
 
 
 def visibility_badge(verdict: Verdict) -> Badge:
     if verdict.status is INCOMPLETE:
-        return Badge("clues_only", Tone.WARNING, ABSENCE)
+        return Badge("clues_only", Tone.WARNING, _(ABSENCE))
     if verdict.status is IN_PROGRESS:
-        return Badge("run_so_far", Tone.ACTIVE, "Still being written: until it ends, absence proves nothing")
-    return Badge("whole_run", Tone.OK, "The run has ended. This format never shows model or tool errors")
+        return Badge(
+            "run_so_far", Tone.ACTIVE, _("Still being written: until it ends, absence proves nothing")
+        )
+    return Badge("whole_run", Tone.OK, _("The run has ended. This format never shows model or tool errors"))

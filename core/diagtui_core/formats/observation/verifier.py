@@ -10,7 +10,8 @@ from diagtui_core.formats.observation.pairing import Pairing
 from diagtui_core.formats.observation.rules import END, START, UUID, Refusal
 from diagtui_core.formats.observation.summary import Counts
 from diagtui_core.sources.causes import why_unreadable
-from diagtui_core.wording.text import plural
+from diagtui_core.wording.language import _
+from diagtui_core.wording.phrases import counted
 
 
 class Verifier:
@@ -62,7 +63,9 @@ class Verifier:
             self.first_line, self.started = line, stage == START
             self._run, self.run, self.first_seq = identity(run), scalar(run), scalar(seq)
         elif identity(run) != self._run:
-            self.order_errors.add("record", number, "run_mismatch", line, "a record belongs to another run")
+            self.order_errors.add(
+                "record", number, "run_mismatch", line, _("a record belongs to another run")
+            )
         if seq != number or seq is True:
             self._out_of_sequence(seq, line)
         else:
@@ -73,7 +76,7 @@ class Verifier:
             self.expectations.offer(stage, data)
 
     def _out_of_sequence(self, seq: object, line: int) -> None:
-        self.order_errors.add("record", self.parsed, "seq", line, "seq is not the record's position")
+        self.order_errors.add("record", self.parsed, "seq", line, _("seq is not the record's position"))
         if not is_integer(seq) or seq < 1:
             # The record's own refusal tells of this one.
             self._next_seq += 1
@@ -85,8 +88,10 @@ class Verifier:
             self.seq_breaks = self.seq_breaks._replace(total=self.seq_breaks.total + 1)
         else:
             cause = (
-                f"the numbering skips {plural(skipped, 'record')}"
+                counted(
+                    "the numbering skips {count} record", "the numbering skips {count} records", skipped
+                ).words()
                 if skipped > 0
-                else "a seq repeats or goes back"
+                else _("a seq repeats or goes back")
             )
             self.seq_breaks = Fault(f"record_{self.parsed}_seq", line, cause)

@@ -14,7 +14,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from diagtui_core import limits
 from diagtui_core.formats.server.poll import WORK_STATES, Metrics, Readiness, Series, Tools
 from diagtui_core.wording.language import _
-from diagtui_core.wording.redaction import WITHHELD, screened
+from diagtui_core.wording.redaction import screened, withheld
 
 _TOOL_LIKE = re.compile(r"(?!.*//)[A-Za-z_][\w.:/-]{0,99}", re.ASCII)
 _LABEL_LIKE = re.compile(r"(?!.*//)[\w.:/+-]{0,100}", re.ASCII)
@@ -117,11 +117,11 @@ def _word(value: Any) -> str | None:
 
 
 def _name(text: str) -> str:
-    return screened(text) if _TOOL_LIKE.fullmatch(text) else WITHHELD
+    return screened(text) if _TOOL_LIKE.fullmatch(text) else withheld()
 
 
 def _label(text: str) -> str:
-    return screened(text) if _LABEL_LIKE.fullmatch(text) else WITHHELD
+    return screened(text) if _LABEL_LIKE.fullmatch(text) else withheld()
 
 
 def _tools(sets: list[Any]) -> Tools | None:
@@ -147,4 +147,4 @@ def _tool_in(entry: Any) -> str:
     )
     named = [texts[key] for key in ("tool", "toolname", "tool_name", "name") if key in texts]
     choice = [entry] if isinstance(entry, str) else named[:1] or list(texts.values())
-    return _name(choice[0]) if len(choice) == 1 else WITHHELD
+    return _name(choice[0]) if len(choice) == 1 else withheld()

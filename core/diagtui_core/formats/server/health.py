@@ -30,7 +30,7 @@ from diagtui_core.snapshot import (
 from diagtui_core.sources.lines import LineFramer
 from diagtui_core.tables import Table
 from diagtui_core.timeline.history import History, Label, Mark
-from diagtui_core.wording.language import _
+from diagtui_core.wording.language import N_, _
 from diagtui_core.wording.phrases import phrase
 
 _MARKS = {Severity.WARNING: Mark.WARNING, Severity.ERROR: Mark.ERROR}
@@ -88,7 +88,10 @@ class Health(Evidence):
             reasons=_reasons(poll),
             visibility=visibility if count else Badge("nothing", Tone.WARNING, _("No answer yet")),
             last_seen=self._answered_at if view.cursor is None else poll.time or None,
-            counts=(("running at least", work["running"]), ("needs action at least", work["needs_action"]))
+            counts=(
+                (N_("running at least"), work["running"]),
+                (N_("needs action at least"), work["needs_action"]),
+            )
             if work
             else (),
             findings=findings,

@@ -8,6 +8,7 @@ from diagtui_core.formats.server.problems import FAILING_PACKS, READY, is_switch
 from diagtui_core.snapshot import Cell, Tone
 from diagtui_core.tables import FACT_COLUMNS, Column, Detail, Row, Table, fact, heading
 from diagtui_core.wording.language import N_, _
+from diagtui_core.wording.text import listing
 
 _FAILINGS = {
     Failing.UNREACHABLE: N_("unreachable: {cause}"),
@@ -85,7 +86,7 @@ def _readiness_rows(poll: Poll) -> Iterator[Row]:
             (_("missing tools"), readiness.missing),
             (_("argument drift"), readiness.argument_drift),
         ):
-            names = ", ".join(_distinct(tools)) if tools else ""
+            names = listing(_distinct(tools), None) if tools else ""
             yield fact(label, names or (_("none") if tools else unsaid), Tone.ERROR if names else Tone.PLAIN)
 
 

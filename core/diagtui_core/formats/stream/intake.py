@@ -5,15 +5,16 @@ from functools import lru_cache
 from itertools import count
 from zlib import crc32
 
-from msgspec import Struct
+from msgspec import Struct, field
 
-from diagtui_core.agent.calls import OTHERS, UNNAMED
+from diagtui_core.agent.calls import others, unnamed
 from diagtui_core.agent.parsing import Pending, result_digest
 from diagtui_core.formats.stream import producers
 from diagtui_core.formats.stream.frames import GAP, TRUNCATED, Chunk, canonical, is_known
 from diagtui_core.formats.stream.labels import CUES, FINISH_TONES, Cue, FrameLabel, label_of
 from diagtui_core.formats.stream.server import code_in, notice_in
 from diagtui_core.timeline.history import NO_NUMBER, History
+from diagtui_core.wording.language import _
 from diagtui_core.wording.redaction import field_name, screened
 
 # Frames have no times, so replay steps through these stand-ins.
@@ -26,8 +27,6 @@ _LEAVES_STEP = ("finish-step", "finish", "abort", "[DONE]")
 _NAME_CHARACTERS = 500
 # The model and the application choose names, so there may be no end to them.
 _NAMED_LABELS = 10_000
-_screened = lru_cache(maxsize=1024)(screened)
-_type_name = lru_cache(maxsize=1024)(field_name)
 
 
 class FrameHistory(History[FrameLabel]):
@@ -48,7 +47,7 @@ class FrameHistory(History[FrameLabel]):
 
 
 class _Introduced(Struct, gc=False):
-    tool: str = UNNAMED
+    tool: str = field(default_factory=unnamed)
     # The last of the call's `tool-input-*` frames, deltas apart.
     input_frame: str = ""
     input: int = 0
@@ -59,6 +58,7 @@ class FrameIntake:
     def __init__(self) -> None:
         self.history = FrameHistory()
         self.arrived = 0
+        self._screened, self._type_name = map(lru_cache(maxsize=1024), (screened, field_name))
         self._labels: dict[tuple[str, Cue, str, str, bool], int] = {}
         self._block_labels = {
             kind: self._label(kind, cue)
@@ -105,18 +105,18 @@ class FrameIntake:
         elif kind.startswith("tool-input"):
             if begins := kind == "tool-input-start" or call.input_frame != "tool-input-start":
                 self._calls.put(key, call := _Introduced())
-            call.tool, call.input_frame = _screened(frame.toolName[:_NAME_CHARACTERS]) or UNNAMED, kind
+            call.tool, call.input_frame = self._screened(frame.toolName[:_NAME_CHARACTERS]) or unnamed(), kind
             call.is_answer |= producers.is_structured_answer(frame)
             if frame.input:
                 call.input = crc32(canonical(frame.input), crc32(frame.toolName.encode()))
         elif cue is Cue.TOOL_RESULT and frame.preliminary is True:
             cue, note = Cue.TOOL_PROGRESS, "preliminary"
         elif cue is Cue.TOOL_RESULT and producers.is_failure(frame):
-            cue, note = Cue.TOOL_ERROR, "a failure"
+            cue, note = Cue.TOOL_ERROR, _("a failure")
         elif cue is Cue.TOOL_RESULT and call.is_answer:
-            cue, note = Cue.TOOL_ANSWER, "the answer"
+            cue, note = Cue.TOOL_ANSWER, _("the answer")
         elif cue is Cue.TOOL_ERROR and call.input_frame == "tool-input-error":
-            cue, note = Cue.TOOL_PROGRESS, "repeats the input error"
+            cue, note = Cue.TOOL_PROGRESS, _("repeats the input error")
         elif cue is Cue.APPROVAL_REQUEST:
             self._approvals.put(hash(frame.approvalId), key)
             if frame.isAutomatic is True:
@@ -135,11 +135,11 @@ class FrameIntake:
             return self._label(kind.removeprefix("data-"), _NOTICE_CUES[notice.state], note=notice.code)
         if kind.startswith("data-"):
             cue = Cue.PART if cue is Cue.ASIDE and frame.transient is not True else cue
-            return self._label("data", cue, _type_name(kind[5:_NAME_CHARACTERS]))
+            return self._label("data", cue, self._type_name(kind[5:_NAME_CHARACTERS]))
         if kind == GAP:
             return self._label("gap", Cue.GAP)
         if not is_known(kind):
-            return self._label("unknown", Cue.UNKNOWN, _type_name(kind[:_NAME_CHARACTERS]))
+            return self._label("unknown", Cue.UNKNOWN, self._type_name(kind[:_NAME_CHARACTERS]))
         if kind == "error":
             note = code_in(payload)
         elif kind == "finish" and (reason := frame.finishReason) is not None:
@@ -151,7 +151,7 @@ class FrameIntake:
         key = (kind, cue, name, note, begins)
         label = self._labels.get(key)
         if label is None:
-            if name and name != OTHERS and len(self._labels) >= _NAMED_LABELS:
-                return self._label(kind, cue, OTHERS, note, begins)
+            if name and name != others() and len(self._labels) >= _NAMED_LABELS:
+                return self._label(kind, cue, others(), note, begins)
             label = self._labels[key] = self.history.label_id(label_of(*key))
         return label

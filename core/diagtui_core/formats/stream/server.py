@@ -9,6 +9,7 @@ from diagtui_core.formats.stream.frames import TRUNCATED, Chunk
 from diagtui_core.snapshot import Tone, Trouble
 from diagtui_core.wording.codes import read_codes
 from diagtui_core.wording.language import _
+from diagtui_core.wording.text import noted
 
 MANUAL_RECOVERY = "manual_recovery"
 _WATCH_TIMEOUT = "RUNTIME_WORK_READ_TIMEOUT"
@@ -32,7 +33,7 @@ class ServerNotice(NamedTuple):
             said = _("The run has not failed, and is to be picked up elsewhere")
         else:
             said = _("The server ended the stream early, and the run may be going on")
-        said = f"{said} ({self.code})" if self.code else said
+        said = noted(said, self.code)
         return Trouble(self.state, said, Tone.ERROR if self.code == MANUAL_RECOVERY else Tone.WARNING)
 
 

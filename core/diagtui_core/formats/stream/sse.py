@@ -7,7 +7,14 @@ from typing import NamedTuple
 
 from diagtui_core import limits
 from diagtui_core.formats.stream.frames import Chunk, decode, is_known, missing_field
-from diagtui_core.sources.causes import why_unreadable, without_lone_surrogates
+from diagtui_core.sources.causes import (
+    NO_OBJECT,
+    SPREAD_OUT,
+    cause_of,
+    is_foreign,
+    why_unreadable,
+    without_lone_surrogates,
+)
 from diagtui_core.sources.lines import OVERLONG, Block, LineFramer
 from diagtui_core.wording.language import _
 
@@ -204,13 +211,13 @@ def _cause(line: bytes) -> str:
         return _payload_cause(payload)
     if decode(line) or opens_as_frame(line.partition(b":")[2]):
         return _("an event without `data:` before it")
-    cause = why_unreadable(line.removeprefix(codecs.BOM_UTF8))
-    return _("not a line of an event stream") if cause.startswith(("not JSON", "not a JSON")) else cause
+    cause = cause_of(line.removeprefix(codecs.BOM_UTF8))
+    return _("not a line of an event stream") if is_foreign(cause) else cause.words()
 
 
 def _payload_cause(payload: bytes) -> str:
-    cause = why_unreadable(without_lone_surrogates(payload))
-    if cause == "not a JSON object" and payload.startswith(b"{"):
+    cause = cause_of(without_lone_surrogates(payload))
+    if cause is NO_OBJECT and payload.startswith(b"{"):
         return _("a JSON object without a usable type")
     # Data may be spread over lines here, so what looks pretty-printed is a piece of a frame.
-    return _("half an event") if "pretty-printed" in cause else cause
+    return _("half an event") if cause is SPREAD_OUT else cause.words()
