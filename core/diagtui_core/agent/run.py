@@ -123,21 +123,24 @@ class Run:
         self.tracks: dict[str, Track] = {}
         self.latest: str | None = None
         self._own: set[str] = set()
+        self._copied = 0
 
     def copy(self) -> "Run":
         twin = Run(self._knows, self._thresholds)
         twin.tracks, twin.latest = self.tracks.copy(), self.latest
-        self._own = set()
+        self._own, self._copied = set(), 0
         return twin
 
     def copy_worth(self) -> int:
-        return len(self._own) * _EVENTS_PER_COPY
+        """A new track is held either way, and each costs a copy of the run its entry."""
+        return self._copied * _EVENTS_PER_COPY + len(self.tracks)
 
     def track(self, name: str) -> Track:
         """The one to give the next acts of this agent to."""
         if name not in self._own:
             self._own.add(name)
             shared = self.tracks.get(name)
+            self._copied += shared is not None
             self.tracks[name] = shared.copy() if shared else Track(name, self._knows, self._thresholds)
         self.latest = name
         return self.tracks[name]

@@ -37,9 +37,10 @@ class Contract(Evidence):
         self._progress = Fold(self.history, projection.Progress(), partial(projection.advance, self.history))
         self._tally = Tally(self._intake)
         self._half_line: tuple[int, Refusal] | None = None
+        self._at_end = False
 
     def feed(self, data: bytes, arrived: int | None = None) -> None:
-        self._half_line = None
+        self._half_line, self._at_end = None, False
         for block in self._framer.feed(data):
             self._take(block)
 
@@ -49,9 +50,11 @@ class Contract(Evidence):
         refusal = decoding.examine(self._framer.partial)
         self._half_line = (self._framer.next_line, refusal) if isinstance(refusal, Refusal) else None
         self.history.settle()
+        self._at_end = True
 
     def catch_up(self) -> bool:
-        return self._progress.work_toward(self.history.settled)
+        # In a file that is out of order, what is yet to be read would undo the work.
+        return (self._at_end or not self.history.reorderings) and self._work_toward(self.history.settled)
 
     def receipt(self, view: View | None = None) -> dict[str, Any]:
         return receipt_of(self._intake, self._verdict(None))
@@ -103,6 +106,9 @@ class Contract(Evidence):
 
     def other_goals(self) -> list[str]:
         return self._intake.namesakes
+
+    def _work_toward(self, count: int) -> bool:
+        return self._progress.work_toward(count)
 
     def _take(self, block: Block) -> None:
         intake = self._intake

@@ -44,10 +44,6 @@ class Ledger(AgentEvidence, Contract):
             self.history, self._new_walk(), Walker(self._intake).advance, lambda walk: walk.run.copy_worth()
         )
 
-    def catch_up(self) -> bool:
-        self.history.marks()
-        return super().catch_up() | self._walk.work_toward(self.history.settled)
-
     def record(self, view: View) -> Snapshot:
         count, verdict = self.count_in(view), self._verdict(view.fresh_from)
         snapshot, walk = Contract.snapshot(self, view), self._walk.state_at(count)
@@ -144,6 +140,10 @@ class Ledger(AgentEvidence, Contract):
         if self.history.shed_count > before:
             for track in self._walk.state_at(len(self.history)).run.tracks.values():
                 track.forget()
+
+    def _work_toward(self, count: int) -> bool:
+        self.history.marks()
+        return super()._work_toward(count) | self._walk.work_toward(count)
 
     def _new_walk(self) -> Walk:
         return Walk(Run(_KNOWS, self.options.thresholds))
