@@ -2,7 +2,7 @@
 
 from copy import copy
 
-from msgspec import Struct, field
+from msgspec import Struct
 from msgspec.structs import replace
 
 from diagtui_core import limits
@@ -55,68 +55,75 @@ class Ask(Struct, frozen=True, gc=False):
     tool: str
 
 
-class Track(Struct, eq=False):
-    name: str
-    knows: Knows
-    thresholds: Thresholds
-    serial: int = 0
-    first_time: int = 0
-    first_line: int = 0
-    last_time: int = 0
-    last_line: int = 0
-    # The time and line of the last act that told something, and the time of the one before.
-    stamp: int = 0
-    stamp_line: int = 0
-    stamp_before: int = 0
-    # The last sign of progress.
-    alive_at: int = 0
-    alive_line: int = 0
-    # The serial, the model's time and the tools' time as they stood then.
-    alive_mark: tuple[int, int, int] = (0, 0, 0)
-    turn: Turn | None = None
-    last_turn: Turn | None = None
-    turns: Log[Turn] = field(default_factory=Log)
-    tentative_end: acts.TurnEnded | None = None
-    steps: int = 0
-    step: int = 0
-    retries: int = 0
-    closed: bool = False
-    resumed_at: int = 0
-    calls: dict[int, Call] = field(default_factory=dict)
-    # The call that the last `CallEnded` ended, unless a script's own calls stand for it.
-    tried: Try | None = None
-    asks: dict[int, Ask] = field(default_factory=dict)
-    jobs: dict[int, int] = field(default_factory=dict)
-    # Each subagent, with the time at which this agent was told of its end.
-    children: dict[str, int | None] = field(default_factory=dict)
-    gauges: acts.Gauged = field(default_factory=lambda: _NO_GAUGES)
-    model: str = ""
-    context: int | None = None
-    spent: Spent = field(default_factory=Spent)
-    counts_tokens: bool = False
-    # Some call may have waited for an approval that the record does not show.
-    had_gated_call: bool = False
-    # What the ended turns took together, and the most that any one did.
-    in_turns: Spent = field(default_factory=Spent)
-    turn_peak: Size = field(default_factory=Size)
-    over_time: Slices = field(default_factory=Slices)
-    tools: dict[str, ToolRecord] = field(default_factory=dict)
-    recent: Recent = field(default_factory=Recent)
-    episodes: Episodes = field(default_factory=Episodes)
-    stall_micros: int = 0
-    _yielded: dict[int, Call] = field(default_factory=dict)
-    _models: dict[str, Spent] = field(default_factory=dict)
-    # The totals when they were last shared out to a model, and to a tool.
-    _model_mark: Spent = field(default_factory=Spent)
-    _tool_mark: Spent = field(default_factory=Spent)
-    _booked_until: int = 0
-    _batch: int = 0
-    _asked: bool = False
-    _script_called: bool = False
-    _script_failed: bool = False
+class Track:
+    # Spelled out: a dataclass is slow to import, and the fields of a `Struct` are slow to set.
+    __slots__ = (
+        "_asked", "_batch", "_booked_until", "_model_mark", "_models", "_script_called", "_script_failed",
+        "_tool_mark", "_yielded", "alive_at", "alive_line", "alive_mark", "asks", "calls", "children",
+        "closed", "context", "counts_tokens", "episodes", "first_line", "first_time", "gauges",
+        "had_gated_call", "in_turns", "jobs", "knows", "last_line", "last_time", "last_turn", "model", "name",
+        "over_time", "recent", "resumed_at", "retries", "serial", "spent", "stall_micros", "stamp",
+        "stamp_before", "stamp_line", "step", "steps", "tentative_end", "thresholds", "tools", "tried",
+        "turn", "turn_peak", "turns",
+    )  # fmt: skip
 
-    def __post_init__(self) -> None:
-        self.stall_micros = self.thresholds.stall_micros
+    def __init__(self, name: str, knows: Knows, thresholds: Thresholds) -> None:
+        self.name, self.knows, self.thresholds = name, knows, thresholds
+        self.serial = 0
+        self.first_time = 0
+        self.first_line = 0
+        self.last_time = 0
+        self.last_line = 0
+        # The time and line of the last act that told something, and the time of the one before.
+        self.stamp = 0
+        self.stamp_line = 0
+        self.stamp_before = 0
+        # The last sign of progress.
+        self.alive_at = 0
+        self.alive_line = 0
+        # The serial, the model's time and the tools' time as they stood then.
+        self.alive_mark = (0, 0, 0)
+        self.turn: Turn | None = None
+        self.last_turn: Turn | None = None
+        self.turns: Log[Turn] = Log()
+        self.tentative_end: acts.TurnEnded | None = None
+        self.steps = 0
+        self.step = 0
+        self.retries = 0
+        self.closed = False
+        self.resumed_at = 0
+        self.calls: dict[int, Call] = {}
+        # The call that the last `CallEnded` ended, unless a script's own calls stand for it.
+        self.tried: Try | None = None
+        self.asks: dict[int, Ask] = {}
+        self.jobs: dict[int, int] = {}
+        # Each subagent, with the time at which this agent was told of its end.
+        self.children: dict[str, int | None] = {}
+        self.gauges = _NO_GAUGES
+        self.model = ""
+        self.context: int | None = None
+        self.spent = Spent()
+        self.counts_tokens = False
+        # Some call may have waited for an approval that the record does not show.
+        self.had_gated_call = False
+        # What the ended turns took together, and the most that any one did.
+        self.in_turns = Spent()
+        self.turn_peak = Size()
+        self.over_time = Slices()
+        self.tools: dict[str, ToolRecord] = {}
+        self.recent = Recent()
+        self.episodes = Episodes()
+        self.stall_micros = thresholds.stall_micros
+        self._yielded: dict[int, Call] = {}
+        self._models: dict[str, Spent] = {}
+        # The totals when they were last shared out to a model, and to a tool.
+        self._model_mark = Spent()
+        self._tool_mark = Spent()
+        self._booked_until = 0
+        self._batch = 0
+        self._asked = False
+        self._script_called = False
+        self._script_failed = False
 
     def copy(self) -> "Track":
         twin = copy(self)

@@ -15,7 +15,7 @@ STALL_MS = 300_000
 REPETITION = 3
 
 
-class Progress(Struct, gc=False):
+class Progress(Struct):
     turns_started: int = 0
     turns_ended: int = 0
     steps: int = 0
