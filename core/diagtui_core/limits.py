@@ -17,6 +17,7 @@ LOG_LINE_BYTES = 64 * MIB
 
 # Of each of a server's health endpoints.
 ANSWER_BYTES = 4 * MIB
+ANSWER_TOOLS = 5_000
 METRIC_LINES = 5_000
 METRIC_LINE_BYTES = 4_096
 

@@ -66,6 +66,8 @@ class Reading:
             self.restart(Notice(now, change.notice) if change.notice else None)
         except InputError as error:
             self._fail(error)
+        except MemoryError:
+            self._fail(LimitExceeded(_("reading it takes more memory than this process may have")))
         if before != self._condition():
             self.revision += 1
         return self.busy

@@ -22,16 +22,24 @@ SAMPLES = {
 }
 
 
-def explain(*words, **streams):
+def capped(*words, open_files=256, **streams):
+    def cap():
+        resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
+        resource.setrlimit(resource.RLIMIT_NOFILE, (open_files, open_files))
+
     return subprocess.run(
-        [DIAGTUI, "explain", "--format", "json", *words],
+        [DIAGTUI, *words],
         capture_output=True,
         text=True,
         timeout=3 * PATIENCE,
         check=False,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP)),
+        preexec_fn=cap,
         **streams,
     )
+
+
+def explain(*words, **streams):
+    return capped("explain", "--format", "json", *words, **streams)
 
 
 def assert_one_message(done, words):

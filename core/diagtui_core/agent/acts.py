@@ -228,6 +228,8 @@ class Damaged(Act):
 
     code: str
     cause: str = ""
+    # Flaws that come one after another may be told together.
+    count: int = 1
 
 
 KINDS = tuple(Act.__subclasses__())

@@ -77,7 +77,9 @@ def decoder(shape: type[DecodedT]) -> Callable[[Any], DecodedT]:
         except msgspec.ValidationError:
             raise
         except msgspec.DecodeError:
-            return decode(without_lone_surrogates(bytes(text)))
+            if (mended := without_lone_surrogates(whole := bytes(text))) is whole:
+                raise
+            return decode(mended)
 
     return decoded
 
@@ -137,7 +139,8 @@ def result_digest(result: bytes, role: Role = Role.RUN) -> int:
     A pattern over all of a long result would take far longer than reading it. So digits are dropped
     throughout, and counts such as "3 failed" are told apart near the end, where summaries stand.
     """
-    if role is _READ or role is _EDIT:
+    # Replacing takes far more memory than the text, and one so long is an image or a dump.
+    if role is _READ or role is _EDIT or len(result) > limits.MIB:
         return hash(result) or 1
     result = _ADDRESS.sub(b"", result)
     # The end is measured in words, since its length in bytes varies with the durations in it.

@@ -197,23 +197,27 @@ class SessionLog(AgentEvidence):
         if block.first == 1:
             block.lines[0] = block.lines[0].removeprefix(codecs.BOM_UTF8)
         for number, line in enumerate(block.lines, block.first):
+            if line.isspace() or not line:
+                blank += 1
+                continue
             try:
                 new += read(line, number)
             except DAMAGE:
-                if line.strip():
-                    new += self._damaged(line, number)
-                else:
-                    blank += 1
+                self._note_damage(new, line, number)
         self._records += len(block.lines) - blank
         if new:
             self.history.extend(new)
             self._fold.state_at(len(self.history))
             self.history.pack()
 
-    def _damaged(self, line: bytes, number: int) -> list[Act]:
+    def _note_damage(self, new: list[Act], line: bytes, number: int) -> None:
         self._unreadable += 1
-        cause = _why_damaged(line) if self._unreadable <= limits.RETAINED_PROBLEMS else ""
-        return [acts.Damaged(0, number, "line_unreadable", cause)]
+        if self._unreadable <= limits.RETAINED_PROBLEMS:
+            new.append(acts.Damaged(0, number, "line_unreadable", _why_damaged(line)))
+        elif new and isinstance(last := new[-1], acts.Damaged) and last.code == "line_unreadable":
+            last.count += 1
+        else:
+            new.append(acts.Damaged(0, number, "line_unreadable"))
 
     def _advance(self, track: Track, start: int, stop: int) -> None:
         history = self.history

@@ -6,7 +6,7 @@ from diagtui_core.sources.lines import LineFramer
 
 class Recogniser:
     def __init__(self) -> None:
-        self._framer = LineFramer(cr_ends_line=True)
+        self._framer = LineFramer(cr_ends_line=True, longest=limits.LOG_LINE_BYTES)
         self._lines_left = limits.RECOGNITION_LINES
         # Something was there, and no format knew it.
         self.saw_strangers = False

@@ -13,6 +13,8 @@ from diagtui_core.wording.text import size
 _PACKINGS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"\xfd7zXZ": "xz"}
 _ESCAPES = re.compile(rb"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f][0-9a-f]{2}", re.IGNORECASE)
 _PRETTY_PRINTED = re.compile(r'[\[\]{}],?|"[^"]*"\s*:\s.*[^}]', re.DOTALL)
+# Decoding a longer line, only to say what is wrong with it, could take many times its size.
+_DECODED_BYTES = 4 * limits.MIB
 
 # The causes that a format may know more about.
 NO_OBJECT = phrase("not a JSON object")
@@ -45,6 +47,8 @@ def cause_of(line: bytes, longest: int = limits.LINE_BYTES) -> Phrase:
         return phrase("UTF-16 or UTF-32 text, where only UTF-8 is read")
     if b"\0" in line:
         return phrase("holds NUL bytes")
+    if len(line) > _DECODED_BYTES:
+        return phrase("half a line") if line.startswith(b"{") and b"}" not in line[-8:] else NO_OBJECT
     try:
         text = line.decode().strip()
     except UnicodeDecodeError as error:
@@ -91,4 +95,9 @@ def without_lone_surrogates(payload: bytes) -> bytes:
     """JavaScript writes one whenever it cuts a string in the middle of an emoji, and msgspec refuses them."""
     if b"\\ud" not in payload and b"\\uD" not in payload:
         return payload
-    return _ESCAPES.sub(lambda escape: escape[1] or rb"\ufffd", payload)
+    # In place, since `sub` would hold a piece for each escape of a line that may have millions.
+    mended = bytearray(payload)
+    for escape in _ESCAPES.finditer(payload):
+        if not escape[1]:
+            mended[escape.start() : escape.end()] = rb"\ufffd"
+    return bytes(mended)

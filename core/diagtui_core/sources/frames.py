@@ -9,6 +9,8 @@ from diagtui_core.sources.zstandard import zstd
 
 # A decompressor copies whatever follows its frame, so small frames are fed in small pieces.
 _PIECE_BYTES = 8 * 1024
+# Frames may hold next to nothing, and a read must still be short.
+_PIECES_PER_READ = 2_000
 
 
 class FrameChain(Source):
@@ -38,11 +40,12 @@ class FrameChain(Source):
         return self._file.progress
 
     def read(self) -> bytes:
-        pieces, size, most = [], 0, self._file.chunk_bytes
-        while size < most and (piece := self._unpack(most - size)) is not None:
+        pieces, size, most, self._more = [], 0, self._file.chunk_bytes, False
+        while not self._more and (piece := self._unpack(most - size)) is not None:
             pieces.append(piece)
             size += len(piece)
-        self._more, self.modified = size >= most, self._file.modified
+            self._more = size >= most or len(pieces) >= _PIECES_PER_READ
+        self.modified = self._file.modified
         flaw = damaged(self._file.path, "zstd") if self._broken or self._frame else None
         self.trouble = self._file.trouble or (flaw if self._broken else None)
         self.unfinished = None if self._more else flaw

@@ -68,10 +68,13 @@ class Sessions:
         self._shown: dict[Key, Path] = {}
         self._found: dict[Key, Subject] = {}
         self._is_subagent: dict[Path, bool] = {}
+        self._parents: dict[tuple[str, str | None], str | None] = {}
         self._headless: set[Key] = set()
 
     def among(self, shelves: list[Shelf], taken: set[Key], now: int) -> list[Subject]:
         self._look(shelves, now)
+        if any(shelf.is_cut for shelf in shelves):
+            self.remark = _("Only the first {most:,} folders were searched").format(most=limits.FOLDERS)
         self._found = {
             key: self._found.get(key) or self._open(key, path)
             for key, path in self._shown.items()
@@ -141,7 +144,13 @@ class Sessions:
                 return is_coming
             with suppress(InputError, *DAMAGE):
                 parser.read(header, 1)
-            self._is_subagent[path] = parser.parent in logs and parser.parent != id
+            # Of logs that name each other in a ring, one must stand for the rest.
+            host, above = shelf.format.name, parser.parent
+            while above != id and (host, above) in self._parents:
+                above = self._parents[host, above]
+            self._is_subagent[path] = parser.parent in logs and above != id
+            if self._is_subagent[path]:
+                self._parents.setdefault((host, id), parser.parent)
         return self._is_subagent[path]
 
 

@@ -1,5 +1,6 @@
 """Which hosts' session logs the user has allowed diagtui to open, and where those lie."""
 
+import os
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
@@ -43,4 +44,6 @@ class Logs:
 
     def is_at_home(self, host: str, log: Path) -> bool:
         """Anywhere else, a log is a copy."""
-        return any(log.resolve().is_relative_to(home.resolve()) for home in self.homes(host))
+        # `Path.resolve` raises on a loop of links.
+        real = Path(os.path.realpath(log))
+        return any(real.is_relative_to(os.path.realpath(home)) for home in self.homes(host))

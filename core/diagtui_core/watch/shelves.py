@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from diagtui_core import limits
 from diagtui_core.formats.format import Format, Host
 from diagtui_core.instants import SECOND
 from diagtui_core.sources.folders import Tree
@@ -23,6 +24,10 @@ class Shelf:
         self._named: dict[str, tuple[Path, str | None]] = {}
         self._logs: dict[str, list[Path]] = {}
         self._other_names: dict[str, str | None] = {}
+
+    @property
+    def is_cut(self) -> bool:
+        return self._tree.size >= limits.FOLDERS
 
     def logs(self, now: int) -> dict[str, list[Path]]:
         rest = max(self._tree.size * _REST_PER_FOLDER, _LEAST_REST)

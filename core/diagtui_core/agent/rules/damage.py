@@ -1,5 +1,7 @@
 """The record itself is flawed. Reading goes on, and like flaws make one finding."""
 
+from msgspec.structs import replace
+
 from diagtui_core.agent import acts
 from diagtui_core.agent.episodes import Episode
 from diagtui_core.agent.rules.rule import Rule, Telling
@@ -12,7 +14,9 @@ CODES = ("line_unreadable", "sequence_duplicate", "sequence_gap")
 
 def _damaged(track: Track, act: acts.Damaged) -> None:
     before = track.episodes.open.get(act.code)
-    track.episodes.count(act.code, track.point(act.line, act.time), before.subject if before else act.cause)
+    cause = before.subject if before else act.cause
+    episode = track.episodes.count(act.code, track.point(act.line, act.time), cause)
+    track.episodes.open[act.code] = replace(episode, count=episode.count + act.count - 1)
 
 
 def _tell(_track: Track, episode: Episode) -> Telling:

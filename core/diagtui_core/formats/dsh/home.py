@@ -1,5 +1,6 @@
 """Where the harness keeps its logs: `<home>/sessions/<project>/<escaped id>/session.v<N>.jsonl[.zstd]`."""
 
+import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -28,7 +29,7 @@ def _session_of(path: Path) -> str | None:
 
 def _newest_generation(logs: list[Path]) -> list[Path]:
     """Resuming an old log writes all of it again, in a newer format, beside it."""
-    if len({log.parent for log in logs}) > 1:
+    if len(logs) > 1 and len({os.path.realpath(log.parent) for log in logs}) > 1:
         raise InputError(_("the session is in more than one project, and diagtui does not guess"))
     return [max(logs, key=_generation)]
 

@@ -99,7 +99,7 @@ class DshParser(Parser):
             return _decode_line(line)
         except DAMAGE:
             # Its number is lost with it, which is no second flaw.
-            self._next_seq = None if line.strip() else self._next_seq
+            self._next_seq = None
             raise
 
     def _header(self, line: bytes, kind: str) -> Sequence[Act]:
