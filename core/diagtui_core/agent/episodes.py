@@ -95,6 +95,12 @@ class Episodes:
         if code not in self.open and (past := self.resolved.get(code)):
             self.open[code], self.resolved[code] = replace(past[-1], ended=None), past[:-1]
 
+    def retract(self, code: str) -> None:
+        """The one that was resolved last never happened."""
+        *past, last = self.resolved[code]
+        self.resolved[code] = tuple(past)
+        self._stretches = tuple(s for s in self._stretches if (s.start, s.end) != (last.began, last.ended))
+
     def wasted(self, ongoing: tuple[Point, Point] | None = None) -> Spent:
         stretches = _with_stretch(self._stretches, *ongoing) if ongoing else self._stretches
         return sum((s.end.spent - s.start.spent - s.spared for s in stretches), Spent())

@@ -84,6 +84,7 @@ def take(track: Track, act: Any) -> None:
     if time:
         if time < track.stamp:
             clock.stepped_back(track, act)
+            stall.take_back(track, act)
         track.stamp_before, track.stamp, track.stamp_line = track.stamp, time, line
         # Nobody worked between a death and the next process's first word.
         track.pass_time(time, begins_anew)

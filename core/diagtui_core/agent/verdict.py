@@ -18,7 +18,7 @@ _TELLS = {code: tell for rule in RULES for code, tell in rule.tells.items()}
 _RULES_OF_NOW = [rule.now for rule in RULES if rule.now]
 _SPINNING = ("tool_loop", "failing_streak", "turn_spin", "compaction_loop")
 # What an open alarm says of an agent, the one that matters most first: while it works, and once it does not.
-_SAYS: dict[str, tuple[Outlook | None, Outlook]] = {
+_SAYS: dict[str, tuple[Outlook | None, Outlook | None]] = {
     "writer_gone": (Outlook.STOPPED, Outlook.STOPPED),
     **dict.fromkeys(("waiting_for_approval", "waiting_for_answer"), (Outlook.NEEDS_YOU, Outlook.NEEDS_YOU)),
     **dict.fromkeys(stall.CODES, (Outlook.STUCK, Outlook.STUCK)),
@@ -26,6 +26,7 @@ _SAYS: dict[str, tuple[Outlook | None, Outlook]] = {
     **dict.fromkeys(_SPINNING, (Outlook.STUCK, Outlook.STOPPED)),
     **dict.fromkeys((*endings.CODES.values(), "agent_error"), (None, Outlook.STOPPED)),
     **dict.fromkeys(("silent", "stream_silent"), (Outlook.CANNOT_TELL, Outlook.CANNOT_TELL)),
+    "clock_ahead": (Outlook.CANNOT_TELL, None),
 }
 _ORDER = {code: rank for rank, code in enumerate(_SAYS)}
 

@@ -8,6 +8,7 @@ from diagtui_core.agent import acts
 from diagtui_core.agent.acts import Act, Outcome, Role
 from diagtui_core.agent.episodes import Episode, Point
 from diagtui_core.agent.family import Agent, Due, Moment
+from diagtui_core.agent.rules.clock import WELL_OFF
 from diagtui_core.agent.rules.rule import Rule, Telling
 from diagtui_core.agent.track import Track
 from diagtui_core.instants import SECOND
@@ -35,6 +36,11 @@ def ended(track: Track, act: Act) -> None:
     lost = isinstance(act, acts.CallEnded) and act.outcome is Outcome.DROPPED and act.code == acts.LOST
     if lost or isinstance(act, acts.TurnBegan) or act.time < _deadline(track, track.alive_at):
         return
+    # A clock that returns to where it was before it stepped back made no silence.
+    back = track.episodes.open.get("clock_stepped_back")
+    leap = back and back.latest.time <= track.alive_at < back.latest.time + WELL_OFF and back.amount
+    if leap and abs(act.time - track.alive_at - leap) < WELL_OFF:
+        return
     if not any(call.gated or call.role is Role.DELEGATE for call in track.calls.values()):
         call, end = track.main_call, track.point(act.line, act.time)
         code = "tool_stalled" if call else "model_stalled"
@@ -42,6 +48,17 @@ def ended(track: Track, act: Act) -> None:
             code, beginning(track), end, 1, call.tool if call else "", wasteful=True
         )
         track.episodes.resolve(code)
+
+
+def take_back(track: Track, act: Act) -> None:
+    """The clock has stepped back into the last stall's beginning, so that was only a stray time."""
+    for code in CODES:
+        for stall in track.episodes.resolved.get(code, ())[-1:]:
+            if (
+                not stall.folded
+                and abs(act.time - stall.began.time) < track.stall_micros <= track.stamp - act.time
+            ):
+                track.episodes.retract(code)
 
 
 def holds(agent: Agent, moment: Moment) -> bool:

@@ -113,7 +113,7 @@ class ClaudeParser(Parser):
         return [ending] if was_open or isinstance(ending, acts.Closed) else []
 
     def _request(self, record: Line, time: int, line: int) -> Sequence[Act]:
-        if self._first_request is None:
+        if self._first_request is None or time < self._first_request:
             self._first_request = time
         busy = self._asked or self._calls.open
         if busy and (record.base or record.keep != 0):
@@ -173,9 +173,12 @@ class ClaudeParser(Parser):
         if record.is_api_error_message or message.model == _SYNTHETIC:
             return self._synthetic(record, message, time, line)
         # A copy keeps its time, so it is older than any request that this file has logged.
-        if record.request_ref and (self._first_request is None or time < self._first_request):
-            self._copying, self._held = True, None
-            return () if self._asked else self._end(acts.TurnEnded(self._turn or 0, line, Ending.UNKNOWN))
+        if record.request_ref and self._first_request != 0:
+            if self._first_request is None or time < self._first_request:
+                self._copying, self._held = True, None
+                return () if self._asked else self._end(acts.TurnEnded(self._turn or 0, line, Ending.UNKNOWN))
+            # Copies come first. From here on, an older time is only a clock that was set back.
+            self._first_request = 0
         is_new = message.id not in self._charged
         if not is_new and message.id != self._reply:
             return self._charge(message, time, line)
@@ -228,8 +231,12 @@ class ClaudeParser(Parser):
         )
         return [acts.Charged(time, line, more, plain_name(message.model))] if most != before else []
 
+    def _was_overtaken(self, time: int) -> bool:
+        """It is of the turn before. In any other case an older time is the fault of the clock."""
+        return self._prompt_due and time < (self._turn or 0)
+
     def _synthetic(self, record: Line, message: Message, time: int, line: int) -> Sequence[Act]:
-        if self._copying or time < (self._turn or 0):
+        if self._copying or self._was_overtaken(time):
             return ()
         if not record.is_api_error_message:
             # Whoever resumes a session answers its last open message in the model's place.
@@ -250,7 +257,7 @@ class ClaudeParser(Parser):
         if record.subtype == "api_error" and self._turn is not None and self._first_request is None:
             status = record.error.status if isinstance(record.error, Failure) else None
             return [acts.Retried(time, line, str(status or ""))]
-        if record.subtype == "turn_duration" and not self._asked and time >= (self._turn or 0):
+        if record.subtype == "turn_duration" and not self._asked and not self._was_overtaken(time):
             return self._end(acts.TurnEnded(time, line))
         if record.subtype != "compact_boundary":
             return ()
