@@ -81,6 +81,8 @@ def on(ground: str, line: Sequence[Ink]) -> InkLine:
 def wrapped(line: Sequence[Ink], width: int, indent: int = 0) -> list[InkLine]:
     """Breaks at spaces. Lines after the first are indented."""
     indent = min(indent, width // 2)
+    if width_of(line) <= width - indent:
+        return [list(line)]
     lines: list[InkLine] = [[]]
     used = 0
     for run in line:

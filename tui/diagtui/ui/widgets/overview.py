@@ -62,15 +62,15 @@ class Overview(Page):
         if frame.content != self._content:
             self._content = frame.content
             self._show_content(frame)
-        needed = len(headline_lines(frame, self.room.width - _BORDER - _PADDING, _ALL))
+        headline = headline_lines(frame, self.room.width - _BORDER - _PADDING, _ALL)
         # In replay the strip must not move under the pointer.
-        self._now_height = max(needed, self._now_height if frame.replaying else 0)
+        self._now_height = max(len(headline), self._now_height if frame.replaying else 0)
         if self._laid_out != (layout := (frame.content, self._now_height, self.room, self.rows.cursor)):
             self._laid_out = layout
             self._share_height(frame)
             current = self.rows.current if self._meaning.display else None
             self._meaning.show_detail(finding_detail(current, frame) if current else None)
-        self._now.show(lambda width, height: headline_lines(frame, width, height))
+        self._now.show(lambda width, height: headline_lines(frame, width, height), headline)
         if snapshot := frame.snapshot:
             flaw = snapshot.integrity.rank and not snapshot.lacks_record
             self._record.caption(

@@ -19,7 +19,7 @@ from diagtui_core.wording.text import elapsed
 
 _CURSOR = Ink("┃", Tone.ACCENT, True, "selection")
 _LEAST_WIDTH = 8
-_SHORT_RUN = 600 * SECOND
+_MINUTE, _SHORT_RUN = 60 * SECOND, 600 * SECOND
 
 
 class Timeline(Canvas):
@@ -38,7 +38,10 @@ class Timeline(Canvas):
 
     def show_run(self, whole: GoalFrame, replay: Replay | None) -> None:
         """`whole` is of the whole record, so that a replay shows what lies ahead of its cursor too."""
-        self.show(lambda width, height: self._lines_for(whole, replay, width, height))
+        # All that the clock changes: the silence, and the date at some minute's turn.
+        by_clock = (elapsed(silence_in(whole)), whole.view.as_of.micros // _MINUTE)
+        inputs = None if replay else (whole.content, whole.subject.span(), by_clock)
+        self.show(lambda width, height: self._lines_for(whole, replay, width, height), inputs)
 
     def _lines_for(self, whole: GoalFrame, replay: Replay | None, width: int, height: int) -> list[InkLine]:
         span = whole.subject.span() if whole.snapshot else None
