@@ -1,14 +1,17 @@
 """What it costs to watch files that do not change, beside Toolong on one."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from time import perf_counter
 
-from benchmarks import ledgers, screens
+from benchmarks import ledgers, logs, programs, screens
+from benchmarks.cache import scratch
 from benchmarks.goals import EVENTS, GOALS
 from benchmarks.report import Row
 from benchmarks.sizes import Sizes
 from benchmarks.terminal import Terminal
+from diagtui.clock import Clock
+from diagtui_core.instants import SECOND
 
 
 def measure(sizes: Sizes) -> Iterator[Row]:
@@ -17,6 +20,7 @@ def measure(sizes: Sizes) -> Iterator[Row]:
     viewers = (
         (f"one goal of {sizes.medium:,} events", 0.005, screens.loaded_dashboard(ledger)),
         (f"one goal of {sizes.sessions:,} sessions with findings", 0.005, screens.loaded_dashboard(crowded)),
+        ("one session whose age on screen counts seconds", 0.005, _just_finished()),
         (f"{GOALS} goals", 0.015, screens.loaded_table(some, GOALS)),
         (f"{sizes.goals:,} goals", 0.05, screens.loaded_table(many, sizes.goals)),
         (f"`watch`, {GOALS} goals", 0.01, screens.loaded_watch(some, GOALS)),
@@ -31,6 +35,15 @@ def measure(sizes: Sizes) -> Iterator[Row]:
             f"≤ {limit:.1%}",
             ours <= limit,
         )
+
+
+@contextmanager
+def _just_finished() -> Iterator[Terminal]:
+    with scratch() as home:
+        path = logs.path_of("claude", home, 0)
+        path.write_bytes(b"".join(logs.ClaudeWriter(path.stem, Clock().now() - 60 * SECOND).turn("Read")))
+        with screens.showing(programs.diagtui(path), "IDLE") as terminal:
+            yield terminal
 
 
 def _share_of_a_core(viewer: AbstractContextManager[Terminal], seconds: float) -> float:
