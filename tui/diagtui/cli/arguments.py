@@ -71,7 +71,6 @@ def user_path(text: str) -> Path:
 
 
 _REPEATED: dict[str, Any] = {"action": "append", "default": []}
-_INPUT_FORMATS = [name for name in formats.names() if name != "server"]
 _STYLES = ["text", "json", "markdown"]
 _STYLED = tuple(command for command in COMMANDS if command not in ("list", "watch", "completion"))
 
@@ -92,7 +91,7 @@ _SUBJECTS = (
     _flag("--server", "URL", _MANY, "also a run server's health; repeat it for several", **_REPEATED),
     _flag("--runtime-root", "DIR", _FINDING, "look under this LoopX root only"),
     _flag("--registry", "FILE", _FINDING, "a LoopX registry that names a root"),
-    _flag("--input-format", "", _READING, "take this format, and do not guess", choices=_INPUT_FORMATS),
+    _flag("--input-format", "", _READING, "take this format, and do not guess", choices=()),
     _flag("--demo", None, (_SCREEN, "watch"), "play built-in sessions, from memory"),
 )
 _JUDGEMENT = (
@@ -233,6 +232,9 @@ def add_flags(parser: argparse.ArgumentParser, command: str | None) -> None:
         group = parser.add_argument_group(title)
         for flag in flags:
             if (command or _SCREEN) in flag.commands:
-                group.add_argument(flag.name, help=flag.help, **flag.settings)
+                action = group.add_argument(flag.name, help=flag.help, **flag.settings)
+                if flag.name == "--input-format":
+                    # Asked only now, since a program may have added a format of its own.
+                    action.choices = [name for name in formats.names() if name != "server"]
     if command is None:
         parser.add_argument("--version", action="version", version=f"diagtui {__version__}")

@@ -22,6 +22,8 @@ from diagtui_core.sources.file import FileSource, open_regular
 from diagtui_core.wording.language import _
 from diagtui_core.wording.text import alternatives, listing, sentences, strerror
 
+# NUL, and the halves of a surrogate pair that stand for no byte.
+_IN_NO_PATH = r"[\0\ud800-\udc7f\udd00-\udfff]"
 _DEFAULT_ROOTS = ("~/.loopx", "~/.codex/loopx")
 _PROJECT_REGISTRY = Path(".loopx/registry.json")
 _GLOBAL_REGISTRY = "registry.global.json"
@@ -125,7 +127,7 @@ def root_in(registry: Path) -> Path | None:
     if isinstance(content, list) and content:
         content = content[-1]
     root = content.get("common_runtime_root") if isinstance(content, dict) else None
-    if not isinstance(root, str) or not root or "\0" in root:
+    if not isinstance(root, str) or not root or re.search(_IN_NO_PATH, root):
         return None
     base = registry.resolve().parent
     return (base.parent if base.name == ".loopx" else base) / os.path.expanduser(root)  # noqa: PTH111
