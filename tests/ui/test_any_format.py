@@ -4,10 +4,11 @@ from pathlib import Path
 
 import pytest
 
+from diagtui.__main__ import main
 from diagtui_core import formats
 from diagtui_core.evidence import Evidence
 from diagtui_core.formats.format import Format
-from diagtui_core.snapshot import Badge, Finding, Integrity, Severity, Snapshot, Tone, View
+from diagtui_core.snapshot import VALID, Badge, Finding, Integrity, Severity, Snapshot, Tone, View
 from diagtui_core.timeline.history import History, Label
 from diagtui_core.wording.phrases import phrase
 from tests.ledgers import START_MICROS
@@ -56,9 +57,10 @@ class Drips(Evidence):
 
 
 @pytest.fixture(autouse=True)
-def drips(monkeypatch):
-    monkeypatch.setattr(formats, "_added", {})
-    formats.add_format(Format(name="drips", recognises=lambda line: b"drip" in line, evidence=Drips))
+def drips(added_formats):
+    formats.add_format(
+        Format(name="drips", recognises=lambda line: b"drip" in line, evidence=Drips, statuses=(VALID, SOGGY))
+    )
 
 
 @pytest.mark.parametrize("size", [(50, 20), (160, 40)])
@@ -73,6 +75,19 @@ async def test_it_gets_every_screen(size):
         assert "Line 2: drip" in await press(pilot, "j", "enter", "3", "9")
         assert "event 1/4" in await press(pilot, "w")
         assert "soggy" in await press(pilot, "tab", "i", "G")
+
+
+@pytest.mark.parametrize(("word", "code"), [("soggy", 1), ("degraded", 1), ("invalid", 0)])
+def test_its_own_integrity_word_has_its_rank_in_a_check(capsys, word, code):
+    Path("tap").write_bytes(DRIP)
+    assert main(["check", "./tap", "--fail-on", word]) == code
+    assert "integrity soggy" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("command", ["explain", "list", "status"])
+def test_a_plain_command_tells_of_it(capsys, command):
+    Path("tap").write_bytes(DRIP)
+    assert (main([command, "./tap"]), "soggy" in capsys.readouterr().out) == (0, True)
 
 
 async def test_thousands_of_findings_are_worded_only_as_they_come_into_sight(monkeypatch):
