@@ -1,9 +1,10 @@
 PYTHON ?= python3
 VENV ?= .venv
+FUZZ_ROUNDS ?= 100
 BIN := $(VENV)/bin
 SOURCE := core tui themes
 
-.PHONY: demo test lint snapshots screenshots bench clean
+.PHONY: demo test lint fuzz snapshots screenshots bench clean
 
 demo: $(VENV)/.app
 	$(BIN)/diagtui --demo
@@ -16,6 +17,9 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+fuzz: $(VENV)/.dev
+	FUZZ_ROUNDS=$(FUZZ_ROUNDS) $(BIN)/pytest -q -n auto tests/cli/test_fuzz.py tests/core/test_log_properties.py
 
 snapshots: $(VENV)/.dev
 	$(BIN)/pytest -q tests/ui --snapshot-update

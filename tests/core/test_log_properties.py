@@ -1,7 +1,6 @@
 """What holds for every host's log: replay equals the log cut there, and damage breaks and reveals nothing."""
 
 import json
-import os
 from random import Random
 
 import pytest
@@ -12,25 +11,9 @@ from diagtui_core.reading import Reading
 from diagtui_core.snapshot import View
 from diagtui_core.sources.zstandard import zstd
 from diagtui_core.timeline import fold
+from tests.mutating import mutated, seeded
 from tests.recorded_agents import ROWS, log_of, row_id
 from tests.support import Drip, read
-
-# `make fuzz` raises this.
-MUTATIONS = int(os.environ.get("FUZZ_ROUNDS", "4"))
-ODD_VALUES = (
-    None,
-    True,
-    -1,
-    2**70,
-    1e300,
-    "",
-    "PRIVATE text",
-    "\ud83d",
-    [],
-    {},
-    [{}],
-    {"type": "PRIVATE text"},
-)
 
 
 def bytes_of(row):
@@ -66,38 +49,6 @@ def test_it_does_not_matter_how_the_bytes_arrived_or_were_saved(row):
     assert judged(read(b"\xef\xbb\xbf" + "\r\n".join(resorted).encode()), view) == expected
 
 
-def mutated(data, random):
-    lines = data.splitlines(keepends=True)
-    for _ in range(random.choice((1, 3, 20))):
-        index = random.randrange(len(lines))
-        line, at = lines[index], random.randrange(len(lines[index]) + 1)
-        lines[index] = random.choice(
-            (
-                b"\n",
-                line + line,
-                line[:at] + b"\n",
-                line[:at] + random.randbytes(2) + line[at:],
-                random.choice(lines),
-                *[with_an_odd_value(line, random)] * 5,
-            )
-        )
-    return b"".join(lines)
-
-
-def with_an_odd_value(line, random):
-    try:
-        holder = record = json.loads(line)
-    except ValueError:
-        return line
-    while isinstance(holder, dict | list) and holder:
-        key = random.choice(list(holder)) if isinstance(holder, dict) else random.randrange(len(holder))
-        if not isinstance(holder[key], dict | list) or random.random() < 0.2:
-            holder[key] = random.choice(ODD_VALUES)
-            break
-        holder = holder[key]
-    return json.dumps(record).encode() + b"\n"
-
-
 def everything_shown(log, view):
     snapshot = log.snapshot(view)
     tables = [log.table(page, view) for page in log.pages]
@@ -110,8 +61,8 @@ def everything_shown(log, view):
 @pytest.mark.parametrize("row", ROWS, ids=row_id)
 def test_a_damaged_log_crashes_nothing_and_shows_no_conversation(row):
     data = bytes_of(row)
-    for seed in range(MUTATIONS):
-        reading = Reading(Drip(mutated(data, Random(f"{row['name']}{seed}"))), Options(), row["host"])
+    for seed, random in enumerate(seeded(row["name"])):
+        reading = Reading(Drip(mutated(data, random)), Options(), row["host"])
         reading.read_all()
         shown = (
             reading.failure.message
