@@ -4,7 +4,7 @@ FUZZ_ROUNDS ?= 100
 BIN := $(VENV)/bin
 SOURCE := core tui themes
 
-.PHONY: demo test lint fuzz snapshots screenshots bench clean
+.PHONY: demo test lint fuzz snapshots screenshots catalogue bench clean
 
 demo: $(VENV)/.app
 	$(BIN)/diagtui --demo
@@ -27,6 +27,9 @@ snapshots: $(VENV)/.dev
 screenshots: $(VENV)/.dev
 	$(BIN)/python -m tools.screenshots
 	$(BIN)/python -m tools.codes_page
+
+catalogue: $(VENV)/.dev
+	$(BIN)/python -m tools.catalogue
 
 bench: $(VENV)/.dev
 	$(BIN)/python -m compileall -q $(SOURCE)

@@ -37,6 +37,10 @@ class Severity(StrEnum):
         return ("info", "warning", "error").index(self)
 
     @property
+    def word(self) -> str:
+        return (_("info"), _("warning"), _("error"))[self.rank]
+
+    @property
     def tone(self) -> Tone:
         return Tone(self.value)
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from diagtui_core.wording.language import speak
 from diagtui_themes import BUILT_IN
 from tests.ledgers import store, work_a_turn, worked, written
 from tests.support import CONFORMANCE, RECORDINGS
@@ -137,3 +138,22 @@ def test_table_of_ledgers(looks_right):
     Path("notes.ndjson").write_text("not a ledger\n")
     os.utime("notes.ndjson", (1, 1))
     assert looks_right(dashboard(".", now="2026-12-25T16:20:00Z"))
+
+
+IN_CHINESE = {
+    "stuck": (STATES["stuck"], []),
+    "waiting": (STATES["waiting"], []),
+    "table": (lambda: dashboard("--demo"), ["escape"]),
+    **{
+        name: (SCREENS[name][0], SCREENS[name][2])
+        for name in ("ledger-behind", "events", "turns", "integrity", "usage", "replay", "compare", "help")
+    },
+}
+
+
+@pytest.mark.parametrize("size", [NARROW, SMALL], ids=["50", "80"])
+@pytest.mark.parametrize("screen", IN_CHINESE)
+def test_in_chinese(looks_right, screen, size):
+    speak("zh")
+    app, keys = IN_CHINESE[screen]
+    assert looks_right(app(), size, keys)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from diagtui_core.wording.language import _
+from diagtui_core.wording.text import listing, strerror
 
 BUILT_IN = ("dark", "light", "high-contrast", "colorblind")
 MEANINGS = (
@@ -37,7 +38,7 @@ def load_themes(user_folder: Path | None = None) -> Library:
             if path.is_file():
                 library.themes[path.stem] = _read(path, built_in)
         except (OSError, ValueError, RecursionError) as error:
-            cause = getattr(error, "strerror", error)
+            cause = strerror(error) if isinstance(error, OSError) else error
             library.problems[path.stem] = _("theme {path}: {cause}").format(path=path, cause=cause)
     return library
 
@@ -53,7 +54,7 @@ def _read(path: Path, built_in: dict[str, Theme]) -> Theme:
     for meaning, color in colors.items():
         if meaning not in MEANINGS:
             said = _("colors.{meaning} is not one of {known}")
-            raise ValueError(said.format(meaning=meaning, known=", ".join(MEANINGS)))
+            raise ValueError(said.format(meaning=meaning, known=listing(MEANINGS, None)))
         if not isinstance(color, str) or not _COLOR.fullmatch(color):
             raise ValueError(_('colors.{meaning} must look like "#1a2b3c"').format(meaning=meaning))
     inherited = built_in["dark" if dark else "light"].colors if built_in else {}

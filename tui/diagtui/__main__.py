@@ -67,11 +67,13 @@ def _internal_error(error: Exception) -> str:
     """Names the kind and the place. The message and the variables could hold a record's content."""
     import traceback
 
+    from diagtui_core.wording.language import _
+
     frames = traceback.extract_tb(error.__traceback__)[-4:]
     places = " < ".join(
         f"{frame.filename.rpartition(os.sep)[2]}:{frame.lineno}" for frame in reversed(frames)
     )
-    return f"internal error: {type(error).__name__} at {places}"
+    return _("internal error: {kind} at {places}").format(kind=type(error).__name__, places=places)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,9 @@
 import unicodedata
 from collections.abc import Sequence
 
+from diagtui_core.wording.chinese import is_chinese
+from diagtui_core.wording.language import spoken
+
 BARS = " ▁▂▃▄▅▆▇█"
 _STAND_INS = str.maketrans(
     BARS + "─━│┃╭╮╰╯┌┐└┘▌▐▎▊▏▕▔▀·…×●○▲▼✓↑↓←→◆■↳›░’",
@@ -20,11 +23,17 @@ def sparkline(counts: Sequence[int], rows: int = 1) -> list[str]:
 
 
 def in_ascii(text: str) -> str:
-    """Keeps the width: what has no stand-in becomes a question mark for each cell."""
+    """Keeps the width: what has no stand-in becomes a question mark for each cell.
+
+    Whoever reads Chinese has a terminal that shows it, so then only the drawing is ASCII.
+    """
     if text.isascii():
         return text
     plainer = text.replace(" · ", " | ").translate(_STAND_INS)
-    return "".join(c if c.isascii() else "?" * _cells(c) for c in plainer)
+    keeps_chinese = spoken() == "zh"
+    return "".join(
+        c if c.isascii() or (keeps_chinese and is_chinese(c)) else "?" * _cells(c) for c in plainer
+    )
 
 
 def _cells(character: str) -> int:

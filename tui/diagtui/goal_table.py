@@ -68,13 +68,13 @@ def cells_of(row: Standing, as_of: int, *, explained: bool = True) -> list[Cell]
     return [
         Cell(row.name),
         state,
-        Cell(elapsed(as_of - since) if since else ""),
+        Cell(elapsed(as_of - since, short=True) if since else ""),
         Cell("+".join(dict.fromkeys(read.host for read in snapshot.sessions_read)), Tone.MUTED),
         Cell(f"{worst.severity.mark} {worst.code}", worst.severity.tone) if worst else Cell("-", Tone.MUTED),
         Cell(doing, Tone.MUTED if snapshot.outlook is Outlook.STOPPED else Tone.PLAIN),
         Cell("" if tokens is None else amount(tokens)),
         *contract,
-        Cell("" if row.last_seen is None else age(as_of - row.last_seen), Tone.MUTED),
+        Cell("" if row.last_seen is None else age(as_of - row.last_seen, short=True), Tone.MUTED),
         Cell(sparkline(row.sparkline)[0], Tone.ACTIVE),
         Cell(counts_of(row), Tone.MUTED),
     ]
@@ -103,7 +103,7 @@ def columns_in_use(rows: Sequence[Standing]) -> list[int]:
 
 
 def counts_of(row: Standing) -> str:
-    return counts_told(row.snapshot, "  ") if row.snapshot and not row.snapshot.lacks_record else ""
+    return "  ".join(counts_told(row.snapshot)) if row.snapshot and not row.snapshot.lacks_record else ""
 
 
 def nothing_found(places: list[Path], *, agents: bool) -> list[Cell]:

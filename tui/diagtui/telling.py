@@ -65,8 +65,8 @@ def short_name(name: str) -> str:
     return _LONG_ID.sub(lambda id: f"…{id[0][-8:]}", name)
 
 
-def counts_told(snapshot: Snapshot, separator: str) -> str:
-    return separator.join(f"{count_name(label)} {count_told(value)}" for label, value in snapshot.counts)
+def counts_told(snapshot: Snapshot) -> list[str]:
+    return [f"{count_name(label)} {count_told(value)}" for label, value in snapshot.counts]
 
 
 def count_name(label: str) -> str:

@@ -49,7 +49,8 @@ def code_map() -> dict[str, Code]:
 
 def look_up(code: str) -> Code | None:
     """Finds `record_9_seq` too: a number within a code is written N in the map."""
-    return code_map().get(code) or code_map().get(re.sub(r"_\d+_", "_N_", code))
+    entry = code_map().get(code) or code_map().get(re.sub(r"_\d+_", "_N_", code))
+    return entry and entry.translated()
 
 
 def _with_codes_of(owner: Format, entries: dict[str, Code]) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from diagtui_core.activity import Spent
+from diagtui_core.activity import Outlook, Spent
 from diagtui_core.agent import figures
 from diagtui_core.agent.acts import CallBegan
 from diagtui_core.agent.figures import Figure
@@ -158,7 +158,8 @@ def _outcomes(a: Side, b: Side) -> Iterator[Row]:
         return _row(label, cells[0], cells[1], _signed(in_b - in_a) if a.sessions and b.sessions else "")
 
     yield heading(_("Outcomes"))
-    yield both(_("state"), lambda side: Cell(_(side.snapshot.outlook.value.replace("_", " "))))
+    words = {outlook: outlook.value.replace("_", " ") for outlook in Outlook}
+    yield both(_("state"), lambda side: Cell(_(words[side.snapshot.outlook])))
     yield both(_("stage"), lambda side: Cell(side.snapshot.stage.word, side.snapshot.stage.tone))
     yield both(_("integrity"), lambda side: Cell(side.snapshot.integrity.word, side.snapshot.integrity.tone))
     if max(a.sessions, b.sessions) > 1:
@@ -184,8 +185,8 @@ def _finding_row(code: str, a: Finding | None, b: Finding | None, view: View) ->
         if finding is None:
             return _NONE
         if finding.resolved:
-            return Cell(_("{severity}, resolved").format(severity=finding.severity.value), Tone.MUTED)
-        return Cell(finding.severity.value, finding.severity.tone)
+            return Cell(_("{severity}, resolved").format(severity=finding.severity.word), Tone.MUTED)
+        return Cell(finding.severity.word, finding.severity.tone)
 
     facts = [(side, Cell(view.words(finding))) for side, finding in (("A", a), ("B", b)) if finding]
     only = "" if a and b else _("only in {side}").format(side="A" if a else "B")

@@ -4,10 +4,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
-from diagtui_core.wording.language import _
+from diagtui_core.wording.language import _, pgettext
 
 SHARED_CODES = Path(__file__).with_name("codes.toml")
+# The fields that the catalogue holds, and the context in which it does.
+WORDED, CONTEXT = ("kind", "meaning", "produced_by", "lands_in", "look_at"), "code map"
 
 
 class Code(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -18,6 +21,9 @@ class Code(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     lands_in: str
     look_at: str
     format: str
+
+    def translated(self) -> "Code":
+        return replace(self, **{name: pgettext(CONTEXT, getattr(self, name)) for name in WORDED})
 
     @property
     def whereabouts(self) -> list[tuple[str, str]]:

@@ -1,8 +1,42 @@
-"""The language in which this process speaks."""
+"""The language in which this process speaks. It is English until `speak` says otherwise."""
 
+from collections.abc import Mapping
 from gettext import NullTranslations
 
+LANGUAGES = ("zh", "en")
+
 _catalogue = NullTranslations()
+_spoken = "en"
+
+
+def speak(language: str) -> None:
+    """Before anything is read: what a reader has put into words stays in those words."""
+    global _catalogue, _spoken
+    if language not in LANGUAGES:
+        raise ValueError(f"{language} is not one of {LANGUAGES}")
+    if language == "zh":
+        from diagtui_core.wording.chinese import load_catalogue
+
+        _catalogue = load_catalogue()
+    else:
+        _catalogue = NullTranslations()
+    _spoken = language
+
+
+def spoken() -> str:
+    return _spoken
+
+
+def language_of_locale(environ: Mapping[str, str]) -> str:
+    """Goes by the locale's name, so it need not be installed. LANGUAGE is a list of wishes."""
+    locales = next(filter(None, map(environ.get, ("LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG"))), "")
+    wishes = (name[:2].lower() for name in locales.split(":") if not name[2:3].isalpha())
+    return next((wish for wish in wishes if wish in LANGUAGES), "en")
+
+
+def translator_s_note() -> str:
+    """Who made the translation, under gettext's usual name. English has none."""
+    return "" if _spoken == "en" else _("translator-credits")
 
 
 def _(message: str) -> str:

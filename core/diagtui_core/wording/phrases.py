@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from datetime import UTC, tzinfo
-from string import Formatter
 
 from msgspec import Struct
 
@@ -26,7 +25,9 @@ class Phrase(Struct, frozen=True):
             template = ngettext(self.template, self.plural, count)
         else:
             template = _(self.template)
-        return _Speller(zone, seen_from).vformat(template, (), self.values)
+        return template.format(
+            **{name: _Spelled(value, zone, seen_from) for name, value in self.values.items()}
+        )
 
 
 def phrase(template: str, /, **values: object) -> Phrase:
@@ -42,16 +43,17 @@ def verbatim(text: str) -> Phrase:
     return Phrase("{text}", {"text": text})
 
 
-class _Speller(Formatter):
-    def __init__(self, zone: tzinfo | None, seen_from: int | None) -> None:
-        self._zone, self._seen_from = zone, seen_from
+class _Spelled(Struct):
+    value: object
+    zone: tzinfo | None
+    seen_from: int | None
 
-    def format_field(self, value: object, format_spec: str) -> str:
-        match value, format_spec:
-            case int(micros), "time" if self._seen_from is None:
-                return clock_time(micros, self._zone)
+    def __format__(self, spelling: str) -> str:
+        match self.value, spelling:
             case int(micros), "time":
-                return dated_time(micros, self._zone, seen_from=self._seen_from)
+                if self.seen_from is None:
+                    return clock_time(micros, self.zone)
+                return dated_time(micros, self.zone, seen_from=self.seen_from)
             case int(micros), "elapsed":
                 return elapsed(micros)
             case int(micros), "duration":
@@ -59,7 +61,7 @@ class _Speller(Formatter):
             case int(number), _:
                 return f"{number:,}"
             case Phrase() as inner, _:
-                return inner.words(self._zone, self._seen_from)
+                return inner.words(self.zone, self.seen_from)
             case tuple(items), _:
-                return listing(self.format_field(item, format_spec) for item in items)
-        return str(value)
+                return listing(format(_Spelled(item, self.zone, self.seen_from), spelling) for item in items)
+        return str(self.value)

@@ -65,7 +65,8 @@ def on_line(line: int) -> str:
 
 
 def strerror(error: OSError) -> str:
-    return _(error.strerror or "")
+    reason = error.strerror or ""
+    return _(reason)
 
 
 def in_words(value: object) -> str:

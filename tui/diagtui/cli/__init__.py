@@ -4,13 +4,18 @@ import gc
 from importlib import import_module
 
 from diagtui.cli.arguments import parse
+from diagtui.cli.language import is_for_programs, language_wanted
+from diagtui_core.wording.language import speak
 
 # Each command's module offers `run(args)`, and is imported only when it is asked for.
 _MODULES = {None: "dashboard", "status": "contract", "receipt": "contract", "list": "goals"}
 
 
 def run(argv: list[str]) -> int:
+    speak(language_wanted(argv))
     args = parse(argv)
+    if is_for_programs(args):
+        speak("en")
     if args.config_path:
         from diagtui.cli.output import say
         from diagtui.config import default_path

@@ -2,25 +2,26 @@
 
 import argparse
 from pathlib import Path
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple
 
 from diagtui import __version__
+from diagtui.cli.parser import Parser
 from diagtui_core import formats
-from diagtui_core.errors import InputError
+from diagtui_core.wording.language import LANGUAGES, N_, _, translator_s_note
 
 COMMANDS = {
-    "list": "every goal and session found, as a table or one line",
-    "explain": "how an agent stands and why, and where it first went wrong",
-    "check": "a verdict for each: exit 0 when all pass, and 1 when not",
-    "watch": "no screen: one line for each change, until stopped",
-    "usage": "where time and tokens went, and how much of them into trouble",
-    "compare": "two runs side by side, or a ledger against its session's log",
-    "status": "LoopX's projection: stage, counts and signals",
-    "receipt": "the format's integrity receipt",
-    "server": "a run server's readiness, attention list and metrics",
-    "doctor": "what was found on this machine, what is missing, and what to do",
-    "codes": "what each reason, signal and finding code means",
-    "completion": "print a completion script for a shell",
+    "list": N_("every goal and session found, as a table or one line"),
+    "explain": N_("how an agent stands and why, and where it first went wrong"),
+    "check": N_("a verdict for each: exit 0 when all pass, and 1 when not"),
+    "watch": N_("no screen: one line for each change, until stopped"),
+    "usage": N_("where time and tokens went, and how much of them into trouble"),
+    "compare": N_("two runs side by side, or a ledger against its session's log"),
+    "status": N_("LoopX's projection: stage, counts and signals"),
+    "receipt": N_("the format's integrity receipt"),
+    "server": N_("a run server's readiness, attention list and metrics"),
+    "doctor": N_("what was found on this machine, what is missing, and what to do"),
+    "codes": N_("what each reason, signal and finding code means"),
+    "completion": N_("print a completion script for a shell"),
 }
 _OPERANDS = {"compare": "A B ", "server": "URL ", "doctor": "", "codes": "[CODE] ", "completion": "SHELL "}
 SHELLS = ("bash", "zsh", "fish", "tcsh")
@@ -32,20 +33,17 @@ _CONSENTING = (*_JUDGING, "doctor")
 _ASKING = (*_READING, "server")
 _CONFIGURED = (*_READING, "codes", "doctor", "server")
 _MANY = (_SCREEN, "watch", "check", "list")
-_EXAMPLES = """\
-examples:
-  diagtui --agents                           every goal and recent session, live
-  diagtui --goal-id X --agents               one goal, and its sessions' own logs
-  diagtui old-run.ndjson.gz --replay         scrub through an archived ledger
-  ssh HOST tail -c +1 -F FILE | diagtui -    follow another machine
-  diagtui watch --agents --fail-on error     wait for the first error
-  diagtui list --agents --format line        for a status bar
-  diagtui check --goal-id X --max-time 2h    a gate for a script
-  diagtui explain FILE --format markdown     for a bug report
-  diagtui status --goal-id X --format json   LoopX's own answer
-
-exit codes: 0 done, 1 a check failed, 2 usage or read error, 70 internal error
-`diagtui COMMAND --help` lists a command's flags."""
+_EXAMPLES = {
+    "diagtui --agents": N_("every goal and recent session, live"),
+    "diagtui --goal-id X --agents": N_("one goal, and its sessions' own logs"),
+    "diagtui old-run.ndjson.gz --replay": N_("scrub through an archived ledger"),
+    "ssh HOST tail -c +1 -F FILE | diagtui -": N_("follow another machine"),
+    "diagtui watch --agents --fail-on error": N_("wait for the first error"),
+    "diagtui list --agents --format line": N_("for a status bar"),
+    "diagtui check --goal-id X --max-time 2h": N_("a gate for a script"),
+    "diagtui explain FILE --format markdown": N_("for a bug report"),
+    "diagtui status --goal-id X --format json": N_("LoopX's own answer"),
+}
 
 
 class Flag(NamedTuple):
@@ -75,87 +73,102 @@ _STYLES = ["text", "json", "markdown"]
 _STYLED = tuple(command for command in COMMANDS if command not in ("list", "watch", "completion"))
 
 _SUBJECTS = (
-    _flag("--goal-id", "ID", _FINDING, "a LoopX goal; repeat it to see several", **_REPEATED),
-    _flag("--session-id", "ID", _READING, "the session to show; for an observation run, a Pi id or its hash"),
+    _flag("--goal-id", "ID", _FINDING, N_("a LoopX goal; repeat it to see several"), **_REPEATED),
+    _flag(
+        "--session-id", "ID", _READING, N_("the session to show; for an observation run, a Pi id or its hash")
+    ),
     _flag(
         "--agents",
         None,
         _CONSENTING,
-        "also read the agents' own session logs (metadata only)",
+        N_("also read the agents' own session logs (metadata only)"),
         action=argparse.BooleanOptionalAction,
     ),
-    _flag("--since", "AGE", _JUDGING, "only sessions written this recently: 90m, 24h (default), 7d"),
-    _flag("--harness", None, _CONSENTING, "also follow DeepSeek Harness's log (metadata only)"),
-    _flag("--harness-home", "DIR", _CONSENTING, "the same, with another home than $DSH_HOME or ~/.dsh"),
-    _flag("--no-harness", None, _CONSENTING, "leave the harness's log alone, whatever the config says"),
-    _flag("--server", "URL", _MANY, "also a run server's health; repeat it for several", **_REPEATED),
-    _flag("--runtime-root", "DIR", _FINDING, "look under this LoopX root only"),
-    _flag("--registry", "FILE", _FINDING, "a LoopX registry that names a root"),
-    _flag("--input-format", "", _READING, "take this format, and do not guess", choices=()),
-    _flag("--demo", None, (_SCREEN, "watch"), "play built-in sessions, from memory"),
+    _flag("--since", "AGE", _JUDGING, N_("only sessions written this recently: 90m, 24h (default), 7d")),
+    _flag("--harness", None, _CONSENTING, N_("also follow DeepSeek Harness's log (metadata only)")),
+    _flag("--harness-home", "DIR", _CONSENTING, N_("the same, with another home than $DSH_HOME or ~/.dsh")),
+    _flag("--no-harness", None, _CONSENTING, N_("leave the harness's log alone, whatever the config says")),
+    _flag("--server", "URL", _MANY, N_("also a run server's health; repeat it for several"), **_REPEATED),
+    _flag("--runtime-root", "DIR", _FINDING, N_("look under this LoopX root only")),
+    _flag("--registry", "FILE", _FINDING, N_("a LoopX registry that names a root")),
+    _flag("--input-format", "", _READING, N_("take this format, and do not guess"), choices=()),
+    _flag("--demo", None, (_SCREEN, "watch"), N_("play built-in sessions, from memory")),
 )
 _JUDGEMENT = (
-    _flag("--fail-on", "WHAT", ("check", "watch"), "exit 1 on this integrity, severity or code", **_REPEATED),
-    _flag("--max-tokens", "N", _JUDGING, "a budget of input and output, without cache reads", type=int),
-    _flag("--max-time", "AGE", _JUDGING, "a budget of time, such as 2h"),
+    _flag(
+        "--fail-on", "WHAT", ("check", "watch"), N_("exit 1 on this integrity, severity or code"), **_REPEATED
+    ),
+    _flag("--max-tokens", "N", _JUDGING, N_("a budget of input and output, without cache reads"), type=int),
+    _flag("--max-time", "AGE", _JUDGING, N_("a budget of time, such as 2h")),
     _flag(
         "--as-of",
         "TIME",
         (*_JUDGING, "status"),
-        "judge as if it were this ISO time; later events still count",
+        N_("judge as if it were this ISO time; later events still count"),
     ),
-    _flag("--until", "TIME", ("status", "explain", "check", "usage"), "count only events up to this time"),
+    _flag(
+        "--until", "TIME", ("status", "explain", "check", "usage"), N_("count only events up to this time")
+    ),
 )
 _OBSERVATION = (
-    _flag("--stage-registry", "FILE", _READING, "the extension's stage registry, as JSON"),
-    _flag("--expect", "FILE", _READING, "records that must be present"),
-    _flag("--evidence-sha256", "HASH", _READING, "the hash that the file must have"),
+    _flag("--stage-registry", "FILE", _READING, N_("the extension's stage registry, as JSON")),
+    _flag("--expect", "FILE", _READING, N_("records that must be present")),
+    _flag("--evidence-sha256", "HASH", _READING, N_("the hash that the file must have")),
 )
 _URLS = (
-    _flag("--header", "'NAME: VALUE'", _ASKING, "send this header", **_REPEATED),
-    _flag("--header-env", "NAME=VARIABLE", _ASKING, "take its value from the environment", **_REPEATED),
+    _flag("--header", "'NAME: VALUE'", _ASKING, N_("send this header"), **_REPEATED),
+    _flag("--header-env", "NAME=VARIABLE", _ASKING, N_("take its value from the environment"), **_REPEATED),
 )
 _OUTPUT = (
-    _flag("--format", "", _STYLED, "how to print", choices=_STYLES),
-    _flag("--format", "", ("list",), "how to print; line is for a status bar", choices=[*_STYLES, "line"]),
-    _flag("--format", "", ("watch",), "how to print each line", choices=["text", "json"]),
-    _flag("--with-receipt", None, ("status",), "add the integrity receipt"),
-    _flag("--replay", None, (_SCREEN,), "start in replay"),
-    _flag("--theme", "NAME", (_SCREEN,), "dark, light, high-contrast, colorblind, or one of your own"),
-    _flag("--bell", None, (_SCREEN,), "ring for each new problem", action=argparse.BooleanOptionalAction),
+    _flag("--format", "", _STYLED, N_("how to print"), choices=_STYLES),
+    _flag(
+        "--format", "", ("list",), N_("how to print; line is for a status bar"), choices=[*_STYLES, "line"]
+    ),
+    _flag("--format", "", ("watch",), N_("how to print each line"), choices=["text", "json"]),
+    _flag("--with-receipt", None, ("status",), N_("add the integrity receipt")),
+    _flag("--replay", None, (_SCREEN,), N_("start in replay")),
+    _flag("--theme", "NAME", (_SCREEN,), N_("dark, light, high-contrast, colorblind, or one of your own")),
+    _flag("--bell", None, (_SCREEN,), N_("ring for each new problem"), action=argparse.BooleanOptionalAction),
     _flag(
         "--notify",
         None,
         (_SCREEN,),
-        "tell the desktop of each new problem",
+        N_("tell the desktop of each new problem"),
         action=argparse.BooleanOptionalAction,
     ),
-    _flag("--ascii", None, _READING, "draw with ASCII only", action=argparse.BooleanOptionalAction),
-    _flag("--timezone", "ZONE", _ASKING, "local, UTC, +05:30 or a name such as Europe/Oslo"),
+    _flag("--ascii", None, _READING, N_("draw with ASCII only"), action=argparse.BooleanOptionalAction),
+    _flag(
+        "--lang",
+        "",
+        (_SCREEN, *COMMANDS),
+        N_("the language; by default the config's, or the locale's"),
+        choices=LANGUAGES,
+    ),
+    _flag("--timezone", "ZONE", _ASKING, N_("local, UTC, +05:30 or a name such as Europe/Oslo")),
 )
 _SETTINGS = (
-    _flag("--config", "FILE", _CONFIGURED, "use this config file"),
-    _flag("--no-config", None, _CONFIGURED, "read no config file"),
-    _flag("--config-path", None, (_SCREEN,), "print the config file's path"),
+    _flag("--config", "FILE", _CONFIGURED, N_("use this config file")),
+    _flag("--no-config", None, _CONFIGURED, N_("read no config file")),
+    _flag("--config-path", None, (_SCREEN,), N_("print the config file's path")),
 )
 _GROUPS = {
-    "what to read": _SUBJECTS,
-    "how to judge": _JUDGEMENT,
-    "how to show": _OUTPUT,
-    "observation runs": _OBSERVATION,
-    "URLs": _URLS,
-    "config": _SETTINGS,
+    N_("what to read"): _SUBJECTS,
+    N_("how to judge"): _JUDGEMENT,
+    N_("how to show"): _OUTPUT,
+    N_("observation runs"): _OBSERVATION,
+    N_("URLs"): _URLS,
+    N_("config"): _SETTINGS,
 }
 FLAGS = [flag for group in _GROUPS.values() for flag in group]
 
 
-class Parser(argparse.ArgumentParser):
-    def __init__(self, **settings: Any) -> None:
-        # An abbreviation that works today would break with tomorrow's new flag.
-        super().__init__(allow_abbrev=False, formatter_class=argparse.RawDescriptionHelpFormatter, **settings)
-
-    def error(self, message: str) -> NoReturn:
-        raise InputError(f"{message} (see {self.prog} --help)")
+def early_flags(argv: list[str]) -> argparse.Namespace:
+    """Those that settle the language, with no word about the others."""
+    parser = Parser(add_help=False)
+    parser.add_argument("--lang")
+    parser.add_argument("--config", type=user_path)
+    parser.add_argument("--no-config", action="store_true")
+    return parser.parse_known_args(argv)[0]
 
 
 def parse(argv: list[str]) -> argparse.Namespace:
@@ -165,8 +178,8 @@ def parse(argv: list[str]) -> argparse.Namespace:
     args, unknown = parser.parse_known_intermixed_args(rest)
     if unknown:
         # Only the flag is named: what follows a mistyped --header is a credential.
-        named = unknown[0].partition("=")[0] if unknown[0].startswith("-") else "one argument too many"
-        parser.error(f"not understood: {named}")
+        named = unknown[0].partition("=")[0] if unknown[0].startswith("-") else _("one argument too many")
+        parser.error(_("not understood: {what}").format(what=named))
     return argparse.Namespace(**{**absent, **vars(args), "command": command})
 
 
@@ -193,48 +206,70 @@ def _split_command(argv: list[str]) -> tuple[str | None, list[str]]:
 
 
 def command_parser(command: str | None) -> Parser:
+    flags = _("flags")
     if command:
-        parser = Parser(prog=f"diagtui {command}", description=COMMANDS[command])
+        parser = Parser(prog=f"diagtui {command}", description=_(COMMANDS[command]))
         operands = _OPERANDS.get(command, "[SOURCE ...] ")
-        parser.usage = f"%(prog)s {operands}[flags]"
+        parser.usage = f"%(prog)s {operands}[{flags}]"
     else:
-        listed = "\n".join(f"  {name:<12}{text}" for name, text in COMMANDS.items())
-        parser = Parser(
-            prog="diagtui",
-            usage="diagtui [COMMAND] [SOURCE ...] [flags]",
-            description=f"A read-only dashboard for AI agents' ledgers and logs.\n\ncommands:\n{listed}",
-            epilog=_EXAMPLES,
-        )
+        usage = f"diagtui [COMMAND] [SOURCE ...] [{flags}]"
+        parser = Parser(prog="diagtui", usage=usage, description=_opening(), epilog=_closing())
     add_positionals(parser, command)
     add_flags(parser, command)
     return parser
 
 
+def _opening() -> str:
+    listed = (f"  {name:<12}{_(text)}" for name, text in COMMANDS.items())
+    return "\n".join(
+        (_("A read-only dashboard for AI agents' ledgers and logs."), "", _("commands:"), *listed)
+    )
+
+
+def _closing() -> str:
+    lines = (
+        _("examples:"),
+        *(f"  {line:<43}{_(text)}" for line, text in _EXAMPLES.items()),
+        "",
+        _("exit codes: 0 done, 1 a check failed, 2 usage or read error, 70 internal error"),
+        _("`diagtui COMMAND --help` lists a command's flags."),
+        translator_s_note(),
+    )
+    return "\n".join(lines).rstrip()
+
+
 def add_positionals(parser: argparse.ArgumentParser, command: str | None) -> None:
     if command == "codes":
-        parser.add_argument("code", nargs="?", metavar="CODE", help="show this code alone")
+        parser.add_argument("code", nargs="?", metavar="CODE", help=_("show this code alone"))
     elif command == "compare":
         parser.add_argument(
-            "sources", nargs="*", metavar="SOURCE", help="the two runs; or name either with --goal-id"
+            "sources", nargs="*", metavar="SOURCE", help=_("the two runs; or name either with --goal-id")
         )
     elif command == "completion":
         parser.add_argument("shell", choices=SHELLS)
     elif command == "server":
-        parser.add_argument("url", metavar="URL", help="the server's address, such as https://runs.example")
+        parser.add_argument(
+            "url", metavar="URL", help=_("the server's address, such as https://runs.example")
+        )
     elif command != "doctor":
         parser.add_argument(
-            "sources", nargs="*", metavar="SOURCE", help="a file, a folder, - for a pipe, or a URL"
+            "sources", nargs="*", metavar="SOURCE", help=_("a file, a folder, - for a pipe, or a URL")
         )
 
 
 def add_flags(parser: argparse.ArgumentParser, command: str | None) -> None:
     for title, flags in _GROUPS.items():
-        group = parser.add_argument_group(title)
+        group = parser.add_argument_group(_(title))
         for flag in flags:
             if (command or _SCREEN) in flag.commands:
-                action = group.add_argument(flag.name, help=flag.help, **flag.settings)
+                action = group.add_argument(flag.name, help=_(flag.help), **flag.settings)
                 if flag.name == "--input-format":
                     # Asked only now, since a program may have added a format of its own.
                     action.choices = [name for name in formats.names() if name != "server"]
     if command is None:
-        parser.add_argument("--version", action="version", version=f"diagtui {__version__}")
+        parser.add_argument(
+            "--version",
+            action="version",
+            version=f"diagtui {__version__}",
+            help=_("show program's version number and exit"),
+        )

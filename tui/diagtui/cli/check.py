@@ -16,6 +16,7 @@ from diagtui_core.instants import iso
 from diagtui_core.snapshot import Snapshot, View
 from diagtui_core.watch.subject import Subject
 from diagtui_core.wording.language import _, ngettext
+from diagtui_core.wording.text import labelled
 
 _BY_DEFAULT = ("degraded", "error")
 _UNWELL = (Outlook.STUCK, Outlook.NEEDS_YOU, Outlook.STOPPED)
@@ -104,7 +105,11 @@ def _out_of_sight(subject: Subject, snapshot: Snapshot) -> Iterator[str]:
             count,
         ).format(count=count)
     if snapshot.format == "loopx" and snapshot.activity and not (snapshot.sessions_read or snapshot.ended):
-        yield "; ".join(filter(None, (snapshot.visibility.note, snapshot.hint)))
+        yield (
+            _("{said}; {hint}").format(said=snapshot.visibility.note, hint=snapshot.hint)
+            if snapshot.hint
+            else snapshot.visibility.note
+        )
     elif subject.joined.unasked:
         yield snapshot.hint
 
@@ -142,6 +147,6 @@ def _lines(verdict: Verdict) -> Iterator[str]:
         outlook=outlook_word(snapshot.outlook),
         integrity=snapshot.worst_integrity.word,
     )
-    yield from (f"- {code}: {said}" for code, said in failures.items())
+    yield from (f"- {labelled(code, said)}" for code, said in failures.items())
     yield from (_("  open: {code}: {said}").format(code=code, said=said) for code, said in doubts.items())
     yield from (_("  not seen: {said}").format(said=said) for said in not_seen)

@@ -1,5 +1,6 @@
 """`diagtui codes [CODE]`: the code map."""
 
+import re
 from argparse import Namespace
 from difflib import get_close_matches
 
@@ -8,6 +9,8 @@ from msgspec.structs import asdict
 from diagtui.cli.output import Section, say_json, say_sections
 from diagtui_core.errors import InputError
 from diagtui_core.formats import code_map, look_up
+from diagtui_core.wording.language import _
+from diagtui_core.wording.text import alternatives
 
 
 def run(args: Namespace) -> int:
@@ -22,8 +25,8 @@ def run(args: Namespace) -> int:
     elif args.code:
         entry = entries[0]
         rows = [
-            ("kind", f"{entry.kind}, {entry.format} format"),
-            ("means", entry.meaning),
+            (_("kind"), _("{kind}, {format} format").format(kind=entry.kind, format=entry.format)),
+            (_("means"), entry.meaning),
             *entry.whereabouts,
         ]
         say_sections([Section(entry.code, rows)], args.format)
@@ -36,19 +39,22 @@ def code_sections(*, full: bool) -> list[Section]:
     """One table a format. In a terminal, each code gets the first sentence of its meaning."""
     sections = []
     for owner in dict.fromkeys(entry.format for entry in code_map().values()):
-        entries = [entry for entry in code_map().values() if entry.format == owner]
+        entries = [entry.translated() for entry in code_map().values() if entry.format == owner]
         rows = [
             (entry.code, entry.kind, entry.meaning, entry.produced_by, entry.lands_in, entry.look_at)
             if full
-            else (entry.code, entry.kind, entry.meaning.partition(". ")[0].rstrip("."))
+            else (entry.code, entry.kind, re.split(r"\. |。", entry.meaning)[0].rstrip("."))
             for entry in entries
         ]
-        columns = ("Code", "Kind", "Means", "Comes from", "Lands in", "Look at")
-        sections.append(Section(f"Format: {owner}", rows, columns if full else columns[:3]))
+        columns = (_("Code"), _("Kind"), _("Means"), _("Comes from"), _("Lands in"), _("Look at"))
+        sections.append(
+            Section(_("Format: {format}").format(format=owner), rows, columns if full else columns[:3])
+        )
     return sections
 
 
 def unknown_code(code: str) -> InputError:
-    similar = get_close_matches(code, code_map())
-    hint = f"did you mean {' or '.join(similar)}?" if similar else "`diagtui codes` lists them"
-    return InputError(f"{code} is not a known code; {hint}")
+    if similar := get_close_matches(code, code_map()):
+        said = _("{code} is not a known code; did you mean {likely}?")
+        return InputError(said.format(code=code, likely=alternatives(similar)))
+    return InputError(_("{code} is not a known code; `diagtui codes` lists them").format(code=code))

@@ -14,6 +14,7 @@ from diagtui_core.watch.comparison_page import comparison_table
 from diagtui_core.watch.fidelity import Fidelity, Tally
 from diagtui_core.watch.subject import Subject
 from diagtui_core.wording.language import _
+from diagtui_core.wording.text import noted
 
 
 def run(args: Namespace) -> int:
@@ -37,7 +38,7 @@ def _name(subject: Subject, style: str | None) -> str:
     """A report that is pasted somewhere should not carry the folders of someone's machine."""
     source = subject.record.source
     name = source.goal or (source.path.name if style == "markdown" and source.path else source.name)
-    return f"{name} ({subject.record.format})"
+    return noted(name, subject.record.format)
 
 
 def _sections(table: Table) -> list[Section]:

@@ -4,15 +4,17 @@ from argparse import Namespace
 
 import shtab
 
-from diagtui.cli.arguments import COMMANDS, Parser, add_flags, add_positionals
+from diagtui.cli.arguments import COMMANDS, add_flags, add_positionals
 from diagtui.cli.output import say_verbatim
+from diagtui.cli.parser import Parser
+from diagtui_core.wording.language import _
 
 
 def run(args: Namespace) -> int:
     root = Parser(prog="diagtui")
     add_flags(root, None)
     commands = root.add_subparsers()
-    parsers = {name: commands.add_parser(name, help=text) for name, text in COMMANDS.items()}
+    parsers = {name: commands.add_parser(name, help=_(text)) for name, text in COMMANDS.items()}
     for name, parser in parsers.items():
         add_positionals(parser, name)
         add_flags(parser, name)

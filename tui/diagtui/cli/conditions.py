@@ -12,6 +12,7 @@ from diagtui_core.formats import look_up
 from diagtui_core.snapshot import Finding, Severity, Snapshot, View
 from diagtui_core.watch.subject import Subject
 from diagtui_core.wording.language import _
+from diagtui_core.wording.text import listing
 
 _SEVERITIES = [severity.value for severity in Severity]
 # Without these kinds of evidence such a condition could never fail, which would pass for health.
@@ -60,7 +61,9 @@ class Conditions:
                 yield Blindness(view.words(finding), finding.code if "over_budget" in self._words else None)
         known = {snapshot.format, "any", *(read.host for read in snapshot.sessions_read)}
         if foreign := [word for word in self._words if (code := look_up(word)) and code.format not in known]:
-            yield Blindness(_("A record of this format never has {codes}.").format(codes=", ".join(foreign)))
+            yield Blindness(
+                _("A record of this format never has {codes}.").format(codes=listing(foreign, None))
+            )
         if snapshot.sessions_read:
             yield from self._unseen_writers(subject, snapshot, view)
             return
@@ -71,10 +74,10 @@ class Conditions:
         if never := [w for w in wanted if w in _NEEDS_THE_LOG or (w in _NEEDS_A_LIVE_RECORD and not is_live)]:
             why = next((view.words(f) for f in snapshot.findings if f.code == "harness_unavailable"), None)
             said = _("Only an agent's own log shows {codes}, and none was read: add --agents or --harness.")
-            yield Blindness(why or said.format(codes=", ".join(never)), "harness_unavailable")
+            yield Blindness(why or said.format(codes=listing(never, None)), "harness_unavailable")
         if not is_live and (late := [word for word in wanted if word in _SHOWS_LATE]):
             said = _("Without an agent's own log, {codes} may show late or not at all.")
-            yield Blindness(said.format(codes=", ".join(late)))
+            yield Blindness(said.format(codes=listing(late, None)))
 
     def _met(
         self, word: str, snapshot: Snapshot, view: View, needs_record: bool
@@ -88,7 +91,7 @@ class Conditions:
                     said = _("The log of session {session}: {flaws}")
                     yield read.integrity.word, said.format(session=read.id, flaws=read.integrity.note)
             if has_word and snapshot.integrity.rank >= rank:
-                yield snapshot.integrity.word, ", ".join(reasons[:10]) or snapshot.integrity.note
+                yield snapshot.integrity.word, listing(reasons[:10], None) or snapshot.integrity.note
             return
         if any(read.activity.state == word for read in snapshot.sessions_read):
             yield word, _("raised")

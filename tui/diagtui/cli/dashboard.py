@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING
 
 from diagtui.cli.arguments import COMMANDS
 from diagtui.cli.request import Request
+from diagtui.config import about
 from diagtui_core.errors import InputError
 from diagtui_core.wording.language import _
+from diagtui_core.wording.text import listing
 from diagtui_themes import load_themes
 
 # Textual reads the environment as it is imported, so the dashboard is imported once that is prepared.
@@ -42,7 +44,9 @@ def launch_for(request: Request) -> "Launch":
     library = load_themes(request.config_path.parent / "themes" if request.config_path else None)
     theme = args.theme or settings.theme
     if theme not in library.themes:
-        said = _("theme {theme} is not one of {known}").format(theme=theme, known=", ".join(library.themes))
+        said = _("theme {theme} is not one of {known}").format(
+            theme=theme, known=listing(library.themes, None)
+        )
         raise InputError(library.problems.get(theme) or said)
     from diagtui.ui.keymap import keys_in_force
     from diagtui.ui.launch import Launch
@@ -50,7 +54,7 @@ def launch_for(request: Request) -> "Launch":
     try:
         keymap = keys_in_force(settings.keymap)
     except InputError as error:
-        raise InputError(_("config {path}: {error}").format(path=request.config_path, error=error)) from None
+        raise InputError(about(request.config_path, error)) from None
     board, clock = request.board_to_follow()
     # The demo shows logs of its own, so there is no consent to ask for.
     request.logs.agents |= bool(args.demo)

@@ -18,6 +18,7 @@ from diagtui_core.formats.loopx import locate
 from diagtui_core.formats.loopx.bindings import Bindings
 from diagtui_core.sources import processes
 from diagtui_core.wording.language import N_, _
+from diagtui_core.wording.text import listing
 
 _STATES = {"set": N_("set"), "unset": N_("unset"), "invalid": N_("invalid")}
 
@@ -116,7 +117,7 @@ def _found(report: Report) -> Iterator[Section]:
             (
                 host.host,
                 _count(host.logs, any(home.exists for home in host.homes)),
-                ", ".join(str(home.folder) for home in host.homes),
+                listing((str(home.folder) for home in host.homes), None),
             )
             for host in report.hosts
         ],
@@ -152,7 +153,7 @@ def _users(root: survey.Root) -> str:
         "LoopX": root.loopx_reads,
         _("the observer"): root.observer_writes,
     }
-    return ", ".join(name for name, uses in users.items() if uses)
+    return listing(name for name, uses in users.items() if uses)
 
 
 def _to_do(found: list[Gap]) -> Iterator[Section]:
@@ -170,5 +171,5 @@ def _to_do(found: list[Gap]) -> Iterator[Section]:
 
 def _without_home(section: Section) -> Section:
     """A report that is pasted somewhere should not carry its user's name."""
-    home = re.compile(rf"(?<!\S){re.escape(str(Path.home()))}(?=/)")
+    home = re.compile(rf"(?<![!-~]){re.escape(str(Path.home()))}(?=/)")
     return section._replace(rows=[[home.sub("~", cell) for cell in row] for row in section.rows])

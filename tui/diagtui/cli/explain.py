@@ -15,9 +15,9 @@ from diagtui_core.activity import Activity, Liveness
 from diagtui_core.instants import dated_time, zone_label
 from diagtui_core.snapshot import Badge, Finding, Integrity, Severity, Snapshot, View
 from diagtui_core.watch.subject import Subject
-from diagtui_core.wording.language import N_, _, ngettext
+from diagtui_core.wording.language import N_, _, ngettext, pgettext
 from diagtui_core.wording.phrases import phrase
-from diagtui_core.wording.text import age, elapsed
+from diagtui_core.wording.text import age, clauses, elapsed, labelled, noted
 
 _PROCESSES = {
     Liveness.ALIVE: N_("alive"),
@@ -56,12 +56,14 @@ def blind_spots(host: str) -> Section:
 def findings_section(title: str, findings: Sequence[Finding], view: View, *, with_session: bool) -> Section:
     rows = [
         (
-            finding.severity.value,
+            finding.severity.word,
             finding.code,
-            _("resolved") if finding.resolved else _("open"),
+            _("resolved") if finding.resolved else pgettext("a finding", "open"),
             finding.where,
             f"{finding.count:,}",
-            (f"{finding.session}: " if with_session and finding.session else "") + view.words(finding),
+            labelled(finding.session, view.words(finding))
+            if with_session and finding.session
+            else view.words(finding),
         )
         for finding in findings
     ]
@@ -72,7 +74,7 @@ def findings_section(title: str, findings: Sequence[Finding], view: View, *, wit
 def _sections(snapshot: Snapshot, subject: Subject, view: View, *, to_paste: bool) -> Iterator[Section]:
     """A report to paste somewhere says what its codes mean, and names no folder of someone's machine."""
     source = subject.record.source
-    yield Section(f"{outlook_word(snapshot.outlook).upper()}: {subject.name}", _outlook(snapshot, view))
+    yield Section(labelled(outlook_word(snapshot.outlook).upper(), subject.name), _outlook(snapshot, view))
     # That a ledger which does not exist holds no event goes without saying.
     findings = [f for f in snapshot.findings if not (snapshot.lacks_record and f.code == "no_observations")]
     yield findings_section(_("Findings"), findings, view, with_session=snapshot.session_count > 1)
@@ -81,7 +83,7 @@ def _sections(snapshot: Snapshot, subject: Subject, view: View, *, to_paste: boo
 
     contract = [(_("integrity"), _with_note(snapshot.integrity))]
     contract += [(_("stage"), _with_note(snapshot.stage))] if snapshot.authority else []
-    contract.append((_("counts"), counts_told(snapshot, ", ")))
+    contract.append((_("counts"), clauses(counts_told(snapshot))))
     if snapshot.signals is not None:
         signals = [(_("signal"), _with_note(signal)) for signal in snapshot.signals]
         contract += signals or [(_("signals"), _("none"))]
@@ -109,7 +111,7 @@ def _outlook(snapshot: Snapshot, view: View) -> list[tuple[str, str]]:
     if snapshot.sessions_read:
         rows += _activity(snapshot.sessions_read[0].activity, snapshot, as_of)
     told = (first.code, first.where, _("since resolved") * first.resolved) if first else (_("none found"),)
-    rows.append((_("first problem"), ", ".join(filter(None, told))))
+    rows.append((_("first problem"), clauses(told)))
     return rows + ([(_("hint"), snapshot.hint)] if snapshot.hint else [])
 
 
@@ -123,7 +125,7 @@ def _activity(activity: Activity, snapshot: Snapshot, as_of: int) -> list[tuple[
         )
         ledger = behind.format(count=lag.events, time=elapsed(lag.micros)) if lag.events else _("up to date")
     facts = {
-        _("now"): ", ".join(filter(None, (f"{now} ({activity.state})", place_told(activity)))),
+        _("now"): clauses((noted(now, activity.state), place_told(activity))),
         _("last event"): activity.last_event and age(as_of - activity.last_event),
         _("ledger"): ledger,
         _("process"): _(_PROCESSES[activity.writer]),
@@ -141,13 +143,13 @@ def _about(snapshot: Snapshot, source: str, view: View) -> list[tuple[str, str]]
             session=session, count=snapshot.session_count
         )
     about = {
-        _("source"): f"{source} ({snapshot.format})",
-        _("session"): session and ", ".join((session, *snapshot.identity)),
+        _("source"): noted(source, snapshot.format),
+        _("session"): session and clauses((session, *snapshot.identity)),
         _("visibility"): not snapshot.logs_stand_in and _with_note(snapshot.visibility),
         _("as of"): f"{dated_time(as_of, view.zone)} {zone_label(as_of, view.zone)}",
         _("cut"): view.until is not None
         and _("events until {time}").format(time=dated_time(view.until, view.zone)),
-        _("last seen"): seen is not None and f"{dated_time(seen, view.zone)}, {age(as_of - seen)}",
+        _("last seen"): seen is not None and clauses((dated_time(seen, view.zone), age(as_of - seen))),
     }
     return [(label, value) for label, value in about.items() if value]
 
@@ -161,7 +163,9 @@ def _sessions(snapshot: Snapshot, view: View, *, to_paste: bool) -> Section:
             state_told(read.activity),
             _(_PROCESSES[read.activity.writer]),
             read.integrity.word,
-            age(view.as_of.micros - read.activity.last_event) if read.activity.last_event else "-",
+            age(view.as_of.micros - read.activity.last_event, short=True)
+            if read.activity.last_event
+            else "-",
             PurePath(read.source).name if to_paste else read.source,
         )
         for read in snapshot.sessions_read
@@ -172,4 +176,4 @@ def _sessions(snapshot: Snapshot, view: View, *, to_paste: bool) -> Section:
 
 
 def _with_note(badge: Badge | Integrity) -> str:
-    return f"{badge.word} ({badge.note})" if badge.note else badge.word
+    return noted(badge.word, badge.note)

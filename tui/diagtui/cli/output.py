@@ -9,7 +9,8 @@ from contextlib import contextmanager, suppress
 from typing import NamedTuple, TextIO
 
 from diagtui_core.errors import InputError
-from diagtui_core.wording.text import visible
+from diagtui_core.wording.language import _
+from diagtui_core.wording.text import labelled, strerror, visible
 
 # An underscore inside a word means nothing to Markdown, and codes are full of them.
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|#~&$]|(?<![a-zA-Z0-9])_|_(?![a-zA-Z0-9])")
@@ -38,7 +39,7 @@ def _writing(stream: TextIO) -> Iterator[None]:
         os.close(nowhere)
         if isinstance(error, BrokenPipeError):
             raise
-        raise InputError(f"cannot write the output: {error.strerror}") from None
+        raise InputError(_("cannot write the output: {cause}").format(cause=strerror(error))) from None
 
 
 def say_verbatim(text: str, stream: TextIO | None = None) -> None:
@@ -77,18 +78,18 @@ def say_sections(sections: Iterable[Section], style: str | None) -> None:
 
 def _text_lines(section: Section) -> list[str]:
     rows = [[visible(cell) for cell in row] for row in (section.columns, *section.rows) if row]
-    widths = [max(_width(row[column]) for row in rows) for column in range(len(rows[0]))]
+    widths = [max(width_of(row[column]) for row in rows) for column in range(len(rows[0]))]
     right = [section.numbers_from is not None and n >= section.numbers_from for n in range(len(widths))]
     lines = ["  ".join(map(_padded, row, widths, right)).rstrip() for row in rows]
     return [section.title, *(f"  {line}" for line in lines)] if section.title else lines
 
 
 def _padded(text: str, width: int, right: bool) -> str:
-    padding = " " * (width - _width(text))
+    padding = " " * (width - width_of(text))
     return padding + text if right else text + padding
 
 
-def _width(text: str) -> int:
+def width_of(text: str) -> int:
     """In a terminal's cells. The library is slow to load, so text that is plainly narrow does without."""
     if text.isascii() or not re.search(_MAYBE_NOT_NARROW, text):
         return len(text)
@@ -101,7 +102,9 @@ def markdown_lines(section: Section) -> list[str]:
     lines = [f"### {_escaped(section.title)}", ""] if section.title else []
     if not section.columns:
         items = (list(map(_escaped, row)) for row in section.rows)
-        return lines + [f"- **{item[0]}**: {item[1]}" if item[1:] else f"- {item[0]}" for item in items]
+        return lines + [
+            "- " + (labelled(f"**{item[0]}**", item[1]) if item[1:] else item[0]) for item in items
+        ]
     rows = [section.columns, ["---"] * len(section.columns), *section.rows]
     return lines + [f"| {' | '.join(map(_escaped, row))} |" for row in rows]
 

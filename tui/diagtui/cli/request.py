@@ -27,6 +27,7 @@ from diagtui_core.sources.opening import is_url, path_source
 from diagtui_core.watch.logs import Logs
 from diagtui_core.watch.opening import Opener
 from diagtui_core.wording.language import _
+from diagtui_core.wording.text import alternatives, listing
 
 if TYPE_CHECKING:  # `status` is timed in milliseconds, and needs only a record.
     from diagtui_core.formats.loopx.bindings import Bindings
@@ -46,7 +47,9 @@ class Request:
             config.load(self.config_path, self.notes.append) if self.config_path else config.Config()
         )
         if args.config and self.config_path and not os.path.lexists(args.config):
-            self.notes.append(f"config {args.config} does not exist, so the defaults hold")
+            self.notes.append(
+                _("config {path} does not exist, so the defaults hold").format(path=args.config)
+            )
         for said in self.notes:
             note(said)
         self.until = _instant("--until", args.until)
@@ -108,7 +111,7 @@ class Request:
     def opener(self) -> Opener:
         args, settings = self.args, self.config
         if args.max_tokens is not None and args.max_tokens <= 0:
-            raise InputError("--max-tokens must be above 0")
+            raise InputError(_("--max-tokens must be above 0"))
         max_time = settings.max_time if args.max_time is None else args.max_time
         options = Options(
             thresholds=settings.thresholds,
@@ -156,11 +159,11 @@ class Request:
             return Board([opener.subject(self._the_one()), *servers])
         if args.session_id:
             raise InputError(
-                "--session-id needs one --goal-id or one file, which need not exist yet, or --agents"
+                _("--session-id needs one --goal-id or one file, which need not exist yet, or --agents")
             )
         words = list(dict.fromkeys(args.sources))
         if len(words) > limits.FILES:
-            raise InputError(f"more than the limit of {limits.FILES:,} sources")
+            raise InputError(_("more than the limit of {limit:,} sources").format(limit=limits.FILES))
         named = [self.named(word) for word in words if not _is_folder(word)]
         named += map(opener.goal, dict.fromkeys(args.goal_id))
         recent = replace(
@@ -222,7 +225,7 @@ class Request:
         """A plain command gives no grace: it reports what stands in the file."""
         evidence = (front or record).evidence
         if self.until and not evidence.history.timed:
-            raise InputError("--until needs times, and a run stream has none")
+            raise InputError(_("--until needs times, and a run stream has none"))
         return View(
             self.clock.as_of(),
             evidence.count_until(self.until) if self.until else None,
@@ -238,7 +241,9 @@ class Request:
         args = self.args
         if not self.is_single:
             raise InputError(
-                f"{args.command} needs one --goal-id or one file; `diagtui list` shows the goals"
+                _("{command} needs one --goal-id or one file; `diagtui list` shows the goals").format(
+                    command=args.command
+                )
             )
         return self._server_record(args.server[0]) if args.server else self._the_one()
 
@@ -271,12 +276,18 @@ class Request:
             note(source.remark)
 
     def _no_ledger(self, goal: str, unasked: bool) -> str:
-        missing = f"no ledger of goal {goal} in {', '.join(map(str, self.folders))}"
+        missing = _("no ledger of goal {goal} in {places}").format(
+            goal=goal, places=listing(map(str, self.folders), None)
+        )
         if unasked:
-            return f"{missing}; it has sessions bound to it, whose logs --agents reads"
+            return _("{said}; it has sessions bound to it, whose logs --agents reads").format(said=missing)
         known = [*locate.goals_in(self.folders), *self.opener.bindings().goals(0)]
         similar = [] if goal in known else locate.near_matches(goal, known)
-        return f"{missing}; did you mean {' or '.join(similar)}?" if similar else missing
+        return (
+            _("{said}; did you mean {likely}?").format(said=missing, likely=alternatives(similar))
+            if similar
+            else missing
+        )
 
     def _session(self, id: str) -> Reading:
         opener = replace(self.opener, options=replace(self.opener.options, session_id=None))
@@ -284,7 +295,11 @@ class Request:
             if found := shelf.session_called(id, 0):
                 path = shelf.host.files_that_count(shelf.logs(0)[found])[-1]
                 return opener.record(path_source(path, follow=self._watching))
-        raise InputError(f"no log of session {id} was found; `diagtui list --agents` shows the recent ones")
+        raise InputError(
+            _("no log of session {session} was found; `diagtui list --agents` shows the recent ones").format(
+                session=id
+            )
+        )
 
     def _bindings(self) -> "Bindings":
         from diagtui_core.formats.loopx.bindings import Bindings
@@ -318,11 +333,11 @@ class Request:
             if header
         ]
         if not all(colon for _name, colon, _value in pairs):
-            raise InputError("a header must look like 'Name: value'")
+            raise InputError(_("a header must look like 'Name: value'"))
         headers = {name.strip(): value.strip() for name, _colon, value in pairs}
         for name, _sign, variable in (pair.partition("=") for pair in self.args.header_env):
             if not os.environ.get(variable):
-                raise InputError("--header-env needs NAME=VARIABLE, and that variable must be set")
+                raise InputError(_("--header-env needs NAME=VARIABLE, and that variable must be set"))
             headers[name.strip()] = os.environ[variable].strip()
         return headers
 
@@ -333,7 +348,9 @@ class Request:
 def _instant(flag: str, text: str | None) -> Instant | None:
     instant = None if text is None else parse_instant(text)
     if text is not None and instant is None:
-        raise InputError(f"{flag} must be an ISO 8601 time with a zone, such as 2026-09-01T14:32:00Z")
+        raise InputError(
+            _("{flag} must be an ISO 8601 time with a zone, such as 2026-09-01T14:32:00Z").format(flag=flag)
+        )
     return instant
 
 

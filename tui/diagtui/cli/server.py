@@ -10,6 +10,7 @@ from diagtui.cli.request import Request
 from diagtui_core.instants import dated_time, iso, zone_label
 from diagtui_core.tables import Table
 from diagtui_core.wording.language import _
+from diagtui_core.wording.text import noted
 
 
 def run(args: Namespace) -> int:
@@ -23,7 +24,7 @@ def run(args: Namespace) -> int:
         return 0
     about = [
         (_("as of"), f"{dated_time(as_of, view.zone)} {zone_label(as_of, view.zone)}"),
-        (_("integrity"), f"{snapshot.integrity.word} ({snapshot.integrity.note})"),
+        (_("integrity"), noted(snapshot.integrity.word, snapshot.integrity.note)),
     ]
     sections = [
         Section(source, about),

@@ -16,7 +16,7 @@ from diagtui_core.instants import dated_time, iso, zone_label
 from diagtui_core.snapshot import View
 from diagtui_core.tables import bar, scaled
 from diagtui_core.wording.language import N_, _, ngettext
-from diagtui_core.wording.text import amount, elapsed, listing
+from diagtui_core.wording.text import amount, elapsed, listing, noted
 
 _BAR_WIDTH, _MOST_ROWS = 14, 12
 # Tokens and time have tables of their own, so that each fits 80 columns. The first figure gets the bar.
@@ -53,7 +53,7 @@ def run(args: Namespace) -> int:
         *((_("note"), note) for note in notes),
         (_("hint"), "" if Known.TOKENS in usage.totals.known else snapshot.hint),
     ]
-    heading = Section(f"{subject.name} ({snapshot.format})", [fact for fact in facts if fact[1]])
+    heading = Section(noted(subject.name, snapshot.format), [fact for fact in facts if fact[1]])
     say_sections([heading, *_Tables(usage, view, only_ascii=request.ascii)], args.format)
     return 0
 

@@ -25,6 +25,7 @@ from diagtui_core.watch.monitor import Monitor
 from diagtui_core.watch.standing import Standing
 from diagtui_core.watch.subject import Subject
 from diagtui_core.wording.language import _
+from diagtui_core.wording.text import labelled, listing, noted
 
 _SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
 
@@ -94,7 +95,7 @@ class Watch:
         for said in filter(None, remarks):
             if said not in noted:
                 noted.add(said)
-                note(f"{story.name}: {said}")
+                note(labelled(story.name, said))
         if snapshot and (standing.events or standing.condition == "junk"):
             return self._conditions.met(snapshot, view, needs_record=False)
         return {f.code: view.words(f) for f in standing.findings if self._is_failure(f)}
@@ -106,7 +107,7 @@ class Watch:
         remark = self.board.remark
         if not self.board.subjects:
             remark = _("nothing to watch yet in {places}").format(
-                places=", ".join(map(str, self.board.places))
+                places=listing(map(str, self.board.places), None)
             )
         if remark and remark != self._remark:
             note(remark)
@@ -141,7 +142,7 @@ def _as_text(change: Change, view: View) -> str:
     if change.kind is Kind.STARTED:
         integrity = standing.integrity if standing.events else None
         facts = (
-            outlook_word(standing.outlook) + (f" ({state})" if state != standing.outlook else ""),
+            noted(outlook_word(standing.outlook), state if state != standing.outlook else ""),
             integrity and _("integrity {status}").format(status=integrity.word),
             standing.explanation if standing.condition != "unreadable" else "",
             *(_told(finding, view) for finding in change.findings),
@@ -149,7 +150,7 @@ def _as_text(change: Change, view: View) -> str:
         said = " | ".join(filter(None, facts))
     elif change.kind is Kind.INTEGRITY:
         note = standing.integrity and standing.integrity.note
-        said = f"{state} ({note})" if note else state
+        said = noted(state, note)
     else:
         said = _told(change.findings[0], view) if change.findings else state
     has_others = standing.snapshot and standing.snapshot.session_count > 1
@@ -163,7 +164,7 @@ def _told(finding: Finding, view: View) -> str:
     """One that has simply ceased still has the sentence that it had while it was open."""
     named = f"{finding.severity.value} {finding.code}"
     is_stale = finding.resolved and not (finding.end_time or finding.end_line)
-    return named if is_stale else f"{named}: {view.words(finding)}"
+    return named if is_stale else labelled(named, view.words(finding))
 
 
 def _nobody_reads() -> bool:

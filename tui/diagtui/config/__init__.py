@@ -1,6 +1,7 @@
 """The one optional config file. `writer` is the only code in diagtui that writes anything."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -8,10 +9,12 @@ import msgspec
 
 from diagtui.actions import DEFAULT_KEYS
 from diagtui.config.strays import strays
-from diagtui.config.values import duration_named, zone_named
+from diagtui.config.values import duration_named, language_named, zone_named
 from diagtui_core.errors import InputError
 from diagtui_core.evidence import Thresholds
 from diagtui_core.sources.file import open_regular
+from diagtui_core.wording.language import _, pgettext
+from diagtui_core.wording.text import labelled, strerror
 
 Text = Annotated[str, msgspec.Meta(min_length=1, pattern=r"\A[^\x00]+\Z")]
 
@@ -34,6 +37,8 @@ class Config(msgspec.Struct, frozen=True):
     max_time: Text | None = None
     # Desktop notifications. True means OSC 9.
     notify: bool | Literal["osc9", "osc777"] = False
+    # None leaves it to the locale.
+    lang: Text | None = None
     thresholds: Thresholds = Thresholds()
     keys: dict[str, Text | list[Text]] = {}
 
@@ -49,6 +54,16 @@ _TABLES = {
     "thresholds": Thresholds.__struct_fields__,
     "keys": tuple(DEFAULT_KEYS),
 }
+_READERS: dict[str, Callable[[str], object]] = {
+    "lang": language_named,
+    "timezone": zone_named,
+    "since": duration_named,
+    "max_time": duration_named,
+}
+
+
+def about(path: Path | None, said: object) -> str:
+    return _("config {path}: {error}").format(path=path, error=said)
 
 
 def default_path() -> Path:
@@ -65,9 +80,21 @@ def read_text(path: Path) -> str | None:
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:
-        raise InputError(f"config {path}: {error.strerror}") from None
+        raise InputError(about(path, strerror(error))) from None
     except UnicodeDecodeError:
-        raise InputError(f"config {path}: not UTF-8 text") from None
+        raise InputError(about(path, _("not UTF-8 text"))) from None
+
+
+def language_in(path: Path) -> str | None:
+    """Whatever else is wrong with the file, since that is to be told in this language."""
+    text = read_text(path)
+    if text is None or "lang" not in text:
+        return None
+    import tomllib
+
+    with suppress(ValueError, RecursionError):
+        return language_named(str(tomllib.loads(text).get("lang")))
+    return None
 
 
 def load(path: Path, note: Callable[[str], None] = lambda _said: None) -> Config:
@@ -88,18 +115,22 @@ def parse(text: str, path: Path, note: Callable[[str], None] = lambda _said: Non
                 del keys[name]
         config = msgspec.convert(document, Config)
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
-        raise InputError(f"config {path}: {str(error).replace('$.', '')}") from None
-    for key, read in (("timezone", zone_named), ("since", duration_named), ("max_time", duration_named)):
+        # The libraries' messages are English, so a translation says what they are about.
+        is_of_value = isinstance(error, msgspec.ValidationError)
+        said = pgettext("a wrong value", "{error}") if is_of_value else pgettext("not TOML", "{error}")
+        raise InputError(about(path, said.format(error=str(error).replace("$.", "")))) from None
+    for key, read in _READERS.items():
         try:
             if value := getattr(config, key):
                 read(value)
         except InputError as error:
-            raise InputError(f"config {path}: {key}: {error}") from None
+            raise InputError(about(path, labelled(key, error))) from None
     for action, keys in config.keymap.items():
         if action not in DEFAULT_KEYS:
-            raise InputError(f"config {path}: keys.{action} is not an action")
+            raise InputError(about(path, _("keys.{action} is not an action").format(action=action)))
         if not all(key.strip() for key in keys.split(",")):
-            raise InputError(f'config {path}: keys.{action} has an empty key; write a comma as "comma"')
+            said = _('keys.{action} has an empty key; write a comma as "comma"')
+            raise InputError(about(path, said.format(action=action)))
     for said in notes:
-        note(f"config {path}: {said}")
+        note(about(path, said))
     return config

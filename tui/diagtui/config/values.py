@@ -5,6 +5,14 @@ from datetime import UTC, datetime, tzinfo
 
 from diagtui_core.errors import InputError
 from diagtui_core.instants import parse_duration
+from diagtui_core.wording.language import LANGUAGES, _
+from diagtui_core.wording.text import alternatives
+
+
+def language_named(name: str) -> str:
+    if name not in LANGUAGES:
+        raise InputError(_("{value} is not {known}").format(value=name, known=alternatives(LANGUAGES)))
+    return name
 
 
 def zone_named(name: str) -> tzinfo | None:
@@ -19,11 +27,13 @@ def zone_named(name: str) -> tzinfo | None:
     try:
         return datetime.strptime(offset, "%z").tzinfo if offset.startswith(("+", "-")) else ZoneInfo(name)
     except (ValueError, KeyError, OSError):
-        raise InputError(f"{name} is not a time zone such as local, UTC, +05:30 or Europe/Oslo") from None
+        raise InputError(
+            _("{value} is not a time zone such as local, UTC, +05:30 or Europe/Oslo").format(value=name)
+        ) from None
 
 
 def duration_named(text: str) -> int:
     micros = parse_duration(text)
     if not micros:
-        raise InputError(f"{text} is not a length of time such as 90m, 2h or 7d")
+        raise InputError(_("{value} is not a length of time such as 90m, 2h or 7d").format(value=text))
     return micros

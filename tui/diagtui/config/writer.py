@@ -9,6 +9,8 @@ import tomlkit
 
 from diagtui.config import parse, read_text
 from diagtui_core.errors import InputError
+from diagtui_core.wording.language import _
+from diagtui_core.wording.text import strerror
 
 
 def save(path: Path, settings: dict[str, str | bool]) -> None:
@@ -32,4 +34,4 @@ def save(path: Path, settings: dict[str, str | bool]) -> None:
     except OSError as error:
         with suppress(OSError):
             draft.unlink()
-        raise InputError(f"cannot save {path}: {error.strerror}") from None
+        raise InputError(_("cannot save {path}: {cause}").format(path=path, cause=strerror(error))) from None

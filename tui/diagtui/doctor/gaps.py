@@ -11,6 +11,7 @@ from diagtui_core.formats.loopx import locate
 from diagtui_core.watch.logs import Logs
 from diagtui_core.wording.language import _, ngettext
 from diagtui_core.wording.redaction import plain_name
+from diagtui_core.wording.text import listing
 
 # The one host whose sessions have ledgers.
 _OBSERVED = "dsh"
@@ -59,7 +60,7 @@ def of_observer(environ: Mapping[str, str]) -> Iterator[Gap]:
     wanting = [name for name, state in settings.items() if state != "set"]
     if wanting and set(settings.values()) != {"unset"}:
         said = _("The observer stays off, because these are unset or invalid here: {names}.")
-        yield Gap("observer_incomplete", said.format(names=", ".join(wanting)), observer.how_to_turn_on())
+        yield Gap("observer_incomplete", said.format(names=listing(wanting, None)), observer.how_to_turn_on())
 
 
 def of_goal(

@@ -9,6 +9,7 @@ from msgspec.structs import astuple
 from diagtui_core.formats.loopx.records import RunIdentity
 from diagtui_core.formats.loopx.rules import is_id
 from diagtui_core.wording.language import _
+from diagtui_core.wording.text import listing
 
 GOAL, SESSION, IDENTITY, FOLDER = (
     f"LOOPX_DSH_SHADOW_OBSERVER_{name}"
@@ -29,7 +30,7 @@ def how_to_turn_on() -> str:
         "The observer is the dsh-loopx-plugin/observer plugin, and works in the DeepSeek Harness only. Start "
         "the harness with {goal} set to the goal's id, {session} to the session's exact id, and {identity} "
         "to an object with an id under each of {keys}."
-    ).format(goal=GOAL, session=SESSION, identity=IDENTITY, keys=", ".join(RunIdentity.__struct_fields__))
+    ).format(goal=GOAL, session=SESSION, identity=IDENTITY, keys=listing(RunIdentity.__struct_fields__, None))
 
 
 def _is_identity(text: str) -> bool:

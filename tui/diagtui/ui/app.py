@@ -30,7 +30,7 @@ from diagtui_core.tables import Detail
 from diagtui_core.watch.changes import Change, Kind
 from diagtui_core.watch.monitor import Monitor
 from diagtui_core.watch.subject import Subject
-from diagtui_core.wording.language import N_, _, ngettext
+from diagtui_core.wording.language import N_, _, ngettext, translator_s_note
 
 _TOASTS_AT_ONCE = 3
 
@@ -220,7 +220,8 @@ class Dashboard(TerminalApp, inherit_bindings=False):
             )
             for title, group in groups.items()
         ]
-        self.push_screen(Sheet(_("Keys"), details, keymap))
+        about = [Detail(_("Translation"), text=note)] if (note := translator_s_note()) else []
+        self.push_screen(Sheet(_("Keys"), [*details, *about], keymap))
 
     def action_command_palette(self) -> None:
         self.push_screen(CommandSearch(list(self._commands())))

@@ -14,7 +14,7 @@ from diagtui_core.timeline.history import NO_NUMBER, Event, Label, Mark
 from diagtui_core.timeline.outline import Stretch, is_one_call
 from diagtui_core.timeline.selection import Filter, Query
 from diagtui_core.wording.language import N_, _
-from diagtui_core.wording.text import duration
+from diagtui_core.wording.text import clauses, duration
 
 _LABELS_MEASURED = 200
 # A ledger brackets each step, which the rows' own step numbers say as well.
@@ -107,7 +107,7 @@ def _summary(units: list[Label], rounds: int, more: str = "") -> tuple[Cell, Cel
     lead, cycle = (marked or units)[0], len(units) > 1
     kind = _("cycle") if cycle else _kind(lead)
     names = " + ".join(dict.fromkeys(label.name or _kind(label) * cycle for label in units))
-    note = ", ".join(dict.fromkeys(label.note for label in marked or units if label.note))
+    note = clauses(dict.fromkeys(label.note for label in marked or units if label.note))
     if cycle and (failed := sum(label.kind == "tool_completed" for label in marked)):
         note = _("{count:,} failed").format(count=failed * rounds)
     return (
@@ -131,14 +131,14 @@ def stretch_detail(stretch: Stretch, frame: GoalFrame) -> Detail:
         # The call's own facts, with the outcome that its result brought.
         call = _event_detail(replace(first, label=last.label), stretch.round[0], frame)
         return Detail(title, call.facts)
-    each = ", ".join(f"{label.name or _kind(label)} {label.note}".strip() for label in units)
+    each = clauses(f"{label.name or _kind(label)} {label.note}".strip() for label in units)
     facts = [(_("each round"), each), (_("from"), _place(first, frame)), (_("to"), _place(last, frame))]
     return Detail(title, [(label, Cell(value)) for label, value in facts])
 
 
 def _place(event: Event, frame: GoalFrame) -> str:
     time = "" if event.time is None else frame.time_told(event.time)
-    return ", ".join(filter(None, (time, _turn_and_step(event, frame))))
+    return clauses((time, _turn_and_step(event, frame)))
 
 
 def _turn_and_step(event: Event, frame: GoalFrame) -> str:

@@ -7,10 +7,9 @@ from typing import NamedTuple
 from rich.cells import cell_len, chop_cells, set_cell_size
 
 from diagtui_core.snapshot import Tone
+from diagtui_core.wording.chinese import is_chinese, words_of
 from diagtui_core.wording.text import visible
 
-# Chinese and Japanese break between any two characters, except before closing punctuation.
-_WORD = re.compile(r"[\u2e80-\u9fff][，。、；：！？）」]*|[^\s\u2e80-\u9fff]+|\s+")
 _WORD_PART = re.compile(r"[^_/-]*[_/-]|[^_/-]+")
 
 
@@ -54,7 +53,9 @@ def clipped(line: Sequence[Ink], width: int) -> InkLine:
     for run in line if width > 0 else ():
         room = width - 1 - width_of(kept)
         if cell_len(run.text) > room:
-            return [*kept, run._replace(text=set_cell_size(run.text, room) + "…")]
+            cut = set_cell_size(run.text, room)
+            # Half a wide character has become a space.
+            return [*kept, run._replace(text=(cut if run.text.startswith(cut) else cut[:-1]) + "…")]
         kept.append(run)
     return kept
 
@@ -79,14 +80,14 @@ def on(ground: str, line: Sequence[Ink]) -> InkLine:
 
 
 def wrapped(line: Sequence[Ink], width: int, indent: int = 0) -> list[InkLine]:
-    """Breaks at spaces. Lines after the first are indented."""
+    """Breaks at spaces, and between Chinese characters. Lines after the first are indented."""
     indent = min(indent, width // 2)
     if width_of(line) <= width - indent:
         return [list(line)]
     lines: list[InkLine] = [[]]
     used = 0
     for run in line:
-        for word in _WORD.findall(run.text):
+        for word in words_of(run.text):
             for piece in _pieces(word, max(width - indent, 2)):
                 size = cell_len(piece)
                 if used + size > width:
@@ -127,7 +128,8 @@ def at_most(lines: list[InkLine], count: int, width: int) -> list[InkLine]:
     if len(lines) <= count or count < 1:
         return lines[: max(count, 0)]
     last, rest = lines[count - 1], [run for run in lines[count] if not run.text.isspace()]
-    spaced = last if last and last[-1].text.endswith(" ") else [*last, gap()]
+    end = last[-1].text[-1:] if last else ""
+    spaced = last if end == " " or is_chinese(end) else [*last, gap()]
     return [*lines[: count - 1], clipped([*spaced, *rest, gap(width)], width)]
 
 

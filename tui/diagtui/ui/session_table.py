@@ -67,7 +67,7 @@ def session_table(choices: Sequence[SessionChoice], frame: GoalFrame, note: str 
                 outlook_cell(choice.outlook) if choice.outlook else Cell(""),
                 Cell(_doing(activity) if activity else choice.note, Tone.PLAIN if activity else Tone.MUTED),
                 Cell("" if activity is None or activity.tokens is None else amount(activity.tokens)),
-                Cell(age(frame.view.as_of.micros - seen) if seen else "", Tone.MUTED),
+                Cell(age(frame.view.as_of.micros - seen, short=True) if seen else "", Tone.MUTED),
                 Cell(choice.note if activity else "", Tone.MUTED),
             ]
         )

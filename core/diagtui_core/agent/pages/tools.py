@@ -4,7 +4,7 @@ from diagtui_core.agent.calls import Call, ToolRecord
 from diagtui_core.agent.track import Track
 from diagtui_core.snapshot import Cell, Tone
 from diagtui_core.tables import Column, Detail, Row, Table
-from diagtui_core.wording.language import N_, _
+from diagtui_core.wording.language import N_, _, pgettext
 from diagtui_core.wording.phrases import counted
 from diagtui_core.wording.text import duration
 
@@ -15,7 +15,6 @@ _COLUMNS = (
     Column(N_("Errors"), 7, right=True),
     Column(N_("Median"), 8, right=True, optional=1),
     Column(N_("Slowest"), 8, right=True, optional=2),
-    Column(N_("Open"), 5, right=True),
 )
 
 
@@ -41,7 +40,8 @@ def tools_table(track: Track | None, as_of: int, note: str) -> Table:
         line = still_open[0].began.line if still_open else first_error or record.slowest_line
         return Row(cells, line, lambda: _tool_detail(tool, record, still_open, as_of))
 
-    return Table(_COLUMNS, len(tools), row, note, _("No tool was called."))
+    columns = (*_COLUMNS, Column(pgettext("calls", "Open"), 5, right=True))
+    return Table(columns, len(tools), row, note, _("No tool was called."))
 
 
 def _tool_detail(tool: str, record: ToolRecord, still_open: list[Call], as_of: int) -> Detail:

@@ -42,7 +42,7 @@ def title_line(names: Sequence[str], mode: str, as_of: int | str, zone: tzinfo |
         time = ink((dated_time if dated else clock_time)(as_of, zone), bold=True)
         right = [
             badge,
-            muted(f" {_('as of')} " if width >= 60 else " "),
+            muted(" " + _("as of") + " " if width >= 60 else " "),
             time,
             muted(f" {zone_label(as_of, zone)} "),
         ]

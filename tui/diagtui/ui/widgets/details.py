@@ -11,7 +11,7 @@ from diagtui_core.formats import look_up
 from diagtui_core.snapshot import Cell, Tone
 from diagtui_core.tables import Detail, Span
 from diagtui_core.wording.language import _, ngettext
-from diagtui_core.wording.text import duration
+from diagtui_core.wording.text import duration, labelled
 
 _WIDEST_LABEL = 26
 
@@ -21,7 +21,7 @@ def detail_lines(detail: Detail, width: int, most: int | None = None) -> list[In
     lines += fact_lines(detail.facts[: most and most + 1], width)
     lines += _waterfall(detail.spans, width, None if most is None else max(most - len(lines), 2))
     if entry := look_up(detail.code or ""):
-        name = [] if detail.title == entry.code else [ink(f"{entry.code}: ", Tone.ACCENT)]
+        name = [] if detail.title == entry.code else [ink(labelled(entry.code, ""), Tone.ACCENT)]
         lines += [[]] if lines else []
         lines += wrapped([*name, ink(entry.meaning)], width)
         lines += fact_lines([(label, Cell(text, Tone.MUTED)) for label, text in entry.whereabouts], width)

@@ -2,25 +2,25 @@
 
 from collections.abc import Sequence
 
+from rich.cells import cell_len
+
 from diagtui.telling import short_name
 from diagtui.ui.frame import GoalFrame
 from diagtui.ui.lines import InkLine, at_most, fitted, gap, ink, muted, spread, width_of, wrapped
 from diagtui.ui.widgets.rows import Cursor, selected
 from diagtui_core.snapshot import Cell, Finding, Severity, Tone
 from diagtui_core.tables import Detail
-from diagtui_core.wording.language import N_, _
-
-_SEVERITIES = {Severity.INFO: N_("info"), Severity.WARNING: N_("warning"), Severity.ERROR: N_("error")}
-_RESOLVED = N_("resolved")
+from diagtui_core.wording.language import _
+from diagtui_core.wording.text import clauses, labelled, on_line
 
 
 def finding_detail(finding: Finding, frame: GoalFrame) -> Detail:
     def place(line: int | None, time: int | None) -> str:
-        parts = (time and frame.time_told(time), line and _("line {line:,}").format(line=line))
-        return ", ".join(part for part in parts if part)
+        parts = (time and frame.time_told(time), line and on_line(line))
+        return clauses(part for part in parts if part)
 
     facts = {
-        _("severity"): _(_SEVERITIES[finding.severity]),
+        _("severity"): finding.severity.word,
         _("count"): f"{finding.count:,}",
         _("began"): place(finding.subagent_line or finding.line, finding.time),
         _("ended"): place(finding.end_line, finding.end_time) if finding.resolved else _("still open"),
@@ -123,16 +123,16 @@ class Findings(Cursor):
         finding, frame = self.findings[index], self._frame
         assert frame.snapshot is not None
         tone = Tone.MUTED if finding.resolved else finding.severity.tone
-        word = _RESOLVED if finding.resolved else _SEVERITIES[finding.severity]
-        column = 1 + max(width_of([ink(_(known))]) for known in (_RESOLVED, *_SEVERITIES.values()))
+        word = _("resolved") if finding.resolved else finding.severity.word
+        column = 1 + max(map(cell_len, (_("resolved"), *(severity.word for severity in Severity))))
         whose = finding.session if frame.snapshot.session_count > 1 else None
         message = [
-            ink(f"{short_name(whose)}: " if whose else "", Tone.INFO),
+            ink(labelled(short_name(whose), "") if whose else "", Tone.INFO),
             ink(frame.view.words(finding), Tone.MUTED if finding.resolved else Tone.PLAIN),
         ]
         if finding is frame.snapshot.cause:
             message = [muted(_("(see above)"))]
-        head = [*fitted([ink(_(word), tone, bold=not finding.resolved)], column), ink(finding.code, tone)]
+        head = [*fitted([ink(word, tone, bold=not finding.resolved)], column), ink(finding.code, tone)]
         where, inner = [muted(_extent(finding, frame)), gap()], width - 1
         if width_of([*head, *message, *where]) + 3 <= inner:
             lines = [spread([*head, gap(2), *message], where, inner)]

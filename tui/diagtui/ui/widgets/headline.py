@@ -154,9 +154,10 @@ def _rate_limit(limit: RateLimit, frame: GoalFrame) -> Ink:
     resets = (
         frame.time_told(limit.resets_at) if limit.resets_at and limit.used_percent >= _NEARLY_FULL else ""
     )
-    said = _("{window} limit {percent:.0f}% until {time}") if resets else _("{window} limit {percent:.0f}%")
+    said = _("{window} limit {percent} until {time}") if resets else _("{window} limit {percent}")
     return _gauge(
-        said.format(window=window, percent=limit.used_percent, time=resets).strip(), limit.used_percent
+        said.format(window=window, percent=f"{limit.used_percent:.0f}%", time=resets).strip(),
+        limit.used_percent,
     )
 
 

@@ -30,6 +30,12 @@ _TITLES = {
     "tools": N_("Tools"),
     "integrity": N_("Integrity"),
     "usage": N_("Usage"),
+    "operations": N_("Operations"),
+    "decisions": N_("Decisions"),
+    "state": N_("State"),
+    "steps": N_("Steps"),
+    "health": N_("Health"),
+    "metrics": N_("Metrics"),
 }
 
 

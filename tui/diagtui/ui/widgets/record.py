@@ -7,7 +7,7 @@ from diagtui.ui.frame import GoalFrame
 from diagtui.ui.lines import InkLine, at_most, flowed, ink, muted
 from diagtui_core.snapshot import Badge, Integrity, Snapshot, Tone
 from diagtui_core.wording.language import _, ngettext
-from diagtui_core.wording.text import age
+from diagtui_core.wording.text import age, clauses, noted
 
 _LABELS_SEARCHED = 200
 
@@ -53,7 +53,7 @@ def record_lines(snapshot: Snapshot, width: int, height: int, *, with_notes: boo
 
 def _parts(snapshot: Snapshot, *, with_notes: bool) -> Iterator[InkLine]:
     def told(label: str, badge: Badge | Integrity) -> InkLine:
-        note = [muted(f" ({badge.note})")] if with_notes and badge.note else []
+        note = [muted(noted("", badge.note))] if with_notes and badge.note else []
         return [muted(f"{label} " if label else ""), ink(badge.word, badge.tone, bold=True), *note]
 
     stage, integrity = snapshot.stage, snapshot.integrity
@@ -61,7 +61,8 @@ def _parts(snapshot: Snapshot, *, with_notes: bool) -> Iterator[InkLine]:
         said = _("so nothing to judge by (stage {stage}, integrity {integrity})").format(
             stage=stage.word, integrity=integrity.word
         )
-        yield [ink(_("no ledger"), bold=True), muted(f", {said}" if with_notes else "")]
+        lead = _("no ledger")
+        yield [ink(lead, bold=True), muted(clauses((lead, said * with_notes)).removeprefix(lead))]
         return
     # With no contract behind it, a stage would only repeat the headline.
     if snapshot.authority:
@@ -74,7 +75,7 @@ def _parts(snapshot: Snapshot, *, with_notes: bool) -> Iterator[InkLine]:
             said = ngettext(
                 "not counting {count:,} failed call", "not counting {count:,} failed calls", failed
             )
-            part.append(muted(f" ({said.format(count=failed)})"))
+            part.append(muted(noted("", said.format(count=failed))))
         yield part
     for signal in snapshot.signals or ():
         yield told(_("signal"), signal)

@@ -14,7 +14,7 @@ from diagtui_core.activity import Outlook
 from diagtui_core.instants import SECOND, moment_of
 from diagtui_core.snapshot import Tone
 from diagtui_core.timeline.replay import Replay
-from diagtui_core.wording.language import _
+from diagtui_core.wording.language import _, pgettext
 from diagtui_core.wording.text import elapsed
 
 _CURSOR = Ink("┃", Tone.ACCENT, True, "selection")
@@ -64,14 +64,16 @@ class Timeline(Canvas):
         ]
         bars = list(strip.bars) if apart else signs
         # A long silence is not drawn to scale, so it says how long it is.
-        told = f" {elapsed(silence)} "
+        told = f" {elapsed(silence, short=True)} "
         if tail == room // 4 >= len(told):
             start = room - (tail + len(told)) // 2
             bars[start : start + len(told)] = [strip.bars[-1]._replace(text=letter) for letter in told]
         if replay:
             bars[strip.column_of(replay.time, silence)] = _CURSOR
         lines = [[gap(self._margin), *_merged(signs)]] if apart else []
-        lines.append([left, *_merged(bars), muted(f" {_('now')}") if tail else right])
+        lines.append(
+            [left, *_merged(bars), muted(" " + pgettext("the end of a timeline", "now")) if tail else right]
+        )
         return lines + below[max(len(below) - height + len(lines), 0) :]
 
     def _notes(self, whole: GoalFrame, strip: RunStrip, width: int) -> InkLine:
@@ -123,7 +125,7 @@ class Timeline(Canvas):
 def _ends(whole: GoalFrame, span: tuple[int, int], width: int) -> tuple[Ink, Ink]:
     history, zone = whole.evidence.history, whole.view.zone
     if not history.timed:
-        return muted(f"{_('event 1')} "), muted(f" {len(history):,}")
+        return muted(_("event 1") + " "), muted(f" {len(history):,}")
     start, end, today = (moment_of(time, zone) for time in (*span, whole.view.as_of.micros))
     clock = "%H:%M:%S" if span[1] - span[0] < _SHORT_RUN and width >= 60 else "%H:%M"
     return (
