@@ -3,11 +3,13 @@
 import re
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
 
 from tests.ledgers import store
 from tests.process.terminal import DIAGTUI, Terminal
+from tests.recorded_agents import home_of, row_named
 from tests.support import RECORDINGS
 
 AUDITED = """
@@ -24,9 +26,23 @@ from diagtui.__main__ import main
 sys.addaudithook(audit)
 sys.exit(main())
 """
+TRACED = "%file,%network,%signal,flock,fcntl,ftruncate,fchmod,fchown,fallocate,ptrace"
 CHANGING_CALL = re.compile(
-    r"O_WRONLY|O_RDWR|O_CREAT"
-    r"|^\d+ +(creat|mk|rename|unlink|rmdir|f?chmod|f?truncate|flock|connect|utime|(sym)?link)"
+    r"open.*(O_WRONLY|O_RDWR|O_CREAT)|F_(OFD_)?SETL"
+    r"|^\d+ +(creat|mk|rename|unlink|rmdir|f?chmod|[fl]?chown|f?truncate|fallocate|utime|(sym)?link"
+    r"|l?setxattr|flock|\w*kill|pidfd|rt_\w*sigqueue|ptrace|socket\(|connect|bind)"
+)
+LOG_NAME = re.compile(r'\.jsonl(\.zstd?)?"')
+HOMES = (
+    "dsh/subagent-hung",
+    "codex/goal-two-threads-hung-tool",
+    "claude/subagent-background-hung",
+    "pi/tool-hung",
+)
+# Codex's home also holds a session that is bound to no goal.
+ROWS = len(HOMES) + 1
+needs_strace = pytest.mark.skipif(
+    not shutil.which("strace"), reason="needs strace, which also sees native code"
 )
 
 
@@ -80,23 +96,91 @@ def test_saving_a_setting_writes_the_config_and_nothing_else(tmp_path, home, wat
     assert [path.name for path in home.rglob("*") if path.is_file()] == ["config.toml"]
 
 
-@pytest.mark.skipif(not shutil.which("strace"), reason="needs strace, which also sees native code")
+class Trace:
+    def __init__(self, folder):
+        self._file = folder / "trace"
+        self.command = ("strace", "-f", "-qq", "-e", f"trace={TRACED}", "-o", self._file, DIAGTUI)
+
+    def logs_opened(self):
+        """Fails if anything was changed, locked, signalled or connected to."""
+        calls = self._file.read_text().splitlines()
+        assert [call for call in calls if CHANGING_CALL.search(call)] == []
+        # The event loop wakes itself through one.
+        assert sum("socketpair(" in call for call in calls) <= 1
+        opened = [call for call in calls if re.match(r"\d+ +open", call)]
+        assert opened and [call for call in opened if re.search(r'\.(lock|sock)"', call)] == []
+        return {Path(call.split('"')[1]).absolute() for call in opened if LOG_NAME.search(call)}
+
+
+@pytest.fixture
+def logs(home):
+    """Of all four hosts, with their lock and process files, and a goal that is bound to some."""
+    for row in map(row_named, HOMES):
+        shutil.copytree(home_of(row), home, dirs_exist_ok=True, copy_function=shutil.copy)
+    (home / ".codex/thread-writer-locks").mkdir()
+    for log in home.glob(".codex/sessions/**/*.jsonl"):
+        (home / f".codex/thread-writer-locks/{log.stem[-36:]}.lock").touch()
+    for log in home.glob(".dsh/**/*.zstd"):
+        log.with_name("session.lock").touch()
+    return set(home.rglob("*.jsonl*"))
+
+
+@needs_strace
 def test_no_system_call_changes_anything(tmp_path, watched):
-    strace = [
-        "strace",
-        "-f",
-        "-qq",
-        "-e",
-        "trace=%file,flock,ftruncate,fchmod,connect",
-        "-o",
-        tmp_path / "trace",
-    ]
-    with Terminal(*strace, DIAGTUI, *watched) as terminal:
+    with Terminal(*(trace := Trace(tmp_path)).command, *watched) as terminal:
         tour(terminal)
-    calls = (tmp_path / "trace").read_text().splitlines()
-    assert any("session.v3.jsonl.zstd" in call and "O_RDONLY" in call for call in calls)
-    assert [call for call in calls if CHANGING_CALL.search(call)] == []
-    assert [call for call in calls if "session.lock" in call and "stat" not in call.partition("(")[0]] == []
+    assert [log.name for log in trace.logs_opened()] == ["session.v3.jsonl.zstd"]
+
+
+@needs_strace
+def test_the_dashboard_only_reads_every_host_s_logs(tmp_path, logs):
+    tabs = [("2", "─ Events"), ("3", "Outcome"), ("4", "─ Tools"), ("5", "Verdict"), ("6", "─ Usage")]
+    tree = [("s", "─ Sessions"), ("G\r", "1 Overview"), ("r", "REPLAY"), ("r", "LIVE")]
+    with Terminal(*(trace := Trace(tmp_path)).command, "--agents", size=(160, 50)) as terminal:
+        terminal.read_until(lambda: f"{ROWS} watched" in terminal.text and "loading" not in terminal.text)
+        for row in range(ROWS):
+            for keys, expected in [("g" + "j" * row + "\r", "1 Overview"), *tabs, *tree]:
+                terminal.type(keys)
+                terminal.wait_for(expected)
+            while "1 Overview" in terminal.text:
+                terminal.forget()
+                terminal.type("\x1b[27u")
+                terminal.wait_for("LIVE")
+        terminal.type("\x03")
+        assert terminal.exit_code() == 0
+    assert b"PRIVATE" not in terminal.output
+    assert trace.logs_opened() == logs
+
+
+@needs_strace
+@pytest.mark.parametrize("consent", [["--agents"], []], ids=["agents", "no-consent"])
+@pytest.mark.parametrize("command", ["list", "check", "doctor", "explain", "usage", "compare", "watch"])
+def test_a_command_only_reads_and_opens_no_log_without_consent(tmp_path, logs, command, consent):
+    goal = ["--goal-id", row_named(HOMES[1])["goal_id"]]
+    words = dict.fromkeys(("check", "explain", "usage"), goal)
+    words["compare"] = [*goal, RECORDINGS / "loopx/healthy.ndjson"]
+    with Terminal(
+        *(trace := Trace(tmp_path)).command, command, *words.get(command, ()), *consent
+    ) as terminal:
+        if command == "watch":
+            terminal.read_until(
+                lambda: terminal.output.count(b"started") == ROWS or b"nothing to" in terminal.output
+            )
+            terminal.type("\x03")
+        assert terminal.exit_code() in (0, 1, 130, -2)
+    assert b"PRIVATE" not in terminal.output
+    assert bool(trace.logs_opened()) == (bool(consent) and command != "doctor")
+
+
+@needs_strace
+def test_the_dashboard_opens_no_log_without_consent(tmp_path, logs):
+    with Terminal(
+        *(trace := Trace(tmp_path)).command, "--goal-id", row_named(HOMES[1])["goal_id"]
+    ) as terminal:
+        terminal.wait_for("logs are unread")
+        terminal.type("\x03")
+        assert terminal.exit_code() == 0
+    assert trace.logs_opened() == set()
 
 
 @pytest.mark.parametrize("command", ["status", "receipt", "explain", "check", "list"])

@@ -1,0 +1,40 @@
+"""Off Linux, everything works but telling whether a writer runs."""
+
+import json
+import subprocess
+import sys
+
+from tests.host_logs import HOST_LOGS
+from tests.process.terminal import PATIENCE, Terminal
+from tests.ui.driving import append
+
+OFF_LINUX = """
+import pathlib, sys, watchdog.utils.platform
+from diagtui_core.sources import processes
+processes.PROC = pathlib.Path("no-proc")
+watchdog.utils.platform.is_linux = lambda: False
+sys.modules["watchdog.observers.inotify"] = sys.modules["watchdog.observers.inotify_c"] = None
+from diagtui.__main__ import main
+sys.exit(main())
+"""
+COMMAND = (sys.executable, "-c", OFF_LINUX)
+
+
+def test_every_host_is_followed_and_no_writer_is_taken_for_dead(home):
+    logs = {name: host(number) for number, (name, host) in enumerate(HOST_LOGS.items())}
+    paths = {name: log.write(home, log.prompt(), log.call(1)) for name, log in logs.items()}
+    paths["dsh"].with_name("session.lock").touch()
+    done = subprocess.run(
+        [*COMMAND, "explain", paths["dsh"], "--format", "json"],
+        capture_output=True,
+        timeout=PATIENCE,
+        check=True,
+    )
+    assert json.loads(done.stdout)["activity"]["writer"] == "unknown"
+    with Terminal(*COMMAND, "--agents", size=(140, 30)) as terminal:
+        terminal.read_until(lambda: terminal.text.count("!! tool_stalled") == len(logs))
+        for name, log in logs.items():
+            append(paths[name], log.result(1, "ok") + log.fail())
+        terminal.read_until(lambda: terminal.text.count("!! turn_failed") == len(logs))
+        terminal.type("q")
+        assert terminal.exit_code() == 0
