@@ -29,11 +29,11 @@ def counted(events: int) -> str:
 
 def all_loaded(subjects: int) -> str:
     """The table's title counts those that are loading, for as long as there is one."""
-    return rf"{listed(subjects)}[\d,]+ to look at"
+    return rf"{listed(subjects)}(?: |· [\d,]+ [^l])"
 
 
 def listed(subjects: int) -> str:
-    return f" {subjects:,} watched · "
+    return f" {subjects:,} watched "
 
 
 @contextmanager
