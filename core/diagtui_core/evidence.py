@@ -1,6 +1,7 @@
 """What a format implements. Screens and commands know a format by this alone."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
@@ -148,7 +149,7 @@ class Evidence(ABC):
     def count_in(self, view: View) -> int:
         return len(self.history) if view.cursor is None else min(view.cursor, len(self.history))
 
-    def sessions(self, view: View) -> list[SessionChoice]:
+    def sessions(self, view: View) -> Iterable[SessionChoice]:
         """The sessions to pick from, the most recent first."""
         return []
 

@@ -1,16 +1,17 @@
 """What every record of an agent's work shares: its rules, and its Turns and Tools pages."""
 
 from abc import abstractmethod
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 
 from diagtui_core.agent.acts import Act, CallBegan
+from diagtui_core.agent.docket import Docket
 from diagtui_core.agent.family import Agent, Moment
 from diagtui_core.agent.pages.tools import tools_table
 from diagtui_core.agent.pages.turns import turns_table
 from diagtui_core.agent.track import Track, Turn
-from diagtui_core.agent.verdict import Verdict, judge, with_verdicts
+from diagtui_core.agent.verdict import Verdict, with_verdicts
 from diagtui_core.evidence import Evidence, Options
-from diagtui_core.snapshot import Snapshot, View
+from diagtui_core.snapshot import Bulk, Snapshot, View
 from diagtui_core.tables import Table
 
 
@@ -22,7 +23,8 @@ class AgentEvidence(Evidence):
 
     def __init__(self, options: Options) -> None:
         super().__init__(options)
-        self._judged: dict[str, tuple[Track, object, int, Verdict]] = {}
+        # A replay or a pick, and the whole at present, are asked for by turns.
+        self._dockets = (Docket(), Docket())
 
     @abstractmethod
     def record(self, view: View) -> Snapshot:
@@ -47,22 +49,28 @@ class AgentEvidence(Evidence):
     def moment(self, view: View) -> Moment:
         return Moment(view.as_of.micros, view.wall, view.live)
 
-    def verdicts(self, view: View, without: Container[str] = ()) -> list[Verdict]:
+    def take_stirred(self) -> set[str] | None:
+        """The agents that may have changed since this was last asked. None stands for all."""
+        return None
+
+    def verdicts(
+        self, view: View, shown: str | None, without: Set[str] = frozenset()
+    ) -> tuple[list[Verdict], Bulk]:
         """A record may hold thousands of sessions, so only those that have changed are judged again."""
-        moment, verdicts = self.moment(view), []
-        for agent in self.agents(view):
-            if agent.track.name not in without:
-                state = (agent.track.serial, agent.track.last_line, agent.presence, moment.silent_since)
-                track, judged, since, verdict = self._judged.get(agent.name) or (None, None, 0, None)
-                fresh = verdict and since <= moment.as_of < (verdict.stale_at or moment.as_of + 1)
-                if not (verdict and fresh and track is agent.track and judged == state):
-                    verdict = judge(agent, moment)
-                    self._judged[agent.name] = (agent.track, state, moment.as_of, verdict)
-                verdicts.append(verdict)
-        return verdicts
+        is_whole, moment = view.cursor is None and not self.picked, self.moment(view)
+        docket, stirred = self._dockets[is_whole], self.take_stirred() if is_whole else None
+        if stirred is None or moment.as_of < docket.as_of:
+            agents = dict.fromkeys(docket.entries) | {agent.name: agent for agent in self.agents(view)}
+        else:
+            agents = {
+                name: self.agent_named(name, view) for name in stirred | docket.due(moment.as_of, without)
+            }
+        docket.review(agents, without, moment)
+        return docket.foremost(shown)
 
     def snapshot(self, view: View) -> Snapshot:
-        return with_verdicts(self.record(view), self.verdicts(view))
+        record = self.record(view)
+        return with_verdicts(record, *self.verdicts(view, record.session))
 
     def table(self, page: str, view: View) -> Table:
         agent = self.agent_named(None, view)

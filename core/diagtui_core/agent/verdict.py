@@ -1,5 +1,6 @@
 """What the rules say of one agent and its subagents at one moment."""
 
+from bisect import insort
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
@@ -11,7 +12,16 @@ from diagtui_core.agent.doing import activity_of
 from diagtui_core.agent.family import Agent, Due, Moment
 from diagtui_core.agent.rules import RULES, endings, jobs, stall
 from diagtui_core.agent.rules.rule import finding_of
-from diagtui_core.snapshot import Finding, Severity, Snapshot, in_reading_order, worst_open
+from diagtui_core.snapshot import (
+    Bulk,
+    Finding,
+    ManyFindings,
+    Severity,
+    Snapshot,
+    in_reading_order,
+    reading_key,
+    worst_open,
+)
 from diagtui_core.wording.phrases import phrase
 
 _TELLS = {code: tell for rule in RULES for code, tell in rule.tells.items()}
@@ -118,11 +128,11 @@ def leading(verdicts: Sequence[Verdict]) -> Verdict | None:
 
 
 def with_verdicts(
-    snapshot: Snapshot, verdicts: Sequence[Verdict], more: Iterable[Finding | Due] = ()
+    snapshot: Snapshot, verdicts: Sequence[Verdict], bulk: Bulk, more: Iterable[Finding | Due] = ()
 ) -> Snapshot:
     """Sets the rules' word beside the record's own."""
     findings: list[Finding] = []
-    due = [snapshot.stale_at]
+    due = [snapshot.stale_at, bulk.stale_at]
     for verdict in verdicts:
         findings += verdict.findings
         due.append(verdict.stale_at)
@@ -136,8 +146,19 @@ def with_verdicts(
         by_record = snapshot.cause and not (lead.cause and lead.outlook.urgency >= snapshot.outlook.urgency)
         decides = snapshot if by_record else lead
         snapshot = replace(snapshot, activity=lead.activity, outlook=decides.outlook, cause=decides.cause)
+    few = in_reading_order([*findings, *snapshot.findings], snapshot.session, snapshot.cause)
     return replace(
         snapshot,
-        findings=in_reading_order([*findings, *snapshot.findings], snapshot.session, snapshot.cause),
+        findings=_among(bulk, few, snapshot) if bulk.by_session else few,
         stale_at=min(filter(None, due), default=None),
     )
+
+
+def _among(bulk: Bulk, few: tuple[Finding, ...], snapshot: Snapshot) -> ManyFindings:
+    merged, place = list(bulk.findings), reading_key(snapshot.session, snapshot.cause)
+    for finding in few:
+        insort(merged, finding, key=place)
+    many = ManyFindings(merged)
+    many.few, many.bulk = few, bulk
+    many.telling = sorted([*few, *bulk.firsts], key=place)
+    return many

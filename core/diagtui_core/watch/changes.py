@@ -1,14 +1,14 @@
 """What is news of one subject: the difference between what was last told of it and how it stands."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from enum import StrEnum
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from diagtui_core.activity import State
-from diagtui_core.snapshot import Finding, Severity
+from diagtui_core.snapshot import Finding, ManyFindings, Severity
 from diagtui_core.watch.standing import Standing
 
 # An agent flips between these all the time.
@@ -18,6 +18,7 @@ _MOVING = "clock_ahead"
 
 # One kind of trouble in one agent, of which episode can follow episode.
 _Strand = tuple[str, str | None, str | None, str]
+_Findings = Sequence[Finding]
 
 
 class Kind(StrEnum):
@@ -46,6 +47,8 @@ class Story:
         self.standing, self.name = standing, standing.name
         self._began = began
         self._open: dict[_Strand, list[Finding]] = {}
+        # Some of those are not among the findings of `standing`.
+        self._holds_more = False
         # What ended by this time has been seen before, in a file that has since lost its events.
         self._seen_until = 0
 
@@ -64,6 +67,7 @@ class Story:
     def take_over(self, other: "Story") -> None:
         """A session has become part of this goal, and its open problems were told under its own name."""
         self._open |= other._open
+        self._holds_more = True
 
     def is_ahead_of(self, standing: Standing) -> bool:
         """Events have gone, and none has come: the file may be halfway through a rotation."""
@@ -91,10 +95,11 @@ class Story:
         return changes
 
     def _findings(self, before: Standing) -> Iterator[Change]:
-        standing, told = self.standing, self._open
-        still_open = _by_strand(finding for finding in standing.findings if finding.is_open_problem)
-        ended = _by_strand(self._newly_ended(before))
-        self._open = {strand: list(findings) for strand, findings in still_open.items()}
+        standing = self.standing
+        earlier, later, told = self._in_question(before)
+        still_open = _by_strand(finding for finding in later if finding.is_open_problem)
+        ended = _by_strand(self._newly_ended(before, earlier, later))
+        self._open |= {strand: list(findings) for strand, findings in still_open.items()}
         for strand in told | ended | still_open:
             fresh, over = still_open[strand], sorted(ended[strand], key=_end)
             for old in told.get(strand, ()):
@@ -104,6 +109,7 @@ class Story:
                         fresh.remove(same)
                 elif _is_out_of_sight(old, standing):
                     self._open.setdefault(strand, []).append(old)
+                    self._holds_more = True
                 else:
                     yield self._of(Kind.RESOLVED, over.pop(0) if over else replace(old, resolved=True))
             for finding in over:
@@ -111,13 +117,23 @@ class Story:
                 yield self._of(Kind.RESOLVED, finding)
             yield from (self._of(Kind.OPENED, finding) for finding in fresh)
 
-    def _newly_ended(self, before: Standing) -> Iterator[Finding]:
+    def _in_question(self, before: Standing) -> tuple[_Findings, _Findings, dict[_Strand, list[Finding]]]:
+        """The findings then and now that may differ, and what was told of those, which it takes out."""
+        earlier, later = before.findings, self.standing.findings
+        if isinstance(earlier, ManyFindings) and isinstance(later, ManyFindings) and not self._holds_more:
+            was, now = later.differing(earlier)
+            strands = dict.fromkeys(_strand(finding) for finding in was if finding.is_open_problem)
+            return was, now, {strand: self._open.pop(strand) for strand in strands}
+        told, self._open, self._holds_more = self._open, {}, False
+        return earlier, later, told
+
+    def _newly_ended(self, before: Standing, earlier: _Findings, later: _Findings) -> Iterator[Finding]:
         """Less those in the past of a record or a log that is only now being read."""
         # As episodes are folded into one, it keeps the end of the latest.
-        known = {(_strand(f), mark) for f in before.findings if f.resolved for mark in _marks(f)}
+        known = {(_strand(f), mark) for f in earlier if f.resolved for mark in _marks(f)}
         joined = self.standing.states.keys() - before.states.keys() - {None}
         since = self._seen_until if before.events else self._seen_until or self._began
-        for finding in self.standing.findings:
+        for finding in later:
             if not finding.resolved or finding.severity is Severity.INFO or finding.session in joined:
                 continue
             is_known = any((_strand(finding), mark) in known for mark in _marks(finding))

@@ -1,6 +1,7 @@
 """From a record to the sessions whose logs belong beside it: those it names, and those bound to its goal."""
 
 from collections.abc import Callable, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -104,7 +105,7 @@ class Joiner:
         if evidence.options.session_id:
             return [evidence.options.session_id]
         if self._latest[0] != record.revision:
-            latest = evidence.sessions(View(Instant(0)))[:_LATEST_NAMED]
+            latest = islice(evidence.sessions(View(Instant(0))), _LATEST_NAMED)
             self._latest = (record.revision, [choice.session for choice in latest])
         return list(filter(None, (evidence.picked, *self._latest[1], self._observed(evidence.goal))))
 

@@ -1,6 +1,6 @@
 """A subject at one moment: the record's own word, with each session judged from the best evidence of it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from msgspec.structs import replace
@@ -10,10 +10,21 @@ from diagtui_core.agent.evidence import AgentEvidence
 from diagtui_core.agent.family import Agent, Moment
 from diagtui_core.agent.rules import budget
 from diagtui_core.agent.verdict import Verdict, judge, with_verdicts
-from diagtui_core.evidence import SessionChoice
+from diagtui_core.evidence import Budget, SessionChoice
 from diagtui_core.instants import Instant
 from diagtui_core.reading import Reading
-from diagtui_core.snapshot import INVALID, Finding, Lag, SessionRead, Severity, Snapshot, View, worst_open
+from diagtui_core.snapshot import (
+    INVALID,
+    Bulk,
+    Finding,
+    Lag,
+    SessionRead,
+    Severity,
+    Snapshot,
+    View,
+    telling_of,
+    worst_open,
+)
 from diagtui_core.watch.joining import Joined
 from diagtui_core.watch.session import Session, ViewOf, log_in
 from diagtui_core.wording.language import _, ngettext
@@ -68,22 +79,16 @@ class Portrait:
     @property
     def agents(self) -> list[Agent]:
         logged = self._present if self._only else self._logged
-        evidence, read = self._record.evidence, {session.id for session in logged}
-        recorded = (
-            evidence.agents(self._record_view)
-            if isinstance(evidence, AgentEvidence) and not self._own
-            else []
-        )
         # Nothing of a past run goes on, whatever it left open.
         agents = [agent if s in self._present else replace(agent, over=True) for s, agent in logged.items()]
-        return [*agents, *(agent for agent in recorded if agent.track.name not in read)]
+        return [*agents, *self._recorded(logged)]
 
     def snapshot(self) -> Snapshot:
         judged = {
             session: judge(agent, self.moment, None if self._own else _log_name(session))
             for session, agent in self._present.items()
         }
-        snapshot, verdicts = self._record_s_word()
+        snapshot, verdicts, bulk = self._record_s_word()
         if not self._own and (judged or self._not_found):
             # A ledger that has nothing yet is no news beside a session's log, or the lack of one.
             milder = (
@@ -97,16 +102,17 @@ class Portrait:
         missing = (
             not self._own and self._view.trouble is not None and self._view.trouble.code == "source_missing"
         )
-        limits = budget.judge(
-            [verdict.agent for verdict in verdicts], self._record.evidence.options.budget, self.moment
-        )
+        limits = self._record.evidence.options.budget
+        spenders = [*self._recorded(self._present), *self._present.values()] if limits != Budget() else []
         snapshot = replace(
             snapshot,
             findings=(*snapshot.findings, *self._gaps()),
             sessions_not_found=tuple(self._not_found),
             lacks_record=missing,
         )
-        return self._with_doubts(with_verdicts(snapshot, verdicts, limits))
+        return self._with_doubts(
+            with_verdicts(snapshot, verdicts, bulk, budget.judge(spenders, limits, self.moment))
+        )
 
     def choices(self) -> list[SessionChoice]:
         choices = []
@@ -141,13 +147,21 @@ class Portrait:
             outlook, cause, findings = snapshot.outlook, snapshot.cause, (snapshot.cause, *findings)
         return replace(snapshot, activity=verdict.activity, outlook=outlook, cause=cause, findings=findings)
 
-    def _record_s_word(self) -> tuple[Snapshot, list[Verdict]]:
+    def _recorded(self, logged: Iterable[Session]) -> list[Agent]:
+        """The record's other sessions."""
+        evidence, read = self._record.evidence, {session.id for session in logged}
+        if not isinstance(evidence, AgentEvidence) or self._own:
+            return []
+        return [agent for agent in evidence.agents(self._record_view) if agent.track.name not in read]
+
+    def _record_s_word(self) -> tuple[Snapshot, list[Verdict], Bulk]:
         evidence, view = self._record.evidence, self._record_view
         if self._own and (log := self._own.root.log) and self._own in self._present:
-            return replace(log.record_of(self._present[self._own], view), findings=()), []
+            return replace(log.record_of(self._present[self._own], view), findings=()), [], Bulk()
         if isinstance(evidence, AgentEvidence):
-            return evidence.record(view), evidence.verdicts(view, {session.id for session in self._present})
-        return evidence.snapshot(view), []
+            record = evidence.record(view)
+            return record, *evidence.verdicts(view, record.session, {session.id for session in self._present})
+        return evidence.snapshot(view), [], Bulk()
 
     def _with_logs(self, snapshot: Snapshot, judged: dict[Session, Verdict]) -> Snapshot:
         ranked = sorted(judged, key=lambda session: judged[session].need, reverse=True)
@@ -238,7 +252,10 @@ class Portrait:
             )
             unknown = Finding("format_unknown", Severity.ERROR, said, 1, page="integrity")
             return replace(snapshot, findings=(unknown, *snapshot.findings), cause=unknown, hint="")
-        unseen = next((f for f in snapshot.findings if f.code == "log_not_found" and f.is_open_problem), None)
+        unseen = next(
+            (f for f in telling_of(snapshot.findings) if f.code == "log_not_found" and f.is_open_problem),
+            None,
+        )
         if unseen and not snapshot.cause and snapshot.outlook in (Outlook.IDLE, Outlook.CANNOT_TELL):
             snapshot = replace(snapshot, outlook=Outlook.CANNOT_TELL, cause=unseen, hint="")
         if snapshot.outlook is Outlook.IDLE and any(

@@ -63,5 +63,7 @@ class _Spelled(Struct):
             case Phrase() as inner, _:
                 return inner.words(self.zone, self.seen_from)
             case tuple(items), _:
-                return listing(format(_Spelled(item, self.zone, self.seen_from), spelling) for item in items)
+                return listing(
+                    items, spell=lambda item: format(_Spelled(item, self.zone, self.seen_from), spelling)
+                )
         return str(self.value)

@@ -1,7 +1,8 @@
 """Wording that every format and screen shares."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import reduce
+from typing import Any
 
 from diagtui_core.instants import SECOND
 from diagtui_core.wording.language import N_, _, pgettext
@@ -31,9 +32,9 @@ def visible(text: str) -> str:
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
-def listing(items: Iterable[str], most: int | None = 3) -> str:
-    names = list(items)
-    listed = pgettext("between names", ", ").join(names[:most])
+def listing(items: Iterable[Any], most: int | None = 3, spell: Callable[[Any], str] = str) -> str:
+    names = tuple(items)
+    listed = pgettext("between names", ", ").join(map(spell, names[:most]))
     if most is None or len(names) <= most:
         return listed
     return _("{names} and {count:,} more").format(names=listed, count=len(names) - most)

@@ -4,10 +4,13 @@ from array import array
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from itertools import takewhile
 from operator import itemgetter
 from struct import pack
 from typing import cast
+
+from msgspec.structs import replace
 
 from diagtui_core import limits
 from diagtui_core.errors import LimitExceeded
@@ -29,6 +32,10 @@ _NOT_THE_FIRST_GOAL = Refusal(
 )
 _LARGEST_NUMBER = 2**63 - 1
 _WORTH_A_DECODER = 2_000
+# From so many on, it pays to hold only once what their stats lines have in common.
+_MANY_OBSERVERS = 100
+_ALIKE_IN_STATS = ("provider_id", "goal_id", "run_identity", "event_sources", "source_fields_consumed")
+_shared = lru_cache(maxsize=64)(lambda value: value)
 _NO_EVENTS = frozenset({Stats, Refusal, type(None)})
 
 
@@ -42,7 +49,9 @@ class Intake:
         self.observers: dict[str, Observer] = {}
         # Those that have written since the receipt's reasons were last summed up.
         self.unjudged: set[Party] = set()
-        self.event_count = 0
+        # The sessions that may stand otherwise than when they were last judged.
+        self.stirred: set[str] = set()
+        self.lines_taken = self.event_count = 0
         self.invalid_count = 0
         self.refusals: list[tuple[int, Refusal]] = []
         self.labels_seen: set[int] = set()
@@ -61,6 +70,7 @@ class Intake:
 
     def take(self, block: Block) -> None:
         explain = len(self.refusals) < limits.RETAINED_PROBLEMS
+        self.lines_taken += len(block.lines)
         narrowed = self._narrowed
         records = (narrowed.decode_lines if narrowed else decode_lines)(block.lines, explain=explain)
         if self.goal is None:
@@ -167,7 +177,10 @@ class Intake:
             )
             writer.last_time, writer.last_line = times.micros[indexes[-1]], own_lines[-1]
             writer.observer.providers.setdefault(writer.provider, own_lines[0])
-            self.unjudged.update((writer, writer.observer))
+            self.unjudged.add(writer)
+            self._stir(writer.observer)
+            if writer.sequences.highest >= (writer.observer.furthest or writer).sequences.highest:
+                writer.observer.furthest = writer
             earlier = fresh.get(writer.observer)
             fresh[writer.observer] = sorted(earlier + own_lines) if earlier else own_lines
         history.appended(times.micros, one_run=alone and in_a_run)
@@ -195,10 +208,17 @@ class Intake:
                 N_("{field} differs from this observer's earlier stats"),
                 field=alternatives(("provider_id", "run_identity")),
             )
+        if len(self.observers) > _MANY_OBSERVERS:
+            stats = replace(stats, **{name: _shared(getattr(stats, name)) for name in _ALIKE_IN_STATS})
         observer.close_batch(Batch(stats, line, observer.events + bisect_left(fresh.get(observer, ()), line)))
         self._uncovered.pop(observer, None)
-        self.unjudged.add(observer)
+        self._stir(observer)
         return None
+
+    def _stir(self, observer: Observer) -> None:
+        self.unjudged.add(observer)
+        if observer.furthest:
+            self.stirred.add(observer.furthest.session)
 
     def _observer(self, observer_id: str) -> Observer:
         if observer_id not in self.observers:

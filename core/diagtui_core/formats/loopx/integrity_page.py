@@ -12,7 +12,7 @@ from diagtui_core.tables import FACT_COLUMNS, Row, Table, fact, heading
 from diagtui_core.wording.language import _
 from diagtui_core.wording.phrases import counted
 from diagtui_core.wording.redaction import screened
-from diagtui_core.wording.text import clauses, in_words, on_line
+from diagtui_core.wording.text import clauses, in_words, listing, on_line
 
 _OBSERVERS_SHOWN = 100
 _SHOWN_ELSEWHERE = ("status", "reason_codes", "run_identities")
@@ -106,5 +106,5 @@ def _spelled(value: object) -> str:
     if isinstance(value, dict):
         return "; ".join(f"{key} {_spelled(inner)}" for key, inner in value.items()) or _("none")
     if isinstance(value, list):
-        return ", ".join(map(_spelled, value)) or _("none")
+        return listing(value, _OBSERVERS_SHOWN, _spelled) or _("none")
     return in_words(value)

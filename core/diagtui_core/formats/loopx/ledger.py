@@ -40,11 +40,13 @@ class Ledger(AgentEvidence, Contract):
 
     def __init__(self, options: Options) -> None:
         super().__init__(options)
-        self._walk = Fold(
-            self.history, self._new_walk(), Walker(self._intake).advance, lambda walk: walk.run.copy_worth()
-        )
+        self._walker = Walker(self._intake)
+        self._integrity_page: tuple[object, Table] | None = None
+        self._walk = Fold(self.history, self._new_walk(), self._advance, lambda walk: walk.run.copy_worth())
 
     def record(self, view: View) -> Snapshot:
+        # First, since moving on to the end may change the state that was had for an earlier point.
+        subagent = self._walk.state_at(len(self.history)).started_subagent
         count, verdict = self.count_in(view), self._verdict(view.fresh_from)
         snapshot, walk = Contract.snapshot(self, view), self._walk.state_at(count)
         tracks, on_show = walk.run.tracks, self.picked or walk.run.latest
@@ -58,7 +60,7 @@ class Ledger(AgentEvidence, Contract):
             last_seen=track.last_time if track else None,
             ended=visibility.word in ("closed", "exited_mid_turn"),
             signals=tuple(signal._replace(note=notes[signal.word]) for signal in snapshot.signals or ()),
-            findings=tuple(self._findings(walk, verdict, view)),
+            findings=tuple(self._findings(walk, verdict, view, subagent)),
             session=on_show,
             session_count=len(tracks),
             identity=_short_identity(self._stats(walk, on_show) if track or not tracks else None),
@@ -74,6 +76,11 @@ class Ledger(AgentEvidence, Contract):
         walk = self._walk.state_at(self.count_in(view))
         name = name or self.picked or walk.run.latest
         return self._agent(walk, name, view) if name and name in walk.run.tracks else None
+
+    def take_stirred(self) -> set[str]:
+        self._walk.state_at(len(self.history))
+        stirred, self._intake.stirred = self._intake.stirred, set()
+        return stirred
 
     def acts_of(self, track: Track, turn: Turn) -> Iterable[Act]:
         found: list[Act] = []
@@ -101,9 +108,12 @@ class Ledger(AgentEvidence, Contract):
             yield CallBegan(history.times[position], history.lines[position], 0, tool)
 
     def table(self, page: str, view: View) -> Table:
-        if page == "integrity":
-            return integrity_table(self._intake, self._verdict(view.fresh_from))
-        return super().table(page, view)
+        if page != "integrity":
+            return super().table(page, view)
+        basis = (self._intake.lines_taken, verdict := self._verdict(view.fresh_from))
+        if self._integrity_page is None or self._integrity_page[0] != basis:
+            self._integrity_page = (basis, integrity_table(self._intake, verdict))
+        return self._integrity_page[1]
 
     def event_facts(self, position: int, line: bytes) -> list[tuple[str, Cell]]:
         (event,) = decoding.decode_lines([line], explain=False)
@@ -122,12 +132,11 @@ class Ledger(AgentEvidence, Contract):
         }
         return [(name, Cell(value)) for name, value in facts.items() if value]
 
-    def sessions(self, view: View) -> list[SessionChoice]:
+    def sessions(self, view: View) -> Iterator[SessionChoice]:
         walk = self._walk.state_at(min(self.count_in(view), self.history.settled))
-        return [
-            SessionChoice(name, track.last_time, " · ".join(_short_identity(self._stats(walk, name))))
-            for name, track in sorted(walk.run.tracks.items(), key=lambda named: -named[1].last_time)
-        ]
+        for track in map(walk.run.tracks.__getitem__, reversed(walk.writers)):
+            identity = _short_identity(self._stats(walk, track.name))
+            yield SessionChoice(track.name, track.last_time, " · ".join(identity))
 
     def identity(self) -> dict[str, str]:
         walk = self._walk.state_at(len(self.history))
@@ -144,6 +153,11 @@ class Ledger(AgentEvidence, Contract):
     def _work_toward(self, count: int) -> bool:
         self.history.marks()
         return super()._work_toward(count) | self._walk.work_toward(count)
+
+    def _advance(self, walk: Walk, start: int, stop: int) -> None:
+        history = self.history
+        self._walker.advance(walk, start, stop)
+        self._intake.stirred.update(map(history.sessions.__getitem__, set(history.owners[start:stop])))
 
     def _new_walk(self) -> Walk:
         return Walk(Run(_KNOWS, self.options.thresholds))
@@ -164,11 +178,10 @@ class Ledger(AgentEvidence, Contract):
             return self._intake.writers[walk.writers[name]].observer.stats
         return next((o.stats for o in reversed(self._intake.observers.values()) if o.stats), None)
 
-    def _findings(self, walk: Walk, verdict: ReceiptVerdict, view: View) -> Iterator[Finding]:
+    def _findings(self, walk: Walk, verdict: ReceiptVerdict, view: View, subagent: bool) -> Iterator[Finding]:
         rejecting = self._tally.observers_with("identity_rejected")
         yield from findings.binding_findings(rejecting, walk, self.picked, view.cut_time)
         yield from findings.file_findings(self._intake, walk, self.options.path, view)
-        subagent = self._walk.state_at(len(self.history)).started_subagent
         yield from findings.reason_findings(verdict, subagent=subagent, replaying=view.cursor is not None)
 
 

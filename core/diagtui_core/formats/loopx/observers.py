@@ -1,7 +1,5 @@
 """What is known of each observer: its events, and the stats lines that close its batches."""
 
-from collections import deque
-
 from msgspec import Struct
 
 from diagtui_core.formats.loopx.records import Stats
@@ -35,9 +33,11 @@ class Observer:
     def __init__(self, observer_id: str) -> None:
         self.id = observer_id
         self.events = 0
+        # The writer of its highest sequence number, whose process its stats lines speak of.
+        self.furthest: Writer | None = None
         # Each provider that its events name, with the line of the first.
         self.providers: dict[str, int] = {}
-        self.batches: deque[Batch] = deque(maxlen=3)
+        self.batches: tuple[Batch, ...] = ()
         # The line of its first event that no stats line has followed yet.
         self.uncovered: int | None = None
         # The reasons that its standing stats give: how many, and the batch since which each has held.
@@ -48,7 +48,7 @@ class Observer:
         return self.batches[-1].stats if self.batches else None
 
     def close_batch(self, batch: Batch) -> None:
-        self.batches.append(batch)
+        self.batches = (*self.batches[-2:], batch)
         self.uncovered = None
         before, self.reasons = self.reasons, {}
         for reason, count in _reason_counts(batch):

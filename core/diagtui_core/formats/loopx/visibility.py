@@ -39,7 +39,7 @@ def visibility_of(session: Track | None, writer: Writer | None, until: int | Non
 def flushed_at_exit(session: Track, writer: Writer, until: int | None) -> bool:
     """An observer writes a short batch at a turn's end and at exit. This rules out the former."""
     observer = writer.observer
-    if not observer.batches or observer.uncovered:
+    if not observer.batches or observer.uncovered or writer is not observer.furthest:
         return False
     last, before, earlier = [*reversed(observer.batches), None, None][:3]
     assert last is not None

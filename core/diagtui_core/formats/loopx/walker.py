@@ -23,7 +23,7 @@ class Walk:
 
     def __init__(self, run: Run) -> None:
         self.run = run
-        # By session: the writer of its latest event.
+        # By session: the writer of its latest event. The session of the latest event of all comes last.
         self.writers: dict[str, int] = {}
         self.started_subagent = False
         # The most calls of one tool in a row within one numbered step, and the run of them that is under way.
@@ -79,9 +79,9 @@ class Walker:
     def _take_over(self, walk: Walk, owner: int, time: int, line: int) -> Track:
         """Another writer of the same session is a new process."""
         session = self._history.sessions[owner]
-        track, before = walk.run.track(session), walk.writers.get(session)
+        track, before = walk.run.track(session), walk.writers.pop(session, None)
+        walk.writers[session] = owner
         if before != owner:
-            walk.writers[session] = owner
             self._give(track, acts.Noted(time, line) if before is None else acts.Resumed(time, line))
         return track
 
