@@ -9,7 +9,7 @@ from diagtui_core.formats.loopx.intake import Intake
 from diagtui_core.formats.loopx.receipt import REASON_STATUS, ReceiptVerdict, receipt_of, status_of
 from diagtui_core.snapshot import Tone
 from diagtui_core.tables import FACT_COLUMNS, Row, Table, fact, heading
-from diagtui_core.wording.language import _
+from diagtui_core.wording.language import _, pgettext
 from diagtui_core.wording.phrases import counted
 from diagtui_core.wording.redaction import screened
 from diagtui_core.wording.text import clauses, in_words, listing, on_line
@@ -104,7 +104,8 @@ def _equation(counters: dict[str, Any]) -> str:
 
 def _spelled(value: object) -> str:
     if isinstance(value, dict):
-        return "; ".join(f"{key} {_spelled(inner)}" for key, inner in value.items()) or _("none")
+        facts = (f"{key} {_spelled(inner)}" for key, inner in value.items())
+        return pgettext("between facts", "; ").join(facts) or _("none")
     if isinstance(value, list):
         return listing(value, _OBSERVERS_SHOWN, _spelled) or _("none")
     return in_words(value)
