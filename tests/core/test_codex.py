@@ -60,6 +60,7 @@ POLLS = {
     "write_stdin": lambda log: log.call("write_stdin", session_id=7).returned("running with session ID 7"),
     "wait": lambda log: log.call("wait", cell_id="1").printed(state="running with cell ID 1"),
     "wait_agent": lambda log: log.call("wait_agent", "collaboration").output('{"timed_out":true}'),
+    "list_agents": lambda log: log.call("list_agents", "collaboration").output('{"agents":[]}'),
     "sleep": lambda log: log.call("sleep", "clock", duration_ms=5).output("Sleep completed."),
     "a script that polls": lambda log: log.script(POLL).printed(),
     "a script's timer": lambda log: log.script("await new Promise(r => setTimeout(r, 9))").printed(),
@@ -117,6 +118,21 @@ def test_repeats_are_a_loop_whatever_their_chunk_ids_and_times(name):
 def test_how_a_direct_call_fails(tool, output, told):
     findings = seen(Rollout().prompt().call(tool).output(output)).findings
     assert [finding.message for finding in findings] == ([f"1 call failed: {told}."] if told else [])
+
+
+@pytest.mark.parametrize(
+    ("result", "failed"),
+    [
+        ({"Ok": {"isError": True}}, 1),
+        ({"Err": "PRIVATE"}, 1),
+        ({"Ok": {"isError": None}}, 0),
+        ({"Ok": {}}, 0),
+    ],
+)
+def test_an_old_log_tells_of_an_mcp_failure_only_in_an_event(result, failed):
+    log = Rollout(old=True).prompt().call("query", "mcp__db")
+    log.event("mcp_tool_call_end", call_id=log.call_id, result=result)
+    assert seen(log.output("Wall time: 1 seconds\nOutput:\nPRIVATE")).activity.failed_calls == failed
 
 
 def test_only_a_call_s_first_output_counts_and_only_the_agent_s_own_commands():

@@ -25,7 +25,7 @@ from diagtui_core.wording.redaction import plain_name
 
 _COMMAND, _PATCH, _TYPING, _SCRIPT = "exec_command", "apply_patch", "write_stdin", "exec"
 _SHELLS = (_COMMAND, "shell", "shell_command")
-_POLLS = frozenset({"wait", "wait_agent", "sleep"})
+_POLLS = frozenset({"wait", "wait_agent", "list_agents", "sleep"})
 _SCRIPT_POLLS = _POLLS | {_TYPING}
 _ROLES = {
     **dict.fromkeys(_POLLS, Role.WAIT),
@@ -160,11 +160,15 @@ class Calls:
                 ended.outcome = Outcome.FAILED
         return found + _news_in(parts, time, line) if has_news else found
 
+    def fail(self, call_id: str) -> None:
+        """Its output is yet to come, and will not show that."""
+        self._failed.put(call_id, True)
+
     def item_ended(self, item: records.EndedCall, time: int, line: int) -> Sequence[Act]:
         """The item of a direct call bears that call's id. Any other is of a script's call."""
         if item.id in self._open:
             if item.status == "failed" and not isinstance(item, records.Command):
-                self._failed.put(item.id, True)
+                self.fail(item.id)
             return ()
         ended = acts.CallEnded(time, line, hash((item.id, line)))
         if isinstance(item, records.Command):

@@ -19,7 +19,7 @@ _NO_ACT = frozenset(
     world_state inter_agent_communication inter_agent_communication_metadata additional_tools
     thread_settings_applied thread_name_updated thread_rolled_back agent_message agent_reasoning
     agent_reasoning_raw_content context_compacted compaction compaction_summary ghost_snapshot error
-    exec_command_end patch_apply_end mcp_tool_call_end web_search_end image_generation_end
+    exec_command_end patch_apply_end web_search_end image_generation_end
     view_image_tool_call tool_search_output entered_review_mode exited_review_mode undo_completed
     collab_agent_spawn_end collab_agent_interaction_end collab_waiting_end collab_close_end collab_resume_end
     Reasoning ContextCompaction Plan WebSearch ImageView ImageGeneration HookPrompt Sleep DynamicToolCall
@@ -195,6 +195,11 @@ class CodexParser(Parser):
         # An interrupted command is reported after its turn.
         return self._calls.item_ended(item, time, line) if self._in_turn else ()
 
+    def _mcp_ended(self, end: records.McpEnd, _time: int, _line: int) -> Sequence[Act]:
+        if end.result and (end.result.ok is None or end.result.ok.is_error):
+            self._calls.fail(end.call_id)
+        return ()
+
     def _agent_message(self, item: records.AgentMessage, time: int, line: int) -> Sequence[Act]:
         if not item.questions:
             return ()
@@ -246,6 +251,7 @@ _PAYLOADS: _Handling = {
     **dict.fromkeys(
         ("function_call_output", "custom_tool_call_output"), (records.Output, CodexParser._output)
     ),
+    "mcp_tool_call_end": (records.McpEnd, CodexParser._mcp_ended),
     "token_count": (records.TokenCount, CodexParser._count),
     "thread_goal_updated": (records.News, CodexParser._goal),
 }

@@ -164,6 +164,21 @@ class McpCall(EndedCall):
     error: Raw = Raw()
 
 
+class McpResult(Fields, rename="camel"):
+    is_error: bool | None = None
+
+
+class McpOutcome(Fields, rename="pascal"):
+    ok: McpResult | None = None
+
+
+class McpEnd(Fields):
+    """What older versions write in place of the item."""
+
+    call_id: str = ""
+    result: McpOutcome | None = None
+
+
 class AgentMessage(Fields):
     id: str = ""
     questions: list[Fields] | None = None
