@@ -225,6 +225,32 @@ def test_copied_trouble_is_not_the_forks(tmp_path, mark):
     assert (own.told(), own.spent().requests, own.spent().calls) == (["idle"], 2, 1)
 
 
+def test_an_old_fork_is_told_by_the_queueing_of_its_first_prompt(tmp_path):
+    path = Log(tmp_path / "fork.jsonl", second=HOUR).line("queue-operation").path
+    copied = Log(path, old=True).user()
+    for _ in range(9):
+        copied.step(use(command="make"), error=True)
+    own = Log(path, old=True, second=HOUR).user()
+    assert own.told() == ["model_running"]
+    # Once its own work has begun, an older time is only a clock that was set back.
+    own.step(use()).reply(text(), stop="end_turn", after=-HOUR)
+    assert (own.spent().requests, own.spent().calls) == (2, 1)
+
+
+@pytest.mark.parametrize(
+    ("said", "kind", "told"),
+    [
+        ("API Error: 529 PRIVATE", None, "Turn 1 failed. The error was HTTP 529."),
+        ("API Error: 500 PRIVATE", "unknown", "Turn 1 failed. The error was HTTP 500."),
+        ("API Error: PRIVATE 32000 output token maximum", None, "Turn 1 hit the model's output limit."),
+        ("PRIVATE 500", None, "Turn 1 failed."),
+    ],
+)
+def test_an_old_error_s_kind_is_only_in_its_text(old, said, kind, told):
+    (finding,) = old.synthetic(said, isApiErrorMessage=True, error=kind).seen().findings
+    assert finding.message == told
+
+
 def test_a_subagent_inside_its_parents_log_only_adds_tokens(old):
     old.reply(use("Task")).user(isSidechain=True).reply(text(), text(), stop="end_turn", isSidechain=True)
     assert (old.told(), old.spent().requests, old.spent().output) == (["tool_running"], 2, 400)

@@ -30,6 +30,7 @@ _LOCAL = ("<command-name>", "<local-command-", "<bash-input>", "<bash-stdout>", 
 _NOTIFICATION = "<task-notification>"
 _SYNTHETIC = "<synthetic>"
 _RESETS_AT = re.compile(r"usage limit reached\|([0-9]{10})\b")
+_STATUS = re.compile(r"API Error: ([45][0-9]{2})\b")
 _EPOCH, _MICROSECOND = datetime.fromtimestamp(0, UTC), timedelta(microseconds=1)
 _A_TEXT = [Block("text")]
 _NO_TOKENS = Tokens(0, 0, 0)
@@ -51,6 +52,8 @@ class ClaudeParser(Parser):
         # When the request that has had no reply was made; 0 if there is none.
         self._asked = 0
         self._first_request: int | None = None
+        # Without a terminal, a log opens with the queueing of its own first prompt. What is older is a copy.
+        self._opened_at = 0
         self._copying = self._warming_up = self._commanded = False
         # A prompt that is a copy unless a request follows: its time and line.
         self._held: tuple[int, int] | None = None
@@ -77,6 +80,11 @@ class ClaudeParser(Parser):
         if record.forked_from:
             return ()
         time = (record.timestamp - _EPOCH) // _MICROSECOND if record.timestamp is not None else 0
+        if self._opened_at:
+            if 0 < time < self._opened_at:
+                return ()
+            if record.message:
+                self._opened_at = 0
         if self._warming_up or (record.is_sidechain and not self._sidechain):
             # Nobody waits for a warm-up, and version 1 wrote its subagents into their parent's log.
             return self._charge(record.message, time, number) if record.message else ()
@@ -242,12 +250,16 @@ class ClaudeParser(Parser):
             # Whoever resumes a session answers its last open message in the model's place.
             return self._end(acts.Resumed(time, line))
         kind = record.api_error or (record.error if isinstance(record.error, str) else "")
-        if kind == "max_output_tokens":
+        said, status = _opening_of(message), record.api_error_status
+        # Older versions tell the kind only in the text.
+        if kind in ("", "unknown") and (known := _STATUS.match(said)):
+            kind, status = "HTTP", int(known[1])
+        if kind == "max_output_tokens" or (not kind and "output token maximum" in said):
             ending = acts.TurnEnded(time, line, Ending.CUT_SHORT)
         else:
             code = acts.THRASHING if kind == "autocompact_thrashing" else plain_name(kind)
-            resets_at = int(at[1]) * SECOND if (at := _RESETS_AT.search(_opening_of(message))) else None
-            code = f"{code} {record.api_error_status or ''}".strip()
+            resets_at = int(at[1]) * SECOND if (at := _RESETS_AT.search(said)) else None
+            code = f"{code} {status or ''}".strip()
             ending = acts.TurnEnded(time, line, Ending.FAILED, code, resets_at)
         return self._go_on(time, line) + self._end(ending)
 
@@ -274,6 +286,8 @@ class ClaudeParser(Parser):
         return self._calls.start(record.tool_use_id or "", time, line)
 
     def _queued(self, record: Line, time: int, line: int) -> Sequence[Act]:
+        if line == 1:
+            self._opened_at = time
         text = bytes(record.content)
         return self._calls.notice(text, time, line) if _NOTIFICATION.encode() in text[:80] else ()
 
