@@ -288,7 +288,8 @@ class Snapshot(Struct, frozen=True, kw_only=True, dict=True):
     def first_problem(self) -> Finding | None:
         """The earliest finding above info: by line within a file, by time between files."""
         firsts: dict[object, Finding] = {}
-        for finding in sorted(telling_of(self.findings), key=lambda f: (f.line is None, f.line or 0)):
+        every = telling_of(self.findings)
+        for finding in sorted(every, key=lambda f: (f.line is None, f.line or 0, f.subagent_line or 0)):
             if finding.severity is not Severity.INFO:
                 firsts.setdefault((finding.other_file and finding.session, finding.subagent), finding)
         return min(firsts.values(), key=lambda f: (f.time is None, f.time or 0), default=None)

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from diagtui.clock import Clock
 from diagtui_core.instants import Instant, dated_time
-from diagtui_core.snapshot import Finding, Snapshot, View, in_reading_order
+from diagtui_core.snapshot import Finding, Severity, Snapshot, View, in_reading_order
 from diagtui_core.tables import Table
 from diagtui_core.timeline.replay import Replay
 from diagtui_core.watch.subject import Subject
@@ -66,8 +66,13 @@ class GoalFrame:
     @property
     def trouble(self) -> Finding | None:
         """What "where did it go wrong?" is about: the present trouble, or else the first."""
-        snapshot = self.snapshot
-        found = (snapshot.cause, snapshot.worst_open, snapshot.first_problem) if snapshot else ()
+        if (snapshot := self.snapshot) is None:
+            return None
+        cause, first = snapshot.cause, snapshot.first_problem
+        # A loop that ended in a stall went wrong where the loop began.
+        if cause and first and first.session == cause.session and not first.resolved:
+            cause = first if first.severity is cause.severity is Severity.ERROR else cause
+        found = (cause, snapshot.worst_open, first)
         return next((finding for finding in found if finding and self.time_of(finding) is not None), None)
 
     @property
