@@ -80,6 +80,30 @@ async def test_the_tree_is_entered_and_left_a_level_at_a_time():
         assert pilot.app.launch.opening.picked is None and toasts(pilot.app) == []
 
 
+async def test_a_subagent_says_whose_figures_stand_under_it():
+    async with running(agent("dsh/subagent-looping")) as pilot:
+        assert "not this subagent's" not in text_of(pilot.app)
+        assert "not this subagent's" in await press(pilot, "s", "G", "enter")
+
+
+@pytest.mark.parametrize(
+    ("name", "code"), [("dsh/subagent-looping", "tool_loop"), ("claude/failing-streak", "failing_streak")]
+)
+async def test_trouble_that_ended_in_a_stall_began_before_it(name, code):
+    app = agent(name)
+    app.wall.advance(3600)
+    async with running(app):
+        frame = app.screen.frame
+        assert frame.snapshot.cause.code == "model_stalled"
+        assert frame.snapshot.first_problem.code == frame.trouble.code == code
+
+
+async def test_a_ledger_that_does_not_exist_is_not_explained():
+    async with running(agent("codex/goal-two-threads-hung-tool"), (100, 60)) as pilot:
+        text = await press(pilot, "i")
+        assert "A call has been silent" in text and "a first turn shows" not in text
+
+
 async def test_the_ledger_is_an_entry_of_the_tree():
     async with running(with_harness("hang-turn2")) as pilot:
         assert "step_ended" not in await press(pilot, "2", "enter")

@@ -87,6 +87,11 @@ def test_wrapping_loses_nothing_and_strands_no_punctuation(parts, width):
         assert not text_in(line).endswith("（")
 
 
+def test_a_number_stays_with_its_unit():
+    lines = wrapped([ink("已超过 9 分 50 秒")], 9)
+    assert [text_in(line).strip() for line in lines] == ["已超过", "9 分", "50 秒"]
+
+
 def test_a_cut_leaves_no_half_character_and_no_stray_space():
     assert [text_in(clipped([ink("完整性回执")], width)) for width in (5, 6, 7)] == [
         "完整…",

@@ -10,7 +10,8 @@ _OPENING, _CLOSING = "（「《【", "，。、；：！？）」》】"
 _WIDE = "\u3000-\u9fff\uff00-\uffef"
 # A noncharacter, which stands for a space beside a placeholder until the values are known.
 _SEAM = "\uffff"
-_WORD = re.compile(rf"[{_OPENING}]*(?:[^\s{_WIDE}]+|\S)[{_CLOSING}]*|\s+")
+_QUANTITY = r"\d[\d,]* (?:小时|分钟|[天分秒行次个遍项条])"
+_WORD = re.compile(rf"[{_OPENING}]*(?:{_QUANTITY}|[^\s{_WIDE}]+|\S)[{_CLOSING}]*|\s+")
 
 
 def is_chinese(character: str) -> bool:
@@ -19,7 +20,7 @@ def is_chinese(character: str) -> bool:
 
 
 def words_of(text: str) -> list[str]:
-    """What a line may break between: spaces, Latin words and single characters, each with its punctuation."""
+    """What a line may break between: spaces, quantities, Latin words and characters, with punctuation."""
     return _WORD.findall(text)
 
 

@@ -25,7 +25,10 @@ def run(args: Namespace) -> int:
     elif args.code:
         entry = entries[0]
         rows = [
-            (_("kind"), _("{kind}, {format} format").format(kind=entry.kind, format=entry.format)),
+            (
+                _("kind"),
+                _("{kind}, {format} format").format(kind=entry.kind, format=_format_name(entry.format)),
+            ),
             (_("means"), entry.meaning),
             *entry.whereabouts,
         ]
@@ -47,10 +50,13 @@ def code_sections(*, full: bool) -> list[Section]:
             for entry in entries
         ]
         columns = (_("Code"), _("Kind"), _("Means"), _("Comes from"), _("Lands in"), _("Look at"))
-        sections.append(
-            Section(_("Format: {format}").format(format=owner), rows, columns if full else columns[:3])
-        )
+        title = _("Format: {format}").format(format=_format_name(owner))
+        sections.append(Section(title, rows, columns if full else columns[:3]))
     return sections
+
+
+def _format_name(owner: str) -> str:
+    return _("any") if owner == "any" else owner
 
 
 def unknown_code(code: str) -> InputError:

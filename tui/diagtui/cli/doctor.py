@@ -17,7 +17,7 @@ from diagtui_core.errors import InputError
 from diagtui_core.formats.loopx import locate
 from diagtui_core.formats.loopx.bindings import Bindings
 from diagtui_core.sources import processes
-from diagtui_core.wording.language import N_, _
+from diagtui_core.wording.language import N_, _, pgettext
 from diagtui_core.wording.text import listing
 
 _STATES = {"set": N_("set"), "unset": N_("unset"), "invalid": N_("invalid")}
@@ -109,7 +109,7 @@ def _found(report: Report) -> Iterator[Section]:
         _("Registries"),
         [(str(r.file), "-" if r.problem else f"{r.goals:,}", str(r.root or "-")) for r in report.registries]
         or [(_("none found"), "-", "-")],
-        (_("File"), _("Goals"), _("Root")),
+        (_("File"), pgettext("a count", "Goals"), _("Root")),
     )
     yield Section(
         _("Hosts"),

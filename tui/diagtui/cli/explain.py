@@ -130,7 +130,7 @@ def _activity(activity: Activity, snapshot: Snapshot, as_of: int) -> list[tuple[
         _("ledger"): ledger,
         _("process"): _(_PROCESSES[activity.writer]),
         _("tokens"): tokens is not None and f"{tokens:,}",
-        _("spent in trouble"): activity.tokens_in_trouble and f"{activity.tokens_in_trouble:,}",
+        _("tokens in trouble"): activity.tokens_in_trouble and f"{activity.tokens_in_trouble:,}",
         _("subagents open"): len(activity.subagents),
     }
     return [(label, str(value)) for label, value in facts.items() if value]

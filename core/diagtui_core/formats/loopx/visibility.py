@@ -18,7 +18,7 @@ def unbuffered() -> Badge:
 def visibility_of(session: Track | None, writer: Writer | None, until: int | None) -> Badge:
     """`until` is the replay cursor's time: a stats line written later has not happened yet."""
     if session is None or writer is None:
-        return Badge("nothing", Tone.WARNING, _("The ledger is empty; a first turn shows only when it ends"))
+        return Badge("nothing", Tone.WARNING, _("No event yet; a first turn shows only when it ends"))
     if session.closed:
         return Badge("closed", Tone.MUTED, _("The session was closed"))
     if session.turn is None:

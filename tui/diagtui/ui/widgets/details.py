@@ -17,7 +17,7 @@ _WIDEST_LABEL = 26
 
 
 def detail_lines(detail: Detail, width: int, most: int | None = None) -> list[InkLine]:
-    lines = wrapped([ink(detail.text)], width) if detail.text else []
+    lines = wrapped([ink(detail.text)], width) if detail.text not in ("", detail.code) else []
     lines += fact_lines(detail.facts[: most and most + 1], width)
     lines += _waterfall(detail.spans, width, None if most is None else max(most - len(lines), 2))
     if entry := look_up(detail.code or ""):

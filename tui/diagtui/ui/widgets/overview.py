@@ -90,7 +90,9 @@ class Overview(Page):
         frame = self._frame
         if frame is None or (snapshot := frame.snapshot) is None:
             return []
-        badges: list[Badge | Integrity] = [snapshot.visibility, *(snapshot.signals or ()), snapshot.integrity]
+        # How much a ledger shows, and what it signals, says nothing where there is none.
+        of_record = [] if snapshot.lacks_record else [snapshot.visibility, *(snapshot.signals or ())]
+        badges: list[Badge | Integrity] = [*of_record, snapshot.integrity]
         badges += [Badge(reason, Tone.PLAIN) for reason in snapshot.reasons[:10]]
         chosen = [finding_detail(self.rows.current, frame)] if self.rows.current else []
         return chosen + [Detail(badge.word, text=badge.note, code=badge.word) for badge in badges]
