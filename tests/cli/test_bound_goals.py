@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from diagtui_core.watch.changes import Kind
+from diagtui_core.watch.monitor import Monitor
 from tests import harness_logs
 from tests.codex_logs import Rollout, thread_id
 from tests.support import Watching, codes
@@ -168,6 +170,28 @@ def test_bindings_and_logs_are_picked_up_live(home, words):
     assert goal_now() == ([thread_id(2), thread_id(1)], {"turn_failed"})
     register(home, goal(thread_id(1)))
     assert goal_now() == ([thread_id(1)], set())
+
+
+def test_a_look_at_one_session_silences_no_other(home):
+    def news():
+        watching.read()
+        watching.read()
+        return [(c.session, c.findings[0].code) for c in monitor.update() if c.kind is Kind.OPENED]
+
+    register(home, goal(thread_id(1), thread_id(2)))
+    healthy(home, 1)
+    other = healthy(home, 2)
+    watching = Watching("--agents", "--goal-id", "shop", now=time.time_ns() // 1000)
+    monitor = Monitor(watching.board, watching.request.clock)
+    assert news() == []
+    (subject,) = watching.board.subjects
+    subject.pick(thread_id(1))
+    assert news() == []
+    assert Rollout(2).prompt().edit().finish().prompt().fail().write(home / ".codex") == other
+    assert news() == [(thread_id(2), "turn_failed")]
+    assert "turn_failed" not in codes(subject.snapshot(watching.request.clock.view_of(subject)))
+    subject.pick(None)
+    assert news() == []
 
 
 def test_nothing_private_of_a_goal_is_shown(diagtui, home):

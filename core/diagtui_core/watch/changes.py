@@ -55,14 +55,10 @@ class Story:
     def start(self, *, is_new: bool) -> list[Change]:
         """The problems of a subject that has only just appeared are news."""
         standing, (session, state) = self.standing, next(iter(self.standing.states.items()))
-        self.pass_over(standing)
+        self._open = _by_strand(finding for finding in standing.findings if finding.is_open_problem)
         problems = [finding for strand in self._open.values() for finding in strand]
         started = Change(Kind.STARTED, self.name, standing, () if is_new else tuple(problems), state, session)
         return [started, *(self._of(Kind.OPENED, finding) for finding in problems if is_new)]
-
-    def pass_over(self, standing: Standing) -> None:
-        self.standing = standing
-        self._open = _by_strand(finding for finding in standing.findings if finding.is_open_problem)
 
     def take_over(self, other: "Story") -> None:
         """A session has become part of this goal, and its open problems were told under its own name."""

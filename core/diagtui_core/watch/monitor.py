@@ -25,7 +25,6 @@ class Clock(Protocol):
 
 class _Judged(NamedTuple):
     revision: int
-    picked: str | None
     # On the wall clock: when this revision was first seen, and when a period of grace runs out.
     since: int
     until: int
@@ -80,28 +79,22 @@ class Monitor:
         waits = unsettled and now < since + GRACE
         self._judged[subject] = _Judged(
             subject.revision,
-            before.picked if before and loading else subject.picked,
             since,
             min(subject.record.view_changes_at(now) or _NEVER, since + GRACE if waits else _NEVER),
             (standing.snapshot and standing.snapshot.stale_at) or _NEVER,
         )
-        if story and before and before.picked != subject.picked and not loading:
-            # Another session's problems have come into view, and nothing has happened.
-            story.pass_over(standing)
-        elif loading or waits:
-            pass
-        elif story:
+        if loading or waits:
+            return []
+        if story:
             if joined := standing.states.keys() - story.standing.states.keys():
                 for other in (*self._left.values(), *self.stories.values()):
                     if other.name in joined:
                         story.take_over(other)
             return story.go_on(standing)
-        else:
-            # A rotated copy brings the problems of its original.
-            is_new = is_new and all(other.name != standing.name for other in self.stories.values())
-            self.stories[subject] = Story(standing, self._began)
-            return self.stories[subject].start(is_new=is_new)
-        return []
+        # A rotated copy brings the problems of its original.
+        is_new = is_new and all(other.name != standing.name for other in self.stories.values())
+        self.stories[subject] = Story(standing, self._began)
+        return self.stories[subject].start(is_new=is_new)
 
     def _part_with(self, subject: Subject, now: int) -> None:
         del self._judged[subject], self.standings[subject]

@@ -243,6 +243,18 @@ class Subject:
             self._last, self._leading = (key, view.as_of.micros, snapshot), snapshot.session
         return snapshot
 
+    def whole(self, view: View) -> Snapshot:
+        """Whatever is picked on screen, since a look at one session must not silence the others."""
+        evidence, picked = self.record.evidence, self.picked
+        if picked == evidence.options.session_id:
+            return self.snapshot(view)
+        narrowed, self.picked = evidence.picked, evidence.options.session_id
+        evidence.picked = self.picked
+        try:
+            return self._portrait(view).snapshot()
+        finally:
+            self.picked, evidence.picked = picked, narrowed
+
     def reading_of(self, page: str) -> Reading:
         """Integrity is the record's own, unless a log was picked or there is no record."""
         is_missing = self.record.trouble is not None and self.record.trouble.code == "source_missing"
