@@ -11,6 +11,7 @@ from diagtui_core.watch.changes import Kind
 from diagtui_core.watch.monitor import Monitor
 from tests import harness_logs
 from tests.codex_logs import Rollout, thread_id
+from tests.host_logs import HOST_LOGS
 from tests.support import Watching, codes
 
 GLOBAL, PROJECT = ".loopx/registry.global.json", "project/.loopx/registry.json"
@@ -134,6 +135,48 @@ def test_a_bound_session_without_a_log_is_never_healthy(diagtui, explain, home):
         register(home, goal(*threads))
         assert (explain()["sessions_not_found"], open_in(explain())) == ([thread_id(9)], ["log_not_found"])
         assert diagtui(*check).code == 1
+
+
+def worked_in(folder, log, home):
+    path = log.write(home, log.prompt(), log.fail())
+    opening, *rest = map(json.loads, path.read_text().splitlines())
+    opening.get("payload", opening)["cwd"] = folder
+    path.write_text("".join(f"{json.dumps(line)}\n" for line in (opening, *rest)))
+    return path
+
+
+@pytest.mark.parametrize("host", HOST_LOGS.values())
+def test_a_goal_without_bindings_is_offered_its_folder_s_sessions_and_never_judged_by_them(
+    explain, home, host
+):
+    worked_in("/PRIVATE/shop/src", host(1), home)
+    worked_in("/PRIVATE/shopping", host(2), home)
+    worked_in("/PRIVATE/shop", host(3), home)
+    age(worked_in("/PRIVATE/shop", host(4), home), 2)
+    worked_in("/PRIVATE/shop", HOST_LOGS["codex"](5, parent=thread_id(1)), home)
+    register(home, goal(repo="/PRIVATE/shop"), goal(thread_id(3), id="docs", surface="shell"))
+    answer = explain()
+    (guess,) = [finding for finding in answer["findings"] if finding["code"] == "session_guessed"]
+    assert (guess["severity"], guess["count"], thread_id(1) in guess["message"]) == ("info", 1, True)
+    assert (read_in(answer), "turn_failed" in open_in(answer), "PRIVATE" in str(answer)) == ([], False, False)
+    assert thread_id(4) in str(explain("--since", "3d"))
+    register(home, goal(thread_id(2), repo="/PRIVATE/shop", surface="shell"))
+    assert thread_id(1) not in str(explain())
+
+
+@pytest.mark.parametrize(
+    ("fields", "stopped"),
+    [
+        ({"activation": {"state": "stopped"}}, True),
+        ({"activation_state": "stopped"}, True),
+        ({"activation": {"state": "active"}}, False),
+        ({"activation": ["stopped"]}, False),
+    ],
+)
+def test_a_goal_that_was_stopped_on_purpose_says_so_and_is_still_judged(explain, home, fields, stopped):
+    failed(home)
+    register(home, goal(thread_id(2), **fields))
+    assert ("goal_stopped" in str(explain()), open_in(explain())) == (stopped, ["turn_failed"])
 
 
 def test_a_damaged_registry_is_named(explain, home):

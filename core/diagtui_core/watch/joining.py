@@ -11,6 +11,7 @@ from diagtui_core.instants import SECOND, Instant
 from diagtui_core.reading import Reading
 from diagtui_core.snapshot import View
 from diagtui_core.sources.folders import written_at
+from diagtui_core.watch.candidates import Candidates
 from diagtui_core.watch.logs import Logs
 from diagtui_core.watch.session import Session
 from diagtui_core.watch.shelves import Shelf
@@ -21,6 +22,7 @@ from diagtui_core.wording.text import listing
 # Sessions of one record can work side by side, so the latest few are followed.
 _LATEST_NAMED = 4
 _BINDINGS_REST = SECOND * 9 // 10
+_GUESS_REST = 10 * SECOND
 
 
 class Joined(NamedTuple):
@@ -34,6 +36,10 @@ class Joined(NamedTuple):
     too_old: int = 0
     # Why there is no log of a named session, where one was asked for.
     why_none: str = ""
+    # For a goal with no session: those that worked in its folder. They are never judged.
+    candidates: Sequence[str] = ()
+    # LoopX says that the goal was stopped on purpose.
+    stopped: bool = False
 
 
 Join = Callable[[Reading, int], Joined]
@@ -50,6 +56,7 @@ class Joiner:
         follow: bool,
         observed: Callable[[str | None], str | None] = lambda _goal: None,
         oldest: Callable[[], int] | None = None,
+        guess_since: Callable[[], int] | None = None,
     ) -> None:
         """`observed` gives the session that the environment pins a goal's observer to."""
         self._logs, self._bindings, self._follow = logs, bindings, follow
@@ -57,10 +64,13 @@ class Joiner:
         self._sessions: dict[tuple[str, str], Session] = {}
         self._latest: tuple[int, list[str]] = (-1, [])
         self._bound: tuple[int | None, str | None, list[Binding]] = (None, None, [])
+        self._candidates = Candidates(logs, guess_since) if guess_since else None
+        self._guessed: tuple[int | None, list[str]] = (None, [])
 
     def __call__(self, record: Reading, now: int) -> Joined:
         before, self._sessions = self._sessions, {}
-        joined, bindings = Joined(), self._bindings_of(record.evidence.goal, now)
+        goal = record.evidence.goal
+        joined, bindings = Joined(), self._bindings_of(goal, now)
 
         def session_on(shelf: Shelf, id: str) -> Session | None:
             key = (shelf.format.name, id)
@@ -79,8 +89,10 @@ class Joiner:
             joined = Joined(
                 bound=list(filter(None, sessions)),
                 not_found=[plain_name(name) for name, place in found.items() if not place],
-                unreadable_registries=self._bindings().unreadable if record.evidence.goal else (),
+                unreadable_registries=self._bindings().unreadable if goal else (),
                 too_old=sessions.count(None),
+                candidates=self._guess(goal, now) if goal and not (bindings or self._names(record)) else (),
+                stopped=goal is not None and self._bindings().is_stopped(goal),
             )
         elif bindings:
             joined = Joined(unasked=len(bindings))
@@ -115,6 +127,16 @@ class Joiner:
             bound = self._bindings().of(goal, now)
             self._bound = (now, goal, bound)
         return bound if goal else []
+
+    def _guess(self, goal: str, now: int) -> list[str]:
+        bindings, guessed_at = self._bindings(), self._guessed[0]
+        project = bindings.project_of(goal)
+        if self._candidates and project and (guessed_at is None or abs(now - guessed_at) >= _GUESS_REST):
+            found = list(self._candidates.within(project, now))
+            others = (b for other in bindings.goals(now) for b in bindings.of(other, now)) if found else ()
+            taken = {place_of(binding, self._logs, now) for binding in others}
+            self._guessed = (now, [plain_name(id) for shelf, id in found if (shelf, id) not in taken])
+        return self._guessed[1]
 
     @property
     def _rest(self) -> int:

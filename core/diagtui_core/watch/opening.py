@@ -33,6 +33,8 @@ class Opener(Struct, frozen=True, kw_only=True):
     observed: Callable[[str | None], str | None] = lambda _goal: None
     # Logs last written before this time are left unopened.
     oldest: Callable[[], int] | None = None
+    # A goal with no session is offered those that have worked in its folder since this time.
+    guess_since: Callable[[], int] | None = None
 
     def record(self, source: Source, input_format: str | None = None, goal: str | None = None) -> Reading:
         return Reading(source, replace(self.options, goal_id=goal), input_format or self.input_format)
@@ -46,7 +48,12 @@ class Opener(Struct, frozen=True, kw_only=True):
         from diagtui_core.watch.subject import Subject
 
         joiner = Joiner(
-            self.logs, self.bindings, follow=self.follow, observed=self.observed, oldest=self.oldest
+            self.logs,
+            self.bindings,
+            follow=self.follow,
+            observed=self.observed,
+            oldest=self.oldest,
+            guess_since=self.guess_since,
         )
         return Subject(record, self.logs, joiner, follow=self.follow)
 

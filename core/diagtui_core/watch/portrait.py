@@ -222,6 +222,16 @@ class Portrait:
                     session=name,
                 )
             yield Finding("log_not_found", Severity.WARNING, said, session=name, page="integrity")
+        if candidates := self._joined.candidates:
+            said = phrase(
+                "No session is bound to this goal. As a guess, these worked in its folder: {sessions}."
+                " `diagtui --agents --session-id ID` opens one.",
+                sessions=tuple(candidates),
+            )
+            yield Finding("session_guessed", Severity.INFO, said, count=len(candidates), page="integrity")
+        if self._joined.stopped:
+            said = phrase("LoopX's registry says that this goal was stopped on purpose.")
+            yield Finding("goal_stopped", Severity.INFO, said, page="integrity")
         for registry in self._joined.unreadable_registries:
             said = phrase(
                 "LoopX's registry {file} cannot be read, so sessions bound to this goal may be missing.",
@@ -256,6 +266,8 @@ class Portrait:
             (f for f in telling_of(snapshot.findings) if f.code == "log_not_found" and f.is_open_problem),
             None,
         )
+        if self._joined.candidates:
+            unseen = unseen or next(f for f in snapshot.findings if f.code == "session_guessed")
         if unseen and not snapshot.cause and snapshot.outlook in (Outlook.IDLE, Outlook.CANNOT_TELL):
             snapshot = replace(snapshot, outlook=Outlook.CANNOT_TELL, cause=unseen, hint="")
         if snapshot.outlook is Outlook.IDLE and any(

@@ -135,6 +135,8 @@ class Request:
             bindings=cache(self._bindings),
             input_format=args.input_format,
             observed=self._observed_session,
+            # In the machine's table, such sessions have rows of their own.
+            guess_since=(lambda: self.clock.as_of().micros - self._since) if args.goal_id else None,
         )
 
     def single(self) -> "Subject":
@@ -150,8 +152,7 @@ class Request:
         from diagtui_core.watch import discovery
         from diagtui_core.watch.board import Board
 
-        args, opener = self.args, self.opener
-        since = duration_named(self.config.since if args.since is None else args.since)
+        args, opener, since = self.args, self.opener, self._since
         servers = list(map(self.server, dict.fromkeys(args.server)))
         if self._servers_alone:
             return Board(servers)
@@ -300,6 +301,10 @@ class Request:
                 session=id
             )
         )
+
+    @cached_property
+    def _since(self) -> int:
+        return duration_named(self.config.since if self.args.since is None else self.args.since)
 
     def _bindings(self) -> "Bindings":
         from diagtui_core.formats.loopx.bindings import Bindings

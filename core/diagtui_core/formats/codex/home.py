@@ -63,6 +63,10 @@ def _presence(log: Path, session: str) -> Presence:
     return Presence(lock_holder(home / "thread-writer-locks" / f"{session}.lock")) if home else Presence()
 
 
+def _folder_named(fields: dict[str, object]) -> object:
+    return payload.get("cwd") if isinstance(payload := fields.get("payload"), dict) else None
+
+
 HOST = Host(
     homes=_homes,
     near=_near,
@@ -71,4 +75,5 @@ HOST = Host(
     files_that_count=_each_file_once,
     presence=_presence,
     header_names_parent=True,
+    folder_named=_folder_named,
 )

@@ -1,4 +1,4 @@
-"""The sessions that LoopX has bound to its goals. Only ids and hosts are decoded, never a goal's texts."""
+"""The sessions that LoopX has bound to its goals. A goal's texts are never decoded."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -37,10 +37,16 @@ class _Coordination(Struct):
     thread_agent_bindings: list[Raw] | None = None
 
 
+class _Activation(Struct):
+    state: object = None
+
+
 class _Goal(Struct):
     id: str
     repo: str | None = None
     coordination: _Coordination | None = None
+    activation: Raw = Raw()
+    activation_state: object = None
 
 
 class _Foreground(Struct):
@@ -68,6 +74,7 @@ class Bindings:
         self._last_whole: dict[Path, _Registry] = {}
         self._goals: dict[str, list[Binding]] = {}
         self._repos: dict[str, Path] = {}
+        self._stopped: dict[str, bool] = {}
         self._driven: dict[Path, tuple[object, _TurnSession | None]] = {}
 
     def goals(self, now: int) -> list[str]:
@@ -83,6 +90,12 @@ class Bindings:
         ]
         return list({binding.session: binding for binding in (*self._goals.get(goal, ()), *driven)}.values())
 
+    def project_of(self, goal: str) -> Path | None:
+        return self._repos.get(goal)
+
+    def is_stopped(self, goal: str) -> bool:
+        return self._stopped.get(goal, False)
+
     @property
     def unreadable(self) -> list[Path]:
         """Registries that exist, and whose bindings are not known."""
@@ -94,7 +107,7 @@ class Bindings:
             return
         self._looked_at, signatures = now, list(map(_signature, self.registries))
         if signatures != self._signatures:
-            self._signatures, self._goals, self._repos = signatures, {}, {}
+            self._signatures, self._goals, self._repos, self._stopped = signatures, {}, {}, {}
             for path, signature in zip(self.registries, signatures, strict=True):
                 # One that is caught half written must not unbind every session.
                 if signature is None:
@@ -109,6 +122,8 @@ class Bindings:
                 threads = _each((goal.coordination or _Coordination()).thread_agent_bindings, _Thread)
                 bound = self._goals.setdefault(goal.id, [])
                 bound += [Binding(thread.thread_id, _host_of(thread.host_surface)) for thread in threads]
+                activation = _decoded(goal.activation, _Activation) or _Activation()
+                self._stopped.setdefault(goal.id, (activation.state or goal.activation_state) == "stopped")
                 if goal.repo and "\0" not in goal.repo:
                     self._repos.setdefault(goal.id, Path(goal.repo))
         for foreground in _each(registry.session_bindings, _Foreground):
