@@ -225,6 +225,14 @@ def test_copied_trouble_is_not_the_forks(tmp_path, mark):
     assert (own.told(), own.spent().requests, own.spent().calls) == (["idle"], 2, 1)
 
 
+def test_a_copied_prompt_is_no_turn_of_the_fork_and_starts_no_clock(tmp_path):
+    fork = Log(tmp_path / "fork.jsonl").line("api-request-route").user()
+    fork.reply(text(), stop="end_turn", requestRef="elsewhere").user(after=HOUR)
+    began = fork.second
+    head = read(fork.finish().path.read_bytes()).head
+    assert (len(head.turns), head.first_time) == (1, fork.view(began - fork.second).as_of.micros)
+
+
 def test_an_old_fork_is_told_by_the_queueing_of_its_first_prompt(tmp_path):
     path = Log(tmp_path / "fork.jsonl", second=HOUR).line("queue-operation").path
     copied = Log(path, old=True).user()

@@ -22,7 +22,7 @@ _NO_ACT = frozenset(
     summary attachment progress mode permission-mode ai-title custom-title tag last-prompt tools-used
     atis-latch agent-name agent-color agent-setting pr-link worktree-state content-replacement
     file-history-snapshot file-history-delta attribution-snapshot declined-call
-    api-request-route api-request-shape api-request-blob
+    api-request-shape api-request-blob
     """.split()  # noqa: SIM905
 )
 # What a person ran without the model, and what that printed.
@@ -54,7 +54,7 @@ class ClaudeParser(Parser):
         self._first_request: int | None = None
         # Without a terminal, a log opens with the queueing of its own first prompt. What is older is a copy.
         self._opened_at = 0
-        self._copying = self._warming_up = self._commanded = False
+        self._copying = self._warming_up = self._commanded = self._logs_requests = False
         # A prompt that is a copy unless a request follows: its time and line.
         self._held: tuple[int, int] | None = None
         # The reply whose lines are being written, whether it has made a call, and what each reply cost.
@@ -135,6 +135,11 @@ class ClaudeParser(Parser):
         self._asked = time
         return [*found, acts.ModelAsked(time, line)]
 
+    def _routed(self, _record: Line, _time: int, _line: int) -> Sequence[Act]:
+        """Written before the first prompt, by versions that log their requests."""
+        self._logs_requests = True
+        return ()
+
     def _user(self, record: Line, time: int, line: int) -> Sequence[Act]:
         if record.message is None:
             raise ValueError
@@ -169,7 +174,7 @@ class ClaudeParser(Parser):
         prompted = not (forced or notified or record.turn_origin == "task_notification")
         if self._prompt_due and self._asked and time <= (self._turn or 0):
             return [*found, acts.Prompted(self._turn or 0, line)] if prompted else found
-        if self._copying:
+        if self._copying or (self._logs_requests and self._first_request is None):
             self._held = (time, line)
             return ()
         return found + self._begin(time, line, prompted=prompted)
@@ -300,6 +305,7 @@ _HANDLERS: dict[str, Callable[[ClaudeParser, Line, int, int], Sequence[Act]]] = 
     "assistant": ClaudeParser._assistant,
     "system": ClaudeParser._system,
     "api-request": ClaudeParser._request,
+    "api-request-route": ClaudeParser._routed,
     "call-started": ClaudeParser._call_started,
     "queue-operation": ClaudeParser._queued,
     "cost-state": ClaudeParser._left,
