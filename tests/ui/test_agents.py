@@ -82,7 +82,7 @@ async def test_the_tree_is_entered_and_left_a_level_at_a_time():
 
 async def test_a_subagent_says_whose_figures_stand_under_it():
     async with running(agent("dsh/subagent-looping")) as pilot:
-        assert "not this subagent's" not in text_of(pilot.app)
+        assert "calls include subagents'" in text_of(pilot.app)
         assert "not this subagent's" in await press(pilot, "s", "G", "enter")
 
 

@@ -28,10 +28,12 @@ def record_scope(snapshot: Snapshot, frame: GoalFrame) -> str:
         return said * snapshot.logs_stand_in
     labels = frame.evidence.history.first_labels(_LABELS_SEARCHED)
     has_scripts = snapshot.authority is None and any(label.name.startswith("↳") for label in labels)
+    delegates = snapshot.authority is None and any(label.kind == "subagent_started" for label in labels)
+    whose = _("calls include subagents'") if delegates else ""
     behind = _behind(snapshot)
     lag = ngettext("{count:,} line behind the log", "{count:,} lines behind the log", behind)
     notes = (
-        _("not this subagent's figures") if frame.subject.trail[1:] else "",
+        _("not this subagent's figures") if frame.subject.trail[1:] else whose,
         lag.format(count=behind) if behind else "",
         _("integrity is of the whole file") if frame.replaying else "",
         _("a script counts as one call") if has_scripts else "",
