@@ -11,7 +11,8 @@ _WIDE = "\u3000-\u9fff\uff00-\uffef"
 # A noncharacter, which stands for a space beside a placeholder until the values are known.
 _SEAM = "\uffff"
 _QUANTITY = r"\d[\d,]* (?:小时|分钟|[天分秒行次个遍项条])"
-_WORD = re.compile(rf"[{_OPENING}]*(?:{_QUANTITY}|[^\s{_WIDE}]+|\S)[{_CLOSING}]*|\s+")
+# Compiled when it is first needed, which in English it never is.
+_WORD = rf"[{_OPENING}]*(?:{_QUANTITY}|[^\s{_WIDE}]+|\S)[{_CLOSING}]*|\s+"
 
 
 def is_chinese(character: str) -> bool:
@@ -21,7 +22,7 @@ def is_chinese(character: str) -> bool:
 
 def words_of(text: str) -> list[str]:
     """What a line may break between: spaces, quantities, Latin words and characters, with punctuation."""
-    return _WORD.findall(text)
+    return re.findall(_WORD, text)
 
 
 class _Message(str):
