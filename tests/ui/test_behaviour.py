@@ -243,6 +243,11 @@ async def test_half_an_archive_does_not_pass_for_a_healthy_whole():
         assert "turns 2/2" in text and "source_unreadable" in text and "Nothing wrong" not in text
 
 
+async def test_a_streams_wait_for_approval_is_not_drawn_as_a_failure():
+    async with running(dashboard(RECORDINGS / "stream/approval-request.sse")) as pilot:
+        assert "◆ asked you" in text_of(pilot.app) and "× failure" not in text_of(pilot.app)
+
+
 async def test_a_damaged_stream_archive_is_one_finding():
     Path("cut.gz").write_bytes(gzip.compress((RECORDINGS / "stream/healthy.sse").read_bytes())[:-4])
     async with running(dashboard("cut.gz")) as pilot:

@@ -95,13 +95,16 @@ _MARKS = {Tone.ACCENT: Mark.TURN, Tone.WARNING: Mark.WARNING, Tone.ERROR: Mark.E
 def label_of(kind: str, cue: Cue, name: str, note: str, begins_call: bool) -> FrameLabel:
     tone = FINISH_TONES.get(note, Tone.OK) if cue is Cue.FINISH else _TONES.get(cue, Tone.PLAIN)
     colours_timeline = cue is Cue.DONE or tone in (Tone.OK, Tone.WARNING, Tone.ERROR)
+    # Ending on calls is how a response hands over to a person or a client, and no failure.
+    hands_over = cue is Cue.FINISH and note == "tool-calls"
+    mark = Mark.NONE if hands_over else _MARKS.get(tone, Mark.NONE)
     return FrameLabel(
         kind,
         name,
         note,
         tone,
         phase=tone if colours_timeline else Tone.ACTIVE,
-        mark=_MARKS.get(tone, Mark.NONE),
+        mark=Mark.WAIT if cue is Cue.APPROVAL_REQUEST else mark,
         routine=kind.endswith("-delta") or note == "preliminary",
         cue=cue,
         begins_call=begins_call,
