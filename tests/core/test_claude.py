@@ -87,6 +87,13 @@ def test_a_long_wait_for_approval_was_no_stall(log):
     assert (log.told(), log.spent().waiting_time) == (["model_running"], HOUR * SECOND)
 
 
+@pytest.mark.parametrize("error", [False, True])
+@pytest.mark.parametrize(("source", "stalled"), [("config", True), ("user_temporary", False)])
+def test_a_long_call_that_the_settings_allowed_was_a_stall(log, source, stalled, error):
+    log.step(use("Read", path="x"), error=error, after=HOUR, permissionDecision={"source": source})
+    assert ("tool_stalled ✓" in log.finish().told()) == stalled
+
+
 def test_a_plan_awaits_approval(log):
     log.request().reply(use("ExitPlanMode", plan="PRIVATE"))
     assert log.told(HOUR) == ["waiting_for_approval"] * 2

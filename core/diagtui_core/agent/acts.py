@@ -156,6 +156,8 @@ class CallEnded(Act):
     code: str = ""
     # Stands for `CallBegan.digest`, in a record whose arguments follow the call's beginning.
     call_digest: int = 0
+    # It was gated, but the record now shows that no person was asked.
+    unasked: bool = False
 
 
 class PersonAsked(Act):

@@ -41,7 +41,8 @@ def ended(track: Track, act: Act) -> None:
     leap = back and back.latest.time <= track.alive_at < back.latest.time + WELL_OFF and back.amount
     if leap and abs(act.time - track.alive_at - leap) < WELL_OFF:
         return
-    if not any(call.gated or call.role is Role.DELEGATE for call in track.calls.values()):
+    unasked = isinstance(act, acts.CallEnded) and act.unasked
+    if not any((call.gated and not unasked) or call.role is Role.DELEGATE for call in track.calls.values()):
         call, end = track.main_call, track.point(act.line, act.time)
         code = "tool_stalled" if call else "model_stalled"
         track.episodes.open[code] = Episode(

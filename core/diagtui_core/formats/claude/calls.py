@@ -7,7 +7,7 @@ from diagtui_core.activity import Share
 from diagtui_core.agent import acts
 from diagtui_core.agent.acts import Act, Outcome, Role
 from diagtui_core.agent.parsing import Pending, call_digest, command_role, result_digest, timeout_of
-from diagtui_core.formats.claude.records import Block, Details, Line
+from diagtui_core.formats.claude.records import Block, Details, Line, Permission
 from diagtui_core.wording.redaction import plain_name
 
 _SHELLS = ("Bash", "PowerShell")
@@ -69,9 +69,11 @@ class Calls:
     def end(self, block: Block, record: Line, time: int, line: int) -> list[Act]:
         call, text = block.tool_use_id, bytes(block.content)
         tool, role, named = self.open.pop(call)
+        unasked = record.permission_decision == _BY_SETTINGS
+        ended = acts.CallEnded(time, line, hash(call), _OK, result_digest(text, role), None, "", 0, unasked)
         if block.is_error or record.tool_call_ended == "end_unknown":
-            return _ended_badly(hash(call), text, role, record, time, line)
-        found: list[Act] = [acts.CallEnded(time, line, hash(call), _OK, result_digest(text, role))]
+            return _ended_badly(ended, text, record)
+        found: list[Act] = [ended]
         details = record.details if isinstance(record.details, Details) else _NO_DETAILS
         if role is _DELEGATE and isinstance(details.agent_id, str):
             if details.status == "async_launched":
@@ -139,7 +141,7 @@ class Calls:
         return [acts.Gauged(time, line, plan=Share(sum(self._tasks.values()), len(self._tasks)))]
 
 
-_NO_DETAILS = Details()
+_NO_DETAILS, _BY_SETTINGS = Details(), Permission("config")
 _BOOKKEEPING = {
     **dict.fromkeys(_JOB_POLLS, Calls._polled),
     **dict.fromkeys(_JOB_STOPS, Calls._stopped),
@@ -149,11 +151,13 @@ _BOOKKEEPING = {
 }
 
 
-def _ended_badly(key: int, text: bytes, role: Role, record: Line, time: int, line: int) -> list[Act]:
+def _ended_badly(ended: acts.CallEnded, text: bytes, record: Line) -> list[Act]:
+    time, line, key = ended.time, ended.line, ended.key
     if record.tool_call_ended == "end_unknown":
         # Its time is that of the resume, and nothing ran until then.
         return [acts.CallEnded(0, line, key, Outcome.DROPPED, code=acts.LOST)]
     if record.tool_denial_kind in ("user-rejected", "interrupted") or _REFUSAL.match(text):
         return [acts.CallEnded(time, line, key, Outcome.DROPPED), acts.Prompted(time, line)]
-    exit_code = int(found[1]) if (found := _EXIT_CODE.match(text)) else None
-    return [acts.CallEnded(time, line, key, Outcome.FAILED, result_digest(text, role), exit_code)]
+    ended.outcome = Outcome.FAILED
+    ended.exit_code = int(found[1]) if (found := _EXIT_CODE.match(text)) else None
+    return [ended]

@@ -62,6 +62,10 @@ class Compaction(Fields):
     post_tokens: Number | None = None
 
 
+class Permission(Fields):
+    source: str | None = None
+
+
 class Kind(Fields):
     type: str
 
@@ -81,6 +85,7 @@ class Line(Kind):
     details: Details | list[Raw] | str | float | bool | None = field(default=None, name="toolUseResult")
     tool_denial_kind: str | None = None
     tool_call_ended: str | None = None
+    permission_decision: Permission | str | None = None
     # assistant
     request_ref: str | None = None
     is_api_error_message: bool = False
