@@ -1,72 +1,32 @@
-"""What the user asked for, once flags, the config and the environment are put together. Flags win."""
+"""The subjects that the user asked for: which they are, and reading them for a command."""
 
-import os
-from argparse import Namespace
 from contextlib import suppress
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from diagtui import config
-from diagtui.cli.arguments import user_path
 from diagtui.cli.output import note
+from diagtui.cli.settings import Settings, is_folder
 from diagtui.clock import Clock
-from diagtui.config.values import duration_named, zone_named
 from diagtui_core import limits
 from diagtui_core.errors import InputError
-from diagtui_core.evidence import Budget, Options
 from diagtui_core.formats.loopx import locate
-from diagtui_core.instants import Instant, parse_instant
 from diagtui_core.reading import Reading
 from diagtui_core.snapshot import View
 from diagtui_core.sources import Source
 from diagtui_core.sources.file import open_regular
 from diagtui_core.sources.opening import is_url, path_source
-from diagtui_core.watch.logs import Logs
-from diagtui_core.watch.opening import Opener
 from diagtui_core.wording.language import _
 from diagtui_core.wording.text import alternatives, listing
 
 if TYPE_CHECKING:  # `status` is timed in milliseconds, and needs only a record.
-    from diagtui_core.formats.loopx.bindings import Bindings
     from diagtui_core.watch.board import Board
     from diagtui_core.watch.subject import Subject
 
-_OBSERVER = "LOOPX_DSH_SHADOW_OBSERVER"
 
-
-class Request:
-    def __init__(self, args: Namespace) -> None:
-        self.args = args
-        self.config_path = None if args.no_config else args.config or config.default_path()
-        # What the user should know of their config. The dashboard covers stderr, and tells them again.
-        self.notes: list[str] = []
-        self.config = (
-            config.load(self.config_path, self.notes.append) if self.config_path else config.Config()
-        )
-        if args.config and self.config_path and not os.path.lexists(args.config):
-            self.notes.append(
-                _("config {path} does not exist, so the defaults hold").format(path=args.config)
-            )
-        for said in self.notes:
-            note(said)
-        self.until = _instant("--until", args.until)
-        zone = zone_named(args.timezone or self.config.timezone)
-        self.clock = Clock(_instant("--as-of", args.as_of) or self.until, zone)
-        self.ascii = self.config.ascii if args.ascii is None else args.ascii
-        self._watching = args.command in (None, "watch")
-        # The descriptor that `-` stands for.
-        self.pipe = 0
-        for goal in args.goal_id:
-            locate.check_goal_id(goal)
-
-    @cached_property
-    def folders(self) -> list[Path]:
-        extra = [self._beside_config(root) for root in self.config.roots]
-        return locate.ledger_folders(os.environ, self.args.runtime_root, self.args.registry, extra)
-
+class Request(Settings):
     @cached_property
     def is_single(self) -> bool:
         if servers := set(self.args.server):
@@ -83,60 +43,6 @@ class Request:
             or args.agents
             or args.runtime_root
             or args.registry
-        )
-
-    @cached_property
-    def _names_one(self) -> bool:
-        """With one source, --goal-id says whose ledger that is."""
-        sources, goals = self.args.sources, self.args.goal_id
-        if sources:
-            return len(sources) == 1 and len(goals) <= 1 and not _is_folder(sources[0])
-        return len(goals) == 1 or bool(not goals and self.args.session_id and self.logs.agents)
-
-    @cached_property
-    def logs(self) -> Logs:
-        """The user's consent. Without any, no session log is opened but one that is named as a source."""
-        args, settings = self.args, self.config
-        configured = settings.harness_home is not None if settings.harness is None else settings.harness
-        home = args.harness_home or (settings.harness_home and self._beside_config(settings.harness_home))
-        return Logs(
-            os.environ,
-            agents=settings.agents if args.agents is None else args.agents,
-            for_records=["dsh"] if args.harness or args.harness_home or configured else [],
-            never=["dsh"] if args.no_harness else [],
-            homes={"dsh": [home.absolute() / "sessions"]} if home else {},
-        )
-
-    @cached_property
-    def opener(self) -> Opener:
-        args, settings = self.args, self.config
-        if args.max_tokens is not None and args.max_tokens <= 0:
-            raise InputError(_("--max-tokens must be above 0"))
-        max_time = settings.max_time if args.max_time is None else args.max_time
-        options = Options(
-            thresholds=settings.thresholds,
-            budget=Budget(
-                args.max_tokens or settings.max_tokens, None if max_time is None else duration_named(max_time)
-            ),
-            contract_only=args.command in ("status", "receipt"),
-            stage_registry=args.stage_registry,
-            expectations=args.expect,
-            evidence_sha256=args.evidence_sha256,
-            session_id=args.session_id,
-        )
-        return Opener(
-            options=options,
-            logs=self.logs,
-            follow=self._watching,
-            ledger_folders=lambda: self.folders,
-            registered_folder=cache(
-                lambda: locate.registered_folder(os.environ, args.runtime_root, args.registry)
-            ),
-            bindings=cache(self._bindings),
-            input_format=args.input_format,
-            observed=self._observed_session,
-            # In the machine's table, such sessions have rows of their own.
-            guess_since=(lambda: self.clock.as_of().micros - self._since) if args.goal_id else None,
         )
 
     def single(self) -> "Subject":
@@ -165,7 +71,7 @@ class Request:
         words = list(dict.fromkeys(args.sources))
         if len(words) > limits.FILES:
             raise InputError(_("more than the limit of {limit:,} sources").format(limit=limits.FILES))
-        named = [self.named(word) for word in words if not _is_folder(word)]
+        named = [self.named(word) for word in words if not is_folder(word)]
         named += map(opener.goal, dict.fromkeys(args.goal_id))
         recent = replace(
             opener, oldest=lambda: self.clock.as_of().micros - since if self.logs.agents or words else 0
@@ -175,7 +81,7 @@ class Request:
             in_folders = recent if args.since else opener
             return Board(
                 named + servers,
-                [discovery.Folder(in_folders, Path(word)) for word in words if _is_folder(word)],
+                [discovery.Folder(in_folders, Path(word)) for word in words if is_folder(word)],
             )
         return Board(servers, [discovery.Machine(recent)])
 
@@ -302,24 +208,6 @@ class Request:
             )
         )
 
-    @cached_property
-    def _since(self) -> int:
-        return duration_named(self.config.since if self.args.since is None else self.args.since)
-
-    def _bindings(self) -> "Bindings":
-        from diagtui_core.formats.loopx.bindings import Bindings
-
-        roots = [folder.parent for folder in self.folders]
-        return Bindings(
-            locate.registries(os.environ, self.args.runtime_root, self.args.registry, roots), roots
-        )
-
-    def _observed_session(self, goal: str | None) -> str | None:
-        """The environment's session belongs to the environment's goal, and to no other row of a table."""
-        pinned = os.environ.get(f"{_OBSERVER}_GOAL_ID")
-        is_meant = goal == pinned if goal and pinned else self._names_one
-        return os.environ.get(f"{_OBSERVER}_SESSION_ID") or None if is_meant else None
-
     def _source(self, word: str) -> Source:
         if word == "-":
             from diagtui_core.sources.streamed import pipe_source
@@ -330,34 +218,3 @@ class Request:
 
             return url_source(word, self._headers(), self.clock.now, follow=self._watching)
         return path_source(Path(word), follow=self._watching)
-
-    def _headers(self) -> dict[str, str]:
-        pairs = [
-            header.partition(":")
-            for header in (os.environ.get("DIAGTUI_HEADER"), *self.args.header)
-            if header
-        ]
-        if not all(colon for _name, colon, _value in pairs):
-            raise InputError(_("a header must look like 'Name: value'"))
-        headers = {name.strip(): value.strip() for name, _colon, value in pairs}
-        for name, _sign, variable in (pair.partition("=") for pair in self.args.header_env):
-            if not os.environ.get(variable):
-                raise InputError(_("--header-env needs NAME=VARIABLE, and that variable must be set"))
-            headers[name.strip()] = os.environ[variable].strip()
-        return headers
-
-    def _beside_config(self, path: str) -> Path:
-        return (self.config_path.parent if self.config_path else Path()) / user_path(path)
-
-
-def _instant(flag: str, text: str | None) -> Instant | None:
-    instant = None if text is None else parse_instant(text)
-    if text is not None and instant is None:
-        raise InputError(
-            _("{flag} must be an ISO 8601 time with a zone, such as 2026-09-01T14:32:00Z").format(flag=flag)
-        )
-    return instant
-
-
-def _is_folder(word: str) -> bool:
-    return word != "-" and not is_url(word) and os.path.isdir(word)  # noqa: PTH112 - Path.is_dir can raise
