@@ -240,6 +240,16 @@ def test_a_copied_prompt_is_no_turn_of_the_fork_and_starts_no_clock(tmp_path):
     assert (len(head.turns), head.first_time) == (1, fork.view(began - fork.second).as_of.micros)
 
 
+def test_a_forked_subagent_s_work_is_its_own_although_it_logs_no_request(log):
+    log.request().reply(start := use("Agent"), id="starts")
+    path = log.path.with_suffix("") / "subagents/agent-a1.jsonl"
+    child = Log(path, old=True, second=log.second, agentId="a1", isSidechain=True).line("fork-context-ref")
+    child.reply(start, id="starts", requestRef="the parent's").result(start)
+    assert log.told(HOUR) == ["tool_running", "model_stalled"]
+    child.reply(call := use(), requestRef="unlogged").result(call)
+    assert (log.spent().requests, log.spent().calls) == (2, 2)
+
+
 def test_an_old_fork_is_told_by_the_queueing_of_its_first_prompt(tmp_path):
     path = Log(tmp_path / "fork.jsonl", second=HOUR).line("queue-operation").path
     copied = Log(path, old=True).user()

@@ -22,7 +22,7 @@ _NO_ACT = frozenset(
     summary attachment progress mode permission-mode ai-title custom-title tag last-prompt tools-used
     atis-latch agent-name agent-color agent-setting pr-link worktree-state content-replacement
     file-history-snapshot file-history-delta attribution-snapshot declined-call
-    api-request-shape api-request-blob
+    api-request-shape api-request-blob fork-context-ref
     """.split()  # noqa: SIM905
 )
 # What a person ran without the model, and what that printed.
@@ -143,6 +143,10 @@ class ClaudeParser(Parser):
     def _user(self, record: Line, time: int, line: int) -> Sequence[Act]:
         if record.message is None:
             raise ValueError
+        if self._copying and self._sidechain:
+            # A forked subagent logs no requests. It copies one reply, and this line briefs it.
+            self._copying, self._first_request = False, 0
+            return self._begin(time, line, prompted=True)
         content, calls = record.message.content, self._calls
         found: list[Act] = []
         is_prompt = True
@@ -291,7 +295,7 @@ class ClaudeParser(Parser):
         return self._calls.start(record.tool_use_id or "", time, line)
 
     def _queued(self, record: Line, time: int, line: int) -> Sequence[Act]:
-        if line == 1:
+        if self._sidechain is None and not self._opened_at:
             self._opened_at = time
         text = bytes(record.content)
         return self._calls.notice(text, time, line) if _NOTIFICATION.encode() in text[:80] else ()
