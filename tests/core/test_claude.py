@@ -297,3 +297,18 @@ def test_a_lost_request_does_not_make_its_reply_a_copy(log):
 def test_a_log_that_opens_with_another_sessions_lines_keeps_its_own_id(tmp_path):
     copied = Log(tmp_path / "resumed.jsonl", old=True, sessionId="earlier").user().finish()
     assert Log(copied.path, old=True, second=60).user().seen().session == SESSION
+
+
+def test_a_skill_s_subagent_is_a_sign_of_life_for_its_call(log):
+    log.request().reply(use("Skill"))
+    child = log.subagent("a1")
+    for _ in range(5):
+        child.step(use(), after=100)
+    assert log.told(child.second - log.second) == ["tool_running"]
+
+
+def test_a_workflow_s_subagents_are_followed(log):
+    log.step(use("Workflow")).finish()
+    path = log.path.with_suffix("") / "subagents/workflows/wf_1/agent-a1.jsonl"
+    Log(path, second=log.second, agentId="a1", isSidechain=True).user().step(use()).request()
+    assert (log.told(HOUR), log.spent().calls) == (["background_running", "model_stalled"], 2)

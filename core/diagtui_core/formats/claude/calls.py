@@ -16,8 +16,10 @@ _JOB_STOPS = ("KillBash", "KillShell", "TaskStop")
 _ROLES = {
     **dict.fromkeys(("Read", "Glob", "Grep", "LS", "NotebookRead"), Role.READ),
     **dict.fromkeys(("Edit", "MultiEdit", "Write", "NotebookEdit"), Role.EDIT),
-    **dict.fromkeys((*_JOB_POLLS, "TaskList", "TaskGet", "Monitor", "ScheduleWakeup"), Role.WAIT),
-    **dict.fromkeys(("Agent", "Task"), Role.DELEGATE),
+    **dict.fromkeys(
+        (*_JOB_POLLS, "TaskList", "TaskGet", "ListAgents", "Monitor", "ScheduleWakeup"), Role.WAIT
+    ),
+    **dict.fromkeys(("Agent", "Task", "Skill"), Role.DELEGATE),
 }
 _COSMETIC = dict.fromkeys((*_SHELLS, "Agent", "Task"), ("description", "timeout"))
 # An open call of one of these waits for a person: for an approval, or not.

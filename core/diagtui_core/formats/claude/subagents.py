@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 
@@ -22,15 +23,20 @@ _decode_opening, _decode_meta = decoder(Opening), decoder(AgentMeta)
 
 
 def subagents(log: Path, session: str) -> list[Subagent]:
-    folder, found = log.parent / log.stem / "subagents", []
+    found = sorted(_in_folder(log.parent / log.stem / "subagents"))
+    return [subagent for _, subagent in found] + _project(log.parent).siblings_of(log, session)
+
+
+def _in_folder(folder: Path, *, of_workflow: bool = False) -> Iterator[tuple[int, Subagent]]:
+    """Each with its depth. Each run of a workflow has a folder of its own."""
     for name in names_in(folder):
         if own := _OWN.fullmatch(name):
             path = folder / f"agent-{own[1]}.meta.json"
             meta = _meta(path, signature(path))
-            found.append(
-                (meta.spawn_depth, Subagent(own[1], folder / name, meta.finished, meta.parent_agent_id))
-            )
-    return [subagent for _, subagent in sorted(found)] + _project(log.parent).siblings_of(log, session)
+            yield meta.spawn_depth, Subagent(own[1], folder / name, meta.finished, meta.parent_agent_id)
+        elif name == "workflows" and not of_workflow:
+            for run in names_in(folder / name):
+                yield from _in_folder(folder / name / run, of_workflow=True)
 
 
 @lru_cache(maxsize=limits.FILES)
