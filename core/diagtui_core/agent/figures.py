@@ -81,7 +81,9 @@ def caveats(usage: Usage, snapshot: Snapshot, view: View) -> Iterator[str]:
     """What the totals leave out, and what they hold that nobody would expect."""
     known, agents = usage.totals.known, usage.by_agent
     uncounted = sum(Known.TOKENS not in agent.known and agent.spent != Spent() for agent in agents)
-    if known and Known.TOKENS not in known:
+    if known and Known.TOKENS not in known and view.cursor is not None:
+        yield _("Tokens are unknown: the record has no token counts up to this point.")
+    elif known and Known.TOKENS not in known:
         yield _("Tokens are unknown: the record has no token counts.")
     elif uncounted:
         yield ngettext(

@@ -148,9 +148,10 @@ class Request(Settings):
         args = self.args
         if not self.is_single:
             raise InputError(
-                _("{command} needs one --goal-id or one file; `diagtui list` shows the goals").format(
-                    command=args.command
-                )
+                _(
+                    "{command} needs one --goal-id or one file, or --agents with --session-id;"
+                    " `diagtui list` shows what there is"
+                ).format(command=args.command)
             )
         return self._server_record(args.server[0]) if args.server else self._the_one()
 
@@ -198,8 +199,11 @@ class Request(Settings):
 
     def _session(self, id: str) -> Reading:
         opener = replace(self.opener, options=replace(self.opener.options, session_id=None))
-        for shelf in self.logs.every_shelf():
-            if found := shelf.session_called(id, 0):
+        shelves = self.logs.every_shelf()
+        # Tables show only the end of a long id.
+        ending = [known for shelf in shelves for known in shelf.logs(0) if known.endswith(id.lstrip("…"))]
+        for shelf in shelves:
+            if found := shelf.session_called(ending[0] if len(ending) == 1 else id, 0):
                 path = shelf.host.files_that_count(shelf.logs(0)[found])[-1]
                 return opener.record(path_source(path, follow=self._watching))
         raise InputError(
