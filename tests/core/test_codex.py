@@ -321,3 +321,19 @@ def test_a_log_of_2025_is_too_old_to_read(tmp_path):
     (path := tmp_path / "old.jsonl").write_text(f'{json.dumps(header)}\n{{"record_type":"state"}}\n')
     with pytest.raises(InputError, match="too old to read"):
         diagtui_core.read(path)
+
+
+@pytest.mark.parametrize(
+    ("code", "found"),
+    [
+        ("await Promise.all(all.map(run))", []),
+        ("for (const r of await Promise.allSettled(all.map(run))) text(r)", []),
+        ("while (1) await Promise.all(all.map(run))", ["failing_streak"]),
+        ("for (const one of all) await run(one)", ["failing_streak"]),
+    ],
+)
+def test_calls_that_a_script_makes_together_are_one_attempt(code, found):
+    log = Rollout().prompt().script(code)
+    assert (
+        alarms(log.repeat(6, lambda log: log.command(f"test -f {len(log.lines)}", 1, "")).printed()) == found
+    )

@@ -138,6 +138,8 @@ class CallBegan(Act):
     inner: bool = False
     # It may be waiting for an approval that the record would not show.
     gated: bool = False
+    # Its script made it together with the call before, in a record that logs them only as they end.
+    alongside: bool = False
 
 
 class CallStarted(Act):

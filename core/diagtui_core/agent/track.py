@@ -250,7 +250,7 @@ class Track:
         self.had_gated_call |= act.gated
         if act.inner:
             self._script_called = True
-            self._batch += not any(call.inner for call in calls.values())
+            self._batch += not (act.alongside or any(call.inner for call in calls.values()))
         else:
             if self.turn is None:
                 self.begin_turn(act)

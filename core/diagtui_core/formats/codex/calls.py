@@ -42,6 +42,7 @@ _YIELDS_AFTER = 30 * SECOND
 _PRAGMA = re.compile(r"\s*// @exec:(?:.*?yield_time_ms\W+([0-9.e]{1,20}))?.*")
 _INNER_TOOL = re.compile(r"tools\.(?:\w+__)?(\w+)\(")
 _TIMER = re.compile(r"setTimeout\(\s*\w+\s*,")
+_REPEATS = re.compile(r"\bwhile\s*\(|\bfor\s*\([^;)]*;")
 _TYPES_SOMETHING = re.compile(r"""chars["']?\s*:\s*+(?!""|''|``)""")
 
 # These search a result that is still encoded as JSON.
@@ -82,7 +83,7 @@ class Calls:
         self._processes: Pending[str, str] = Pending()
         # Of the latest script: whether it sleeps between its calls, and whether any of them was logged.
         self._script_sleeps = self._script_called = False
-        self._has_scripts = False
+        self._has_scripts = self._script_is_batch = False
         self._last_time = 0
 
     @property
@@ -108,6 +109,7 @@ class Calls:
             polls = uses and uses <= _SCRIPT_POLLS and not _TYPES_SOMETHING.search(text)
             role = Role.WAIT if sleeps or polls else Role.SCRIPT
             self._has_scripts, self._script_sleeps, self._script_called = True, sleeps, False
+            self._script_is_batch = "Promise.all" in text and not _REPEATS.search(text)
         else:
             role, timeout = _role_of(builtin, named), _timeout_of(builtin, named)
         self._open.put(call.call_id, _Open(tool, role, uses, str(named.get("session_id", ""))))
@@ -193,9 +195,13 @@ class Calls:
         took = item.duration.secs * SECOND + item.duration.nanos // 1000 if item.duration else 0
         # It may have begun before the last act, but acts keep their order.
         began = min(max(time - took, self._last_time), time) if self._open else time
+        alongside = self._script_is_batch and self._script_called
         self._last_time, self._script_called = time, True
         role = Role.WAIT if self._script_sleeps else role
-        return [acts.CallBegan(began, line, ended.key, tool, role, digest, inner=True), ended]
+        return [
+            acts.CallBegan(began, line, ended.key, tool, role, digest, inner=True, alongside=alongside),
+            ended,
+        ]
 
     def _end_process(
         self, call: str, exit_code: int | None, output: bytes, time: int, line: int
