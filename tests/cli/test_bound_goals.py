@@ -288,3 +288,10 @@ def test_session_id_picks_one_session(diagtui, explain, home):
     assert read_in(by_its_end) == [thread_id(1)]
     missing = diagtui("explain", "--agents", "--session-id", thread_id(9))
     assert (missing.code, "no log of session" in missing.err) == (2, True)
+
+
+def test_a_review_has_a_row_since_its_parent_does_not_name_it(diagtui, home):
+    healthy(home)
+    review = Rollout(2, parent_thread_id=thread_id(1), source={"subagent": "review"})
+    review.prompt().write(home / ".codex")
+    assert thread_id(2) in diagtui("list", "--agents").out

@@ -337,3 +337,13 @@ def test_calls_that_a_script_makes_together_are_one_attempt(code, found):
     assert (
         alarms(log.repeat(6, lambda log: log.command(f"test -f {len(log.lines)}", 1, "")).printed()) == found
     )
+
+
+@pytest.mark.parametrize("old", [False, True])
+def test_a_thread_that_waits_for_its_review_is_not_stalled(old):
+    log = Rollout(old=old)
+    (log.event("entered_review_mode") if old else log.item("EnteredReviewMode")).prompt()
+    waiting = seen(log, 3600)
+    assert (waiting.activity.state, waiting.worst_open) == ("background_running", None)
+    (log.event("exited_review_mode") if old else log.item("ExitedReviewMode")).finish()
+    assert (seen(log, 3600).activity.state, seen(log, 3600).findings) == ("idle", ())

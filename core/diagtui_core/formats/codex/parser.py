@@ -20,12 +20,13 @@ _NO_ACT = frozenset(
     thread_settings_applied thread_name_updated thread_rolled_back agent_message agent_reasoning
     agent_reasoning_raw_content context_compacted compaction compaction_summary ghost_snapshot error
     exec_command_end patch_apply_end web_search_end image_generation_end
-    view_image_tool_call tool_search_output entered_review_mode exited_review_mode undo_completed
+    view_image_tool_call tool_search_output undo_completed
     collab_agent_spawn_end collab_agent_interaction_end collab_waiting_end collab_close_end collab_resume_end
     Reasoning ContextCompaction Plan WebSearch ImageView ImageGeneration HookPrompt Sleep DynamicToolCall
-    Extension EnteredReviewMode ExitedReviewMode sub_agent_activity
+    Extension sub_agent_activity
     """.split()  # noqa: SIM905
 )
+_REVIEW = 1
 _decode_line, _decode_opening = decoder(records.Line), decoder(records.Opening)
 
 
@@ -49,6 +50,8 @@ class CodexParser(Parser):
         # Older versions log no errors, and the oldest no turns.
         self._logs_errors = self._logs_turns = False
         self._in_turn = self._replying = False
+        # A review has begun, and its prompt is yet to come.
+        self._review_due = False
         # Of the open turn.
         self._of_goal = self._worked = self._compacted = self._owes_reply = False
 
@@ -84,7 +87,9 @@ class CodexParser(Parser):
 
     def _header(self, header: records.Header) -> Sequence[Act]:
         if self.session is None:
-            self.session, self.parent = header.id, header.parent_thread_id
+            # A parent never names its reviewer, which is therefore a session of its own.
+            reviews = header.source == {"subagent": "review"}
+            self.session, self.parent = header.id, None if reviews else header.parent_thread_id
             self.version = plain_name(header.cli_version or "") or None
             self._logs_errors = header.history_mode is not None
             self._own_from = header.subagent_history_start_ordinal
@@ -139,10 +144,23 @@ class CodexParser(Parser):
 
     def _prompt(self, _payload: object, time: int, line: int) -> Sequence[Act]:
         self._worked = self._owes_reply = True
+        if self._review_due:
+            self._review_due = False
+            away = acts.TurnEnded(time, line, Ending.UNKNOWN, tentative=True)
+            return [acts.Prompted(time, line), acts.JobStarted(time, line, _REVIEW), away]
         if self._logs_turns:
             return [acts.Prompted(time, line)]
         self._in_turn, self._replying = True, False
         return [acts.TurnBegan(time, line), acts.Prompted(time, line)]
+
+    def _review_began(self, _payload: object, _time: int, _line: int) -> Sequence[Act]:
+        """Another thread does the work, so this one's silence is no stall."""
+        self._review_due = True
+        return ()
+
+    def _review_ended(self, _payload: object, time: int, line: int) -> Sequence[Act]:
+        self._review_due = False
+        return [acts.JobEnded(time, line, _REVIEW)]
 
     def _part_of_reply(self, _payload: object, time: int, line: int) -> Sequence[Act]:
         return [acts.ModelWrote(time, line)] if self._replying else self._begin_reply(time, line)
@@ -252,6 +270,8 @@ _PAYLOADS: _Handling = {
         ("function_call_output", "custom_tool_call_output"), (records.Output, CodexParser._output)
     ),
     "mcp_tool_call_end": (records.McpEnd, CodexParser._mcp_ended),
+    "entered_review_mode": (records.Fields, CodexParser._review_began),
+    "exited_review_mode": (records.Fields, CodexParser._review_ended),
     "token_count": (records.TokenCount, CodexParser._count),
     "thread_goal_updated": (records.News, CodexParser._goal),
 }
@@ -260,6 +280,8 @@ _ITEMS: _Handling = {
     "CommandExecution": (records.Command, CodexParser._call_ended),
     "FileChange": (records.Edit, CodexParser._call_ended),
     "McpToolCall": (records.McpCall, CodexParser._call_ended),
+    "EnteredReviewMode": (records.Fields, CodexParser._review_began),
+    "ExitedReviewMode": (records.Fields, CodexParser._review_ended),
     "AgentMessage": (records.AgentMessage, CodexParser._agent_message),
     "SubAgentActivity": (records.SubagentActivity, CodexParser._subagent_activity),
     "CollabAgentToolCall": (records.SubagentCall, CodexParser._subagent_call),

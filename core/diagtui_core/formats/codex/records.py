@@ -37,6 +37,7 @@ class Header(Fields):
     id: str
     cli_version: str | None = None
     parent_thread_id: str | None = None
+    source: Any = None
     forked_from_id: str | None = None
     history_base: Fields | None = None
     history_mode: str | None = None
