@@ -284,8 +284,9 @@ def test_session_id_picks_one_session(diagtui, explain, home):
     of_goal = explain("--session-id", thread_id(1))
     alone = diagtui("explain", "--agents", "--session-id", thread_id(1), "--format", "json").json
     assert (read_in(of_goal), open_in(of_goal)) == (read_in(alone), open_in(alone)) == ([thread_id(1)], [])
-    by_its_end = diagtui("explain", "--agents", "--session-id", thread_id(1)[-8:], "--format", "json").json
+    by_its_end = diagtui("explain", "--agents", "--session-id", thread_id(1)[9:], "--format", "json").json
     assert read_in(by_its_end) == [thread_id(1)]
+    assert "several sessions" in diagtui("explain", "--agents", "--session-id", thread_id(1)[-8:]).err
     missing = diagtui("explain", "--agents", "--session-id", thread_id(9))
     assert (missing.code, "no log of session" in missing.err) == (2, True)
 

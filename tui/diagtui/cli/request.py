@@ -201,9 +201,12 @@ class Request(Settings):
         opener = replace(self.opener, options=replace(self.opener.options, session_id=None))
         shelves = self.logs.every_shelf()
         # Tables show only the end of a long id.
-        ending = [known for shelf in shelves for known in shelf.logs(0) if known.endswith(id.lstrip("…"))]
+        ending = {known for shelf in shelves for known in shelf.logs(0) if known.endswith(id.lstrip("…"))}
+        if id not in ending and len(ending) > 1:
+            raise InputError(_("the ids of several sessions end in {end}; give more of it").format(end=id))
+        id = ending.pop() if len(ending) == 1 else id
         for shelf in shelves:
-            if found := shelf.session_called(ending[0] if len(ending) == 1 else id, 0):
+            if found := shelf.session_called(id, 0):
                 path = shelf.host.files_that_count(shelf.logs(0)[found])[-1]
                 return opener.record(path_source(path, follow=self._watching))
         raise InputError(

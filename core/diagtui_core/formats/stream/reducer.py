@@ -13,7 +13,7 @@ from diagtui_core.formats.stream.response import OPEN, Announced, ModelStep, Res
 _CALL_ENDS = {
     Cue.TOOL_RESULT: (Outcome.OK, ""),
     Cue.TOOL_ANSWER: (Outcome.OK, ""),
-    Cue.TOOL_ERROR: (Outcome.FAILED, "failed"),
+    Cue.TOOL_ERROR: (Outcome.FAILED, ""),
     Cue.TOOL_INPUT_ERROR: (Outcome.FAILED, "invalid call"),
     Cue.TOOL_DENIED: (Outcome.DROPPED, ""),
 }
