@@ -61,6 +61,10 @@ class Dsh(HostLog):
     def child(self, id):
         return self._event("subagent/catalog", childId=id)
 
+    def settled(self, id):
+        source = {"kind": "subagent-settled", "senderSessionId": id}
+        return self._event("turn/start") + self._event("user/message", source=source)
+
     def finish(self):
         return self._event("turn/end", reason={"kind": "completed"})
 

@@ -39,8 +39,8 @@ def _call_began(track: Track, _act: acts.CallBegan) -> None:
         track.episodes.resolve(_CODE)
 
 
-def _job_ended(track: Track, _act: acts.JobEnded) -> None:
-    """Each of several jobs may be acknowledged in a short turn of its own."""
+def _job_ended(track: Track, _act: acts.JobEnded | acts.ChildEnded) -> None:
+    """Each of several jobs or subagents may be acknowledged in a short turn of its own."""
     if (episode := track.episodes.open.get(_CODE)) and not episode.confirmed:
         track.episodes.resolve(_CODE)
 
@@ -51,6 +51,11 @@ def _tell(_track: Track, episode: Episode) -> Telling:
 
 
 RULE = Rule(
-    after={acts.TurnEnded: _turn_ended, acts.CallBegan: _call_began, acts.JobEnded: _job_ended},
+    after={
+        acts.TurnEnded: _turn_ended,
+        acts.CallBegan: _call_began,
+        acts.JobEnded: _job_ended,
+        acts.ChildEnded: _job_ended,
+    },
     tells={_CODE: _tell},
 )

@@ -31,7 +31,7 @@ _ROLES = {
     **dict.fromkeys(("read", "glob", "grep"), Role.READ),
     **dict.fromkeys(("edit", "write"), Role.EDIT),
     **dict.fromkeys(("job_output", "job_list", "list_agents"), Role.WAIT),
-    "subagent": Role.DELEGATE,
+    **dict.fromkeys(("subagent", "subagent_fork", "workflow"), Role.DELEGATE),
     "run_code": Role.SCRIPT,
 }
 _COSMETIC = dict.fromkeys(("bash", "run_code", "subagent"), ("description", "timeoutMs"))
@@ -54,6 +54,7 @@ _NO_ACT = frozenset(
     step/end system/message agent/inbox/spliced request/header session/title permission/preset sandbox/mode
     approval/policy plan/mode assistant/attempt llm/retry-started compaction/start compaction/end
     compaction/prune subagent/descriptor session-log-deepseek/delivery-accepted
+    tool-workflow/run-start tool-workflow/run-end tool-workflow/agent-start tool-workflow/agent-end
     """.split()  # noqa: SIM905
 )
 _decode_line, _decode_header = decoder(records.Line), decoder(records.Header)
