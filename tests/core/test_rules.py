@@ -31,6 +31,10 @@ def green(actor):
     actor.run("test", "ok")
 
 
+def passing_check(actor):
+    actor.run("suite", "ok", role=Role.CHECK)
+
+
 def batch(size, **call):
     def step(actor):
         actor.answer()
@@ -44,6 +48,7 @@ HEALTHY = {
     "red, green, module after module": (10, *[red, edit] * 5, green, read),
     "seven different failures before each pass": (5, *[newly_red, edit] * 7, green),
     "edits that all answer alike": (200, edit),
+    "a suite that stays green, edit after edit": (60, edit, passing_check),
     "paging": (200, read),
     "polling": (50, lambda actor: actor.run("poll", "nothing new", role=Role.WAIT)),
     "a command whose answer keeps changing": (50, lambda actor: actor.run("progress")),
@@ -63,6 +68,13 @@ STUCK = {
         *(lambda a, n=n: a.read(n) for n in range(1, 10)),
     ),
     "one call, with ever new commands between": ("tool_loop", 12, fresh, same),
+    "a green suite with nothing between": ("tool_loop", 4, passing_check),
+    "a failing check, with edits between": (
+        "failing_streak",
+        6,
+        edit,
+        lambda actor: actor.run("suite", "1 failed", True, Role.CHECK),
+    ),
     "one failure, with edits between": ("failing_streak", 6, edit, red),
     "ever new failures of one command": ("failing_streak", 8, edit, fresh, newly_red),
     "one error from ever new commands": (
@@ -238,12 +250,18 @@ def test_results_are_compared_without_timings_but_with_counts(padding):
     assert first != digest(b"0x7fab12", b"2", b"0.9s", b"09:59:01")
 
 
-def test_a_shell_command_may_be_a_poll_or_a_read():
+def test_a_shell_command_may_be_a_poll_a_read_or_a_check():
     roles = {
         "sleep 30; tail job.log": Role.WAIT,
         "cd src && sed -n 1,80p a.py": Role.READ,
         "cat > a.py <<EOF": Role.RUN,
-        "pytest tests/test_sleep.py": Role.RUN,
+        "pytest tests/test_sleep.py": Role.CHECK,
+        "cd web && npm run lint:css && npx tsc 2>&1": Role.CHECK,
+        ".venv/bin/python -m pytest": Role.CHECK,
+        "pytest | tail": Role.RUN,
+        "make || true": Role.RUN,
+        "makepkg": Role.RUN,
+        "python reproduce.py": Role.RUN,
     }
     assert {command: command_role(command) for command in roles} == roles
 

@@ -29,6 +29,8 @@ class Role(StrEnum):
     READ = "read"
     EDIT = "edit"
     RUN = "run"
+    # A command that tests, lints or builds, and says by its exit code whether all is well.
+    CHECK = "check"
     # A poll or a sleep, which repeats in healthy work.
     WAIT = "wait"
     # It starts or waits for a subagent.

@@ -12,7 +12,7 @@ from diagtui_core.timeline.fold import Log
 from diagtui_core.wording.language import _
 
 REMEMBERED = 30
-_RUN = Role.RUN
+COMMANDS = (Role.RUN, Role.CHECK)
 
 
 def others() -> str:
@@ -113,7 +113,7 @@ class Recent:
         return twin
 
     def remember(self, tried: Try) -> None:
-        if tried.call.role is _RUN:
+        if tried.call.role in COMMANDS:
             tried.news = tried.result not in self.results
         else:
             tried.repeat = tried.outcome in self.outcomes or (

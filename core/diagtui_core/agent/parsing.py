@@ -24,6 +24,13 @@ ValueT = TypeVar("ValueT")
 
 _SLEEPS = re.compile(r"(?:^|[\s;&|(])sleep\s+[0-9$]")
 _READS = re.compile(r"\s*(?:cd\s+\S+\s*&&\s*)?(?:cat|head|tail|nl|ls|tree|find|rg|grep|wc|sed\s+-n)\b[^>]*")
+# No pipe and no `;`, either of which would hide the exit code.
+_CHECKS = re.compile(
+    r"\s*(?:cd\s+\S+\s*&&\s*)?(?:(?:uv|poetry) run |npx )?(?:[\w./-]*/)?(?:python3? -m )?"
+    r"(?:pytest|unittest|ruff|mypy|tsc|eslint|jest|vitest|make|mvnw?|gradlew?"
+    r"|(?:npm|pnpm|yarn|bun|cargo|go|dotnet) (?:run )?(?:test|build|check|lint|typecheck|clippy|vet))"
+    r"(?:[ :][^|;\n]*)?"
+)
 _COMMAND_SEARCHED = 2_000
 _LONGEST_TIMEOUT = 10**15
 _ADDRESS = re.compile(rb"0x[0-9a-fA-F]+")
@@ -35,7 +42,7 @@ _COUNT = re.compile(
 _DIGITS = b"0123456789."
 _COUNTED_WORDS, _COUNTED_BYTES = 40, 1_000
 # Looking an enum's member up is slow, and these are wanted for every call.
-_READ, _EDIT, _RUN = Role.READ, Role.EDIT, Role.RUN
+_READ, _EDIT, _RUN, _CHECK = Role.READ, Role.EDIT, Role.RUN, Role.CHECK
 _encode_sorted = msgspec.json.Encoder(order="sorted").encode
 
 
@@ -116,12 +123,14 @@ def timeout_of(value: object, unit: int) -> int:
 
 
 def command_role(command: object) -> Role:
-    """A shell command may really be a poll, or a read."""
+    """A shell command may really be a poll, a read or a check."""
     if not isinstance(command, str):
         return Role.RUN
     if "sleep" in command and _SLEEPS.search(command, 0, _COMMAND_SEARCHED):
         return Role.WAIT
-    return _READ if _READS.fullmatch(command, 0, _COMMAND_SEARCHED) else _RUN
+    if _READS.fullmatch(command, 0, _COMMAND_SEARCHED):
+        return _READ
+    return _CHECK if _CHECKS.fullmatch(command, 0, _COMMAND_SEARCHED) else _RUN
 
 
 def call_digest(tool: str, arguments: object, cosmetic: Iterable[str] = ()) -> int:

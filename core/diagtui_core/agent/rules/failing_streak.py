@@ -3,7 +3,7 @@
 from itertools import islice
 
 from diagtui_core.agent.acts import Role
-from diagtui_core.agent.calls import Hit, Recent, Try
+from diagtui_core.agent.calls import COMMANDS, Hit, Recent, Try
 from diagtui_core.agent.episodes import Episode
 from diagtui_core.agent.rules.rule import Telling, dated
 from diagtui_core.agent.track import Track
@@ -32,7 +32,7 @@ def detect(recent: Recent, tried: Try, thresholds: Thresholds) -> Hit | None:
     window = islice(reversed(recent.tries), max(_WINDOW, thresholds.same_failures))
     same = [t for t in window if t.failed and t.result == tried.result and t.call.role is not Role.READ]
     # Running one test again after an edit is how tests are made to pass, so it is one attempt here.
-    attempts = {t.call.digest if t.call.role is Role.RUN else t.call.began.serial for t in same}
+    attempts = {t.call.digest if t.call.role in COMMANDS else t.call.began.serial for t in same}
     if min(len(attempts), len({t.call.batch for t in same})) >= thresholds.same_failures:
         return streak_of(recent, tried, same)
     return None

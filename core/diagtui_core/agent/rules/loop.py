@@ -1,7 +1,9 @@
 """The same call, or a short cycle of calls, keeps giving the same results."""
 
+from collections.abc import Iterator
 from itertools import pairwise, takewhile
 
+from diagtui_core.agent.acts import Role
 from diagtui_core.agent.calls import Hit, Recent, Try
 from diagtui_core.agent.episodes import Episode
 from diagtui_core.agent.rules.rule import Telling, dated
@@ -51,10 +53,17 @@ def detect(recent: Recent, tried: Try, key: int, thresholds: Thresholds) -> Hit 
     return _nothing_new(recent, repeats) if tried.repeat else None
 
 
+def _comparable(recent: Recent, tried: Try) -> Iterator[Try]:
+    """The latest first. A check that passes again after a new edit has told something new."""
+    if tried.failed or tried.call.role is not Role.CHECK:
+        return reversed(recent.tries)
+    return takewhile(lambda t: t.call.role is not Role.EDIT or t.failed or t.repeat, reversed(recent.tries))
+
+
 def _tries_in_vain(recent: Recent, tried: Try, needed: int) -> Hit | None:
     """One call is tried again and again, and its answer does not keep changing."""
     tries: list[Try] = []
-    for earlier in reversed(recent.tries):
+    for earlier in _comparable(recent, tried):
         if earlier.call.digest != tried.call.digest:
             if earlier.news:
                 break
@@ -71,10 +80,10 @@ def _tries_in_vain(recent: Recent, tried: Try, needed: int) -> Hit | None:
 
 def _over_and_over(recent: Recent, tried: Try, needed: int) -> Hit | None:
     """One call, always with the same result, makes up much of the latest work, whatever the rest is."""
-    same = [earlier.call for earlier in recent.tries if earlier.outcome == tried.outcome]
+    same = [earlier.call for earlier in _comparable(recent, tried) if earlier.outcome == tried.outcome]
     if len(same) < recent.calls.count(tried.call.digest) or len({call.batch for call in same}) < needed:
         return None
-    return Hit(CODE, same[0].began, len(same), tried.call.tool, tried.outcome, frozenset({tried.outcome}))
+    return Hit(CODE, same[-1].began, len(same), tried.call.tool, tried.outcome, frozenset({tried.outcome}))
 
 
 def _nothing_new(recent: Recent, needed: int) -> Hit | None:
