@@ -24,7 +24,10 @@ RECORDS = [
     *(path for path in sorted(RECORDINGS.glob("observation/*.jsonl")) if path.name != "truth.jsonl"),
 ]
 # Names that are shown: a stream's, and those by which an observation run's verifier counts.
-NAMES = {".sse": ("toolName", "type", "finishReason"), ".jsonl": ("kind", "stage", "outcome")}
+NAMES = {
+    ".sse": ("toolName", "type", "finishReason"),
+    ".jsonl": ("kind", "stage", "outcome", "branch", "disposition", "mode", "errorCode"),
+}
 CONTENT = re.compile(rb'("(?:delta|inputTextDelta|city)": ?")')
 BINDINGS = {
     "goals": [
@@ -111,6 +114,13 @@ def test_a_ledger_beside_its_log(survives, home, name):
         damage(random.choice(sorted(path for path in copy.rglob("*") if path.is_file())), random)
         words = (copy / "ledger.ndjson", "--harness-home", copy / "dsh-home")
         survives(("explain", *words), ("usage", *words), ("compare", *words), random=random)
+
+
+def test_a_refused_op_is_not_repeated_in_the_verifier_s_codes(diagtui, home):
+    data = (RECORDINGS / "observation/healthy.jsonl").read_bytes()
+    (path := home / "run.jsonl").write_bytes(re.sub(rb'"op": ?1\b', b'"op":"PRIVATE text"', data, count=1))
+    said = diagtui("status", path, "--with-receipt", "--format", "json").out
+    assert "op_(withheld)_unfinished" in said and "PRIVATE" not in said
 
 
 def test_bindings_and_settings(survives, home):

@@ -9,6 +9,7 @@ from diagtui_core.formats.observation.bounds import OPEN_OPERATIONS
 from diagtui_core.formats.observation.faults import ErrorGroup
 from diagtui_core.formats.observation.javascript import ABSENT, Record, identity, is_integer, spelled
 from diagtui_core.wording.language import _
+from diagtui_core.wording.redaction import plain_name
 
 
 class Begin(Struct, gc=False):
@@ -33,7 +34,8 @@ class Pairing:
         if is_integer(value):
             key = op = int(value)
         else:
-            key, op = identity(value), spelled(value)
+            # The verifier repeats a refused `op` in its codes. We do so only if it is no more than a name.
+            key, op = identity(value), plain_name(value) if isinstance(value, str) else spelled(value)
         stage, session = identity(record.get("stage", ABSENT)), identity(record.get("session", ABSENT))
         if phase == "begin":
             if earlier := self.open.get(key):
