@@ -237,6 +237,13 @@ def test_a_look_at_one_session_silences_no_other(home):
     assert news() == []
 
 
+def test_a_check_counts_the_failures_that_share_a_code(diagtui, home):
+    failed(home, 1), failed(home, 2)
+    register(home, goal(thread_id(1), thread_id(2)))
+    (line,) = (s for s in diagtui("check", "--goal-id", "shop", "--agents").out.splitlines() if s[0] == "-")
+    assert line.startswith("- turn_failed: ") and line.endswith("(and 1 more)")
+
+
 def test_nothing_private_of_a_goal_is_shown(diagtui, home):
     failed(home)
     more = {"domain": "PRIVATE", "repo": "/PRIVATE", "activation": {"state": "stopped", "reason": "PRIVATE"}}

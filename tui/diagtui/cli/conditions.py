@@ -12,7 +12,7 @@ from diagtui_core.formats import look_up
 from diagtui_core.snapshot import Finding, Severity, Snapshot, View
 from diagtui_core.watch.subject import Subject
 from diagtui_core.wording.language import _
-from diagtui_core.wording.text import listing
+from diagtui_core.wording.text import listing, noted
 
 _SEVERITIES = [severity.value for severity in Severity]
 # Without these kinds of evidence such a condition could never fail, which would pass for health.
@@ -48,9 +48,9 @@ class Conditions:
 
     def met(self, snapshot: Snapshot, view: View, *, needs_record: bool) -> dict[str, str]:
         """Each code that fails, with why. Logs stand in for a missing record, unless that is needed."""
-        return dict(
-            failure for word in self._words for failure in self._met(word, snapshot, view, needs_record)
-        )
+        return {
+            code: why for word in self._words for code, why in self._met(word, snapshot, view, needs_record)
+        }
 
     def is_met_by(self, finding: Finding) -> bool:
         return any(_matches(finding, word) for word in self._words)
@@ -100,9 +100,13 @@ class Conditions:
                 yield word, state.note or _("raised")
         if any(_is(reason, word) for reason in reasons):
             yield word, _("a reason of the receipt")
+        by_code: dict[str, list[Finding]] = {}
         for finding in snapshot.findings:
             if _matches(finding, word) and (has_word or finding.code != "no_observations"):
-                yield finding.code, view.words(finding)
+                by_code.setdefault(finding.code, []).append(finding)
+        for code, (first, *rest) in by_code.items():
+            more = _("and {count:,} more").format(count=len(rest)) if rest else None
+            yield code, noted(view.words(first), more)
 
     def _unseen_writers(self, subject: Subject, snapshot: Snapshot, view: View) -> Iterator[Blindness]:
         """A writer can be missed only while a turn is open, and only by the log that it writes."""
