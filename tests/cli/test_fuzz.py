@@ -68,10 +68,15 @@ def assert_pages_are_private(path, random):
         assert "PRIVATE" not in repr((words, details, history.label_table, subject.choices(view)))
 
 
+def with_plain_paths(data):
+    """Paths that are looked in are shown."""
+    return re.sub(rb'("(?:sessionDir|repo|common_runtime_root)": ")PRIVATE', rb"\1", data)
+
+
 def damage(path, random):
     data = path.read_bytes()
     if path.suffix == ".json":
-        data = mutated_document(data, random)
+        data = with_plain_paths(mutated_document(data, random))
     elif path.suffix.startswith(".zst") and random.random() < 0.9:
         data = zstd.compress(mutated(zstd.decompress(data), random))
     else:
@@ -130,12 +135,11 @@ def test_bindings_and_settings(survives, home):
         home / ".loopx/goals/g/turn-sessions/run.json": {"session_id": "s", "host": "dsh"},
         home / ".pi/agent/settings.json": {"sessionDir": "~/.pi/agent/sessions"},
     }
-    # Paths that are looked in are shown.
     for random in seeded("bindings", 10 * ROUNDS):
         for path, content in files.items():
             path.parent.mkdir(parents=True, exist_ok=True)
             data = mutated_document(json.dumps(content).encode(), random)
-            path.write_bytes(re.sub(rb'("(?:sessionDir|repo|common_runtime_root)": ")PRIVATE', rb"\1", data))
+            path.write_bytes(with_plain_paths(data))
         commands = ("list", "--agents"), ("doctor", "--agents"), ("explain", "--goal-id", "g", "--agents")
         survives(*commands, random=random)
 
@@ -158,7 +162,8 @@ def test_the_side_files_of_an_observation_run(survives, home, flag, sound):
 def test_a_server_s_answers(survives):
     with HealthServer() as server:
         sound = server.answers | {
-            READINESS: readiness(["a", {"tool": "b"}], [{"name": "c", "why": "PRIVATE"}])
+            # A single word that is an entry's only text passes for the tool's name.
+            READINESS: readiness(["a", {"tool": "b"}], [{"name": "c", "why": "PRIVATE reason"}])
         }
         for random in seeded("server", 10 * ROUNDS):
             for endpoint, answer in sound.items():

@@ -61,6 +61,7 @@ def test_degraded_although_http_says_200(ask):
         ([{"name": "a", "tenant": "PRIVATE"}, {"anything": "b", "n": 1}], ["a", "b"]),
         ({"a": ["PRIVATE"]}, ["a"]),
         ("a", ["a"]),
+        ([{"name": None, "why": "PRIVATE"}], ["(withheld)"]),
         ([{"x": "PRIVATE", "y": "PRIVATE"}, 7, None], ["(withheld)"]),
         (
             ["PRIVATE words", "\x1b[2J", "sk-PRIVATEPRIVATE", "https://PRIVATE", "a@PRIVATE.test", "\ud800"],

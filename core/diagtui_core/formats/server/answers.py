@@ -145,9 +145,9 @@ def _tools(sets: list[Any]) -> Tools | None:
 
 def _tool_in(entry: Any) -> str:
     """An object's other texts may be private: one is shown if its key says so, or if there is no other."""
-    texts = (
-        {key.lower(): v for key, v in entry.items() if isinstance(v, str)} if isinstance(entry, dict) else {}
-    )
-    named = [texts[key] for key in ("tool", "toolname", "tool_name", "name") if key in texts]
-    choice = [entry] if isinstance(entry, str) else named[:1] or list(texts.values())
-    return _name(choice[0]) if len(choice) == 1 else withheld()
+    if isinstance(entry, dict):
+        fields = {key.lower(): value for key, value in entry.items()}
+        named = [fields[key] for key in ("tool", "toolname", "tool_name", "name") if key in fields]
+        texts = [value for value in named or fields.values() if isinstance(value, str)]
+        entry = texts[0] if texts and (named or len(texts) == 1) else None
+    return _name(entry) if isinstance(entry, str) else withheld()
