@@ -1,5 +1,6 @@
 """A track's tool calls: those that are open, the latest that ended, and figures by tool."""
 
+from array import array
 from copy import copy
 
 from msgspec import Struct
@@ -135,7 +136,7 @@ class ToolRecord:
         # Those that a script made are included.
         self.calls = 0
         self.slowest = -1
-        self.durations: Log[int] = Log()
+        self.durations = Log(array("q"))
         # By class: how many, and the line of the first.
         self.errors: dict[str, tuple[int, int]] = {}
         # The model's own calls of it, with the requests that led to them.

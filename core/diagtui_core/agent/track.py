@@ -85,7 +85,7 @@ class Track:
         self.alive_mark = (0, 0, 0)
         self.turn: Turn | None = None
         self.last_turn: Turn | None = None
-        self.turns: Log[Turn] = Log()
+        self.turns: Log[Turn] = Log([])
         self.tentative_end: acts.TurnEnded | None = None
         self.steps = 0
         self.step = 0
@@ -187,9 +187,10 @@ class Track:
         if number is None:
             number = last.number + 1 if last else 1
         pause = act.time - last.ended.time if last and last.ended else None
-        turn = self.turn = Turn(
-            number, Point(act.line, act.time, self.serial, replace(self.spent), number), pause, numbered
-        )
+        # Turns are kept by the thousand, and most begin with the totals that the last one ended with.
+        spent = self._tool_mark if self._tool_mark == self.spent else replace(self.spent)
+        began = Point(act.line, act.time, self.serial, spent, number)
+        turn = self.turn = Turn(number, began, pause, numbered)
         self.step, self.closed = 0, False
         return turn
 
@@ -199,10 +200,12 @@ class Track:
     def close_turn(self, line: int, time: int, how: Ending) -> None:
         if turn := self.turn:
             self.share_out()
-            turn.ended, turn.how = self.point(line, time), how
+            turn.ended, turn.how = Point(line, time, self.serial, self._tool_mark, turn.number), how
             self.turns.append(turn)
             took = self.spent - turn.began.spent
-            self.in_turns, self.turn_peak = self.in_turns + took, peak_of((self.turn_peak, took.size))
+            self.in_turns, peak = self.in_turns + took, self.turn_peak
+            if took.time > peak.time or took.tokens > peak.tokens or took.calls > peak.calls:
+                self.turn_peak = peak_of((peak, took.size))
             self.turn, self.last_turn, self.calls = None, turn, {}
             self.retries, self._asked = 0, False
             if self.asks:

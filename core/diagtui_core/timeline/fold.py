@@ -1,7 +1,7 @@
 """State reduced from a history, which can be had at any position without starting from the first event."""
 
 from bisect import bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, MutableSequence
 from operator import itemgetter
 from typing import Generic, Protocol, Self, TypeVar
 
@@ -97,9 +97,9 @@ class Log(Generic[ItemT]):
 
     __slots__ = ("_items", "_length")
 
-    def __init__(self) -> None:
-        self._items: list[ItemT] = []
-        self._length = 0
+    def __init__(self, items: MutableSequence[ItemT]) -> None:
+        self._items = items
+        self._length = len(items)
 
     def __len__(self) -> int:
         return self._length
@@ -116,15 +116,15 @@ class Log(Generic[ItemT]):
         self._length += 1
 
     def last(self, count: int) -> list[ItemT]:
-        return self._items[max(self._length - count, 0) : self._length]
+        return list(self._items[max(self._length - count, 0) : self._length])
 
     def forget(self) -> None:
         """Frees the items of a history that was shed. The length goes on counting."""
-        self._items.clear()
+        del self._items[:]
 
     def copy(self) -> "Log[ItemT]":
-        twin: Log[ItemT] = Log()
-        twin._items, twin._length = self._items, self._length
+        twin = Log(self._items)
+        twin._length = self._length
         return twin
 
 

@@ -45,7 +45,7 @@ class Response:
         # A stream exists because a turn has begun.
         take(self.track, TurnBegan(0, 1))
         self.episodes = Episodes()
-        self.steps: Log[ModelStep] = Log()
+        self.steps: Log[ModelStep] = Log([])
         # The step under way, which is not in `steps` yet.
         self.step: ModelStep | None = None
         # Text and reasoning that has begun and not ended.
