@@ -91,6 +91,8 @@ class Evidence(ABC):
     lines_per_step = 150
     # Whether `event_facts` needs lines read back, which a pipe or an archive must then keep in memory.
     reads_back = True
+    # Other files' times are looked up in it, so it stays whole until those have been read.
+    is_looked_up = False
     # Set before raising `StartOver`, when the file turned out to belong to another goal than first thought.
     rightful_goal: str | None = None
 

@@ -19,6 +19,8 @@ from diagtui_core.wording.text import labelled
 
 # How long a writer has to finish a line, or a batch, before it counts against the record.
 GRACE = 2 * SECOND
+# Shedding visits every session, so in the midst of reading it waits for this many events.
+_WORTH_SHEDDING = 16_384
 
 
 class Notice(NamedTuple):
@@ -37,6 +39,7 @@ class Reading:
         # Someone is looking on: arrivals have times, and steps must be short.
         self.watched = True
         self._given_format = input_format
+        self._shed_too_soon = False
         self._options = options
         self.evidence: Evidence = self._open(options.session_id)
         self._reset()
@@ -63,6 +66,7 @@ class Reading:
         try:
             self.busy = self._work(now)
         except StartOver as change:
+            self._shed_too_soon |= bool(self.evidence.history.shed_count and not change.notice)
             self.restart(Notice(now, change.notice) if change.notice else None)
         except InputError as error:
             self._fail(error)
@@ -171,13 +175,23 @@ class Reading:
                 self._adopt(self._recogniser.reach_end(), fed_already=True)
             self.evidence.reach_end()
             self._at_end = True
-        if (not self._options.contract_only and self.evidence.catch_up()) or more:
+        if not self._options.contract_only and self.evidence.catch_up():
             return True
-        if not self.keep_history:
+        if not self.keep_history and self._may_shed(more):
             self.evidence.shed()
-        self.revision += not self.loaded
-        self.loaded = True
-        return False
+        if not more:
+            self.revision += not self.loaded
+            self.loaded = True
+        return more
+
+    def _may_shed(self, more: bool) -> bool:
+        """A late event that belongs among those shed has the file read again, which must stay rare."""
+        history = self.evidence.history
+        if self.evidence.is_looked_up and not (self.loaded and self.watched):
+            return False
+        return not more or (
+            len(history) >= _WORTH_SHEDDING and history.came_in_order and not self._shed_too_soon
+        )
 
     def _read(self, now: int) -> bool:
         start = self.source.position

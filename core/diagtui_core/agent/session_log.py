@@ -61,6 +61,7 @@ class SessionLog(AgentEvidence):
     pages = ("turns", "tools", "integrity")
     lines_per_step = 400
     reads_back = False
+    is_looked_up = True
 
     def __init__(self, options: Options, host: str, parser: Parser, blind_spots: Sequence[str] = ()) -> None:
         super().__init__(options)

@@ -98,6 +98,15 @@ class History(Generic[LabelT_co]):
     def __len__(self) -> int:
         return len(self.times)
 
+    @property
+    def total(self) -> int:
+        """With the events that were shed."""
+        return self.shed_count + len(self)
+
+    @property
+    def came_in_order(self) -> bool:
+        return not self.reorderings
+
     def label_id(self, label: LabelT_co) -> int:  # type: ignore[misc]
         known = self._label_ids.get(label)
         if known is None:

@@ -36,6 +36,8 @@ class Member:
         # The current file comes last.
         self.readings: list[Reading] = []
         self.finished = False
+        # The line that the session's own log had reached when it began.
+        self.began_on: int | None = None
 
     @property
     def log(self) -> SessionLog | None:
@@ -120,11 +122,12 @@ class Session:
         host = self.format.host
         if self.root.log and host and path and self._is_time_to_ask(now):
             self._ask_host(host, path.absolute())
+        if self.root.log:
+            self._place_subagents(self.root.log)
 
     def agent(self, view: View, view_of: ViewOf) -> Agent | None:
         """The whole family as it stood at the view. None if the session's own log cannot be read."""
-        log = self.root.log
-        if log is None:
+        if self.root.log is None:
             return None
         below: dict[Member, list[Agent]] = {member: [] for member in self.members.values()}
         own = {m: m.log.agents(view_of(m.readings[-1]))[0] for m in self.members.values() if m.log}
@@ -143,9 +146,8 @@ class Session:
                 if parent := own.get(member.parent):
                     told = max(parent.track.children.get(member.id) or 0, parent.track.resumed_at)
                     over |= told >= track.alive_at
-                line = self._line_at(log, track.first_time)
                 waiting = Presence(awaits_approval=awaits)
-                kin = [Agent(track, plain_name(member.id), waiting, tuple(kin), line, over)]
+                kin = [Agent(track, plain_name(member.id), waiting, tuple(kin), member.began_on, over)]
             below[member.parent] += reversed(kin)
         raise AssertionError
 
@@ -174,10 +176,14 @@ class Session:
             if log := log_in(reading):
                 yield Agent(log.agents(view_of(reading))[0].track, plain_name(member.id), over=True)
 
-    @staticmethod
-    def _line_at(log: SessionLog, time: int) -> int | None:
-        count = log.count_until(Instant(time))
-        return log.history.line_at(count - 1) if count else None
+    def _place_subagents(self, log: SessionLog) -> None:
+        """What was found stands once those events have been shed."""
+        for member in self.members.values():
+            if member.parent and (own := member.log):
+                if count := log.count_until(Instant(own.head.first_time)):
+                    member.began_on = log.history.line_at(count - 1)
+                elif not log.history.shed_count:
+                    member.began_on = None
 
     def _member(self, id: str, parent: Member) -> Member:
         if id not in self.members:

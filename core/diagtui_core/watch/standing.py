@@ -114,7 +114,7 @@ def standing_of(subject: Subject, view: View) -> Standing:
     has_logs = subject.sessions and (snapshot.authority or "no_observations" not in snapshot.reasons)
     if (history and not subject.sessions) or has_logs or subject.joined.not_found:
         sparkline = history.sparkline(_SPARKLINE_EVENTS, SPARKLINE_WIDTH)
-        events = sum(len(reading.evidence.history) for reading in subject.readings)
+        events = sum(reading.evidence.history.total for reading in subject.readings)
         return Standing(name, source, snapshot, sparkline=sparkline, events=events)
     if trouble or record.source.connected:
         return Standing(

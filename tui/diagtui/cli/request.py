@@ -109,8 +109,10 @@ class Request(Settings):
                 note(remark)
         return board
 
-    def read_single(self) -> "Subject":
-        return self.read(self.single())
+    def read_single(self, *, keep_history: bool = False) -> "Subject":
+        subject = self.single()
+        subject.keep_history(keep_history or self.until is not None)
+        return self.read(subject)
 
     def read(self, subject: "Subject") -> "Subject":
         subject.read_all()

@@ -34,7 +34,7 @@ _TITLES = (
 
 def run(args: Namespace) -> int:
     request = Request(args)
-    subject = request.read_single()
+    subject = request.read_single(keep_history=True)
     view = request.view_of(subject)
     snapshot, usage = subject.snapshot(view), subject.usage(view)
     notes = [*figures.caveats(usage, snapshot, view)]

@@ -146,7 +146,7 @@ def _ledger(file: Path, folder: Path, by_name: Mapping[str, str]) -> Ledger:
     evidence, trouble = reading.evidence, reading.trouble
     findings = {f.code for f in evidence.snapshot(View(Instant(0))).findings if f.is_open_problem}
     problem = trouble.message if trouble else evidence.first_damage()
-    return Ledger(file, folder, evidence.goal, len(evidence.history), sorted(findings), problem)
+    return Ledger(file, folder, evidence.goal, evidence.history.total, sorted(findings), problem)
 
 
 def _bound(binding: Binding, logs: Logs) -> BoundSession:

@@ -30,6 +30,10 @@ class LedgerHistory(History[Shape]):
         # Where a clock stepped back: the position of the event that was written in each position's stead.
         self._written: dict[int, int] = {}
 
+    @property
+    def came_in_order(self) -> bool:
+        return super().came_in_order and self._earliest_late is None
+
     def as_written(self, start: int, stop: int) -> Iterable[tuple[int, ...]]:
         """Position, time, line, label, owner, turn and step, with each session's events in its own order."""
         columns = (self.times, self.lines, self.labels, self.owners, self.turns, self.steps)

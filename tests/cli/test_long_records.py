@@ -1,0 +1,96 @@
+"""A command that needs no past events frees them as it reads, and answers as if it had kept them all."""
+
+import json
+import subprocess
+import sys
+from unittest.mock import patch
+
+import pytest
+
+from benchmarks import observation_input, stream_input
+from diagtui_core import reading
+from diagtui_core.evidence import Options
+from diagtui_core.instants import SECOND
+from diagtui_core.reading import Reading
+from diagtui_core.sources.file import FileSource
+from diagtui_core.watch.subject import Subject
+from tests.host_logs import Dsh
+from tests.ledgers import START_MICROS, store, work_a_turn, worked, written
+from tests.support import Watching
+
+AS_OF = ("--as-of", "2027-01-01T00:00:00Z", "--format", "json")
+
+
+@pytest.fixture(autouse=True)
+def shed_early(monkeypatch):
+    monkeypatch.setattr(reading, "_WORTH_SHEDDING", 1)
+
+
+@pytest.fixture(scope="module")
+def ledger():
+    agent = worked(2)
+    work_a_turn(agent, "error")
+    for _ in range(900):
+        work_a_turn(agent)
+    return written(agent)
+
+
+def with_a_late_turn(ledger):
+    late = worked(0, start=START_MICROS + SECOND, session="session-late")
+    work_a_turn(late, "error")
+    return ledger + written(late)
+
+
+def assert_same_as_whole(diagtui, *source):
+    shed = diagtui("explain", *source, *AS_OF).json
+    with patch.object(Subject, "keep_history"):
+        assert diagtui("explain", *source, *AS_OF).json == shed
+    return shed
+
+
+def test_few_events_are_held_at_any_time(tmp_path, ledger):
+    record, held = Reading(FileSource(store(tmp_path, ledger)), Options()), []
+    record.keep_history = False
+    while record.step(0):
+        held.append(len(record.evidence.history))
+    assert 0 < max(held) < record.evidence.history.total / 2
+
+
+@pytest.mark.parametrize("change", [bytes, with_a_late_turn])
+def test_a_ledger(diagtui, tmp_path, ledger, change):
+    answer = assert_same_as_whole(diagtui, store(tmp_path, change(ledger)))
+    assert "turn_failed" in {finding["code"] for finding in answer["findings"]}
+
+
+def test_a_pipe_that_ends_with_a_late_turn(diagtui, tmp_path, ledger):
+    path = store(tmp_path, with_a_late_turn(ledger))
+    command = [sys.executable, "-m", "diagtui", "explain", "-", *AS_OF]
+    piped = subprocess.run(command, input=path.read_bytes(), capture_output=True, check=True)
+    assert json.loads(piped.stdout)["findings"] == diagtui("explain", path, *AS_OF).json["findings"]
+
+
+@pytest.mark.parametrize("write", [observation_input.write, stream_input.write])
+def test_other_formats(diagtui, tmp_path, write):
+    write(tmp_path / "run", 12_000)
+    assert_same_as_whole(diagtui, tmp_path / "run")
+
+
+def test_the_doctor_counts_every_event(diagtui, home, ledger):
+    store(home / ".loopx", ledger)
+    count = ledger.count(b"observer_envelope")
+    assert f" {count:,} " in diagtui("doctor", "--runtime-root", home / ".loopx").out
+
+
+def test_a_subagents_trouble_keeps_its_line_in_the_parents_log(diagtui, home):
+    parent = Dsh()
+    child = Dsh(2, parent=parent.id)
+    beginning = parent.prompt() + parent.child(child.id)
+    child.time = parent.time
+    child.write(home, child.prompt(), child.fail())
+    path = parent.write(home, beginning, *(parent.step(key) for key in range(2_500)))
+    watching = Watching(path)
+    watching.subject.keep_history(False)
+    (finding,) = (found for found in watching.look().findings if found.code == "turn_failed")
+    assert watching.subject.record.evidence.history.shed_count
+    whole = Watching(path).look()
+    assert finding.line and finding in whole.findings
