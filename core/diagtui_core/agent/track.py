@@ -352,8 +352,9 @@ class Track:
             self._switch_model(act.model)
         if act.context is not None:
             self.context = act.context
-        fresh = {name: value for name in _KEPT_GAUGES if (value := getattr(act, name)) is not None}
-        self.gauges = replace(self.gauges, **fresh)
+        for name in _KEPT_GAUGES:
+            if (value := getattr(act, name)) is not None and value != getattr(self.gauges, name):
+                self.gauges = replace(self.gauges, **{name: value})
 
     def share_out(self) -> None:
         """What no ended call has been charged with goes to the open call, or else to no tool."""

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
-from msgspec import Raw
+from msgspec import Raw, Struct
 
 from diagtui_core.activity import Share
 from diagtui_core.agent import acts
@@ -63,7 +63,7 @@ _decode_arguments = decoder(dict[str, Any])
 _decode_parts, _decode_text, _decode_news = decoder(list[records.Part]), decoder(str), decoder(records.News)
 
 
-class _Open(NamedTuple):
+class _Open(Struct, gc=False):
     tool: str
     role: Role
     # The built-in tools that it uses: itself, or those that a script names.
