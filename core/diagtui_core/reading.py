@@ -175,8 +175,9 @@ class Reading:
                 self._adopt(self._recogniser.reach_end(), fed_already=True)
             self.evidence.reach_end()
             self._at_end = True
-        if not self._options.contract_only and self.evidence.catch_up():
-            return True
+        while not self._options.contract_only and self.evidence.catch_up():
+            if self.watched:
+                return True
         if not self.keep_history and self._may_shed(more):
             self.evidence.shed()
         if not more:

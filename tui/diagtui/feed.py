@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from diagtui.folder_watcher import FolderWatcher
 
 _SLICE_SECONDS = 0.008
-_PROGRESS_SECONDS = 0.2
+# Drawing takes time from reading, so progress is shown soon, and from then on seldom.
+_FIRST_PROGRESS_SECONDS, _PROGRESS_SECONDS = 0.2, 0.5
 # Writes that come faster than this are taken together.
 _GATHERING_SECONDS = 0.016
 # A turn of the event loop that is over this soon had nothing to do.
@@ -95,13 +96,14 @@ class Feed:
 
     async def _catch_up(self) -> None:
         self._pass_on_news()
-        drawn = started = monotonic()
+        started = monotonic()
+        draw_at = started + _FIRST_PROGRESS_SECONDS
         while self._step():
             if monotonic() - started < _SLICE_SECONDS:
                 continue
-            if monotonic() - drawn >= _PROGRESS_SECONDS:
+            if monotonic() >= draw_at:
                 self._redraw()
-                drawn = monotonic()
+                draw_at = monotonic() + _PROGRESS_SECONDS
             await _breathe()
             self._pass_on_news()
             started = monotonic()

@@ -1,5 +1,6 @@
 """`diagtui` without a command: prepares the terminal, and runs the dashboard."""
 
+import gc
 import os
 import sys
 from argparse import Namespace
@@ -32,11 +33,16 @@ def run(args: Namespace) -> int:
         os.environ.pop(name, None)
     # Textual paints at most this often; its default adds up to 16 ms to an append's way to the screen.
     os.environ.setdefault("TEXTUAL_FPS", "240")
-    launch = launch_for(request)
-    _take_terminal()
-    from diagtui.ui.app import Dashboard
+    # What is made before the first frame lives for good. The dashboard turns the collector on again.
+    gc.disable()
+    try:
+        launch = launch_for(request)
+        _take_terminal()
+        from diagtui.ui.app import Dashboard
 
-    return Dashboard(launch).run_to_exit_code()
+        return Dashboard(launch).run_to_exit_code()
+    finally:
+        gc.enable()
 
 
 def launch_for(request: Request) -> "Launch":

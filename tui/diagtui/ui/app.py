@@ -76,6 +76,7 @@ class Dashboard(TerminalApp, inherit_bindings=False):
         if not self.is_headless:
             # What exists by now lives for good, and the collector need not walk it again while we read.
             gc.freeze()
+            gc.enable()
         if self.launch.with_table and self.launch.opening:
             self.open_goal(self.launch.opening)
         for problem in (*self.launch.notes, *self.launch.library.problems.values()):
