@@ -13,6 +13,7 @@ from diagtui_core.evidence import Options
 from diagtui_core.instants import SECOND
 from diagtui_core.reading import Reading
 from diagtui_core.sources.file import FileSource
+from diagtui_core.watch.standing import standing_of
 from diagtui_core.watch.subject import Subject
 from tests.host_logs import Dsh
 from tests.ledgers import START_MICROS, store, work_a_turn, worked, written
@@ -54,6 +55,22 @@ def test_few_events_are_held_at_any_time(tmp_path, ledger):
     while record.step(0):
         held.append(len(record.evidence.history))
     assert 0 < max(held) < record.evidence.history.total / 2
+
+
+def test_judging_keeps_up_with_a_file_of_short_lines(tmp_path):
+    stream_input.write(tmp_path / "run", 60_000)
+    record, held = Reading(FileSource(tmp_path / "run"), Options()), []
+    record.keep_history = record.watched = False
+    while record.step(0):
+        held.append(len(record.evidence.history))
+    assert 0 < max(held) < record.evidence.history.total / 10
+
+
+def test_a_row_counts_every_event(tmp_path, ledger):
+    watching = Watching(store(tmp_path, ledger))
+    watching.read()
+    row = standing_of(watching.subject, watching.request.clock.view_of(watching.subject))
+    assert len(watching.subject.record.evidence.history) < row.events == ledger.count(b"observer_envelope")
 
 
 @pytest.mark.parametrize("change", [bytes, with_a_late_turn])
