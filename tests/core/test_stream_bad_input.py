@@ -20,7 +20,7 @@ BAD_LINES = {
     "not UTF-8": (RESULT % b'"\xff\xfe"', "bytes that are not UTF-8"),
     "NULs": (b"\0" * 100 + b"\n", "holds NUL bytes"),
     "UTF-16": ("data: {}".encode("utf-16") + b"\n", "UTF-16 or UTF-32 text, where only UTF-8 is read"),
-    "deep nesting": (RESULT % (b"[" * 200_000 + b"]" * 200_000), "nested too deeply"),
+    "deep nesting": (RESULT % (b"[" * 1_000_000 + b"]" * 1_000_000), "nested too deeply"),
     "huge integer": (
         b'data: {"type":"text-delta","delta":%b}\n' % (b"9" * 50_000),
         "holds an integer too long to read",
