@@ -200,6 +200,7 @@ class Track:
     def close_turn(self, line: int, time: int, how: Ending) -> None:
         if turn := self.turn:
             self.share_out()
+            # That has just copied the totals, and a mark is never altered.
             turn.ended, turn.how = Point(line, time, self.serial, self._tool_mark, turn.number), how
             self.turns.append(turn)
             took = self.spent - turn.began.spent

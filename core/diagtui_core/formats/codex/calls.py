@@ -63,7 +63,7 @@ _decode_arguments = decoder(dict[str, Any])
 _decode_parts, _decode_text, _decode_news = decoder(list[records.Part]), decoder(str), decoder(records.News)
 
 
-class _Open(Struct, gc=False):
+class _Open(Struct, frozen=True, gc=False):
     tool: str
     role: Role
     # The built-in tools that it uses: itself, or those that a script names.

@@ -38,7 +38,7 @@ class PiSessions:
         if session is None:
             history, short = self._history, full_hash[:SHORT_HASH]
             name = full_hash if short in self._by_name else short
-            session = PiSession(full_hash, history.add_owner(name), history.shed_count + len(history), line)
+            session = PiSession(full_hash, history.add_owner(name), history.total, line)
             self._by_name[name] = self._by_name[full_hash] = session
             self._in_order.append(session)
         session.last_time = time
