@@ -58,6 +58,8 @@ class Options(Struct, frozen=True, kw_only=True):
     path: Path | None = None
     # Only `receipt` and `projection` will be asked for, so nothing else need be kept.
     contract_only: bool = False
+    # A long read may be shared with a fork of this process.
+    may_fork: bool = False
     stage_registry: Path | None = None
     expectations: Path | None = None
     evidence_sha256: str | None = None
@@ -104,6 +106,9 @@ class Evidence(ABC):
     @abstractmethod
     def feed(self, data: bytes, arrived: int | None = None) -> None:
         """Takes the next bytes, cut anywhere. `arrived` is set for bytes that came while we watched."""
+
+    def expect_much(self) -> None:  # noqa: B027 - most formats read on as before
+        """Megabytes more will be fed before `reach_end`, and a `Helper` may be forked for them."""
 
     @abstractmethod
     def reach_end(self) -> None:
@@ -170,6 +175,6 @@ class Evidence(ABC):
 
     def shed(self) -> None:
         """Frees all but the latest events, for a source that only needs `snapshot`."""
-        surplus = (len(self.history) // CHECKPOINT_EVERY - 1) * CHECKPOINT_EVERY
+        surplus = (len(self.history) // CHECKPOINT_EVERY - 2) * CHECKPOINT_EVERY
         if surplus > 0:
             self.history.shed(surplus)

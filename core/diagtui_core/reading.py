@@ -21,6 +21,9 @@ from diagtui_core.wording.text import labelled
 GRACE = 2 * SECOND
 # Shedding visits every session, so in the midst of reading it waits for this many events.
 _WORTH_SHEDDING = 16_384
+_WORTH_A_HELPER = 4_000_000
+# One byte in so many tells well enough how many lines a chunk has. A prime, since lines can be of one length.
+_SAMPLED = 29
 
 
 class Notice(NamedTuple):
@@ -150,7 +153,7 @@ class Reading:
         # A file that changed may now be of another format.
         self._recogniser = None if self._given_format else Recogniser()
         self._pieces: deque[bytes] = deque()
-        self._at_end = False
+        self._at_end = self._offered_help = False
         self._arrivals: deque[tuple[int, int]] = deque()
 
     def _fail(self, error: InputError) -> None:
@@ -170,6 +173,9 @@ class Reading:
             self.revision += 1
         more = fed if self.source.size is None else self.source.position < self.source.size
         more = more or bool(self._pieces) or self.source.has_backlog
+        if more and self._is_worth_a_helper():
+            self._offered_help = True
+            self.evidence.expect_much()
         if not more and not self._at_end:
             if self._recogniser:
                 self._adopt(self._recogniser.reach_end(), fed_already=True)
@@ -184,6 +190,11 @@ class Reading:
             self.revision += not self.loaded
             self.loaded = True
         return more
+
+    def _is_worth_a_helper(self) -> bool:
+        if not self._options.may_fork or self._offered_help or self._recogniser:
+            return False
+        return (self.source.size or 0) - self.source.position >= _WORTH_A_HELPER
 
     def _may_shed(self, more: bool) -> bool:
         """A late event that belongs among those shed has the file read again, which must stay rare."""
@@ -206,7 +217,8 @@ class Reading:
             self._expire_arrivals(now)
             if not self._arrivals or self._arrivals[-1][0] != written:
                 self._arrivals.append((written, start))
-            steps = 1 + data.count(b"\n") // self.evidence.lines_per_step if self.watched else 1
+            lines = data[::_SAMPLED].count(b"\n") * _SAMPLED if self.watched else 0
+            steps = 1 + lines // self.evidence.lines_per_step
             size = -(-len(data) // steps)
             self._pieces.extend(data[offset : offset + size] for offset in range(0, len(data), size))
         return bool(data)

@@ -158,11 +158,11 @@ def test_a_session_is_named_by_its_pi_id_or_its_hash():
 def test_far_seeks_and_shedding_change_no_answer():
     writer = Writer()
     writer.begin("/long", timeout=10**9)
-    for number in range(3 * CHECKPOINT_EVERY):
+    for number in range(6 * CHECKPOINT_EVERY):
         writer.request(status=500 if number % 1000 == 999 else 200)
         writer.add("decision", "counted", {"branch": "on", "number": number})
     lines, run, shedding = writer.lines, load(writer.data), FORMAT.open(Options())
-    cursor = 2 * CHECKPOINT_EVERY + 5
+    cursor = 4 * CHECKPOINT_EVERY + 5
     replayed = run.snapshot(view_at(cursor=cursor))
     then = load(b"".join(lines[:cursor])).snapshot(view_at(growing=True))
     assert (replayed.counts, replayed.findings) == (then.counts, then.findings)
@@ -170,7 +170,7 @@ def test_far_seeks_and_shedding_change_no_answer():
     for start in range(0, len(lines), 1500):
         shedding.feed(b"".join(lines[start : start + 1500]))
         shedding.shed()
-    assert len(shedding.history) < 2 * CHECKPOINT_EVERY
+    assert len(shedding.history) < 3 * CHECKPOINT_EVERY
     assert shedding.snapshot(view_at()) == load(writer.data).snapshot(view_at())
     assert rows(shedding, "decisions")[-500].cells == rows(run, "decisions")[-500].cells
 

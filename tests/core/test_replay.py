@@ -142,3 +142,10 @@ def test_a_time_in_the_hour_that_comes_twice_is_reached_both_times():
         replay.seek_typed("02:30", ZoneInfo("Europe/Oslo"))
         reached.append(iso(replay.time))
     assert reached == ["2026-10-25T00:30:00+00:00", "2026-10-25T01:30:00+00:00"]
+
+
+def test_numbers_too_large_for_a_narrow_column_are_kept():
+    turns = [1, 2**40, 3, 2**70]
+    events = [event(2**33 * n, "turn_started", {"turn": turn}, 9 - n) for n, turn in enumerate(turns)]
+    history = read(lines(*events), sizes=(300,)).history
+    assert [history.event(position).turn for position in range(4)] == [2**63 - 1, 3, 2**40, 1]

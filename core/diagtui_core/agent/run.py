@@ -85,9 +85,10 @@ def take(track: Track, act: Any) -> None:
         if time < track.stamp:
             clock.stepped_back(track, act)
             stall.take_back(track, act)
+        if time != track.stamp:
+            # Nobody worked between a death and the next process's first word.
+            track.pass_time(time, begins_anew)
         track.stamp_before, track.stamp, track.stamp_line = track.stamp, time, line
-        # Nobody worked between a death and the next process's first word.
-        track.pass_time(time, begins_anew)
         if time - track.alive_at >= track.stall_micros and progress and track.turn:
             stall.ended(track, act)
     for step in steps:

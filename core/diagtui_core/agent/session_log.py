@@ -1,12 +1,8 @@
 """Any host's session log as `Evidence`. No contract stands behind it: its integrity is its soundness."""
 
-import codecs
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import msgspec
-
-from diagtui_core import limits
 from diagtui_core.activity import State
 from diagtui_core.agent import acts
 from diagtui_core.agent.act_history import ActHistory
@@ -16,10 +12,11 @@ from diagtui_core.agent.evidence import AgentEvidence
 from diagtui_core.agent.family import Agent
 from diagtui_core.agent.pages.soundness import soundness_table
 from diagtui_core.agent.pages.waterfall import MOST_EVENTS
-from diagtui_core.agent.parsing import DAMAGE, Parser
+from diagtui_core.agent.parsing import Parser
 from diagtui_core.agent.rules import damage
 from diagtui_core.agent.run import settled, take
 from diagtui_core.agent.track import Knows, Track, Turn
+from diagtui_core.agent.translation import Translator
 from diagtui_core.evidence import Options, SessionChoice
 from diagtui_core.snapshot import (
     DEGRADED,
@@ -34,8 +31,6 @@ from diagtui_core.snapshot import (
     Tone,
     View,
 )
-from diagtui_core.sources.causes import NO_OBJECT, cause_of
-from diagtui_core.sources.lines import Block, LineFramer
 from diagtui_core.tables import Table
 from diagtui_core.timeline.fold import Fold
 from diagtui_core.timeline.history import NO_NUMBER
@@ -43,6 +38,9 @@ from diagtui_core.wording.language import _, ngettext
 from diagtui_core.wording.phrases import phrase
 from diagtui_core.wording.redaction import plain_name
 from diagtui_core.wording.text import elapsed, labelled, on_line
+
+if TYPE_CHECKING:
+    from diagtui_core.agent.lending import Lent
 
 STATE_TONES = {
     State.IDLE: Tone.PLAIN,
@@ -53,7 +51,6 @@ STATE_TONES = {
     State.WAITING_FOR_ANSWER: Tone.WARNING,
     State.BACKGROUND_RUNNING: Tone.ACCENT,
 }
-_decode_any = msgspec.json.Decoder(msgspec.Raw).decode
 
 
 class SessionLog(AgentEvidence):
@@ -65,11 +62,15 @@ class SessionLog(AgentEvidence):
 
     def __init__(self, options: Options, host: str, parser: Parser, blind_spots: Sequence[str] = ()) -> None:
         super().__init__(options)
-        self.host, self.parser, self._blind_spots = host, parser, blind_spots
+        self.host, self._blind_spots = host, blind_spots
         self.history = ActHistory()
-        self._framer = LineFramer(cr_ends_line=True, longest=limits.LOG_LINE_BYTES)
+        self._translator = Translator(parser)
+        self._lent: Lent | None = None
         self._fold = Fold(self.history, Track("", Knows(), options.thresholds), self._advance)
-        self._records = self._unreadable = 0
+
+    @property
+    def parser(self) -> Parser:
+        return self._translator.parser
 
     @property
     def name(self) -> str:
@@ -80,12 +81,18 @@ class SessionLog(AgentEvidence):
         return self._fold.state_at(len(self.history))
 
     def feed(self, data: bytes, arrived: int | None = None) -> None:
-        for block in self._framer.feed(data):
-            self._take(block)
+        self._take((self._lent or self._translator).feed(data))
+
+    def expect_much(self) -> None:
+        from diagtui_core.agent.lending import Lent
+
+        self._lent = Lent.of(self._translator)
 
     def reach_end(self) -> None:
-        if block := self._framer.take_tail(_is_whole):
-            self._take(block)
+        if self._lent:
+            (rest, self._translator), self._lent = self._lent.returned(), None
+            self._take(rest)
+        self._take(self._translator.reach_end())
 
     def catch_up(self) -> bool:
         self.history.marks()
@@ -141,18 +148,20 @@ class SessionLog(AgentEvidence):
         )
 
     def own_findings(self, view: View) -> Iterable[Finding]:
-        if self._framer.partial.strip() and view.fresh_from is None and view.cursor is None:
+        framer = self._translator.framer
+        if framer.partial.strip() and view.fresh_from is None and view.cursor is None:
             said = phrase("The last line is unfinished: it is being written, or the file was cut.")
-            yield Finding("line_unfinished", Severity.INFO, said, self._framer.next_line, page="integrity")
+            yield Finding("line_unfinished", Severity.INFO, said, framer.next_line, page="integrity")
 
     def soundness(self) -> tuple[Integrity, tuple[str, ...]]:
         reasons = tuple(code for code in damage.CODES if code in self.head.episodes.open)
-        if self._records == self._unreadable:
+        records = self._translator.records
+        if records == self._translator.unreadable:
             return INVALID.noting(_("no readable line")), ("no_observations", *reasons)
         if reasons:
             return DEGRADED.noting(" ".join(reasons)), reasons
-        note = ngettext("{count:,} line", "{count:,} lines", self._records)
-        return VALID.noting(note.format(count=self._records)), ()
+        note = ngettext("{count:,} line", "{count:,} lines", records)
+        return VALID.noting(note.format(count=records)), ()
 
     def receipt(self, view: View | None = None) -> dict[str, Any]:
         integrity, reasons = self.soundness()
@@ -162,9 +171,9 @@ class SessionLog(AgentEvidence):
             "host": self.host,
             "host_version": self.parser.version,
             "session_id": self.name or None,
-            "records": self._records,
+            "records": self._translator.records,
             "unknown_records": self.parser.unknown,
-            "unreadable_lines": self._unreadable,
+            "unreadable_lines": self._translator.unreadable,
             "cannot_show": [_(blind_spot) for blind_spot in self._blind_spots],
         }
 
@@ -192,33 +201,11 @@ class SessionLog(AgentEvidence):
         if self.history.shed_count:
             self.head.forget()
 
-    def _take(self, block: Block) -> None:
-        new: list[Act] = []
-        read, blank = self.parser.read, 0
-        if block.first == 1:
-            block.lines[0] = block.lines[0].removeprefix(codecs.BOM_UTF8)
-        for number, line in enumerate(block.lines, block.first):
-            if line.isspace() or not line:
-                blank += 1
-                continue
-            try:
-                new += read(line, number)
-            except DAMAGE:
-                self._note_damage(new, line, number)
-        self._records += len(block.lines) - blank
+    def _take(self, new: list[Act]) -> None:
         if new:
             self.history.extend(new)
             self._fold.state_at(len(self.history))
             self.history.pack()
-
-    def _note_damage(self, new: list[Act], line: bytes, number: int) -> None:
-        self._unreadable += 1
-        if self._unreadable <= limits.RETAINED_PROBLEMS:
-            new.append(acts.Damaged(0, number, "line_unreadable", _why_damaged(line)))
-        elif new and isinstance(last := new[-1], acts.Damaged) and last.code == "line_unreadable":
-            last.count += 1
-        else:
-            new.append(acts.Damaged(0, number, "line_unreadable"))
 
     def _advance(self, track: Track, start: int, stop: int) -> None:
         history = self.history
@@ -234,21 +221,6 @@ class SessionLog(AgentEvidence):
             steps.append(track.step or NO_NUMBER)
         history.turns.fromlist(turns)
         history.steps.fromlist(steps)
-
-
-def _why_damaged(line: bytes) -> str:
-    """The decoder's own message may quote the conversation."""
-    cause = cause_of(line, limits.LOG_LINE_BYTES)
-    if cause is NO_OBJECT and line.lstrip().startswith(b"{"):
-        return _("a field is missing, or of another type than this host writes")
-    return cause.words()
-
-
-def _is_whole(line: bytes) -> bool:
-    try:
-        return line.rstrip().endswith(b"}") and _decode_any(line) is not None
-    except DAMAGE:
-        return False
 
 
 def _facts(act: Act) -> list[tuple[str, Cell]]:

@@ -167,16 +167,19 @@ class Track:
     def pass_time(self, time: int, idle: bool = False) -> None:
         """Books the time since the last act to whatever the agent was waiting for."""
         taken = time - self._booked_until
-        if taken > 0 and self._booked_until and self.turn and not (idle or self.tentative_end):
+        if taken <= 0:
+            # Lines that are a little out of order must not have the same seconds booked twice.
+            if taken < -60 * SECOND:
+                self._booked_until = time
+            return
+        if self.turn and self._booked_until and not (idle or self.tentative_end):
             if self.asks and self.blocking_ask:
                 self.spent.waiting_time += taken
             elif self.calls:
                 self.spent.tool_time += taken
             else:
                 self.spent.model_time += taken
-        # Lines that are a little out of order must not have the same seconds booked twice.
-        if taken > 0 or taken < -60 * SECOND:
-            self._booked_until = time
+        self._booked_until = time
 
     def begin_turn(self, act: Act) -> Turn:
         if self.turn:

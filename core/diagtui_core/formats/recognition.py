@@ -1,7 +1,12 @@
 """Tells a source's format by its first lines, however they were cut into chunks."""
 
+from itertools import chain
+
 from diagtui_core import formats, limits
 from diagtui_core.sources.lines import LineFramer
+
+# The first line mostly tells, so the rest of a chunk is not cut up.
+_PIECE = 4096
 
 
 class Recogniser:
@@ -12,7 +17,8 @@ class Recogniser:
         self.saw_strangers = False
 
     def feed(self, data: bytes) -> str | None:
-        for block in self._framer.feed(data) if self._lines_left > 0 else ():
+        pieces = (data[start : start + _PIECE] for start in range(0, len(data), _PIECE))
+        for block in chain.from_iterable(map(self._framer.feed, pieces)) if self._lines_left > 0 else ():
             for line in filter(bytes.strip, block.lines):
                 self._lines_left -= 1
                 if found := _format_of(line):

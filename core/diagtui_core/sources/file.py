@@ -71,7 +71,7 @@ class FileSource(Source):
     @property
     def chunk_bytes(self) -> int:
         """More is faster. But a screen waits for each step, and a first read may be only for the header."""
-        return CHUNK_BYTES if self._follow or not self.position else 4 * CHUNK_BYTES
+        return CHUNK_BYTES if self._follow or not self.position else 2 * CHUNK_BYTES
 
     def read(self) -> bytes:
         try:
@@ -114,7 +114,8 @@ class FileSource(Source):
             return b""
 
     def folders(self) -> list[Path]:
-        return [self.path.absolute().parent, Path(os.path.realpath(self.path)).parent]
+        linked = [Path(os.path.realpath(self.path)).parent] if os.path.islink(self.path) else []  # noqa: PTH114
+        return [self.path.absolute().parent, *linked]
 
     def _read_from(self, file: BinaryIO) -> bytes:
         status = os.fstat(file.fileno())

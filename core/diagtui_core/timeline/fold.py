@@ -8,7 +8,7 @@ from typing import Generic, Protocol, Self, TypeVar
 from diagtui_core.errors import StartOver
 from diagtui_core.timeline.history import History, Label
 
-CHECKPOINT_EVERY = 2048
+CHECKPOINT_EVERY = 1024
 
 
 class Copyable(Protocol):

@@ -67,15 +67,16 @@ LabelT_co = TypeVar("LabelT_co", bound=Label, covariant=True)
 class History(Generic[LabelT_co]):
     """`times` never decreases. A format without times fills it with evenly spaced stand-ins."""
 
-    def __init__(self, *, timed: bool = True) -> None:
+    def __init__(self, *, timed: bool = True, numbers: str = "q") -> None:
+        """`numbers` is the array type of offsets, turns and steps."""
         self.timed = timed
         self.times = array("q")
         self.lines = array("I")
-        self.offsets = array("q")
+        self.offsets = array(numbers)
         self.labels = array("I")
         self.owners = array("H")
-        self.turns = array("q")
-        self.steps = array("q")
+        self.turns = array(numbers)
+        self.steps = array(numbers)
         self.columns = [
             self.times,
             self.lines,

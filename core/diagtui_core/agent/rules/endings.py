@@ -19,6 +19,7 @@ CODES = {
     Ending.KILLED: "exited_mid_turn",
 }
 _GRAVE = ("turn_failed", "exited_mid_turn")
+_RESOLVED_BY_A_TURN = frozenset({*CODES.values(), "agent_error"})
 _RESOLVED_KEPT = 3
 
 
@@ -36,7 +37,7 @@ def _turn_began(track: Track, act: acts.TurnBegan) -> None:
 def _turn_ended(track: Track, act: acts.TurnEnded) -> None:
     episodes = track.episodes
     if act.how is Ending.COMPLETED and track.turn:
-        for code in episodes.open.keys() & {*CODES.values(), "agent_error"}:
+        for code in _RESOLVED_BY_A_TURN.intersection(episodes.open):
             episodes.resolve(code, track.point(act.line, act.time), _RESOLVED_KEPT)
     elif act.how is Ending.KILLED:
         _resumed(track, act)

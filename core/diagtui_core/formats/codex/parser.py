@@ -43,7 +43,6 @@ class CodexParser(Parser):
     def __init__(self) -> None:
         super().__init__()
         self._calls, self._meter = Calls(), Meter()
-        self._decode, self._handlers = _decoding()
         # A fork or a subagent may open with its parent's records, under fresh timestamps.
         self._copying = False
         self._own_from: int | None = None
@@ -56,15 +55,16 @@ class CodexParser(Parser):
         self._of_goal = self._worked = self._compacted = self._owes_reply = False
 
     def read(self, line: bytes, number: int) -> Sequence[Act]:
+        decode, handlers = _decoding()
         try:
-            record = self._decode(line)
+            record = decode(line)
         except DAMAGE:
             return self._without_handler(line)
         fields = getattr(record.payload, "item", record.payload)
         if self._copying and self._is_copied(fields, record.ordinal):
             return ()
         self._logs_errors |= record.ordinal is not None
-        return self._handlers[type(fields)](self, fields, micros_at(record.timestamp), number)
+        return handlers[type(fields)](self, fields, micros_at(record.timestamp), number)
 
     def _without_handler(self, line: bytes) -> Sequence[Act]:
         """It is a header, tells nothing, is unknown, or is damaged."""

@@ -64,7 +64,6 @@ _decode_arguments = decoder(dict[str, Any])
 class DshParser(Parser):
     def __init__(self) -> None:
         super().__init__()
-        self._decode_usual = _usual_decoder()
         self._next_seq: int | None = None
         # A fork opens with its parent's events, which end at a marker and are older than the fork.
         self._copying = False
@@ -78,7 +77,7 @@ class DshParser(Parser):
 
     def read(self, line: bytes, number: int) -> Sequence[Act]:
         try:
-            event = self._decode_usual(line)
+            event = _usual_decoder()(line)
             kind = event.__struct_config__.tag
         except DAMAGE:
             event = self._decode_any(line)

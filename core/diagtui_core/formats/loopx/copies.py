@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from diagtui_core.formats.loopx.columns import columns_of
 from diagtui_core.formats.loopx.decoding import decode_lines
 from diagtui_core.formats.loopx.ordering import LedgerHistory
 from diagtui_core.formats.loopx.records import NO_SUMMARY, Envelope, Stats
@@ -30,11 +31,12 @@ def copies_in(blocks: Iterable[Block], goal: str | None, session: str) -> Copies
     for block in blocks:
         records = list(enumerate(decode_lines(block.lines, explain=False), block.first))
         if events := {n: e for n, e in records if isinstance(e, Envelope) and e.session_id == session}:
-            vetted = vetting.vet(list(events.values()))
+            columns = columns_of(list(events.values()), list(events), alike=False, detailed=False)
+            refused = vetting.vet(columns).refused
             for index, (line, event) in enumerate(events.items()):
-                if index not in vetted.refused:
+                if index not in refused:
                     observers.add(event.observer_id)
-                    _add(copies, event, vetted.times.micros[index], line)
+                    _add(copies, event, columns.times.micros[index], line)
         for _, stats in records:
             if isinstance(stats, Stats) and stats.observer_id in observers:
                 copies.buffer = max(copies.buffer or 0, stats.buffer_bound)

@@ -1,42 +1,37 @@
 """Takes a ledger's lines in file order, and keeps what the receipt and the history need."""
 
-from array import array
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from itertools import takewhile
 from operator import itemgetter
-from struct import pack
-from typing import cast
 
 from msgspec.structs import replace
 
 from diagtui_core import limits
 from diagtui_core.errors import LimitExceeded
-from diagtui_core.formats.loopx.decoding import UNEXPLAINED, Narrowed, Record, decode_lines
+from diagtui_core.formats.loopx.columns import Columns
+from diagtui_core.formats.loopx.decoding import UNEXPLAINED, Record, decode_lines
 from diagtui_core.formats.loopx.naming import is_named_for
 from diagtui_core.formats.loopx.observers import Batch, Observer, Party, Writer
 from diagtui_core.formats.loopx.ordering import LedgerHistory
-from diagtui_core.formats.loopx.records import NO_SUMMARY, Clock, Envelope, Refusal, Stats
+from diagtui_core.formats.loopx.records import Envelope, Refusal, Stats
 from diagtui_core.formats.loopx.rules import event_fault, is_id, stats_fault
+from diagtui_core.formats.loopx.sifting import Sifted, Sifter
 from diagtui_core.formats.loopx.vetting import Vetted, Vetting
 from diagtui_core.sources.lines import Block
 from diagtui_core.wording.language import N_, _
 from diagtui_core.wording.text import alternatives
 
-UNCERTAINTY_LIMIT_MS = 1000
 _ANOTHER_GOAL = Refusal(N_("{field} names another goal"), field="goal_id")
 _NOT_THE_FIRST_GOAL = Refusal(
     N_("{field} names another goal than the first record's; --goal-id picks one"), field="goal_id"
 )
-_LARGEST_NUMBER = 2**63 - 1
-_WORTH_A_DECODER = 2_000
 # From so many on, it pays to hold only once what their stats lines have in common.
 _MANY_OBSERVERS = 100
 _ALIKE_IN_STATS = ("provider_id", "goal_id", "run_identity", "event_sources", "source_fields_consumed")
 _shared = lru_cache(maxsize=64)(lambda value: value)
-_NO_EVENTS = frozenset({Stats, Refusal, type(None)})
 
 
 class Intake:
@@ -45,6 +40,7 @@ class Intake:
         # Other goals that would be stored under this very file name.
         self.namesakes: list[str] = []
         self.history = LedgerHistory()
+        self.sifter = Sifter(detailed=not contract_only)
         self.writers: list[Writer] = []
         self.observers: dict[str, Observer] = {}
         # Those that have written since the receipt's reasons were last summed up.
@@ -64,36 +60,28 @@ class Intake:
         self._contract_only = contract_only
         self._owners: dict[tuple[str, str, str], int] = {}
         self._vetting: Vetting | None = None
-        self._narrowed: Narrowed | None = None
         # The observers that owe a stats line, with the offset from which they do, in that order.
         self._uncovered: dict[Observer, int] = {}
 
-    def take(self, block: Block) -> None:
+    def take(self, block: Block, sifted: Sifted | None = None) -> None:
+        """`sifted` is the block as a helper found it, which explains no refusal."""
         explain = len(self.refusals) < limits.RETAINED_PROBLEMS
         self.lines_taken += len(block.lines)
-        narrowed = self._narrowed
-        records = (narrowed.decode_lines if narrowed else decode_lines)(block.lines, explain=explain)
+        if sifted is None or (explain and any(other is UNEXPLAINED for _, other in sifted.others)):
+            sifted = self.sifter.sift(block, explain=explain)
         if self.goal is None:
-            self.goal = next(filter(None, map(_goal_if_sound, records)), None)
-        events, lines, others = _apart(records, block.first)
-        alike = bool(narrowed and events and type(events[-1]) is narrowed.kind)
-        # Only the screens go back to a line, or wait for one.
-        offsets = [0] * len(records) if self._contract_only else block.offsets()
-
-        vetted = self._vet(events, alike)
+            self.goal = _first_goal(block, sifted)
+        events, others = sifted
+        vetted = self._vet(events)
         if events and (vetted is None or vetted.refused):
-            refused = vetted.refused if vetted else range(len(events))
-            others += [(lines[index], self._why_refused(events[index], explain)) for index in refused]
-            others.sort(key=lambda other: other[0])
-            lines = [line for index, line in enumerate(lines) if index not in refused]
-            events = [event for index, event in enumerate(events) if index not in refused]
-            vetted = self._vet(events, alike)
-        fresh = {}
-        if vetted:
-            fresh = self._store(events, vetted, lines, offsets, block.first)
-            self._note_clocks([e.clock for e in (events[:1] if alike else events)], lines)
-            if not alike:
-                self._narrow_to(events[-1], self.writers[vetted.owners[-1]])
+            records = decode_lines(block.lines, explain=explain)
+            for line in [events.lines[n] for n in sorted(vetted.refused)] if vetted else events.lines:
+                records[line - block.first] = self._why_refused(records[line - block.first], explain)
+            events, others = self.sifter.part(records, block.first)
+            vetted = self._vet(events)
+        # Only the screens go back to a line, or wait for one.
+        offsets = [0] * len(block.lines) if self._contract_only else block.offsets()
+        fresh = self._store(events, vetted, offsets, block.first) if events and vetted else {}
 
         for line, record in others:
             fault = self._take_stats(record, line, fresh) if isinstance(record, Stats) else record
@@ -118,20 +106,14 @@ class Intake:
                 owing.append((observer, offsets[own_lines[first] - first_line]))
         self._uncovered.update(sorted(owing, key=itemgetter(1)))
 
-    def _vet(self, events: list[Envelope], alike: bool) -> Vetted | None:
-        if not events or self.goal is None:
+    def _vet(self, events: Columns | None) -> Vetted | None:
+        if events is None or self.goal is None:
             return None
         self._vetting = self._vetting or Vetting(self.history, self.goal, self._owner_of)
-        return self._vetting.vet(events, alike=alike)
+        return self._vetting.vet(events)
 
-    def _narrow_to(self, event: Envelope, writer: Writer) -> None:
-        """Making a decoder takes as long as it saves in a thousand events, so few writers get one."""
-        if not writer.had_decoder and writer.sequences.distinct >= _WORTH_A_DECODER:
-            writer.had_decoder = True
-            if event.clock.uncertainty_ms <= _LARGEST_NUMBER:
-                self._narrowed = Narrowed(event)
-
-    def _why_refused(self, event: Envelope, explain: bool) -> Refusal:
+    def _why_refused(self, event: Record, explain: bool) -> Refusal:
+        assert isinstance(event, Envelope)
         fault = event_fault(event) if explain else UNEXPLAINED
         return fault or self._another_goal(event.goal_id)
 
@@ -141,30 +123,24 @@ class Intake:
         return self._goal_refusal
 
     def _store(
-        self, events: list[Envelope], vetted: Vetted, lines: list[int], offsets: list[int], first_line: int
+        self, events: Columns, vetted: Vetted, offsets: list[int], first_line: int
     ) -> dict[Observer, list[int]]:
         """Appends sound events to the history, and returns each observer's new lines."""
-        history, times = self.history, vetted.times
-        sequences = [event.sequence for event in events]
-        _extend(history.times, times.micros)
-        _extend(history.styles, times.styles)
+        history, times, lines, sequences = self.history, events.times, events.lines, events.sequences
+        history.extend(times=times.micros, styles=times.styles, owners=vetted.owners, sequences=sequences)
         history.lines.fromlist(lines)
         history.labels.fromlist(vetted.labels)
-        _extend(history.owners, vetted.owners)
-        _extend(history.sequences, sequences)
         history.unusual_times.update((lines[index], spelling) for index, spelling in times.unusual.items())
         if not self._contract_only:
-            _extend(history.offsets, [offsets[line - first_line] for line in lines])
-            summaries = [event.summary or NO_SUMMARY for event in events]
-            _extend(history.turns, _clamped([summary.turn for summary in summaries]))
-            _extend(history.steps, _clamped([summary.step for summary in summaries]))
-            _extend(history.calls, [hash(refs.get("tool_call_id", "")) for refs in vetted.references])
+            history.extend(offsets=[offsets[line - first_line] for line in lines], **events.details)
 
-        self.event_count += len(events)
-        self.labels_seen.update(vetted.labels)
-        for number in {"turn", "step"} - self.numbers_seen:
-            if any(getattr(event.summary or NO_SUMMARY, number) >= 0 for event in events):
-                self.numbers_seen.add(number)
+        self.event_count += len(lines)
+        self.labels_seen.update(vetted.distinct_labels)
+        self.numbers_seen |= events.numbers
+        for source, uncertainty_ms in events.clocks:
+            self.clock_sources.add(source)
+            self.max_uncertainty_ms = max(self.max_uncertainty_ms, uncertainty_ms)
+        self.first_uncertain_line = self.first_uncertain_line or events.first_uncertain_line
 
         fresh: dict[Observer, list[int]] = {}
         groups = _indexes_by_owner(vetted.owners)
@@ -185,16 +161,6 @@ class Intake:
             fresh[writer.observer] = sorted(earlier + own_lines) if earlier else own_lines
         history.appended(times.micros, one_run=alone and in_a_run)
         return fresh
-
-    def _note_clocks(self, clocks: list[Clock], lines: list[int]) -> None:
-        for clock in set(clocks):
-            self.clock_sources.add(clock.source)
-            self.max_uncertainty_ms = max(self.max_uncertainty_ms, clock.uncertainty_ms)
-        if self.first_uncertain_line is None and self.max_uncertainty_ms > UNCERTAINTY_LIMIT_MS:
-            pairs = zip(clocks, lines, strict=False)
-            self.first_uncertain_line = next(
-                n for clock, n in pairs if clock.uncertainty_ms > UNCERTAINTY_LIMIT_MS
-            )
 
     def _take_stats(self, stats: Stats, line: int, fresh: dict[Observer, list[int]]) -> Refusal | None:
         if fault := stats_fault(stats):
@@ -236,28 +202,20 @@ class Intake:
         return self._owners[provider, observer, session]
 
 
-def _apart(records: list[Record], first: int) -> tuple[list[Envelope], list[int], list[tuple[int, Record]]]:
-    """The events, their lines, and the few others with theirs."""
-    events, lines = records.copy(), list(range(first, first + len(records)))
-    others = [(n, record) for n, record in zip(lines, records, strict=True) if type(record) in _NO_EVENTS]
-    for line, _record in reversed(others):
-        del events[line - first], lines[line - first]
-    return cast(list[Envelope], events), lines, others
+def _first_goal(block: Block, sifted: Sifted) -> str | None:
+    """That of the first sound record. Events are decoded again, but the first is mostly sound."""
+    others = dict(sifted.others)
+    records = (
+        others[number] if number in others else decode_lines([line], explain=False)[0]
+        for number, line in enumerate(block.lines, block.first)
+    )
+    return next(filter(None, map(_goal_if_sound, records)), None)
 
 
 def _goal_if_sound(record: Record) -> str | None:
     if isinstance(record, Envelope) and event_fault(record) is None:
         return record.goal_id
     return record.goal_id if isinstance(record, Stats) and stats_fault(record) is None else None
-
-
-def _extend(column: "array[int]", numbers: list[int]) -> None:
-    """For most types, `fromlist` takes twice as long."""
-    column.frombytes(pack(f"{len(numbers)}{column.typecode}", *numbers))
-
-
-def _clamped(numbers: list[int]) -> list[int]:
-    return numbers if max(numbers) <= _LARGEST_NUMBER else [min(n, _LARGEST_NUMBER) for n in numbers]
 
 
 def _indexes_by_owner(owners: list[int]) -> Mapping[int, Sequence[int]]:

@@ -64,7 +64,6 @@ class Writer:
         self.observer = observer
         self.session = session
         self.sequences = Sequences()
-        self.had_decoder = False
         # Of its last event in the file.
         self.last_time = self.last_line = 0
 

@@ -1,5 +1,6 @@
 """A ledger's history, kept in the contract's order: instant, session, sequence, then place in the file."""
 
+import struct
 from array import array
 from bisect import bisect_left
 from collections import defaultdict
@@ -8,20 +9,21 @@ from itertools import pairwise
 
 from diagtui_core.errors import StartOver
 from diagtui_core.formats.loopx.shapes import Shape
-from diagtui_core.formats.loopx.times import UNUSUAL, Spellings
+from diagtui_core.formats.loopx.times import UNUSUAL, spell_time
 from diagtui_core.instants import Instant
 from diagtui_core.timeline.history import History
+
+LARGEST_NUMBER = 2**63 - 1
 
 
 class LedgerHistory(History[Shape]):
     def __init__(self) -> None:
-        super().__init__()
-        self.sequences = array("q")
+        super().__init__(numbers="i")
+        self.sequences = array("i")
         self.styles = array("H")
         # The hash of each event's tool call id, or 0.
         self.calls = array("q")
         self.columns += [self.sequences, self.styles, self.calls]
-        self.spellings = Spellings()
         # By line, for the rare times that their style cannot rebuild.
         self.unusual_times: dict[int, tuple[str, int]] = {}
         # Events before this position are in order.
@@ -33,6 +35,18 @@ class LedgerHistory(History[Shape]):
     @property
     def came_in_order(self) -> bool:
         return super().came_in_order and self._earliest_late is None
+
+    def extend(self, **columns: list[int]) -> None:
+        """A column stays narrow until a number does not fit. For most types, `fromlist` is half as fast."""
+        for name, numbers in columns.items():
+            column = getattr(self, name)
+            try:
+                column.frombytes(struct.pack(f"{len(numbers)}{column.typecode}", *numbers))
+            except struct.error:
+                wide = column if column.typecode == "q" else array("q", column)
+                wide.fromlist([min(number, LARGEST_NUMBER) for number in numbers])
+                self.columns = [wide if other is column else other for other in self.columns]
+                setattr(self, name, wide)
 
     def as_written(self, start: int, stop: int) -> Iterable[tuple[int, ...]]:
         """Position, time, line, label, owner, turn and step, with each session's events in its own order."""
@@ -54,7 +68,7 @@ class LedgerHistory(History[Shape]):
     def spelling_at(self, position: int) -> str:
         if self.styles[position] == UNUSUAL:
             return self.unusual_times[self.lines[position]][0]
-        return self.spellings.spell(self.times[position], self.styles[position])
+        return spell_time(self.times[position], self.styles[position])
 
     def appended(self, times: list[int], *, one_run: bool) -> None:
         """Accounts for new events. `one_run` says that one writer numbered them consecutively."""

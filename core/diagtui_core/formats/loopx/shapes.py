@@ -1,7 +1,5 @@
 """An event less its numbers and ids: the few dozen shapes that a whole ledger repeats."""
 
-from functools import lru_cache
-
 from msgspec import UnsetType
 
 from diagtui_core.formats.loopx.records import SUMMARY_TOKENS
@@ -57,8 +55,6 @@ class Shape(Label, frozen=True, kw_only=True):
     failed: bool
 
 
-# Ledgers mostly have the same few.
-@lru_cache(maxsize=256)
 def shape_of(key: ShapeKey) -> Shape:
     kind = key[0]
     summary = {

@@ -8,7 +8,7 @@ from diagtui_core.instants import SECOND, micros_of, moment_of, parse_instant
 from diagtui_core.wording.private_shapes import looks_private
 
 _USUAL = re.compile(
-    r"[12]\d{3}-\d\d-\d\dT(?:[01]\d|2[0-3]):\d\d:\d\d(?:\.(\d{1,6}))?(Z|[+-]\d\d:[0-5]\d)",
+    r"[12]\d{3}-\d\d-\d\dT(?:[01]\d|2[0-3]):\d\d:\d\d(?:\.(\d{1,6}))?(?:Z|([+-])([01]\d|2[0-3]):([0-5]\d))",
     re.ASCII,
 )
 _DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
@@ -23,68 +23,69 @@ class Times(NamedTuple):
     refused: list[int]
 
 
-class Spellings:
+def parse_times(texts: list[str]) -> Times:
+    try:
+        return _parse_alike(texts) or _parse_each(texts)
+    except ValueError:
+        return _parse_each(texts)
+
+
+def spell_time(micros: int, style: int) -> str:
     """A usual time is rebuilt from its instant and a style: how many digits, and which zone."""
+    digits, zone = (style - 1) % 7, _zone_of(style)
+    moment = moment_of(micros, datetime.fromisoformat(f"1970-01-01T00:00{zone}").tzinfo)
+    return moment.isoformat(timespec="microseconds")[: 20 + digits if digits else 19] + zone
 
-    def __init__(self) -> None:
-        self._styles: list[tuple[int, str]] = [(0, "")]
-        self._style_ids: dict[tuple[int, str], int] = {}
 
-    def parse(self, texts: list[str]) -> Times:
-        try:
-            return self._parse_alike(texts) or self._parse_each(texts)
-        except ValueError:
-            return self._parse_each(texts)
+def _style_of(text: str) -> int:
+    usual = _USUAL.fullmatch(text)
+    if usual is None:
+        return UNUSUAL
+    fraction, sign, hours, minutes = usual.groups("")
+    zone = sign and 1 + (sign == "-") + 2 * (60 * int(hours) + int(minutes))
+    return 1 + len(fraction) + 7 * (zone or 0)
 
-    def spell(self, micros: int, style: int) -> str:
-        digits, zone = self._styles[style]
-        moment = moment_of(micros, datetime.fromisoformat(f"1970-01-01T00:00{zone}").tzinfo)
-        return moment.isoformat(timespec="microseconds")[: 20 + digits if digits else 19] + zone
 
-    def _style_of(self, text: str) -> int:
-        usual = _USUAL.fullmatch(text)
-        if usual is None:
-            return UNUSUAL
-        style = (len(usual[1] or ""), usual[2])
-        if style not in self._style_ids:
-            self._style_ids[style] = len(self._styles)
-            self._styles.append(style)
-        return self._style_ids[style]
+def _zone_of(style: int) -> str:
+    if not (zone := (style - 1) // 7):
+        return "Z"
+    minutes, is_west = divmod(zone - 1, 2)
+    return f"{'+-'[is_west]}{minutes // 60:02}:{minutes % 60:02}"
 
-    def _parse_alike(self, texts: list[str]) -> Times | None:
-        """The common case: one writer's spelling throughout."""
-        # They are mostly in order, and then sorting is quicker than `min` and `max`.
-        ordered = sorted(texts)
-        earliest, latest = ordered[0], ordered[-1]
-        style = self._style_of(earliest)
-        if style == UNUSUAL or style != self._style_of(latest):
-            return None
-        joined = "\n".join([*texts, ""]).encode()
-        pattern = joined[: len(texts[0]) + 1].translate(_DIGITS_TO_ZERO)
-        if joined.translate(_DIGITS_TO_ZERO) != pattern * len(texts):
-            return None
-        if (zone := self._styles[style][1]) != "Z" and joined.count(f"{zone}\n".encode()) != len(texts):
-            return None
-        moments = map(datetime.fromisoformat, texts)
-        # Times that are spelled alike sort as their texts do.
-        first = datetime.fromisoformat(earliest)
-        if (datetime.fromisoformat(latest) - first).days:
-            micros = list(map(micros_of, moments))
-        else:
-            base = micros_of(first)
-            micros = [
-                (gap := moment - first).seconds * SECOND + gap.microseconds + base for moment in moments
-            ]
-        return Times(micros, [style] * len(texts), {}, [])
 
-    def _parse_each(self, texts: list[str]) -> Times:
-        times = Times([], [], {}, [])
-        for index, text in enumerate(texts):
-            instant, style = parse_instant(text), self._style_of(text)
-            if instant is None or (style == UNUSUAL and looks_private(text)):
-                times.refused.append(index)
-            elif style == UNUSUAL:
-                times.unusual[index] = (text, instant.fine)
-            times.micros.append(instant.micros if instant else 0)
-            times.styles.append(style)
-        return times
+def _parse_alike(texts: list[str]) -> Times | None:
+    """The common case: one writer's spelling throughout."""
+    # They are mostly in order, and then sorting is quicker than `min` and `max`.
+    ordered = sorted(texts)
+    earliest, latest = ordered[0], ordered[-1]
+    style = _style_of(earliest)
+    if style == UNUSUAL or style != _style_of(latest):
+        return None
+    joined = "\n".join([*texts, ""]).encode()
+    pattern = joined[: len(texts[0]) + 1].translate(_DIGITS_TO_ZERO)
+    if joined.translate(_DIGITS_TO_ZERO) != pattern * len(texts):
+        return None
+    if (zone := _zone_of(style)) != "Z" and joined.count(f"{zone}\n".encode()) != len(texts):
+        return None
+    moments = map(datetime.fromisoformat, texts)
+    # Times that are spelled alike sort as their texts do.
+    first = datetime.fromisoformat(earliest)
+    if (datetime.fromisoformat(latest) - first).days:
+        micros = list(map(micros_of, moments))
+    else:
+        base = micros_of(first)
+        micros = [(gap := moment - first).seconds * SECOND + gap.microseconds + base for moment in moments]
+    return Times(micros, [style] * len(texts), {}, [])
+
+
+def _parse_each(texts: list[str]) -> Times:
+    times = Times([], [], {}, [])
+    for index, text in enumerate(texts):
+        instant, style = parse_instant(text), _style_of(text)
+        if instant is None or (style == UNUSUAL and looks_private(text)):
+            times.refused.append(index)
+        elif style == UNUSUAL:
+            times.unusual[index] = (text, instant.fine)
+        times.micros.append(instant.micros if instant else 0)
+        times.styles.append(style)
+    return times

@@ -109,15 +109,16 @@ class Walker:
 
     def _complete(self, track: Track, position: int, shape: Shape, time: int, line: int) -> None:
         history = self._history
-        key = history.calls[position] or next((k for k, c in track.calls.items() if k == -c.began.line), 0)
+        key = history.calls[position] or _first_without_id(track)
         call = track.calls.get(key)
         outcome = _OUTCOMES[shape.failed]
         self._give(track, acts.CallEnded(time, line, key, outcome, 0, None, shape.error_class))
         # The record does not name the tool, so its row borrows the call's.
-        if call and call.tool not in (shape.name, unnamed()):
+        if call and call.tool != shape.name:
             named = (history.labels[position], call.tool)
             if (label := self._named_completions.get(named)) is None:
-                label = self._named_completions[named] = history.label_id(replace(shape, name=call.tool))
+                borrowed = shape if call.tool == unnamed() else replace(shape, name=call.tool)
+                label = self._named_completions[named] = history.label_id(borrowed)
             history.labels[position] = label
 
     def _rare_event(self, walk: Walk, track: Track, shape: Shape, owner: int, time: int, line: int) -> None:
@@ -140,6 +141,10 @@ class Walker:
                 give(track, acts.Retried(time, line))
             case "unsupported" if shape.name.startswith("subagent/"):
                 walk.started_subagent = True
+
+
+def _first_without_id(track: Track) -> int:
+    return next((key for key, call in track.calls.items() if key == -call.began.line), 0)
 
 
 def _ending(shape: Shape) -> Ending:

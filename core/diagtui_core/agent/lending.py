@@ -1,0 +1,38 @@
+"""A translator at work in a helper: it parses the next chunks while the rules take the last."""
+
+from diagtui_core.agent.act_history import pack_acts, unpack_acts
+from diagtui_core.agent.acts import Act
+from diagtui_core.agent.translation import Translator
+from diagtui_core.sources.helper import AT_ONCE, LONGEST_REQUEST, Helper
+
+
+class Lent:
+    def __init__(self, helper: Helper) -> None:
+        self._helper = helper
+
+    @classmethod
+    def of(cls, translator: Translator) -> "Lent | None":
+        helper = Helper.forked(lambda data: pack_acts(translator.feed(data)) if data else translator)
+        return cls(helper) if helper else None
+
+    def feed(self, data: bytes) -> list[Act]:
+        """The acts of earlier chunks."""
+        helper, answers = self._helper, []
+        for start in range(0, len(data), LONGEST_REQUEST):
+            if helper.unanswered == AT_ONCE:
+                answers.append(helper.answer())
+            helper.ask(data[start : start + LONGEST_REQUEST])
+        return _acts_in(answers)
+
+    def returned(self) -> tuple[list[Act], Translator]:
+        """The acts that were still to come, and the translator as it stands after them."""
+        helper = self._helper
+        answers = [helper.answer() for _ in range(helper.unanswered)]
+        helper.ask(b"")
+        translator = helper.answer()
+        helper.close()
+        return _acts_in(answers), translator
+
+
+def _acts_in(answers: list[bytes]) -> list[Act]:
+    return [act for packed in answers for act in unpack_acts(packed)]

@@ -1,0 +1,72 @@
+"""A session log's bytes as acts: lines are cut, given to the host's parser, and counted."""
+
+import codecs
+
+import msgspec
+
+from diagtui_core import limits
+from diagtui_core.agent import acts
+from diagtui_core.agent.acts import Act
+from diagtui_core.agent.parsing import DAMAGE, Parser
+from diagtui_core.sources.causes import NO_OBJECT, cause_of
+from diagtui_core.sources.lines import Block, LineFramer
+from diagtui_core.wording.language import _
+
+_decode_any = msgspec.json.Decoder(msgspec.Raw).decode
+
+
+class Translator:
+    def __init__(self, parser: Parser) -> None:
+        self.parser = parser
+        self.framer = LineFramer(cr_ends_line=True, longest=limits.LOG_LINE_BYTES)
+        self.records = self.unreadable = 0
+
+    def feed(self, data: bytes) -> list[Act]:
+        new: list[Act] = []
+        for block in self.framer.feed(data):
+            self._take(block, new)
+        return new
+
+    def reach_end(self) -> list[Act]:
+        new: list[Act] = []
+        if block := self.framer.take_tail(_is_whole):
+            self._take(block, new)
+        return new
+
+    def _take(self, block: Block, new: list[Act]) -> None:
+        read, blank = self.parser.read, 0
+        if block.first == 1:
+            block.lines[0] = block.lines[0].removeprefix(codecs.BOM_UTF8)
+        for number, line in enumerate(block.lines, block.first):
+            if line.isspace() or not line:
+                blank += 1
+                continue
+            try:
+                new += read(line, number)
+            except DAMAGE:
+                self._note_damage(new, line, number)
+        self.records += len(block.lines) - blank
+
+    def _note_damage(self, new: list[Act], line: bytes, number: int) -> None:
+        self.unreadable += 1
+        if self.unreadable <= limits.RETAINED_PROBLEMS:
+            new.append(acts.Damaged(0, number, "line_unreadable", _why_damaged(line)))
+        elif new and isinstance(last := new[-1], acts.Damaged) and last.code == "line_unreadable":
+            last.count += 1
+        else:
+            new.append(acts.Damaged(0, number, "line_unreadable"))
+
+
+def _why_damaged(line: bytes) -> str:
+    """The decoder's own message may quote the conversation."""
+    cause = cause_of(line, limits.LOG_LINE_BYTES)
+    if cause is NO_OBJECT and line.lstrip().startswith(b"{"):
+        return _("a field is missing, or of another type than this host writes")
+    return cause.words()
+
+
+def _is_whole(line: bytes) -> bool:
+    try:
+        return line.rstrip().endswith(b"}") and _decode_any(line) is not None
+    except DAMAGE:
+        return False
