@@ -69,12 +69,18 @@ def test_bytes_that_spell_no_key_and_a_terminal_left_non_blocking():
         ends(terminal, "\x03")
 
 
-@pytest.mark.parametrize("name", ["TERM", "INT", "HUP", "QUIT", "USR1", "ALRM"])
+@pytest.mark.parametrize("name", ["TERM", "INT", "HUP", "QUIT", "USR1", "ALRM", "SEGV", "BUS", "FPE", "ILL"])
 def test_a_fatal_signal_restores_the_terminal(name):
     number = signal.Signals[f"SIG{name}"]
     with drawn() as terminal:
         terminal.process.send_signal(number)
         ends(terminal, "", 128 + number)
+
+
+def test_a_real_fault_still_ends_the_process():
+    script = SPINNING.replace("    while True:", "    import ctypes\n    while ctypes.string_at(0):")
+    with Terminal(sys.executable, "-c", script, HEALTHY) as terminal:
+        assert terminal.exit_code() == -signal.SIGSEGV
 
 
 SPINNING = """

@@ -61,10 +61,14 @@ class Feed:
                 began = monotonic()
                 await self._catch_up()
                 self._redraw()
-                await _breathe()
-                self._watch_folders()
+                drawn = monotonic()
+                if self._watched_layout != self._board.layout or drawn >= self._rewatch_at:
+                    await _breathe()
+                    self._watch_folders()
                 self.idle = not self._woken.is_set()
                 await self._woken.wait()
+                if monotonic() - drawn < _LONGEST_BREATH_SECONDS:
+                    await _breathe()
                 if (pause := began + _GATHERING_SECONDS - monotonic()) > 0:
                     await asyncio.sleep(pause)
         finally:
@@ -123,8 +127,6 @@ class Feed:
         return bool(self.focus and self.focus.busy) or self._side_work() or more
 
     def _watch_folders(self) -> None:
-        if self._watched_layout == self._board.layout and monotonic() < self._rewatch_at:
-            return
         self._watched_layout, self._rewatch_at = self._board.layout, monotonic() + _REWATCH_SECONDS
         if self._watcher is None:
             # Loaded here, so that the first frame does not wait for it.

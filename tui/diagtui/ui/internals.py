@@ -1,6 +1,10 @@
 """Every private name of Textual that diagtui relies on. Check these on an upgrade."""
 
+from textual._xterm_parser import XTermParser
 from textual.app import App
+
+# Turns what a terminal sends into keys, clicks and pastes.
+InputParser = XTermParser
 
 
 class DiscreetApp(App[None]):

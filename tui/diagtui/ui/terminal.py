@@ -6,16 +6,19 @@ import select
 import signal
 import sys
 import termios
+from codecs import getincrementaldecoder
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from threading import Timer
+from itertools import chain
+from threading import Thread, Timer, get_ident
 from typing import Any, NoReturn
 
 from textual.app import App
 from textual.drivers.linux_driver import LinuxDriver
 from textual.message import Message
 
+from diagtui.ui.internals import InputParser
 from diagtui_core.wording.text import visible
 
 _KEYBOARD, _DISPLAY = 0, 2
@@ -23,13 +26,16 @@ _SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;0t", "\x1b[23;0t"
 _LONGEST_TITLE, _LONGEST_NOTIFICATION = 120, 200
 # A terminal that takes no output for this long is left as it is.
 _RESTORE_SECONDS = 3
+# Only the time that passes tells the Escape key from the start of a sequence.
+_POLL_SECONDS, _POLLS_AFTER_INPUT = 0.05, 40
+_READ_BYTES = 4096
 
 _JOB_CONTROL = (signal.SIGTSTP, signal.SIGCONT)
 _SURVIVED = ("CHLD", "CONT", "INFO", "PIPE", "TSTP", "TTIN", "TTOU", "URG", "WINCH", "XFSZ")
 # After a real fault a handler in Python would never run: the faulting instruction is retried for ever.
-_UNCATCHABLE = ("KILL", "STOP", "BUS", "FPE", "ILL", "SEGV")
-FATAL_SIGNALS = signal.valid_signals() - {
-    getattr(signal, f"SIG{name}", None) for name in (*_SURVIVED, *_UNCATCHABLE)
+_FAULTS = {signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGSEGV}
+_FATAL = (signal.valid_signals() - _FAULTS) - {
+    getattr(signal, f"SIG{name}", None) for name in (*_SURVIVED, "KILL", "STOP")
 }
 
 
@@ -47,10 +53,16 @@ class TerminalDriver(LinuxDriver):
     def __init__(self, app: App[Any], **settings: Any) -> None:
         super().__init__(app, **settings)
         self._taken = self._dying = False
+        self._nudged, self._nudge = os.pipe()
         for number in _JOB_CONTROL:
             signal.signal(number, signal.SIG_DFL)
-        for fatal in FATAL_SIGNALS:
+        for fatal in _FATAL:
             signal.signal(fatal, self._die)
+        self._fault = 0
+        # There a real fault kills even while its signal is blocked, and one that was only sent waits.
+        if sys.platform == "linux":
+            signal.pthread_sigmask(signal.SIG_BLOCK, _FAULTS)
+            Thread(target=self._pass_fault_on, args=[get_ident()], daemon=True).start()
 
     def write(self, data: str) -> None:
         """Textual's own queue has a lock, which a signal's handler could find held."""
@@ -78,9 +90,27 @@ class TerminalDriver(LinuxDriver):
         while True:
             try:
                 with suppress(ValueError, OverflowError):
-                    return super().run_input_thread()
+                    return self._read_input()
             except OSError:
                 _leave_without_terminal()
+
+    def disable_input(self) -> None:
+        os.write(self._nudge, b".")
+        super().disable_input()
+
+    def _read_input(self) -> None:
+        """Textual's own loop wakes ten times a second for ever, which is a quarter of all idle work."""
+        parser, decode = InputParser(), getincrementaldecoder("utf-8")().decode
+        quiet_polls = 0
+        while not self.exit_event.is_set():
+            timeout = _POLL_SECONDS if quiet_polls < _POLLS_AFTER_INPUT else None
+            ready = select.select([_KEYBOARD, self._nudged], [], [], timeout)[0]
+            quiet_polls = 0 if ready else quiet_polls + 1
+            if self._nudged in ready:
+                os.read(self._nudged, _READ_BYTES)
+            typed = decode(os.read(_KEYBOARD, _READ_BYTES)) if _KEYBOARD in ready else ""
+            for message in chain(parser.feed(typed) if typed else (), parser.tick()):
+                self.process_message(message)
 
     def _ask_to_suspend(self, number: int) -> None:
         # SIGCONT follows a SIGSTOP, which gave no warning: the shell may have used the terminal since.
@@ -92,10 +122,14 @@ class TerminalDriver(LinuxDriver):
             self.write(_RESTORE_TITLE)
             self._taken = False
 
+    def _pass_fault_on(self, main_thread: int) -> None:
+        self._fault = signal.sigwait(_FAULTS)
+        signal.pthread_kill(main_thread, signal.SIGTERM)
+
     def _die(self, number: int, _frame: object) -> None:
         if self._dying:
             return
-        self._dying = True
+        self._dying, number = True, self._fault or number
         try:
             Timer(_RESTORE_SECONDS, os._exit, [128 + number]).start()
             # Or a job in the background would be stopped for touching the terminal.

@@ -112,6 +112,8 @@ class TableRows(Cursor):
     # Whether the cursor stays on the newest row of a chronological table.
     following = True
     _count_when_left = _room = 0
+    # The lines in sight, by what they show. From one tick or key to the next, most stay as they are.
+    _laid_out: tuple[object, dict[object, InkLine]] | None = None
 
     @property
     def count(self) -> int:
@@ -159,14 +161,21 @@ class TableRows(Cursor):
         titles = title_cells(table.columns)
         lines = [[gap(), *row_line(titles, table.columns, widths)]] if self._titled else []
         thumb = (room - 1) * self.top // (table.count - room) if table.count > room else None
+        layout = (table.columns, width)
+        before = self._laid_out[1] if self._laid_out and self._laid_out[0] == layout else {}
+        kept: dict[object, InkLine] = {}
+        self._laid_out = (layout, kept)
         for y, index in enumerate(range(self.top, min(self.top + room, table.count))):
             row = table.row(index)
-            line = (
-                [ink(*row.cells[0], bold=True)] if row.heading else row_line(row.cells, table.columns, widths)
-            )
-            line = selected(line, width - 1) if index == self.cursor else fitted([gap(), *line], width - 1)
+            key = (row.heading, index == self.cursor, *row.cells)
+            line = kept[key] = before.get(key) or self._line_of(row, widths, width - 1, index == self.cursor)
             lines.append([*line, Ink("▐" if y == thumb else " ", Tone.MUTED)])
         return lines
+
+    def _line_of(self, row: Row, widths: dict[int, int], width: int, is_selected: bool) -> InkLine:
+        columns = self.table.columns
+        line = [ink(*row.cells[0], bold=True)] if row.heading else row_line(row.cells, columns, widths)
+        return selected(line, width) if is_selected else fitted([gap(), *line], width)
 
     @property
     def _titled(self) -> int:
