@@ -1,8 +1,7 @@
 """Claude Code's session log, from version 1.0 on."""
 
-from diagtui_core.agent.parsing import fields_of
+from diagtui_core.agent.parsing import Parser, fields_of
 from diagtui_core.formats.claude.home import HOST
-from diagtui_core.formats.claude.parser import ClaudeParser
 from diagtui_core.formats.format import Format
 from diagtui_core.wording.language import N_
 
@@ -12,11 +11,17 @@ def _recognises(line: bytes) -> bool:
     return isinstance(fields.get("type"), str) and isinstance(fields.get("sessionId"), str)
 
 
+def _parser() -> Parser:
+    from diagtui_core.formats.claude.parser import ClaudeParser
+
+    return ClaudeParser()
+
+
 FORMAT = Format(
     name="claude",
     title="Claude Code",
     recognises=_recognises,
-    parser=ClaudeParser,
+    parser=_parser,
     host=HOST,
     blind_spots=(
         N_("A reply in progress, or a running tool's output"),

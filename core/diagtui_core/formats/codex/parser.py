@@ -6,9 +6,9 @@ from typing import Any
 
 from diagtui_core.agent import acts
 from diagtui_core.agent.acts import Act, Ending
-from diagtui_core.agent.parsing import DAMAGE, Parser, any_of, decoder, fields_of, micros_at, tagged
+from diagtui_core.agent.parsing import DAMAGE, Parser, any_of, decoder, micros_at, tagged
 from diagtui_core.errors import InputError
-from diagtui_core.formats.codex import records
+from diagtui_core.formats.codex import predates_envelopes, records
 from diagtui_core.formats.codex.calls import Calls
 from diagtui_core.formats.codex.meter import Meter
 from diagtui_core.wording.language import _
@@ -28,15 +28,6 @@ _NO_ACT = frozenset(
 )
 _REVIEW = 1
 _decode_line, _decode_opening = decoder(records.Line), decoder(records.Opening)
-
-
-def predates_envelopes(line: bytes) -> bool:
-    """Until September 2025 a log began with a bare header, and its records had no times."""
-    fields = fields_of(line)
-    is_header = (
-        {"id", "timestamp", "instructions"} <= fields.keys() <= {"id", "timestamp", "instructions", "git"}
-    )
-    return is_header or fields == {"record_type": "state"}
 
 
 class CodexParser(Parser):

@@ -1,8 +1,7 @@
 """The DeepSeek Harness's session log, formats 3 and 4."""
 
-from diagtui_core.agent.parsing import fields_of
+from diagtui_core.agent.parsing import Parser, fields_of
 from diagtui_core.formats.dsh.home import HOST
-from diagtui_core.formats.dsh.parser import DshParser
 from diagtui_core.formats.format import Format
 from diagtui_core.wording.language import N_
 
@@ -14,11 +13,17 @@ def _recognises(line: bytes) -> bool:
     return is_header or fields.keys() >= {"type", "seq", "time", "data"}
 
 
+def _parser() -> Parser:
+    from diagtui_core.formats.dsh.parser import DshParser
+
+    return DshParser()
+
+
 FORMAT = Format(
     name="dsh",
     title="harness",
     recognises=_recognises,
-    parser=DshParser,
+    parser=_parser,
     host=HOST,
     chained=True,
     blind_spots=(

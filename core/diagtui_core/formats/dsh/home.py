@@ -2,15 +2,19 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from diagtui_core.agent.family import Presence
 from diagtui_core.errors import InputError
-from diagtui_core.formats.dsh.stamps import stamps_in
 from diagtui_core.formats.format import Host, folder_in
+from diagtui_core.sources.lines import Block
 from diagtui_core.sources.processes import lock_holder
 from diagtui_core.wording.language import _
+
+if TYPE_CHECKING:
+    from diagtui_core.formats.stamps import Stamp
 
 _LOG_NAME = re.compile(r"session(?:\.v([0-9]{1,6}))?\.jsonl(?:\.zstd)?")
 _ESCAPED_UNIT = re.compile(r"~([0-9A-F]{4})")
@@ -39,6 +43,12 @@ def _generation(log: Path) -> int:
     return int(name[1] or 0) if name else 0
 
 
+def _stamps(blocks: Iterable[Block]) -> "Iterator[Stamp]":
+    from diagtui_core.formats.dsh.stamps import stamps_in
+
+    return stamps_in(blocks)
+
+
 HOST = Host(
     homes=_homes,
     near=lambda log: [log.parent.parent],
@@ -47,5 +57,5 @@ HOST = Host(
     files_that_count=_newest_generation,
     presence=lambda log, _session: Presence(lock_holder(log.with_name("session.lock"))),
     header_names_parent=True,
-    stamps=stamps_in,
+    stamps=_stamps,
 )

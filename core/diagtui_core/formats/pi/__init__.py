@@ -1,9 +1,8 @@
 """Pi's session log, formats 1 to 3."""
 
-from diagtui_core.agent.parsing import fields_of
+from diagtui_core.agent.parsing import Parser, fields_of
 from diagtui_core.formats.format import Format
 from diagtui_core.formats.pi.home import HOST
-from diagtui_core.formats.pi.parser import PiParser
 from diagtui_core.wording.language import N_
 
 
@@ -13,10 +12,16 @@ def _recognises(line: bytes) -> bool:
     return is_header or fields.keys() >= {"type", "id", "parentId", "timestamp"}
 
 
+def _parser() -> Parser:
+    from diagtui_core.formats.pi.parser import PiParser
+
+    return PiParser()
+
+
 FORMAT = Format(
     name="pi",
     recognises=_recognises,
-    parser=PiParser,
+    parser=_parser,
     host=HOST,
     blind_spots=(
         N_("Whether its process is alive: a killed one looks like a hung call"),
