@@ -1,6 +1,7 @@
 """What an agent is doing, in the words that the screens and the plain commands share."""
 
 import re
+from functools import lru_cache
 
 from diagtui_core.activity import Activity, Outlook, State
 from diagtui_core.snapshot import Cell, Snapshot, Tone
@@ -60,6 +61,7 @@ def place_told(activity: Activity) -> str:
     return _("turn {turn}").format(turn=activity.turn) if activity.turn else ""
 
 
+@lru_cache(maxsize=4096)
 def short_name(name: str) -> str:
     """A generated id is told from its neighbours by its end: its beginning may be the time."""
     return _LONG_ID.sub(lambda id: f"…{id[0][-8:]}", name)

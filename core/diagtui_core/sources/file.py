@@ -70,8 +70,8 @@ class FileSource(Source):
 
     @property
     def chunk_bytes(self) -> int:
-        """More is faster. But a screen waits for each step, and a first read may be only for the header."""
-        return CHUNK_BYTES if self._follow or not self.position else 2 * CHUNK_BYTES
+        """More is faster, but a first read that nobody follows may be only for the header."""
+        return 2 * CHUNK_BYTES if self._follow or self.position else CHUNK_BYTES
 
     def read(self) -> bytes:
         try:

@@ -3,6 +3,7 @@
 import os
 from collections import OrderedDict
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -55,6 +56,8 @@ class Board:
         self._awaited: set[Subject] = set()
         self._whereabouts: dict[Subject, _Whereabouts] = {}
         self._readers: dict[str, set[Subject]] = {}
+        # Hundreds of subjects share a folder. It is resolved afresh at each look.
+        self._real_folder = cache(os.path.realpath)
         for subject in named:
             subject.keep_history(False)
 
@@ -87,6 +90,7 @@ class Board:
 
     def look(self, now: int) -> None:
         """Looks for new and vanished subjects, and lines up those that may have changed."""
+        self._real_folder.cache_clear()
         self._find(now)
         count = len(self.subjects)
         for place, subject in enumerate(self.subjects, -self._thorough_from):
@@ -156,11 +160,16 @@ class Board:
         paths = [reading.source.path for reading in subject.readings]
         if subject not in self._whereabouts or self._whereabouts[subject].paths != paths:
             self._unlist(subject)
-            files = {os.path.realpath(path) for path in paths if path}
-            folders = set(map(os.path.realpath, set(subject.folders())))
+            files = {self._real_file(path) for path in paths if path}
+            folders = set(map(self._real_folder, subject.folders()))
             self._whereabouts[subject] = _Whereabouts(paths, files, folders)
             for file in files:
                 self._readers.setdefault(file, set()).add(subject)
+
+    def _real_file(self, path: Path) -> str:
+        if os.path.islink(path):  # noqa: PTH114 - Path.is_symlink can raise
+            return os.path.realpath(path)
+        return os.path.join(self._real_folder(path.parent), path.name)  # noqa: PTH118
 
     def _unlist(self, subject: Subject) -> None:
         self.layout += 1
