@@ -95,6 +95,7 @@ def test_a_space_stands_only_between_chinese_and_latin():
     assert running.format(tool="我的 工具") == "正在运行我的 工具"
     assert (age(65 * SECOND), age(65 * SECOND, short=True)) == ("1 分 05 秒前", "1m 05s 前")
     assert (elapsed(7500 * SECOND), duration(7500 * SECOND)) == ("2 小时 05 分", "2h 05m")
+    assert elapsed(562 * 86_400 * SECOND, short=True) == "562d"
     assert listing("abcde") == "a、b、c 及另外 2 个"
     assert sentences(["一句。", "Turn 3 失败。"]) == "一句。Turn 3 失败。"
     assert _("") == ""

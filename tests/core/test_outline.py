@@ -65,3 +65,9 @@ def test_the_rows_are_the_same_live_in_replay_and_after_a_late_event(letters, da
     live.work()
     changed = letters[:cut] + letters[cut:][::-1]
     assert told(live, changed) == told(outlined(changed), changed)
+
+
+def test_an_outline_can_stop_at_a_cursor():
+    history = outlined("aAbBcCdD").history
+    outline = Outline(history, Query(), brief=True, start=2)
+    assert outline.work(4) and list(outline.positions) == [2, 3, 4, 5]

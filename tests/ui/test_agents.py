@@ -146,7 +146,7 @@ async def test_repeats_share_a_row_until_they_are_expanded_or_searched():
 
 
 async def test_recent_repeats_that_began_out_of_sight_are_not_given_an_exact_count(monkeypatch):
-    monkeypatch.setattr(overview, "_RECENT_SEARCHED", 80)
+    monkeypatch.setattr(overview, "_RECENT_SEARCHED", (40, 80))
     async with running(agent("dsh/long-bad-edit-flip")) as pilot:
         assert "×10+ cycle" in text_of(pilot.app)
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from diagtui_core.timeline.history import History, Label
-from diagtui_core.timeline.selection import Query, Selection
+from diagtui_core.timeline.selection import SLICE, Query, Selection
 
 LONGEST_ROUND = 12
 _REPEATS = re.compile(rf"(.{{1,{LONGEST_ROUND}}}?)\1\1", re.DOTALL)
@@ -63,9 +63,9 @@ class Outline(Selection):
         self.brief, self.scanned = brief, start
         self._ends, self._lengths = array("I"), array("B")
 
-    def work(self) -> bool:
+    def work(self, most: int = SLICE) -> bool:
         known = self.count_before(min(self.scanned, self.history.unchanged_since(self._reorderings)))
-        more = super().work()
+        more = super().work(most)
         if self.brief:
             self._extend(self._ends, self._lengths, known, len(self.positions))
         return more

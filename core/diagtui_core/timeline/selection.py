@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from diagtui_core.timeline.history import Event, History, Label
 
-_SLICE = 8_000
+SLICE = 8_000
 _TURN_TERM = re.compile(r"turn:(\d{1,18})")
 
 
@@ -62,13 +62,13 @@ class Selection:
         self._reorderings = history.reorderings
         self._verdicts: dict[tuple[int, int], bool] = {}
 
-    def work(self) -> bool:
+    def work(self, most: int = SLICE) -> bool:
         """Scans one slice, and says whether more is left."""
         history, verdicts = self.history, self._verdicts
         self.scanned = min(self.scanned, history.unchanged_since(self._reorderings))
         self._reorderings = history.reorderings
         del self.positions[self.count_before(self.scanned) :]
-        start, stop = self.scanned, min(self.scanned + _SLICE, len(history))
+        start, stop = self.scanned, min(self.scanned + most, len(history))
         keys = list(zip(history.labels[start:stop], history.owners[start:stop], strict=True))
         several = history.has_several_sessions
         for label, owner in set(keys) - verdicts.keys():

@@ -100,6 +100,8 @@ def elapsed(micros: int, *, short: bool = False) -> str:
     minutes, seconds = divmod(max(micros, 0) // SECOND, 60)
     hours, minutes = divmod(minutes, 60)
     days, hours = divmod(hours, 24)
+    if short and days >= 100:
+        return f"{days:,}d"
     if days:
         said = N_("{days:,}d {hours:02}h")
     elif hours:

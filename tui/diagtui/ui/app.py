@@ -8,7 +8,7 @@ from textual.filter import LineFilter
 from textual.screen import Screen
 from textual.widget import Widget
 
-from diagtui.actions import GENERAL
+from diagtui.actions import DEFAULT_KEYS, GENERAL
 from diagtui.feed import Feed
 from diagtui.telling import outlook_word, short_name
 from diagtui.ui import terminal
@@ -72,7 +72,10 @@ class Dashboard(TerminalApp, inherit_bindings=False):
         )
 
     def on_mount(self) -> None:
-        self.set_keymap({action: ",".join(keys) for action, keys in self.launch.keymap.keys.items()})
+        keymap = {action: ",".join(keys) for action, keys in self.launch.keymap.keys.items()}
+        # Textual applies a keymap afresh for every key, which takes milliseconds.
+        if keymap != DEFAULT_KEYS:
+            self.set_keymap(keymap)
         if not self.is_headless:
             # What exists by now lives for good, and the collector need not walk it again while we read.
             gc.freeze()

@@ -27,7 +27,8 @@ from diagtui_core.tables import Detail, Table
 from diagtui_core.timeline.outline import LONGEST_ROUND, Outline, Stretch
 from diagtui_core.wording.language import _
 
-_RECENT_SEARCHED = 2_000
+# The fewer events mostly fill the panel.
+_RECENT_SEARCHED = (300, 2_000)
 _SESSIONS_SHOWN = 8
 _BORDER, _PADDING = 2, 2
 _ALL = 1_000
@@ -182,10 +183,14 @@ def _preview_lines(table: Table, width: int, height: int) -> list[InkLine]:
 def _recent_lines(frame: GoalFrame, width: int, height: int) -> list[InkLine]:
     if frame.snapshot is None:
         return []
-    start = max(frame.count - _RECENT_SEARCHED, 0)
-    outline = Outline(frame.evidence.history, event_query(frame, brief=True), brief=True, start=start)
-    outline.work()
-    listed = outline.rows(frame.count)
+    for searched in _RECENT_SEARCHED:
+        start = max(frame.count - searched, 0)
+        outline = Outline(frame.evidence.history, event_query(frame, brief=True), brief=True, start=start)
+        outline.work(frame.count - start)
+        listed = outline.rows(frame.count)
+        # The first rows may be the tail of a repeat that began earlier.
+        if not start or len(listed.ends) >= height + 2 * LONGEST_ROUND:
+            break
     shown = list(filter(None, map(listed.stretch, range(len(listed.ends))[-height:])))
     shown += _running_script(frame, shown[-1].last if shown else start - 1)
     if not shown:
