@@ -1,9 +1,7 @@
 """Translates a ledger's events into acts, in the order in which each session wrote them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from copy import copy
-from itertools import chain, groupby
-from operator import itemgetter
 
 from msgspec.structs import replace
 
@@ -18,7 +16,6 @@ from diagtui_core.timeline.history import NO_NUMBER
 
 _ONLY_WITHIN_A_TURN = frozenset({"step_started", "tool_called", "agent_pre_step", "turn_ended"})
 _OUTCOMES = (Outcome.OK, Outcome.FAILED)
-_owner_of = itemgetter(4)
 
 
 class Walk:
@@ -44,16 +41,16 @@ class Walker:
         self._named_completions: dict[tuple[int, str], int] = {}
 
     def advance(self, walk: Walk, start: int, stop: int) -> None:
-        for owner, written in groupby(self._history.as_written(start, stop), _owner_of):
-            first = next(written)
-            track = self._take_over(walk, owner, *first[1:3])
-            self._advance_track(walk, track, chain([first], written))
-
-    def _advance_track(self, walk: Walk, track: Track, events: Iterable[tuple[int, ...]]) -> None:
-        shapes, give = self._history.label_table, self._give
-        for position, time, line, label, owner, number, step in events:
-            shape, turn = shapes[label], track.turn
-            kind = shape.kind
+        history, give = self._history, self._give
+        shapes, current = history.label_table, None
+        time = line = 0
+        for position, next_time, next_line, label, owner, number, step in history.as_written(start, stop):
+            if owner != current:
+                if current is not None:
+                    give(track, acts.Noted(time, line))  # noqa: F821 - set with `current`
+                track, current = self._take_over(walk, owner, next_time, next_line), owner
+            time, line, shape = next_time, next_line, shapes[label]
+            kind, turn = shape.kind, track.turn
             if number == NO_NUMBER and step == NO_NUMBER and shape.routine:
                 continue
             if turn is None or number != turn.number:
@@ -62,13 +59,13 @@ class Walker:
             if (step > track.step or (step <= 0 and kind == "step_started")) and turn is not None:
                 give(track, acts.ModelAsked(time, line, step if step > 0 else None))
                 walk.batch = (0, "")
-            if shape.routine or kind == "step_started":
+            if kind == "step_started" or shape.routine:
                 continue
             if kind == "step_ended":
                 # The next step says as much, unless there is something for an answer to settle.
-                if (
+                if turn is not None and (
                     track.calls or track.retries or "agent_error" in track.episodes.open
-                ) and turn is not None:
+                ):
                     give(track, acts.ModelAnswered(time, line))
             elif kind == "tool_called":
                 self._call(walk, track, position, shape.tool_name or unnamed(), time, line, step)
@@ -76,7 +73,8 @@ class Walker:
                 self._complete(track, position, shape, time, line)
             elif kind != "turn_started":
                 self._rare_event(walk, track, shape, owner, time, line)
-        give(track, acts.Noted(time, line))
+        if current is not None:
+            give(track, acts.Noted(time, line))
 
     def _take_over(self, walk: Walk, owner: int, time: int, line: int) -> Track:
         """Another writer of the same session is a new process."""
