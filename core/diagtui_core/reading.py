@@ -21,6 +21,7 @@ from diagtui_core.wording.text import labelled
 GRACE = 2 * SECOND
 # Shedding visits every session, so in the midst of reading it waits for this many events.
 _WORTH_SHEDDING = 16_384
+# In bytes still to be read. Forking and taking the work back costs some milliseconds.
 _WORTH_A_HELPER = 4_000_000
 # One byte in so many tells well enough how many lines a chunk has. A prime, since lines can be of one length.
 _SAMPLED = 29

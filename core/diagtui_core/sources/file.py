@@ -114,7 +114,8 @@ class FileSource(Source):
             return b""
 
     def folders(self) -> list[Path]:
-        linked = [Path(os.path.realpath(self.path)).parent] if os.path.islink(self.path) else []  # noqa: PTH114
+        is_link = os.path.islink(self.path)  # noqa: PTH114 - Path.is_symlink can raise
+        linked = [Path(os.path.realpath(self.path)).parent] if is_link else []
         return [self.path.absolute().parent, *linked]
 
     def _read_from(self, file: BinaryIO) -> bytes:

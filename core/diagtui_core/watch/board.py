@@ -169,7 +169,7 @@ class Board:
     def _real_file(self, path: Path) -> str:
         if os.path.islink(path):  # noqa: PTH114 - Path.is_symlink can raise
             return os.path.realpath(path)
-        return os.path.join(self._real_folder(path.parent), path.name)  # noqa: PTH118
+        return os.path.join(self._real_folder(path.parent), path.name)  # noqa: PTH118 - faster
 
     def _unlist(self, subject: Subject) -> None:
         self.layout += 1

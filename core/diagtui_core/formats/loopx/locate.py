@@ -166,7 +166,8 @@ def check_goal_id(goal: str) -> None:
 
 def newer_twin(path: Path, goal: str) -> Path | None:
     """For a ledger in the older layout: the goal's ledger in the current one, if that exists too."""
-    spellings = (path, Path(os.path.realpath(path))) if os.path.islink(path) else (path,)  # noqa: PTH114
+    is_link = os.path.islink(path)  # noqa: PTH114 - Path.is_symlink can raise
+    spellings = (path, Path(os.path.realpath(path))) if is_link else (path,)
     twins = (p.parent / BY_GOAL / current_name(goal) for p in spellings if p.name == older_name(goal))
     return next(filter(os.path.lexists, twins), None)
 

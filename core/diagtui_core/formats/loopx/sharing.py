@@ -8,6 +8,7 @@ from diagtui_core.formats.loopx.sifting import Sifted, Sifter
 from diagtui_core.sources.helper import AT_ONCE, LONGEST_REQUEST, Helper
 from diagtui_core.sources.lines import OVERLONG, Block, lines_in
 
+# Every third stays here, where all are also stored.
 _OWN_SHARE = 3
 Ready = list[tuple[Block, Sifted | None]]
 
