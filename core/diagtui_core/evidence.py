@@ -175,6 +175,7 @@ class Evidence(ABC):
 
     def shed(self) -> None:
         """Frees all but the latest events, for a source that only needs `snapshot`."""
+        # What is kept fills a row's sparkline, and leaves room for an event that is a little late.
         surplus = (len(self.history) // CHECKPOINT_EVERY - 2) * CHECKPOINT_EVERY
         if surplus > 0:
             self.history.shed(surplus)

@@ -10,6 +10,7 @@ from diagtui_core import limits
 from diagtui_core.errors import InputError, StartOver
 from diagtui_core.snapshot import Tone, Trouble
 from diagtui_core.sources import CHUNK_BYTES, Source
+from diagtui_core.sources.folders import link_target
 from diagtui_core.wording.language import N_, _
 from diagtui_core.wording.text import strerror
 
@@ -114,9 +115,7 @@ class FileSource(Source):
             return b""
 
     def folders(self) -> list[Path]:
-        is_link = os.path.islink(self.path)  # noqa: PTH114 - Path.is_symlink can raise
-        linked = [Path(os.path.realpath(self.path)).parent] if is_link else []
-        return [self.path.absolute().parent, *linked]
+        return [self.path.absolute().parent, *([target.parent] if (target := link_target(self.path)) else [])]
 
     def _read_from(self, file: BinaryIO) -> bytes:
         status = os.fstat(file.fileno())

@@ -69,6 +69,11 @@ def _is_folder(entry: os.DirEntry[str]) -> bool:
     return os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()  # noqa: PTH112 - Path.is_dir can raise
 
 
+def link_target(path: Path) -> Path | None:
+    """None if it is no link itself, which is far quicker to tell than a real path is to find."""
+    return Path(os.path.realpath(path)) if os.path.islink(path) else None  # noqa: PTH114 - Path's can raise
+
+
 def written_at(path: Path) -> int:
     """In microseconds; 0 if it cannot be told."""
     try:

@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from diagtui_core.sources.folders import link_target
 from diagtui_core.watch.subject import Subject
 
 # Not every change shows in a subject's files: a new binding does not. Each look tries this many for such.
@@ -167,8 +168,8 @@ class Board:
                 self._readers.setdefault(file, set()).add(subject)
 
     def _real_file(self, path: Path) -> str:
-        if os.path.islink(path):  # noqa: PTH114 - Path.is_symlink can raise
-            return os.path.realpath(path)
+        if target := link_target(path):
+            return str(target)
         return os.path.join(self._real_folder(path.parent), path.name)  # noqa: PTH118 - faster
 
     def _unlist(self, subject: Subject) -> None:

@@ -15,7 +15,7 @@ from diagtui_core.formats.loopx.ordering import LedgerHistory
 from diagtui_core.formats.loopx.receipt import ReceiptVerdict, Tally, receipt_of, status_of
 from diagtui_core.formats.loopx.records import Refusal
 from diagtui_core.formats.loopx.shapes import STAGE_TONES
-from diagtui_core.formats.loopx.sifting import Sifted
+from diagtui_core.formats.loopx.sifting import Presifted
 from diagtui_core.instants import Instant
 from diagtui_core.snapshot import Badge, Integrity, Snapshot, Tone, View
 from diagtui_core.sources.lines import Block, LineFramer
@@ -124,9 +124,9 @@ class Contract(Evidence):
     def _work_toward(self, count: int) -> bool:
         return self._progress.work_toward(count)
 
-    def _take(self, block: Block, sifted: Sifted | None = None) -> None:
+    def _take(self, block: Block, begun: Presifted | None = None) -> None:
         intake = self._intake
-        intake.take(block, sifted)
+        intake.take(block, begun)
         guessed = intake.goal if self.options.goal_id is None else None
         if guessed and intake.namesakes and not is_named_for(self.options.file_name, guessed):
             self.rightful_goal = intake.namesakes[0]

@@ -19,6 +19,7 @@ from diagtui_core.formats.loopx.naming import (
 from diagtui_core.formats.loopx.rules import NOT_AN_ID, is_id, is_public
 from diagtui_core.snapshot import Trouble
 from diagtui_core.sources.file import FileSource, open_regular
+from diagtui_core.sources.folders import link_target
 from diagtui_core.wording.language import _
 from diagtui_core.wording.text import alternatives, listing, sentences, strerror
 
@@ -166,8 +167,7 @@ def check_goal_id(goal: str) -> None:
 
 def newer_twin(path: Path, goal: str) -> Path | None:
     """For a ledger in the older layout: the goal's ledger in the current one, if that exists too."""
-    is_link = os.path.islink(path)  # noqa: PTH114 - Path.is_symlink can raise
-    spellings = (path, Path(os.path.realpath(path))) if is_link else (path,)
+    spellings = (path, link_target(path) or path)
     twins = (p.parent / BY_GOAL / current_name(goal) for p in spellings if p.name == older_name(goal))
     return next(filter(os.path.lexists, twins), None)
 

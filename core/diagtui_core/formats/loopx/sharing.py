@@ -2,15 +2,13 @@
 
 from collections import deque
 
-from diagtui_core.formats.loopx.columns import Columns
-from diagtui_core.formats.loopx.decoding import decode_lines
-from diagtui_core.formats.loopx.sifting import Sifted, Sifter
+from diagtui_core.formats.loopx.sifting import Presifted, Sifter
 from diagtui_core.sources.helper import AT_ONCE, LONGEST_REQUEST, Helper
 from diagtui_core.sources.lines import OVERLONG, Block, lines_in
 
 # Every third stays here, where all are also stored.
 _OWN_SHARE = 3
-Ready = list[tuple[Block, Sifted | None]]
+Ready = list[tuple[Block, Presifted | None]]
 
 
 class Sharing:
@@ -21,11 +19,10 @@ class Sharing:
 
     @classmethod
     def of(cls, sifter: Sifter) -> "Sharing | None":
-        def work(request: bytes) -> tuple[Columns | None, list[int]]:
+        def work(request: bytes) -> Presifted:
             first, *lines = lines_in(request, by_cr=b"\r" in request)
             events, others = sifter.sift(Block(lines, int(first), 0), explain=False)
-            # They are decoded again in less time than they would take to send.
-            return events, [line for line, _record in others]
+            return Presifted(events, [line for line, _record in others])
 
         helper = Helper.forked(work)
         return cls(helper) if helper else None
@@ -49,14 +46,10 @@ class Sharing:
         return ready
 
     def _take_until(self, unanswered: int) -> Ready:
+        """Also whatever need not wait, and enough to keep few blocks held behind one that does."""
         ready: Ready = []
         line = self._line
         while line and (self._helper.unanswered > unanswered or not line[0][1] or len(line) > 2 * AT_ONCE):
             block, is_lent = line.popleft()
-            ready.append((block, self._answer(block) if is_lent else None))
+            ready.append((block, self._helper.answer() if is_lent else None))
         return ready
-
-    def _answer(self, block: Block) -> Sifted:
-        events, lines = self._helper.answer()
-        others = decode_lines([block.lines[line - block.first] for line in lines], explain=False)
-        return Sifted(events, list(zip(lines, others, strict=True)))

@@ -21,6 +21,17 @@ class Sifted(NamedTuple):
     others: Sequence[tuple[int, Record]]
 
 
+class Presifted(NamedTuple):
+    """What a helper sends. The other records are decoded again in less time than they would take to send."""
+
+    events: Columns | None
+    other_lines: list[int]
+
+    def completed(self, block: Block, *, explain: bool) -> Sifted:
+        others = decode_lines([block.lines[line - block.first] for line in self.other_lines], explain=explain)
+        return Sifted(self.events, list(zip(self.other_lines, others, strict=True)))
+
+
 class Sifter:
     """What it remembers only makes it faster."""
 

@@ -71,7 +71,7 @@ class Walker:
                 self._call(walk, track, position, shape.tool_name or unnamed(), time, line, step)
             elif kind == "tool_completed":
                 self._complete(track, position, shape, time, line)
-            elif kind != "turn_started":
+            else:
                 self._rare_event(walk, track, shape, owner, time, line)
         if current is not None:
             give(track, acts.Noted(time, line))
