@@ -40,9 +40,12 @@ def detect(recent: Recent, tried: Try, key: int, thresholds: Thresholds) -> Hit 
             return Hit(CODE, began, steps, call.tool, key, frozenset({key}), case)
     if not call.digest:
         return None
-    repeats = max(thresholds.loop_repeats, least)
+    made = recent.calls.count(call.digest)
     # Most calls are new, and can be in no cycle.
-    if (made := recent.calls.count(call.digest)) > 1:
+    if made <= 1 and not tried.repeat:
+        return None
+    repeats = max(thresholds.loop_repeats, least)
+    if made > 1:
         rounds, tries = max(thresholds.loop_rounds, least), max(thresholds.loop_tries, least)
         if recent.outcomes.count(tried.outcome) >= rounds and (hit := _cycle(recent, rounds)):
             return hit

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from copy import copy
 from itertools import pairwise
+from operator import sub
 from typing import Any
 
 from msgspec import Struct
@@ -67,12 +68,8 @@ def _max_gap_ms(history: LedgerHistory, start: int, stop: int) -> int:
     if history.unusual_times:
         instants = map(history.instant_at, range(start, stop))
         return max((whole_ms(before, after) for before, after in pairwise(instants)), default=0)
-    widest, before = 0, history.times[start]
-    for time in history.times[start:stop]:
-        if time - before > widest:
-            widest = time - before
-        before = time
-    return widest // 1000
+    times = history.times[start:stop].tolist()
+    return max(map(sub, times[1:], times), default=0) // 1000
 
 
 def stage_of(history: LedgerHistory, count: int) -> str:
