@@ -91,11 +91,32 @@ def test_every_session_s_findings_are_listed():
     ]
 
 
-def test_interleaved_sessions_are_walked_and_held_about_once(monkeypatch):
-    walked, advance = [], Walker.advance
-    monkeypatch.setattr(Walker, "advance", lambda *a: (walked.append(a[3] - a[2]), advance(*a)))
-    agents = [worked(3, session=f"session-{number}") for number in range(400)]
-    data = b"".join(batch for _, batch in sorted(write for agent in agents for write in agent.ledger))
+@pytest.fixture
+def walked(monkeypatch):
+    counts, advance = [], Walker.advance
+    monkeypatch.setattr(Walker, "advance", lambda *a: (counts.append(a[3] - a[2]), advance(*a)))
+    return counts
+
+
+def interleaved(turns):
+    agents = [worked(turns, session=f"session-{number}") for number in range(400)]
+    return b"".join(batch for _, batch in sorted(write for agent in agents for write in agent.ledger))
+
+
+def test_a_second_late_event_among_many_sessions_is_cheap(walked):
+    ledger, view = read(interleaved(turns=2)), View(Instant(LATER))
+    events = len(ledger.history)
+    for number in (400, 401):
+        ledger.snapshot(view)
+        walked.clear()
+        ledger.feed(failed_session(number, ledger.history.times[events - 1] - 1))
+        ledger.reach_end()
+        assert ledger.snapshot(view).session_count == number + 1
+    assert 0 < sum(walked) < events / 4
+
+
+def test_interleaved_sessions_are_walked_and_held_about_once(walked):
+    data = interleaved(turns=3)
     gc.collect()
     before = sum(type(thing) is Track for thing in gc.get_objects())
     ledger = Ledger(Options())

@@ -38,6 +38,8 @@ class Fold(Generic[StateT]):
         self._checkpoints = [(0, initial.copy())]
         self._since_checkpoint = 0
         self._head = initial
+        # How many events that had been applied are yet to be applied again.
+        self._undone = 0
         self._replayed: tuple[int, StateT] | None = None
         self.position = 0
         history.followers.append(self)
@@ -51,8 +53,9 @@ class Fold(Generic[StateT]):
             stop = min(count, boundary)
             self._advance(self._head, self.position, stop)
             self._since_checkpoint += stop - self.position
+            self._undone = max(self._undone - (stop - self.position), 0)
             self.position = stop
-            if stop == boundary and self._since_checkpoint >= self._worth(self._head):
+            if stop == boundary and self._is_checkpoint_due():
                 self._checkpoints.append((stop, self._head.copy()))
                 self._since_checkpoint = 0
         return self._head
@@ -70,13 +73,18 @@ class Fold(Generic[StateT]):
             if not self._checkpoints:
                 # The one that is needed was shed.
                 raise StartOver
-            self.position, state = self._checkpoints[-1]
-            self._head, self._since_checkpoint = state.copy(), 0
+            start, state = self._checkpoints[-1]
+            self._undone += self.position - start
+            self.position, self._head, self._since_checkpoint = start, state.copy(), 0
 
     def shed(self, count: int) -> None:
         self._replayed = None
         self._checkpoints = [(start - count, state) for start, state in self._checkpoints if start >= count]
         self.position -= count
+
+    def _is_checkpoint_due(self) -> bool:
+        """One late event is seldom the last, so on the way back one is also left at each half of the rest."""
+        return 0 < self._undone <= self._since_checkpoint or self._worth(self._head) <= self._since_checkpoint
 
     def _count_until(self, position: int) -> int:
         return bisect_right(self._checkpoints, position, key=itemgetter(0))
