@@ -58,6 +58,8 @@ class Options(Struct, frozen=True, kw_only=True):
     path: Path | None = None
     # Only `receipt` and `projection` will be asked for, so nothing else need be kept.
     contract_only: bool = False
+    # Single events may be shown. Without that, a session log need not label them.
+    shows_events: bool = True
     # A long read may be shared with a fork of this process.
     may_fork: bool = False
     stage_registry: Path | None = None

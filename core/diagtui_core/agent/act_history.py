@@ -52,14 +52,16 @@ class ActHistory(History[Label]):
         # A call's end does not name its tool.
         self._open: dict[int, tuple[str, bool, Role]] = {}
 
-    def extend(self, new: list[Act]) -> None:
-        """`turns` and `steps` are the fold's to fill."""
+    def label(self, new: list[Act]) -> None:
+        """What showing them takes. `turns` and `steps` are the fold's to fill."""
         plain = self._plain
         self.labels.fromlist(
             [self._label_of(act) if type(act) not in plain else plain[type(act)] for act in new]
         )
-        self.lines.fromlist([act.line for act in new])
         self.owners.frombytes(bytes(self.owners.itemsize * len(new)))
+
+    def extend(self, new: list[Act]) -> None:
+        self.lines.fromlist([act.line for act in new])
         times = [act.time for act in new]
         if times == sorted(times) and times[0] >= (self.times[-1] if self.times else 0) > 0:
             self.times.fromlist(times)

@@ -204,12 +204,14 @@ class SessionLog(AgentEvidence):
     def _take(self, new: list[Act]) -> None:
         if new:
             self.history.extend(new)
+            if self.options.shows_events:
+                self.history.label(new)
             self._fold.state_at(len(self.history))
             self.history.pack()
 
     def _advance(self, track: Track, start: int, stop: int) -> None:
         history = self.history
-        if start < len(history.turns):
+        if start < len(history.turns) or not self.options.shows_events:
             for act in history.acts(start, stop):
                 take(track, act)
             return
