@@ -1,5 +1,6 @@
 """The sessions that LoopX has bound to its goals. A goal's texts are never decoded."""
 
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -134,7 +135,9 @@ class Bindings:
         """Of the runs that LoopX drives itself."""
         for root in self._roots:
             with suppress(OSError):
-                for path in sorted((root / "goals" / goal / "turn-sessions").iterdir()):
+                # Asked of every goal, and seldom there: making a `Path` would take longer than looking.
+                folder = f"{root}/goals/{goal}/turn-sessions"
+                for path in [Path(folder, name) for name in sorted(os.listdir(folder))]:  # noqa: PTH208
                     if path.suffix == ".json":
                         signature, (seen, run) = _signature(path), self._driven.get(path, (None, None))
                         if signature != seen:
