@@ -17,10 +17,7 @@ from diagtui.ui.launch import Launch
 from diagtui.ui.palette import AsciiFilter, textual_name, textual_theme
 from diagtui.ui.screens import ListScreen, bindings_for
 from diagtui.ui.screens.commands import Command, CommandSearch
-from diagtui.ui.screens.comparing import CompareScreen
-from diagtui.ui.screens.dialogs import Sheet
-from diagtui.ui.screens.goal import GoalScreen
-from diagtui.ui.screens.goals import GoalsScreen
+from diagtui.ui.screens.dialogs import Dialog, Sheet
 from diagtui.ui.terminal_app import TerminalApp
 from diagtui.ui.toasts import Toast, Toasts
 from diagtui.ui.widgets.page import page_title
@@ -65,11 +62,12 @@ class Dashboard(TerminalApp, inherit_bindings=False):
 
     def get_default_screen(self) -> Screen[None]:
         launch = self.launch
-        return (
-            GoalsScreen(launch, self.monitor, self.toasts, self.open_goal, self._compare)
-            if launch.with_table or launch.opening is None
-            else self._goal_screen(launch.opening)
-        )
+        if launch.opening and not launch.with_table:
+            return self._goal_screen(launch.opening)
+        # Each large screen is loaded when it is wanted, so that the first frame waits only for its own.
+        from diagtui.ui.screens.goals import GoalsScreen
+
+        return GoalsScreen(launch, self.monitor, self.toasts, self.open_goal, self._compare)
 
     def on_mount(self) -> None:
         keymap = {action: ",".join(keys) for action, keys in self.launch.keymap.keys.items()}
@@ -92,7 +90,7 @@ class Dashboard(TerminalApp, inherit_bindings=False):
     def _front(self) -> ListScreen:
         """The goal, the table or a comparison, whatever dialog stands over it."""
         return next(
-            s for s in reversed(self.screen_stack) if isinstance(s, GoalScreen | GoalsScreen | CompareScreen)
+            s for s in reversed(self.screen_stack) if isinstance(s, ListScreen) and not isinstance(s, Dialog)
         )
 
     def _work(self) -> bool:
@@ -137,7 +135,9 @@ class Dashboard(TerminalApp, inherit_bindings=False):
         if alerts and self._ring:
             self.bell()
 
-    def _goal_screen(self, subject: Subject) -> GoalScreen:
+    def _goal_screen(self, subject: Subject) -> ListScreen:
+        from diagtui.ui.screens.goal import GoalScreen
+
         self._open(subject)
         viewer = Viewer(subject, self.launch.clock)
         if self.launch.replay:
@@ -157,6 +157,8 @@ class Dashboard(TerminalApp, inherit_bindings=False):
         self.push_screen(self._goal_screen(subject))
 
     def _compare(self, a: Subject, b: Subject) -> None:
+        from diagtui.ui.screens.comparing import CompareScreen
+
         self._open(a, b)
         self.push_screen(CompareScreen((a, b), self.launch, self.toasts, self.back_to_table))
 
@@ -231,6 +233,8 @@ class Dashboard(TerminalApp, inherit_bindings=False):
         self.push_screen(CommandSearch(list(self._commands())))
 
     def _commands(self) -> Iterator[Command]:
+        from diagtui.ui.screens.goal import GoalScreen
+
         screen = self._front
         for group in (*screen.ACTIONS.values(), GENERAL):
             for action in group:
