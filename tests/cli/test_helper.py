@@ -1,6 +1,7 @@
 """A long read is shared with a fork, and gives the answers that one process gives."""
 
 import errno
+import fcntl
 import os
 import threading
 from random import Random
@@ -94,6 +95,11 @@ def test_no_helper_is_needed(both, log, monkeypatch):
 
     monkeypatch.setattr(os, "fork", refuse)
     assert both("explain", log) == 0
+
+
+def test_a_pipe_that_cannot_be_widened_will_do(both, log, monkeypatch):
+    monkeypatch.delattr(fcntl, "F_SETPIPE_SZ")
+    assert both("explain", log) == 1 and not Helper._has_failed
 
 
 def test_none_is_forked_beside_another_thread(both, log, monkeypatch):

@@ -3,7 +3,10 @@
 from diagtui_core.agent.act_history import pack_acts, unpack_acts
 from diagtui_core.agent.acts import Act
 from diagtui_core.agent.translation import Translator
-from diagtui_core.sources.helper import AT_ONCE, LONGEST_REQUEST, Helper
+from diagtui_core.sources.helper import LONGEST_REQUEST, Helper
+
+# On a busy machine either side may wait long for a core. The other goes on while it has chunks in hand.
+_AT_ONCE = 16
 
 
 class Lent:
@@ -12,14 +15,17 @@ class Lent:
 
     @classmethod
     def of(cls, translator: Translator) -> "Lent | None":
-        helper = Helper.forked(lambda data: pack_acts(translator.feed(data)) if data else translator)
+        def work(data: bytes) -> bytes | Translator:
+            return pack_acts(translator.feed(data)) if data else translator
+
+        helper = Helper.forked(work, _AT_ONCE)
         return cls(helper) if helper else None
 
     def feed(self, data: bytes) -> list[Act]:
         """The acts of earlier chunks."""
         helper, answers = self._helper, []
         for start in range(0, len(data), LONGEST_REQUEST):
-            if helper.unanswered == AT_ONCE:
+            if helper.unanswered == _AT_ONCE:
                 answers.append(helper.answer())
             helper.ask(data[start : start + LONGEST_REQUEST])
         return _acts_in(answers)

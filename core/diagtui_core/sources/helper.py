@@ -1,5 +1,6 @@
 """A fork of this process, so that a long read can use a second core. It only computes."""
 
+import fcntl
 import mmap
 import os
 import pickle
@@ -11,8 +12,6 @@ from typing import Any, BinaryIO, NoReturn
 from diagtui_core import limits
 from diagtui_core.errors import StartOver
 
-# With a second request waiting, it is never idle.
-AT_ONCE = 2
 LONGEST_REQUEST = 2 * limits.MIB
 
 
@@ -24,16 +23,20 @@ class Helper:
     def __init__(self, pid: int, tray: mmap.mmap, requests: BinaryIO, answers: BinaryIO) -> None:
         self._pid, self._tray, self._requests, self._answers = pid, tray, requests, answers
         self._asked = self.unanswered = 0
+        self._at_once = len(tray) // LONGEST_REQUEST
 
     @classmethod
-    def forked(cls, work: Callable[[bytes], object]) -> "Helper | None":
+    def forked(cls, work: Callable[[bytes], object], at_once: int) -> "Helper | None":
         """None where there can be none. A fork would find another thread's locks held for good."""
         if cls._has_failed or threading.active_count() > 1 or (os.cpu_count() or 1) < 2:
             return None
         with suppress(OSError), ExitStack() as theirs, ExitStack() as ours:
             # Requests lie in shared memory, so asking never waits, and the two cannot block each other.
-            tray = mmap.mmap(-1, AT_ONCE * LONGEST_REQUEST)
+            tray = mmap.mmap(-1, at_once * LONGEST_REQUEST)
             (asked, requests), (answers, answered) = _pipe(theirs, ours), _pipe(ours, theirs)
+            # Room for the answers too, where the system gives it: only Linux does.
+            with suppress(AttributeError, OSError):
+                fcntl.fcntl(answered, fcntl.F_SETPIPE_SZ, limits.MIB)
             if not (pid := os.fork()):
                 ours.close()
                 _serve(work, tray, asked, answered)
@@ -42,8 +45,8 @@ class Helper:
         return None
 
     def ask(self, request: bytes) -> None:
-        assert self.unanswered < AT_ONCE and len(request) <= LONGEST_REQUEST
-        start = self._asked % AT_ONCE * LONGEST_REQUEST
+        assert self.unanswered < self._at_once and len(request) <= LONGEST_REQUEST
+        start = self._asked % self._at_once * LONGEST_REQUEST
         self._tray[start : start + len(request)] = request
         self._asked, self.unanswered = self._asked + 1, self.unanswered + 1
         # If it is gone, `answer` will tell.

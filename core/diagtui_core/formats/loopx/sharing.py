@@ -3,11 +3,13 @@
 from collections import deque
 
 from diagtui_core.formats.loopx.sifting import Presifted, Sifter
-from diagtui_core.sources.helper import AT_ONCE, LONGEST_REQUEST, Helper
+from diagtui_core.sources.helper import LONGEST_REQUEST, Helper
 from diagtui_core.sources.lines import OVERLONG, Block, lines_in
 
 # Every third stays here, where all are also stored.
 _OWN_SHARE = 3
+# Each block is held here until its answer comes, so more would cost memory.
+_AT_ONCE = 4
 Ready = list[tuple[Block, Presifted | None]]
 
 
@@ -24,7 +26,7 @@ class Sharing:
             events, others = sifter.sift(Block(lines, int(first), 0), explain=False)
             return Presifted(events, [line for line, _record in others])
 
-        helper = Helper.forked(work)
+        helper = Helper.forked(work, _AT_ONCE)
         return cls(helper) if helper else None
 
     def feed(self, block: Block) -> Ready:
@@ -34,7 +36,7 @@ class Sharing:
         if self._count % _OWN_SHARE and OVERLONG not in block.lines:
             request = b"".join([b"%d\n" % block.first, *block.lines])
         is_lent = 0 < len(request) <= LONGEST_REQUEST
-        ready = self._take_until(AT_ONCE - is_lent)
+        ready = self._take_until(_AT_ONCE - is_lent)
         if is_lent:
             self._helper.ask(request)
         self._line.append((block, is_lent))
@@ -49,7 +51,7 @@ class Sharing:
         """Also whatever need not wait, and enough to keep few blocks held behind one that does."""
         ready: Ready = []
         line = self._line
-        while line and (self._helper.unanswered > unanswered or not line[0][1] or len(line) > 2 * AT_ONCE):
+        while line and (self._helper.unanswered > unanswered or not line[0][1] or len(line) > 2 * _AT_ONCE):
             block, is_lent = line.popleft()
             ready.append((block, self._helper.answer() if is_lent else None))
         return ready
