@@ -71,8 +71,8 @@ class FileSource(Source):
 
     @property
     def chunk_bytes(self) -> int:
-        """More is faster, but a first read that nobody follows may be only for the header."""
-        return 2 * CHUNK_BYTES if self._follow or self.position else CHUNK_BYTES
+        """More is faster on a screen. A command that answers once would only hold more memory."""
+        return 2 * CHUNK_BYTES if self._follow else CHUNK_BYTES
 
     def read(self) -> bytes:
         try:

@@ -9,7 +9,7 @@ from diagtui_core.sources.lines import OVERLONG, Block, lines_in
 # Every third stays here, where all are also stored.
 _OWN_SHARE = 3
 # Each block is held here until its answer comes, so more would cost memory.
-_AT_ONCE = 4
+_AT_ONCE = 3
 Ready = list[tuple[Block, Presifted | None]]
 
 
