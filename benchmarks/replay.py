@@ -15,7 +15,7 @@ from diagtui.ui.frame import Viewer
 from diagtui_core.evidence import Options
 from diagtui_core.reading import Reading
 from diagtui_core.sources.file import FileSource
-from diagtui_core.watch.subject import Subject
+from diagtui_core.subjects.subject import Subject
 
 _SEEK_LIMIT = 0.05
 _ROUND_TRIPS = 10

@@ -5,9 +5,9 @@ from itertools import count
 from diagtui_core.agent import acts
 from diagtui_core.agent.acts import Ending, Outcome, Role, Tokens
 from diagtui_core.agent.family import Agent, Moment, Presence
-from diagtui_core.agent.run import settled, take
-from diagtui_core.agent.track import Knows, Track
-from diagtui_core.agent.verdict import judge
+from diagtui_core.agent.reducer import settled, take
+from diagtui_core.agent.state import Knows, Track
+from diagtui_core.agent.assessment import judge
 from diagtui_core.evidence import Thresholds
 from diagtui_core.instants import SECOND
 

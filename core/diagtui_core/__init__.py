@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from diagtui_core.evidence import Options
-    from diagtui_core.watch.subject import Subject
+    from diagtui_core.subjects.subject import Subject
 
 
 def read(path: str | PathLike[str], options: "Options | None" = None) -> "Subject":
@@ -15,7 +15,7 @@ def read(path: str | PathLike[str], options: "Options | None" = None) -> "Subjec
     from diagtui_core.evidence import Options
     from diagtui_core.reading import Reading
     from diagtui_core.sources.opening import path_source
-    from diagtui_core.watch.subject import Subject
+    from diagtui_core.subjects.subject import Subject
 
     subject = Subject(Reading(path_source(Path(path), follow=False), options or Options()))
     subject.read_all()

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from diagtui_core.watch.changes import Kind
-from diagtui_core.watch.monitor import Monitor
+from diagtui_core.monitor.changes import Kind
+from diagtui_core.monitor.monitor import Monitor
 from tests import harness_logs
 from tests.codex_logs import Rollout, thread_id
 from tests.host_logs import HOST_LOGS

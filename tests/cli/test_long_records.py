@@ -13,8 +13,8 @@ from diagtui_core.evidence import Options
 from diagtui_core.instants import SECOND
 from diagtui_core.reading import Reading
 from diagtui_core.sources.file import FileSource
-from diagtui_core.watch.standing import standing_of
-from diagtui_core.watch.subject import Subject
+from diagtui_core.subjects.summary import standing_of
+from diagtui_core.subjects.subject import Subject
 from tests.host_logs import Dsh
 from tests.ledgers import START_MICROS, store, work_a_turn, worked, written
 from tests.support import Watching

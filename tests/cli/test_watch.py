@@ -9,7 +9,7 @@ from diagtui.cli.arguments import parse
 from diagtui.cli.request import Request
 from diagtui.cli.watch import Watch
 from diagtui_core.instants import SECOND, parse_instant
-from diagtui_core.watch.subject import Subject
+from diagtui_core.subjects.subject import Subject
 from tests.harness_logs import call, entry, header, log_path, plain, result
 from tests.ledgers import START_MICROS, at, event, lines, store, work_a_turn, worked, written
 from tests.recorded_agents import ROWS, home_of, log_of, row_id, row_named

@@ -6,7 +6,7 @@ import pytest
 
 from diagtui_core.formats.dsh import FORMAT
 from diagtui_core.instants import SECOND
-from diagtui_core.watch.monitor import Monitor
+from diagtui_core.monitor.monitor import Monitor
 from tests.harness_logs import SESSION, call, entry, frame, header, log_path, plain, result
 from tests.ledgers import GOAL, START_MICROS, event, lines, stats, store
 from tests.support import Watching, codes

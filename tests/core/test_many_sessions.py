@@ -11,17 +11,17 @@ from hypothesis import strategies as st
 from msgspec.structs import asdict
 
 from diagtui.demo.agent import Agent
-from diagtui_core.agent.track import Track
-from diagtui_core.agent.verdict import judge, with_verdicts
+from diagtui_core.agent.state import Track
+from diagtui_core.agent.assessment import judge, with_verdicts
 from diagtui_core.evidence import Options
 from diagtui_core.formats.loopx.ledger import Ledger
 from diagtui_core.formats.loopx.walker import Walker
 from diagtui_core.instants import SECOND, Instant
 from diagtui_core.snapshot import Bulk, View
 from diagtui_core.timeline import fold
-from diagtui_core.watch.changes import Kind, Story
-from diagtui_core.watch.monitor import Monitor
-from diagtui_core.watch.standing import Standing
+from diagtui_core.monitor.changes import Kind, Story
+from diagtui_core.monitor.monitor import Monitor
+from diagtui_core.subjects.summary import Standing
 from tests.ledgers import GOAL, START_MICROS, work_a_turn, worked, written
 from tests.support import Watching, read
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from diagtui_core.activity import Outlook
 from diagtui_core.formats.server.poll import ATTENTION, ENDPOINTS, METRICS, READINESS
 from diagtui_core.instants import clock_time
-from diagtui_core.watch.monitor import Monitor
+from diagtui_core.monitor.monitor import Monitor
 from tests.health_server import HealthServer, attention, metrics, readiness
 from tests.run_server import Answer
 from tests.support import Watching, codes

@@ -13,9 +13,9 @@ from diagtui_core.agent import acts
 from diagtui_core.agent.acts import Ending, Outcome, Role, Tokens
 from diagtui_core.agent.family import Agent, Moment, Presence
 from diagtui_core.agent.figures import trouble_told
-from diagtui_core.agent.run import settled, take
+from diagtui_core.agent.reducer import settled, take
 from diagtui_core.agent.slices import Slices
-from diagtui_core.agent.track import Knows, Track
+from diagtui_core.agent.state import Knows, Track
 from diagtui_core.agent.usage import usage_of
 from diagtui_core.evidence import Thresholds
 from diagtui_core.instants import SECOND

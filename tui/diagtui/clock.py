@@ -8,7 +8,7 @@ from diagtui_core.instants import Instant
 from diagtui_core.snapshot import View
 
 if TYPE_CHECKING:
-    from diagtui_core.watch.subject import Subject
+    from diagtui_core.subjects.subject import Subject
 
 
 class Clock:

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from diagtui.glyphs import sparkline
-from diagtui.telling import counts_told, outlook_cell, outlook_since, outlook_word, state_told, tokens_in
+from diagtui.formatting import counts_told, outlook_cell, outlook_since, outlook_word, state_told, tokens_in
 from diagtui_core.activity import Outlook, State
 from diagtui_core.snapshot import Cell, Tone
 from diagtui_core.tables import Column
-from diagtui_core.watch.standing import SPARKLINE_WIDTH, Standing
+from diagtui_core.subjects.summary import SPARKLINE_WIDTH, Standing
 from diagtui_core.wording.language import N_, _
 from diagtui_core.wording.text import age, amount, elapsed
 

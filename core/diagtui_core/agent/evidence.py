@@ -4,12 +4,12 @@ from abc import abstractmethod
 from collections.abc import Iterable, Sequence, Set
 
 from diagtui_core.agent.acts import Act, CallBegan
-from diagtui_core.agent.docket import Docket
+from diagtui_core.agent.assessment_cache import Docket
 from diagtui_core.agent.family import Agent, Moment
 from diagtui_core.agent.pages.tools import tools_table
 from diagtui_core.agent.pages.turns import turns_table
-from diagtui_core.agent.track import Track, Turn
-from diagtui_core.agent.verdict import Verdict, with_verdicts
+from diagtui_core.agent.state import Track, Turn
+from diagtui_core.agent.assessment import Verdict, with_verdicts
 from diagtui_core.evidence import Evidence, Options
 from diagtui_core.snapshot import Bulk, Snapshot, View
 from diagtui_core.tables import Table

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from diagtui_core.activity import Liveness, Spent
-from diagtui_core.agent.track import Track
+from diagtui_core.agent.state import Track
 
 
 class Presence(Struct, frozen=True):

@@ -2,7 +2,7 @@
 
 from diagtui_core.agent.act_history import pack_acts, unpack_acts
 from diagtui_core.agent.acts import Act
-from diagtui_core.agent.translation import Translator
+from diagtui_core.agent.log_decoder import Translator
 from diagtui_core.sources.helper import LONGEST_REQUEST, Helper
 
 # On a busy machine either side may wait long for a core. The other goes on while it has chunks in hand.

@@ -7,16 +7,16 @@ from diagtui_core.activity import State
 from diagtui_core.agent import acts
 from diagtui_core.agent.act_history import ActHistory
 from diagtui_core.agent.acts import Act
-from diagtui_core.agent.doing import activity_of
+from diagtui_core.agent.current_activity import activity_of
 from diagtui_core.agent.evidence import AgentEvidence
 from diagtui_core.agent.family import Agent
-from diagtui_core.agent.pages.soundness import soundness_table
+from diagtui_core.agent.pages.integrity import soundness_table
 from diagtui_core.agent.pages.waterfall import MOST_EVENTS
 from diagtui_core.agent.parsing import Parser
 from diagtui_core.agent.rules import damage
-from diagtui_core.agent.run import settled, take
-from diagtui_core.agent.track import Knows, Track, Turn
-from diagtui_core.agent.translation import Translator
+from diagtui_core.agent.reducer import settled, take
+from diagtui_core.agent.state import Knows, Track, Turn
+from diagtui_core.agent.log_decoder import Translator
 from diagtui_core.evidence import Options, SessionChoice
 from diagtui_core.snapshot import (
     DEGRADED,

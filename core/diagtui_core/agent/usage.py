@@ -18,7 +18,7 @@ from diagtui_core.agent.episodes import Point
 from diagtui_core.agent.family import Agent, Moment
 from diagtui_core.agent.rules import stall, waiting, writer
 from diagtui_core.agent.slices import Slices
-from diagtui_core.agent.track import Track
+from diagtui_core.agent.state import Track
 from diagtui_core.wording.language import N_
 
 # Names in JSON as they are, and translated where people read them.

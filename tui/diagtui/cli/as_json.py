@@ -11,7 +11,7 @@ from diagtui_core.agent import figures
 from diagtui_core.agent.usage import Part
 from diagtui_core.instants import iso
 from diagtui_core.snapshot import Finding, Lag, SessionRead, Snapshot, View
-from diagtui_core.watch.subject import Subject
+from diagtui_core.subjects.subject import Subject
 
 _SPENT_KEYS = {
     "requests": (figures.REQUESTS, 1),

@@ -9,12 +9,12 @@ from diagtui.cli.conditions import Conditions
 from diagtui.cli.explain import blind_spots, snapshot_of
 from diagtui.cli.output import note, say, say_json, say_sections
 from diagtui.cli.request import Request
-from diagtui.telling import outlook_word
+from diagtui.formatting import outlook_word
 from diagtui_core.activity import Outlook
 from diagtui_core.errors import InputError
 from diagtui_core.instants import iso
 from diagtui_core.snapshot import Snapshot, View
-from diagtui_core.watch.subject import Subject
+from diagtui_core.subjects.subject import Subject
 from diagtui_core.wording.language import _, ngettext
 from diagtui_core.wording.text import labelled
 

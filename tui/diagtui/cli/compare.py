@@ -9,10 +9,10 @@ from diagtui.cli.request import Request
 from diagtui_core.agent.acts import CallBegan
 from diagtui_core.errors import InputError
 from diagtui_core.tables import Table
-from diagtui_core.watch.comparison import Comparison, Side, compare
-from diagtui_core.watch.comparison_page import comparison_table
-from diagtui_core.watch.fidelity import Fidelity, Tally
-from diagtui_core.watch.subject import Subject
+from diagtui_core.reports.comparison import Comparison, Side, compare
+from diagtui_core.reports.comparison_page import comparison_table
+from diagtui_core.reports.fidelity import Fidelity, Tally
+from diagtui_core.subjects.subject import Subject
 from diagtui_core.wording.language import _
 from diagtui_core.wording.text import noted
 

@@ -10,7 +10,7 @@ from diagtui_core.errors import InputError
 from diagtui_core.evidence import Budget
 from diagtui_core.formats import look_up
 from diagtui_core.snapshot import Finding, Severity, Snapshot, View
-from diagtui_core.watch.subject import Subject
+from diagtui_core.subjects.subject import Subject
 from diagtui_core.wording.language import _
 from diagtui_core.wording.text import listing, noted
 

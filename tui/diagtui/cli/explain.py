@@ -9,12 +9,12 @@ from msgspec.structs import replace
 from diagtui.cli.as_json import explained
 from diagtui.cli.output import Section, say_json, say_sections
 from diagtui.cli.request import Request
-from diagtui.telling import counts_told, outlook_word, place_told, state_told, tokens_in
+from diagtui.formatting import counts_told, outlook_word, place_told, state_told, tokens_in
 from diagtui_core import formats
 from diagtui_core.activity import Activity, Liveness
 from diagtui_core.instants import dated_time, zone_label
 from diagtui_core.snapshot import Badge, Finding, Integrity, Severity, Snapshot, View
-from diagtui_core.watch.subject import Subject
+from diagtui_core.subjects.subject import Subject
 from diagtui_core.wording.language import N_, _, ngettext, pgettext
 from diagtui_core.wording.phrases import phrase
 from diagtui_core.wording.text import age, clauses, elapsed, labelled, noted

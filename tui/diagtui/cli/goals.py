@@ -13,8 +13,8 @@ from diagtui.glyphs import in_ascii
 from diagtui_core.activity import Outlook
 from diagtui_core.instants import iso
 from diagtui_core.snapshot import View
-from diagtui_core.watch.standing import Standing, standing_of
-from diagtui_core.watch.subject import Subject
+from diagtui_core.subjects.summary import Standing, standing_of
+from diagtui_core.subjects.subject import Subject
 from diagtui_core.wording.language import N_, _
 from diagtui_core.wording.redaction import plain_name
 

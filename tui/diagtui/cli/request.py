@@ -22,8 +22,8 @@ from diagtui_core.wording.language import _
 from diagtui_core.wording.text import alternatives, listing
 
 if TYPE_CHECKING:  # `status` is timed in milliseconds, and needs only a record.
-    from diagtui_core.watch.board import Board
-    from diagtui_core.watch.subject import Subject
+    from diagtui_core.monitor.scheduler import Board
+    from diagtui_core.subjects.subject import Subject
 
 
 class Request(Settings):
@@ -56,7 +56,7 @@ class Request(Settings):
 
     def board(self) -> "Board":
         from diagtui_core.watch import discovery
-        from diagtui_core.watch.board import Board
+        from diagtui_core.monitor.scheduler import Board
 
         args, opener, since = self.args, self.opener, self._since
         servers = list(map(self.server, dict.fromkeys(args.server)))

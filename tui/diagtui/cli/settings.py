@@ -16,8 +16,8 @@ from diagtui_core.evidence import Budget, Options
 from diagtui_core.formats.loopx import locate
 from diagtui_core.instants import Instant, parse_instant
 from diagtui_core.sources.opening import is_url
-from diagtui_core.watch.logs import Logs
-from diagtui_core.watch.opening import Opener
+from diagtui_core.discovery.access import Logs
+from diagtui_core.subjects.opening import Opener
 from diagtui_core.wording.language import _
 
 if TYPE_CHECKING:

@@ -14,16 +14,16 @@ from diagtui.cli.as_json import finding_json
 from diagtui.cli.conditions import Conditions
 from diagtui.cli.output import flush, note, say, say_json
 from diagtui.cli.request import Request
-from diagtui.feed import Feed
+from diagtui.refresh import Feed
 from diagtui.glyphs import in_ascii
-from diagtui.telling import outlook_word
+from diagtui.formatting import outlook_word
 from diagtui_core.errors import InputError
 from diagtui_core.instants import iso, moment_of
 from diagtui_core.snapshot import Finding, View
-from diagtui_core.watch.changes import Change, Kind, Story
-from diagtui_core.watch.monitor import Monitor
-from diagtui_core.watch.standing import Standing
-from diagtui_core.watch.subject import Subject
+from diagtui_core.monitor.changes import Change, Kind, Story
+from diagtui_core.monitor.monitor import Monitor
+from diagtui_core.subjects.summary import Standing
+from diagtui_core.subjects.subject import Subject
 from diagtui_core.wording.language import _
 from diagtui_core.wording.text import labelled, listing, noted
 

@@ -15,10 +15,10 @@ from diagtui_core.instants import SECOND
 from diagtui_core.reading import Reading
 from diagtui_core.snapshot import Trouble
 from diagtui_core.sources import Source
-from diagtui_core.watch.board import Board
-from diagtui_core.watch.joining import Joined
-from diagtui_core.watch.session import Session
-from diagtui_core.watch.subject import Subject
+from diagtui_core.monitor.scheduler import Board
+from diagtui_core.subjects.joining import Joined
+from diagtui_core.subjects.session import Session
+from diagtui_core.subjects.subject import Subject
 from diagtui_core.wording.language import _
 
 _SKIP_SPEED = 60

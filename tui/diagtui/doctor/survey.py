@@ -16,8 +16,8 @@ from diagtui_core.instants import Instant
 from diagtui_core.reading import Reading
 from diagtui_core.snapshot import View
 from diagtui_core.sources.file import FileSource
-from diagtui_core.watch.joining import place_of
-from diagtui_core.watch.logs import Logs
+from diagtui_core.subjects.joining import place_of
+from diagtui_core.discovery.access import Logs
 from diagtui_core.wording.redaction import plain_name
 
 

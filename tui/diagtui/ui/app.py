@@ -9,8 +9,8 @@ from textual.screen import Screen
 from textual.widget import Widget
 
 from diagtui.actions import DEFAULT_KEYS, GENERAL
-from diagtui.feed import Feed
-from diagtui.telling import outlook_word, short_name
+from diagtui.refresh import Feed
+from diagtui.formatting import outlook_word, short_name
 from diagtui.ui import terminal
 from diagtui.ui.frame import Viewer
 from diagtui.ui.launch import Launch
@@ -24,9 +24,9 @@ from diagtui.ui.widgets.page import page_title
 from diagtui_core.errors import InputError
 from diagtui_core.snapshot import Cell, Tone
 from diagtui_core.tables import Detail
-from diagtui_core.watch.changes import Change, Kind
-from diagtui_core.watch.monitor import Monitor
-from diagtui_core.watch.subject import Subject
+from diagtui_core.monitor.changes import Change, Kind
+from diagtui_core.monitor.monitor import Monitor
+from diagtui_core.subjects.subject import Subject
 from diagtui_core.wording.language import N_, _, ngettext, translator_s_note
 
 _TOASTS_AT_ONCE = 3

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 from rich.cells import cell_len
 
-from diagtui.telling import short_name
+from diagtui.formatting import short_name
 from diagtui.ui.frame import GoalFrame
 from diagtui_core.instants import SECOND, clock_time, moment_of
 from diagtui_core.snapshot import Cell, Tone

@@ -7,7 +7,7 @@ from diagtui_core.instants import Instant, dated_time
 from diagtui_core.snapshot import Finding, Severity, Snapshot, View, in_reading_order
 from diagtui_core.tables import Table
 from diagtui_core.timeline.replay import Replay
-from diagtui_core.watch.subject import Subject
+from diagtui_core.subjects.subject import Subject
 from diagtui_core.wording.language import N_, _
 
 

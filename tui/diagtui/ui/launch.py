@@ -7,9 +7,9 @@ from msgspec import Struct
 
 from diagtui.clock import Clock
 from diagtui.ui.keymap import Keymap
-from diagtui_core.watch.board import Board
-from diagtui_core.watch.logs import Logs
-from diagtui_core.watch.subject import Subject
+from diagtui_core.monitor.scheduler import Board
+from diagtui_core.discovery.access import Logs
+from diagtui_core.subjects.subject import Subject
 from diagtui_themes import Library
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from math import isqrt
 
 from diagtui.glyphs import sparkline
-from diagtui.telling import outlook_cell
+from diagtui.formatting import outlook_cell
 from diagtui.ui.frame import GoalFrame
 from diagtui.ui.lines import Ink, InkLine
 from diagtui_core.activity import Outlook

@@ -1,7 +1,7 @@
 """The Tools page: calls, failures and durations by tool."""
 
 from diagtui_core.agent.calls import Call, ToolRecord
-from diagtui_core.agent.track import Track
+from diagtui_core.agent.state import Track
 from diagtui_core.snapshot import Cell, Tone
 from diagtui_core.tables import Column, Detail, Row, Table
 from diagtui_core.wording.language import N_, _, pgettext

@@ -5,7 +5,7 @@ from datetime import tzinfo
 
 from diagtui_core.agent.acts import Act, Ending
 from diagtui_core.agent.pages.waterfall import waterfall
-from diagtui_core.agent.track import Track, Turn
+from diagtui_core.agent.state import Track, Turn
 from diagtui_core.instants import clock_time
 from diagtui_core.snapshot import Cell, Tone
 from diagtui_core.tables import Column, Detail, Row, Table

@@ -7,7 +7,7 @@ from diagtui_core.agent.acts import Role
 from diagtui_core.agent.calls import Hit, Recent, Try
 from diagtui_core.agent.episodes import Episode
 from diagtui_core.agent.rules.rule import Telling, dated
-from diagtui_core.agent.track import Track
+from diagtui_core.agent.state import Track
 from diagtui_core.evidence import Thresholds
 from diagtui_core.snapshot import Severity
 from diagtui_core.wording.phrases import phrase

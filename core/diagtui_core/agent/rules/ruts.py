@@ -8,7 +8,7 @@ from diagtui_core.agent.calls import Hit, Recent, Rut, Try
 from diagtui_core.agent.episodes import Episode, Point
 from diagtui_core.agent.rules import failing_streak, loop
 from diagtui_core.agent.rules.rule import Rule
-from diagtui_core.agent.track import Track
+from diagtui_core.agent.state import Track
 
 # This many other calls running show that the agent has moved on; fewer will do if its turn then completes.
 _MOVED_ON = 8

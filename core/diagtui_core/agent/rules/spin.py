@@ -4,7 +4,7 @@ from diagtui_core.agent import acts
 from diagtui_core.agent.acts import Ending
 from diagtui_core.agent.episodes import Episode
 from diagtui_core.agent.rules.rule import Rule, Telling, dated
-from diagtui_core.agent.track import Track
+from diagtui_core.agent.state import Track
 from diagtui_core.instants import SECOND
 from diagtui_core.snapshot import Severity
 from diagtui_core.wording.phrases import phrase

@@ -10,7 +10,7 @@ from diagtui_core.agent.episodes import Episode, Point
 from diagtui_core.agent.family import Agent, Due, Moment
 from diagtui_core.agent.rules.clock import WELL_OFF
 from diagtui_core.agent.rules.rule import Rule, Telling
-from diagtui_core.agent.track import Track
+from diagtui_core.agent.state import Track
 from diagtui_core.instants import SECOND
 from diagtui_core.snapshot import Finding, Severity
 from diagtui_core.wording.phrases import Phrase, counted, phrase

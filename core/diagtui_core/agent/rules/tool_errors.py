@@ -6,7 +6,7 @@ from diagtui_core.agent import acts
 from diagtui_core.agent.acts import Ending
 from diagtui_core.agent.family import Agent, Moment
 from diagtui_core.agent.rules.rule import Rule, finding_of
-from diagtui_core.agent.track import Track
+from diagtui_core.agent.state import Track
 from diagtui_core.snapshot import Finding, Severity
 from diagtui_core.wording.phrases import counted
 

@@ -7,7 +7,7 @@ from diagtui_core.agent.calls import unnamed
 from diagtui_core.agent.episodes import Episode
 from diagtui_core.agent.family import Agent, Moment
 from diagtui_core.agent.rules.rule import Rule, Telling
-from diagtui_core.agent.track import Ask, Track
+from diagtui_core.agent.state import Ask, Track
 from diagtui_core.snapshot import Finding, Severity
 from diagtui_core.wording.phrases import counted, phrase
 

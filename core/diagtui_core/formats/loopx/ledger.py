@@ -12,8 +12,8 @@ from diagtui_core.agent.calls import unnamed
 from diagtui_core.agent.evidence import AgentEvidence
 from diagtui_core.agent.family import Agent, Presence
 from diagtui_core.agent.pages.waterfall import MOST_EVENTS
-from diagtui_core.agent.run import Run, take
-from diagtui_core.agent.track import Knows, Track, Turn
+from diagtui_core.agent.reducer import Run, take
+from diagtui_core.agent.state import Knows, Track, Turn
 from diagtui_core.evidence import Options, SessionChoice
 from diagtui_core.formats.loopx import decoding, findings
 from diagtui_core.formats.loopx.contract import Contract

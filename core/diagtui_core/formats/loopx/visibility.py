@@ -1,7 +1,7 @@
 """What a ledger can and cannot show of a session, given when its observer writes."""
 
 from diagtui_core.agent.acts import Ending
-from diagtui_core.agent.track import Track
+from diagtui_core.agent.state import Track
 from diagtui_core.formats.loopx.observers import Batch, Writer
 from diagtui_core.instants import SECOND
 from diagtui_core.snapshot import Badge, Tone

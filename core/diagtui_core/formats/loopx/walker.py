@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from diagtui_core.agent import acts
 from diagtui_core.agent.acts import Act, Ending, Outcome
 from diagtui_core.agent.calls import unnamed
-from diagtui_core.agent.run import Run, take
-from diagtui_core.agent.track import Track, Turn
+from diagtui_core.agent.reducer import Run, take
+from diagtui_core.agent.state import Track, Turn
 from diagtui_core.formats.loopx.intake import Intake
 from diagtui_core.formats.loopx.shapes import CANCELLED, COMPLETED, CUT_SHORT, RETRY, UNFINISHED, Shape
 from diagtui_core.timeline.history import NO_NUMBER

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from diagtui_core.agent import acts
 from diagtui_core.agent.acts import Ending, Outcome
-from diagtui_core.agent.run import take
+from diagtui_core.agent.reducer import take
 from diagtui_core.formats.stream.frames import TRUNCATED
 from diagtui_core.formats.stream.intake import FrameHistory
 from diagtui_core.formats.stream.labels import Cue, FrameLabel

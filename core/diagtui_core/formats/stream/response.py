@@ -8,8 +8,8 @@ from msgspec import Struct
 from diagtui_core.agent.acts import TurnBegan
 from diagtui_core.agent.calls import Call
 from diagtui_core.agent.episodes import Episodes
-from diagtui_core.agent.run import take
-from diagtui_core.agent.track import Knows, Track
+from diagtui_core.agent.reducer import take
+from diagtui_core.agent.state import Knows, Track
 from diagtui_core.evidence import Thresholds
 from diagtui_core.timeline.fold import Log
 

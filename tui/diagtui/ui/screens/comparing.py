@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from textual.app import ComposeResult
 
 from diagtui import actions
-from diagtui.telling import short_name
+from diagtui.formatting import short_name
 from diagtui.ui.launch import Launch
 from diagtui.ui.screens import ListScreen, bindings_for
 from diagtui.ui.screens.dialogs import Sheet
@@ -17,9 +17,9 @@ from diagtui.ui.widgets.page import TablePage
 from diagtui.ui.widgets.rows import Cursor
 from diagtui_core.snapshot import View
 from diagtui_core.tables import Table
-from diagtui_core.watch.comparison import compare
-from diagtui_core.watch.comparison_page import comparison_table
-from diagtui_core.watch.subject import Subject
+from diagtui_core.reports.comparison import compare
+from diagtui_core.reports.comparison_page import comparison_table
+from diagtui_core.subjects.subject import Subject
 from diagtui_core.wording.language import N_, _
 
 _OWN = tuple(action for action in actions.GOAL if action.id == "explain")

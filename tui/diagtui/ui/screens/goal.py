@@ -26,7 +26,7 @@ from diagtui.ui.widgets.rows import Cursor
 from diagtui.ui.widgets.timeline import Timeline
 from diagtui_core.evidence import SessionChoice
 from diagtui_core.snapshot import Finding
-from diagtui_core.watch.subject import RECORD
+from diagtui_core.subjects.subject import RECORD
 from diagtui_core.wording.language import N_, _
 
 

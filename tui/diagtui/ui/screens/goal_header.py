@@ -1,6 +1,6 @@
 """The goal screen's top two lines: what is on show and as of when, and its state beside the tabs."""
 
-from diagtui.telling import outlook_cell, short_name
+from diagtui.formatting import outlook_cell, short_name
 from diagtui.ui.frame import GoalFrame
 from diagtui.ui.lines import DOT, InkLine, gap, ink
 from diagtui.ui.session_table import entry_name

@@ -8,7 +8,7 @@ from textual.app import ComposeResult
 
 from diagtui import actions, goal_table
 from diagtui.goal_table import DOING, FINDING, INTEGRITY, NAME, STATE
-from diagtui.telling import outlook_cell, place_told, short_name, state_told
+from diagtui.formatting import outlook_cell, place_told, short_name, state_told
 from diagtui.ui.launch import Launch
 from diagtui.ui.lines import InkLine, at_most, cut_at_start, ink, muted, wrapped
 from diagtui.ui.screens import ListScreen, bindings_for
@@ -22,9 +22,9 @@ from diagtui_core.instants import SECOND
 from diagtui_core.snapshot import Cell, Tone, View
 from diagtui_core.tables import Row, Table
 from diagtui_core.timeline.selection import Filter
-from diagtui_core.watch.monitor import Monitor
-from diagtui_core.watch.standing import Standing
-from diagtui_core.watch.subject import Subject
+from diagtui_core.monitor.monitor import Monitor
+from diagtui_core.subjects.summary import Standing
+from diagtui_core.subjects.subject import Subject
 from diagtui_core.wording.language import N_, _, ngettext
 
 # Each order's first key; attention breaks the ties.

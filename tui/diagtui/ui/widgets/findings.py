@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from rich.cells import cell_len
 
-from diagtui.telling import short_name
+from diagtui.formatting import short_name
 from diagtui.ui.frame import GoalFrame
 from diagtui.ui.lines import InkLine, at_most, fitted, gap, ink, muted, spread, width_of, wrapped
 from diagtui.ui.widgets.rows import Cursor, selected

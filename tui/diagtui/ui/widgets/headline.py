@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from diagtui.telling import outlook_cell, outlook_since, place_told, short_name, state_told
+from diagtui.formatting import outlook_cell, outlook_since, place_told, short_name, state_told
 from diagtui.ui.frame import GoalFrame
 from diagtui.ui.lines import Ink, InkLine, at_most, flowed, gap, ink, muted, wrapped
 from diagtui_core.activity import Activity, Liveness, Outlook, RateLimit, State

@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 from textual.containers import Container
 from textual.widget import Widget
 
-from diagtui.telling import outlook_cell
+from diagtui.formatting import outlook_cell
 from diagtui.ui.event_table import event_cells, event_columns, event_query
 from diagtui.ui.frame import GoalFrame
 from diagtui.ui.keymap import Keymap

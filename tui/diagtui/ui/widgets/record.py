@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from diagtui.telling import count_name, count_told
+from diagtui.formatting import count_name, count_told
 from diagtui.ui.frame import GoalFrame
 from diagtui.ui.lines import InkLine, at_most, flowed, ink, muted
 from diagtui_core.snapshot import Badge, Integrity, Snapshot, Tone

@@ -12,11 +12,11 @@ from diagtui_core.formats.loopx.locate import GoalSource
 from diagtui_core.reading import Reading
 from diagtui_core.sources import Source
 from diagtui_core.sources.opening import path_source
-from diagtui_core.watch.logs import Logs
+from diagtui_core.discovery.access import Logs
 
 if TYPE_CHECKING:  # `status` is timed in milliseconds, and needs only a record.
     from diagtui_core.formats.loopx.bindings import Bindings
-    from diagtui_core.watch.subject import Subject
+    from diagtui_core.subjects.subject import Subject
 
 
 class Opener(Struct, frozen=True, kw_only=True):
@@ -44,8 +44,8 @@ class Opener(Struct, frozen=True, kw_only=True):
         return self.record(source, "loopx", goal)
 
     def subject(self, record: Reading) -> "Subject":
-        from diagtui_core.watch.joining import Joiner
-        from diagtui_core.watch.subject import Subject
+        from diagtui_core.subjects.joining import Joiner
+        from diagtui_core.subjects.subject import Subject
 
         joiner = Joiner(
             self.logs,

@@ -18,10 +18,10 @@ from diagtui_core.reading import Reading
 from diagtui_core.snapshot import Finding, Snapshot, View
 from diagtui_core.tables import Table
 from diagtui_core.timeline.history import History, Label
-from diagtui_core.watch.joining import Join, Joined
-from diagtui_core.watch.logs import Logs
-from diagtui_core.watch.portrait import Portrait
-from diagtui_core.watch.session import Member, Session, log_in
+from diagtui_core.subjects.joining import Join, Joined
+from diagtui_core.discovery.access import Logs
+from diagtui_core.subjects.snapshot_builder import Portrait
+from diagtui_core.subjects.session import Member, Session, log_in
 from diagtui_core.wording.redaction import plain_name
 
 # Stands for the record itself among the things that can be picked.

@@ -7,7 +7,7 @@ from msgspec import Struct
 from diagtui_core.activity import Activity, Outlook, State
 from diagtui_core.instants import SECOND
 from diagtui_core.snapshot import Finding, Integrity, Severity, Snapshot, View, telling_of, worst_open
-from diagtui_core.watch.subject import Subject
+from diagtui_core.subjects.subject import Subject
 from diagtui_core.wording.language import _
 from diagtui_core.wording.phrases import verbatim
 

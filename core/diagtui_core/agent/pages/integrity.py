@@ -4,7 +4,7 @@ from typing import Any
 
 from diagtui_core.agent.rules import damage
 from diagtui_core.agent.rules.rule import finding_of
-from diagtui_core.agent.track import Track
+from diagtui_core.agent.state import Track
 from diagtui_core.snapshot import Integrity, Tone
 from diagtui_core.tables import FACT_COLUMNS, Table, fact, heading
 from diagtui_core.wording.language import _

@@ -6,7 +6,7 @@ from typing import Any
 from diagtui_core.agent import acts
 from diagtui_core.agent.acts import Act, Noted, TurnEnded
 from diagtui_core.agent.rules import RULES, clock, stall
-from diagtui_core.agent.track import Knows, Track
+from diagtui_core.agent.state import Knows, Track
 from diagtui_core.evidence import Thresholds
 from diagtui_core.timeline.fold import Branch
 

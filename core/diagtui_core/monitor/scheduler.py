@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from diagtui_core.sources.folders import link_target
-from diagtui_core.watch.subject import Subject
+from diagtui_core.subjects.subject import Subject
 
 # Not every change shows in a subject's files: a new binding does not. Each look tries this many for such.
 _THOROUGH_PER_LOOK = 16

@@ -12,8 +12,8 @@ from diagtui_core.formats.stamps import Stamp
 from diagtui_core.instants import clock_time
 from diagtui_core.snapshot import Cell, Finding, Tone, View
 from diagtui_core.tables import Column, Detail, Row, Table, heading
-from diagtui_core.watch.comparison import Calls, Comparison, Side
-from diagtui_core.watch.fidelity import Fidelity, Tally
+from diagtui_core.reports.comparison import Calls, Comparison, Side
+from diagtui_core.reports.fidelity import Fidelity, Tally
 from diagtui_core.wording.language import _, ngettext
 from diagtui_core.wording.text import listing
 

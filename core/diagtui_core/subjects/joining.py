@@ -11,10 +11,10 @@ from diagtui_core.instants import SECOND, Instant
 from diagtui_core.reading import Reading
 from diagtui_core.snapshot import View
 from diagtui_core.sources.folders import written_at
-from diagtui_core.watch.candidates import Candidates
-from diagtui_core.watch.logs import Logs
-from diagtui_core.watch.session import Session
-from diagtui_core.watch.shelves import Shelf
+from diagtui_core.discovery.candidates import Candidates
+from diagtui_core.discovery.access import Logs
+from diagtui_core.subjects.session import Session
+from diagtui_core.discovery.index import Shelf
 from diagtui_core.wording.language import _
 from diagtui_core.wording.redaction import plain_name
 from diagtui_core.wording.text import listing

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from diagtui_core.activity import State
 from diagtui_core.snapshot import Finding, ManyFindings, Severity
-from diagtui_core.watch.standing import Standing
+from diagtui_core.subjects.summary import Standing
 
 # An agent flips between these all the time.
 _AT_WORK = {State.MODEL_RUNNING, State.TOOL_RUNNING, State.RETRYING, State.BACKGROUND_RUNNING}

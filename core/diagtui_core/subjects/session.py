@@ -17,7 +17,7 @@ from diagtui_core.instants import SECOND, Instant
 from diagtui_core.reading import Notice, Reading
 from diagtui_core.snapshot import Finding, Severity, View
 from diagtui_core.sources.opening import path_source
-from diagtui_core.watch.shelves import Shelf, Shelves
+from diagtui_core.discovery.index import Shelf, Shelves
 from diagtui_core.wording.language import _
 from diagtui_core.wording.phrases import counted
 from diagtui_core.wording.redaction import plain_name

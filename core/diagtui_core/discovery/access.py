@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from diagtui_core import formats
-from diagtui_core.watch.shelves import Shelf, Shelves
+from diagtui_core.discovery.index import Shelf, Shelves
 
 
 class Logs:

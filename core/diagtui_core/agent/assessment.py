@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from diagtui_core.activity import Activity, Outlook, State
-from diagtui_core.agent.doing import activity_of
+from diagtui_core.agent.current_activity import activity_of
 from diagtui_core.agent.family import Agent, Due, Moment
 from diagtui_core.agent.rules import RULES, endings, jobs, stall
 from diagtui_core.agent.rules.rule import finding_of

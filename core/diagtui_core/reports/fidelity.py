@@ -13,7 +13,7 @@ from diagtui_core.reading import Reading
 from diagtui_core.snapshot import View
 from diagtui_core.sources.lines import Block, LineFramer
 from diagtui_core.sources.opening import path_source
-from diagtui_core.watch.session import log_in
+from diagtui_core.subjects.session import log_in
 
 # A flush this near the present may have come after the record was read.
 _JUST_NOW = 10 * SECOND

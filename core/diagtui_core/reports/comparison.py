@@ -12,8 +12,8 @@ from diagtui_core.agent.evidence import AgentEvidence
 from diagtui_core.agent.family import Agent, Moment
 from diagtui_core.agent.usage import Usage, usage_of
 from diagtui_core.snapshot import Snapshot, View
-from diagtui_core.watch.fidelity import Fidelity, fidelity_of, shared_session
-from diagtui_core.watch.subject import Subject
+from diagtui_core.reports.fidelity import Fidelity, fidelity_of, shared_session
+from diagtui_core.subjects.subject import Subject
 from diagtui_core.wording.redaction import plain_name, withheld
 
 

@@ -12,9 +12,9 @@ from diagtui_core.formats.loopx.naming import BY_GOAL, LEDGER_FOLDER, SUFFIX, cu
 from diagtui_core.instants import SECOND
 from diagtui_core.sources.folders import Tree, written_at
 from diagtui_core.sources.opening import path_source
-from diagtui_core.watch.opening import Opener
-from diagtui_core.watch.shelves import Shelf
-from diagtui_core.watch.subject import Subject
+from diagtui_core.subjects.opening import Opener
+from diagtui_core.discovery.index import Shelf
+from diagtui_core.subjects.subject import Subject
 from diagtui_core.wording.language import _
 
 _SUFFIXES = (SUFFIX, ".jsonl", ".sse", ".gz", ".xz", ".zst", ".zstd")

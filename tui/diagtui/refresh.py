@@ -7,8 +7,8 @@ from time import monotonic
 from typing import TYPE_CHECKING
 
 from diagtui.clock import Clock
-from diagtui_core.watch.board import Board
-from diagtui_core.watch.subject import Subject
+from diagtui_core.monitor.scheduler import Board
+from diagtui_core.subjects.subject import Subject
 
 if TYPE_CHECKING:
     from diagtui.folder_watcher import FolderWatcher

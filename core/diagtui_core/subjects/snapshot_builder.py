@@ -9,7 +9,7 @@ from diagtui_core.activity import Liveness, Outlook
 from diagtui_core.agent.evidence import AgentEvidence
 from diagtui_core.agent.family import Agent, Moment
 from diagtui_core.agent.rules import budget
-from diagtui_core.agent.verdict import Verdict, judge, with_verdicts
+from diagtui_core.agent.assessment import Verdict, judge, with_verdicts
 from diagtui_core.evidence import Budget, SessionChoice
 from diagtui_core.instants import Instant
 from diagtui_core.reading import Reading
@@ -25,8 +25,8 @@ from diagtui_core.snapshot import (
     telling_of,
     worst_open,
 )
-from diagtui_core.watch.joining import Joined
-from diagtui_core.watch.session import Session, ViewOf, log_in
+from diagtui_core.subjects.joining import Joined
+from diagtui_core.subjects.session import Session, ViewOf, log_in
 from diagtui_core.wording.language import _, ngettext
 from diagtui_core.wording.phrases import phrase
 

@@ -9,8 +9,8 @@ from diagtui_core.agent.parsing import DAMAGE, fields_of
 from diagtui_core.errors import InputError
 from diagtui_core.sources.folders import written_at
 from diagtui_core.sources.opening import path_source
-from diagtui_core.watch.logs import Logs
-from diagtui_core.watch.shelves import Shelf
+from diagtui_core.discovery.access import Logs
+from diagtui_core.discovery.index import Shelf
 
 _OPENING_LINES = 20
 

@@ -7,10 +7,10 @@ from diagtui_core.instants import Instant
 from diagtui_core.reading import GRACE
 from diagtui_core.snapshot import View
 from diagtui_core.sources.folders import written_at
-from diagtui_core.watch.board import Board
-from diagtui_core.watch.changes import Change, Story
-from diagtui_core.watch.standing import Standing, standing_of
-from diagtui_core.watch.subject import Subject
+from diagtui_core.monitor.scheduler import Board
+from diagtui_core.monitor.changes import Change, Story
+from diagtui_core.subjects.summary import Standing, standing_of
+from diagtui_core.subjects.subject import Subject
 
 _NEVER = 2**63
 

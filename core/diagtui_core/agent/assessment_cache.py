@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Set
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from diagtui_core.agent.family import Agent, Moment
-from diagtui_core.agent.verdict import Verdict, judge
+from diagtui_core.agent.assessment import Verdict, judge
 from diagtui_core.snapshot import Bulk, Finding, reading_place
 
 ItemT = TypeVar("ItemT")

@@ -1,0 +1,1 @@
+"""Which session logs exist, and which of them the user allows diagtui to open."""

@@ -1,0 +1,1 @@
+"""Reads many subjects in turn, and reports what changed."""

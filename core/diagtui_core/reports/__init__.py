@@ -1,0 +1,1 @@
+"""Reports over more than one record: comparison and fidelity."""
