@@ -4,10 +4,10 @@ from itertools import count
 
 from diagtui_core.agent import acts
 from diagtui_core.agent.acts import Ending, Outcome, Role, Tokens
-from diagtui_core.agent.family import Agent, Moment, Presence
-from diagtui_core.agent.reducer import settled, take
-from diagtui_core.agent.state import Knows, Track
 from diagtui_core.agent.assessment import judge
+from diagtui_core.agent.family import Agent, Moment, ProcessStatus
+from diagtui_core.agent.reducer import apply, settled
+from diagtui_core.agent.state import AgentState, Capabilities
 from diagtui_core.evidence import Thresholds
 from diagtui_core.instants import SECOND
 
@@ -18,18 +18,18 @@ class Actor:
     """Each act comes a second after the last, on a line of its own. A turn is open from the start."""
 
     def __init__(self, **thresholds):
-        self.track = Track("actor", Knows(), Thresholds(**thresholds))
+        self.state = AgentState("actor", Capabilities(), Thresholds(**thresholds))
         self.time, self.line = 10**15, 0
         self.prompt()
 
     def do(self, kind, *values, after=1, **named):
         self.time += int(after * SECOND)
         self.line += 1
-        take(self.track, kind(self.time, self.line, *values, **named))
+        apply(self.state, kind(self.time, self.line, *values, **named))
         return self
 
     def prompt(self, after=30):
-        return self.do(acts.TurnBegan, after=after).do(acts.Prompted, after=0)
+        return self.do(acts.TurnStarted, after=after).do(acts.Prompted, after=0)
 
     def answer(self, output=200, after=1):
         return self.do(acts.ModelAnswered, "model", Tokens(10, 100, output), after=after)
@@ -39,7 +39,7 @@ class Actor:
 
     def begin(self, arguments=None, role=Role.RUN, **more):
         key = next(_fresh)
-        self.do(acts.CallBegan, key, role.value, role, hash((role, arguments or key)), **more)
+        self.do(acts.CallRequested, key, role.value, role, hash((role, arguments or key)), **more)
         return key
 
     def end(self, key, result=None, failed=False, after=1):
@@ -63,9 +63,9 @@ class Actor:
                 step(self)
         return self
 
-    def verdict(self, later=0, **presence):
+    def verdict(self, later=0, **process):
         as_of = self.time + int(later * SECOND)
-        return judge(Agent(settled(self.track, as_of), "actor", Presence(**presence)), Moment(as_of))
+        return judge(Agent(settled(self.state, as_of), "actor", ProcessStatus(**process)), Moment(as_of))
 
     def told(self, later=0):
         """The findings above info: each code, with a tick after one that is resolved."""

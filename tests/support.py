@@ -73,18 +73,18 @@ class Watching:
         self.now = now
         self.request = Request(parse([*map(str, words)]))
         self.request.clock.now = lambda: self.now
-        self.board = self.request.board()
+        self.scheduler = self.request.scheduler()
 
     @property
     def subject(self):
-        (subject,) = self.board.subjects
+        (subject,) = self.scheduler.subjects
         return subject
 
     def read(self, after=2):
         self.now += int(after * 1_000_000)
         for _ in range(2):
-            self.board.look(self.now)
-            while self.board.step(self.now):
+            self.scheduler.look(self.now)
+            while self.scheduler.step(self.now):
                 pass
 
     def look(self, after=2):

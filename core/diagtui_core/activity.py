@@ -73,7 +73,7 @@ def peak_of(sizes: Iterable[Size]) -> Size:
     return Size(*map(max, zip(*sizes, strict=True)))
 
 
-class Spent(Struct, gc=False):
+class UsageTotals(Struct, gc=False):
     """Running totals. Times are in microseconds; `input` is what was not read from a cache."""
 
     requests: int = 0
@@ -86,11 +86,11 @@ class Spent(Struct, gc=False):
     tool_time: int = 0
     waiting_time: int = 0
 
-    def __add__(self, other: "Spent") -> "Spent":
-        return Spent(*map(add, astuple(self), astuple(other)))
+    def __add__(self, other: "UsageTotals") -> "UsageTotals":
+        return UsageTotals(*map(add, astuple(self), astuple(other)))
 
-    def __sub__(self, other: "Spent") -> "Spent":
-        return Spent(*map(sub, astuple(self), astuple(other)))
+    def __sub__(self, other: "UsageTotals") -> "UsageTotals":
+        return UsageTotals(*map(sub, astuple(self), astuple(other)))
 
     @property
     def tokens(self) -> int:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from diagtui_core.monitor.changes import Kind
+from diagtui_core.monitor.changes import ChangeKind
 from diagtui_core.monitor.monitor import Monitor
 from tests import harness_logs
 from tests.codex_logs import Rollout, thread_id
@@ -196,7 +196,7 @@ def test_bindings_and_logs_are_picked_up_live(home, words):
     def goal_now():
         watching.read()
         watching.read()
-        subject = next(subject for subject in watching.board.subjects if subject.name == "shop")
+        subject = next(subject for subject in watching.scheduler.subjects if subject.name == "shop")
         snapshot = subject.snapshot(watching.request.clock.view_of(subject))
         return [read.id for read in snapshot.sessions_read], codes(snapshot) - {"no_observations"}
 
@@ -208,7 +208,7 @@ def test_bindings_and_logs_are_picked_up_live(home, words):
     assert goal_now() == ([thread_id(1)], {"log_not_found"})
     failed(home)
     assert goal_now() == ([thread_id(2), thread_id(1)], {"turn_failed"})
-    assert [subject.name for subject in watching.board.subjects] == ["shop"]
+    assert [subject.name for subject in watching.scheduler.subjects] == ["shop"]
     registry.write_text('{"goals": [')
     assert goal_now() == ([thread_id(2), thread_id(1)], {"turn_failed"})
     register(home, goal(thread_id(1)))
@@ -219,15 +219,15 @@ def test_a_look_at_one_session_silences_no_other(home):
     def news():
         watching.read()
         watching.read()
-        return [(c.session, c.findings[0].code) for c in monitor.update() if c.kind is Kind.OPENED]
+        return [(c.session, c.findings[0].code) for c in monitor.update() if c.kind is ChangeKind.OPENED]
 
     register(home, goal(thread_id(1), thread_id(2)))
     healthy(home, 1)
     other = healthy(home, 2)
     watching = Watching("--agents", "--goal-id", "shop", now=time.time_ns() // 1000)
-    monitor = Monitor(watching.board, watching.request.clock)
+    monitor = Monitor(watching.scheduler, watching.request.clock)
     assert news() == []
-    (subject,) = watching.board.subjects
+    (subject,) = watching.scheduler.subjects
     subject.pick(thread_id(1))
     assert news() == []
     assert Rollout(2).prompt().edit().finish().prompt().fail().write(home / ".codex") == other

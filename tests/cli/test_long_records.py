@@ -13,8 +13,8 @@ from diagtui_core.evidence import Options
 from diagtui_core.instants import SECOND
 from diagtui_core.reading import Reading
 from diagtui_core.sources.file import FileSource
-from diagtui_core.subjects.summary import standing_of
 from diagtui_core.subjects.subject import Subject
+from diagtui_core.subjects.summary import summary_of
 from tests.host_logs import Dsh
 from tests.ledgers import START_MICROS, store, work_a_turn, worked, written
 from tests.support import Watching
@@ -69,7 +69,7 @@ def test_judging_keeps_up_with_a_file_of_short_lines(tmp_path):
 def test_a_row_counts_every_event(tmp_path, ledger):
     watching = Watching(store(tmp_path, ledger))
     watching.read()
-    row = standing_of(watching.subject, watching.request.clock.view_of(watching.subject))
+    row = summary_of(watching.subject, watching.request.clock.view_of(watching.subject))
     assert len(watching.subject.record.evidence.history) < row.events == ledger.count(b"observer_envelope")
 
 

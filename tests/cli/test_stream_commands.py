@@ -25,10 +25,10 @@ def test_explain_gives_the_ending_of_a_file_and_of_the_same_bytes_served(diagtui
     with RunServer([path.read_bytes()], [EndEarly(1, b"")]) as server:
         answers = [diagtui("explain", source, *JSON).json for source in (path, server.url)]
     for answer in answers:
-        standing = {f["code"] for f in answer["findings"] if not f["resolved"] and f["severity"] != "info"}
+        summary = {f["code"] for f in answer["findings"] if not f["resolved"] and f["severity"] != "info"}
         assert (answer["format"], answer["ending"]) == ("stream", truth["ending"])
-        assert set(truth["open"]) <= standing
-        assert bool(standing) != truth["quiet"]
+        assert set(truth["open"]) <= summary
+        assert bool(summary) != truth["quiet"]
     assert answers[0]["counts"] == answers[1]["counts"]
 
 

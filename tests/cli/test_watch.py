@@ -29,8 +29,8 @@ class Watched:
 
     def lines(self, after=0.5):
         self.now += int(after * SECOND)
-        self.watch.board.look(self.now)
-        while self.watch.board.step(self.now):
+        self.watch.scheduler.look(self.now)
+        while self.watch.scheduler.step(self.now):
             pass
         self.goes_on = self.watch.tell()
         out, err = self._capsys.readouterr()
@@ -246,9 +246,9 @@ def test_an_append_is_heard_by_its_own_subject_alone(watched, home, monkeypatch)
     watch, stepped, step = watched(), [], Subject.step
     monkeypatch.setattr(Subject, "step", lambda self, now: stepped.append(self.name) or step(self, now))
     ledgers[7].work("error")
-    board = watch.watch.board
-    board.hear_of(str(ledgers[7].path.resolve()))
-    while board.step(watch.now):
+    scheduler = watch.watch.scheduler
+    scheduler.hear_of(str(ledgers[7].path.resolve()))
+    while scheduler.step(watch.now):
         pass
     assert set(stepped) == {"goal-7"}
     assert watch.news() == ["opened turn_failed"]
@@ -362,4 +362,4 @@ def test_a_session_s_further_files_start_no_other_subject(watched, home, name):
         shutil.copy(log, home / log.relative_to(home_of(row)))
     told = watch.first + watch.lines(2) + watch.lines(11)
     assert [line["subject"] for line in told if line["change"] == "started"] == [row["session_id"]]
-    assert len(watch.watch.board.subjects[0].readings) == len([first, *others])
+    assert len(watch.watch.scheduler.subjects[0].readings) == len([first, *others])

@@ -106,9 +106,9 @@ def test_process_files_are_read_again_only_when_they_change(log, opened):
     register(log, sessionId="before /clear", **WAITING)
     (log.path.parents[2] / "sessions/4.key").write_text("PRIVATE")
     (log.path.parents[2] / "sessions/5.json").write_text('{"pid": 5, "sess')
-    assert [HOST.presence(log.path, SESSION).awaits_approval for _ in range(3)] == [None] * 3
+    assert [HOST.process(log.path, SESSION).awaits_approval for _ in range(3)] == [None] * 3
     register(log, **WAITING)
-    assert HOST.presence(log.path, SESSION).awaits_approval
+    assert HOST.process(log.path, SESSION).awaits_approval
     assert sorted(opened) == ["4.json", "4.json", "5.json"]
 
 

@@ -114,13 +114,13 @@ def test_a_session_is_never_guessed(tmp_path, watching):
 
 def test_a_retry_is_no_answer_and_the_stall_is_announced_by_the_clock_alone(tmp_path, watching):
     log_path(tmp_path).write_bytes(frame(header()) + frame(*OPENING, entry(2, "llm/retry", second=200)))
-    monitor = Monitor(watching.board, watching.request.clock)
+    monitor = Monitor(watching.scheduler, watching.request.clock)
     early = watching.look(250)
     assert (codes(early), early.lag) == ({"model_retries"}, (2, 200 * SECOND))
     assert [(change.kind, change.findings) for change in monitor.update()] == [("started", ())]
     watching.read(52)
     assert [alert.findings[0].code for alert in monitor.update()] == ["model_stalled"]
-    assert monitor.standings[watching.subject].outlook == "stuck"
+    assert monitor.summaries[watching.subject].outlook == "stuck"
 
 
 def test_subagents_are_followed_to_any_depth_and_answer_for_their_own_silence(tmp_path, watching):

@@ -11,17 +11,17 @@ from hypothesis import strategies as st
 from msgspec.structs import asdict
 
 from diagtui.demo.agent import Agent
-from diagtui_core.agent.state import Track
-from diagtui_core.agent.assessment import judge, with_verdicts
+from diagtui_core.agent.assessment import judge, with_assessments
+from diagtui_core.agent.state import AgentState
 from diagtui_core.evidence import Options
 from diagtui_core.formats.loopx.ledger import Ledger
-from diagtui_core.formats.loopx.walker import Walker
+from diagtui_core.formats.loopx.walker import LedgerToActs
 from diagtui_core.instants import SECOND, Instant
-from diagtui_core.snapshot import Bulk, View
-from diagtui_core.timeline import fold
-from diagtui_core.monitor.changes import Kind, Story
+from diagtui_core.monitor.changes import ChangeKind, ChangeTracker
 from diagtui_core.monitor.monitor import Monitor
-from diagtui_core.subjects.summary import Standing
+from diagtui_core.snapshot import Bulk, View
+from diagtui_core.subjects.summary import SubjectSummary
+from diagtui_core.timeline import fold
 from tests.ledgers import GOAL, START_MICROS, work_a_turn, worked, written
 from tests.support import Watching, read
 
@@ -59,7 +59,7 @@ def cost_of_following(path, sessions, is_open):
     starts = enumerate(range(START_MICROS, LATER, 5 * SECOND)[:sessions])
     path.write_bytes(b"".join(failed_session(number, start, is_open=is_open) for number, start in starts))
     watching = Watching("watch", path, "--no-config", "--harness", now=LATER)
-    monitor, told = Monitor(watching.board, watching.request.clock), []
+    monitor, told = Monitor(watching.scheduler, watching.request.clock), []
 
     def look():
         snapshot = watching.look(after=3)
@@ -72,7 +72,9 @@ def cost_of_following(path, sessions, is_open):
         with path.open("ab") as file:
             file.write(failed_session(sessions + number, watching.now - 3 * SECOND, is_open=is_open))
         append = calls_during(look)
-    assert {change.session for change in told if change.kind is Kind.OPENED} == {f"session-{sessions + 2}"}
+    assert {change.session for change in told if change.kind is ChangeKind.OPENED} == {
+        f"session-{sessions + 2}"
+    }
     look()
     return append, calls_during(look)
 
@@ -93,8 +95,8 @@ def test_every_session_s_findings_are_listed():
 
 @pytest.fixture
 def walked(monkeypatch):
-    counts, advance = [], Walker.advance
-    monkeypatch.setattr(Walker, "advance", lambda *a: (counts.append(a[3] - a[2]), advance(*a)))
+    counts, advance = [], LedgerToActs.advance
+    monkeypatch.setattr(LedgerToActs, "advance", lambda *a: (counts.append(a[3] - a[2]), advance(*a)))
     return counts
 
 
@@ -118,7 +120,7 @@ def test_a_second_late_event_among_many_sessions_is_cheap(walked):
 def test_interleaved_sessions_are_walked_and_held_about_once(walked):
     data = interleaved(turns=3)
     gc.collect()
-    before = sum(type(thing) is Track for thing in gc.get_objects())
+    before = sum(type(thing) is AgentState for thing in gc.get_objects())
     ledger = Ledger(Options())
     for start in range(0, len(data), 1 << 18):
         ledger.feed(data[start : start + (1 << 18)])
@@ -126,7 +128,7 @@ def test_interleaved_sessions_are_walked_and_held_about_once(walked):
     ledger.reach_end()
     assert ledger.snapshot(View(Instant(LATER))).session_count == 400
     assert sum(walked) < 1.1 * len(ledger.history)
-    assert sum(type(thing) is Track for thing in gc.get_objects()) - before <= 2 * 400
+    assert sum(type(thing) is AgentState for thing in gc.get_objects()) - before <= 2 * 400
     observers = list(ledger._intake.observers.values())
     identities = {id(batch.stats.run_identity) for observer in observers for batch in observer.batches}
     assert len(identities) < 200
@@ -152,11 +154,13 @@ def random_writes(rng):
 
 def judged_afresh(ledger, view, without):
     agents = (agent for agent in ledger.agents(view) if agent.name not in without)
-    return with_verdicts(ledger.record(view), [judge(agent, ledger.moment(view)) for agent in agents], Bulk())
+    return with_assessments(
+        ledger.record(view), [judge(agent, ledger.moment(view)) for agent in agents], Bulk()
+    )
 
 
-def told_of(story, snapshot, events):
-    changes = story.go_on(Standing(GOAL, "file", snapshot, events=events))
+def told_of(tracker, snapshot, events):
+    changes = tracker.go_on(SubjectSummary(GOAL, "file", snapshot, events=events))
     return Counter((change.kind, change.state, repr(change.findings)) for change in changes)
 
 
@@ -164,7 +168,7 @@ def told_of(story, snapshot, events):
 @given(st.integers(0, 2**32))
 def test_judging_only_what_has_changed_tells_the_same_as_judging_all(seed):
     rng, ledger, without = Random(seed), Ledger(Options()), set()
-    quick, thorough = (Story(Standing(GOAL, "file"), 0) for _ in range(2))
+    quick, thorough = (ChangeTracker(SubjectSummary(GOAL, "file"), 0) for _ in range(2))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(fold, "CHECKPOINT_EVERY", 20)
         for time, data in random_writes(rng):
@@ -176,7 +180,7 @@ def test_judging_only_what_has_changed_tells_the_same_as_judging_all(seed):
             if rng.random() < 0.1:
                 without = without ^ {f"session-{rng.randrange(3)}"}
             record = ledger.record(view)
-            snapshot = with_verdicts(record, *ledger.verdicts(view, record.session, without))
+            snapshot = with_assessments(record, *ledger.verdicts(view, record.session, without))
             expected = judged_afresh(ledger, view, without)
             assert asdict(snapshot) == asdict(expected)
             assert (snapshot.first_problem, snapshot.worst_open) == (

@@ -139,7 +139,7 @@ def test_a_script_is_judged_by_its_own_calls():
     for _ in range(4):
         actor.end(actor.begin("command", inner=True), "output", failed=True)
     actor.end(script)
-    assert (actor.told(), actor.track.spent.calls, actor.track.spent.failures) == (["tool_loop"], 1, 1)
+    assert (actor.told(), actor.state.spent.calls, actor.state.spent.failures) == (["tool_loop"], 1, 1)
 
 
 def test_a_call_stalls_only_past_the_stall_time_and_its_own_timeout():
@@ -158,7 +158,7 @@ def test_a_stall_that_ended_stays_on_record_with_what_it_cost():
     actor = Actor().answer()
     actor.end(actor.begin(), after=400).do(acts.Retried, after=200).answer(after=200)
     assert actor.told() == ["tool_stalled ✓", "model_stalled ✓"]
-    lost = wasted(actor.track)
+    lost = wasted(actor.state)
     assert (lost.tool_time, lost.model_time) == (400 * SECOND, 400 * SECOND)
 
 
@@ -171,14 +171,14 @@ def test_waiting_for_a_person_is_never_a_stall(approval, code):
     assert (actor.told(9000), actor.verdict(9000).outlook) == ([code], "needs_you")
     actor.do(acts.PersonAnswered, key, after=9000)
     assert (actor.told(299), actor.told(300)) == ([], ["tool_stalled"])
-    assert actor.end(key).track.spent.waiting_time == 9000 * SECOND
+    assert actor.end(key).state.spent.waiting_time == 9000 * SECOND
 
 
 def test_the_night_between_a_death_and_a_resume_is_no_stall_and_no_work():
     actor = Actor().answer()
     actor.begin()
     actor.do(acts.Resumed, after=40_000).prompt()
-    assert (actor.told(), actor.track.spent.time < 60 * SECOND) == (["exited_mid_turn"], True)
+    assert (actor.told(), actor.state.spent.time < 60 * SECOND) == (["exited_mid_turn"], True)
     assert actor.finish().told() == ["exited_mid_turn ✓"]
 
 
@@ -196,10 +196,10 @@ def test_a_failure_that_may_be_tried_again_is_not_reported_at_once():
 @pytest.mark.parametrize(
     ("turn", "output", "needed"),
     [
-        (lambda actor: actor.do(acts.TurnBegan), 5, 6),
+        (lambda actor: actor.do(acts.TurnStarted), 5, 6),
         (lambda actor: actor.prompt(after=0.1), 5, 18),
         (lambda actor: actor.prompt(after=10), 5, None),
-        (lambda actor: actor.do(acts.TurnBegan), 900, None),
+        (lambda actor: actor.do(acts.TurnStarted), 900, None),
     ],
 )
 def test_empty_turns_are_a_spin_unless_a_person_is_chatting(turn, output, needed):
@@ -221,7 +221,7 @@ def test_compactions_are_a_loop_only_with_little_work_between():
 
 
 def test_a_wrong_time_hides_no_later_stall_and_is_no_alarm_in_a_log():
-    actor = Actor().run().do(acts.Charged, acts.Tokens(1, 1, 1), after=10**8).answer(after=2 - 10**8)
+    actor = Actor().run().do(acts.TokensUsed, acts.Tokens(1, 1, 1), after=10**8).answer(after=2 - 10**8)
     assert (actor.told(), actor.finding("clock_ahead").severity) == ([], "info")
     assert actor.answer(after=-3600).told(300) == ["model_stalled"]
 
@@ -230,11 +230,11 @@ def test_memory_does_not_grow_with_the_number_of_acts():
     def night(actor):
         actor.repeat(9, edit, red).repeat(1, green).repeat(4, same).repeat(40, lambda a: a.run(failed=True))
         actor.answer(after=400).finish(Ending.FAILED).prompt().finish().prompt()
-        actor.track.forget()
+        actor.state.forget()
 
     actor = Actor()
     sizes = [
-        len(pickle.dumps((a.track.recent, a.track.episodes)))
+        len(pickle.dumps((a.state.recent, a.state.episodes)))
         for a in (actor.repeat(n, night) for n in (40, 160))
     ]
     assert sizes[1] < 1.1 * sizes[0]

@@ -21,7 +21,7 @@ class Rounds(Watching):
         super().__init__("--server", server.url, "--timezone", "UTC")
         self.server, self._pauses, self._go = server, Queue(), Queue()
         self.subject.record.source._closed.wait = self._pause
-        self.monitor = Monitor(self.board, self.request.clock)
+        self.monitor = Monitor(self.scheduler, self.request.clock)
         self.monitor.update()
         self.read(0)
         self._settle()

@@ -184,7 +184,7 @@ def test_folders_that_were_not_searched_are_told_of(home, monkeypatch):
     hung_logs(home)
     monkeypatch.setattr(limits, "FOLDERS", 2)
     (watching := Watching("--agents")).read()
-    assert watching.board.remark == "Only the first 2 folders were searched"
+    assert watching.scheduler.remark == "Only the first 2 folders were searched"
 
 
 def test_a_server_that_lists_tools_without_end_is_not_healthy():

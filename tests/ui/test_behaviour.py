@@ -297,7 +297,7 @@ async def test_switching_goals_keeps_no_screen_and_no_history():
                 await press(pilot, key, "enter", "2", "escape", "escape")
             counts.append((alive(GoalScreen), alive(Evidence)))
         assert counts[1][0] <= counts[0][0] and counts[1][1] <= counts[0][1]
-        assert max(len(subject.evidence.history) for subject in pilot.app.launch.board.subjects) < 4096
+        assert max(len(subject.evidence.history) for subject in pilot.app.launch.scheduler.subjects) < 4096
 
 
 async def test_the_demo_tells_its_story_and_holds_every_format():
@@ -311,6 +311,6 @@ async def test_the_demo_tells_its_story_and_holds_every_format():
         assert scenes == words
         table = await press(pilot, "escape")
         assert all(word in table for word in ("codex", "claude", "dsh", " pi ", "tool_stalled", "needs you"))
-        snapshots = [row.snapshot for row in app.monitor.standings.values()]
+        snapshots = [row.snapshot for row in app.monitor.summaries.values()]
         assert {snapshot.format for snapshot in snapshots} >= {"loopx", "observation", "stream"}
         assert {read.integrity.word for snapshot in snapshots for read in snapshot.sessions_read} == {"valid"}

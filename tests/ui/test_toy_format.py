@@ -24,10 +24,10 @@ class Toy(Parser):
         time, self.session = START_MICROS + int(second) * SECOND, "plaything"
         match verb, words:
             case "hears", _:
-                return [acts.TurnBegan(time, number), acts.Prompted(time, number)]
+                return [acts.TurnStarted(time, number), acts.Prompted(time, number)]
             case "tries", [tool, *arguments]:
                 answered = acts.ModelAnswered(time, number, "tin", acts.Tokens(90, 0, 10))
-                return [answered, acts.CallBegan(time, number, 1, tool, digest=hash((tool, *arguments)))]
+                return [answered, acts.CallRequested(time, number, 1, tool, digest=hash((tool, *arguments)))]
             case "gets", [outcome, *result]:
                 return [acts.CallEnded(time, number, 1, acts.Outcome(outcome), hash(tuple(result)))]
         return [acts.TurnEnded(time, number, acts.Ending(verb))]

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from diagtui.glyphs import sparkline
 from diagtui.formatting import counts_told, outlook_cell, outlook_since, outlook_word, state_told, tokens_in
+from diagtui.glyphs import sparkline
 from diagtui_core.activity import Outlook, State
 from diagtui_core.snapshot import Cell, Tone
+from diagtui_core.subjects.summary import SPARKLINE_WIDTH, SubjectSummary
 from diagtui_core.tables import Column
-from diagtui_core.subjects.summary import SPARKLINE_WIDTH, Standing
 from diagtui_core.wording.language import N_, _
 from diagtui_core.wording.text import age, amount, elapsed
 
@@ -44,7 +44,7 @@ _OBSERVER_SETTINGS = {
 _BLANK = Cell("")
 
 
-def cells_of(row: Standing, as_of: int, *, explained: bool = True) -> list[Cell]:
+def cells_of(row: SubjectSummary, as_of: int, *, explained: bool = True) -> list[Cell]:
     snapshot, state = row.snapshot, state_of(row)
     if snapshot is None:
         return [
@@ -80,7 +80,7 @@ def cells_of(row: Standing, as_of: int, *, explained: bool = True) -> list[Cell]
     ]
 
 
-def state_of(row: Standing) -> Cell:
+def state_of(row: SubjectSummary) -> Cell:
     if row.condition is None:
         return outlook_cell(row.outlook)._replace(text=outlook_word(row.outlook))
     return Cell(
@@ -88,7 +88,7 @@ def state_of(row: Standing) -> Cell:
     )
 
 
-def columns_in_use(rows: Sequence[Standing]) -> list[int]:
+def columns_in_use(rows: Sequence[SubjectSummary]) -> list[int]:
     """A table of ledgers has no use for a host, nor one of sessions for a stage."""
     snapshots = [row.snapshot for row in rows if row.snapshot]
     logs, records = any(s.sessions_read for s in snapshots), any(s.authority for s in snapshots)
@@ -102,7 +102,7 @@ def columns_in_use(rows: Sequence[Standing]) -> list[int]:
     return [index for index, column in enumerate(COLUMNS) if used.get(column.title, True)]
 
 
-def counts_of(row: Standing) -> str:
+def counts_of(row: SubjectSummary) -> str:
     return "  ".join(counts_told(row.snapshot)) if row.snapshot and not row.snapshot.lacks_record else ""
 
 
@@ -127,11 +127,11 @@ def nothing_found(places: list[Path], *, agents: bool) -> list[Cell]:
     ]
 
 
-def searchable(row: Standing, as_of: int) -> str:
+def searchable(row: SubjectSummary, as_of: int) -> str:
     """The words of the columns that name something. Counts would match every row."""
     name, state, _lasted, host, finding, doing, _spent, stage, integrity, *_rest = cells_of(row, as_of)
     return " ".join(cell.text for cell in (name, state, host, finding, doing, stage, integrity))
 
 
-def tokens_of(row: Standing) -> int | None:
+def tokens_of(row: SubjectSummary) -> int | None:
     return tokens_in(row.snapshot) if row.snapshot else None

@@ -7,7 +7,7 @@ from time import monotonic
 from typing import TYPE_CHECKING
 
 from diagtui.clock import Clock
-from diagtui_core.monitor.scheduler import Board
+from diagtui_core.monitor.scheduler import ReadScheduler
 from diagtui_core.subjects.subject import Subject
 
 if TYPE_CHECKING:
@@ -25,10 +25,10 @@ _LONGEST_BREATH_SECONDS = 0.1
 _REWATCH_SECONDS = 10
 
 
-class Feed:
+class RefreshLoop:
     def __init__(
         self,
-        board: Board,
+        scheduler: ReadScheduler,
         clock: Clock,
         redraw: Callable[[], None],
         side_work: Callable[[], bool] = lambda: False,
@@ -36,7 +36,7 @@ class Feed:
         # The goal on show, which is read before the others.
         self.focus: Subject | None = None
         self.idle = False
-        self._board = board
+        self._scheduler = scheduler
         self._clock = clock
         self._redraw = redraw
         self._side_work = side_work
@@ -53,7 +53,7 @@ class Feed:
 
     async def run(self) -> None:
         self._loop = asyncio.get_running_loop()
-        for subject in self._board.subjects:
+        for subject in self._scheduler.subjects:
             subject.record.source.wake = lambda: self._from_thread(self.wake)
         self._tick()
         try:
@@ -62,7 +62,7 @@ class Feed:
                 await self._catch_up()
                 self._redraw()
                 drawn = monotonic()
-                if self._watched_layout != self._board.layout or drawn >= self._rewatch_at:
+                if self._watched_layout != self._scheduler.layout or drawn >= self._rewatch_at:
                     await _breathe()
                     self._watch_folders()
                 self.idle = not self._woken.is_set()
@@ -75,7 +75,7 @@ class Feed:
             self._next_tick.cancel()
             if self._watcher:
                 self._watcher.stop()
-            for subject in self._board.subjects:
+            for subject in self._scheduler.subjects:
                 subject.close()
 
     def _tick(self) -> None:
@@ -88,7 +88,7 @@ class Feed:
 
     def _on_file_event(self, path: str, is_new_name: bool) -> None:
         """In the watcher's thread, so that a stranger's writing beside our files does not wake the loop."""
-        if self._board.reads(path):
+        if self._scheduler.reads(path):
             self._from_thread(self._note_change, path)
         elif is_new_name:
             self._from_thread(self.wake)
@@ -116,24 +116,24 @@ class Feed:
         self._woken.clear()
         if self._look_is_due:
             self._look_is_due = False
-            self._board.look(self._clock.now())
+            self._scheduler.look(self._clock.now())
             if self.focus:
-                self._board.put_first(self.focus)
+                self._scheduler.put_first(self.focus)
         while self._changed:
-            self._board.hear_of(self._changed.pop())
+            self._scheduler.hear_of(self._changed.pop())
 
     def _step(self) -> bool:
-        more = self._board.step(self._clock.now(), self.focus)
+        more = self._scheduler.step(self._clock.now(), self.focus)
         return bool(self.focus and self.focus.busy) or self._side_work() or more
 
     def _watch_folders(self) -> None:
-        self._watched_layout, self._rewatch_at = self._board.layout, monotonic() + _REWATCH_SECONDS
+        self._watched_layout, self._rewatch_at = self._scheduler.layout, monotonic() + _REWATCH_SECONDS
         if self._watcher is None:
             # Loaded here, so that the first frame does not wait for it.
             from diagtui.folder_watcher import FolderWatcher
 
             self._watcher = FolderWatcher(self._on_file_event)
-        if self._watcher.watch(self._board.folders()):
+        if self._watcher.watch(self._scheduler.folders()):
             # Something may have been written before the watch began.
             self.wake()
 

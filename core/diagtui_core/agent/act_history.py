@@ -23,15 +23,15 @@ _UNKNOWN_CALL = ("", False, Role.OTHER)
 _SCRIPT, _YIELDED = Role.SCRIPT, Outcome.YIELDED
 
 _PLAIN_LABELS: dict[type[Act], Label] = {
-    acts.Noted: Label("noted", tone=Tone.MUTED, routine=True),
-    acts.TurnBegan: Label("turn_started", tone=Tone.ACTIVE, mark=Mark.TURN),
+    acts.Ignored: Label("noted", tone=Tone.MUTED, routine=True),
+    acts.TurnStarted: Label("turn_started", tone=Tone.ACTIVE, mark=Mark.TURN),
     acts.Prompted: Label("user_message"),
     acts.ModelAsked: Label("model_asked", tone=Tone.MUTED, routine=True),
     acts.ModelAnswered: Label("model_answered", tone=Tone.MUTED, routine=True),
     acts.ModelWrote: Label("model_wrote", tone=Tone.MUTED, routine=True),
-    acts.Charged: Label("tokens", tone=Tone.MUTED, routine=True),
-    acts.Gauged: Label("gauges", tone=Tone.MUTED, routine=True),
-    acts.CallStarted: Label("tool_started", tone=Tone.MUTED, phase=Tone.ACCENT, routine=True),
+    acts.TokensUsed: Label("tokens", tone=Tone.MUTED, routine=True),
+    acts.MetricsUpdated: Label("gauges", tone=Tone.MUTED, routine=True),
+    acts.CallRunning: Label("tool_started", tone=Tone.MUTED, phase=Tone.ACCENT, routine=True),
     acts.PersonAnswered: Label("person_answered"),
     acts.Compacted: Label("compacted", tone=Tone.INFO, mark=Mark.COMPACTION),
     acts.JobStarted: Label("job_started"),
@@ -104,7 +104,7 @@ class ActHistory(History[Label]):
 
     def _label_of(self, act: Act) -> int:
         key: tuple[object, ...]
-        if isinstance(act, acts.CallBegan):
+        if isinstance(act, acts.CallRequested):
             if len(self._open) > 2 * _PAGE:
                 self._open.clear()
             call = self._open[act.key] = (act.tool, act.inner, act.role)
@@ -130,10 +130,10 @@ class ActHistory(History[Label]):
         return self.label_id(label)
 
 
-def _call_label(tool: str, inner: bool, role: Role, act: acts.CallBegan | acts.CallEnded) -> Label:
+def _call_label(tool: str, inner: bool, role: Role, act: acts.CallRequested | acts.CallEnded) -> Label:
     """A script's own calls say more than it does, so it is routine unless it fails."""
     name, script = f"↳ {tool}" if inner else tool, role is _SCRIPT
-    if isinstance(act, acts.CallBegan):
+    if isinstance(act, acts.CallRequested):
         note = "waits" if role is Role.WAIT else ""
         return Label("tool_called", name, note, Tone.ACCENT, Tone.ACCENT, routine=script)
     if act.outcome is Outcome.FAILED:
@@ -167,8 +167,8 @@ def _rare_label(act: Act) -> Label:
             return Label("goal_changed", "", "blocked", Tone.WARNING, mark=Mark.WAIT)
         case acts.Retried():
             return Label("model_retried", "", act.code, Tone.WARNING, mark=Mark.WARNING)
-        case acts.Erred():
+        case acts.ErrorReported():
             return Label("agent_error", "", act.code, Tone.ERROR, mark=Mark.ERROR)
-        case acts.Damaged():
+        case acts.DamageFound():
             return Label(act.code, tone=Tone.WARNING, mark=Mark.WARNING)
     raise TypeError(type(act))

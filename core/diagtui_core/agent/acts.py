@@ -70,11 +70,11 @@ class Act(Struct, tag=True, array_like=True, gc=False):
     line: int
 
 
-class Noted(Act):
+class Ignored(Act):
     """Something was written that tells nothing more."""
 
 
-class TurnBegan(Act):
+class TurnStarted(Act):
     # The record's own, where it numbers its turns.
     number: int | None = None
 
@@ -92,7 +92,7 @@ class TurnEnded(Act):
 
 
 class Prompted(Act):
-    """A person spoke, so nothing that went before counts towards a loop. It follows its `TurnBegan`."""
+    """A person spoke, so nothing that went before counts towards a loop. It follows its `TurnStarted`."""
 
 
 class ModelAsked(Act):
@@ -121,14 +121,14 @@ class Retried(Act):
     code: str = ""
 
 
-class Charged(Act):
+class TokensUsed(Act):
     """Tokens that are logged apart from a reply. They are no sign of work."""
 
     tokens: Tokens
     model: str = ""
 
 
-class CallBegan(Act):
+class CallRequested(Act):
     key: int
     tool: str
     role: Role = Role.OTHER
@@ -144,7 +144,7 @@ class CallBegan(Act):
     alongside: bool = False
 
 
-class CallStarted(Act):
+class CallRunning(Act):
     """A gated call is now really running."""
 
     key: int
@@ -158,7 +158,7 @@ class CallEnded(Act):
     exit_code: int | None = None
     # The kind of error.
     code: str = ""
-    # Stands for `CallBegan.digest`, in a record whose arguments follow the call's beginning.
+    # Stands for `CallRequested.digest`, in a record whose arguments follow the call's beginning.
     call_digest: int = 0
     # It was gated, but the record now shows that no person was asked.
     unasked: bool = False
@@ -205,7 +205,7 @@ class GoalChanged(Act):
     blocked: bool
 
 
-class Erred(Act):
+class ErrorReported(Act):
     """The agent reported an error of its own, which need not end its turn."""
 
     code: str = ""
@@ -219,7 +219,7 @@ class Closed(Act):
     """The session was ended on purpose."""
 
 
-class Gauged(Act):
+class MetricsUpdated(Act):
     """New readings; None leaves one as it was."""
 
     model: str | None = None
@@ -229,7 +229,7 @@ class Gauged(Act):
     rate_limits: tuple[RateLimit, ...] | None = None
 
 
-class Damaged(Act):
+class DamageFound(Act):
     """The record is flawed here. `code` is in the code map."""
 
     code: str

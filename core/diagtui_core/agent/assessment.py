@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from diagtui_core.activity import Activity, Outlook, State
 from diagtui_core.agent.current_activity import activity_of
-from diagtui_core.agent.family import Agent, Due, Moment
+from diagtui_core.agent.family import Agent, Deadline, Moment
 from diagtui_core.agent.rules import RULES, endings, jobs, stall
 from diagtui_core.agent.rules.rule import finding_of
 from diagtui_core.snapshot import (
@@ -41,7 +41,7 @@ _SAYS: dict[str, tuple[Outlook | None, Outlook | None]] = {
 _ORDER = {code: rank for rank, code in enumerate(_SAYS)}
 
 
-class Verdict(Struct, frozen=True):
+class Assessment(Struct, frozen=True):
     agent: Agent
     activity: Activity
     findings: tuple[Finding, ...]
@@ -52,12 +52,12 @@ class Verdict(Struct, frozen=True):
     need: tuple[int, int, int]
 
 
-def judge(agent: Agent, moment: Moment, other_file: str | None = None) -> Verdict:
+def judge(agent: Agent, moment: Moment, other_file: str | None = None) -> Assessment:
     findings: list[Finding] = []
     due: list[int] = []
     for member in agent.everyone():
         for found in _found(member, moment):
-            if isinstance(found, Due):
+            if isinstance(found, Deadline):
                 due.append(found.time)
                 continue
             if member is not agent:
@@ -68,30 +68,30 @@ def judge(agent: Agent, moment: Moment, other_file: str | None = None) -> Verdic
     activity = activity_of(agent)
     outlook, cause = _outlook(agent, activity, findings)
     worst = worst_open(findings)
-    latest = agent.track.first_time if agent.track.knows.live else agent.track.last_time
+    latest = agent.state.first_time if agent.state.capabilities.live else agent.state.last_time
     need = (worst.severity.rank if worst else 0, outlook.urgency, latest)
-    return Verdict(agent, activity, tuple(findings), outlook, cause, min(due, default=None), need)
+    return Assessment(agent, activity, tuple(findings), outlook, cause, min(due, default=None), need)
 
 
-def _found(agent: Agent, moment: Moment) -> Iterator[Finding | Due]:
-    track = agent.track
-    for episode in chain(track.episodes.open.values(), *track.episodes.resolved.values()):
+def _found(agent: Agent, moment: Moment) -> Iterator[Finding | Deadline]:
+    state = agent.state
+    for episode in chain(state.episodes.open.values(), *state.episodes.resolved.values()):
         if episode.confirmed and episode.code in _TELLS:
-            yield finding_of(episode, _TELLS[episode.code](track, episode))
+            yield finding_of(episode, _TELLS[episode.code](state, episode))
     for now in _RULES_OF_NOW:
         yield from now(agent, moment)
 
 
 def _as_parent_s(finding: Finding, member: Agent, agent: Agent) -> Finding:
     """What a subagent left open when it finished is over once its parent has gone on."""
-    gone_on = not member.working and agent.track.alive_at > member.track.alive_at
+    gone_on = not member.working and agent.state.alive_at > member.state.alive_at
     if (
         gone_on
         and not finding.resolved
         and (finding.code in _SAYS or finding.code in ("tool_errors", "model_retries"))
     ):
         finding = replace(
-            finding, resolved=True, end_line=member.track.last_line, end_time=member.track.last_time
+            finding, resolved=True, end_line=member.state.last_line, end_time=member.state.last_time
         )
     if member.name == agent.name:
         said = phrase("In the earlier log, from before turns were taken back: {said}", said=finding.phrase)
@@ -108,7 +108,7 @@ def _as_parent_s(finding: Finding, member: Agent, agent: Agent) -> Finding:
 
 
 def _outlook(agent: Agent, activity: Activity, findings: list[Finding]) -> tuple[Outlook, Finding | None]:
-    at_rest = activity.state is State.IDLE or agent.presence.exited
+    at_rest = activity.state is State.IDLE or agent.process.exited
     alarms = (f for f in findings if f.code in _SAYS and not f.resolved and f.severity is not Severity.INFO)
     for finding in sorted(alarms, key=lambda f: _ORDER[f.code]):
         if outlook := _SAYS[finding.code][at_rest]:
@@ -117,18 +117,18 @@ def _outlook(agent: Agent, activity: Activity, findings: list[Finding]) -> tuple
         unseen = next((finding for finding in findings if finding.code == jobs.CODE), None)
         return Outlook.CANNOT_TELL if unseen else Outlook.WORKING, unseen
     # A record that is written when a turn ends looks the same whether or not the next has begun.
-    return Outlook.IDLE if agent.track.knows.live or agent.track.closed else Outlook.CANNOT_TELL, None
+    return Outlook.IDLE if agent.state.capabilities.live or agent.state.closed else Outlook.CANNOT_TELL, None
 
 
-def leading(verdicts: Sequence[Verdict]) -> Verdict | None:
+def leading(verdicts: Sequence[Assessment]) -> Assessment | None:
     """The session that a headline is about. Of a ledger's, one that ended before another began is past."""
-    newest = max((verdict.agent.track.first_time for verdict in verdicts), default=0)
-    present = (v for v in verdicts if v.agent.track.knows.live or v.agent.track.last_time >= newest)
+    newest = max((verdict.agent.state.first_time for verdict in verdicts), default=0)
+    present = (v for v in verdicts if v.agent.state.capabilities.live or v.agent.state.last_time >= newest)
     return max(present, key=lambda verdict: verdict.need, default=None)
 
 
-def with_verdicts(
-    snapshot: Snapshot, verdicts: Sequence[Verdict], bulk: Bulk, more: Iterable[Finding | Due] = ()
+def with_assessments(
+    snapshot: Snapshot, verdicts: Sequence[Assessment], bulk: Bulk, more: Iterable[Finding | Deadline] = ()
 ) -> Snapshot:
     """Sets the rules' word beside the record's own."""
     findings: list[Finding] = []
@@ -137,7 +137,7 @@ def with_verdicts(
         findings += verdict.findings
         due.append(verdict.stale_at)
     for found in more:
-        if isinstance(found, Due):
+        if isinstance(found, Deadline):
             due.append(found.time)
         else:
             findings.append(found)

@@ -4,8 +4,8 @@ from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Set
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from diagtui_core.agent.assessment import Assessment, judge
 from diagtui_core.agent.family import Agent, Moment
-from diagtui_core.agent.assessment import Verdict, judge
 from diagtui_core.snapshot import Bulk, Finding, reading_place
 
 ItemT = TypeVar("ItemT")
@@ -39,14 +39,14 @@ class _Ranking(Generic[ItemT]):
 
 
 class _Entry(NamedTuple):
-    verdict: Verdict
+    verdict: Assessment
     # What it rests on, and the as-of time at which it was given.
     state: object
     since: int
     places: list[tuple[_Ranking[Any], _Key]]
 
 
-class Docket:
+class AssessmentCache:
     def __init__(self) -> None:
         self.entries: dict[str, _Entry] = {}
         self.as_of = 0
@@ -69,17 +69,17 @@ class Docket:
             if agent is None or name in without:
                 self._strike(name)
                 continue
-            track, entry = agent.track, self.entries.get(name)
-            state = (track, track.serial, track.last_line, agent.presence, moment.silent_since)
-            if not (entry and entry.state == state and _holds(entry, moment.as_of)):
+            state, entry = agent.state, self.entries.get(name)
+            basis = (state, state.serial, state.last_line, agent.process, moment.silent_since)
+            if not (entry and entry.state == basis and _holds(entry, moment.as_of)):
                 self._strike(name)
-                self._enter(name, judge(agent, moment), state)
+                self._enter(name, judge(agent, moment), basis)
 
-    def foremost(self, shown: str | None) -> tuple[list[Verdict], Bulk]:
+    def foremost(self, shown: str | None) -> tuple[list[Assessment], Bulk]:
         """The verdicts that may lead, with that of the session on show; and what all the others add."""
         names = {*self._by_need.firsts(), *self._by_start.items[:1], *(self.entries.keys() & {shown})}
         entries = [self.entries[name] for name in names if name is not None]
-        entries.sort(key=lambda entry: (entry.verdict.agent.track.first_time, entry.verdict.agent.name))
+        entries.sort(key=lambda entry: (entry.verdict.agent.state.first_time, entry.verdict.agent.name))
         findings, by_session = self._findings.items.copy(), self._by_session.copy()
         taken = (key for entry in entries for ranking, key in entry.places if ranking is self._findings)
         for key in sorted(taken, reverse=True):
@@ -92,8 +92,8 @@ class Docket:
         )
         return [entry.verdict for entry in entries], bulk
 
-    def _enter(self, name: str, verdict: Verdict, state: object) -> None:
-        began, (severity, urgency, latest) = verdict.agent.track.first_time, verdict.need
+    def _enter(self, name: str, verdict: Assessment, state: object) -> None:
+        began, (severity, urgency, latest) = verdict.agent.state.first_time, verdict.need
         placed: list[tuple[_Ranking[Any], _Key, object]] = [
             (self._by_need, (-severity, -urgency, -latest, began, name), name),
             (self._by_start, (-began, name), name),

@@ -6,7 +6,7 @@ from copy import copy
 from msgspec import Struct
 
 from diagtui_core import limits
-from diagtui_core.activity import Spent
+from diagtui_core.activity import UsageTotals
 from diagtui_core.agent.acts import Role
 from diagtui_core.agent.episodes import Point
 from diagtui_core.timeline.fold import Log
@@ -38,7 +38,7 @@ class Call(Struct, frozen=True, gc=False):
     running_since: int
 
 
-class Try(Struct, gc=False):
+class CompletedCall(Struct, gc=False):
     """A call that has ended."""
 
     call: Call
@@ -65,7 +65,7 @@ class Hit(Struct, frozen=True, gc=False):
     amount: int | None = None
 
 
-class Rut(Struct, frozen=True, gc=False):
+class Repetition(Struct, frozen=True, gc=False):
     """The calls behind a loop or a failing streak that is open."""
 
     code: str
@@ -92,9 +92,9 @@ class Recent:
         "tries",
     )
 
-    def __init__(self, rut: Rut | None = None) -> None:
+    def __init__(self, rut: Repetition | None = None) -> None:
         self.rut = rut
-        self.tries: list[Try] = []
+        self.tries: list[CompletedCall] = []
         # The digests of `tries`, apart so that searching them is one call.
         self.calls: list[int] = []
         self.results: list[int] = []
@@ -113,7 +113,7 @@ class Recent:
         twin.failing, twin.streaks = self.failing.copy(), self.streaks.copy()
         return twin
 
-    def remember(self, tried: Try) -> None:
+    def remember(self, tried: CompletedCall) -> None:
         if tried.call.role in COMMANDS:
             tried.news = tried.result not in self.results
         else:
@@ -140,7 +140,7 @@ class ToolRecord:
         # By class: how many, and the line of the first.
         self.errors: dict[str, tuple[int, int]] = {}
         # The model's own calls of it, with the requests that led to them.
-        self.spent = Spent()
+        self.spent = UsageTotals()
 
     @property
     def error_count(self) -> int:

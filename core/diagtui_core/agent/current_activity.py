@@ -15,45 +15,45 @@ def activity_of(agent: Agent) -> Activity:
     below = tuple(own_activity(member) for member in family[1:] if member.working)
     if waiting := next((activity for activity in (own, *below) if activity.state in _WAITS.values()), None):
         own = replace(own, state=waiting.state, since=waiting.since, tool=waiting.tool)
-    elif own.state is State.IDLE and (below or agent.track.jobs):
+    elif own.state is State.IDLE and (below or agent.state.jobs):
         own = replace(own, state=State.BACKGROUND_RUNNING)
-    counted, spent = any(member.track.counts_tokens for member in family), agent.spent()
+    counted, spent = any(member.state.counts_tokens for member in family), agent.spent()
     return replace(
         own,
-        last_event=max(member.track.last_time for member in family) or None,
+        last_event=max(member.state.last_time for member in family) or None,
         tokens=spent.tokens if counted else None,
-        tokens_in_trouble=sum(wasted(member.track).tokens for member in family) if counted else None,
+        tokens_in_trouble=sum(wasted(member.state).tokens for member in family) if counted else None,
         failed_calls=spent.failures,
         subagents=below,
     )
 
 
 def own_activity(agent: Agent) -> Activity:
-    track, turn = agent.track, agent.track.turn or agent.track.last_turn
-    asks, call, tool = asks_of(agent), track.main_call, None
+    state, turn = agent.state, agent.state.turn or agent.state.last_turn
+    asks, call, tool = asks_of(agent), state.main_call, None
     if asks and (asks[0].act.blocking or not agent.working):
-        state, since, tool = _WAITS[asks[0].act.approval], asks[0].act.time, asks[0].tool
+        doing, since, tool = _WAITS[asks[0].act.approval], asks[0].act.time, asks[0].tool
     elif not agent.working:
-        state, since = State.IDLE, turn.ended.time if turn and turn.ended else track.last_time
+        doing, since = State.IDLE, turn.ended.time if turn and turn.ended else state.last_time
     elif call:
-        state, since, tool = State.TOOL_RUNNING, call.running_since, call.tool
+        doing, since, tool = State.TOOL_RUNNING, call.running_since, call.tool
     else:
-        state, since = State.RETRYING if track.retries else State.MODEL_RUNNING, track.alive_at
+        doing, since = State.RETRYING if state.retries else State.MODEL_RUNNING, state.alive_at
     return Activity(
         agent=agent.name,
-        state=state,
-        live=track.knows.live,
+        state=doing,
+        live=state.capabilities.live,
         since=since or None,
         tool=tool,
         turn=turn.number if turn else None,
-        step=track.step or None,
-        retries=track.retries,
-        last_event=track.last_time or None,
-        model=track.model or None,
-        tokens=track.spent.tokens if track.counts_tokens else None,
-        context=track.context,
-        context_window=track.gauges.context_window,
-        plan=track.gauges.plan,
-        rate_limits=track.gauges.rate_limits or (),
-        writer=agent.presence.writer,
+        step=state.step or None,
+        retries=state.retries,
+        last_event=state.last_time or None,
+        model=state.model or None,
+        tokens=state.spent.tokens if state.counts_tokens else None,
+        context=state.context,
+        context_window=state.gauges.context_window,
+        plan=state.gauges.plan,
+        rate_limits=state.gauges.rate_limits or (),
+        writer=agent.process.writer,
     )

@@ -6,7 +6,7 @@ from itertools import pairwise
 from msgspec import Struct
 from msgspec.structs import replace
 
-from diagtui_core.activity import Spent
+from diagtui_core.activity import UsageTotals
 
 # Of each code. Older ones fold into one, so that memory stays bounded.
 _RESOLVED_KEPT = 6
@@ -20,7 +20,7 @@ class Point(Struct, frozen=True, gc=False):
     time: int
     # Orders the points of one track, which lines and times need not do.
     serial: int
-    spent: Spent
+    spent: UsageTotals
     turn: int | None = None
 
 
@@ -47,7 +47,7 @@ class Stretch(Struct, frozen=True, gc=False):
     start: Point
     end: Point
     # Where several were made one: the sound work between them.
-    spared: Spent
+    spared: UsageTotals
 
 
 class Episodes:
@@ -101,9 +101,9 @@ class Episodes:
         self.resolved[code] = tuple(past)
         self._stretches = tuple(s for s in self._stretches if (s.start, s.end) != (last.began, last.ended))
 
-    def wasted(self, ongoing: tuple[Point, Point] | None = None) -> Spent:
+    def wasted(self, ongoing: tuple[Point, Point] | None = None) -> UsageTotals:
         stretches = _with_stretch(self._stretches, *ongoing) if ongoing else self._stretches
-        return sum((s.end.spent - s.start.spent - s.spared for s in stretches), Spent())
+        return sum((s.end.spent - s.start.spent - s.spared for s in stretches), UsageTotals())
 
 
 def _merged(older: Episode, newer: Episode) -> Episode:
@@ -120,7 +120,7 @@ def _with_stretch(stretches: tuple[Stretch, ...], start: Point, end: Point) -> t
     joined = Stretch(
         min([start, *(s.start for s in jutting)], key=lambda point: point.serial),
         max([end, *(s.end for s in jutting)], key=lambda point: point.serial),
-        sum((s.spared for s in jutting), Spent()),
+        sum((s.spared for s in jutting), UsageTotals()),
     )
     return (*before, joined, *after)
 

@@ -3,13 +3,13 @@
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence, Set
 
-from diagtui_core.agent.acts import Act, CallBegan
-from diagtui_core.agent.assessment_cache import Docket
+from diagtui_core.agent.acts import Act, CallRequested
+from diagtui_core.agent.assessment import Assessment, with_assessments
+from diagtui_core.agent.assessment_cache import AssessmentCache
 from diagtui_core.agent.family import Agent, Moment
 from diagtui_core.agent.pages.tools import tools_table
 from diagtui_core.agent.pages.turns import turns_table
-from diagtui_core.agent.state import Track, Turn
-from diagtui_core.agent.assessment import Verdict, with_verdicts
+from diagtui_core.agent.state import AgentState, Turn
 from diagtui_core.evidence import Evidence, Options
 from diagtui_core.snapshot import Bulk, Snapshot, View
 from diagtui_core.tables import Table
@@ -24,7 +24,7 @@ class AgentEvidence(Evidence):
     def __init__(self, options: Options) -> None:
         super().__init__(options)
         # A replay or a pick, and the whole at present, are asked for by turns.
-        self._dockets = (Docket(), Docket())
+        self._dockets = (AssessmentCache(), AssessmentCache())
 
     @abstractmethod
     def record(self, view: View) -> Snapshot:
@@ -34,12 +34,12 @@ class AgentEvidence(Evidence):
     def agents(self, view: View) -> list[Agent]:
         """Those that the user has not left out by picking another."""
 
-    def acts_of(self, track: Track, turn: Turn) -> Iterable[Act]:
+    def acts_of(self, state: AgentState, turn: Turn) -> Iterable[Act]:
         """For a Turns page: the turn's acts once more; of a very long one, only the first few thousand."""
         return ()
 
     @abstractmethod
-    def calls_of(self, names: Sequence[str], view: View) -> Iterable[CallBegan]:
+    def calls_of(self, names: Sequence[str], view: View) -> Iterable[CallRequested]:
         """Every call of those tracks, one track after another, with digests where there are arguments."""
 
     def agent_named(self, name: str | None, view: View) -> Agent | None:
@@ -55,7 +55,7 @@ class AgentEvidence(Evidence):
 
     def verdicts(
         self, view: View, shown: str | None, without: Set[str] = frozenset()
-    ) -> tuple[list[Verdict], Bulk]:
+    ) -> tuple[list[Assessment], Bulk]:
         """A record may hold thousands of sessions, so only those that have changed are judged again."""
         is_whole, moment = view.cursor is None and not self.picked, self.moment(view)
         docket, stirred = self._dockets[is_whole], self.take_stirred() if is_whole else None
@@ -70,11 +70,11 @@ class AgentEvidence(Evidence):
 
     def snapshot(self, view: View) -> Snapshot:
         record = self.record(view)
-        return with_verdicts(record, *self.verdicts(view, record.session))
+        return with_assessments(record, *self.verdicts(view, record.session))
 
     def table(self, page: str, view: View) -> Table:
         agent = self.agent_named(None, view)
-        track = agent.track if agent else None
+        state = agent.state if agent else None
         if page == "turns":
-            return turns_table(track, self.acts_of, view.zone)
-        return tools_table(track, view.as_of.micros, self.tools_note)
+            return turns_table(state, self.acts_of, view.zone)
+        return tools_table(state, view.as_of.micros, self.tools_note)

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from diagtui_core.activity import Liveness, Spent
-from diagtui_core.agent.state import Track
+from diagtui_core.activity import Liveness, UsageTotals
+from diagtui_core.agent.state import AgentState
 
 
-class Presence(Struct, frozen=True):
+class ProcessStatus(Struct, frozen=True):
     """What is known of an agent from outside its acts."""
 
     writer: Liveness = Liveness.UNKNOWN
@@ -27,10 +27,10 @@ class Presence(Struct, frozen=True):
 
 
 class Agent(Struct, frozen=True):
-    track: Track
+    state: AgentState
     # Fit to show.
     name: str
-    presence: Presence = Presence()
+    process: ProcessStatus = ProcessStatus()
     subagents: tuple["Agent", ...] = ()
     # For a subagent: the line of the first agent's log at which it, or its parent, began.
     origin_line: int | None = None
@@ -39,7 +39,7 @@ class Agent(Struct, frozen=True):
 
     @property
     def working(self) -> bool:
-        return self.track.turn is not None and not self.over
+        return self.state.turn is not None and not self.over
 
     def everyone(self) -> Iterator["Agent"]:
         """Itself first. A loop, since subagents nest to any depth."""
@@ -48,23 +48,23 @@ class Agent(Struct, frozen=True):
             yield (agent := waiting.pop())
             waiting += reversed(agent.subagents)
 
-    def spent(self) -> Spent:
-        return sum((agent.track.spent for agent in self.everyone()), Spent())
+    def spent(self) -> UsageTotals:
+        return sum((agent.state.spent for agent in self.everyone()), UsageTotals())
 
 
-def held_up(tracks: Sequence[Track], since: int) -> Track | None:
+def held_up(states: Sequence[AgentState], since: int) -> AgentState | None:
     """Of one process's agents, the one that a wait which began at this time holds up. None if it is over."""
     gated = (
-        (call.began.time, track)
-        for track in tracks
-        for call in track.calls.values()
+        (call.began.time, state)
+        for state in states
+        for call in state.calls.values()
         if call.gated and call.began.time <= since
     )
     if found := max(gated, key=itemgetter(0), default=None):
         return found[1]
-    if any(track.alive_at > since for track in tracks):
+    if any(state.alive_at > since for state in states):
         return None
-    return max((track for track in tracks if track.turn), key=attrgetter("alive_at"), default=None)
+    return max((state for state in states if state.turn), key=attrgetter("alive_at"), default=None)
 
 
 class Moment(NamedTuple):
@@ -75,7 +75,7 @@ class Moment(NamedTuple):
     silent_since: int | None = None
 
 
-class Due(NamedTuple):
+class Deadline(NamedTuple):
     """From a rule: nothing is wrong yet, but at this time something may be."""
 
     time: int

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from operator import attrgetter
 from typing import NamedTuple
 
-from diagtui_core.activity import Spent
+from diagtui_core.activity import UsageTotals
 from diagtui_core.agent.slices import Slice, Slices
 from diagtui_core.agent.usage import NO_MODEL, NO_TOOL, NO_TURN, Known, Part, Usage, short_name
 from diagtui_core.instants import SECOND, moment_of
@@ -21,7 +21,7 @@ class Figure(NamedTuple):
     label: str
     title: str
     needs: Known
-    of: Callable[[Spent], int]
+    of: Callable[[UsageTotals], int]
     spelled: Callable[[int], str]
 
     def told(self, part: Part) -> str:
@@ -67,7 +67,7 @@ def trouble_told(usage: Usage) -> str:
         return _("The record shows no agent's work.")
     if not whole.known:
         return _("What went into trouble is unknown: only the agent's own log shows it")
-    if ongoing is None and whole.spent == Spent():
+    if ongoing is None and whole.spent == UsageTotals():
         return _("Nothing was spent on loops, repeated failures or stalls")
     if ongoing is None:
         return _("{spent} went into trouble that is over").format(spent=_cost(whole))
@@ -80,7 +80,7 @@ def trouble_told(usage: Usage) -> str:
 def caveats(usage: Usage, snapshot: Snapshot, view: View) -> Iterator[str]:
     """What the totals leave out, and what they hold that nobody would expect."""
     known, agents = usage.totals.known, usage.by_agent
-    uncounted = sum(Known.TOKENS not in agent.known and agent.spent != Spent() for agent in agents)
+    uncounted = sum(Known.TOKENS not in agent.known and agent.spent != UsageTotals() for agent in agents)
     if known and Known.TOKENS not in known and view.cursor is not None:
         yield _("Tokens are unknown: the record has no token counts up to this point.")
     elif known and Known.TOKENS not in known:

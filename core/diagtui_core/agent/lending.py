@@ -2,7 +2,7 @@
 
 from diagtui_core.agent.act_history import pack_acts, unpack_acts
 from diagtui_core.agent.acts import Act
-from diagtui_core.agent.log_decoder import Translator
+from diagtui_core.agent.log_decoder import LogDecoder
 from diagtui_core.sources.helper import LONGEST_REQUEST, Helper
 
 # On a busy machine either side may wait long for a core. The other goes on while it has chunks in hand.
@@ -14,8 +14,8 @@ class Lent:
         self._helper = helper
 
     @classmethod
-    def of(cls, translator: Translator) -> "Lent | None":
-        def work(data: bytes) -> bytes | Translator:
+    def of(cls, translator: LogDecoder) -> "Lent | None":
+        def work(data: bytes) -> bytes | LogDecoder:
             return pack_acts(translator.feed(data)) if data else translator
 
         helper = Helper.forked(work, _AT_ONCE)
@@ -30,7 +30,7 @@ class Lent:
             helper.ask(data[start : start + LONGEST_REQUEST])
         return _acts_in(answers)
 
-    def returned(self) -> tuple[list[Act], Translator]:
+    def returned(self) -> tuple[list[Act], LogDecoder]:
         """The acts that were still to come, and the translator as it stands after them."""
         helper = self._helper
         answers = [helper.answer() for _ in range(helper.unanswered)]

@@ -15,7 +15,7 @@ from diagtui_core.wording.language import _
 _decode_any = msgspec.json.Decoder(msgspec.Raw).decode
 
 
-class Translator:
+class LogDecoder:
     def __init__(self, parser: Parser) -> None:
         self.parser = parser
         self.framer = LineFramer(cr_ends_line=True, longest=limits.LOG_LINE_BYTES)
@@ -50,11 +50,11 @@ class Translator:
     def _note_damage(self, new: list[Act], line: bytes, number: int) -> None:
         self.unreadable += 1
         if self.unreadable <= limits.RETAINED_PROBLEMS:
-            new.append(acts.Damaged(0, number, "line_unreadable", _why_damaged(line)))
-        elif new and isinstance(last := new[-1], acts.Damaged) and last.code == "line_unreadable":
+            new.append(acts.DamageFound(0, number, "line_unreadable", _why_damaged(line)))
+        elif new and isinstance(last := new[-1], acts.DamageFound) and last.code == "line_unreadable":
             last.count += 1
         else:
-            new.append(acts.Damaged(0, number, "line_unreadable"))
+            new.append(acts.DamageFound(0, number, "line_unreadable"))
 
 
 def _why_damaged(line: bytes) -> str:

@@ -4,34 +4,34 @@ from collections.abc import Callable
 from typing import Any
 
 from diagtui_core.agent import acts
-from diagtui_core.agent.acts import Act, Noted, TurnEnded
+from diagtui_core.agent.acts import Act, Ignored, TurnEnded
 from diagtui_core.agent.rules import RULES, clock, stall
-from diagtui_core.agent.state import Knows, Track
+from diagtui_core.agent.state import AgentState, Capabilities
 from diagtui_core.evidence import Thresholds
 from diagtui_core.timeline.fold import Branch
 
-Step = Callable[[Track, Any], object]
+Step = Callable[[AgentState, Any], object]
 
 _EFFECTS: dict[type[Act], Step] = {
-    acts.TurnBegan: Track.begin_turn,
-    acts.TurnEnded: Track.end_turn,
-    acts.Prompted: Track.prompt,
-    acts.ModelAsked: Track.ask_model,
-    acts.ModelAnswered: Track.take_answer,
-    acts.Retried: Track.retry,
-    acts.Charged: Track.charge,
-    acts.CallBegan: Track.begin_call,
-    acts.CallStarted: Track.start_call,
-    acts.CallEnded: Track.end_call,
-    acts.PersonAsked: Track.ask_person,
-    acts.PersonAnswered: Track.start_call,
-    acts.ChildStarted: Track.start_child,
-    acts.ChildEnded: Track.end_child,
-    acts.JobStarted: Track.start_job,
-    acts.JobEnded: Track.end_job,
-    acts.Resumed: Track.resume,
-    acts.Closed: Track.resume,
-    acts.Gauged: Track.gauge,
+    acts.TurnStarted: AgentState.begin_turn,
+    acts.TurnEnded: AgentState.end_turn,
+    acts.Prompted: AgentState.prompt,
+    acts.ModelAsked: AgentState.ask_model,
+    acts.ModelAnswered: AgentState.take_answer,
+    acts.Retried: AgentState.retry,
+    acts.TokensUsed: AgentState.charge,
+    acts.CallRequested: AgentState.begin_call,
+    acts.CallRunning: AgentState.start_call,
+    acts.CallEnded: AgentState.end_call,
+    acts.PersonAsked: AgentState.ask_person,
+    acts.PersonAnswered: AgentState.start_call,
+    acts.ChildStarted: AgentState.start_child,
+    acts.ChildEnded: AgentState.end_child,
+    acts.JobStarted: AgentState.start_job,
+    acts.JobEnded: AgentState.end_job,
+    acts.Resumed: AgentState.resume,
+    acts.Closed: AgentState.resume,
+    acts.MetricsUpdated: AgentState.gauge,
 }
 # What shows that a turn went on after all, and what shows that it had ended.
 _GOES_ON = {
@@ -40,11 +40,18 @@ _GOES_ON = {
     acts.ModelAnswered,
     acts.ModelWrote,
     acts.Retried,
-    acts.CallBegan,
+    acts.CallRequested,
 }
-_BEGINS_ANEW = {acts.TurnBegan, acts.Resumed, acts.Closed}
+_BEGINS_ANEW = {acts.TurnStarted, acts.Resumed, acts.Closed}
 _PROGRESS = (_GOES_ON - {acts.Retried}) | {
-    *(acts.TurnBegan, acts.CallStarted, acts.CallEnded, acts.PersonAsked, acts.PersonAnswered, acts.Compacted)
+    *(
+        acts.TurnStarted,
+        acts.CallRunning,
+        acts.CallEnded,
+        acts.PersonAsked,
+        acts.PersonAnswered,
+        acts.Compacted,
+    )
 }
 # For each kind of act: whether it is progress, whether it begins anew, and all that it sets going.
 _HANDLING: dict[type[Act], tuple[bool, bool, tuple[Step, ...]]] = {
@@ -63,86 +70,88 @@ _HANDLING: dict[type[Act], tuple[bool, bool, tuple[Step, ...]]] = {
 _EVENTS_PER_COPY = 64
 
 
-def take(track: Track, act: Any) -> None:
+def apply(state: AgentState, act: Any) -> None:
     """Takes any act, and costs the same however long the track is."""
     kind, time, line = type(act), act.time, act.line
-    if not track.first_time:
-        track.first_time, track.first_line = time, track.first_line or line
-    track.last_time, track.last_line = time or track.last_time, line
-    if kind is Noted:
+    if not state.first_time:
+        state.first_time, state.first_line = time, state.first_line or line
+    state.last_time, state.last_line = time or state.last_time, line
+    if kind is Ignored:
         return
     progress, begins_anew, steps = _HANDLING[kind]
-    if track.tentative_end:
+    if state.tentative_end:
         if begins_anew:
-            _confirm_end(track)
+            _confirm_end(state)
         elif kind in _GOES_ON:
-            track.tentative_end = None
+            state.tentative_end = None
     if kind is TurnEnded and act.tentative:
         # A failure that may be tried again is no progress.
         progress, steps = not act.doubt, (_hold_end,)
-    track.serial += 1
+    state.serial += 1
     if time:
-        if time < track.stamp:
-            clock.stepped_back(track, act)
-            stall.take_back(track, act)
-        if time != track.stamp:
+        if time < state.stamp:
+            clock.stepped_back(state, act)
+            stall.take_back(state, act)
+        if time != state.stamp:
             # Nobody worked between a death and the next process's first word.
-            track.pass_time(time, begins_anew)
-        track.stamp_before, track.stamp, track.stamp_line = track.stamp, time, line
-        if time - track.alive_at >= track.stall_micros and progress and track.turn:
-            stall.ended(track, act)
+            state.pass_time(time, begins_anew)
+        state.stamp_before, state.stamp, state.stamp_line = state.stamp, time, line
+        if time - state.alive_at >= state.stall_micros and progress and state.turn:
+            stall.ended(state, act)
     for step in steps:
-        step(track, act)
+        step(state, act)
     if progress:
-        track.alive_at, track.alive_line = track.stamp, line
-        track.alive_mark = (track.serial, track.spent.model_time, track.spent.tool_time)
+        state.alive_at, state.alive_line = state.stamp, line
+        state.alive_mark = (state.serial, state.spent.model_time, state.spent.tool_time)
 
 
-def settled(track: Track, as_of: int) -> Track:
+def settled(state: AgentState, as_of: int) -> AgentState:
     """As it stands if nothing more is written."""
-    if (end := track.tentative_end) and not end.time <= as_of < end.time + end.doubt:
-        track = track.copy()
-        track.turns = Branch(track.turns)
-        _confirm_end(track)
-    return track
+    if (end := state.tentative_end) and not end.time <= as_of < end.time + end.doubt:
+        state = state.copy()
+        state.turns = Branch(state.turns)
+        _confirm_end(state)
+    return state
 
 
-def _hold_end(track: Track, end: TurnEnded) -> None:
-    track.tentative_end = end
+def _hold_end(state: AgentState, end: TurnEnded) -> None:
+    state.tentative_end = end
 
 
-def _confirm_end(track: Track) -> None:
-    end, track.tentative_end = track.tentative_end, None
+def _confirm_end(state: AgentState) -> None:
+    end, state.tentative_end = state.tentative_end, None
     for step in _HANDLING[TurnEnded][2]:
-        step(track, end)
+        step(state, end)
 
 
 class Run:
     """A fold's state. A copy shares each track until one side writes to it."""
 
-    def __init__(self, knows: Knows, thresholds: Thresholds) -> None:
-        self._knows, self._thresholds = knows, thresholds
-        self.tracks: dict[str, Track] = {}
+    def __init__(self, capabilities: Capabilities, thresholds: Thresholds) -> None:
+        self._capabilities, self._thresholds = capabilities, thresholds
+        self.states: dict[str, AgentState] = {}
         self.latest: str | None = None
         self._own: set[str] = set()
         self._copied = 0
 
     def copy(self) -> "Run":
-        twin = Run(self._knows, self._thresholds)
-        twin.tracks, twin.latest = self.tracks.copy(), self.latest
+        twin = Run(self._capabilities, self._thresholds)
+        twin.states, twin.latest = self.states.copy(), self.latest
         self._own, self._copied = set(), 0
         return twin
 
     def copy_worth(self) -> int:
         """A new track is held either way, and each costs a copy of the run its entry."""
-        return self._copied * _EVENTS_PER_COPY + len(self.tracks)
+        return self._copied * _EVENTS_PER_COPY + len(self.states)
 
-    def track(self, name: str) -> Track:
+    def state(self, name: str) -> AgentState:
         """The one to give the next acts of this agent to."""
         if name not in self._own:
             self._own.add(name)
-            shared = self.tracks.get(name)
+            shared = self.states.get(name)
             self._copied += shared is not None
-            self.tracks[name] = shared.copy() if shared else Track(name, self._knows, self._thresholds)
+            self.states[name] = (
+                shared.copy() if shared else AgentState(name, self._capabilities, self._thresholds)
+            )
         self.latest = name
-        return self.tracks[name]
+        return self.states[name]

@@ -10,13 +10,13 @@ from diagtui_core.agent.acts import Act
 from diagtui_core.agent.current_activity import activity_of
 from diagtui_core.agent.evidence import AgentEvidence
 from diagtui_core.agent.family import Agent
-from diagtui_core.agent.pages.integrity import soundness_table
+from diagtui_core.agent.log_decoder import LogDecoder
+from diagtui_core.agent.pages.integrity import integrity_table
 from diagtui_core.agent.pages.waterfall import MOST_EVENTS
 from diagtui_core.agent.parsing import Parser
+from diagtui_core.agent.reducer import apply, settled
 from diagtui_core.agent.rules import damage
-from diagtui_core.agent.reducer import settled, take
-from diagtui_core.agent.state import Knows, Track, Turn
-from diagtui_core.agent.log_decoder import Translator
+from diagtui_core.agent.state import AgentState, Capabilities, Turn
 from diagtui_core.evidence import Options, SessionChoice
 from diagtui_core.snapshot import (
     DEGRADED,
@@ -64,9 +64,9 @@ class SessionLog(AgentEvidence):
         super().__init__(options)
         self.host, self._blind_spots = host, blind_spots
         self.history = ActHistory()
-        self._translator = Translator(parser)
+        self._translator = LogDecoder(parser)
         self._lent: Lent | None = None
-        self._fold = Fold(self.history, Track("", Knows(), options.thresholds), self._advance)
+        self._fold = Fold(self.history, AgentState("", Capabilities(), options.thresholds), self._advance)
 
     @property
     def parser(self) -> Parser:
@@ -77,7 +77,7 @@ class SessionLog(AgentEvidence):
         return plain_name(self.parser.session or "")
 
     @property
-    def head(self) -> Track:
+    def head(self) -> AgentState:
         return self._fold.state_at(len(self.history))
 
     def feed(self, data: bytes, arrived: int | None = None) -> None:
@@ -99,27 +99,27 @@ class SessionLog(AgentEvidence):
         return False
 
     def agents(self, view: View) -> list[Agent]:
-        track = settled(self._fold.state_at(self.count_in(view)), view.as_of.micros)
-        track.name = self.name
-        return [Agent(track, self.name)]
+        state = settled(self._fold.state_at(self.count_in(view)), view.as_of.micros)
+        state.name = self.name
+        return [Agent(state, self.name)]
 
-    def acts_of(self, track: Track, turn: Turn) -> Iterable[Act]:
+    def acts_of(self, state: AgentState, turn: Turn) -> Iterable[Act]:
         start = self.history.position_at(turn.began.line, None)
-        stop = self.history.position_at((turn.ended.line if turn.ended else track.last_line) + 1, None)
+        stop = self.history.position_at((turn.ended.line if turn.ended else state.last_line) + 1, None)
         return self.history.acts(start, min(stop, start + MOST_EVENTS))
 
-    def calls_of(self, names: Sequence[str], view: View) -> Iterable[acts.CallBegan]:
+    def calls_of(self, names: Sequence[str], view: View) -> Iterable[acts.CallRequested]:
         count = self.count_in(view)
         for start in range(0, count, MOST_EVENTS):
             some = self.history.acts(start, min(start + MOST_EVENTS, count))
-            yield from (act for act in some if isinstance(act, acts.CallBegan))
+            yield from (act for act in some if isinstance(act, acts.CallRequested))
 
     def record(self, view: View) -> Snapshot:
         return self.record_of(self.agents(view)[0], view)
 
     def record_of(self, agent: Agent, view: View) -> Snapshot:
         """`agent` is this log's, with any subagents that were found for it."""
-        track, activity, spent = agent.track, activity_of(agent), agent.spent()
+        state, activity, spent = agent.state, activity_of(agent), agent.spent()
         integrity, reasons = self.soundness()
         if self.count_in(view):
             visibility = Badge("as_written", Tone.OK, _("The agent's own log, written as things happen"))
@@ -134,10 +134,10 @@ class SessionLog(AgentEvidence):
             reasons=reasons,
             visibility=visibility,
             last_seen=activity.last_event,
-            ended=track.closed,
+            ended=state.closed,
             counts=(
-                ("turns", len(track.turns) + bool(track.turn)),
-                ("steps", track.steps),
+                ("turns", len(state.turns) + bool(state.turn)),
+                ("steps", state.steps),
                 ("tool calls", spent.calls),
                 ("errors", spent.failures),
             ),
@@ -183,7 +183,7 @@ class SessionLog(AgentEvidence):
 
     def table(self, page: str, view: View) -> Table:
         if page == "integrity":
-            return soundness_table(self.soundness()[0], self.receipt(), self.head)
+            return integrity_table(self.soundness()[0], self.receipt(), self.head)
         return super().table(page, view)
 
     def event_facts(self, position: int, line: bytes) -> list[tuple[str, Cell]]:
@@ -209,32 +209,32 @@ class SessionLog(AgentEvidence):
             self._fold.state_at(len(self.history))
             self.history.pack()
 
-    def _advance(self, track: Track, start: int, stop: int) -> None:
+    def _advance(self, state: AgentState, start: int, stop: int) -> None:
         history = self.history
         if start < len(history.turns) or not self.options.shows_events:
             for act in history.acts(start, stop):
-                take(track, act)
+                apply(state, act)
             return
         turns, steps = [], []
         for act in history.acts(start, stop):
-            take(track, act)
-            turn = track.turn or track.last_turn
+            apply(state, act)
+            turn = state.turn or state.last_turn
             turns.append(turn.number if turn else NO_NUMBER)
-            steps.append(track.step or NO_NUMBER)
+            steps.append(state.step or NO_NUMBER)
         history.turns.fromlist(turns)
         history.steps.fromlist(steps)
 
 
 def _facts(act: Act) -> list[tuple[str, Cell]]:
     facts: dict[str, object] = {}
-    if isinstance(act, acts.ModelAnswered | acts.Charged):
+    if isinstance(act, acts.ModelAnswered | acts.TokensUsed):
         facts[_("model")] = act.model
         if tokens := act.tokens:
             text = _("{input:,} in, {cached:,} cached, {output:,} out")
             facts[_("tokens")] = text.format(input=tokens.input, cached=tokens.cached, output=tokens.output)
-    elif isinstance(act, acts.CallBegan):
+    elif isinstance(act, acts.CallRequested):
         facts[_("kind of call")] = act.role.value
         facts[_("its own timeout")] = act.timeout and elapsed(act.timeout)
-    elif isinstance(act, acts.Damaged):
+    elif isinstance(act, acts.DamageFound):
         facts[_("cause")] = act.cause
     return [(label, Cell(str(value))) for label, value in facts.items() if value]

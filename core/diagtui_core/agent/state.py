@@ -6,24 +6,24 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from diagtui_core import limits
-from diagtui_core.activity import Size, Spent, peak_of
+from diagtui_core.activity import Size, UsageTotals, peak_of
 from diagtui_core.agent import acts
 from diagtui_core.agent.acts import Act, Ending, Outcome, Role
-from diagtui_core.agent.calls import Call, Recent, ToolRecord, Try, others, unnamed
+from diagtui_core.agent.calls import Call, CompletedCall, Recent, ToolRecord, others, unnamed
 from diagtui_core.agent.episodes import Episodes, Point
 from diagtui_core.agent.slices import Slices
 from diagtui_core.evidence import Thresholds
 from diagtui_core.instants import SECOND
 from diagtui_core.timeline.fold import Log
 
-_NO_GAUGES = acts.Gauged(0, 0)
+_NO_GAUGES = acts.MetricsUpdated(0, 0)
 _YIELDED_KEPT = 100
 _KEPT_GAUGES = ("context_window", "plan", "rate_limits")
 # Looking a member up on its enum takes longer than most of what is done for an act.
 _FAILED, _DROPPED, _YIELDED, _SCRIPT = Outcome.FAILED, Outcome.DROPPED, Outcome.YIELDED, Role.SCRIPT
 
 
-class Knows(Struct, frozen=True):
+class Capabilities(Struct, frozen=True):
     """What a format's record can show. Arguments, results and tokens are known where an act has them."""
 
     # Written as things happen. A ledger, written at a turn's end, is not.
@@ -55,20 +55,63 @@ class Ask(Struct, frozen=True, gc=False):
     tool: str
 
 
-class Track:
+class AgentState:
     # Spelled out: a dataclass is slow to import, and the fields of a `Struct` are slow to set.
     __slots__ = (
-        "_asked", "_batch", "_booked_until", "_model_mark", "_models", "_script_called", "_script_failed",
-        "_tool_mark", "_yielded", "alive_at", "alive_line", "alive_mark", "asks", "calls", "children",
-        "closed", "context", "counts_tokens", "episodes", "first_line", "first_time", "gauges",
-        "had_gated_call", "in_turns", "jobs", "knows", "last_line", "last_time", "last_turn", "model", "name",
-        "over_time", "recent", "resumed_at", "retries", "serial", "spent", "stall_micros", "stamp",
-        "stamp_before", "stamp_line", "step", "steps", "tentative_end", "thresholds", "tools", "tried",
-        "turn", "turn_peak", "turns",
+        "_asked",
+        "_batch",
+        "_booked_until",
+        "_model_mark",
+        "_models",
+        "_script_called",
+        "_script_failed",
+        "_tool_mark",
+        "_yielded",
+        "alive_at",
+        "alive_line",
+        "alive_mark",
+        "asks",
+        "calls",
+        "capabilities",
+        "children",
+        "closed",
+        "context",
+        "counts_tokens",
+        "episodes",
+        "first_line",
+        "first_time",
+        "gauges",
+        "had_gated_call",
+        "in_turns",
+        "jobs",
+        "last_line",
+        "last_time",
+        "last_turn",
+        "model",
+        "name",
+        "over_time",
+        "recent",
+        "resumed_at",
+        "retries",
+        "serial",
+        "spent",
+        "stall_micros",
+        "stamp",
+        "stamp_before",
+        "stamp_line",
+        "step",
+        "steps",
+        "tentative_end",
+        "thresholds",
+        "tools",
+        "tried",
+        "turn",
+        "turn_peak",
+        "turns",
     )  # fmt: skip
 
-    def __init__(self, name: str, knows: Knows, thresholds: Thresholds) -> None:
-        self.name, self.knows, self.thresholds = name, knows, thresholds
+    def __init__(self, name: str, capabilities: Capabilities, thresholds: Thresholds) -> None:
+        self.name, self.capabilities, self.thresholds = name, capabilities, thresholds
         self.serial = 0
         self.first_time = 0
         self.first_line = 0
@@ -94,7 +137,7 @@ class Track:
         self.resumed_at = 0
         self.calls: dict[int, Call] = {}
         # The call that the last `CallEnded` ended, unless a script's own calls stand for it.
-        self.tried: Try | None = None
+        self.tried: CompletedCall | None = None
         self.asks: dict[int, Ask] = {}
         self.jobs: dict[int, int] = {}
         # Each subagent, with the time at which this agent was told of its end.
@@ -102,12 +145,12 @@ class Track:
         self.gauges = _NO_GAUGES
         self.model = ""
         self.context: int | None = None
-        self.spent = Spent()
+        self.spent = UsageTotals()
         self.counts_tokens = False
         # Some call may have waited for an approval that the record does not show.
         self.had_gated_call = False
         # What the ended turns took together, and the most that any one did.
-        self.in_turns = Spent()
+        self.in_turns = UsageTotals()
         self.turn_peak = Size()
         self.over_time = Slices()
         self.tools: dict[str, ToolRecord] = {}
@@ -115,17 +158,17 @@ class Track:
         self.episodes = Episodes()
         self.stall_micros = thresholds.stall_micros
         self._yielded: dict[int, Call] = {}
-        self._models: dict[str, Spent] = {}
+        self._models: dict[str, UsageTotals] = {}
         # The totals when they were last shared out to a model, and to a tool.
-        self._model_mark = Spent()
-        self._tool_mark = Spent()
+        self._model_mark = UsageTotals()
+        self._tool_mark = UsageTotals()
         self._booked_until = 0
         self._batch = 0
         self._asked = False
         self._script_called = False
         self._script_failed = False
 
-    def copy(self) -> "Track":
+    def copy(self) -> "AgentState":
         twin = copy(self)
         twin.turn, twin.turns, twin.spent = copy(self.turn), self.turns.copy(), copy(self.spent)
         twin.calls, twin.asks, twin.jobs = self.calls.copy(), self.asks.copy(), self.jobs.copy()
@@ -160,8 +203,8 @@ class Track:
             self.calls.values(), key=lambda call: (call.inner, call.role is not Role.READ), default=None
         )
 
-    def by_model(self) -> dict[str, Spent]:
-        latest = self._models.get(self.model, Spent()) + self.spent - self._model_mark
+    def by_model(self) -> dict[str, UsageTotals]:
+        latest = self._models.get(self.model, UsageTotals()) + self.spent - self._model_mark
         return {**self._models, self.model: latest}
 
     def pass_time(self, time: int, idle: bool = False) -> None:
@@ -185,7 +228,7 @@ class Track:
         if self.turn:
             self.close_turn(self.alive_line, self.alive_at, Ending.UNKNOWN)
         last = self.last_turn
-        number = act.number if isinstance(act, acts.TurnBegan) else None
+        number = act.number if isinstance(act, acts.TurnStarted) else None
         numbered = number is not None
         if number is None:
             number = last.number + 1 if last else 1
@@ -239,7 +282,7 @@ class Track:
             self.begin_turn(act)
         self.retries += 1
 
-    def charge(self, act: acts.ModelAnswered | acts.Charged) -> None:
+    def charge(self, act: acts.ModelAnswered | acts.TokensUsed) -> None:
         if act.model and act.model != self.model:
             self._switch_model(act.model)
         if tokens := act.tokens:
@@ -250,7 +293,7 @@ class Track:
             spent.output += tokens.output
             self.over_time.add(act.time or self.stamp, tokens.input + tokens.cached + tokens.output)
 
-    def begin_call(self, act: acts.CallBegan) -> None:
+    def begin_call(self, act: acts.CallRequested) -> None:
         calls = self.calls
         record = self.tools.get(act.tool) or self._record(act.tool, act.line)
         record.calls += 1
@@ -275,13 +318,13 @@ class Track:
             act.tool, act.role, act.digest, began, self._batch, act.timeout, act.inner, act.gated, act.time
         )
 
-    def start_call(self, act: acts.CallStarted | acts.PersonAnswered) -> None:
+    def start_call(self, act: acts.CallRunning | acts.PersonAnswered) -> None:
         """The wait for a person was no time spent in the tool."""
         self.asks.pop(act.key, None)
         if call := self.calls.get(act.key):
             self.calls[act.key] = replace(call, gated=False, running_since=act.time)
             waited = act.time - max(call.running_since, self.stamp_before)
-            if call.gated and isinstance(act, acts.CallStarted) and waited >= SECOND:
+            if call.gated and isinstance(act, acts.CallRunning) and waited >= SECOND:
                 moved = min(waited, self.spent.tool_time - self.alive_mark[2])
                 self.spent.tool_time -= moved
                 self.spent.waiting_time += moved
@@ -318,7 +361,7 @@ class Track:
         if stood_for or act.outcome is _DROPPED or act.outcome is _YIELDED:
             self.tried = None
             return
-        self.tried = Try(call, act.digest, failed, hash((call.digest or call.tool, act.digest)))
+        self.tried = CompletedCall(call, act.digest, failed, hash((call.digest or call.tool, act.digest)))
         if failed:
             record.failed(act.code if act.exit_code is None else f"exit {act.exit_code}", act.line)
         if turn := self.turn:
@@ -351,7 +394,7 @@ class Track:
         self.close_turn(self.alive_line, self.alive_at, Ending.UNKNOWN)
         self.jobs, self.resumed_at, self.closed = {}, act.time, isinstance(act, acts.Closed)
 
-    def gauge(self, act: acts.Gauged) -> None:
+    def gauge(self, act: acts.MetricsUpdated) -> None:
         if act.model and act.model != self.model:
             self._switch_model(act.model)
         if act.context is not None:
@@ -367,7 +410,7 @@ class Track:
                 self._share_with(self._record(call.tool, call.began.line).spent)
         self._tool_mark = replace(self.spent)
 
-    def _share_with(self, share: Spent) -> None:
+    def _share_with(self, share: UsageTotals) -> None:
         spent, mark = self.spent, self._tool_mark
         if self.counts_tokens:
             share.requests += spent.requests - mark.requests

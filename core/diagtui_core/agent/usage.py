@@ -12,13 +12,13 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
-from diagtui_core.activity import Spent, peak_of
+from diagtui_core.activity import UsageTotals, peak_of
 from diagtui_core.agent.calls import unnamed
 from diagtui_core.agent.episodes import Point
 from diagtui_core.agent.family import Agent, Moment
 from diagtui_core.agent.rules import stall, waiting, writer
 from diagtui_core.agent.slices import Slices
-from diagtui_core.agent.state import Track
+from diagtui_core.agent.state import AgentState
 from diagtui_core.wording.language import N_
 
 # Names in JSON as they are, and translated where people read them.
@@ -39,7 +39,7 @@ class Known(IntFlag):
 
 class Part(NamedTuple):
     name: str
-    spent: Spent
+    spent: UsageTotals
     known: Known
     # Where a turn began, in the log of the one session that there is.
     line: int | None = None
@@ -49,7 +49,7 @@ class _Account(NamedTuple):
     """One agent's track, booked up to the as-of time."""
 
     name: str
-    track: Track
+    state: AgentState
     known: Known
     # Where the trouble that still goes on began.
     troubled_from: Point | None
@@ -61,14 +61,14 @@ class Turns:
 
     def __init__(self, accounts: Sequence[_Account], *, one_session: bool) -> None:
         self._one_session = one_session
-        self._accounts = [(a, a.track.turns.copy(), a.track.turn) for a in accounts]
+        self._accounts = [(a, a.state.turns.copy(), a.state.turn) for a in accounts]
         counts = (len(ended) + bool(under_way) for _, ended, under_way in self._accounts)
         self._starts = list(accumulate(counts, initial=0))
-        between = sum_of(NO_TURN, (Part("", _between_turns(a.track), a.known) for a in accounts))
-        self._between = between if between.spent != Spent() else None
-        tracks = [account.track for account in accounts]
-        unended = [between.spent, *(t.spent - t.turn.began.spent for t in tracks if t.turn)]
-        self.peak = peak_of([*(track.turn_peak for track in tracks), *(spent.size for spent in unended)])
+        between = sum_of(NO_TURN, (Part("", _between_turns(a.state), a.known) for a in accounts))
+        self._between = between if between.spent != UsageTotals() else None
+        states = [account.state for account in accounts]
+        unended = [between.spent, *(t.spent - t.turn.began.spent for t in states if t.turn)]
+        self.peak = peak_of([*(state.turn_peak for state in states), *(spent.size for spent in unended)])
 
     def __len__(self) -> int:
         return self._starts[-1] + bool(self._between)
@@ -82,7 +82,7 @@ class Turns:
         whose = bisect_right(self._starts, index) - 1
         (account, ended, under_way), index = self._accounts[whose], index - self._starts[whose]
         turn = under_way if under_way and index == len(ended) else ended[index]
-        spent = (turn.ended.spent if turn.ended else account.track.spent) - turn.began.spent
+        spent = (turn.ended.spent if turn.ended else account.state.spent) - turn.began.spent
         if self._one_session and whose == 0:
             return Part(str(turn.number), spent, account.known, turn.began.line)
         return Part(f"{short_name(account.name)} {turn.number}", spent, account.known)
@@ -109,82 +109,82 @@ def short_name(agent: str) -> str:
     return agent if len(agent) <= _LONGEST_NAME else agent[-8:]
 
 
-def wasted(track: Track) -> Spent:
-    return _wasted(track, _troubled_from(track))
+def wasted(state: AgentState) -> UsageTotals:
+    return _wasted(state, _troubled_from(state))
 
 
 def usage_of(agents: Sequence[Agent], moment: Moment) -> Usage:
     """An open turn counts up to the as-of time. The times of agents that work side by side add up."""
     accounts: list[_Account] = []
     ongoing: list[Part] = []
-    for agent in sorted(agents, key=lambda agent: agent.track.first_time):
+    for agent in sorted(agents, key=lambda agent: agent.state.first_time):
         dead = agent.over or writer.is_gone(agent, moment)
         for member in agent.everyone():
             accounts.append(account := _account(member, None if dead else moment))
             if account.troubled_from and not agent.over and (member is agent or member.working):
-                ongoing.append(_troubled(account, account.track.spent - account.troubled_from.spent))
-    by_agent = [Part(a.name or unnamed(), replace(a.track.spent), a.known) for a in accounts]
+                ongoing.append(_troubled(account, account.state.spent - account.troubled_from.spent))
+    by_agent = [Part(a.name or unnamed(), replace(a.state.spent), a.known) for a in accounts]
     by_model = (
         Part(model or NO_MODEL, spent, a.known)
         for a in accounts
-        for model, spent in a.track.by_model().items()
+        for model, spent in a.state.by_model().items()
     )
     return Usage(
         sum_of("", by_agent),
-        sum_of("", (_troubled(a, _wasted(a.track, a.troubled_from)) for a in accounts)),
+        sum_of("", (_troubled(a, _wasted(a.state, a.troubled_from)) for a in accounts)),
         sum_of("", ongoing) if ongoing else None,
         Turns(accounts, one_session=len(agents) == 1),
         _by_name(part for account in accounts for part in _by_tool(account)),
         _by_name(by_model),
         by_agent,
-        Slices.merged(account.track.over_time for account in accounts),
+        Slices.merged(account.state.over_time for account in accounts),
         sum(account.unrecorded for account in accounts),
-        any(account.track.had_gated_call for account in accounts),
+        any(account.state.had_gated_call for account in accounts),
     )
 
 
 def _account(agent: Agent, moment: Moment | None) -> _Account:
     """Without a moment, its clock stopped with its log."""
-    track, stalled_from = agent.track, None
-    timed = track.knows.times and (track.first_time > 0 or not track.steps)
+    state, stalled_from = agent.state, None
+    timed = state.capabilities.times and (state.first_time > 0 or not state.steps)
     known = Known(
         Known.CALLS.value
-        | Known.TOKENS.value * track.counts_tokens
+        | Known.TOKENS.value * state.counts_tokens
         | Known.TIMES.value * timed
-        | Known.WAITS.value * (timed and track.knows.live)
+        | Known.WAITS.value * (timed and state.capabilities.live)
     )
-    if track.turn:
-        track = track.copy()
+    if state.turn:
+        state = state.copy()
         if moment and agent.working and Known.WAITS in known:
-            stalled_from = stall.beginning(track) if stall.holds(agent, moment) else None
-            track.asks = {ask.act.key: ask for ask in waiting.asks_of(agent)}
-            track.pass_time(max(moment.as_of, track.last_time))
-        track.share_out()
-    unrecorded = track.spent.time - agent.track.spent.time
-    return _Account(agent.name, track, known, _troubled_from(track, stalled_from), unrecorded)
+            stalled_from = stall.beginning(state) if stall.holds(agent, moment) else None
+            state.asks = {ask.act.key: ask for ask in waiting.asks_of(agent)}
+            state.pass_time(max(moment.as_of, state.last_time))
+        state.share_out()
+    unrecorded = state.spent.time - agent.state.spent.time
+    return _Account(agent.name, state, known, _troubled_from(state, stalled_from), unrecorded)
 
 
-def _troubled_from(track: Track, stalled_from: Point | None = None) -> Point | None:
-    starts = [e.began for e in track.episodes.open.values() if e.wasteful and e.confirmed]
+def _troubled_from(state: AgentState, stalled_from: Point | None = None) -> Point | None:
+    starts = [e.began for e in state.episodes.open.values() if e.wasteful and e.confirmed]
     return min(filter(None, (*starts, stalled_from)), key=lambda point: point.serial, default=None)
 
 
-def _wasted(track: Track, start: Point | None) -> Spent:
-    return track.episodes.wasted((start, track.point(track.last_line, track.last_time)) if start else None)
+def _wasted(state: AgentState, start: Point | None) -> UsageTotals:
+    return state.episodes.wasted((start, state.point(state.last_line, state.last_time)) if start else None)
 
 
-def _troubled(account: _Account, spent: Spent) -> Part:
+def _troubled(account: _Account, spent: UsageTotals) -> Part:
     """A record that lags can confirm no stall, and has only names to tell a loop by."""
-    return Part("", spent, account.known if account.track.knows.live else Known.NOTHING)
+    return Part("", spent, account.known if account.state.capabilities.live else Known.NOTHING)
 
 
-def _between_turns(track: Track) -> Spent:
-    return (track.turn.began.spent if track.turn else track.spent) - track.in_turns
+def _between_turns(state: AgentState) -> UsageTotals:
+    return (state.turn.began.spent if state.turn else state.spent) - state.in_turns
 
 
 def _by_tool(account: _Account) -> list[Part]:
-    parts = [Part(tool, record.spent, account.known) for tool, record in account.track.tools.items()]
-    return [*parts, Part(NO_TOOL, account.track.spent - sum_of("", parts).spent, account.known)]
+    parts = [Part(tool, record.spent, account.known) for tool, record in account.state.tools.items()]
+    return [*parts, Part(NO_TOOL, account.state.spent - sum_of("", parts).spent, account.known)]
 
 
 def _by_name(parts: Iterable[Part]) -> list[Part]:
@@ -192,11 +192,11 @@ def _by_name(parts: Iterable[Part]) -> list[Part]:
     named: dict[str, list[Part]] = defaultdict(list)
     for part in parts:
         named[part.name].append(part)
-    sums = (whole for name, same in named.items() if (whole := sum_of(name, same)).spent != Spent())
+    sums = (whole for name, same in named.items() if (whole := sum_of(name, same)).spent != UsageTotals())
     return sorted(sums, key=lambda part: (-part.spent.tokens, -part.spent.time, -part.spent.calls, part.name))
 
 
 def sum_of(name: str, parts: Iterable[Part]) -> Part:
     parts = list(parts)
-    spent = Spent(*map(sum, zip(*(astuple(part.spent) for part in parts), strict=True)))
+    spent = UsageTotals(*map(sum, zip(*(astuple(part.spent) for part in parts), strict=True)))
     return Part(name, spent, reduce(or_, {part.known for part in parts}, Known.NOTHING))

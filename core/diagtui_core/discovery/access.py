@@ -5,10 +5,10 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from diagtui_core import formats
-from diagtui_core.discovery.index import Shelf, Shelves
+from diagtui_core.discovery.index import SessionIndex, SessionIndexes
 
 
-class Logs:
+class LogAccess:
     def __init__(
         self,
         environ: Mapping[str, str],
@@ -20,7 +20,7 @@ class Logs:
     ) -> None:
         # Every host's logs may be read, a goal's bound sessions among them. One key can turn this on.
         self.agents = agents
-        self.shelves = Shelves()
+        self.shelves = SessionIndexes()
         # Hosts whose logs may be read for the sessions that a record names, whatever `agents` says.
         self.for_records = for_records
         self._environ, self._never, self._homes = environ, never, dict(homes or {})
@@ -34,10 +34,10 @@ class Logs:
     def allowed(self, host: str) -> bool:
         return (self.agents or host in self.for_records) and host not in self._never
 
-    def shelf(self, host: str, folder: Path | None = None) -> Shelf:
+    def shelf(self, host: str, folder: Path | None = None) -> SessionIndex:
         return self.shelves.of(formats.named(host), [folder] if folder else self.homes(host))
 
-    def every_shelf(self) -> list[Shelf]:
+    def every_shelf(self) -> list[SessionIndex]:
         return [
             self.shelf(known.name) for known in formats.every() if known.host and self.allowed(known.name)
         ]

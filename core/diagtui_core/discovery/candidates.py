@@ -6,22 +6,22 @@ from pathlib import Path, PurePath
 
 from diagtui_core import limits
 from diagtui_core.agent.parsing import DAMAGE, fields_of
+from diagtui_core.discovery.access import LogAccess
+from diagtui_core.discovery.index import SessionIndex
 from diagtui_core.errors import InputError
 from diagtui_core.sources.folders import written_at
 from diagtui_core.sources.opening import path_source
-from diagtui_core.discovery.access import Logs
-from diagtui_core.discovery.index import Shelf
 
 _OPENING_LINES = 20
 
 
 class Candidates:
-    def __init__(self, logs: Logs, oldest: Callable[[], int]) -> None:
+    def __init__(self, logs: LogAccess, oldest: Callable[[], int]) -> None:
         self._logs, self._oldest = logs, oldest
         # By log: when it was last written, and the folder that it names.
         self._opened: dict[Path, tuple[int, PurePath | None]] = {}
 
-    def within(self, project: Path, now: int) -> Iterator[tuple[Shelf, str]]:
+    def within(self, project: Path, now: int) -> Iterator[tuple[SessionIndex, str]]:
         """The latest first. Only the openings of recent logs are read."""
         oldest = self._oldest()
         recent = [
@@ -38,7 +38,7 @@ class Candidates:
                 yield shelf, id
 
 
-def _folder_of(shelf: Shelf, log: Path) -> PurePath | None:
+def _folder_of(shelf: SessionIndex, log: Path) -> PurePath | None:
     """None for a subagent, which is part of its parent."""
     assert shelf.format.parser is not None
     parser = shelf.format.parser()

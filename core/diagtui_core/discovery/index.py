@@ -14,7 +14,7 @@ _REST_PER_FOLDER = 1_000
 _LEAST_REST = SECOND // 4
 
 
-class Shelf:
+class SessionIndex:
     def __init__(self, format: Format, folders: Sequence[Path]) -> None:
         assert format.host is not None
         self.format, self.folders = format, folders
@@ -60,14 +60,14 @@ class Shelf:
         self._logs, self._other_names = dict(logs), {}
 
 
-class Shelves:
+class SessionIndexes:
     """Sessions that lie under the same folders share one listing."""
 
     def __init__(self) -> None:
-        self._shelves: dict[tuple[str, tuple[Path, ...]], Shelf] = {}
+        self._shelves: dict[tuple[str, tuple[Path, ...]], SessionIndex] = {}
 
-    def of(self, format: Format, folders: Sequence[Path]) -> Shelf:
+    def of(self, format: Format, folders: Sequence[Path]) -> SessionIndex:
         key = (format.name, tuple(folders))
         if key not in self._shelves:
-            self._shelves[key] = Shelf(format, folders)
+            self._shelves[key] = SessionIndex(format, folders)
         return self._shelves[key]

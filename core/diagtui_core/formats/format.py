@@ -11,7 +11,7 @@ from diagtui_core.evidence import Evidence, Options
 from diagtui_core.snapshot import DEGRADED, INVALID, VALID, Integrity
 
 if TYPE_CHECKING:  # `status` is timed in milliseconds, and needs nothing of the agent model.
-    from diagtui_core.agent.family import Presence
+    from diagtui_core.agent.family import ProcessStatus
     from diagtui_core.agent.parsing import Parser
     from diagtui_core.formats.stamps import Copies, Stamp
     from diagtui_core.sources.lines import Block
@@ -27,7 +27,7 @@ class Subagent(NamedTuple):
 
 
 class Host(Struct, frozen=True, kw_only=True):
-    """Where a host keeps its logs. Only `subagents` and `presence` may open a file, and only to read."""
+    """Where a host keeps its logs. Only `subagents` and `process` may open a file, and only to read."""
 
     # From the environment: the folders under which its logs lie.
     homes: Callable[[Mapping[str, str]], list[Path]]
@@ -45,7 +45,7 @@ class Host(Struct, frozen=True, kw_only=True):
     # From a log and its session's id: the subagents, where the log does not name them as they start.
     subagents: Callable[[Path, str], Iterable[Subagent]] | None = None
     # From a log and its session's id: what the machine shows of its writer.
-    presence: "Callable[[Path, str], Presence] | None" = None
+    process: "Callable[[Path, str], ProcessStatus] | None" = None
     # A session's first line says whether it is a subagent's, which its path does not.
     header_names_parent: bool = False
     # From the fields of one of a log's first lines: the folder in which the session works. Never shown.

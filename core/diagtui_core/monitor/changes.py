@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from diagtui_core.activity import State
 from diagtui_core.snapshot import Finding, ManyFindings, Severity
-from diagtui_core.subjects.summary import Standing
+from diagtui_core.subjects.summary import SubjectSummary
 
 # An agent flips between these all the time.
 _AT_WORK = {State.MODEL_RUNNING, State.TOOL_RUNNING, State.RETRYING, State.BACKGROUND_RUNNING}
@@ -21,7 +21,7 @@ _Strand = tuple[str, str | None, str | None, str]
 _Findings = Sequence[Finding]
 
 
-class Kind(StrEnum):
+class ChangeKind(StrEnum):
     STARTED = "started"
     OPENED = "opened"
     RESOLVED = "resolved"
@@ -30,68 +30,70 @@ class Kind(StrEnum):
 
 
 class Change(Struct, frozen=True):
-    kind: Kind
+    kind: ChangeKind
     name: str
-    standing: Standing
+    summary: SubjectSummary
     # The one that opened or was resolved. At the start: those that were open before we watched.
     findings: tuple[Finding, ...] = ()
     state: str | None = None
     session: str | None = None
 
 
-class Story:
+class ChangeTracker:
     """What has been told of one subject. It goes by content, so reading a file again adds nothing."""
 
-    def __init__(self, standing: Standing, began: int) -> None:
+    def __init__(self, summary: SubjectSummary, began: int) -> None:
         """`began` is when the watching did."""
-        self.standing, self.name = standing, standing.name
+        self.summary, self.name = summary, summary.name
         self._began = began
         self._open: dict[_Strand, list[Finding]] = {}
-        # Some of those are not among the findings of `standing`.
+        # Some of those are not among the findings of `summary`.
         self._holds_more = False
         # What ended by this time has been seen before, in a file that has since lost its events.
         self._seen_until = 0
 
     def start(self, *, is_new: bool) -> list[Change]:
         """The problems of a subject that has only just appeared are news."""
-        standing, (session, state) = self.standing, next(iter(self.standing.states.items()))
-        self._open = _by_strand(finding for finding in standing.findings if finding.is_open_problem)
+        summary, (session, state) = self.summary, next(iter(self.summary.states.items()))
+        self._open = _by_strand(finding for finding in summary.findings if finding.is_open_problem)
         problems = [finding for strand in self._open.values() for finding in strand]
-        started = Change(Kind.STARTED, self.name, standing, () if is_new else tuple(problems), state, session)
-        return [started, *(self._of(Kind.OPENED, finding) for finding in problems if is_new)]
+        started = Change(
+            ChangeKind.STARTED, self.name, summary, () if is_new else tuple(problems), state, session
+        )
+        return [started, *(self._of(ChangeKind.OPENED, finding) for finding in problems if is_new)]
 
-    def take_over(self, other: "Story") -> None:
+    def take_over(self, other: "ChangeTracker") -> None:
         """A session has become part of this goal, and its open problems were told under its own name."""
         self._open |= other._open
         self._holds_more = True
 
-    def is_ahead_of(self, standing: Standing) -> bool:
+    def is_ahead_of(self, summary: SubjectSummary) -> bool:
         """Events have gone, and none has come: the file may be halfway through a rotation."""
-        told = self.standing
-        return standing.events < told.events and (standing.last_seen or 0) <= (told.last_seen or 0)
+        told = self.summary
+        return summary.events < told.events and (summary.last_seen or 0) <= (told.last_seen or 0)
 
-    def go_on(self, standing: Standing) -> list[Change]:
-        before, self.standing = self.standing, standing
-        if standing.events:
-            self.name = standing.name
-        if standing.events < before.events:
+    def go_on(self, summary: SubjectSummary) -> list[Change]:
+        before, self.summary = self.summary, summary
+        if summary.events:
+            self.name = summary.name
+        if summary.events < before.events:
             self._seen_until = max(self._seen_until, before.last_seen or 0)
-        is_same = standing.findings == before.findings and before.events
+        is_same = summary.findings == before.findings and before.events
         changes = [] if is_same else list(self._findings(before))
         states = before.states
         changes += [
-            Change(Kind.ACTIVITY, self.name, standing, state=state, session=session)
-            for session, state in standing.states.items()
-            if _phase(standing, state) != _phase(before, states.get(session))
+            Change(ChangeKind.ACTIVITY, self.name, summary, state=state, session=session)
+            for session, state in summary.states.items()
+            if _phase(summary, state) != _phase(before, states.get(session))
         ]
-        if (integrity := standing.integrity) and integrity.word != (
+        if (integrity := summary.integrity) and integrity.word != (
             before.integrity and before.integrity.word
         ):
-            changes.append(Change(Kind.INTEGRITY, self.name, standing, state=integrity.word))
+            changes.append(Change(ChangeKind.INTEGRITY, self.name, summary, state=integrity.word))
         return changes
 
-    def _findings(self, before: Standing) -> Iterator[Change]:
-        standing = self.standing
+    def _findings(self, before: SubjectSummary) -> Iterator[Change]:
+        summary = self.summary
         earlier, later, told = self._in_question(before)
         still_open = _by_strand(finding for finding in later if finding.is_open_problem)
         ended = _by_strand(self._newly_ended(before, earlier, later))
@@ -103,19 +105,23 @@ class Story:
                     # It is told again only if it has got worse.
                     if same.severity.rank <= old.severity.rank:
                         fresh.remove(same)
-                elif _is_out_of_sight(old, standing):
+                elif _is_out_of_sight(old, summary):
                     self._open.setdefault(strand, []).append(old)
                     self._holds_more = True
                 else:
-                    yield self._of(Kind.RESOLVED, over.pop(0) if over else replace(old, resolved=True))
+                    yield self._of(ChangeKind.RESOLVED, over.pop(0) if over else replace(old, resolved=True))
             for finding in over:
-                yield self._of(Kind.OPENED, replace(finding, resolved=False, end_line=None, end_time=None))
-                yield self._of(Kind.RESOLVED, finding)
-            yield from (self._of(Kind.OPENED, finding) for finding in fresh)
+                yield self._of(
+                    ChangeKind.OPENED, replace(finding, resolved=False, end_line=None, end_time=None)
+                )
+                yield self._of(ChangeKind.RESOLVED, finding)
+            yield from (self._of(ChangeKind.OPENED, finding) for finding in fresh)
 
-    def _in_question(self, before: Standing) -> tuple[_Findings, _Findings, dict[_Strand, list[Finding]]]:
+    def _in_question(
+        self, before: SubjectSummary
+    ) -> tuple[_Findings, _Findings, dict[_Strand, list[Finding]]]:
         """The findings then and now that may differ, and what was told of those, which it takes out."""
-        earlier, later = before.findings, self.standing.findings
+        earlier, later = before.findings, self.summary.findings
         if isinstance(earlier, ManyFindings) and isinstance(later, ManyFindings) and not self._holds_more:
             was, now = later.differing(earlier)
             strands = dict.fromkeys(_strand(finding) for finding in was if finding.is_open_problem)
@@ -123,11 +129,11 @@ class Story:
         told, self._open, self._holds_more = self._open, {}, False
         return earlier, later, told
 
-    def _newly_ended(self, before: Standing, earlier: _Findings, later: _Findings) -> Iterator[Finding]:
+    def _newly_ended(self, before: SubjectSummary, earlier: _Findings, later: _Findings) -> Iterator[Finding]:
         """Less those in the past of a record or a log that is only now being read."""
         # As episodes are folded into one, it keeps the end of the latest.
         known = {(_strand(f), mark) for f in earlier if f.resolved for mark in _marks(f)}
-        joined = self.standing.states.keys() - before.states.keys() - {None}
+        joined = self.summary.states.keys() - before.states.keys() - {None}
         since = self._seen_until if before.events else self._seen_until or self._began
         for finding in later:
             if not finding.resolved or finding.severity is Severity.INFO or finding.session in joined:
@@ -136,8 +142,8 @@ class Story:
             if not is_known and (finding.end_time or finding.time or since + 1) > since:
                 yield finding
 
-    def _of(self, kind: Kind, finding: Finding) -> Change:
-        return Change(kind, self.name, self.standing, (finding,), session=finding.session)
+    def _of(self, kind: ChangeKind, finding: Finding) -> Change:
+        return Change(kind, self.name, self.summary, (finding,), session=finding.session)
 
 
 def _continuation(old: Finding, fresh: list[Finding], seen: int | None, *, one_ended: bool) -> Finding | None:
@@ -153,9 +159,9 @@ def _continuation(old: Finding, fresh: list[Finding], seen: int | None, *, one_e
     return None
 
 
-def _is_out_of_sight(old: Finding, standing: Standing) -> bool:
+def _is_out_of_sight(old: Finding, summary: SubjectSummary) -> bool:
     """A file that is gone or empty resolves nothing."""
-    is_shown = standing.events or (old.page == "integrity" and not standing.condition)
+    is_shown = summary.events or (old.page == "integrity" and not summary.condition)
     return not is_shown and old.code != "source_unreadable"
 
 
@@ -183,9 +189,9 @@ def _marks(finding: Finding) -> tuple[object, object]:
     return _end(finding), (_start(finding), finding.count)
 
 
-def _phase(standing: Standing, state: str | None) -> object:
+def _phase(summary: SubjectSummary, state: str | None) -> object:
     """What is no agent, such as an extension or a server, is only under way or over."""
-    snapshot = standing.snapshot
-    if snapshot and standing.events and not (snapshot.activity or standing.condition):
+    snapshot = summary.snapshot
+    if snapshot and summary.events and not (snapshot.activity or summary.condition):
         return snapshot.ended
     return "working" if state in _AT_WORK else state

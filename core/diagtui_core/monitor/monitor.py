@@ -4,13 +4,13 @@ from typing import NamedTuple, Protocol
 
 from diagtui_core import limits
 from diagtui_core.instants import Instant
+from diagtui_core.monitor.changes import Change, ChangeTracker
+from diagtui_core.monitor.scheduler import ReadScheduler
 from diagtui_core.reading import GRACE
 from diagtui_core.snapshot import View
 from diagtui_core.sources.folders import written_at
-from diagtui_core.monitor.scheduler import Board
-from diagtui_core.monitor.changes import Change, Story
-from diagtui_core.subjects.summary import Standing, standing_of
 from diagtui_core.subjects.subject import Subject
+from diagtui_core.subjects.summary import SubjectSummary, summary_of
 
 _NEVER = 2**63
 
@@ -33,23 +33,23 @@ class _Judged(NamedTuple):
 
 
 class Monitor:
-    def __init__(self, board: Board, clock: Clock) -> None:
-        self.standings: dict[Subject, Standing] = {}
+    def __init__(self, scheduler: ReadScheduler, clock: Clock) -> None:
+        self.summaries: dict[Subject, SubjectSummary] = {}
         # Of the subjects that have been started. A story lags while its file may be rotating.
-        self.stories: dict[Subject, Story] = {}
-        self._board, self._clock = board, clock
+        self.trackers: dict[Subject, ChangeTracker] = {}
+        self._scheduler, self._clock = scheduler, clock
         self._began = self._updated_at = clock.now()
         self._subjects: list[Subject] = []
         self._judged: dict[Subject, _Judged] = {}
         # A file that leaves a folder may come back, and its story then goes on. By its source and name.
-        self._left: dict[tuple[str, str], Story] = {}
+        self._left: dict[tuple[str, str], ChangeTracker] = {}
         self._missed_since: dict[tuple[str, str], int] = {}
 
     def update(self) -> list[Change]:
         now, as_of = self._clock.now(), self._clock.as_of().micros
         stepped_back, self._updated_at = now < self._updated_at, now
-        if self._subjects is not self._board.subjects:
-            self._subjects = self._board.subjects
+        if self._subjects is not self._scheduler.subjects:
+            self._subjects = self._scheduler.subjects
             for gone in self._judged.keys() - set(self._subjects):
                 self._part_with(gone, now)
         changes = []
@@ -68,53 +68,53 @@ class Monitor:
         return changes + self._missing(now)
 
     def _judge(self, subject: Subject, before: _Judged | None, now: int) -> list[Change]:
-        standing = self.standings[subject] = standing_of(subject, self._clock.view_of(subject))
+        summary = self.summaries[subject] = summary_of(subject, self._clock.view_of(subject))
         since = min(before.since, now) if before and before.revision == subject.revision else now
-        story, is_new = self.stories.get(subject), subject in self._board.newcomers
-        loading = standing.condition == "loading"
-        if not (story or loading) and (story := self._story_left_by(standing)):
-            self.stories[subject] = story
+        tracker, is_new = self.trackers.get(subject), subject in self._scheduler.newcomers
+        loading = summary.condition == "loading"
+        if not (tracker or loading) and (tracker := self._story_left_by(summary)):
+            self.trackers[subject] = tracker
         # A file that has just been made, emptied or moved away gets a moment to come right.
-        unsettled = story.is_ahead_of(standing) if story else is_new and not standing.events
+        unsettled = tracker.is_ahead_of(summary) if tracker else is_new and not summary.events
         waits = unsettled and now < since + GRACE
         self._judged[subject] = _Judged(
             subject.revision,
             since,
             min(subject.record.view_changes_at(now) or _NEVER, since + GRACE if waits else _NEVER),
-            (standing.snapshot and standing.snapshot.stale_at) or _NEVER,
+            (summary.snapshot and summary.snapshot.stale_at) or _NEVER,
         )
         if loading or waits:
             return []
-        if story:
-            if joined := standing.states.keys() - story.standing.states.keys():
-                for other in (*self._left.values(), *self.stories.values()):
+        if tracker:
+            if joined := summary.states.keys() - tracker.summary.states.keys():
+                for other in (*self._left.values(), *self.trackers.values()):
                     if other.name in joined:
-                        story.take_over(other)
-            return story.go_on(standing)
+                        tracker.take_over(other)
+            return tracker.go_on(summary)
         # A rotated copy brings the problems of its original.
-        is_new = is_new and all(other.name != standing.name for other in self.stories.values())
-        self.stories[subject] = Story(standing, self._began)
-        return self.stories[subject].start(is_new=is_new)
+        is_new = is_new and all(other.name != summary.name for other in self.trackers.values())
+        self.trackers[subject] = ChangeTracker(summary, self._began)
+        return self.trackers[subject].start(is_new=is_new)
 
     def _part_with(self, subject: Subject, now: int) -> None:
-        del self._judged[subject], self.standings[subject]
-        if story := self.stories.pop(subject, None):
-            key = (story.standing.source, story.name)
-            self._left[key] = story
+        del self._judged[subject], self.summaries[subject]
+        if tracker := self.trackers.pop(subject, None):
+            key = (tracker.summary.source, tracker.name)
+            self._left[key] = tracker
             # Otherwise it has only grown old, or become part of a goal.
-            if story.standing.events and (path := subject.record.source.path) and not written_at(path):
+            if tracker.summary.events and (path := subject.record.source.path) and not written_at(path):
                 self._missed_since[key] = now
             if len(self._left) > limits.FILES:
                 self._recall(next(iter(self._left)))
 
-    def _story_left_by(self, standing: Standing) -> Story | None:
+    def _story_left_by(self, summary: SubjectSummary) -> ChangeTracker | None:
         """An empty file does not say whose it is, and goes by its place."""
         for source, name in self._left:
-            if name == standing.name or (source == standing.source and not standing.events):
+            if name == summary.name or (source == summary.source and not summary.events):
                 return self._recall((source, name))
         return None
 
-    def _recall(self, key: tuple[str, str]) -> Story:
+    def _recall(self, key: tuple[str, str]) -> ChangeTracker:
         self._missed_since.pop(key, None)
         return self._left.pop(key)
 
@@ -122,5 +122,5 @@ class Monitor:
         changes = []
         for source, name in [key for key, since in self._missed_since.items() if abs(now - since) >= GRACE]:
             del self._missed_since[source, name]
-            changes += self._left[source, name].go_on(Standing(name, source, condition="missing"))
+            changes += self._left[source, name].go_on(SubjectSummary(name, source, condition="missing"))
         return changes

@@ -42,7 +42,7 @@ class _Whereabouts(NamedTuple):
     folders: set[str]
 
 
-class Board:
+class ReadScheduler:
     def __init__(self, named: Sequence[Subject], finders: Sequence[Finder] = ()) -> None:
         # Replaced when its members change, and never altered.
         self.subjects = list(named)

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from diagtui_core.agent.acts import CallBegan, Ending
+from diagtui_core.agent.acts import CallRequested, Ending
 from diagtui_core.agent.evidence import AgentEvidence
 from diagtui_core.agent.family import Agent, Moment
 from diagtui_core.agent.usage import Usage, usage_of
-from diagtui_core.snapshot import Snapshot, View
 from diagtui_core.reports.fidelity import Fidelity, fidelity_of, shared_session
+from diagtui_core.snapshot import Snapshot, View
 from diagtui_core.subjects.subject import Subject
 from diagtui_core.wording.redaction import plain_name, withheld
 
@@ -36,8 +36,8 @@ class Parting(NamedTuple):
     # Counted from 1.
     call: int
     # None for a run that had ended.
-    a: CallBegan | None
-    b: CallBegan | None
+    a: CallRequested | None
+    b: CallRequested | None
 
 
 class Calls(NamedTuple):
@@ -86,7 +86,7 @@ def compare(a: Subject, view_a: View, b: Subject, view_b: View) -> Comparison:
     agents_a, agents_b = (
         sorted(
             (agent for agent in subject.agents(view) if session in (None, plain_name(agent.name))),
-            key=lambda agent: agent.track.first_time,
+            key=lambda agent: agent.state.first_time,
         )
         for subject, view in ((a, view_a), (b, view_b))
     )
@@ -98,9 +98,9 @@ def compare(a: Subject, view_a: View, b: Subject, view_b: View) -> Comparison:
 
 
 def _side(subject: Subject, agents: Sequence[Agent], view: View) -> Side:
-    own = [member.track for agent in agents for member in agent.everyone() if member.name == agent.name]
-    endings = Counter(turn.how for track in own for turn in track.turns.last(len(track.turns)))
-    endings.update(None for track in own if track.turn)
+    own = [member.state for agent in agents for member in agent.everyone() if member.name == agent.name]
+    endings = Counter(turn.how for state in own for turn in state.turns.last(len(state.turns)))
+    endings.update(None for state in own if state.turn)
     return Side(
         subject.name,
         subject.record.source.name,
@@ -121,17 +121,17 @@ def _identity(subject: Subject) -> dict[str, str]:
     return {key: ", ".join(sorted(said)) for key, said in values.items() if withheld() not in said}
 
 
-def _calls(subject: Subject, agents: Sequence[Agent], view: View) -> Iterator[CallBegan]:
+def _calls(subject: Subject, agents: Sequence[Agent], view: View) -> Iterator[CallRequested]:
     logged = {session.name: session.root.readings for session in subject.sessions if session.root.log}
     for readings, together in groupby(agents, lambda agent: logged.get(agent.name, [subject.record])):
-        names = [agent.track.name for agent in together]
+        names = [agent.state.name for agent in together]
         for reading in readings:
             if isinstance(evidence := reading.evidence, AgentEvidence):
                 calls = evidence.calls_of(names, subject.view_of(reading, view))
                 yield from (call for call in calls if not call.inner)
 
 
-def _compared(calls_a: Iterator[CallBegan], calls_b: Iterator[CallBegan]) -> Calls:
+def _compared(calls_a: Iterator[CallRequested], calls_b: Iterator[CallRequested]) -> Calls:
     alike, by_name = 0, False
     for a, b in zip_longest(calls_a, calls_b):
         if not (a and b) or a.tool != b.tool or (a.digest and b.digest and a.digest != b.digest):

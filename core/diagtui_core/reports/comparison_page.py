@@ -2,18 +2,18 @@
 
 from collections.abc import Callable, Iterator
 
-from diagtui_core.activity import Outlook, Spent
+from diagtui_core.activity import Outlook, UsageTotals
 from diagtui_core.agent import figures
-from diagtui_core.agent.acts import CallBegan
+from diagtui_core.agent.acts import CallRequested
 from diagtui_core.agent.figures import Figure
 from diagtui_core.agent.pages.turns import OUTCOMES
 from diagtui_core.agent.usage import NO_TOOL, Known, Part, sum_of
 from diagtui_core.formats.stamps import Stamp
 from diagtui_core.instants import clock_time
-from diagtui_core.snapshot import Cell, Finding, Tone, View
-from diagtui_core.tables import Column, Detail, Row, Table, heading
 from diagtui_core.reports.comparison import Calls, Comparison, Side
 from diagtui_core.reports.fidelity import Fidelity, Tally
+from diagtui_core.snapshot import Cell, Finding, Tone, View
+from diagtui_core.tables import Column, Detail, Row, Table, heading
 from diagtui_core.wording.language import _, ngettext
 from diagtui_core.wording.text import listing
 
@@ -98,7 +98,7 @@ def _parting(calls: Calls | None) -> Iterator[Row]:
         yield _row(_("call {call:,}").format(call=parting.call), _call(a), _call(b), said)
 
 
-def _call(call: CallBegan | None) -> Cell:
+def _call(call: CallRequested | None) -> Cell:
     if call is None:
         return Cell(_("no more calls"), Tone.MUTED)
     return Cell(_("{tool}, line {line:,}").format(tool=call.tool, line=call.line), Tone.ACCENT)
@@ -125,7 +125,7 @@ def _signed(more: int, spelled: Callable[[int], str] = "{:,}".format) -> str:
 def _tools(a: Side, b: Side) -> Iterator[Row]:
     used = [{p.name: p for p in side.usage.by_tool if p.name != NO_TOOL} for side in (a, b)]
 
-    def spent(names: list[str]) -> list[Spent]:
+    def spent(names: list[str]) -> list[UsageTotals]:
         return [sum_of("", (tools[name] for name in names if name in tools)).spent for tools in used]
 
     names = sorted(used[0] | used[1], key=lambda name: (-sum(s.calls for s in spent([name])), name))
@@ -140,7 +140,7 @@ def _tools(a: Side, b: Side) -> Iterator[Row]:
         yield _row(label, _calls(a, in_a), _calls(b, in_b), _signed(more))
 
 
-def _calls(side: Side, spent: Spent) -> Cell:
+def _calls(side: Side, spent: UsageTotals) -> Cell:
     if Known.CALLS not in side.usage.totals.known:
         return _unknown()
     if spent.failures:

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from diagtui_core import formats, limits
 from diagtui_core.agent.parsing import DAMAGE
+from diagtui_core.discovery.index import SessionIndex
 from diagtui_core.errors import InputError
 from diagtui_core.formats.loopx.naming import BY_GOAL, LEDGER_FOLDER, SUFFIX, current_name, older_name
 from diagtui_core.instants import SECOND
 from diagtui_core.sources.folders import Tree, written_at
 from diagtui_core.sources.opening import path_source
 from diagtui_core.subjects.opening import Opener
-from diagtui_core.discovery.index import Shelf
 from diagtui_core.subjects.subject import Subject
 from diagtui_core.wording.language import _
 
@@ -62,7 +62,7 @@ class Sessions:
         self._opener, self._at_home = opener, at_home
         self._surveyed_at: int | None = None
         self._rest = 0
-        self._listed: dict[Shelf, dict[str, list[Path]]] = {}
+        self._listed: dict[SessionIndex, dict[str, list[Path]]] = {}
         # The current file of each recent session, and of those among them that are shown.
         self._recent: dict[Key, Path] = {}
         self._shown: dict[Key, Path] = {}
@@ -71,7 +71,7 @@ class Sessions:
         self._parents: dict[tuple[str, str | None], str | None] = {}
         self._headless: set[Key] = set()
 
-    def among(self, shelves: list[Shelf], taken: set[Key], now: int) -> list[Subject]:
+    def among(self, shelves: list[SessionIndex], taken: set[Key], now: int) -> list[Subject]:
         self._look(shelves, now)
         if any(shelf.is_cut for shelf in shelves):
             self.remark = _("Only the first {most:,} folders were searched").format(most=limits.FOLDERS)
@@ -90,7 +90,7 @@ class Sessions:
         subject.found_as = key
         return subject
 
-    def _look(self, shelves: list[Shelf], now: int) -> None:
+    def _look(self, shelves: list[SessionIndex], now: int) -> None:
         """A new file is looked at at once. An old one, which may have been taken up again, now and then."""
         listed, self._listed = self._listed, {shelf: shelf.logs(now) for shelf in shelves}
         before, again, self._headless = self._recent, self._headless, set()
@@ -130,7 +130,7 @@ class Sessions:
             return True
         return max(map(written_at, paths)) >= oldest
 
-    def _of_a_subagent(self, shelf: Shelf, path: Path, id: str, logs: dict[str, list[Path]]) -> bool:
+    def _of_a_subagent(self, shelf: SessionIndex, path: Path, id: str, logs: dict[str, list[Path]]) -> bool:
         if not shelf.host.header_names_parent or not shelf.format.parser:
             return False
         if path not in self._is_subagent:
@@ -254,7 +254,7 @@ def _most_recent(paths: list[Path]) -> tuple[list[Path], str]:
     )
 
 
-def _current(shelf: Shelf, paths: list[Path]) -> Path:
+def _current(shelf: SessionIndex, paths: list[Path]) -> Path:
     with suppress(InputError):
         return shelf.host.files_that_count(paths)[-1]
     return paths[-1]

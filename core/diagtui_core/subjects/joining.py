@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from diagtui_core import formats
+from diagtui_core.discovery.access import LogAccess
+from diagtui_core.discovery.candidates import Candidates
+from diagtui_core.discovery.index import SessionIndex
 from diagtui_core.formats.loopx.bindings import Binding, Bindings
 from diagtui_core.instants import SECOND, Instant
 from diagtui_core.reading import Reading
 from diagtui_core.snapshot import View
 from diagtui_core.sources.folders import written_at
-from diagtui_core.discovery.candidates import Candidates
-from diagtui_core.discovery.access import Logs
 from diagtui_core.subjects.session import Session
-from diagtui_core.discovery.index import Shelf
 from diagtui_core.wording.language import _
 from diagtui_core.wording.redaction import plain_name
 from diagtui_core.wording.text import listing
@@ -50,7 +50,7 @@ class Joiner:
 
     def __init__(
         self,
-        logs: Logs,
+        logs: LogAccess,
         bindings: Callable[[], Bindings],
         *,
         follow: bool,
@@ -72,7 +72,7 @@ class Joiner:
         goal = record.evidence.goal
         joined, bindings = Joined(), self._bindings_of(goal, now)
 
-        def session_on(shelf: Shelf, id: str) -> Session | None:
+        def session_on(shelf: SessionIndex, id: str) -> Session | None:
             key = (shelf.format.name, id)
             if key not in before and key not in self._sessions and self._is_old(shelf, id, now):
                 return None
@@ -143,11 +143,11 @@ class Joiner:
         """Without consent the bindings only make for a hint."""
         return _BINDINGS_REST if self._logs.agents else 30 * SECOND
 
-    def _is_old(self, shelf: Shelf, id: str, now: int) -> bool:
+    def _is_old(self, shelf: SessionIndex, id: str, now: int) -> bool:
         return self._oldest is not None and max(map(written_at, shelf.logs(now)[id])) < self._oldest()
 
 
-def place_of(binding: Binding, logs: Logs, now: int) -> tuple[Shelf, str] | None:
+def place_of(binding: Binding, logs: LogAccess, now: int) -> tuple[SessionIndex, str] | None:
     """The shelf that holds a bound session's log, and its id there. No log is opened."""
     if binding.host is None:
         shelves = logs.every_shelf()

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 from msgspec.structs import replace
 
+from diagtui_core.discovery.access import LogAccess
 from diagtui_core.evidence import Options
 from diagtui_core.formats.loopx.locate import GoalSource
 from diagtui_core.reading import Reading
 from diagtui_core.sources import Source
 from diagtui_core.sources.opening import path_source
-from diagtui_core.discovery.access import Logs
 
 if TYPE_CHECKING:  # `status` is timed in milliseconds, and needs only a record.
     from diagtui_core.formats.loopx.bindings import Bindings
@@ -21,7 +21,7 @@ if TYPE_CHECKING:  # `status` is timed in milliseconds, and needs only a record.
 
 class Opener(Struct, frozen=True, kw_only=True):
     options: Options
-    logs: Logs
+    logs: LogAccess
     follow: bool
     # Where ledgers lie, and what LoopX says of its goals.
     ledger_folders: Callable[[], list[Path]]

@@ -8,8 +8,9 @@ from msgspec.structs import replace
 
 from diagtui_core import formats, limits
 from diagtui_core.activity import Liveness
-from diagtui_core.agent.family import Agent, Presence, held_up
+from diagtui_core.agent.family import Agent, ProcessStatus, held_up
 from diagtui_core.agent.session_log import SessionLog
+from diagtui_core.discovery.index import SessionIndex, SessionIndexes
 from diagtui_core.errors import InputError
 from diagtui_core.evidence import Options
 from diagtui_core.formats.format import Format, Host
@@ -17,7 +18,6 @@ from diagtui_core.instants import SECOND, Instant
 from diagtui_core.reading import Notice, Reading
 from diagtui_core.snapshot import Finding, Severity, View
 from diagtui_core.sources.opening import path_source
-from diagtui_core.discovery.index import Shelf, Shelves
 from diagtui_core.wording.language import _
 from diagtui_core.wording.phrases import counted
 from diagtui_core.wording.redaction import plain_name
@@ -56,7 +56,7 @@ def _bare_name(log: Path) -> str:
 
 class Session:
     def __init__(
-        self, format: Format, id: str, options: Options, shelf: Shelf | None, *, follow: bool
+        self, format: Format, id: str, options: Options, shelf: SessionIndex | None, *, follow: bool
     ) -> None:
         self.format, self.id = format, id
         self.root = Member(id, None)
@@ -73,12 +73,12 @@ class Session:
             follow,
         )
         self._named: Reading | None = None
-        self._presence = Presence()
+        self._process = ProcessStatus()
         self._asked_at: int | None = None
         self._asked_after = -1
 
     @classmethod
-    def named(cls, reading: Reading, shelves: Shelves, *, follow: bool) -> "Session":
+    def named(cls, reading: Reading, shelves: SessionIndexes, *, follow: bool) -> "Session":
         """For a log that the user named. Its kin are looked for only if it lies where its host puts it."""
         log, path, format = log_in(reading), reading.source.path, formats.named(reading.format)
         assert log is not None
@@ -105,7 +105,7 @@ class Session:
     @property
     def is_at_work(self) -> bool:
         """Its process may die, or begin to wait for a person, and no file of it would show that."""
-        return self._presence.writer is Liveness.ALIVE and self._has_open_turn
+        return self._process.writer is Liveness.ALIVE and self._has_open_turn
 
     @property
     def _has_open_turn(self) -> bool:
@@ -131,23 +131,23 @@ class Session:
             return None
         below: dict[Member, list[Agent]] = {member: [] for member in self.members.values()}
         own = {m: m.log.agents(view_of(m.readings[-1]))[0] for m in self.members.values() if m.log}
-        presence, waiter = self._presence if view.cursor is None else Presence(), None
-        if presence.awaits_approval is not None:
-            waiter = held_up([agent.track for agent in own.values()], presence.said_at)
+        process, waiter = self._process if view.cursor is None else ProcessStatus(), None
+        if process.awaits_approval is not None:
+            waiter = held_up([agent.state for agent in own.values()], process.said_at)
         for member in reversed(self.members.values()):
-            awaits = presence.awaits_approval if member in own and own[member].track is waiter else None
+            awaits = process.awaits_approval if member in own and own[member].state is waiter else None
             kin = [*self._earlier(member, view_of), *reversed(below[member])]
             if member.parent is None:
-                track, presence = own[member].track, replace(presence, awaits_approval=awaits)
-                over = presence.at_rest and track.turn is not None and track.stamp <= presence.said_at
-                return Agent(track, self.name, presence, tuple(kin), over=over)
-            if member in own and (track := own[member].track).serial:
+                state, process = own[member].state, replace(process, awaits_approval=awaits)
+                over = process.at_rest and state.turn is not None and state.stamp <= process.said_at
+                return Agent(state, self.name, process, tuple(kin), over=over)
+            if member in own and (state := own[member].state).serial:
                 over = member.finished and view.cursor is None
                 if parent := own.get(member.parent):
-                    told = max(parent.track.children.get(member.id) or 0, parent.track.resumed_at)
-                    over |= told >= track.alive_at
-                waiting = Presence(awaits_approval=awaits)
-                kin = [Agent(track, plain_name(member.id), waiting, tuple(kin), member.began_on, over)]
+                    told = max(parent.state.children.get(member.id) or 0, parent.state.resumed_at)
+                    over |= told >= state.alive_at
+                waiting = ProcessStatus(awaits_approval=awaits)
+                kin = [Agent(state, plain_name(member.id), waiting, tuple(kin), member.began_on, over)]
             below[member.parent] += reversed(kin)
         raise AssertionError
 
@@ -174,7 +174,7 @@ class Session:
     def _earlier(self, member: Member, view_of: ViewOf) -> Iterator[Agent]:
         for reading in member.readings[:-1]:
             if log := log_in(reading):
-                yield Agent(log.agents(view_of(reading))[0].track, plain_name(member.id), over=True)
+                yield Agent(log.agents(view_of(reading))[0].state, plain_name(member.id), over=True)
 
     def _place_subagents(self, log: SessionLog) -> None:
         """What was found stands once those events have been shed."""
@@ -243,8 +243,8 @@ class Session:
                     self.revision += member.finished != subagent.finished
                     member.finished = subagent.finished
                     self._use(member, [subagent.log])
-        presence = host.presence(path, self.id) if host.presence else Presence()
-        self.original |= presence.writer is Liveness.ALIVE
-        presence = replace(presence, original=self.original)
-        self.revision += presence != self._presence
-        self._presence = presence
+        process = host.process(path, self.id) if host.process else ProcessStatus()
+        self.original |= process.writer is Liveness.ALIVE
+        process = replace(process, original=self.original)
+        self.revision += process != self._process
+        self._process = process

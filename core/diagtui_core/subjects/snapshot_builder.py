@@ -6,10 +6,10 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from diagtui_core.activity import Liveness, Outlook
+from diagtui_core.agent.assessment import Assessment, judge, with_assessments
 from diagtui_core.agent.evidence import AgentEvidence
 from diagtui_core.agent.family import Agent, Moment
 from diagtui_core.agent.rules import budget
-from diagtui_core.agent.assessment import Verdict, judge, with_verdicts
 from diagtui_core.evidence import Budget, SessionChoice
 from diagtui_core.instants import Instant
 from diagtui_core.reading import Reading
@@ -31,7 +31,7 @@ from diagtui_core.wording.language import _, ngettext
 from diagtui_core.wording.phrases import phrase
 
 
-class Portrait:
+class SnapshotBuilder:
     def __init__(
         self,
         record: Reading,
@@ -53,7 +53,7 @@ class Portrait:
             session: agent
             for session in ([self._own] if self._own else [*self._joined.bound, *self._joined.named])
             if (agent := session.agent(self._view, self._view_of))
-            and (session is self._own or agent.track.serial or self._view.cursor is None)
+            and (session is self._own or agent.state.serial or self._view.cursor is None)
         }
 
     @cached_property
@@ -67,13 +67,13 @@ class Portrait:
                 if s.id == self._only or (alone and s in self._joined.named)
             }
         named = [agent for session, agent in self._logged.items() if session in self._joined.named]
-        newest = max((agent.track.first_time for agent in named), default=0)
+        newest = max((agent.state.first_time for agent in named), default=0)
         return {
             session: agent
             for session, agent in self._logged.items()
             if session not in self._joined.named
-            or agent.presence.writer is Liveness.ALIVE
-            or any(member.track.last_time >= newest for member in agent.everyone())
+            or agent.process.writer is Liveness.ALIVE
+            or any(member.state.last_time >= newest for member in agent.everyone())
         }
 
     @property
@@ -111,19 +111,19 @@ class Portrait:
             lacks_record=missing,
         )
         return self._with_doubts(
-            with_verdicts(snapshot, verdicts, bulk, budget.judge(spenders, limits, self.moment))
+            with_assessments(snapshot, verdicts, bulk, budget.judge(spenders, limits, self.moment))
         )
 
     def choices(self) -> list[SessionChoice]:
         choices = []
-        for session, agent in sorted(self._logged.items(), key=lambda pair: -pair[1].track.first_time):
+        for session, agent in sorted(self._logged.items(), key=lambda pair: -pair[1].state.first_time):
             depths = {member.id: member.depth for member in session.members.values()}
             for member in agent.everyone():
                 if member.name not in depths and member is not agent:
                     continue
                 verdict = judge(member, self.moment)
-                note = " · ".join(filter(None, (session.format.name, member.track.model)))
-                depth, seen = depths.pop(member.name, 0), member.track.last_time or None
+                note = " · ".join(filter(None, (session.format.name, member.state.model)))
+                depth, seen = depths.pop(member.name, 0), member.state.last_time or None
                 choices.append(
                     SessionChoice(member.name, seen, note, depth, verdict.activity, verdict.outlook)
                 )
@@ -152,9 +152,9 @@ class Portrait:
         evidence, read = self._record.evidence, {session.id for session in logged}
         if not isinstance(evidence, AgentEvidence) or self._own:
             return []
-        return [agent for agent in evidence.agents(self._record_view) if agent.track.name not in read]
+        return [agent for agent in evidence.agents(self._record_view) if agent.state.name not in read]
 
-    def _record_s_word(self) -> tuple[Snapshot, list[Verdict], Bulk]:
+    def _record_s_word(self) -> tuple[Snapshot, list[Assessment], Bulk]:
         evidence, view = self._record.evidence, self._record_view
         if self._own and (log := self._own.root.log) and self._own in self._present:
             return replace(log.record_of(self._present[self._own], view), findings=()), [], Bulk()
@@ -163,7 +163,7 @@ class Portrait:
             return record, *evidence.verdicts(view, record.session, {session.id for session in self._present})
         return evidence.snapshot(view), [], Bulk()
 
-    def _with_logs(self, snapshot: Snapshot, judged: dict[Session, Verdict]) -> Snapshot:
+    def _with_logs(self, snapshot: Snapshot, judged: dict[Session, Assessment]) -> Snapshot:
         ranked = sorted(judged, key=lambda session: judged[session].need, reverse=True)
         read = tuple(_as_read(session, judged[session]) for session in ranked)
         own_findings = [
@@ -191,15 +191,15 @@ class Portrait:
         evidence, log = self._record.evidence, session.root.log
         if log is None or not isinstance(evidence, AgentEvidence):
             return None
-        track = self._present[session].track
+        state = self._present[session].state
         recorded = evidence.agent_named(session.id, self._record_view)
-        until = recorded.track.last_time if recorded else 0
-        if track.last_time <= until:
+        until = recorded.state.last_time if recorded else 0
+        if state.last_time <= until:
             return Lag(0, 0)
         first = min(log.count_until(Instant(until)), len(log.history) - 1)
         return Lag(
-            track.last_line - log.history.line_at(first) + 1,
-            track.last_time - (until or track.first_time),
+            state.last_line - log.history.line_at(first) + 1,
+            state.last_time - (until or state.first_time),
         )
 
     @property
@@ -288,7 +288,7 @@ def _log_name(session: Session) -> str:
     return _("{host} log").format(host=session.format.title or session.format.name)
 
 
-def _as_read(session: Session, verdict: Verdict) -> SessionRead:
+def _as_read(session: Session, verdict: Assessment) -> SessionRead:
     logs = filter(None, map(log_in, session.readings))
     # A subagent's file that has only just been made is empty, and no flaw.
     statuses = [log.soundness()[0] for log in logs if log is session.root.log or log.history]

@@ -12,16 +12,16 @@ from diagtui_core.agent.evidence import AgentEvidence
 from diagtui_core.agent.family import Agent
 from diagtui_core.agent.pages.usage import usage_table
 from diagtui_core.agent.usage import Usage, usage_of
+from diagtui_core.discovery.access import LogAccess
 from diagtui_core.evidence import Evidence, SessionChoice
 from diagtui_core.instants import Instant
 from diagtui_core.reading import Reading
 from diagtui_core.snapshot import Finding, Snapshot, View
+from diagtui_core.subjects.joining import Join, Joined
+from diagtui_core.subjects.session import Member, Session, log_in
+from diagtui_core.subjects.snapshot_builder import SnapshotBuilder
 from diagtui_core.tables import Table
 from diagtui_core.timeline.history import History, Label
-from diagtui_core.subjects.joining import Join, Joined
-from diagtui_core.discovery.access import Logs
-from diagtui_core.subjects.snapshot_builder import Portrait
-from diagtui_core.subjects.session import Member, Session, log_in
 from diagtui_core.wording.redaction import plain_name
 
 # Stands for the record itself among the things that can be picked.
@@ -30,7 +30,12 @@ RECORD = "(record)"
 
 class Subject:
     def __init__(
-        self, record: Reading, logs: Logs | None = None, join: Join | None = None, *, follow: bool = False
+        self,
+        record: Reading,
+        logs: LogAccess | None = None,
+        join: Join | None = None,
+        *,
+        follow: bool = False,
     ) -> None:
         # What was named or found. It may be a session log itself.
         self.record = record
@@ -44,7 +49,7 @@ class Subject:
         self.busy = True
         # The host and the id, for a session that was found among its host's logs.
         self.found_as: tuple[str, str] | None = None
-        self._logs, self._join, self._follow = logs or Logs({}), join, follow
+        self._logs, self._join, self._follow = logs or LogAccess({}), join, follow
         self._own: Session | None = None
         self._looked_with_consent: bool | None = None
         self._leading: str | None = None
@@ -305,10 +310,12 @@ class Subject:
     def _member_called(self, name: str | None) -> Member | None:
         return next((member for member in self._members() if plain_name(member.id) == name), None)
 
-    def _portrait(self, view: View) -> Portrait:
+    def _portrait(self, view: View) -> SnapshotBuilder:
         picked = self._picked_session
         only = picked.id if picked else None if self.picked == RECORD else self.picked
-        return Portrait(self.record, self._own, self.joined, only, view, lambda r: self.view_of(r, view))
+        return SnapshotBuilder(
+            self.record, self._own, self.joined, only, view, lambda r: self.view_of(r, view)
+        )
 
     def _look(self, now: int) -> None:
         record, self._looked_with_consent = self.record, self._logs.agents

@@ -16,7 +16,7 @@ _SPARKLINE_EVENTS = 2_000
 SPARKLINE_WIDTH = 12
 
 
-class Standing(Struct, frozen=True, dict=True):
+class SubjectSummary(Struct, frozen=True, dict=True):
     name: str
     source: str
     # None while loading, and when the source cannot be read.
@@ -101,27 +101,27 @@ class Standing(Struct, frozen=True, dict=True):
         )
 
 
-def standing_of(subject: Subject, view: View) -> Standing:
+def summary_of(subject: Subject, view: View) -> SubjectSummary:
     record, name = subject.record, subject.name
     source, trouble = record.source.name, record.trouble
     if not subject.loaded:
-        return Standing(name, source, condition="loading")
+        return SubjectSummary(name, source, condition="loading")
     if trouble and trouble.prevents_reading and not (subject.sessions or subject.joined.not_found):
         condition = "missing" if trouble.code == "source_missing" else "unreadable"
-        return Standing(name, source, None, condition, trouble.message)
+        return SubjectSummary(name, source, None, condition, trouble.message)
     snapshot, history = subject.whole(view), subject.evidence.history
     # A session log with no readable line shows no more than any other such file.
     has_logs = subject.sessions and (snapshot.authority or "no_observations" not in snapshot.reasons)
     if (history and not subject.sessions) or has_logs or subject.joined.not_found:
         sparkline = history.sparkline(_SPARKLINE_EVENTS, SPARKLINE_WIDTH)
         events = sum(reading.evidence.history.total for reading in subject.readings)
-        return Standing(name, source, snapshot, sparkline=sparkline, events=events)
+        return SubjectSummary(name, source, snapshot, sparkline=sparkline, events=events)
     if trouble or record.source.connected:
-        return Standing(
+        return SubjectSummary(
             name, source, snapshot, "no_evidence", trouble.message if trouble else _("nothing yet")
         )
     if snapshot.identity and not subject.sessions:
-        return Standing(name, source, snapshot, "stats_only", _("stats lines, but no event"))
+        return SubjectSummary(name, source, snapshot, "stats_only", _("stats lines, but no event"))
     if any(finding.line for finding in snapshot.findings):
-        return Standing(name, source, snapshot, "junk", _("no line is a valid record"))
-    return Standing(name, source, snapshot, "empty", _("the file has no record"))
+        return SubjectSummary(name, source, snapshot, "junk", _("no line is a valid record"))
+    return SubjectSummary(name, source, snapshot, "empty", _("the file has no record"))

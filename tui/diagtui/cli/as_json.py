@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec.structs import asdict
 
-from diagtui_core.activity import Activity, Spent
+from diagtui_core.activity import Activity, UsageTotals
 from diagtui_core.agent import figures
 from diagtui_core.agent.usage import Part
 from diagtui_core.instants import iso
@@ -129,9 +129,9 @@ def finding_json(finding: Finding | None, view: View) -> dict[str, Any] | None:
     }
 
 
-def spent_json(part: Part, before: Spent | None = None) -> dict[str, int | None]:
+def spent_json(part: Part, before: UsageTotals | None = None) -> dict[str, int | None]:
     """Milliseconds are cut from the running sum that began with `before`, so that a list of them adds up."""
-    start = before or Spent()
+    start = before or UsageTotals()
     end = start + part.spent
     return {
         key: figure.of(end) // unit - figure.of(start) // unit if figure.needs in part.known else None
@@ -140,7 +140,7 @@ def spent_json(part: Part, before: Spent | None = None) -> dict[str, int | None]
 
 
 def breakdown_json(parts: Iterable[Part]) -> list[dict[str, Any]]:
-    entries, before = [], Spent()
+    entries, before = [], UsageTotals()
     for part in parts:
         entries.append({"name": part.name, **spent_json(part, before)})
         before += part.spent

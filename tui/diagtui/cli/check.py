@@ -22,7 +22,7 @@ _BY_DEFAULT = ("degraded", "error")
 _UNWELL = (Outlook.STUCK, Outlook.NEEDS_YOU, Outlook.STOPPED)
 
 
-class Verdict(NamedTuple):
+class CheckResult(NamedTuple):
     subject: Subject
     snapshot: Snapshot
     view: View
@@ -43,12 +43,12 @@ def run(args: Namespace) -> int:
     named = args.sources or args.goal_id or args.server
     if not (named or request.logs.agents):
         raise InputError(_("check needs a --goal-id, a file, a folder or --agents"))
-    board = request.read_board()
-    verdicts = [_judge(subject, request, conditions) for subject in board.subjects]
+    scheduler = request.read_board()
+    verdicts = [_judge(subject, request, conditions) for subject in scheduler.subjects]
     verdicts.sort(key=lambda verdict: (not verdict.failures, -verdict.snapshot.outlook.urgency))
     failures = {} if verdicts else {"no_observations": _("Nothing was found to judge.")}
-    if board.remark:
-        failures["limit_exceeded"] = board.remark
+    if scheduler.remark:
+        failures["limit_exceeded"] = scheduler.remark
     codes = list(dict.fromkeys([*failures, *(code for verdict in verdicts for code in verdict.failures)]))
     if args.format == "json":
         subjects = [{"name": verdict.subject.name, **_as_json(verdict, args)} for verdict in verdicts]
@@ -66,12 +66,12 @@ def run(args: Namespace) -> int:
     return int(bool(codes))
 
 
-def _judge(subject: Subject, request: Request, conditions: Conditions) -> Verdict:
+def _judge(subject: Subject, request: Request, conditions: Conditions) -> CheckResult:
     view = request.view_of(subject)
     snapshot = snapshot_of(subject, view)
     trouble, is_goal = subject.record.trouble, subject.record.source.goal
     if trouble and trouble.prevents_reading and not (is_goal and snapshot.lacks_record):
-        return Verdict(subject, snapshot, view, {trouble.code: trouble.message}, [])
+        return CheckResult(subject, snapshot, view, {trouble.code: trouble.message}, [])
     needs_record = not (request.logs.agents and snapshot.logs_stand_in)
     failures = conditions.met(snapshot, view, needs_record=needs_record)
     readings = subject.readings if snapshot.authority is None or not needs_record else [subject.record]
@@ -94,7 +94,7 @@ def _judge(subject: Subject, request: Request, conditions: Conditions) -> Verdic
             failures.setdefault(blindness.failure, blindness.said)
         else:
             not_seen.append(blindness.said)
-    return Verdict(subject, snapshot, view, failures, [*not_seen, *_out_of_sight(subject, snapshot)])
+    return CheckResult(subject, snapshot, view, failures, [*not_seen, *_out_of_sight(subject, snapshot)])
 
 
 def _out_of_sight(subject: Subject, snapshot: Snapshot) -> Iterator[str]:
@@ -114,13 +114,13 @@ def _out_of_sight(subject: Subject, snapshot: Snapshot) -> Iterator[str]:
         yield snapshot.hint
 
 
-def _as_json(verdict: Verdict, args: Namespace) -> dict[str, Any]:
+def _as_json(verdict: CheckResult, args: Namespace) -> dict[str, Any]:
     subject, snapshot, view, failures, not_seen = verdict
     answer = {"ok": not failures, "failures": list(failures), "not_seen": not_seen}
     return answer | explained(snapshot, subject, view, args)
 
 
-def _tell(verdicts: list[Verdict]) -> None:
+def _tell(verdicts: list[CheckResult]) -> None:
     for verdict in verdicts:
         for line in _lines(verdict):
             say(line)
@@ -129,7 +129,7 @@ def _tell(verdicts: list[Verdict]) -> None:
     say_sections(map(blind_spots, hosts), None)
 
 
-def _lines(verdict: Verdict) -> Iterator[str]:
+def _lines(verdict: CheckResult) -> Iterator[str]:
     """To pass is only to meet the conditions. It is ok if, besides, nothing is open or out of sight."""
     subject, snapshot, view, failures, not_seen = verdict
     doubts = {

@@ -6,13 +6,13 @@ from typing import Any
 from diagtui.cli.as_json import breakdown_json, spent_json, time_json
 from diagtui.cli.output import Section, say_json, say_sections
 from diagtui.cli.request import Request
-from diagtui_core.agent.acts import CallBegan
+from diagtui_core.agent.acts import CallRequested
 from diagtui_core.errors import InputError
-from diagtui_core.tables import Table
 from diagtui_core.reports.comparison import Comparison, Side, compare
 from diagtui_core.reports.comparison_page import comparison_table
 from diagtui_core.reports.fidelity import Fidelity, Tally
 from diagtui_core.subjects.subject import Subject
+from diagtui_core.tables import Table
 from diagtui_core.wording.language import _
 from diagtui_core.wording.text import noted
 
@@ -86,7 +86,7 @@ def _side_json(side: Side) -> dict[str, Any]:
     }
 
 
-def _call_json(call: CallBegan | None) -> dict[str, Any] | None:
+def _call_json(call: CallRequested | None) -> dict[str, Any] | None:
     return {"tool": call.tool, "line": call.line} if call else None
 
 

@@ -61,19 +61,19 @@ def launch_for(request: Request) -> "Launch":
         keymap = keys_in_force(settings.keymap)
     except InputError as error:
         raise InputError(about(request.config_path, error)) from None
-    board, clock = request.board_to_follow()
+    scheduler, clock = request.board_to_follow()
     # The demo shows logs of its own, so there is no consent to ask for.
     request.logs.agents |= bool(args.demo)
     # The config says which escape sequence, and the flag only whether.
     notify = settings.notify if args.notify is None else args.notify and (settings.notify or True)
     return Launch(
-        board,
+        scheduler,
         clock,
         request.logs,
         library,
         keymap,
         theme,
-        opening=board.subjects[0] if request.is_single or args.demo else None,
+        opening=scheduler.subjects[0] if request.is_single or args.demo else None,
         with_table=not request.is_single,
         machine_wide=not (args.sources or args.goal_id or args.demo),
         replay=args.replay,

@@ -13,8 +13,8 @@ from diagtui.glyphs import in_ascii
 from diagtui_core.activity import Outlook
 from diagtui_core.instants import iso
 from diagtui_core.snapshot import View
-from diagtui_core.subjects.summary import Standing, standing_of
 from diagtui_core.subjects.subject import Subject
+from diagtui_core.subjects.summary import SubjectSummary, summary_of
 from diagtui_core.wording.language import N_, _
 from diagtui_core.wording.redaction import plain_name
 
@@ -30,9 +30,9 @@ _COUNTED = {
 
 def run(args: Namespace) -> int:
     request = Request(args)
-    board = request.read_board()
+    scheduler = request.read_board()
     as_of, spell = request.clock.as_of().micros, in_ascii if request.ascii else str
-    rows = [(standing_of(subject, request.view_of(subject)), subject) for subject in board.subjects]
+    rows = [(summary_of(subject, request.view_of(subject)), subject) for subject in scheduler.subjects]
     rows.sort(key=lambda row: row[0].attention(as_of))
     if args.format == "line":
         say(spell(" · ".join(_tallies([row for row, _subject in rows])) or _("no agent found")))
@@ -44,7 +44,7 @@ def run(args: Namespace) -> int:
             if args.sources or not subject.found_as:
                 goals.append(_as_json(row, subject, view))
             sessions += _sessions_json(row, subject, view)
-        searched = list(map(str, board.places))
+        searched = list(map(str, scheduler.places))
         say_json(
             {"as_of": args.as_of or iso(as_of), "goals": goals, "sessions": sessions, "searched": searched}
         )
@@ -57,14 +57,14 @@ def run(args: Namespace) -> int:
         unread = [(row.name, row.explanation) for row, _subject in rows if row.snapshot is None]
         say_sections([Section("", lines, titles), Section(_("Not read"), unread)], args.format)
     else:
-        for line in goal_table.nothing_found(board.places, agents=request.logs.agents):
+        for line in goal_table.nothing_found(scheduler.places, agents=request.logs.agents):
             say(line.text)
         if not request.logs.agents:
             say(_("`diagtui list --agents` reads the agents' own session logs too."))
     return 0
 
 
-def _tallies(rows: list[Standing]) -> Iterator[str]:
+def _tallies(rows: list[SubjectSummary]) -> Iterator[str]:
     """It holds no name, so nothing from a file reaches a status bar."""
     outlooks = Counter(row.outlook for row in rows)
     yield from (_(said).format(count=outlooks[key]) for key, said in _COUNTED.items() if outlooks[key])
@@ -73,7 +73,7 @@ def _tallies(rows: list[Standing]) -> Iterator[str]:
         yield _("{count} to look at").format(count=flawed)
 
 
-def _sessions_json(row: Standing, subject: Subject, view: View) -> Iterator[dict[str, Any]]:
+def _sessions_json(row: SubjectSummary, subject: Subject, view: View) -> Iterator[dict[str, Any]]:
     read = row.snapshot.sessions_read if row.snapshot else ()
     # What holds of the whole subject, as a budget does, is then the session's.
     is_alone = row.snapshot is not None and row.snapshot.authority is None
@@ -102,7 +102,7 @@ def _sessions_json(row: Standing, subject: Subject, view: View) -> Iterator[dict
         }
 
 
-def _as_json(row: Standing, subject: Subject, view: View) -> dict[str, Any]:
+def _as_json(row: SubjectSummary, subject: Subject, view: View) -> dict[str, Any]:
     snapshot = row.snapshot
     return {
         "goal_id": snapshot.name if snapshot else None,

@@ -22,7 +22,7 @@ from diagtui_core.wording.language import _
 from diagtui_core.wording.text import alternatives, listing
 
 if TYPE_CHECKING:  # `status` is timed in milliseconds, and needs only a record.
-    from diagtui_core.monitor.scheduler import Board
+    from diagtui_core.monitor.scheduler import ReadScheduler
     from diagtui_core.subjects.subject import Subject
 
 
@@ -54,16 +54,16 @@ class Request(Settings):
     def server(self, url: str) -> "Subject":
         return self.opener.subject(self._server_record(url))
 
-    def board(self) -> "Board":
-        from diagtui_core.watch import discovery
-        from diagtui_core.monitor.scheduler import Board
+    def scheduler(self) -> "ReadScheduler":
+        from diagtui_core.monitor.scheduler import ReadScheduler
+        from diagtui_core.subjects import finders
 
         args, opener, since = self.args, self.opener, self._since
         servers = list(map(self.server, dict.fromkeys(args.server)))
         if self._servers_alone:
-            return Board(servers)
+            return ReadScheduler(servers)
         if self._names_one:
-            return Board([opener.subject(self._the_one()), *servers])
+            return ReadScheduler([opener.subject(self._the_one()), *servers])
         if args.session_id:
             raise InputError(
                 _("--session-id needs one --goal-id or one file, which need not exist yet, or --agents")
@@ -79,13 +79,13 @@ class Request(Settings):
         if words or named:
             # A folder that was named is read whole, unless --since says otherwise.
             in_folders = recent if args.since else opener
-            return Board(
+            return ReadScheduler(
                 named + servers,
-                [discovery.Folder(in_folders, Path(word)) for word in words if is_folder(word)],
+                [finders.Folder(in_folders, Path(word)) for word in words if is_folder(word)],
             )
-        return Board(servers, [discovery.Machine(recent)])
+        return ReadScheduler(servers, [finders.Machine(recent)])
 
-    def board_to_follow(self) -> tuple["Board", Clock]:
+    def board_to_follow(self) -> tuple["ReadScheduler", Clock]:
         """The demo brings a clock of its own."""
         if self.args.demo:
             if self.args.sources or self.args.goal_id:
@@ -93,21 +93,21 @@ class Request(Settings):
             from diagtui.demo.player import open_demo
 
             return open_demo(self.clock, self.config.thresholds)
-        board = self.board()
-        if self.is_single and (path := board.subjects[0].record.source.path):
+        scheduler = self.scheduler()
+        if self.is_single and (path := scheduler.subjects[0].record.source.path):
             # A missing or forbidden file may yet come right, and is waited for. A device will not.
             with suppress(OSError):
                 open_regular(path).close()
-        return board, self.clock
+        return scheduler, self.clock
 
-    def read_board(self) -> "Board":
+    def read_board(self) -> "ReadScheduler":
         """Reads every subject to its end. One that cannot be read is an answer among the others."""
-        board = self.board()
-        board.read_all(keep_history=self.until is not None)
-        for remark in (board.remark, *(subject.record.source.remark for subject in board.subjects)):
+        scheduler = self.scheduler()
+        scheduler.read_all(keep_history=self.until is not None)
+        for remark in (scheduler.remark, *(subject.record.source.remark for subject in scheduler.subjects)):
             if remark:
                 note(remark)
-        return board
+        return scheduler
 
     def read_single(self, *, keep_history: bool = False) -> "Subject":
         subject = self.single()

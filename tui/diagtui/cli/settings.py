@@ -11,12 +11,12 @@ from diagtui.cli.arguments import user_path
 from diagtui.cli.output import note
 from diagtui.clock import Clock
 from diagtui.config.values import duration_named, zone_named
+from diagtui_core.discovery.access import LogAccess
 from diagtui_core.errors import InputError
 from diagtui_core.evidence import Budget, Options
 from diagtui_core.formats.loopx import locate
 from diagtui_core.instants import Instant, parse_instant
 from diagtui_core.sources.opening import is_url
-from diagtui_core.discovery.access import Logs
 from diagtui_core.subjects.opening import Opener
 from diagtui_core.wording.language import _
 
@@ -65,12 +65,12 @@ class Settings:
         return len(goals) == 1 or bool(not goals and self.args.session_id and self.logs.agents)
 
     @cached_property
-    def logs(self) -> Logs:
+    def logs(self) -> LogAccess:
         """The user's consent. Without any, no session log is opened but one that is named as a source."""
         args, settings = self.args, self.config
         configured = settings.harness_home is not None if settings.harness is None else settings.harness
         home = args.harness_home or (settings.harness_home and self._beside_config(settings.harness_home))
-        return Logs(
+        return LogAccess(
             os.environ,
             agents=settings.agents if args.agents is None else args.agents,
             for_records=["dsh"] if args.harness or args.harness_home or configured else [],

@@ -14,16 +14,16 @@ from diagtui.cli.as_json import finding_json
 from diagtui.cli.conditions import Conditions
 from diagtui.cli.output import flush, note, say, say_json
 from diagtui.cli.request import Request
-from diagtui.refresh import Feed
-from diagtui.glyphs import in_ascii
 from diagtui.formatting import outlook_word
+from diagtui.glyphs import in_ascii
+from diagtui.refresh import RefreshLoop
 from diagtui_core.errors import InputError
 from diagtui_core.instants import iso, moment_of
-from diagtui_core.snapshot import Finding, View
-from diagtui_core.monitor.changes import Change, Kind, Story
+from diagtui_core.monitor.changes import Change, ChangeKind, ChangeTracker
 from diagtui_core.monitor.monitor import Monitor
-from diagtui_core.subjects.summary import Standing
+from diagtui_core.snapshot import Finding, View
 from diagtui_core.subjects.subject import Subject
+from diagtui_core.subjects.summary import SubjectSummary
 from diagtui_core.wording.language import _
 from diagtui_core.wording.text import labelled, listing, noted
 
@@ -45,7 +45,7 @@ def run(args: Namespace) -> int:
                 raise BrokenPipeError
 
         with suppress(_Over):
-            asyncio.run(Feed(watch.board, watch.clock, tell).run())
+            asyncio.run(RefreshLoop(watch.scheduler, watch.clock, tell).run())
     return int(watch.failed)
 
 
@@ -53,11 +53,11 @@ class Watch:
     def __init__(self, request: Request) -> None:
         self._request = request
         self._conditions = Conditions(request.args.fail_on or (), request.opener.options.budget)
-        self.board, self.clock = request.board_to_follow()
+        self.scheduler, self.clock = request.board_to_follow()
         self.failed = False
-        self._monitor = Monitor(self.board, self.clock)
+        self._monitor = Monitor(self.scheduler, self.clock)
         # Of each subject: what was last held against the conditions, and what has been noted.
-        self._tried: dict[Subject, tuple[Standing, set[str]]] = {}
+        self._tried: dict[Subject, tuple[SubjectSummary, set[str]]] = {}
         self._remark = ""
 
     def tell(self) -> bool:
@@ -72,42 +72,42 @@ class Watch:
             # Also one that opened and was resolved between two looks.
             for finding in filter(self._is_failure, change.findings):
                 failures[change.name, finding.code] = view.words(finding)
-        stories = self._monitor.stories
-        for gone in self._tried.keys() - stories.keys():
+        trackers = self._monitor.trackers
+        for gone in self._tried.keys() - trackers.keys():
             del self._tried[gone]
-        for subject, story in stories.items():
-            if subject not in self._tried or self._tried[subject][0] is not story.standing:
-                failures |= {(story.name, code): said for code, said in self._try(subject, story).items()}
+        for subject, tracker in trackers.items():
+            if subject not in self._tried or self._tried[subject][0] is not tracker.summary:
+                failures |= {(tracker.name, code): said for code, said in self._try(subject, tracker).items()}
         for (name, code), said in failures.items():
             note(_("FAILED: {name}: {code}: {said}").format(name=name, code=code, said=said))
         self._remark_on_the_board()
         self.failed = bool(failures)
         return not (failures or self._input_has_ended())
 
-    def _try(self, subject: Subject, story: Story) -> dict[str, str]:
+    def _try(self, subject: Subject, tracker: ChangeTracker) -> dict[str, str]:
         """Says once what the record cannot show. One that is yet to be written meets no condition."""
-        standing, view = story.standing, self.clock.view_of(subject)
+        summary, view = tracker.summary, self.clock.view_of(subject)
         noted = self._tried[subject][1] if subject in self._tried else set()
-        self._tried[subject] = (standing, noted)
-        snapshot, remarks = standing.snapshot, [subject.record.source.remark]
-        if snapshot and standing.events:
+        self._tried[subject] = (summary, noted)
+        snapshot, remarks = summary.snapshot, [subject.record.source.remark]
+        if snapshot and summary.events:
             remarks += [b.said for b in self._conditions.unseen(subject, snapshot, view)]
         for said in filter(None, remarks):
             if said not in noted:
                 noted.add(said)
-                note(labelled(story.name, said))
-        if snapshot and (standing.events or standing.condition == "junk"):
+                note(labelled(tracker.name, said))
+        if snapshot and (summary.events or summary.condition == "junk"):
             return self._conditions.met(snapshot, view, needs_record=False)
-        return {f.code: view.words(f) for f in standing.findings if self._is_failure(f)}
+        return {f.code: view.words(f) for f in summary.findings if self._is_failure(f)}
 
     def _is_failure(self, finding: Finding) -> bool:
         return finding.code != "no_observations" and self._conditions.is_met_by(finding)
 
     def _remark_on_the_board(self) -> None:
-        remark = self.board.remark
-        if not self.board.subjects:
+        remark = self.scheduler.remark
+        if not self.scheduler.subjects:
             remark = _("nothing to watch yet in {places}").format(
-                places=listing(map(str, self.board.places), None)
+                places=listing(map(str, self.scheduler.places), None)
             )
         if remark and remark != self._remark:
             note(remark)
@@ -117,44 +117,44 @@ class Watch:
         """A pipe that has closed would pass for an agent that has stalled."""
         if self._request.args.sources != ["-"] or not self._request.is_single:
             return False
-        (subject,) = self.board.subjects
+        (subject,) = self.scheduler.subjects
         if failure := subject.record.failure:
             raise InputError(failure.message)
-        is_told = subject in self._monitor.stories and self.clock.view_of(subject).fresh_from is None
+        is_told = subject in self._monitor.trackers and self.clock.view_of(subject).fresh_from is None
         return is_told and not subject.busy and not subject.record.source.connected
 
 
 def _as_json(change: Change, view: View) -> dict[str, Any]:
-    standing = change.standing
+    summary = change.summary
     line: dict[str, Any] = {"at": iso(view.as_of.micros), "subject": change.name, "change": change.kind.value}
     if change.state is None:
         line["finding"] = finding_json(change.findings[0], view)
     else:
         line["state"] = change.state
-    if change.kind is Kind.STARTED:
-        line["integrity"] = standing.integrity and standing.integrity.word
+    if change.kind is ChangeKind.STARTED:
+        line["integrity"] = summary.integrity and summary.integrity.word
         line["findings"] = [finding_json(finding, view) for finding in change.findings]
-    return line | {"outlook": standing.outlook.value, "session_id": change.session, "source": standing.source}
+    return line | {"outlook": summary.outlook.value, "session_id": change.session, "source": summary.source}
 
 
 def _as_text(change: Change, view: View) -> str:
-    standing, state = change.standing, change.state or ""
-    if change.kind is Kind.STARTED:
-        integrity = standing.integrity if standing.events else None
+    summary, state = change.summary, change.state or ""
+    if change.kind is ChangeKind.STARTED:
+        integrity = summary.integrity if summary.events else None
         facts = (
-            noted(outlook_word(standing.outlook), state if state != standing.outlook else ""),
+            noted(outlook_word(summary.outlook), state if state != summary.outlook else ""),
             integrity and _("integrity {status}").format(status=integrity.word),
-            standing.explanation if standing.condition != "unreadable" else "",
+            summary.explanation if summary.condition != "unreadable" else "",
             *(_told(finding, view) for finding in change.findings),
         )
         said = " | ".join(filter(None, facts))
-    elif change.kind is Kind.INTEGRITY:
-        note = standing.integrity and standing.integrity.note
+    elif change.kind is ChangeKind.INTEGRITY:
+        note = summary.integrity and summary.integrity.note
         said = noted(state, note)
     else:
         said = _told(change.findings[0], view) if change.findings else state
-    has_others = standing.snapshot and standing.snapshot.session_count > 1
-    if change.session and has_others and change.kind is not Kind.STARTED:
+    has_others = summary.snapshot and summary.snapshot.session_count > 1
+    if change.session and has_others and change.kind is not ChangeKind.STARTED:
         said = _("{said} [session {session}]").format(said=said, session=change.session)
     at = moment_of(view.as_of.micros, view.zone).isoformat(timespec="seconds")
     return f"{at} {change.kind.value} {change.name}: {said}"

@@ -12,10 +12,10 @@ from diagtui.demo.agent import Write
 from diagtui_core import formats
 from diagtui_core.evidence import Options, Thresholds
 from diagtui_core.instants import SECOND
+from diagtui_core.monitor.scheduler import ReadScheduler
 from diagtui_core.reading import Reading
 from diagtui_core.snapshot import Trouble
 from diagtui_core.sources import Source
-from diagtui_core.monitor.scheduler import Board
 from diagtui_core.subjects.joining import Joined
 from diagtui_core.subjects.session import Session
 from diagtui_core.subjects.subject import Subject
@@ -83,7 +83,7 @@ class NoLedger(Script):
         return b""
 
 
-def open_demo(wall: Clock, thresholds: Thresholds) -> tuple[Board, Clock]:
+def open_demo(wall: Clock, thresholds: Thresholds) -> tuple[ReadScheduler, Clock]:
     start, options = wall.now(), Options(thresholds=thresholds)
     main, hanging = scenes.main_story(start), scenes.hanging_story(start)
     asking, working = scenes.asking_story(start), scenes.working_story(start)
@@ -107,4 +107,4 @@ def open_demo(wall: Clock, thresholds: Thresholds) -> tuple[Board, Clock]:
     for name, script in (("observation-run", observation_run.script), ("run-stream", run_stream.script)):
         writes = [(start + round(seconds * SECOND), data) for seconds, data in script(start)]
         subjects.append(Subject(Reading(Script(name, writes, clock), options)))
-    return Board(subjects), clock
+    return ReadScheduler(subjects), clock

@@ -12,7 +12,7 @@ MINUTE = 60 * SECOND
 _PACES = (9, 4, 14, 3, 6, 17, 5)
 
 
-class Story(NamedTuple):
+class DemoScript(NamedTuple):
     log: Codex
     # From when each caption shows.
     captions: list[tuple[int, str]]
@@ -20,7 +20,7 @@ class Story(NamedTuple):
     skip_at: int
 
 
-def main_story(start: int) -> Story:
+def main_story(start: int) -> DemoScript:
     """Healthy work, a wait for approval, and then a test that no edit mends."""
     log = Codex("01a2b125-8be7-7041-9427-fea9f4030b15", start - 760 * SECOND)
     for steps in (13, 19, 12):
@@ -45,7 +45,7 @@ def main_story(start: int) -> Story:
     captions.append((skip_at + 5 * MINUTE, ending))
     _edit_in_vain(log, 45, 8)
     log.end_turn("usage_limit_exceeded")
-    return Story(log, captions, skip_at)
+    return DemoScript(log, captions, skip_at)
 
 
 def hanging_story(start: int) -> Agent:

@@ -7,8 +7,8 @@ from msgspec import Struct
 
 from diagtui.doctor import observer
 from diagtui.doctor.survey import Goal, Host, Ledger, Registry, Root
+from diagtui_core.discovery.access import LogAccess
 from diagtui_core.formats.loopx import locate
-from diagtui_core.discovery.access import Logs
 from diagtui_core.wording.language import _, ngettext
 from diagtui_core.wording.redaction import plain_name
 from diagtui_core.wording.text import listing
@@ -64,7 +64,7 @@ def of_observer(environ: Mapping[str, str]) -> Iterator[Gap]:
 
 
 def of_goal(
-    goal: Goal, roots: Sequence[Root], known: list[str], logs: Logs, environ: Mapping[str, str]
+    goal: Goal, roots: Sequence[Root], known: list[str], logs: LogAccess, environ: Mapping[str, str]
 ) -> Iterator[Gap]:
     name = goal.goal_id
     for ledger in goal.ledgers:
@@ -122,7 +122,7 @@ def _of_its_places(goal: str, ledgers: Sequence[Ledger], roots: Mapping[Path, Ro
 
 
 def _why_no_ledger(
-    name: str, goal: Goal, known: list[str], logs: Logs, environ: Mapping[str, str]
+    name: str, goal: Goal, known: list[str], logs: LogAccess, environ: Mapping[str, str]
 ) -> Iterator[Gap]:
     is_on = set(observer.settings_in(environ).values()) == {"set"}
     pinned, session = environ.get(observer.GOAL, ""), environ.get(observer.SESSION, "")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from diagtui_core.discovery.access import LogAccess
 from diagtui_core.errors import InputError
 from diagtui_core.evidence import Options
 from diagtui_core.formats.loopx import locate
@@ -17,7 +18,6 @@ from diagtui_core.reading import Reading
 from diagtui_core.snapshot import View
 from diagtui_core.sources.file import FileSource
 from diagtui_core.subjects.joining import place_of
-from diagtui_core.discovery.access import Logs
 from diagtui_core.wording.redaction import plain_name
 
 
@@ -104,7 +104,7 @@ def registries_of(candidates: Sequence[Path], named: Sequence[Path]) -> Iterator
             yield Registry(file.absolute(), root, len(Bindings([file], ()).goals(0)), problem)
 
 
-def hosts_of(logs: Logs) -> list[Host]:
+def hosts_of(logs: LogAccess) -> list[Host]:
     return [
         Host(
             shelf.format.name,
@@ -115,7 +115,7 @@ def hosts_of(logs: Logs) -> list[Host]:
     ]
 
 
-def goals_of(wanted: Sequence[str], roots: Sequence[Root], bindings: Bindings, logs: Logs) -> list[Goal]:
+def goals_of(wanted: Sequence[str], roots: Sequence[Root], bindings: Bindings, logs: LogAccess) -> list[Goal]:
     """Those `wanted`, or else all that a registry or a ledger names."""
     registered = bindings.goals(0)
     ledgers: dict[str | None, list[Ledger]] = {goal: [] for goal in wanted or registered}
@@ -149,5 +149,5 @@ def _ledger(file: Path, folder: Path, by_name: Mapping[str, str]) -> Ledger:
     return Ledger(file, folder, evidence.goal, evidence.history.total, sorted(findings), problem)
 
 
-def _bound(binding: Binding, logs: Logs) -> BoundSession:
+def _bound(binding: Binding, logs: LogAccess) -> BoundSession:
     return BoundSession(plain_name(binding.session), binding.host, place_of(binding, logs, 0) is not None)

@@ -9,8 +9,8 @@ from textual.screen import Screen
 from textual.widget import Widget
 
 from diagtui.actions import DEFAULT_KEYS, GENERAL
-from diagtui.refresh import Feed
 from diagtui.formatting import outlook_word, short_name
+from diagtui.refresh import RefreshLoop
 from diagtui.ui import terminal
 from diagtui.ui.frame import Viewer
 from diagtui.ui.launch import Launch
@@ -22,11 +22,11 @@ from diagtui.ui.terminal_app import TerminalApp
 from diagtui.ui.toasts import Toast, Toasts
 from diagtui.ui.widgets.page import page_title
 from diagtui_core.errors import InputError
-from diagtui_core.snapshot import Cell, Tone
-from diagtui_core.tables import Detail
-from diagtui_core.monitor.changes import Change, Kind
+from diagtui_core.monitor.changes import Change, ChangeKind
 from diagtui_core.monitor.monitor import Monitor
+from diagtui_core.snapshot import Cell, Tone
 from diagtui_core.subjects.subject import Subject
+from diagtui_core.tables import Detail
 from diagtui_core.wording.language import N_, _, ngettext, translator_s_note
 
 _TOASTS_AT_ONCE = 3
@@ -43,8 +43,8 @@ class Dashboard(TerminalApp, inherit_bindings=False):
         self._extra_filters: list[LineFilter] = [AsciiFilter()] if launch.ascii else []
         super().__init__()
         self.launch = launch
-        self.monitor = Monitor(launch.board, launch.clock)
-        self.feed = Feed(launch.board, launch.clock, self._redraw, self._work)
+        self.monitor = Monitor(launch.scheduler, launch.clock)
+        self.feed = RefreshLoop(launch.scheduler, launch.clock, self._redraw, self._work)
         self.toasts = Toasts(lambda: self._front.redraw())
         self.animation_level = "none"
         # Those on show over the table, whose history is kept meanwhile.
@@ -82,7 +82,7 @@ class Dashboard(TerminalApp, inherit_bindings=False):
             self.open_goal(self.launch.opening)
         for problem in (*self.launch.notes, *self.launch.library.problems.values()):
             self.toasts.waiting.append(Toast(problem, Tone.WARNING))
-        self.launch.board.look(self.launch.clock.now())
+        self.launch.scheduler.look(self.launch.clock.now())
         self.monitor.update()
         self.run_worker(self.feed.run())
 
@@ -100,7 +100,7 @@ class Dashboard(TerminalApp, inherit_bindings=False):
     def _redraw(self) -> None:
         if not self.is_running or self.leaving:
             return
-        self._announce([change for change in self.monitor.update() if change.kind is Kind.OPENED])
+        self._announce([change for change in self.monitor.update() if change.kind is ChangeKind.OPENED])
         self._front.redraw()
         self.tend_terminal(self.window_title)
 
@@ -108,7 +108,7 @@ class Dashboard(TerminalApp, inherit_bindings=False):
     def window_title(self) -> str:
         """The worst state of all that is watched, whichever goal is on show."""
         as_of = self.launch.clock.as_of().micros
-        row = min(self.monitor.standings.values(), key=lambda row: row.attention(as_of), default=None)
+        row = min(self.monitor.summaries.values(), key=lambda row: row.attention(as_of), default=None)
         if row is None or row.condition == "loading":
             return "diagtui"
         said = f"{outlook_word(row.outlook)} · {short_name(row.name)}"
@@ -249,5 +249,5 @@ class Dashboard(TerminalApp, inherit_bindings=False):
                 yield Command(_("Tab: {name}").format(name=page_title(name)), partial(screen.open_tab, index))
         for name in self.launch.library.themes:
             yield Command(_("Theme: {name}").format(name=name), partial(self.use_theme, name))
-        for subject, standing in self.monitor.standings.items() if self.launch.with_table else ():
-            yield Command(_("Goal: {name}").format(name=standing.name), partial(self.open_goal, subject))
+        for subject, summary in self.monitor.summaries.items() if self.launch.with_table else ():
+            yield Command(_("Goal: {name}").format(name=summary.name), partial(self.open_goal, subject))

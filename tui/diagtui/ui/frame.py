@@ -5,9 +5,9 @@ from msgspec.structs import replace
 from diagtui.clock import Clock
 from diagtui_core.instants import Instant, dated_time
 from diagtui_core.snapshot import Finding, Severity, Snapshot, View, in_reading_order
+from diagtui_core.subjects.subject import Subject
 from diagtui_core.tables import Table
 from diagtui_core.timeline.replay import Replay
-from diagtui_core.subjects.subject import Subject
 from diagtui_core.wording.language import N_, _
 
 

@@ -7,16 +7,16 @@ from msgspec import Struct
 
 from diagtui.clock import Clock
 from diagtui.ui.keymap import Keymap
-from diagtui_core.monitor.scheduler import Board
-from diagtui_core.discovery.access import Logs
+from diagtui_core.discovery.access import LogAccess
+from diagtui_core.monitor.scheduler import ReadScheduler
 from diagtui_core.subjects.subject import Subject
 from diagtui_themes import Library
 
 
 class Launch(Struct, frozen=True):
-    board: Board
+    scheduler: ReadScheduler
     clock: Clock
-    logs: Logs
+    logs: LogAccess
     library: Library
     keymap: Keymap
     theme: str = "dark"

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from math import isqrt
 
-from diagtui.glyphs import sparkline
 from diagtui.formatting import outlook_cell
+from diagtui.glyphs import sparkline
 from diagtui.ui.frame import GoalFrame
 from diagtui.ui.lines import Ink, InkLine
 from diagtui_core.activity import Outlook

@@ -9,8 +9,8 @@ from diagtui.ui.frame import GoalFrame
 from diagtui_core.activity import Activity, Outlook, State
 from diagtui_core.evidence import SessionChoice
 from diagtui_core.snapshot import Cell, Snapshot, Tone
-from diagtui_core.tables import Column, Row, Table
 from diagtui_core.subjects.subject import RECORD
+from diagtui_core.tables import Column, Row, Table
 from diagtui_core.wording.language import N_, _
 from diagtui_core.wording.redaction import screened
 from diagtui_core.wording.text import age, amount

@@ -4,17 +4,17 @@ from typing import Any
 
 from diagtui_core.agent.rules import damage
 from diagtui_core.agent.rules.rule import finding_of
-from diagtui_core.agent.state import Track
+from diagtui_core.agent.state import AgentState
 from diagtui_core.snapshot import Integrity, Tone
 from diagtui_core.tables import FACT_COLUMNS, Table, fact, heading
 from diagtui_core.wording.language import _
 
 
-def soundness_table(integrity: Integrity, receipt: dict[str, Any], track: Track) -> Table:
+def integrity_table(integrity: Integrity, receipt: dict[str, Any], state: AgentState) -> Table:
     rows = [heading(_("Verdict")), fact(_("status"), integrity.word, integrity.tone, code=integrity.word)]
     for code in damage.CODES:
-        if episode := track.episodes.open.get(code):
-            finding = finding_of(episode, damage.RULE.tells[code](track, episode))
+        if episode := state.episodes.open.get(code):
+            finding = finding_of(episode, damage.RULE.tells[code](state, episode))
             rows.append(fact(code, finding.message, Tone.WARNING, line=finding.line, code=code))
     rows += [
         heading(_("Log")),

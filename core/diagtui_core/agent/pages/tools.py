@@ -1,7 +1,7 @@
 """The Tools page: calls, failures and durations by tool."""
 
 from diagtui_core.agent.calls import Call, ToolRecord
-from diagtui_core.agent.state import Track
+from diagtui_core.agent.state import AgentState
 from diagtui_core.snapshot import Cell, Tone
 from diagtui_core.tables import Column, Detail, Row, Table
 from diagtui_core.wording.language import N_, _, pgettext
@@ -18,9 +18,9 @@ _COLUMNS = (
 )
 
 
-def tools_table(track: Track | None, as_of: int, note: str) -> Table:
-    records = {tool: record.copy() for tool, record in track.tools.items()} if track else {}
-    open_calls = list(track.calls.values()) if track else []
+def tools_table(state: AgentState | None, as_of: int, note: str) -> Table:
+    records = {tool: record.copy() for tool, record in state.tools.items()} if state else {}
+    open_calls = list(state.calls.values()) if state else []
     tools = sorted(records, key=lambda tool: (-records[tool].calls, tool))
 
     def row(index: int) -> Row:

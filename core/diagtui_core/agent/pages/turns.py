@@ -5,7 +5,7 @@ from datetime import tzinfo
 
 from diagtui_core.agent.acts import Act, Ending
 from diagtui_core.agent.pages.waterfall import waterfall
-from diagtui_core.agent.state import Track, Turn
+from diagtui_core.agent.state import AgentState, Turn
 from diagtui_core.instants import clock_time
 from diagtui_core.snapshot import Cell, Tone
 from diagtui_core.tables import Column, Detail, Row, Table
@@ -34,18 +34,18 @@ OUTCOMES = {
     Ending.KILLED: (N_("process died"), Tone.ERROR),
     Ending.UNKNOWN: (N_("no end recorded"), Tone.WARNING),
 }
-ActsOf = Callable[[Track, Turn], Iterable[Act]]
+ActsOf = Callable[[AgentState, Turn], Iterable[Act]]
 
 
-def turns_table(track: Track | None, acts_of: ActsOf, zone: tzinfo | None) -> Table:
+def turns_table(state: AgentState | None, acts_of: ActsOf, zone: tzinfo | None) -> Table:
     empty = _("No turn is recorded.")
-    if track is None:
+    if state is None:
         return Table.of(_COLUMNS, (), empty=empty)
-    track = track.copy()
+    state = state.copy()
 
     def row(index: int) -> Row:
-        turn = track.turn if track.turn and index == len(track.turns) else track.turns[index]
-        end = turn.ended or track.point(track.last_line, track.last_time)
+        turn = state.turn if state.turn and index == len(state.turns) else state.turns[index]
+        end = turn.ended or state.point(state.last_line, state.last_time)
         spent, (word, tone) = end.spent - turn.began.spent, OUTCOMES[turn.how]
         took = max(end.time - turn.began.time, 0)
         cells = (
@@ -70,8 +70,8 @@ def turns_table(track: Track | None, acts_of: ActsOf, zone: tzinfo | None) -> Ta
                 tools=spent.tool_time,
             )
             title = _("Turn {number}: {outcome}").format(number=turn.number, outcome=_(word))
-            return Detail(title, text=text.words(zone, 0), spans=waterfall(acts_of(track, turn), end.time))
+            return Detail(title, text=text.words(zone, 0), spans=waterfall(acts_of(state, turn), end.time))
 
         return Row(cells, turn.began.line, detail)
 
-    return Table(_COLUMNS, len(track.turns) + bool(track.turn), row, track.name, empty, chronological=True)
+    return Table(_COLUMNS, len(state.turns) + bool(state.turn), row, state.name, empty, chronological=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from diagtui_core.activity import Size, Spent, peak_of
+from diagtui_core.activity import Size, UsageTotals, peak_of
 from diagtui_core.agent import figures
 from diagtui_core.agent.figures import Figure
 from diagtui_core.agent.usage import Known, Part, Usage
@@ -33,7 +33,7 @@ def usage_table(usage: Usage, snapshot: Snapshot, view: View) -> Table:
     said, caveats = figures.trouble_told(usage), sentences(figures.caveats(usage, snapshot, view))
     if not totals.known:
         return Table.of((), (), empty=sentences((said, caveats)))
-    troubled = usage.in_trouble.spent != Spent()
+    troubled = usage.in_trouble.spent != UsageTotals()
     tone = Tone.ERROR if usage.ongoing else Tone.WARNING if troubled else Tone.MUTED
     parts: list[Row | tuple[Part, Size]] = [
         layout.row(totals._replace(name=_("total")), totals.spent.size, text=caveats),

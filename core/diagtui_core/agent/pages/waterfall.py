@@ -46,7 +46,9 @@ def _steps(turn: Iterable[Act]) -> list[list[_Bar]]:
     model: _Bar | None = None
     idle_since, asked = 0, False
     for act in turn:
-        if model and isinstance(act, acts.ModelAnswered | acts.CallBegan | acts.TurnEnded | acts.ModelAsked):
+        if model and isinstance(
+            act, acts.ModelAnswered | acts.CallRequested | acts.TurnEnded | acts.ModelAsked
+        ):
             model.end, model = act.time, None
         if isinstance(act, acts.ModelAsked):
             steps.append([model := _Bar("", act.time)])
@@ -55,7 +57,7 @@ def _steps(turn: Iterable[Act]) -> list[list[_Bar]]:
             if not asked:
                 steps.append([_Bar("", idle_since or act.time, act.time)])
             asked = False
-        elif isinstance(act, acts.CallBegan):
+        elif isinstance(act, acts.CallRequested):
             if act.inner and any(bar.inner for bar in steps[-1]):
                 steps.append([])
             elif act.inner:
@@ -67,7 +69,7 @@ def _steps(turn: Iterable[Act]) -> list[list[_Bar]]:
             bar.end = act.time
             if act.outcome is Outcome.FAILED:
                 bar.failure = act.code or ("error" if act.exit_code is None else f"exit {act.exit_code}")
-        if isinstance(act, acts.TurnBegan | acts.CallEnded | acts.ModelAnswered):
+        if isinstance(act, acts.TurnStarted | acts.CallEnded | acts.ModelAnswered):
             idle_since = act.time
     return [step for step in steps if step]
 

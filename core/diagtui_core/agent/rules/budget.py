@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from diagtui_core.agent.family import Agent, Due, Moment
+from diagtui_core.agent.family import Agent, Deadline, Moment
 from diagtui_core.evidence import Budget
 from diagtui_core.snapshot import Finding, Severity
 from diagtui_core.wording.phrases import phrase
 
 
-def judge(agents: Sequence[Agent], budget: Budget, moment: Moment) -> Iterator[Finding | Due]:
+def judge(agents: Sequence[Agent], budget: Budget, moment: Moment) -> Iterator[Finding | Deadline]:
     if budget.tokens is not None:
         yield from _tokens(agents, budget.tokens)
     if budget.micros is not None:
@@ -23,21 +23,21 @@ def _tokens(agents: Sequence[Agent], most: int) -> Iterator[Finding]:
         )
         yield Finding("over_budget", Severity.ERROR, said, page="usage")
     elif not agents or any(
-        not a.track.counts_tokens and (a.track.last_turn or not a.track.knows.live) for a in agents
+        not a.state.counts_tokens and (a.state.last_turn or not a.state.capabilities.live) for a in agents
     ):
         said = phrase("The token budget cannot be checked: the record has no token counts.")
         yield Finding("budget_unchecked", Severity.INFO, said, page="usage")
 
 
-def _time(agents: Sequence[Agent], most: int, as_of: int) -> Iterator[Finding | Due]:
+def _time(agents: Sequence[Agent], most: int, as_of: int) -> Iterator[Finding | Deadline]:
     """Each session counts from its first event to its last, or to now while it works."""
-    timed = [agent for agent in agents if agent.track.knows.times and agent.track.first_time]
+    timed = [agent for agent in agents if agent.state.capabilities.times and agent.state.first_time]
     taken = running = 0
     for agent in timed:
         family = list(agent.everyone())
         working = any(member.working for member in family)
-        end = max(as_of if working else 0, *(member.track.last_time for member in family))
-        taken += end - min(member.track.first_time or end for member in family)
+        end = max(as_of if working else 0, *(member.state.last_time for member in family))
+        taken += end - min(member.state.first_time or end for member in family)
         running += working
     if taken > most:
         said = phrase("The run has taken longer than its budget of {most:elapsed}.", most=most)
@@ -46,4 +46,4 @@ def _time(agents: Sequence[Agent], most: int, as_of: int) -> Iterator[Finding | 
         said = phrase("The time budget cannot be checked: the record has no times of an agent's work.")
         yield Finding("budget_unchecked", Severity.INFO, said, page="usage")
     elif running:
-        yield Due(as_of + (most - taken) // running + 1)
+        yield Deadline(as_of + (most - taken) // running + 1)

@@ -6,7 +6,7 @@ from diagtui_core.agent import acts
 from diagtui_core.agent.acts import Ending
 from diagtui_core.agent.episodes import Episode
 from diagtui_core.agent.rules.rule import Rule, Telling, dated
-from diagtui_core.agent.state import Track
+from diagtui_core.agent.state import AgentState
 from diagtui_core.snapshot import Severity
 from diagtui_core.wording.phrases import phrase
 
@@ -14,41 +14,41 @@ _CODE = "compaction_loop"
 _LITTLE_WORK = 5
 
 
-def _compacted(track: Track, act: acts.Compacted) -> None:
-    here, before = track.point(act.line, act.time), track.episodes.open.get(_CODE)
+def _compacted(state: AgentState, act: acts.Compacted) -> None:
+    here, before = state.point(act.line, act.time), state.episodes.open.get(_CODE)
     began, count = (before.began, before.count + 1) if before else (here, 1)
-    confirmed = count >= track.thresholds.compactions
-    track.episodes.open[_CODE] = Episode(
+    confirmed = count >= state.thresholds.compactions
+    state.episodes.open[_CODE] = Episode(
         _CODE, began, here, count, amount=0, confirmed=confirmed, wasteful=True
     )
 
 
-def _call_ended(track: Track, _act: acts.CallEnded) -> None:
-    if track.tried and (episode := track.episodes.open.get(_CODE)):
+def _call_ended(state: AgentState, _act: acts.CallEnded) -> None:
+    if state.tried and (episode := state.episodes.open.get(_CODE)):
         calls = (episode.amount or 0) + 1
-        track.episodes.open[_CODE] = replace(episode, amount=calls)
+        state.episodes.open[_CODE] = replace(episode, amount=calls)
         if calls > _LITTLE_WORK:
-            track.episodes.resolve(_CODE)
+            state.episodes.resolve(_CODE)
 
 
-def _prompted(track: Track, _act: acts.Prompted) -> None:
+def _prompted(state: AgentState, _act: acts.Prompted) -> None:
     """A person may compact as often as they like."""
-    if (episode := track.episodes.open.get(_CODE)) and not episode.confirmed:
-        track.episodes.resolve(_CODE)
+    if (episode := state.episodes.open.get(_CODE)) and not episode.confirmed:
+        state.episodes.resolve(_CODE)
 
 
-def _turn_ended(track: Track, act: acts.TurnEnded) -> None:
-    episode, turn = track.episodes.open.get(_CODE), track.last_turn
+def _turn_ended(state: AgentState, act: acts.TurnEnded) -> None:
+    episode, turn = state.episodes.open.get(_CODE), state.last_turn
     if episode and turn and act.how is Ending.COMPLETED and episode.latest.serial < turn.began.serial:
-        track.episodes.resolve(_CODE)
+        state.episodes.resolve(_CODE)
     elif act.code == acts.THRASHING and not (episode and episode.confirmed):
-        here = track.point(act.line, act.time)
-        track.episodes.open[_CODE] = Episode(
+        here = state.point(act.line, act.time)
+        state.episodes.open[_CODE] = Episode(
             _CODE, episode.began if episode else here, here, case=acts.THRASHING, wasteful=True
         )
 
 
-def _tell(_track: Track, episode: Episode) -> Telling:
+def _tell(_track: AgentState, episode: Episode) -> Telling:
     if episode.case == acts.THRASHING:
         said = phrase("The agent gave up, because its context filled again soon after each compaction.")
         return Severity.ERROR, said

@@ -5,21 +5,21 @@ from msgspec.structs import replace
 from diagtui_core.agent import acts
 from diagtui_core.agent.episodes import Episode
 from diagtui_core.agent.rules.rule import Rule, Telling
-from diagtui_core.agent.state import Track
+from diagtui_core.agent.state import AgentState
 from diagtui_core.snapshot import Severity
 from diagtui_core.wording.phrases import counted
 
 CODES = ("line_unreadable", "sequence_duplicate", "sequence_gap")
 
 
-def _damaged(track: Track, act: acts.Damaged) -> None:
-    before = track.episodes.open.get(act.code)
+def _damaged(state: AgentState, act: acts.DamageFound) -> None:
+    before = state.episodes.open.get(act.code)
     cause = before.subject if before else act.cause
-    episode = track.episodes.count(act.code, track.point(act.line, act.time), cause)
-    track.episodes.open[act.code] = replace(episode, count=episode.count + act.count - 1)
+    episode = state.episodes.count(act.code, state.point(act.line, act.time), cause)
+    state.episodes.open[act.code] = replace(episode, count=episode.count + act.count - 1)
 
 
-def _tell(_track: Track, episode: Episode) -> Telling:
+def _tell(_track: AgentState, episode: Episode) -> Telling:
     if episode.code == "sequence_duplicate":
         said = counted(
             "{count} event repeats a sequence number, as when two processes write one log.",
@@ -42,4 +42,4 @@ def _tell(_track: Track, episode: Episode) -> Telling:
     return Severity.WARNING, said
 
 
-RULE = Rule(after={acts.Damaged: _damaged}, tells=dict.fromkeys(CODES, _tell))
+RULE = Rule(after={acts.DamageFound: _damaged}, tells=dict.fromkeys(CODES, _tell))

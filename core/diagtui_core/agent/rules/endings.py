@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from diagtui_core.agent import acts
 from diagtui_core.agent.acts import Ending
 from diagtui_core.agent.episodes import Episode
-from diagtui_core.agent.family import Agent, Due, Moment
+from diagtui_core.agent.family import Agent, Deadline, Moment
 from diagtui_core.agent.rules.rule import Rule, Telling
-from diagtui_core.agent.state import Track
+from diagtui_core.agent.state import AgentState
 from diagtui_core.snapshot import Severity
 from diagtui_core.wording.phrases import Phrase, counted, phrase
 
@@ -23,48 +23,48 @@ _RESOLVED_BY_A_TURN = frozenset({*CODES.values(), "agent_error"})
 _RESOLVED_KEPT = 3
 
 
-def _turn_began(track: Track, act: acts.TurnBegan) -> None:
-    last = track.turn or track.last_turn
+def _turn_began(state: AgentState, act: acts.TurnStarted) -> None:
+    last = state.turn or state.last_turn
     if last and last.numbered and act.number is not None and (skipped := act.number - last.number - 1) > 0:
-        before = track.episodes.open.get("turn_missing")
-        here = track.point(act.line, act.time)
+        before = state.episodes.open.get("turn_missing")
+        here = state.point(act.line, act.time)
         began, count = (before.began, before.count) if before else (here, 0)
-        track.episodes.open["turn_missing"] = Episode(
+        state.episodes.open["turn_missing"] = Episode(
             "turn_missing", began, here, count + skipped, amount=act.number - 1
         )
 
 
-def _turn_ended(track: Track, act: acts.TurnEnded) -> None:
-    episodes = track.episodes
-    if act.how is Ending.COMPLETED and track.turn:
+def _turn_ended(state: AgentState, act: acts.TurnEnded) -> None:
+    episodes = state.episodes
+    if act.how is Ending.COMPLETED and state.turn:
         for code in _RESOLVED_BY_A_TURN.intersection(episodes.open):
-            episodes.resolve(code, track.point(act.line, act.time), _RESOLVED_KEPT)
+            episodes.resolve(code, state.point(act.line, act.time), _RESOLVED_KEPT)
     elif act.how is Ending.KILLED:
-        _resumed(track, act)
+        _resumed(state, act)
     elif act.how in CODES:
-        episodes.count(CODES[act.how], track.point(act.line, act.time), act.code, act.resets_at)
+        episodes.count(CODES[act.how], state.point(act.line, act.time), act.code, act.resets_at)
 
 
-def _resumed(track: Track, _act: acts.Act) -> None:
-    if track.turn:
-        track.episodes.count("exited_mid_turn", track.point(track.alive_line, track.alive_at))
+def _resumed(state: AgentState, _act: acts.Act) -> None:
+    if state.turn:
+        state.episodes.count("exited_mid_turn", state.point(state.alive_line, state.alive_at))
 
 
-def _erred(track: Track, act: acts.Erred) -> None:
-    track.episodes.count("agent_error", track.point(act.line, act.time), act.code)
+def _erred(state: AgentState, act: acts.ErrorReported) -> None:
+    state.episodes.count("agent_error", state.point(act.line, act.time), act.code)
 
 
-def _answered(track: Track, act: acts.ModelAnswered) -> None:
-    if "agent_error" in track.episodes.open:
-        track.episodes.resolve("agent_error", track.point(act.line, act.time), _RESOLVED_KEPT)
+def _answered(state: AgentState, act: acts.ModelAnswered) -> None:
+    if "agent_error" in state.episodes.open:
+        state.episodes.resolve("agent_error", state.point(act.line, act.time), _RESOLVED_KEPT)
 
 
-def _now(agent: Agent, _moment: Moment) -> Iterator[Due]:
-    if end := agent.track.tentative_end:
-        yield Due(end.time + end.doubt)
+def _now(agent: Agent, _moment: Moment) -> Iterator[Deadline]:
+    if end := agent.state.tentative_end:
+        yield Deadline(end.time + end.doubt)
 
 
-def _tell_ending(_track: Track, episode: Episode) -> Telling:
+def _tell_ending(_track: AgentState, episode: Episode) -> Telling:
     said = _what_happened(episode.code, episode.count, episode.latest.turn or 1)
     if episode.subject:
         said = phrase("{said} The error was {kind}.", said=said, kind=episode.subject)
@@ -110,7 +110,7 @@ def _what_happened(code: str, count: int, turn: int) -> Phrase:
     )
 
 
-def _tell_missing(_track: Track, episode: Episode) -> Telling:
+def _tell_missing(_track: AgentState, episode: Episode) -> Telling:
     return Severity.WARNING, counted(
         "Turn {turn} is missing, as when a process dies before writing its events.",
         "{count} turns are missing, up to turn {turn}, as when a process dies before writing its events.",
@@ -119,7 +119,7 @@ def _tell_missing(_track: Track, episode: Episode) -> Telling:
     )
 
 
-def _tell_error(_track: Track, episode: Episode) -> Telling:
+def _tell_error(_track: AgentState, episode: Episode) -> Telling:
     said = counted("The agent reported {count} error.", "The agent reported {count} errors.", episode.count)
     if episode.subject:
         said = phrase("{said} The error was {kind}.", said=said, kind=episode.subject)
@@ -129,9 +129,9 @@ def _tell_error(_track: Track, episode: Episode) -> Telling:
 
 
 RULE = Rule(
-    before={acts.TurnBegan: _turn_began, acts.TurnEnded: _turn_ended, acts.Resumed: _resumed},
+    before={acts.TurnStarted: _turn_began, acts.TurnEnded: _turn_ended, acts.Resumed: _resumed},
     now=_now,
-    after={acts.Erred: _erred, acts.ModelAnswered: _answered},
+    after={acts.ErrorReported: _erred, acts.ModelAnswered: _answered},
     tells={
         **dict.fromkeys(CODES.values(), _tell_ending),
         "turn_missing": _tell_missing,

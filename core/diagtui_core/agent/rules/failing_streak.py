@@ -3,10 +3,10 @@
 from itertools import islice
 
 from diagtui_core.agent.acts import Role
-from diagtui_core.agent.calls import COMMANDS, Hit, Recent, Try
+from diagtui_core.agent.calls import COMMANDS, CompletedCall, Hit, Recent
 from diagtui_core.agent.episodes import Episode
 from diagtui_core.agent.rules.rule import Telling, dated
-from diagtui_core.agent.state import Track
+from diagtui_core.agent.state import AgentState
 from diagtui_core.evidence import Thresholds
 from diagtui_core.snapshot import Severity
 from diagtui_core.wording.phrases import phrase
@@ -16,7 +16,7 @@ _WINDOW = 12
 _CALLS_FOLLOWED = 200
 
 
-def detect(recent: Recent, tried: Try, thresholds: Thresholds) -> Hit | None:
+def detect(recent: Recent, tried: CompletedCall, thresholds: Thresholds) -> Hit | None:
     """`tried` is the last of `recent.tries`."""
     call = tried.call
     failures, began = recent.failing.pop(call.digest, (0, call.began))
@@ -38,7 +38,7 @@ def detect(recent: Recent, tried: Try, thresholds: Thresholds) -> Hit | None:
     return None
 
 
-def streak_of(recent: Recent, tried: Try, same: list[Try] | None = None) -> Hit:
+def streak_of(recent: Recent, tried: CompletedCall, same: list[CompletedCall] | None = None) -> Hit:
     """`same` has the failures that share its result, the latest first."""
     count, began = recent.failing.get(tried.call.digest) or (1, tried.call.began)
     if same and len(same) > count:
@@ -54,7 +54,7 @@ def edited_since(recent: Recent, serial: int) -> bool:
     )
 
 
-def tell(_track: Track, episode: Episode) -> Telling:
+def tell(_track: AgentState, episode: Episode) -> Telling:
     values = {"tool": episode.subject, "count": episode.count, "since": episode.began.time}
     edits = episode.case == "edits"
     if episode.ended or not episode.began.time:

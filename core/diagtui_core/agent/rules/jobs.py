@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from diagtui_core.activity import Liveness
-from diagtui_core.agent.family import Agent, Due, Moment
+from diagtui_core.agent.family import Agent, Deadline, Moment
 from diagtui_core.agent.rules.rule import Rule
 from diagtui_core.snapshot import Finding, Severity
 from diagtui_core.wording.phrases import phrase
@@ -11,25 +11,25 @@ from diagtui_core.wording.phrases import phrase
 CODE = "job_unseen"
 
 
-def _now(agent: Agent, moment: Moment) -> Iterator[Finding | Due]:
-    track = agent.track
+def _now(agent: Agent, moment: Moment) -> Iterator[Finding | Deadline]:
+    state = agent.state
     if (
-        not track.jobs
+        not state.jobs
         or agent.origin_line is not None
         or agent.over
-        or agent.presence.writer is Liveness.ALIVE
+        or agent.process.writer is Liveness.ALIVE
     ):
         return
     if any(member.working for member in agent.everyone()):
         return
-    if moment.as_of < (deadline := track.last_time + track.stall_micros):
-        yield Due(deadline)
+    if moment.as_of < (deadline := state.last_time + state.stall_micros):
+        yield Deadline(deadline)
     else:
         said = phrase(
             "A background job has no recorded end, and the log stopped at {since:time}. It may be long over.",
-            since=track.last_time,
+            since=state.last_time,
         )
-        yield Finding(CODE, Severity.INFO, said, track.last_line, len(track.jobs), time=track.last_time)
+        yield Finding(CODE, Severity.INFO, said, state.last_line, len(state.jobs), time=state.last_time)
 
 
 RULE = Rule(now=_now)

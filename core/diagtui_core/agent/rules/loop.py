@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from itertools import pairwise, takewhile
 
 from diagtui_core.agent.acts import Role
-from diagtui_core.agent.calls import Hit, Recent, Try
+from diagtui_core.agent.calls import CompletedCall, Hit, Recent
 from diagtui_core.agent.episodes import Episode
 from diagtui_core.agent.rules.rule import Telling, dated
-from diagtui_core.agent.state import Track
+from diagtui_core.agent.state import AgentState
 from diagtui_core.evidence import Thresholds
 from diagtui_core.snapshot import Severity
 from diagtui_core.wording.phrases import phrase
@@ -19,14 +19,14 @@ _LONGEST_CYCLE = 6
 _KEYS_PER_BATCH = 1_000
 
 
-def streak_key(tried: Try, thresholds: Thresholds) -> int:
+def streak_key(tried: CompletedCall, thresholds: Thresholds) -> int:
     """What must be equal from one step to the next."""
     if not tried.call.digest:
         return hash(tried.call.tool)
     return tried.call.digest if thresholds.identical_steps else tried.outcome
 
 
-def detect(recent: Recent, tried: Try, key: int, thresholds: Thresholds) -> Hit | None:
+def detect(recent: Recent, tried: CompletedCall, key: int, thresholds: Thresholds) -> Hit | None:
     """`tried` is the last of `recent.tries`."""
     call, least = tried.call, thresholds.identical_steps or 0
     if call.batch != recent.batch:
@@ -56,16 +56,16 @@ def detect(recent: Recent, tried: Try, key: int, thresholds: Thresholds) -> Hit 
     return _nothing_new(recent, repeats) if tried.repeat else None
 
 
-def _comparable(recent: Recent, tried: Try) -> Iterator[Try]:
+def _comparable(recent: Recent, tried: CompletedCall) -> Iterator[CompletedCall]:
     """The latest first. A check that passes again after a new edit has told something new."""
     if tried.failed or tried.call.role is not Role.CHECK:
         return reversed(recent.tries)
     return takewhile(lambda t: t.call.role is not Role.EDIT or t.failed or t.repeat, reversed(recent.tries))
 
 
-def _tries_in_vain(recent: Recent, tried: Try, needed: int) -> Hit | None:
+def _tries_in_vain(recent: Recent, tried: CompletedCall, needed: int) -> Hit | None:
     """One call is tried again and again, and its answer does not keep changing."""
-    tries: list[Try] = []
+    tries: list[CompletedCall] = []
     for earlier in _comparable(recent, tried):
         if earlier.call.digest != tried.call.digest:
             if earlier.news:
@@ -81,7 +81,7 @@ def _tries_in_vain(recent: Recent, tried: Try, needed: int) -> Hit | None:
     return Hit(CODE, tries[needed - 1].call.began, needed, tried.call.tool, 0, members, "tries")
 
 
-def _over_and_over(recent: Recent, tried: Try, needed: int) -> Hit | None:
+def _over_and_over(recent: Recent, tried: CompletedCall, needed: int) -> Hit | None:
     """One call, always with the same result, makes up much of the latest work, whatever the rest is."""
     same = [earlier.call for earlier in _comparable(recent, tried) if earlier.outcome == tried.outcome]
     if len(same) < recent.calls.count(tried.call.digest) or len({call.batch for call in same}) < needed:
@@ -115,7 +115,7 @@ def _cycle(recent: Recent, rounds: int) -> Hit | None:
     return None
 
 
-def tell(_track: Track, episode: Episode) -> Telling:
+def tell(_track: AgentState, episode: Episode) -> Telling:
     values = {"tool": episode.subject, "count": episode.count, "calls": episode.amount}
     if episode.case == NAMES_ONLY:
         return Severity.INFO, phrase(

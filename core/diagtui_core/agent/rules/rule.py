@@ -7,12 +7,12 @@ from msgspec import Struct
 
 from diagtui_core.agent.acts import Act
 from diagtui_core.agent.episodes import Episode
-from diagtui_core.agent.family import Agent, Due, Moment
-from diagtui_core.agent.state import Track
+from diagtui_core.agent.family import Agent, Deadline, Moment
+from diagtui_core.agent.state import AgentState
 from diagtui_core.snapshot import Finding, Severity
 from diagtui_core.wording.phrases import Phrase, phrase
 
-Hooks = Mapping[type[Act], Callable[[Track, Any], None]]
+Hooks = Mapping[type[Act], Callable[[AgentState, Any], None]]
 Telling = tuple[Severity, Phrase]
 
 
@@ -21,9 +21,9 @@ class Rule(Struct, frozen=True, kw_only=True):
     before: Hooks = {}
     after: Hooks = {}
     # By code: how grave an episode is, and its sentence.
-    tells: Mapping[str, Callable[[Track, Episode], Telling]] = {}
+    tells: Mapping[str, Callable[[AgentState, Episode], Telling]] = {}
     # What holds by the clock, or from outside the acts.
-    now: Callable[[Agent, Moment], Iterable[Finding | Due]] | None = None
+    now: Callable[[Agent, Moment], Iterable[Finding | Deadline]] | None = None
 
 
 def dated(said: Phrase, episode: Episode) -> Phrase:

@@ -4,7 +4,7 @@ from diagtui_core.agent import acts
 from diagtui_core.agent.acts import Ending
 from diagtui_core.agent.episodes import Episode
 from diagtui_core.agent.rules.rule import Rule, Telling, dated
-from diagtui_core.agent.state import Track
+from diagtui_core.agent.state import AgentState
 from diagtui_core.instants import SECOND
 from diagtui_core.snapshot import Severity
 from diagtui_core.wording.phrases import phrase
@@ -16,9 +16,9 @@ _FASTER_THAN_TYPING = 2 * SECOND
 _DOUBT = 3
 
 
-def _turn_ended(track: Track, act: acts.TurnEnded) -> None:
-    turn, episodes = track.last_turn, track.episodes
-    if not (track.counts_tokens and turn and turn.ended and act.how is Ending.COMPLETED):
+def _turn_ended(state: AgentState, act: acts.TurnEnded) -> None:
+    turn, episodes = state.last_turn, state.episodes
+    if not (state.counts_tokens and turn and turn.ended and act.how is Ending.COMPLETED):
         return
     spent = turn.ended.spent - turn.began.spent
     typed = turn.prompted and (turn.pause is None or turn.pause >= _FASTER_THAN_TYPING)
@@ -28,24 +28,24 @@ def _turn_ended(track: Track, act: acts.TurnEnded) -> None:
     before = episodes.open.get(_CODE)
     began, count, weight = (before.began, before.count, before.amount or 0) if before else (turn.began, 0, 0)
     weight += 1 if turn.prompted else _DOUBT
-    confirmed = weight >= _DOUBT * track.thresholds.spin_turns
+    confirmed = weight >= _DOUBT * state.thresholds.spin_turns
     episodes.open[_CODE] = Episode(
         _CODE, began, turn.ended, count + 1, amount=weight, confirmed=confirmed, wasteful=True
     )
 
 
-def _call_began(track: Track, _act: acts.CallBegan) -> None:
-    if _CODE in track.episodes.open:
-        track.episodes.resolve(_CODE)
+def _call_began(state: AgentState, _act: acts.CallRequested) -> None:
+    if _CODE in state.episodes.open:
+        state.episodes.resolve(_CODE)
 
 
-def _job_ended(track: Track, _act: acts.JobEnded | acts.ChildEnded) -> None:
+def _job_ended(state: AgentState, _act: acts.JobEnded | acts.ChildEnded) -> None:
     """Each of several jobs or subagents may be acknowledged in a short turn of its own."""
-    if (episode := track.episodes.open.get(_CODE)) and not episode.confirmed:
-        track.episodes.resolve(_CODE)
+    if (episode := state.episodes.open.get(_CODE)) and not episode.confirmed:
+        state.episodes.resolve(_CODE)
 
 
-def _tell(_track: Track, episode: Episode) -> Telling:
+def _tell(_track: AgentState, episode: Episode) -> Telling:
     said = phrase("{count} turns in a row made no call and said next to nothing.", count=episode.count)
     return Severity.ERROR, dated(said, episode)
 
@@ -53,7 +53,7 @@ def _tell(_track: Track, episode: Episode) -> Telling:
 RULE = Rule(
     after={
         acts.TurnEnded: _turn_ended,
-        acts.CallBegan: _call_began,
+        acts.CallRequested: _call_began,
         acts.JobEnded: _job_ended,
         acts.ChildEnded: _job_ended,
     },

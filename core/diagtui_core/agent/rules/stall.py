@@ -7,10 +7,10 @@ from msgspec.structs import replace
 from diagtui_core.agent import acts
 from diagtui_core.agent.acts import Act, Outcome, Role
 from diagtui_core.agent.episodes import Episode, Point
-from diagtui_core.agent.family import Agent, Due, Moment
+from diagtui_core.agent.family import Agent, Deadline, Moment
 from diagtui_core.agent.rules.clock import WELL_OFF
 from diagtui_core.agent.rules.rule import Rule, Telling
-from diagtui_core.agent.state import Track
+from diagtui_core.agent.state import AgentState
 from diagtui_core.instants import SECOND
 from diagtui_core.snapshot import Finding, Severity
 from diagtui_core.wording.phrases import Phrase, counted, phrase
@@ -20,99 +20,99 @@ CODES = ("tool_stalled", "model_stalled")
 _RETURN_TIME = 5 * SECOND
 
 
-def beginning(track: Track) -> Point:
+def beginning(state: AgentState) -> Point:
     """Where the present silence began."""
-    now, call = track.point(track.alive_line, track.alive_at), track.main_call
-    serial, model_time, tool_time = track.alive_mark
+    now, call = state.point(state.alive_line, state.alive_at), state.main_call
+    serial, model_time, tool_time = state.alive_mark
     spent = replace(now.spent, model_time=model_time, tool_time=tool_time)
     return replace(now, line=call.began.line if call else now.line, serial=serial, spent=spent)
 
 
-def ended(track: Track, act: Act) -> None:
+def ended(state: AgentState, act: Act) -> None:
     """Keeps a stall on record once progress has ended it."""
-    if not (track.knows.live and track.knows.times and track.alive_at) or track.blocking_ask:
+    if not (state.capabilities.live and state.capabilities.times and state.alive_at) or state.blocking_ask:
         return
     # A process that died, a call that may have awaited approval, and a subagent's work are no stall.
     lost = isinstance(act, acts.CallEnded) and act.outcome is Outcome.DROPPED and act.code == acts.LOST
-    if lost or isinstance(act, acts.TurnBegan) or act.time < _deadline(track, track.alive_at):
+    if lost or isinstance(act, acts.TurnStarted) or act.time < _deadline(state, state.alive_at):
         return
     # A clock that returns to where it was before it stepped back made no silence.
-    back = track.episodes.open.get("clock_stepped_back")
-    leap = back and back.latest.time <= track.alive_at < back.latest.time + WELL_OFF and back.amount
-    if leap and abs(act.time - track.alive_at - leap) < WELL_OFF:
+    back = state.episodes.open.get("clock_stepped_back")
+    leap = back and back.latest.time <= state.alive_at < back.latest.time + WELL_OFF and back.amount
+    if leap and abs(act.time - state.alive_at - leap) < WELL_OFF:
         return
     unasked = isinstance(act, acts.CallEnded) and act.unasked
-    if not any((call.gated and not unasked) or call.role is Role.DELEGATE for call in track.calls.values()):
-        call, end = track.main_call, track.point(act.line, act.time)
+    if not any((call.gated and not unasked) or call.role is Role.DELEGATE for call in state.calls.values()):
+        call, end = state.main_call, state.point(act.line, act.time)
         code = "tool_stalled" if call else "model_stalled"
-        track.episodes.open[code] = Episode(
-            code, beginning(track), end, 1, call.tool if call else "", wasteful=True
+        state.episodes.open[code] = Episode(
+            code, beginning(state), end, 1, call.tool if call else "", wasteful=True
         )
-        track.episodes.resolve(code)
+        state.episodes.resolve(code)
 
 
-def take_back(track: Track, act: Act) -> None:
+def take_back(state: AgentState, act: Act) -> None:
     """The clock has stepped back into the last stall's beginning, so that was only a stray time."""
     for code in CODES:
-        for stall in track.episodes.resolved.get(code, ())[-1:]:
+        for stall in state.episodes.resolved.get(code, ())[-1:]:
             if (
                 not stall.folded
-                and abs(act.time - stall.began.time) < track.stall_micros <= track.stamp - act.time
+                and abs(act.time - stall.began.time) < state.stall_micros <= state.stamp - act.time
             ):
-                track.episodes.retract(code)
+                state.episodes.retract(code)
 
 
 def holds(agent: Agent, moment: Moment) -> bool:
     return any(isinstance(found, Finding) and found.code in CODES for found in _now(agent, moment))
 
 
-def _deadline(track: Track, alive_at: int) -> int:
+def _deadline(state: AgentState, alive_at: int) -> int:
     timeouts = (
-        call.running_since + call.timeout + _RETURN_TIME for call in track.calls.values() if call.timeout
+        call.running_since + call.timeout + _RETURN_TIME for call in state.calls.values() if call.timeout
     )
-    return max([alive_at + track.stall_micros, *timeouts])
+    return max([alive_at + state.stall_micros, *timeouts])
 
 
-def _now(agent: Agent, moment: Moment) -> Iterator[Finding | Due]:
-    track = agent.track
-    if not agent.working or track.blocking_ask or agent.presence.awaits_approval is not None:
+def _now(agent: Agent, moment: Moment) -> Iterator[Finding | Deadline]:
+    state = agent.state
+    if not agent.working or state.blocking_ask or agent.process.awaits_approval is not None:
         return
-    if agent.presence.exited:
+    if agent.process.exited:
         return
-    if not track.knows.times:
+    if not state.capabilities.times:
         since = moment.silent_since
-    elif not track.knows.live:
-        since = track.last_time
-    elif any(call.role is Role.DELEGATE for call in track.calls.values()):
+    elif not state.capabilities.live:
+        since = state.last_time
+    elif any(call.role is Role.DELEGATE for call in state.calls.values()):
         _, *below = agent.everyone()
         # A subagent at work answers for its own silence.
         waits = any(subagent.working for subagent in below)
-        since = None if waits else max([track.alive_at, *(subagent.track.alive_at for subagent in below)])
+        since = None if waits else max([state.alive_at, *(subagent.state.alive_at for subagent in below)])
     else:
-        since = track.alive_at
+        since = state.alive_at
     if since:
-        deadline = _deadline(track, since)
-        yield Due(deadline) if moment.as_of < deadline else _finding(track, since)
+        deadline = _deadline(state, since)
+        yield Deadline(deadline) if moment.as_of < deadline else _finding(state, since)
 
 
-def _finding(track: Track, since: int) -> Finding:
-    call = track.main_call
-    if not track.knows.times:
+def _finding(state: AgentState, since: int) -> Finding:
+    call = state.main_call
+    if not state.capabilities.times:
         said = phrase("Nothing has arrived since {since:time}; slow and hung look the same.", since=since)
         if call:
             said = phrase("{said} A call of {tool} has no result.", said=said, tool=call.tool)
-        return Finding("stream_silent", Severity.WARNING, said, track.last_line)
-    if not track.knows.live:
+        return Finding("stream_silent", Severity.WARNING, said, state.last_line)
+    if not state.capabilities.live:
         said = phrase(
             "No event since {since:time}, with turn {turn} open."
             " Unconfirmed: a ledger cannot tell a hung agent from a busy one.",
             since=since,
-            turn=track.turn and track.turn.number,
+            turn=state.turn and state.turn.number,
         )
-        return Finding("silent", Severity.WARNING, said, track.last_line, time=since)
+        return Finding("silent", Severity.WARNING, said, state.last_line, time=since)
     if call is None:
         return Finding(
-            "model_stalled", Severity.ERROR, _model_is_silent(track, since), track.alive_line, time=since
+            "model_stalled", Severity.ERROR, _model_is_silent(state, since), state.alive_line, time=since
         )
     if call.gated:
         said = phrase(
@@ -133,18 +133,18 @@ def _finding(track: Track, since: int) -> Finding:
     return Finding("tool_stalled", Severity.ERROR, said, call.began.line, time=since)
 
 
-def _model_is_silent(track: Track, since: int) -> Phrase:
-    if not track.retries:
+def _model_is_silent(state: AgentState, since: int) -> Phrase:
+    if not state.retries:
         return phrase("The model has not answered since {since:time}.", since=since)
     return counted(
         "The model has not answered since {since:time}, despite {count} retry.",
         "The model has not answered since {since:time}, despite {count} retries.",
-        track.retries,
+        state.retries,
         since=since,
     )
 
 
-def _tell(_track: Track, episode: Episode) -> Telling:
+def _tell(_track: AgentState, episode: Episode) -> Telling:
     values = {"since": episode.began.time, "until": episode.latest.time, "tool": episode.subject}
     lasted = episode.latest.time - episode.began.time
     if episode.folded:

@@ -6,37 +6,37 @@ from diagtui_core.agent import acts
 from diagtui_core.agent.acts import Ending
 from diagtui_core.agent.family import Agent, Moment
 from diagtui_core.agent.rules.rule import Rule, finding_of
-from diagtui_core.agent.state import Track
+from diagtui_core.agent.state import AgentState
 from diagtui_core.snapshot import Finding, Severity
 from diagtui_core.wording.phrases import counted
 
 _CODE = "tool_errors"
 
 
-def _call_ended(track: Track, act: acts.CallEnded) -> None:
-    if track.tried and track.tried.failed:
-        track.episodes.reopen(_CODE)
-        track.episodes.count(_CODE, track.point(act.line, act.time))
+def _call_ended(state: AgentState, act: acts.CallEnded) -> None:
+    if state.tried and state.tried.failed:
+        state.episodes.reopen(_CODE)
+        state.episodes.count(_CODE, state.point(act.line, act.time))
 
 
-def _turn_ended(track: Track, act: acts.TurnEnded) -> None:
-    turn = track.last_turn
-    if _CODE in track.episodes.open and turn and act.how is Ending.COMPLETED and not turn.failures:
-        track.episodes.resolve(_CODE)
+def _turn_ended(state: AgentState, act: acts.TurnEnded) -> None:
+    turn = state.last_turn
+    if _CODE in state.episodes.open and turn and act.how is Ending.COMPLETED and not turn.failures:
+        state.episodes.resolve(_CODE)
 
 
 def _now(agent: Agent, _moment: Moment) -> Iterator[Finding]:
-    track = agent.track
-    episode = track.episodes.open.get(_CODE) or next(iter(track.episodes.resolved.get(_CODE, ())), None)
+    state = agent.state
+    episode = state.episodes.open.get(_CODE) or next(iter(state.episodes.resolved.get(_CODE, ())), None)
     if episode is None:
         return
-    last = None if track.turn or agent.over else track.last_turn
+    last = None if state.turn or agent.over else state.last_turn
     if last and last.first_failure and last.failures == last.tries:
         said = counted(
             "The only call of the last turn failed. In all: {errors}.",
             "All {count} calls of the last turn failed. In all: {errors}.",
             last.failures,
-            errors=_by_tool(track),
+            errors=_by_tool(state),
         )
         first = last.first_failure
         yield Finding(_CODE, Severity.WARNING, said, first.line, episode.count, time=first.time or None)
@@ -45,16 +45,16 @@ def _now(agent: Agent, _moment: Moment) -> Iterator[Finding]:
             "{count} call failed: {errors}.",
             "{count} calls failed: {errors}.",
             episode.count,
-            errors=_by_tool(track),
+            errors=_by_tool(state),
         )
         yield finding_of(episode, (Severity.INFO, said))
 
 
-def _by_tool(track: Track) -> tuple[str, ...]:
+def _by_tool(state: AgentState) -> tuple[str, ...]:
     """The most frequent first."""
     errors = sorted(
         (-count, line, f"{tool} {error_class}".strip() + (f" ×{count:,}" if count > 1 else ""))
-        for tool, record in track.tools.items()
+        for tool, record in state.tools.items()
         for error_class, (count, line) in record.errors.items()
     )
     return tuple(text for _, _, text in errors)

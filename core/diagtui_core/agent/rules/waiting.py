@@ -7,22 +7,22 @@ from diagtui_core.agent.calls import unnamed
 from diagtui_core.agent.episodes import Episode
 from diagtui_core.agent.family import Agent, Moment
 from diagtui_core.agent.rules.rule import Rule, Telling
-from diagtui_core.agent.state import Ask, Track
+from diagtui_core.agent.state import AgentState, Ask
 from diagtui_core.snapshot import Finding, Severity
 from diagtui_core.wording.phrases import counted, phrase
 
 
 def asks_of(agent: Agent) -> list[Ask]:
     """What waits for a person, with those that stop the agent first."""
-    track, approval = agent.track, agent.presence.awaits_approval
+    state, approval = agent.state, agent.process.awaits_approval
     if agent.over:
         return []
-    if approval is not None and agent.working and not track.blocking_ask:
-        gated = (call for call in track.calls.values() if call.gated)
-        call = min(gated, key=lambda call: call.role is acts.Role.READ, default=track.main_call)
-        time, line = (call.began.time, call.began.line) if call else (track.alive_at, track.alive_line)
+    if approval is not None and agent.working and not state.blocking_ask:
+        gated = (call for call in state.calls.values() if call.gated)
+        call = min(gated, key=lambda call: call.role is acts.Role.READ, default=state.main_call)
+        time, line = (call.began.time, call.began.line) if call else (state.alive_at, state.alive_line)
         return [Ask(acts.PersonAsked(time, line, 0, approval), call.tool if call else unnamed())]
-    return sorted(track.asks.values(), key=lambda ask: not ask.act.blocking)
+    return sorted(state.asks.values(), key=lambda ask: not ask.act.blocking)
 
 
 def _now(agent: Agent, _moment: Moment) -> Iterator[Finding]:
@@ -51,19 +51,19 @@ def _now(agent: Agent, _moment: Moment) -> Iterator[Finding]:
         )
 
 
-def _goal_changed(track: Track, act: acts.GoalChanged) -> None:
+def _goal_changed(state: AgentState, act: acts.GoalChanged) -> None:
     if not act.blocked:
-        _unblock(track, act)
-    elif "goal_blocked" not in track.episodes.open:
-        track.episodes.count("goal_blocked", track.point(act.line, act.time))
+        _unblock(state, act)
+    elif "goal_blocked" not in state.episodes.open:
+        state.episodes.count("goal_blocked", state.point(act.line, act.time))
 
 
-def _unblock(track: Track, act: acts.Act) -> None:
-    if "goal_blocked" in track.episodes.open:
-        track.episodes.resolve("goal_blocked", track.point(act.line, act.time))
+def _unblock(state: AgentState, act: acts.Act) -> None:
+    if "goal_blocked" in state.episodes.open:
+        state.episodes.resolve("goal_blocked", state.point(act.line, act.time))
 
 
-def _tell_blocked(_track: Track, episode: Episode) -> Telling:
+def _tell_blocked(_track: AgentState, episode: Episode) -> Telling:
     if episode.ended:
         said = phrase(
             "The goal was blocked from {since:time} to {until:time}.",

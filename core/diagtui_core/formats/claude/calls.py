@@ -59,14 +59,14 @@ class Calls:
         digest = call_digest(block.name, block.input, _COSMETIC.get(tool, ()))
         gated = not self._early.pop(block.id, False) and role is not _DELEGATE
         self.open.put(block.id, (tool, role, named if tool in _BOOKKEEPING else {}))
-        began = acts.CallBegan(time, line, key, tool, role, digest, timeout, False, gated)
+        began = acts.CallRequested(time, line, key, tool, role, digest, timeout, False, gated)
         return [began, acts.PersonAsked(time, line, key, _ASKS[tool], tool)] if tool in _ASKS else [began]
 
     def start(self, call: str, time: int, line: int) -> list[Act]:
         if call not in self.open:
             self._early.put(call, True)
             return []
-        return [] if self.open[call][0] in _ASKS else [acts.CallStarted(time, line, hash(call))]
+        return [] if self.open[call][0] in _ASKS else [acts.CallRunning(time, line, hash(call))]
 
     def end(self, block: Block, record: Line, time: int, line: int) -> list[Act]:
         call, text = block.tool_use_id, bytes(block.content)
@@ -137,10 +137,10 @@ class Calls:
         if not isinstance(todos := named.get("todos"), list):
             return []
         done = sum(isinstance(todo, dict) and todo.get("status") == "completed" for todo in todos)
-        return [acts.Gauged(time, line, plan=Share(done, len(todos)))]
+        return [acts.MetricsUpdated(time, line, plan=Share(done, len(todos)))]
 
     def _plan(self, time: int, line: int) -> list[Act]:
-        return [acts.Gauged(time, line, plan=Share(sum(self._tasks.values()), len(self._tasks)))]
+        return [acts.MetricsUpdated(time, line, plan=Share(sum(self._tasks.values()), len(self._tasks)))]
 
 
 _NO_DETAILS, _BY_SETTINGS = Details(), Permission("config")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from diagtui_core.formats.claude.process_files import presence
+from diagtui_core.formats.claude.process_files import process_status
 from diagtui_core.formats.claude.subagents import SIBLING, subagents
 from diagtui_core.formats.format import Host, folder_in
 from diagtui_core.sources.folders import written_at
@@ -30,5 +30,5 @@ HOST = Host(
     # A project that was moved may have left a copy behind.
     files_that_count=lambda logs: [max(logs, key=written_at)] if len(logs) > 1 else logs,
     subagents=subagents,
-    presence=presence,
+    process=process_status,
 )

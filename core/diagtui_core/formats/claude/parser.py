@@ -103,7 +103,7 @@ class ClaudeParser(Parser):
     def _begin(self, time: int, line: int, *, prompted: bool) -> list[Act]:
         self._turn, self._prompt_due, self._asked, self._commanded = time, False, 0, False
         self._calls.open.clear()
-        began = acts.TurnBegan(time, line)
+        began = acts.TurnStarted(time, line)
         return [began, acts.Prompted(time, line)] if prompted else [began]
 
     def _go_on(self, time: int, line: int) -> list[Act]:
@@ -246,7 +246,7 @@ class ClaudeParser(Parser):
         more = Tokens(
             most.input - known.input, most.cached - known.cached, most.output - known.output, int(not before)
         )
-        return [acts.Charged(time, line, more, plain_name(message.model))] if most != before else []
+        return [acts.TokensUsed(time, line, more, plain_name(message.model))] if most != before else []
 
     def _was_overtaken(self, time: int) -> bool:
         """It is of the turn before. In any other case an older time is the fault of the clock."""
@@ -288,7 +288,7 @@ class ClaudeParser(Parser):
             if about.trigger == "manual":
                 ended = self._end(acts.TurnEnded(time, line, Ending.UNKNOWN))
                 found = [acts.Prompted(time, line), *found, *ended]
-            found.append(acts.Gauged(time, line, context=about.post_tokens))
+            found.append(acts.MetricsUpdated(time, line, context=about.post_tokens))
         return found
 
     def _call_started(self, record: Line, time: int, line: int) -> Sequence[Act]:

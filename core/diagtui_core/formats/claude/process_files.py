@@ -5,7 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from diagtui_core import limits
-from diagtui_core.agent.family import Presence
+from diagtui_core.agent.family import ProcessStatus
 from diagtui_core.agent.parsing import decoder
 from diagtui_core.formats.claude.listing import Rounds, Signature, names_in, signature, whole
 from diagtui_core.formats.claude.records import Process
@@ -15,14 +15,14 @@ _AWAITS_APPROVAL = {"permission prompt": True, "input needed": False}
 _decode_process = decoder(Process)
 
 
-def presence(log: Path, session: str) -> Presence:
+def process_status(log: Path, session: str) -> ProcessStatus:
     registry = _registry_beside(log)
     processes = registry.of(session) if registry else []
     if not processes:
-        return Presence()
+        return ProcessStatus()
     # A process that was killed leaves its file beside that of the one which resumes.
     process = max(processes, key=lambda found: found.updated_at or found.started_at)
-    return Presence(
+    return ProcessStatus(
         process_state(process.pid, str(process.proc_start or ""), process.pid_domain),
         awaits_approval=_AWAITS_APPROVAL.get(process.waiting_for or "")
         if process.status == "waiting"

@@ -119,14 +119,14 @@ class Calls:
             hash((name, arguments)) if isinstance(arguments, str) else call_digest(name, arguments, _COSMETIC)
         )
         gated = bool(self.may_ask) and role is not Role.WAIT
-        found: list[Act] = [acts.CallBegan(time, line, key, tool, role, digest, timeout, gated=gated)]
+        found: list[Act] = [acts.CallRequested(time, line, key, tool, role, digest, timeout, gated=gated)]
         if builtin == "request_user_input":
             found.append(acts.PersonAsked(time, line, key, False, tool))
         elif self.may_ask is not False and role is not Role.EDIT and "require_escalated" in text:
             found.append(acts.PersonAsked(time, line, key, True, tool))
         elif builtin == "update_plan" and isinstance(plan := named.get("plan"), list):
             done = sum(isinstance(step, dict) and step.get("status") == "completed" for step in plan)
-            found.append(acts.Gauged(time, line, plan=Share(done, len(plan))))
+            found.append(acts.MetricsUpdated(time, line, plan=Share(done, len(plan))))
         return found
 
     def end(self, call_id: str, output: Raw, time: int, line: int) -> list[Act]:
@@ -199,7 +199,7 @@ class Calls:
         self._last_time, self._script_called = time, True
         role = Role.WAIT if self._script_sleeps else role
         return [
-            acts.CallBegan(began, line, ended.key, tool, role, digest, inner=True, alongside=alongside),
+            acts.CallRequested(began, line, ended.key, tool, role, digest, inner=True, alongside=alongside),
             ended,
         ]
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from diagtui_core.agent.family import Presence
+from diagtui_core.agent.family import ProcessStatus
 from diagtui_core.formats.format import Host, folder_in
 from diagtui_core.sources.folders import written_at
 from diagtui_core.sources.processes import lock_holder
@@ -58,9 +58,13 @@ def _each_file_once(logs: list[Path]) -> list[Path]:
     return [by_part[part] for part in sorted(by_part)]
 
 
-def _presence(log: Path, session: str) -> Presence:
+def _process(log: Path, session: str) -> ProcessStatus:
     home = _home_of(log)
-    return Presence(lock_holder(home / "thread-writer-locks" / f"{session}.lock")) if home else Presence()
+    return (
+        ProcessStatus(lock_holder(home / "thread-writer-locks" / f"{session}.lock"))
+        if home
+        else ProcessStatus()
+    )
 
 
 def _folder_named(fields: dict[str, object]) -> object:
@@ -73,7 +77,7 @@ HOST = Host(
     session_of=_session_of,
     depth=3,
     files_that_count=_each_file_once,
-    presence=_presence,
+    process=_process,
     header_names_parent=True,
     folder_named=_folder_named,
 )

@@ -23,10 +23,10 @@ class Meter:
         if record.usage is None or record.response_id in self._responses:
             return ()
         self._responses.put(record.response_id or line, True)
-        return [acts.Charged(time, line, _tokens(record.usage))]
+        return [acts.TokensUsed(time, line, _tokens(record.usage))]
 
     def read(self, count: records.TokenCount, time: int, line: int) -> Sequence[Act]:
-        gauged = acts.Gauged(time, line)
+        gauged = acts.MetricsUpdated(time, line)
         found: list[Act] = [gauged]
         if (windows := count.rate_limits) and windows != self._windows:
             self._windows = windows
@@ -40,7 +40,7 @@ class Meter:
             # Older versions have no record for each reply.
             is_new = not (self._responses or self.inherits) and total != self._total
             if is_new and (last.input_tokens or last.output_tokens):
-                found.append(acts.Charged(time, line, _tokens(last)))
+                found.append(acts.TokensUsed(time, line, _tokens(last)))
             self._total = total
         return found
 

@@ -104,7 +104,7 @@ class CodexParser(Parser):
         self._replying = self._worked = self._compacted = False
         self._of_goal = start.turn_attribution is not None and start.turn_attribution.turn_trigger == "goal"
         self._calls.drop_open()
-        return [*killed, acts.TurnBegan(time, line)]
+        return [*killed, acts.TurnStarted(time, line)]
 
     def _turn_completed(self, end: records.TurnEnd, time: int, line: int) -> Sequence[Act]:
         ended = acts.TurnEnded(time, line)
@@ -131,7 +131,7 @@ class CodexParser(Parser):
     def _settings(self, settings: records.Settings, time: int, line: int) -> Sequence[Act]:
         if settings.approval_policy is not None:
             self._calls.may_ask = settings.approval_policy != "never"
-        return [acts.Gauged(time, line, plain_name(settings.model))] if settings.model else ()
+        return [acts.MetricsUpdated(time, line, plain_name(settings.model))] if settings.model else ()
 
     def _prompt(self, _payload: object, time: int, line: int) -> Sequence[Act]:
         self._worked = self._owes_reply = True
@@ -142,7 +142,7 @@ class CodexParser(Parser):
         if self._logs_turns:
             return [acts.Prompted(time, line)]
         self._in_turn, self._replying = True, False
-        return [acts.TurnBegan(time, line), acts.Prompted(time, line)]
+        return [acts.TurnStarted(time, line), acts.Prompted(time, line)]
 
     def _review_began(self, _payload: object, _time: int, _line: int) -> Sequence[Act]:
         """Another thread does the work, so this one's silence is no stall."""

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from diagtui_core.agent.family import Presence
+from diagtui_core.agent.family import ProcessStatus
 from diagtui_core.errors import InputError
 from diagtui_core.formats.format import Host, folder_in
 from diagtui_core.sources.lines import Block
@@ -55,7 +55,7 @@ HOST = Host(
     session_of=_session_of,
     depth=2,
     files_that_count=_newest_generation,
-    presence=lambda log, _session: Presence(lock_holder(log.with_name("session.lock"))),
+    process=lambda log, _session: ProcessStatus(lock_holder(log.with_name("session.lock"))),
     header_names_parent=True,
     stamps=_stamps,
 )

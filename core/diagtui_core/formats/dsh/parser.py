@@ -90,7 +90,7 @@ class DshParser(Parser):
         if expected is None or event.seq == expected:
             return found
         return [
-            acts.Damaged(time, number, "sequence_gap" if event.seq > expected else "sequence_duplicate"),
+            acts.DamageFound(time, number, "sequence_gap" if event.seq > expected else "sequence_duplicate"),
             *found,
         ]
 
@@ -131,7 +131,7 @@ class DshParser(Parser):
         return ()
 
     def _turn_start(self, data: records.Placed, time: int, line: int) -> Sequence[Act]:
-        return [acts.TurnBegan(time, line, data.turn)]
+        return [acts.TurnStarted(time, line, data.turn)]
 
     def _turn_end(self, data: records.TurnEnd, time: int, line: int) -> Sequence[Act]:
         how = _ENDINGS.get(data.reason.kind, Ending.UNKNOWN)
@@ -152,7 +152,7 @@ class DshParser(Parser):
         return [acts.ModelAnswered(time, line, "", _tokens(data.usage) if data.usage else None)]
 
     def _summary(self, data: records.Reply, time: int, line: int) -> Sequence[Act]:
-        charged = [acts.Charged(time, line, _tokens(data.usage))] if data.usage else []
+        charged = [acts.TokensUsed(time, line, _tokens(data.usage))] if data.usage else []
         return [*charged, acts.Compacted(time, line)]
 
     def _retry(self, data: records.Retry, time: int, line: int) -> Sequence[Act]:
@@ -170,7 +170,9 @@ class DshParser(Parser):
         timeout = min(timeout_of(declared, 1000), _LONGEST_TIMEOUT) if declared else 0
         digest = call_digest(data.name, arguments, _COSMETIC.get(tool, ()))
         self._calls.put(call, (tool, role))
-        began = acts.CallBegan(time, line, hash(call), tool, role, digest, timeout, bool(data.sub_call_id))
+        began = acts.CallRequested(
+            time, line, hash(call), tool, role, digest, timeout, bool(data.sub_call_id)
+        )
         return (
             [began, acts.PersonAsked(time, line, began.key, _ASKS[tool], tool)] if tool in _ASKS else [began]
         )
@@ -244,11 +246,11 @@ class DshParser(Parser):
         return [acts.Resumed(time, line)]
 
     def _context(self, data: records.Context, time: int, line: int) -> Sequence[Act]:
-        return [acts.Gauged(time, line, plain_name(data.model), context_window=data.context_window)]
+        return [acts.MetricsUpdated(time, line, plain_name(data.model), context_window=data.context_window)]
 
     def _todos(self, data: records.Todos, time: int, line: int) -> Sequence[Act]:
         done = sum(todo.status == "completed" for todo in data.todos)
-        return [acts.Gauged(time, line, plan=Share(done, len(data.todos)))]
+        return [acts.MetricsUpdated(time, line, plan=Share(done, len(data.todos)))]
 
     def _goal(self, data: records.GoalChange, time: int, line: int) -> Sequence[Act]:
         return [acts.GoalChanged(time, line, data.goal is not None and data.goal.phase == "blocked")]

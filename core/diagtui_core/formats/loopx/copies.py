@@ -6,7 +6,7 @@ from diagtui_core.formats.loopx.columns import columns_of
 from diagtui_core.formats.loopx.decoding import decode_lines
 from diagtui_core.formats.loopx.ordering import LedgerHistory
 from diagtui_core.formats.loopx.records import NO_SUMMARY, Envelope, Stats
-from diagtui_core.formats.loopx.vetting import Vetting
+from diagtui_core.formats.loopx.vetting import Validator
 from diagtui_core.formats.stamps import Copies, Stamp
 from diagtui_core.sources.lines import Block
 from diagtui_core.wording.redaction import plain_name
@@ -27,7 +27,7 @@ _LONGEST_SEQ = 18
 def copies_in(blocks: Iterable[Block], goal: str | None, session: str) -> Copies:
     """A line that the contract refuses is no copy."""
     copies, observers = Copies(), set()
-    vetting = Vetting(LedgerHistory(), goal or "", lambda *_writer: 0)
+    vetting = Validator(LedgerHistory(), goal or "", lambda *_writer: 0)
     for block in blocks:
         records = list(enumerate(decode_lines(block.lines, explain=False), block.first))
         if events := {n: e for n, e in records if isinstance(e, Envelope) and e.session_id == session}:

@@ -97,16 +97,16 @@ def binding_findings(
     if wrong := [observer for observer in rejecting if not observer.events]:
         words = N_("An observer rejected all it saw ({events}): the session it is pinned to did not run.")
         yield _rejections("wrong_session", Severity.ERROR, words, wrong)
-    tracks = walk.run.tracks
-    names = tuple(tracks)
+    states = walk.run.states
+    names = tuple(states)
     if len(names) > 1:
         said = phrase(
             "{count} sessions share this ledger ({names}); LoopX's answer mixes them.",
             count=len(names),
             names=names,
         )
-        yield Finding("several_sessions", Severity.INFO, said, tracks[names[1]].first_line, len(names))
-    if picked and tracks and picked not in tracks:
+        yield Finding("several_sessions", Severity.INFO, said, states[names[1]].first_line, len(names))
+    if picked and states and picked not in states:
         said = phrase(
             "The ledger has no event of session {picked}, only of {names}.", picked=picked, names=names
         )
@@ -151,7 +151,7 @@ def file_findings(intake: Intake, walk: Walk, path: Path | None, view: View) -> 
 
 def signal_notes(verdict: ReceiptVerdict, state: Progress, walk: Walk, visibility: Badge) -> dict[str, str]:
     """For each of the contract's signals, the innocent explanation that the data offers, if any."""
-    latest = walk.run.tracks.get(walk.run.latest or "")
+    latest = walk.run.states.get(walk.run.latest or "")
     cancelled = latest and latest.last_turn and latest.last_turn.how is Ending.CANCELLED
     reasons = list(verdict.reasons)
     by_subagent = reasons == ["identity_rejected"] and walk.started_subagent

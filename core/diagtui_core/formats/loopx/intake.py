@@ -18,8 +18,8 @@ from diagtui_core.formats.loopx.observers import Batch, Observer, Party, Writer
 from diagtui_core.formats.loopx.ordering import LedgerHistory
 from diagtui_core.formats.loopx.records import Envelope, Refusal, Stats
 from diagtui_core.formats.loopx.rules import event_fault, is_id, stats_fault
-from diagtui_core.formats.loopx.sifting import Presifted, Sifted, Sifter
-from diagtui_core.formats.loopx.vetting import Vetted, Vetting
+from diagtui_core.formats.loopx.sifting import BlockDecoder, Presifted, Sifted
+from diagtui_core.formats.loopx.vetting import Validator, Vetted
 from diagtui_core.sources.lines import Block
 from diagtui_core.wording.language import N_, _
 from diagtui_core.wording.text import alternatives
@@ -40,7 +40,7 @@ class Intake:
         # Other goals that would be stored under this very file name.
         self.namesakes: list[str] = []
         self.history = LedgerHistory()
-        self.sifter = Sifter(detailed=not contract_only)
+        self.sifter = BlockDecoder(detailed=not contract_only)
         self.writers: list[Writer] = []
         self.observers: dict[str, Observer] = {}
         # Those that have written since the receipt's reasons were last summed up.
@@ -59,7 +59,7 @@ class Intake:
         self._goal_refusal = _ANOTHER_GOAL if goal else _NOT_THE_FIRST_GOAL
         self._contract_only = contract_only
         self._owners: dict[tuple[str, str, str], int] = {}
-        self._vetting: Vetting | None = None
+        self._vetting: Validator | None = None
         # The observers that owe a stats line, with the offset from which they do, in that order.
         self._uncovered: dict[Observer, int] = {}
 
@@ -109,7 +109,7 @@ class Intake:
     def _vet(self, events: Columns | None) -> Vetted | None:
         if events is None or self.goal is None:
             return None
-        self._vetting = self._vetting or Vetting(self.history, self.goal, self._owner_of)
+        self._vetting = self._vetting or Validator(self.history, self.goal, self._owner_of)
         return self._vetting.vet(events)
 
     def _why_refused(self, event: Record, explain: bool) -> Refusal:
@@ -168,8 +168,8 @@ class Intake:
         if stats.goal_id != self.goal:
             return self._another_goal(stats.goal_id)
         observer = self._observer(stats.observer_id)
-        standing = observer.stats or stats
-        if (standing.provider_id, standing.run_identity) != (stats.provider_id, stats.run_identity):
+        summary = observer.stats or stats
+        if (summary.provider_id, summary.run_identity) != (stats.provider_id, stats.run_identity):
             return Refusal(
                 N_("{field} differs from this observer's earlier stats"),
                 field=alternatives(("provider_id", "run_identity")),

@@ -7,13 +7,13 @@ from itertools import chain
 
 from msgspec.structs import asdict, replace
 
-from diagtui_core.agent.acts import Act, CallBegan
+from diagtui_core.agent.acts import Act, CallRequested
 from diagtui_core.agent.calls import unnamed
 from diagtui_core.agent.evidence import AgentEvidence
-from diagtui_core.agent.family import Agent, Presence
+from diagtui_core.agent.family import Agent, ProcessStatus
 from diagtui_core.agent.pages.waterfall import MOST_EVENTS
-from diagtui_core.agent.reducer import Run, take
-from diagtui_core.agent.state import Knows, Track, Turn
+from diagtui_core.agent.reducer import Run, apply
+from diagtui_core.agent.state import AgentState, Capabilities, Turn
 from diagtui_core.evidence import Options, SessionChoice
 from diagtui_core.formats.loopx import decoding, findings
 from diagtui_core.formats.loopx.contract import Contract
@@ -22,15 +22,15 @@ from diagtui_core.formats.loopx.receipt import ReceiptVerdict
 from diagtui_core.formats.loopx.records import Envelope, Stats
 from diagtui_core.formats.loopx.rules import event_fault
 from diagtui_core.formats.loopx.visibility import flushed_at_exit, visibility_of
-from diagtui_core.formats.loopx.walker import Walk, Walker
+from diagtui_core.formats.loopx.walker import LedgerToActs, Walk
 from diagtui_core.snapshot import Badge, Cell, Finding, Snapshot, View
 from diagtui_core.tables import Table
 from diagtui_core.timeline.fold import Fold
 from diagtui_core.wording.language import N_, _
 from diagtui_core.wording.redaction import screened
 
-_KNOWS = Knows(live=False, ordered_times=True)
-_EXITED, _UNSEEN = Presence(exited=True), Presence()
+_KNOWS = Capabilities(live=False, ordered_times=True)
+_EXITED, _UNSEEN = ProcessStatus(exited=True), ProcessStatus()
 _HARNESS_HINT = N_("--harness shows a turn while it runs")
 
 
@@ -40,7 +40,7 @@ class Ledger(AgentEvidence, Contract):
 
     def __init__(self, options: Options) -> None:
         super().__init__(options)
-        self._walker = Walker(self._intake)
+        self._walker = LedgerToActs(self._intake)
         self._integrity_page: tuple[object, Table] | None = None
         self._walk = Fold(self.history, self._new_walk(), self._advance, lambda walk: walk.run.copy_worth())
 
@@ -49,54 +49,54 @@ class Ledger(AgentEvidence, Contract):
         subagent = self._walk.state_at(len(self.history)).started_subagent
         count, verdict = self.count_in(view), self._verdict(view.fresh_from)
         snapshot, walk = Contract.snapshot(self, view), self._walk.state_at(count)
-        tracks, on_show = walk.run.tracks, self.picked or walk.run.latest
-        track, visibility = tracks.get(on_show or ""), self._visibility(walk, on_show, view)
+        states, on_show = walk.run.states, self.picked or walk.run.latest
+        state, visibility = states.get(on_show or ""), self._visibility(walk, on_show, view)
         notes = findings.signal_notes(
             verdict, self._progress.state_at(count), walk, self._visibility(walk, walk.run.latest, view)
         )
         return replace(
             snapshot,
             visibility=visibility,
-            last_seen=track.last_time if track else None,
+            last_seen=state.last_time if state else None,
             ended=visibility.word in ("closed", "exited_mid_turn"),
             signals=tuple(signal._replace(note=notes[signal.word]) for signal in snapshot.signals or ()),
             findings=tuple(self._findings(walk, verdict, view, subagent)),
             session=on_show,
-            session_count=len(tracks),
-            identity=_short_identity(self._stats(walk, on_show) if track or not tracks else None),
+            session_count=len(states),
+            identity=_short_identity(self._stats(walk, on_show) if state or not states else None),
             hint=_(_HARNESS_HINT) if visibility.word in ("nothing", "between_turns", "mid_turn") else "",
         )
 
     def agents(self, view: View) -> list[Agent]:
         walk = self._walk.state_at(self.count_in(view))
-        names = walk.run.tracks.keys() & {self.picked} if self.picked else walk.run.tracks
+        names = walk.run.states.keys() & {self.picked} if self.picked else walk.run.states
         return [self._agent(walk, name, view) for name in names]
 
     def agent_named(self, name: str | None, view: View) -> Agent | None:
         walk = self._walk.state_at(self.count_in(view))
         name = name or self.picked or walk.run.latest
-        return self._agent(walk, name, view) if name and name in walk.run.tracks else None
+        return self._agent(walk, name, view) if name and name in walk.run.states else None
 
     def take_stirred(self) -> set[str]:
         self._walk.state_at(len(self.history))
         stirred, self._intake.stirred = self._intake.stirred, set()
         return stirred
 
-    def acts_of(self, track: Track, turn: Turn) -> Iterable[Act]:
+    def acts_of(self, state: AgentState, turn: Turn) -> Iterable[Act]:
         found: list[Act] = []
 
-        def keep(taker: Track, act: Act) -> None:
-            take(taker, act)
-            if taker.name == track.name:
+        def keep(taker: AgentState, act: Act) -> None:
+            apply(taker, act)
+            if taker.name == state.name:
                 found.append(act)
 
-        end = turn.ended or track.point(track.last_line, track.last_time)
+        end = turn.ended or state.point(state.last_line, state.last_time)
         start = self.history.position_at(turn.began.line, turn.began.time)
         stop = min(self.history.position_at(end.line, end.time) + 1, start + MOST_EVENTS, len(self.history))
-        Walker(self._intake, keep).advance(self._new_walk(), start, stop)
+        LedgerToActs(self._intake, keep).advance(self._new_walk(), start, stop)
         return found
 
-    def calls_of(self, names: Sequence[str], view: View) -> Iterable[CallBegan]:
+    def calls_of(self, names: Sequence[str], view: View) -> Iterable[CallRequested]:
         history, count = self.history, self.count_in(view)
         positions: dict[str, array[int]] = defaultdict(lambda: array("I"))
         for start in range(0, count, MOST_EVENTS):
@@ -105,7 +105,7 @@ class Ledger(AgentEvidence, Contract):
                     positions[history.sessions[history.owners[position]]].append(position)
         for position in chain.from_iterable(map(positions.__getitem__, names)):
             tool = history.label_at(position).tool_name or unnamed()
-            yield CallBegan(history.times[position], history.lines[position], 0, tool)
+            yield CallRequested(history.times[position], history.lines[position], 0, tool)
 
     def table(self, page: str, view: View) -> Table:
         if page != "integrity":
@@ -134,9 +134,9 @@ class Ledger(AgentEvidence, Contract):
 
     def sessions(self, view: View) -> Iterator[SessionChoice]:
         walk = self._walk.state_at(min(self.count_in(view), self.history.settled))
-        for track in map(walk.run.tracks.__getitem__, reversed(walk.writers)):
-            identity = _short_identity(self._stats(walk, track.name))
-            yield SessionChoice(track.name, track.last_time, " · ".join(identity))
+        for state in map(walk.run.states.__getitem__, reversed(walk.writers)):
+            identity = _short_identity(self._stats(walk, state.name))
+            yield SessionChoice(state.name, state.last_time, " · ".join(identity))
 
     def identity(self) -> dict[str, str]:
         walk = self._walk.state_at(len(self.history))
@@ -147,8 +147,8 @@ class Ledger(AgentEvidence, Contract):
         before = self.history.shed_count
         super().shed()
         if self.history.shed_count > before:
-            for track in self._walk.state_at(len(self.history)).run.tracks.values():
-                track.forget()
+            for state in self._walk.state_at(len(self.history)).run.states.values():
+                state.forget()
 
     def _work_toward(self, count: int) -> bool:
         self.history.marks()
@@ -163,15 +163,15 @@ class Ledger(AgentEvidence, Contract):
         return Walk(Run(_KNOWS, self.options.thresholds))
 
     def _agent(self, walk: Walk, name: str, view: View) -> Agent:
-        track = walk.run.tracks[name]
-        exited = track.turn and flushed_at_exit(
-            track, self._intake.writers[walk.writers[name]], view.cut_time
+        state = walk.run.states[name]
+        exited = state.turn and flushed_at_exit(
+            state, self._intake.writers[walk.writers[name]], view.cut_time
         )
-        return Agent(track, name, _EXITED if exited else _UNSEEN)
+        return Agent(state, name, _EXITED if exited else _UNSEEN)
 
     def _visibility(self, walk: Walk, name: str | None, view: View) -> Badge:
         writer = self._intake.writers[walk.writers[name]] if name and name in walk.writers else None
-        return visibility_of(walk.run.tracks.get(name or ""), writer, view.cut_time)
+        return visibility_of(walk.run.states.get(name or ""), writer, view.cut_time)
 
     def _stats(self, walk: Walk, name: str | None) -> Stats | None:
         if name and name in walk.writers:

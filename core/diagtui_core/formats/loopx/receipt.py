@@ -151,18 +151,18 @@ def _observer_reasons(observer: Observer, excused: bool) -> Iterator[tuple[str, 
 def receipt_of(intake: Intake, verdict: ReceiptVerdict) -> dict[str, Any]:
     history, reason_codes = intake.history, sorted(verdict.reasons)
     observers = [o for _, o in sorted(intake.observers.items()) if o.events or o.stats]
-    standing = [observer.stats for observer in observers if observer.stats]
+    summary = [observer.stats for observer in observers if observer.stats]
     writers = [writer for writer in intake.writers if writer.sequences.highest >= 0]
     shapes = [history.label_table[label] for label in intake.labels_seen]
     rejections: Counter[str] = Counter()
-    for stats in standing:
+    for stats in summary:
         rejections.update(stats.rejected_by_reason)
 
     def total(counter: str) -> int:
-        return sum(getattr(stats, counter) for stats in standing)
+        return sum(getattr(stats, counter) for stats in summary)
 
     def union(names: str) -> list[str]:
-        return sorted({name for stats in standing for name in getattr(stats, names)})
+        return sorted({name for stats in summary for name in getattr(stats, names)})
 
     return {
         "schema_version": "reliability_integrity_receipt_v0",
@@ -170,7 +170,7 @@ def receipt_of(intake: Intake, verdict: ReceiptVerdict) -> dict[str, Any]:
         "goal_id": intake.goal,
         "status": status_of(reason_codes).word,
         "reason_codes": reason_codes,
-        "provider_ids": sorted({w.provider for w in writers} | {stats.provider_id for stats in standing}),
+        "provider_ids": sorted({w.provider for w in writers} | {stats.provider_id for stats in summary}),
         "observer_ids": [observer.id for observer in observers],
         "session_count": len({writer.session for writer in writers}),
         "observed_event_count": verdict.observed_count,
@@ -181,19 +181,19 @@ def receipt_of(intake: Intake, verdict: ReceiptVerdict) -> dict[str, Any]:
         "ledger_invalid_record_count": verdict.invalid_count,
         "rejected_event_count": total("rejected_event_count"),
         "rejected_by_reason": dict(sorted(rejections.items())),
-        "buffer_bound": max((stats.buffer_bound for stats in standing), default=None),
+        "buffer_bound": max((stats.buffer_bound for stats in summary), default=None),
         "backpressure_drop_count": total("backpressure_drop_count"),
         "observer_failure_count": total("observer_failure_count"),
-        "peak_buffered_event_count": max((stats.peak_buffered_event_count for stats in standing), default=0),
+        "peak_buffered_event_count": max((stats.peak_buffered_event_count for stats in summary), default=0),
         "flush_attempt_count": total("flush_attempt_count"),
         "clock": {
-            "sources": sorted(intake.clock_sources | {stats.clock_source for stats in standing}),
+            "sources": sorted(intake.clock_sources | {stats.clock_source for stats in summary}),
             "max_uncertainty_ms": intake.max_uncertainty_ms,
         },
         "outbound_endpoints": union("outbound_endpoints"),
         "observation_entered_worker_context": bool(total("observation_entered_worker_context")),
         "observation_entered_scheduler_inputs": bool(total("observation_entered_scheduler_inputs")),
-        "run_identities": [asdict(stats.run_identity) for stats in standing],
+        "run_identities": [asdict(stats.run_identity) for stats in summary],
         "event_sources": union("event_sources"),
         "source_fields_consumed": union("source_fields_consumed"),
         "event_kinds_consumed": sorted({shape.kind for shape in shapes}),

@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from diagtui_core.formats.loopx.sifting import Presifted, Sifter
+from diagtui_core.formats.loopx.sifting import BlockDecoder, Presifted
 from diagtui_core.sources.helper import LONGEST_REQUEST, Helper
 from diagtui_core.sources.lines import OVERLONG, Block, lines_in
 
@@ -20,7 +20,7 @@ class Sharing:
         self._line: deque[tuple[Block, bool]] = deque()
 
     @classmethod
-    def of(cls, sifter: Sifter) -> "Sharing | None":
+    def of(cls, sifter: BlockDecoder) -> "Sharing | None":
         def work(request: bytes) -> Presifted:
             first, *lines = lines_in(request, by_cr=b"\r" in request)
             events, others = sifter.sift(Block(lines, int(first), 0), explain=False)

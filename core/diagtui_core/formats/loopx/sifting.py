@@ -32,7 +32,7 @@ class Presifted(NamedTuple):
         return Sifted(self.events, list(zip(self.other_lines, others, strict=True)))
 
 
-class Sifter:
+class BlockDecoder:
     """What it remembers only makes it faster."""
 
     def __init__(self, *, detailed: bool) -> None:

@@ -40,7 +40,7 @@ class Vetted(NamedTuple):
     refused: set[int]
 
 
-class Vetting:
+class Validator:
     def __init__(self, history: LedgerHistory, goal: str, owner_of: Callable[[str, str, str], int]) -> None:
         self._history = history
         self._goal = goal

@@ -1,7 +1,7 @@
 """What a ledger can and cannot show of a session, given when its observer writes."""
 
 from diagtui_core.agent.acts import Ending
-from diagtui_core.agent.state import Track
+from diagtui_core.agent.state import AgentState
 from diagtui_core.formats.loopx.observers import Batch, Writer
 from diagtui_core.instants import SECOND
 from diagtui_core.snapshot import Badge, Tone
@@ -15,7 +15,7 @@ def unbuffered() -> Badge:
     return Badge("mid_turn", Tone.ACTIVE, _("A turn is open; events are written one by one"))
 
 
-def visibility_of(session: Track | None, writer: Writer | None, until: int | None) -> Badge:
+def visibility_of(session: AgentState | None, writer: Writer | None, until: int | None) -> Badge:
     """`until` is the replay cursor's time: a stats line written later has not happened yet."""
     if session is None or writer is None:
         return Badge("nothing", Tone.WARNING, _("No event yet; a first turn shows only when it ends"))
@@ -36,7 +36,7 @@ def visibility_of(session: Track | None, writer: Writer | None, until: int | Non
     return Badge("mid_turn", Tone.ACTIVE, said.format(count=stats.buffer_bound - 1))
 
 
-def flushed_at_exit(session: Track, writer: Writer, until: int | None) -> bool:
+def flushed_at_exit(session: AgentState, writer: Writer, until: int | None) -> bool:
     """An observer writes a short batch at a turn's end and at exit. This rules out the former."""
     observer = writer.observer
     if not observer.batches or observer.uncovered or writer is not observer.furthest:

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from diagtui_core.agent import acts
 from diagtui_core.agent.acts import Act, Ending, Outcome
 from diagtui_core.agent.calls import unnamed
-from diagtui_core.agent.reducer import Run, take
-from diagtui_core.agent.state import Track, Turn
+from diagtui_core.agent.reducer import Run, apply
+from diagtui_core.agent.state import AgentState, Turn
 from diagtui_core.formats.loopx.intake import Intake
 from diagtui_core.formats.loopx.shapes import CANCELLED, COMPLETED, CUT_SHORT, RETRY, UNFINISHED, Shape
 from diagtui_core.timeline.history import NO_NUMBER
@@ -35,8 +35,8 @@ class Walk:
         return twin
 
 
-class Walker:
-    def __init__(self, intake: Intake, give: Callable[[Track, Act], None] = take) -> None:
+class LedgerToActs:
+    def __init__(self, intake: Intake, give: Callable[[AgentState, Act], None] = apply) -> None:
         self._history, self._writers, self._give = intake.history, intake.writers, give
         self._named_completions: dict[tuple[int, str], int] = {}
 
@@ -47,72 +47,72 @@ class Walker:
         for position, next_time, next_line, label, owner, number, step in history.as_written(start, stop):
             if owner != current:
                 if current is not None:
-                    give(track, acts.Noted(time, line))  # noqa: F821 - set with `current`
-                track, current = self._take_over(walk, owner, next_time, next_line), owner
+                    give(state, acts.Ignored(time, line))  # noqa: F821 - set with `current`
+                state, current = self._take_over(walk, owner, next_time, next_line), owner
             time, line, shape = next_time, next_line, shapes[label]
-            kind, turn = shape.kind, track.turn
+            kind, turn = shape.kind, state.turn
             if number == NO_NUMBER and step == NO_NUMBER and shape.routine:
                 continue
             if turn is None or number != turn.number:
-                turn = self._open_turn(track, kind, number, time, line)
+                turn = self._open_turn(state, kind, number, time, line)
             # Turns and steps go by the numbers that events carry, since their starts can be dropped.
-            if (step > track.step or (step <= 0 and kind == "step_started")) and turn is not None:
-                give(track, acts.ModelAsked(time, line, step if step > 0 else None))
+            if (step > state.step or (step <= 0 and kind == "step_started")) and turn is not None:
+                give(state, acts.ModelAsked(time, line, step if step > 0 else None))
                 walk.batch = (0, "")
             if kind == "step_started" or shape.routine:
                 continue
             if kind == "step_ended":
                 # The next step says as much, unless there is something for an answer to settle.
                 if turn is not None and (
-                    track.calls or track.retries or "agent_error" in track.episodes.open
+                    state.calls or state.retries or "agent_error" in state.episodes.open
                 ):
-                    give(track, acts.ModelAnswered(time, line))
+                    give(state, acts.ModelAnswered(time, line))
             elif kind == "tool_called":
-                self._call(walk, track, position, shape.tool_name or unnamed(), time, line, step)
+                self._call(walk, state, position, shape.tool_name or unnamed(), time, line, step)
             elif kind == "tool_completed":
-                self._complete(track, position, shape, time, line)
+                self._complete(state, position, shape, time, line)
             else:
-                self._rare_event(walk, track, shape, owner, time, line)
+                self._rare_event(walk, state, shape, owner, time, line)
         if current is not None:
-            give(track, acts.Noted(time, line))
+            give(state, acts.Ignored(time, line))
 
-    def _take_over(self, walk: Walk, owner: int, time: int, line: int) -> Track:
+    def _take_over(self, walk: Walk, owner: int, time: int, line: int) -> AgentState:
         """Another writer of the same session is a new process."""
         session = self._history.sessions[owner]
-        track, before = walk.run.track(session), walk.writers.pop(session, None)
+        state, before = walk.run.state(session), walk.writers.pop(session, None)
         walk.writers[session] = owner
         if before != owner:
-            self._give(track, acts.Noted(time, line) if before is None else acts.Resumed(time, line))
-        return track
+            self._give(state, acts.Ignored(time, line) if before is None else acts.Resumed(time, line))
+        return state
 
-    def _open_turn(self, track: Track, kind: str, number: int, time: int, line: int) -> Turn | None:
-        last = track.turn or track.last_turn
+    def _open_turn(self, state: AgentState, kind: str, number: int, time: int, line: int) -> Turn | None:
+        last = state.turn or state.last_turn
         if number == NO_NUMBER:
-            opens = kind == "turn_started" or (track.turn is None and kind in _ONLY_WITHIN_A_TURN)
+            opens = kind == "turn_started" or (state.turn is None and kind in _ONLY_WITHIN_A_TURN)
         else:
             opens = kind == "turn_started" or (
                 kind != "session_started" and (not last or number > last.number)
             )
         if opens:
-            self._give(track, acts.TurnBegan(time, line, None if number == NO_NUMBER else number))
-        return track.turn
+            self._give(state, acts.TurnStarted(time, line, None if number == NO_NUMBER else number))
+        return state.turn
 
     def _call(
-        self, walk: Walk, track: Track, position: int, tool: str, time: int, line: int, step: int
+        self, walk: Walk, state: AgentState, position: int, tool: str, time: int, line: int, step: int
     ) -> None:
         # A call without an id gets a key that no hash is likely to have.
-        self._give(track, acts.CallBegan(time, line, self._history.calls[position] or -line, tool))
+        self._give(state, acts.CallRequested(time, line, self._history.calls[position] or -line, tool))
         walk.started_subagent |= tool == "subagent"
         walk.batch = (walk.batch[0] + 1 if walk.batch[1] == tool else 1, tool)
         if walk.batch[0] > walk.widest_batch[0] and step != NO_NUMBER:
             walk.widest_batch = walk.batch
 
-    def _complete(self, track: Track, position: int, shape: Shape, time: int, line: int) -> None:
+    def _complete(self, state: AgentState, position: int, shape: Shape, time: int, line: int) -> None:
         history = self._history
-        key = history.calls[position] or _first_without_id(track)
-        call = track.calls.get(key)
+        key = history.calls[position] or _first_without_id(state)
+        call = state.calls.get(key)
         outcome = _OUTCOMES[shape.failed]
-        self._give(track, acts.CallEnded(time, line, key, outcome, 0, None, shape.error_class))
+        self._give(state, acts.CallEnded(time, line, key, outcome, 0, None, shape.error_class))
         # The record does not name the tool, so its row borrows the call's.
         if call and call.tool != shape.name:
             named = (history.labels[position], call.tool)
@@ -121,30 +121,32 @@ class Walker:
                 label = self._named_completions[named] = history.label_id(borrowed)
             history.labels[position] = label
 
-    def _rare_event(self, walk: Walk, track: Track, shape: Shape, owner: int, time: int, line: int) -> None:
+    def _rare_event(
+        self, walk: Walk, state: AgentState, shape: Shape, owner: int, time: int, line: int
+    ) -> None:
         give = self._give
         match shape.kind:
-            case "turn_ended" if track.turn:
-                give(track, acts.TurnEnded(time, line, _ending(shape), shape.error_class))
+            case "turn_ended" if state.turn:
+                give(state, acts.TurnEnded(time, line, _ending(shape), shape.error_class))
             case "user_message" if shape.name == "user":
-                give(track, acts.Prompted(time, line))
+                give(state, acts.Prompted(time, line))
             case "agent_error":
-                give(track, acts.Erred(time, line, shape.error_class))
-            case "session_started" if track.closed:
-                give(track, acts.Resumed(time, line))
+                give(state, acts.ErrorReported(time, line, shape.error_class))
+            case "session_started" if state.closed:
+                give(state, acts.Resumed(time, line))
             case "session_disposed":
                 # A turn that is still open did not end, unless its end may be among dropped events.
-                if track.turn and not self._writers[owner].sequences.lost:
-                    give(track, acts.TurnEnded(time, line, Ending.UNFINISHED))
-                give(track, acts.Closed(time, line))
+                if state.turn and not self._writers[owner].sequences.lost:
+                    give(state, acts.TurnEnded(time, line, Ending.UNFINISHED))
+                give(state, acts.Closed(time, line))
             case "unsupported" if shape.name == RETRY:
-                give(track, acts.Retried(time, line))
+                give(state, acts.Retried(time, line))
             case "unsupported" if shape.name.startswith("subagent/"):
                 walk.started_subagent = True
 
 
-def _first_without_id(track: Track) -> int:
-    return next((key for key, call in track.calls.items() if key == -call.began.line), 0)
+def _first_without_id(state: AgentState) -> int:
+    return next((key for key, call in state.calls.items() if key == -call.began.line), 0)
 
 
 def _ending(shape: Shape) -> Ending:

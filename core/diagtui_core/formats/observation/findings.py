@@ -32,26 +32,26 @@ def problem_findings(progress: Progress, settling_time: int) -> Iterator[Finding
     for (code, _), problem in progress.problems.items():
         by_code.setdefault(code, []).append(problem)
     for code, problems in by_code.items():
-        first, standing = problems[0], any(problem.standing for problem in problems)
+        first, summary = problems[0], any(problem.summary for problem in problems)
         calm = (progress.last_time or 0) - max(problem.last_time for problem in problems)
         yield Finding(
             code,
-            _severity(code, standing),
-            _message(code, problems, standing),
+            _severity(code, summary),
+            _message(code, problems, summary),
             first.line,
             sum(problem.total for problem in problems),
-            resolved=not standing and calm >= settling_time,
+            resolved=not summary and calm >= settling_time,
             time=first.time,
         )
 
 
-def _severity(code: str, standing: bool) -> Severity:
+def _severity(code: str, summary: bool) -> Severity:
     if code == "operation_aborted":
         return Severity.INFO
-    return Severity.ERROR if standing and code in _FAILED else Severity.WARNING
+    return Severity.ERROR if summary and code in _FAILED else Severity.WARNING
 
 
-def _message(code: str, problems: list[Problem], standing: bool) -> Phrase:
+def _message(code: str, problems: list[Problem], summary: bool) -> Phrase:
     first = problems[0]
     shape = first.shape
     said = Phrase(
@@ -66,7 +66,7 @@ def _message(code: str, problems: list[Problem], standing: bool) -> Phrase:
             others,
             said=said,
         )
-    return phrase("{said} It has worked since.", said=said) if not standing and code in _FAILED else said
+    return phrase("{said} It has worked since.", said=said) if not summary and code in _FAILED else said
 
 
 def unfinished_finding(progress: Progress) -> Iterator[Finding]:

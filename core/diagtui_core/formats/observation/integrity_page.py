@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from diagtui_core.evidence import Options
 from diagtui_core.formats.observation.receipt import Ending
-from diagtui_core.formats.observation.verdict import ABSENCE, Verdict
+from diagtui_core.formats.observation.verdict import ABSENCE, ContractResult
 from diagtui_core.formats.observation.verifier import Verifier
 from diagtui_core.snapshot import Tone
 from diagtui_core.tables import FACT_COLUMNS, Row, Table, fact, heading
@@ -13,7 +13,7 @@ from diagtui_core.wording.phrases import counted
 from diagtui_core.wording.text import listing, noted, on_line
 
 
-def integrity_table(verifier: Verifier, verdict: Verdict, ending: Ending, options: Options) -> Table:
+def integrity_table(verifier: Verifier, verdict: ContractResult, ending: Ending, options: Options) -> Table:
     head = [
         *_verdict_rows(verdict),
         *_condition_rows(verifier, verdict, options),
@@ -34,7 +34,7 @@ def integrity_table(verifier: Verifier, verdict: Verdict, ending: Ending, option
     return Table(FACT_COLUMNS, len(head) + len(refusals), row, _("for the whole file"))
 
 
-def _verdict_rows(verdict: Verdict) -> Iterator[Row]:
+def _verdict_rows(verdict: ContractResult) -> Iterator[Row]:
     yield heading(_("Verdict"))
     yield fact(_("status"), verdict.status.word, verdict.status.tone, code=verdict.status.word)
     if verdict.faults:
@@ -44,7 +44,7 @@ def _verdict_rows(verdict: Verdict) -> Iterator[Row]:
         yield fact(fault.code, noted(fault.cause, times), Tone.ERROR, line=fault.line, code=fault.code)
 
 
-def _condition_rows(verifier: Verifier, verdict: Verdict, options: Options) -> Iterator[Row]:
+def _condition_rows(verifier: Verifier, verdict: ContractResult, options: Options) -> Iterator[Row]:
     yield heading(_("Checked against"))
     if options.stage_registry:
         yield fact(_("stage registry"), options.stage_registry.name)

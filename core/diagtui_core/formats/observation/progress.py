@@ -30,7 +30,7 @@ class Problem(NamedTuple):
     total: int
     last_time: int
     # The operation concerned has not worked since.
-    standing: bool
+    summary: bool
 
 
 class Progress:
@@ -58,16 +58,14 @@ class Progress:
         if awaits not in self.awaiting and len(self.awaiting) >= PROBLEM_SUBJECTS:
             awaits = ""
         before = self.problems.get(subject) or Problem(shape, line, time, took, cause, 0, time, False)
-        self.problems[subject] = before._replace(
-            total=before.total + 1, last_time=time, standing=bool(awaits)
-        )
+        self.problems[subject] = before._replace(total=before.total + 1, last_time=time, summary=bool(awaits))
         if awaits:
             self.awaiting[awaits] = self.awaiting.get(awaits, frozenset()) | {subject}
 
     def recover(self, end: Shape) -> None:
         for key in (end.name, end.stage):
             for subject in self.awaiting.pop(key, ()):
-                self.problems[subject] = self.problems[subject]._replace(standing=False)
+                self.problems[subject] = self.problems[subject]._replace(summary=False)
 
 
 def _recovery_key(shape: Shape) -> str:

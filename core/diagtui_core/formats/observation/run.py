@@ -25,7 +25,7 @@ from diagtui_core.formats.observation.sessions import PROCESS
 from diagtui_core.formats.observation.shapes import Role, short_name
 from diagtui_core.formats.observation.value_pages import decisions_table, state_table
 from diagtui_core.formats.observation.verdict import (
-    Verdict,
+    ContractResult,
     fault_finding,
     integrity_badge,
     judge,
@@ -185,16 +185,16 @@ class ObservationRun(Evidence):
         session = self._sessions.find(self.picked)
         return self.history.sessions[session.owner] if session else screened(self.picked)
 
-    def _verdict(self, view: View) -> Verdict:
+    def _verdict(self, view: View) -> ContractResult:
         pending = self._intake.line_pending(view.fresh_from)
         ending = self._intake.ending()
         return judge(self._verifier, ending, self._saved_hash, growing=view.growing, line_pending=pending)
 
-    def _goes_on(self, view: View, verdict: Verdict) -> bool:
+    def _goes_on(self, view: View, verdict: ContractResult) -> bool:
         """Whether an operation that is open at this point may still end."""
         return verdict.writing or self.count_in(view) < len(self.history)
 
-    def _findings(self, progress: Progress, verdict: Verdict, view: View) -> Iterator[Finding]:
+    def _findings(self, progress: Progress, verdict: ContractResult, view: View) -> Iterator[Finding]:
         count, stall_time = self.count_in(view), self.options.thresholds.stall_micros
         yield from findings.problem_findings(progress, stall_time)
         if self._goes_on(view, verdict):

@@ -14,7 +14,7 @@ from diagtui_core.wording.text import listing
 ABSENCE = N_("Incomplete evidence gives clues only: absence proves nothing")
 
 
-class Verdict(NamedTuple):
+class ContractResult(NamedTuple):
     # What has gone wrong already, and what only the end of the file reveals.
     damage: list[Fault]
     closing: list[Fault]
@@ -35,7 +35,7 @@ class Verdict(NamedTuple):
 
 def judge(
     verifier: Verifier, ending: Ending, saved_hash: str | None, *, growing: bool, line_pending: bool
-) -> Verdict:
+) -> ContractResult:
     writing = (growing or line_pending) and not verifier.ended
     closing = [] if line_pending else list(_last_line_faults(ending))
     if not writing:
@@ -44,7 +44,7 @@ def judge(
         closing.append(
             Fault("evidence_hash_mismatch", None, _("the file's hash is not the one saved earlier"))
         )
-    return Verdict(list(_damage(verifier)), closing, writing, line_pending)
+    return ContractResult(list(_damage(verifier)), closing, writing, line_pending)
 
 
 def _damage(verifier: Verifier) -> Iterator[Fault]:
@@ -100,7 +100,7 @@ def fault_finding(fault: Fault) -> Finding:
     return Finding(fault.code, Severity.ERROR, message, fault.line, fault.total, page="integrity")
 
 
-def integrity_badge(verdict: Verdict, records: int, *, checked: bool) -> Integrity:
+def integrity_badge(verdict: ContractResult, records: int, *, checked: bool) -> Integrity:
     if faults := verdict.faults:
         more = f" +{len(faults) - 1}" if len(faults) > 1 else ""
         return INCOMPLETE.noting(faults[0].code + more)
@@ -111,7 +111,7 @@ def integrity_badge(verdict: Verdict, records: int, *, checked: bool) -> Integri
     return COMPLETE.noting(whole.words() if checked else _("fields not checked"))
 
 
-def visibility_badge(verdict: Verdict) -> Badge:
+def visibility_badge(verdict: ContractResult) -> Badge:
     if verdict.status is INCOMPLETE:
         return Badge("clues_only", Tone.WARNING, _(ABSENCE))
     if verdict.status is IN_PROGRESS:

@@ -71,7 +71,7 @@ class PiParser(Parser):
             case "branch_summary" | "usage":
                 return _charged(entry.usage, time, number)
             case "model_change":
-                return [acts.Gauged(time, number, plain_name(entry.model_id or ""))]
+                return [acts.MetricsUpdated(time, number, plain_name(entry.model_id or ""))]
         self.unknown += entry.type not in _NO_ACT
         return ()
 
@@ -90,7 +90,7 @@ class PiParser(Parser):
         resumed = [acts.Resumed(time, line)] if self._calls else []
         self._calls.clear()
         self._failed = None
-        return [*resumed, acts.TurnBegan(time, line), acts.Prompted(time, line)]
+        return [*resumed, acts.TurnStarted(time, line), acts.Prompted(time, line)]
 
     def _retry(self, time: int, line: int) -> list[Act]:
         failed, self._failed = self._failed, None
@@ -120,7 +120,7 @@ class PiParser(Parser):
             timeout = timeout_of(block.arguments.get("timeout"), SECOND)
         self._calls.put(block.id, role)
         digest = call_digest(block.name, block.arguments, ("timeout",))
-        return acts.CallBegan(time, line, hash(block.id), plain_name(block.name), role, digest, timeout)
+        return acts.CallRequested(time, line, hash(block.id), plain_name(block.name), role, digest, timeout)
 
     def _result(self, message: records.Message, time: int, line: int) -> Act:
         text, role = bytes(message.content), self._calls.pop(message.tool_call_id, _OTHER)
@@ -140,7 +140,7 @@ def _tokens(usage: records.TokenUsage | None) -> Tokens | None:
 
 def _charged(usage: records.TokenUsage | None, time: int, line: int, model: str = "") -> list[Act]:
     tokens = _tokens(usage)
-    return [acts.Charged(time, line, tokens, model)] if tokens else []
+    return [acts.TokensUsed(time, line, tokens, model)] if tokens else []
 
 
 def _error_kind(opening: bytes) -> str:

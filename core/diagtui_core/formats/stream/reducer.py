@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from diagtui_core.agent import acts
 from diagtui_core.agent.acts import Ending, Outcome
-from diagtui_core.agent.reducer import take
+from diagtui_core.agent.reducer import apply
 from diagtui_core.formats.stream.frames import TRUNCATED
 from diagtui_core.formats.stream.intake import FrameHistory
 from diagtui_core.formats.stream.labels import Cue, FrameLabel
@@ -61,15 +61,15 @@ class ResponseReducer:
             if handler := handlers.get(label.cue):
                 handler(response, label, position)
         if start < stop:
-            take(response.track, acts.Noted(*self._at(stop - 1)))
+            apply(response.state, acts.Ignored(*self._at(stop - 1)))
 
     def _go_on(self, response: Response, position: int) -> None:
         """A new step, or the next response."""
         response.outcome, response.finish_reason = None, ""
         response.closed = response.done = False
         response.said = response.after_tools = response.answered = response.filtered = False
-        if response.track.turn is None:
-            take(response.track, acts.TurnBegan(*self._at(position)))
+        if response.state.turn is None:
+            apply(response.state, acts.TurnStarted(*self._at(position)))
 
     def _start(self, response: Response, _label: FrameLabel, _position: int) -> None:
         response.outcome, response.finish_reason = None, ""
@@ -83,12 +83,12 @@ class ResponseReducer:
         place = history.shed_count + position
         response.step = ModelStep(history.turns[position], line, place, place)
         # In a graph, a call's result may have a step of its own.
-        take(response.track, acts.ModelAsked(time, line, response.step.number, alongside=True))
+        apply(response.state, acts.ModelAsked(time, line, response.step.number, alongside=True))
 
     def _step_reset(self, response: Response, _label: FrameLabel, position: int) -> None:
         if step := response.step:
-            for key in [key for key, call in response.track.calls.items() if call.began.line > step.line]:
-                take(response.track, acts.CallEnded(*self._at(position), key, Outcome.DROPPED))
+            for key in [key for key, call in response.state.calls.items() if call.began.line > step.line]:
+                apply(response.state, acts.CallEnded(*self._at(position), key, Outcome.DROPPED))
             step.text_bytes = step.reasoning_bytes = 0
             step.outcome = OPEN
         response.blocks.clear()
@@ -125,7 +125,7 @@ class ResponseReducer:
             _say(response)
 
     def _tool_delta(self, response: Response, _label: FrameLabel, position: int) -> None:
-        if response.track.turn and self._history.keys[position] not in response.track.calls:
+        if response.state.turn and self._history.keys[position] not in response.state.calls:
             self._never_began(response, position)
 
     def _never_began(self, response: Response, position: int) -> None:
@@ -135,8 +135,10 @@ class ResponseReducer:
 
     def _begin_call(self, response: Response, label: FrameLabel, position: int) -> None:
         if response.round_over and not response.step:
-            take(response.track, acts.ModelAsked(*self._at(position), alongside=True))
-        take(response.track, acts.CallBegan(*self._at(position), self._history.keys[position], label.name))
+            apply(response.state, acts.ModelAsked(*self._at(position), alongside=True))
+        apply(
+            response.state, acts.CallRequested(*self._at(position), self._history.keys[position], label.name)
+        )
         response.after_tools, response.round_over = True, False
         _say(response)
         if step := response.step:
@@ -146,7 +148,7 @@ class ResponseReducer:
     def _end_call(self, response: Response, label: FrameLabel, position: int) -> None:
         history, (outcome, code) = self._history, _CALL_ENDS[label.cue]
         key, result, given = history.keys[position], history.measures[position], history.inputs[position]
-        take(response.track, acts.CallEnded(*self._at(position), key, outcome, result, None, code, given))
+        apply(response.state, acts.CallEnded(*self._at(position), key, outcome, result, None, code, given))
         response.left_open.pop(key, None)
         response.round_over = response.said = True
         response.answered |= label.cue is Cue.TOOL_ANSWER
@@ -158,9 +160,9 @@ class ResponseReducer:
     def _approval(self, response: Response, label: FrameLabel, position: int) -> None:
         key = self._history.keys[position]
         if label.cue is Cue.APPROVAL_RESPONSE:
-            take(response.track, acts.PersonAnswered(*self._at(position), key))
-        elif key not in response.track.asks:
-            take(response.track, acts.PersonAsked(*self._at(position), key, approval=True))
+            apply(response.state, acts.PersonAnswered(*self._at(position), key))
+        elif key not in response.state.asks:
+            apply(response.state, acts.PersonAsked(*self._at(position), key, approval=True))
 
     def _guardrail(self, response: Response, _label: FrameLabel, position: int) -> None:
         self._note(response, "content_filtered", position, "guardrail")
@@ -199,7 +201,7 @@ class ResponseReducer:
         on_tools = response.after_tools and (label.cue is not Cue.DONE or response.step_count > 0)
         if reason == "interrupted":
             ending = "interrupted"
-        elif response.track.asks:
+        elif response.state.asks:
             ending = "waiting_for_approval"
         elif response.filtered:
             pass
@@ -217,16 +219,16 @@ class ResponseReducer:
         response.outcome = Announced(ending, self._history.lines[position])
         # Otherwise the turn goes on in the next response, once a person or the client has done their part.
         if ending != "waiting_for_approval" and not (
-            ending == "stopped_after_tools" and response.track.calls
+            ending == "stopped_after_tools" and response.state.calls
         ):
             self._end_turn(response, position, how)
 
     def _done(self, response: Response, label: FrameLabel, position: int) -> None:
         """`finish` is optional, so [DONE] is an ordinary end where it breaks nothing off."""
-        track = response.track
+        state = response.state
         explained = response.outcome or response.pause or response.total(TRUNCATED)
         if not explained and response.doubtful_at != self._history.shed_count + position:
-            if track.asks or response.filtered or not (response.step or response.blocks or track.calls):
+            if state.asks or response.filtered or not (response.step or response.blocks or state.calls):
                 self._conclude(response, label, position)
                 response.closed = True
         elif _says(response, "errored"):
@@ -249,16 +251,16 @@ class ResponseReducer:
             response.said, response.after_tools = True, False
 
     def _end_turn(self, response: Response, position: int, how: Ending, code: str = "") -> None:
-        track = response.track
-        if track.turn is None and how not in (Ending.COMPLETED, Ending.UNKNOWN):
-            take(track, acts.TurnBegan(*self._at(position)))
-        if track.turn:
-            response.left_open = dict(track.calls or response.left_open)
-            take(track, acts.TurnEnded(*self._at(position), how, code))
+        state = response.state
+        if state.turn is None and how not in (Ending.COMPLETED, Ending.UNKNOWN):
+            apply(state, acts.TurnStarted(*self._at(position)))
+        if state.turn:
+            response.left_open = dict(state.calls or response.left_open)
+            apply(state, acts.TurnEnded(*self._at(position), how, code))
 
     def _note(self, response: Response, code: str, position: int, subject: str = "") -> None:
         time, line = self._at(position)
-        response.episodes.count(code, response.track.point(line, time), subject)
+        response.episodes.count(code, response.state.point(line, time), subject)
 
     def _at(self, position: int) -> tuple[int, int]:
         return self._history.arrivals[position], self._history.lines[position]

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from diagtui_core.agent.acts import TurnBegan
+from diagtui_core.agent.acts import TurnStarted
 from diagtui_core.agent.calls import Call
 from diagtui_core.agent.episodes import Episodes
-from diagtui_core.agent.reducer import take
-from diagtui_core.agent.state import Knows, Track
+from diagtui_core.agent.reducer import apply
+from diagtui_core.agent.state import AgentState, Capabilities
 from diagtui_core.evidence import Thresholds
 from diagtui_core.timeline.fold import Log
 
@@ -41,9 +41,9 @@ class Response:
     """A fold's state."""
 
     def __init__(self, thresholds: Thresholds) -> None:
-        self.track = Track("", Knows(times=False), thresholds)
+        self.state = AgentState("", Capabilities(times=False), thresholds)
         # A stream exists because a turn has begun.
-        take(self.track, TurnBegan(0, 1))
+        apply(self.state, TurnStarted(0, 1))
         self.episodes = Episodes()
         self.steps: Log[ModelStep] = Log([])
         # The step under way, which is not in `steps` yet.
@@ -74,13 +74,13 @@ class Response:
 
     @property
     def open_calls(self) -> list[Call]:
-        return [*self.left_open.values(), *self.track.calls.values()]
+        return [*self.left_open.values(), *self.state.calls.values()]
 
     def total(self, code: str) -> int:
         return episode.count if (episode := self.episodes.open.get(code)) else 0
 
     def copy(self) -> "Response":
         twin = copy(self)
-        twin.track, twin.episodes, twin.steps = self.track.copy(), self.episodes.copy(), self.steps.copy()
+        twin.state, twin.episodes, twin.steps = self.state.copy(), self.episodes.copy(), self.steps.copy()
         twin.step, twin.blocks, twin.left_open = copy(self.step), self.blocks.copy(), self.left_open.copy()
         return twin

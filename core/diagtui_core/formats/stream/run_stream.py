@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from diagtui_core.agent.acts import CallBegan
+from diagtui_core.agent.acts import CallRequested
 from diagtui_core.agent.evidence import AgentEvidence
 from diagtui_core.agent.family import Agent, Moment
 from diagtui_core.evidence import Options
@@ -90,7 +90,7 @@ class RunStream(AgentEvidence):
             ended=has_ended(response, ending),
             counts=(
                 (N_("steps"), response.step_count),
-                (N_("tool calls"), response.track.spent.calls),
+                (N_("tool calls"), response.state.spent.calls),
                 (N_("errors"), response.errors),
                 (N_("frames"), frames),
             ),
@@ -101,14 +101,16 @@ class RunStream(AgentEvidence):
         )
 
     def agents(self, view: View) -> list[Agent]:
-        return [Agent(self._fold.state_at(self.count_in(view)).track, "")]
+        return [Agent(self._fold.state_at(self.count_in(view)).state, "")]
 
-    def calls_of(self, names: Sequence[str], view: View) -> list[CallBegan]:
+    def calls_of(self, names: Sequence[str], view: View) -> list[CallRequested]:
         history, calls, latest = self.history, [], {}
         for position in range(self.count_in(view)):
             label, key = history.label_at(position), history.keys[position]
             if label.begins_call:
-                latest[key] = CallBegan(history.arrivals[position], history.lines[position], key, label.name)
+                latest[key] = CallRequested(
+                    history.arrivals[position], history.lines[position], key, label.name
+                )
                 calls.append(latest[key])
             if history.inputs[position] and key in latest:
                 latest[key].digest = history.inputs[position]
@@ -121,7 +123,7 @@ class RunStream(AgentEvidence):
             return super().moment(view)
         # A run that hung before we looked has no arrival to count from, so the first look stands in.
         self._watched_since = self._watched_since or view.as_of.micros
-        return super().moment(view)._replace(silent_since=response.track.last_time or self._watched_since)
+        return super().moment(view)._replace(silent_since=response.state.last_time or self._watched_since)
 
     def table(self, page: str, view: View) -> Table:
         if page == "integrity":
@@ -142,7 +144,7 @@ class RunStream(AgentEvidence):
         super().shed()
         if self.history.shed_count:
             response.steps.forget()
-            response.track.forget()
+            response.state.forget()
 
     def _standing(self, view: View) -> tuple[Response, str, Trouble | None]:
         """The response at the cursor, its ending, and the source's trouble if that has begun by then."""

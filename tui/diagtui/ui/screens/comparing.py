@@ -15,11 +15,11 @@ from diagtui.ui.widgets.canvas import Canvas
 from diagtui.ui.widgets.chrome import KeyBar, title_line
 from diagtui.ui.widgets.page import TablePage
 from diagtui.ui.widgets.rows import Cursor
-from diagtui_core.snapshot import View
-from diagtui_core.tables import Table
 from diagtui_core.reports.comparison import compare
 from diagtui_core.reports.comparison_page import comparison_table
+from diagtui_core.snapshot import View
 from diagtui_core.subjects.subject import Subject
+from diagtui_core.tables import Table
 from diagtui_core.wording.language import N_, _
 
 _OWN = tuple(action for action in actions.GOAL if action.id == "explain")

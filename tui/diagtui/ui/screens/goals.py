@@ -7,8 +7,8 @@ from rich.cells import cell_len
 from textual.app import ComposeResult
 
 from diagtui import actions, goal_table
-from diagtui.goal_table import DOING, FINDING, INTEGRITY, NAME, STATE
 from diagtui.formatting import outlook_cell, place_told, short_name, state_told
+from diagtui.goal_table import DOING, FINDING, INTEGRITY, NAME, STATE
 from diagtui.ui.launch import Launch
 from diagtui.ui.lines import InkLine, at_most, cut_at_start, ink, muted, wrapped
 from diagtui.ui.screens import ListScreen, bindings_for
@@ -19,16 +19,16 @@ from diagtui.ui.widgets.chrome import KeyBar, banner_lines, title_line
 from diagtui.ui.widgets.rows import TableRows, column_widths
 from diagtui_core.activity import Outlook
 from diagtui_core.instants import SECOND
+from diagtui_core.monitor.monitor import Monitor
 from diagtui_core.snapshot import Cell, Tone, View
+from diagtui_core.subjects.subject import Subject
+from diagtui_core.subjects.summary import SubjectSummary
 from diagtui_core.tables import Row, Table
 from diagtui_core.timeline.selection import Filter
-from diagtui_core.monitor.monitor import Monitor
-from diagtui_core.subjects.summary import Standing
-from diagtui_core.subjects.subject import Subject
 from diagtui_core.wording.language import N_, _, ngettext
 
 # Each order's first key; attention breaks the ties.
-_ORDERS: dict[str, Callable[[Standing], int | str]] = {
+_ORDERS: dict[str, Callable[[SubjectSummary], int | str]] = {
     N_("by attention"): lambda _row: 0,
     N_("by name"): lambda row: row.name.casefold(),
     N_("by stage"): lambda row: row.condition or (row.snapshot.stage.word if row.snapshot else ""),
@@ -60,7 +60,7 @@ class GoalsScreen(ListScreen):
         self._keys = KeyBar(launch.keymap)
         self._rows = TableRows(classes="panel list")
         self._about, self._empty = Canvas(id="about", classes="panel"), Canvas(id="empty", classes="panel")
-        self._shown: list[tuple[Subject, Standing]] = []
+        self._shown: list[tuple[Subject, SubjectSummary]] = []
         self._arranged_for: object = None
         self._columns: list[int] = []
         self._longest: dict[int, int] = {}
@@ -77,7 +77,7 @@ class GoalsScreen(ListScreen):
         return self._rows
 
     def draw(self) -> None:
-        clock, everything = self._launch.clock, self._monitor.standings
+        clock, everything = self._launch.clock, self._monitor.summaries
         view = View(clock.as_of(), zone=clock.zone)
         as_of, height = view.as_of.micros, self.app.size.height
         self._arrange(as_of)
@@ -111,13 +111,13 @@ class GoalsScreen(ListScreen):
             )
 
         def row_at(index: int) -> Row:
-            subject, standing = shown[index]
-            cells, name = goal_table.cells_of(standing, view.as_of.micros), short_name(standing.name)
+            subject, summary = shown[index]
+            cells, name = goal_table.cells_of(summary, view.as_of.micros), short_name(summary.name)
             letter = "AB"[self._marked.index(subject)] if subject in self._marked else ""
             unsigned = cells[STATE]._replace(text=f"  {cells[STATE].text}")
-            cells[STATE] = unsigned if standing.condition else outlook_cell(standing.outlook)
+            cells[STATE] = unsigned if summary.condition else outlook_cell(summary.outlook)
             cells[NAME] = Cell(f"[{letter}] {name}", Tone.ACCENT) if letter else Cell(name)
-            if crowded and not standing.severity and cells[DOING].text:
+            if crowded and not summary.severity and cells[DOING].text:
                 cells[FINDING] = cells[DOING]
             return Row([cells[column] for column in columns])
 
@@ -134,17 +134,17 @@ class GoalsScreen(ListScreen):
 
     def _remarks(self) -> Iterator[Cell]:
         launch = self._launch
-        if unasked := sum(subject.joined.unasked for subject in self._monitor.standings):
+        if unasked := sum(subject.joined.unasked for subject in self._monitor.summaries):
             yield offer_of_logs(unasked, launch.keymap)
-        if launch.board.remark:
-            yield Cell(launch.board.remark, Tone.WARNING)
+        if launch.scheduler.remark:
+            yield Cell(launch.scheduler.remark, Tone.WARNING)
 
     def _nothing_found(self) -> list[Cell]:
         launch = self._launch
         said = _("Press {key} to read the logs of the agents on this machine. No conversation is shown.")
         offer = [Cell(said.format(key=launch.keymap.label("agents")), Tone.ACCENT), Cell("")]
         return offer * self._offers_logs + goal_table.nothing_found(
-            launch.board.places, agents=launch.logs.agents
+            launch.scheduler.places, agents=launch.logs.agents
         )
 
     @property
@@ -153,7 +153,7 @@ class GoalsScreen(ListScreen):
         return launch.machine_wide and not launch.logs.agents and launch.keymap.has_key("agents")
 
     def _hints(self) -> list[tuple[str, str]]:
-        listed = bool(self._monitor.standings)
+        listed = bool(self._monitor.summaries)
         offered = [
             (bool(self._filter), "back", _("Clear")),
             (listed, "open", _("Open")),
@@ -168,7 +168,7 @@ class GoalsScreen(ListScreen):
         return [(action, label) for works, action, label in offered if works]
 
     def _arrange(self, as_of: int) -> None:
-        everything = list(self._monitor.standings.items())
+        everything = list(self._monitor.summaries.items())
         asked = (everything, self._order, self._reversed, self._filter, as_of // _ORDER_STANDS)
         if asked == self._arranged_for:
             return
@@ -179,19 +179,19 @@ class GoalsScreen(ListScreen):
             if not self._filter or wanted.matches(goal_table.searchable(row, as_of))
         ]
         rows.sort(key=lambda pair: (first_key(pair[1]), pair[1].attention(as_of)), reverse=self._reversed)
-        self._marked = [subject for subject in self._marked if subject in self._monitor.standings]
+        self._marked = [subject for subject in self._marked if subject in self._monitor.summaries]
         self._arranged_for, self._shown = asked, rows
-        standings = list(self._monitor.standings.values())
-        self._columns, self._summary = goal_table.columns_in_use(standings), _summary(standings)
+        summaries = list(self._monitor.summaries.values())
+        self._columns, self._summary = goal_table.columns_in_use(summaries), _summary(summaries)
         codes = (
-            row.snapshot.worst_open.code for row in standings if row.snapshot and row.snapshot.worst_open
+            row.snapshot.worst_open.code for row in summaries if row.snapshot and row.snapshot.worst_open
         )
         self._longest = {
-            NAME: max((cell_len(short_name(row.name)) for row in standings), default=0),
+            NAME: max((cell_len(short_name(row.name)) for row in summaries), default=0),
             FINDING: max(map(cell_len, codes), default=0) + len("!! "),
         }
         if INTEGRITY in self._columns:
-            words = (row.snapshot.integrity.word for row in standings if row.snapshot)
+            words = (row.snapshot.integrity.word for row in summaries if row.snapshot)
             self._longest[INTEGRITY] = max(map(cell_len, words))
 
     def _choose(self) -> None:
@@ -261,7 +261,7 @@ def _wrapped_cells(cells: list[Cell], width: int) -> list[InkLine]:
     ]
 
 
-def _summary(rows: list[Standing]) -> list[str]:
+def _summary(rows: list[SubjectSummary]) -> list[str]:
     """The most telling comes first, since the end gives way."""
     watched = _("{count:,} watched").format(count=len(rows))
     if not rows:
@@ -282,7 +282,7 @@ def _summary(rows: list[Standing]) -> list[str]:
     return [watched, *(said.format(count=count) for said, count in counted if count)]
 
 
-def _about_lines(row: Standing, view: View, width: int, height: int) -> list[InkLine]:
+def _about_lines(row: SubjectSummary, view: View, width: int, height: int) -> list[InkLine]:
     snapshot = row.snapshot
     if snapshot and (worst := snapshot.worst_open):
         said = [ink(f"{worst.code} ", worst.severity.tone, bold=True), ink(view.words(worst))]

@@ -45,21 +45,21 @@ def _waterfall(spans: Sequence[Span], width: int, most: int | None) -> list[InkL
     length = max(max(span.end for span in spans) - origin, 1)
     label_width = min(max(cell_len(span.label) for span in spans), width // 3)
     note_width = min(max(cell_len(span.note) for span in spans), width // 5)
-    track = max(width - label_width - note_width - 10, 4)
+    state = max(width - label_width - note_width - 10, 4)
     # How a turn stands or ended says more than how it began.
     left_out = len(spans) - most + 1 if most and len(spans) > most else 0
     said = ngettext("{count:,} earlier row", "{count:,} earlier rows", left_out)
     lines = [[muted(f"… {said.format(count=left_out)}")]] if left_out else []
     for span in spans[left_out:]:
-        start = min((span.start - origin) * track // length, track - 1)
-        end = max((span.end - origin) * track // length, start + 1)
+        start = min((span.start - origin) * state // length, state - 1)
+        end = max((span.end - origin) * state // length, start + 1)
         lines.append(
             [
                 *fitted([ink(span.label)], label_width),
                 *fitted(
                     [muted("" if span.is_open else duration(max(span.end - span.start, 0)))], 8, right=True
                 ),
-                *fitted([gap(start + 1), Ink("━" * (end - start), span.tone)], track + 2),
+                *fitted([gap(start + 1), Ink("━" * (end - start), span.tone)], state + 2),
                 ink(span.note, span.tone),
             ]
         )

@@ -170,10 +170,10 @@ def _without_verdict(frame: GoalFrame, width: int) -> list[InkLine]:
         "{count:,} events read. No verdict before the end.",
         count,
     )
-    track = max(min(width - 5, 60), 0)
-    done = round(track * (frame.progress or 0))
+    state = max(min(width - 5, 60), 0)
+    done = round(state * (frame.progress or 0))
     share = "" if frame.progress is None else f" {frame.progress:.0%}"
     return [
         *wrapped([badge(Cell(_("loading"), Tone.MUTED)), gap(2), ink(said.format(count=count))], width),
-        [Ink("━" * done, Tone.ACCENT), Ink("─" * (track - done), Tone.MUTED), muted(share)],
+        [Ink("━" * done, Tone.ACCENT), Ink("─" * (state - done), Tone.MUTED), muted(share)],
     ]
