@@ -42,6 +42,8 @@ class Label(Struct, frozen=True):
     routine: bool = False
     # Shown in place of a kind that would mislead.
     reads_as: str = ""
+    # A tool call that a script made.
+    inner: bool = False
 
 
 class Event(Struct, frozen=True):
