@@ -1,6 +1,6 @@
 """What a format tells screens and commands: plain frozen data, the same for every format."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, tzinfo
 from enum import StrEnum
 from functools import cached_property
@@ -145,41 +145,6 @@ class Finding(Struct, frozen=True):
         return not self.resolved and self.severity is not Severity.INFO
 
 
-class Bulk(Struct, frozen=True):
-    """Of a record's sessions, those that neither lead nor are on show. There may be thousands."""
-
-    # In reading order.
-    findings: Sequence[Finding] = ()
-    # The first open one and the first resolved one of each severity.
-    firsts: Sequence[Finding] = ()
-    by_session: Mapping[str | None, Sequence[Finding]] = {}
-    stale_at: int | None = None
-    # Each session as it was judged anew, in a list that later ones share, and its length at this point.
-    journal: Sequence[str] = ()
-    judged: int = 0
-
-
-class ManyFindings(tuple[Finding, ...]):
-    """A few findings among a bulk of others, with what spares a reader going through them all."""
-
-    few: Sequence[Finding]
-    bulk: Bulk
-    # Enough of them to tell which is the first, and which the worst.
-    telling: Sequence[Finding]
-
-    def differing(self, earlier: "ManyFindings") -> tuple[list[Finding], list[Finding]]:
-        """Those of then and those of now, of the sessions whose findings may not be the same."""
-        if self.bulk.journal is not earlier.bulk.journal or self.bulk.judged < earlier.bulk.judged:
-            return list(earlier), list(self)
-        sessions = {finding.session for finding in (*earlier.few, *self.few)}
-        sessions.update(self.bulk.journal[earlier.bulk.judged : self.bulk.judged])
-        return earlier._of(sessions), self._of(sessions)
-
-    def _of(self, sessions: set[str | None]) -> list[Finding]:
-        by_session = self.bulk.by_session
-        return [*self.few, *in_reading_order(f for name in sessions for f in by_session.get(name, ()))]
-
-
 class View(Struct, frozen=True):
     """The point from which evidence is looked at."""
 
@@ -288,15 +253,16 @@ class Snapshot(Struct, frozen=True, kw_only=True, dict=True):
     def first_problem(self) -> Finding | None:
         """The earliest finding above info: by line within a file, by time between files."""
         firsts: dict[object, Finding] = {}
-        every = telling_of(self.findings)
-        for finding in sorted(every, key=lambda f: (f.line is None, f.line or 0, f.subagent_line or 0)):
+        for finding in sorted(
+            self.findings, key=lambda f: (f.line is None, f.line or 0, f.subagent_line or 0)
+        ):
             if finding.severity is not Severity.INFO:
                 firsts.setdefault((finding.other_file and finding.session, finding.subagent), finding)
         return min(firsts.values(), key=lambda f: (f.time is None, f.time or 0), default=None)
 
     @cached_property
     def worst_open(self) -> Finding | None:
-        return worst_open(telling_of(self.findings))
+        return worst_open(self.findings)
 
 
 def worst_open(findings: Iterable[Finding]) -> Finding | None:
@@ -311,28 +277,19 @@ def worst_open(findings: Iterable[Finding]) -> Finding | None:
     return worst
 
 
-def telling_of(findings: Sequence[Finding]) -> Sequence[Finding]:
-    """Those among which the first and the worst are."""
-    return findings.telling if isinstance(findings, ManyFindings) else findings
-
-
-def reading_place(finding: Finding, session: str | None = None) -> tuple[bool, int, bool, bool, int]:
-    """Open before resolved, worse before milder, the session on show before others."""
-    line = finding.line
-    return (
-        finding.resolved,
-        -finding.severity.rank,
-        finding.session not in (None, session),
-        line is None,
-        line or 0,
-    )
-
-
-def reading_key(session: str | None, first: Finding | None) -> Callable[[Finding], tuple[bool, object]]:
-    return lambda finding: (finding is not first, reading_place(finding, session))
-
-
 def in_reading_order(
     findings: Iterable[Finding], session: str | None = None, first: Finding | None = None
 ) -> tuple[Finding, ...]:
-    return tuple(sorted(findings, key=reading_key(session, first)))
+    """Open before resolved, worse before milder, the session on show before others, then by line."""
+
+    def place(finding: Finding) -> tuple[object, ...]:
+        return (
+            finding is not first,
+            finding.resolved,
+            -finding.severity.rank,
+            finding.session not in (None, session),
+            finding.line is None,
+            finding.line or 0,
+        )
+
+    return tuple(sorted(findings, key=place))

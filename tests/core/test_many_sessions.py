@@ -1,29 +1,23 @@
-"""A ledger of many sessions: what an append costs, counted in calls, and that the short cuts are exact."""
+"""A ledger of many sessions: each is judged, and the cache of assessments is exact."""
 
 import gc
-import sys
-from collections import Counter
 from random import Random
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from msgspec.structs import asdict
 
 from diagtui.demo.agent import Agent
-from diagtui_core.agent.assessment import judge, with_assessments
+from diagtui_core.agent.assessment import judge
 from diagtui_core.agent.state import AgentState
 from diagtui_core.evidence import Options
 from diagtui_core.formats.loopx.ledger import Ledger
 from diagtui_core.formats.loopx.walker import LedgerToActs
 from diagtui_core.instants import SECOND, Instant
-from diagtui_core.monitor.changes import ChangeKind, ChangeTracker
-from diagtui_core.monitor.monitor import Monitor
-from diagtui_core.snapshot import Bulk, View
-from diagtui_core.subjects.summary import SubjectSummary
+from diagtui_core.snapshot import View
 from diagtui_core.timeline import fold
 from tests.ledgers import GOAL, START_MICROS, work_a_turn, worked, written
-from tests.support import Watching, read
+from tests.support import read
 
 LATER = START_MICROS + 86_400 * SECOND
 
@@ -37,52 +31,6 @@ def failed_session(number, start, *, is_open=False):
     else:
         agent.end_turn("error")
     return written(agent)
-
-
-def calls_during(work):
-    count = 0
-
-    def note(_frame, event, _value):
-        nonlocal count
-        count += event in ("call", "c_call")
-
-    sys.setprofile(note)
-    try:
-        work()
-    finally:
-        sys.setprofile(None)
-    return count
-
-
-def cost_of_following(path, sessions, is_open):
-    """The calls for an append, and for a tick of the clock."""
-    starts = enumerate(range(START_MICROS, LATER, 5 * SECOND)[:sessions])
-    path.write_bytes(b"".join(failed_session(number, start, is_open=is_open) for number, start in starts))
-    watching = Watching("watch", path, "--no-config", "--harness", now=LATER)
-    monitor, told = Monitor(watching.scheduler, watching.request.clock), []
-
-    def look():
-        snapshot = watching.look(after=3)
-        told.extend(monitor.update())
-        assert snapshot.first_problem and snapshot.worst_open and snapshot.session_count >= sessions
-
-    for number in range(3):
-        look()
-        told.clear()
-        with path.open("ab") as file:
-            file.write(failed_session(sessions + number, watching.now - 3 * SECOND, is_open=is_open))
-        append = calls_during(look)
-    assert {change.session for change in told if change.kind is ChangeKind.OPENED} == {
-        f"session-{sessions + 2}"
-    }
-    look()
-    return append, calls_during(look)
-
-
-@pytest.mark.parametrize("is_open", [False, True])
-def test_following_costs_the_same_however_many_sessions_have_findings(tmp_path, is_open):
-    few, many = (cost_of_following(tmp_path / f"{count}.ndjson", count, is_open) for count in (10, 1_000))
-    assert many[0] < few[0] + 500 and many[1] < few[1] + 50
 
 
 def test_every_session_s_findings_are_listed():
@@ -154,21 +102,13 @@ def random_writes(rng):
 
 def judged_afresh(ledger, view, without):
     agents = (agent for agent in ledger.agents(view) if agent.name not in without)
-    return with_assessments(
-        ledger.record(view), [judge(agent, ledger.moment(view)) for agent in agents], Bulk()
-    )
-
-
-def told_of(tracker, snapshot, events):
-    changes = tracker.go_on(SubjectSummary(GOAL, "file", snapshot, events=events))
-    return Counter((change.kind, change.state, repr(change.findings)) for change in changes)
+    return [judge(agent, ledger.moment(view)) for agent in agents]
 
 
 @settings(max_examples=40, deadline=None)
 @given(st.integers(0, 2**32))
-def test_judging_only_what_has_changed_tells_the_same_as_judging_all(seed):
+def test_cached_assessments_equal_fresh_ones(seed):
     rng, ledger, without = Random(seed), Ledger(Options()), set()
-    quick, thorough = (ChangeTracker(SubjectSummary(GOAL, "file"), 0) for _ in range(2))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(fold, "CHECKPOINT_EVERY", 20)
         for time, data in random_writes(rng):
@@ -179,13 +119,4 @@ def test_judging_only_what_has_changed_tells_the_same_as_judging_all(seed):
             view = View(Instant(time + rng.choice([0] * 9 + [400]) * SECOND), cursor)
             if rng.random() < 0.1:
                 without = without ^ {f"session-{rng.randrange(3)}"}
-            record = ledger.record(view)
-            snapshot = with_assessments(record, *ledger.verdicts(view, record.session, without))
-            expected = judged_afresh(ledger, view, without)
-            assert asdict(snapshot) == asdict(expected)
-            assert (snapshot.first_problem, snapshot.worst_open) == (
-                expected.first_problem,
-                expected.worst_open,
-            )
-            if cursor is None:
-                assert told_of(quick, snapshot, count) == told_of(thorough, expected, count)
+            assert ledger.assessments(view, without) == judged_afresh(ledger, view, without)

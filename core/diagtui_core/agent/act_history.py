@@ -14,8 +14,8 @@ from diagtui_core.wording.language import _
 from diagtui_core.wording.redaction import plain_name
 
 _PAGE = 1024
-pack_acts = msgspec.msgpack.Encoder().encode
-unpack_acts = msgspec.msgpack.Decoder(list[reduce(or_, acts.KINDS)]).decode  # type: ignore[misc]
+_pack = msgspec.msgpack.Encoder().encode
+_unpack = msgspec.msgpack.Decoder(list[reduce(or_, acts.KINDS)]).decode  # type: ignore[misc]
 # So many events before a step back in time can be strays, and are pulled back into line.
 _STRAYS = 16
 _NAMED_LABELS = 10_000
@@ -74,7 +74,7 @@ class ActHistory(History[Label]):
         first, packed = start // _PAGE, len(self._pages)
         found: list[Act] = []
         for page in self._pages[first : -(-stop // _PAGE)]:
-            found += unpack_acts(page)
+            found += _unpack(page)
         origin = min(first, packed) * _PAGE
         if stop > packed * _PAGE:
             found += self._fresh
@@ -82,12 +82,8 @@ class ActHistory(History[Label]):
 
     def pack(self) -> None:
         while len(self._fresh) >= _PAGE:
-            self._pages.append(pack_acts(self._fresh[:_PAGE]))
+            self._pages.append(_pack(self._fresh[:_PAGE]))
             del self._fresh[:_PAGE]
-
-    def shed(self, count: int) -> None:
-        del self._pages[: count // _PAGE]
-        super().shed(count)
 
     def _append_time(self, time: int) -> None:
         """Replay needs times that never decrease, and one wrong time must not hold up all that follow."""

@@ -1,6 +1,5 @@
 """What the rules say of one agent and its subagents at one moment."""
 
-from bisect import insort
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
@@ -13,13 +12,10 @@ from diagtui_core.agent.family import Agent, Deadline, Moment
 from diagtui_core.agent.rules import RULES, endings, jobs, stall
 from diagtui_core.agent.rules.rule import finding_of
 from diagtui_core.snapshot import (
-    Bulk,
     Finding,
-    ManyFindings,
     Severity,
     Snapshot,
     in_reading_order,
-    reading_key,
     worst_open,
 )
 from diagtui_core.wording.phrases import phrase
@@ -128,37 +124,23 @@ def leading(verdicts: Sequence[Assessment]) -> Assessment | None:
 
 
 def with_assessments(
-    snapshot: Snapshot, verdicts: Sequence[Assessment], bulk: Bulk, more: Iterable[Finding | Deadline] = ()
+    snapshot: Snapshot, assessments: Sequence[Assessment], more: Iterable[Finding | Deadline] = ()
 ) -> Snapshot:
-    """Sets the rules' word beside the record's own."""
-    findings: list[Finding] = []
-    due = [snapshot.stale_at, bulk.stale_at]
-    for verdict in verdicts:
-        findings += verdict.findings
-        due.append(verdict.stale_at)
+    """The snapshot with the rules' findings and outlook beside the format's own."""
+    findings = [finding for assessment in assessments for finding in assessment.findings]
+    deadlines = [snapshot.stale_at, *(assessment.stale_at for assessment in assessments)]
     for found in more:
         if isinstance(found, Deadline):
-            due.append(found.time)
+            deadlines.append(found.time)
         else:
             findings.append(found)
-    if lead := leading(verdicts):
-        # The record may know better than its acts, as when it breaks off in mid-turn.
-        by_record = snapshot.cause and not (lead.cause and lead.outlook.urgency >= snapshot.outlook.urgency)
-        decides = snapshot if by_record else lead
+    if lead := leading(assessments):
+        # The format may know better than its acts, as when a stream breaks off in mid-turn.
+        by_format = snapshot.cause and not (lead.cause and lead.outlook.urgency >= snapshot.outlook.urgency)
+        decides = snapshot if by_format else lead
         snapshot = replace(snapshot, activity=lead.activity, outlook=decides.outlook, cause=decides.cause)
-    few = in_reading_order([*findings, *snapshot.findings], snapshot.session, snapshot.cause)
     return replace(
         snapshot,
-        findings=_among(bulk, few, snapshot) if bulk.by_session else few,
-        stale_at=min(filter(None, due), default=None),
+        findings=in_reading_order([*findings, *snapshot.findings], snapshot.session, snapshot.cause),
+        stale_at=min(filter(None, deadlines), default=None),
     )
-
-
-def _among(bulk: Bulk, few: tuple[Finding, ...], snapshot: Snapshot) -> ManyFindings:
-    merged, place = list(bulk.findings), reading_key(snapshot.session, snapshot.cause)
-    for finding in few:
-        insort(merged, finding, key=place)
-    many = ManyFindings(merged)
-    many.few, many.bulk = few, bulk
-    many.telling = sorted([*few, *bulk.firsts], key=place)
-    return many

@@ -11,7 +11,7 @@ from diagtui_core.agent.pages.tools import tools_table
 from diagtui_core.agent.pages.turns import turns_table
 from diagtui_core.agent.state import AgentState, Turn
 from diagtui_core.evidence import Evidence, Options
-from diagtui_core.snapshot import Bulk, Snapshot, View
+from diagtui_core.snapshot import Snapshot, View
 from diagtui_core.tables import Table
 
 
@@ -23,8 +23,7 @@ class AgentEvidence(Evidence):
 
     def __init__(self, options: Options) -> None:
         super().__init__(options)
-        # A replay or a pick, and the whole at present, are asked for by turns.
-        self._dockets = (AssessmentCache(), AssessmentCache())
+        self._cache = AssessmentCache()
 
     @abstractmethod
     def record(self, view: View) -> Snapshot:
@@ -49,28 +48,13 @@ class AgentEvidence(Evidence):
     def moment(self, view: View) -> Moment:
         return Moment(view.as_of.micros, view.wall, view.live)
 
-    def take_stirred(self) -> set[str] | None:
-        """The agents that may have changed since this was last asked. None stands for all."""
-        return None
-
-    def verdicts(
-        self, view: View, shown: str | None, without: Set[str] = frozenset()
-    ) -> tuple[list[Assessment], Bulk]:
-        """A record may hold thousands of sessions, so only those that have changed are judged again."""
-        is_whole, moment = view.cursor is None and not self.picked, self.moment(view)
-        docket, stirred = self._dockets[is_whole], self.take_stirred() if is_whole else None
-        if stirred is None or moment.as_of < docket.as_of:
-            agents = dict.fromkeys(docket.entries) | {agent.name: agent for agent in self.agents(view)}
-        else:
-            agents = {
-                name: self.agent_named(name, view) for name in stirred | docket.due(moment.as_of, without)
-            }
-        docket.review(agents, without, moment)
-        return docket.foremost(shown)
+    def assessments(self, view: View, without: Set[str] = frozenset()) -> list[Assessment]:
+        """What the rules say of each session, but for those named in `without`."""
+        agents = (agent for agent in self.agents(view) if agent.name not in without)
+        return self._cache.assess(agents, self.moment(view))
 
     def snapshot(self, view: View) -> Snapshot:
-        record = self.record(view)
-        return with_assessments(record, *self.verdicts(view, record.session))
+        return with_assessments(self.record(view), self.assessments(view))
 
     def table(self, page: str, view: View) -> Table:
         agent = self.agent_named(None, view)

@@ -1,7 +1,7 @@
 """Any host's session log as `Evidence`. No contract stands behind it: its integrity is its soundness."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from diagtui_core.activity import State
 from diagtui_core.agent import acts
@@ -39,9 +39,6 @@ from diagtui_core.wording.phrases import phrase
 from diagtui_core.wording.redaction import plain_name
 from diagtui_core.wording.text import elapsed, labelled, on_line
 
-if TYPE_CHECKING:
-    from diagtui_core.agent.lending import Lent
-
 STATE_TONES = {
     State.IDLE: Tone.PLAIN,
     State.MODEL_RUNNING: Tone.ACTIVE,
@@ -58,14 +55,12 @@ class SessionLog(AgentEvidence):
     pages = ("turns", "tools", "integrity")
     lines_per_step = 400
     reads_back = False
-    is_looked_up = True
 
     def __init__(self, options: Options, host: str, parser: Parser, blind_spots: Sequence[str] = ()) -> None:
         super().__init__(options)
         self.host, self._blind_spots = host, blind_spots
         self.history = ActHistory()
         self._translator = LogDecoder(parser)
-        self._lent: Lent | None = None
         self._fold = Fold(self.history, AgentState("", Capabilities(), options.thresholds), self._advance)
 
     @property
@@ -81,17 +76,9 @@ class SessionLog(AgentEvidence):
         return self._fold.state_at(len(self.history))
 
     def feed(self, data: bytes, arrived: int | None = None) -> None:
-        self._take((self._lent or self._translator).feed(data))
-
-    def expect_much(self) -> None:
-        from diagtui_core.agent.lending import Lent
-
-        self._lent = Lent.of(self._translator)
+        self._take(self._translator.feed(data))
 
     def reach_end(self) -> None:
-        if self._lent:
-            (rest, self._translator), self._lent = self._lent.returned(), None
-            self._take(rest)
         self._take(self._translator.reach_end())
 
     def catch_up(self) -> bool:
@@ -197,21 +184,18 @@ class SessionLog(AgentEvidence):
         return {key: value for key, value in known.items() if value}
 
     def shed(self) -> None:
-        super().shed()
-        if self.history.shed_count:
-            self.head.forget()
+        """A log's history is small, and other files' times are looked up in it."""
 
     def _take(self, new: list[Act]) -> None:
         if new:
             self.history.extend(new)
-            if self.options.shows_events:
-                self.history.label(new)
+            self.history.label(new)
             self._fold.state_at(len(self.history))
             self.history.pack()
 
     def _advance(self, state: AgentState, start: int, stop: int) -> None:
         history = self.history
-        if start < len(history.turns) or not self.options.shows_events:
+        if start < len(history.turns):
             for act in history.acts(start, stop):
                 apply(state, act)
             return

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from diagtui_core.activity import State
-from diagtui_core.snapshot import Finding, ManyFindings, Severity
+from diagtui_core.snapshot import Finding, Severity
 from diagtui_core.subjects.summary import SubjectSummary
 
 # An agent flips between these all the time.
@@ -47,8 +47,6 @@ class ChangeTracker:
         self.summary, self.name = summary, summary.name
         self._began = began
         self._open: dict[_Strand, list[Finding]] = {}
-        # Some of those are not among the findings of `summary`.
-        self._holds_more = False
         # What ended by this time has been seen before, in a file that has since lost its events.
         self._seen_until = 0
 
@@ -65,7 +63,6 @@ class ChangeTracker:
     def take_over(self, other: "ChangeTracker") -> None:
         """A session has become part of this goal, and its open problems were told under its own name."""
         self._open |= other._open
-        self._holds_more = True
 
     def is_ahead_of(self, summary: SubjectSummary) -> bool:
         """Events have gone, and none has come: the file may be halfway through a rotation."""
@@ -94,10 +91,10 @@ class ChangeTracker:
 
     def _findings(self, before: SubjectSummary) -> Iterator[Change]:
         summary = self.summary
-        earlier, later, told = self._in_question(before)
+        earlier, later, told = before.findings, summary.findings, self._open
         still_open = _by_strand(finding for finding in later if finding.is_open_problem)
         ended = _by_strand(self._newly_ended(before, earlier, later))
-        self._open |= {strand: list(findings) for strand, findings in still_open.items()}
+        self._open = {strand: list(findings) for strand, findings in still_open.items()}
         for strand in told | ended | still_open:
             fresh, over = still_open[strand], sorted(ended[strand], key=_end)
             for old in told.get(strand, ()):
@@ -107,7 +104,6 @@ class ChangeTracker:
                         fresh.remove(same)
                 elif _is_out_of_sight(old, summary):
                     self._open.setdefault(strand, []).append(old)
-                    self._holds_more = True
                 else:
                     yield self._of(ChangeKind.RESOLVED, over.pop(0) if over else replace(old, resolved=True))
             for finding in over:
@@ -116,18 +112,6 @@ class ChangeTracker:
                 )
                 yield self._of(ChangeKind.RESOLVED, finding)
             yield from (self._of(ChangeKind.OPENED, finding) for finding in fresh)
-
-    def _in_question(
-        self, before: SubjectSummary
-    ) -> tuple[_Findings, _Findings, dict[_Strand, list[Finding]]]:
-        """The findings then and now that may differ, and what was told of those, which it takes out."""
-        earlier, later = before.findings, self.summary.findings
-        if isinstance(earlier, ManyFindings) and isinstance(later, ManyFindings) and not self._holds_more:
-            was, now = later.differing(earlier)
-            strands = dict.fromkeys(_strand(finding) for finding in was if finding.is_open_problem)
-            return was, now, {strand: self._open.pop(strand) for strand in strands}
-        told, self._open, self._holds_more = self._open, {}, False
-        return earlier, later, told
 
     def _newly_ended(self, before: SubjectSummary, earlier: _Findings, later: _Findings) -> Iterator[Finding]:
         """Less those in the past of a record or a log that is only now being read."""

@@ -15,14 +15,12 @@ from diagtui_core.instants import Instant
 from diagtui_core.reading import Reading
 from diagtui_core.snapshot import (
     INVALID,
-    Bulk,
     Finding,
     Lag,
     SessionRead,
     Severity,
     Snapshot,
     View,
-    telling_of,
     worst_open,
 )
 from diagtui_core.subjects.joining import Joined
@@ -88,7 +86,7 @@ class SnapshotBuilder:
             session: judge(agent, self.moment, None if self._own else _log_name(session))
             for session, agent in self._present.items()
         }
-        snapshot, verdicts, bulk = self._record_s_word()
+        snapshot, verdicts = self._record_s_word()
         if not self._own and (judged or self._not_found):
             # A ledger that has nothing yet is no news beside a session's log, or the lack of one.
             milder = (
@@ -111,7 +109,7 @@ class SnapshotBuilder:
             lacks_record=missing,
         )
         return self._with_doubts(
-            with_assessments(snapshot, verdicts, bulk, budget.judge(spenders, limits, self.moment))
+            with_assessments(snapshot, verdicts, budget.judge(spenders, limits, self.moment))
         )
 
     def choices(self) -> list[SessionChoice]:
@@ -154,14 +152,13 @@ class SnapshotBuilder:
             return []
         return [agent for agent in evidence.agents(self._record_view) if agent.state.name not in read]
 
-    def _record_s_word(self) -> tuple[Snapshot, list[Assessment], Bulk]:
+    def _record_s_word(self) -> tuple[Snapshot, list[Assessment]]:
         evidence, view = self._record.evidence, self._record_view
         if self._own and (log := self._own.root.log) and self._own in self._present:
-            return replace(log.record_of(self._present[self._own], view), findings=()), [], Bulk()
+            return replace(log.record_of(self._present[self._own], view), findings=()), []
         if isinstance(evidence, AgentEvidence):
-            record = evidence.record(view)
-            return record, *evidence.verdicts(view, record.session, {session.id for session in self._present})
-        return evidence.snapshot(view), [], Bulk()
+            return evidence.record(view), evidence.assessments(view, {s.id for s in self._present})
+        return evidence.snapshot(view), []
 
     def _with_logs(self, snapshot: Snapshot, judged: dict[Session, Assessment]) -> Snapshot:
         ranked = sorted(judged, key=lambda session: judged[session].need, reverse=True)
@@ -263,7 +260,7 @@ class SnapshotBuilder:
             unknown = Finding("format_unknown", Severity.ERROR, said, 1, page="integrity")
             return replace(snapshot, findings=(unknown, *snapshot.findings), cause=unknown, hint="")
         unseen = next(
-            (f for f in telling_of(snapshot.findings) if f.code == "log_not_found" and f.is_open_problem),
+            (f for f in snapshot.findings if f.code == "log_not_found" and f.is_open_problem),
             None,
         )
         if self._joined.candidates:

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from diagtui_core.activity import Activity, Outlook, State
 from diagtui_core.instants import SECOND
-from diagtui_core.snapshot import Finding, Integrity, Severity, Snapshot, View, telling_of, worst_open
+from diagtui_core.snapshot import Finding, Integrity, Severity, Snapshot, View, worst_open
 from diagtui_core.subjects.subject import Subject
 from diagtui_core.wording.language import _
 from diagtui_core.wording.phrases import verbatim
@@ -36,7 +36,7 @@ class SubjectSummary(Struct, frozen=True, dict=True):
 
     @property
     def worst_open(self) -> Finding | None:
-        return worst_open(telling_of(self.findings))
+        return worst_open(self.findings)
 
     @property
     def integrity(self) -> Integrity | None:

@@ -45,8 +45,6 @@ class Intake:
         self.observers: dict[str, Observer] = {}
         # Those that have written since the receipt's reasons were last summed up.
         self.unjudged: set[Party] = set()
-        # The sessions that may stand otherwise than when they were last judged.
-        self.stirred: set[str] = set()
         self.lines_taken = self.event_count = 0
         self.invalid_count = 0
         self.refusals: list[tuple[int, Refusal]] = []
@@ -154,7 +152,7 @@ class Intake:
             writer.last_time, writer.last_line = times.micros[indexes[-1]], own_lines[-1]
             writer.observer.providers.setdefault(writer.provider, own_lines[0])
             self.unjudged.add(writer)
-            self._stir(writer.observer)
+            self.unjudged.add(writer.observer)
             if writer.sequences.highest >= (writer.observer.furthest or writer).sequences.highest:
                 writer.observer.furthest = writer
             earlier = fresh.get(writer.observer)
@@ -178,13 +176,8 @@ class Intake:
             stats = replace(stats, **{name: _shared(getattr(stats, name)) for name in _ALIKE_IN_STATS})
         observer.close_batch(Batch(stats, line, observer.events + bisect_left(fresh.get(observer, ()), line)))
         self._uncovered.pop(observer, None)
-        self._stir(observer)
-        return None
-
-    def _stir(self, observer: Observer) -> None:
         self.unjudged.add(observer)
-        if observer.furthest:
-            self.stirred.add(observer.furthest.session)
+        return None
 
     def _observer(self, observer_id: str) -> Observer:
         if observer_id not in self.observers:

@@ -42,7 +42,9 @@ class Ledger(AgentEvidence, Contract):
         super().__init__(options)
         self._walker = LedgerToActs(self._intake)
         self._integrity_page: tuple[object, Table] | None = None
-        self._walk = Fold(self.history, self._new_walk(), self._advance, lambda walk: walk.run.copy_worth())
+        self._walk = Fold(
+            self.history, self._new_walk(), self._walker.advance, lambda walk: walk.run.copy_worth()
+        )
 
     def record(self, view: View) -> Snapshot:
         # First, since moving on to the end may change the state that was had for an earlier point.
@@ -76,11 +78,6 @@ class Ledger(AgentEvidence, Contract):
         walk = self._walk.state_at(self.count_in(view))
         name = name or self.picked or walk.run.latest
         return self._agent(walk, name, view) if name and name in walk.run.states else None
-
-    def take_stirred(self) -> set[str]:
-        self._walk.state_at(len(self.history))
-        stirred, self._intake.stirred = self._intake.stirred, set()
-        return stirred
 
     def acts_of(self, state: AgentState, turn: Turn) -> Iterable[Act]:
         found: list[Act] = []
@@ -153,11 +150,6 @@ class Ledger(AgentEvidence, Contract):
     def _work_toward(self, count: int) -> bool:
         self.history.marks()
         return super()._work_toward(count) | self._walk.work_toward(count)
-
-    def _advance(self, walk: Walk, start: int, stop: int) -> None:
-        history = self.history
-        self._walker.advance(walk, start, stop)
-        self._intake.stirred.update(map(history.sessions.__getitem__, set(history.owners[start:stop])))
 
     def _new_walk(self) -> Walk:
         return Walk(Run(_KNOWS, self.options.thresholds))
