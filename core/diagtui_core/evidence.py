@@ -24,8 +24,6 @@ class Thresholds(Struct, frozen=True):
     stall_seconds: Annotated[float, Meta(gt=0, le=1e9)] = 300
     # Where only tool names are known: one tool in this many steps running.
     loop_steps: AtLeastTwo = 10
-    # When set: equal arguments in this many steps running are a loop, whatever the results.
-    identical_steps: AtLeastTwo | None = None
     slow_factor: Annotated[float, Meta(gt=1, le=1e9)] = 10
     # The rules under `agent/rules` say what each of these counts.
     loop_rounds: AtLeastTwo = 4

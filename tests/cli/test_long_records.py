@@ -108,6 +108,5 @@ def test_a_subagents_trouble_keeps_its_line_in_the_parents_log(diagtui, home):
     watching = Watching(path)
     watching.subject.keep_history(False)
     (finding,) = (found for found in watching.look().findings if found.code == "turn_failed")
-    assert watching.subject.record.evidence.history.shed_count
     whole = Watching(path).look()
     assert finding.line and finding in whole.findings

@@ -119,13 +119,6 @@ def test_a_long_look_around_between_failures_does_not_split_the_streak():
     assert (actor.told(), actor.finding("failing_streak").count) == (["failing_streak"], 12)
 
 
-@pytest.mark.parametrize(("steps", "needed"), [(2, 2), (20, 20)])
-def test_identical_steps_keeps_its_meaning_when_set(steps, needed):
-    for step in (same, lambda actor: actor.run("command")):
-        assert Actor(identical_steps=steps).repeat(needed - 1, step).told() == []
-        assert Actor(identical_steps=steps).repeat(needed, step).told() == ["tool_loop"]
-
-
 def test_a_refused_call_is_no_failure():
     actor = Actor()
     for _ in range(12):

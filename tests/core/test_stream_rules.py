@@ -240,7 +240,7 @@ def test_a_loop_is_the_same_input_and_result_round_after_round(layout):
     assert not rounds(lambda name: call(name, q=name))
     assert not rounds(call, count=3)
     assert not rounds(call, lambda name: f"page {name}", count=8)
-    assert rounds(call, lambda name: f"page {name}", count=3, thresholds=Thresholds(identical_steps=3))
+    assert rounds(call, count=3, thresholds=Thresholds(loop_rounds=3))
 
 
 def test_one_batch_is_no_loop():

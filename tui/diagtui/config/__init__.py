@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from diagtui.actions import DEFAULT_KEYS
-from diagtui.config.strays import strays
+from diagtui.config.strays import REPLACED, strays
 from diagtui.config.values import duration_named, language_named, zone_named
 from diagtui_core.errors import InputError
 from diagtui_core.evidence import Thresholds
@@ -111,7 +111,7 @@ def parse(text: str, path: Path, note: Callable[[str], None] = lambda _said: Non
         notes = list(strays(document, _TABLES))
         if isinstance(keys := document.get("keys"), dict):
             # A setting that is added at the end of a file lands in its last table.
-            for name in keys.keys() & {*_TABLES[""], *_TABLES["thresholds"]} - DEFAULT_KEYS.keys():
+            for name in keys.keys() & {*_TABLES[""], *_TABLES["thresholds"], *REPLACED} - DEFAULT_KEYS.keys():
                 del keys[name]
         config = msgspec.convert(document, Config)
     except (ValueError, RecursionError, msgspec.ValidationError) as error:

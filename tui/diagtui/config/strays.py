@@ -8,6 +8,8 @@ from diagtui_core.wording.redaction import screened
 
 # Each table's keys. The top of the file is the table without a name.
 Tables = dict[str, tuple[str, ...]]
+# Settings that a saved config may hold, each with the threshold that does its job today.
+REPLACED = {"identical_steps": "loop_rounds"}
 
 
 def strays(document: dict[str, Any], tables: Tables) -> Iterator[str]:
@@ -21,6 +23,9 @@ def strays(document: dict[str, Any], tables: Tables) -> Iterator[str]:
 def _note(table: str, key: str, tables: Tables) -> str:
     from difflib import get_close_matches
 
+    if key in REPLACED:
+        said = _("{key} is no longer a setting, and is ignored; set {likely} under [thresholds] instead")
+        return said.format(key=key, likely=REPLACED[key])
     # Of keys with one name, that of its own table is meant, else a setting before an action.
     homes = {known: name for name in (*reversed(tables), table) for known in tables[name]}
     close = get_close_matches(key.lower().replace("-", "_"), homes, n=1, cutoff=0.7)

@@ -19,24 +19,22 @@ _LONGEST_CYCLE = 6
 _KEYS_PER_BATCH = 1_000
 
 
-def streak_key(tried: CompletedCall, thresholds: Thresholds) -> int:
+def streak_key(tried: CompletedCall) -> int:
     """What must be equal from one step to the next."""
-    if not tried.call.digest:
-        return hash(tried.call.tool)
-    return tried.call.digest if thresholds.identical_steps else tried.outcome
+    return tried.outcome if tried.call.digest else hash(tried.call.tool)
 
 
 def detect(recent: Recent, tried: CompletedCall, key: int, thresholds: Thresholds) -> Hit | None:
     """`tried` is the last of `recent.tries`."""
-    call, least = tried.call, thresholds.identical_steps or 0
+    call = tried.call
     if call.batch != recent.batch:
         recent.batch, recent.streaks_before, recent.streaks = call.batch, recent.streaks, {}
     # Doing a thing twice within one step, as a parallel batch does, counts once.
     if key not in recent.streaks and len(recent.streaks) < _KEYS_PER_BATCH:
         steps, began = recent.streaks_before.get(key) or (0, call.began)
         recent.streaks[key] = (steps := steps + 1, began)
-        if steps >= ((least or thresholds.loop_rounds) if call.digest else thresholds.loop_steps):
-            case = NAMES_ONLY if not call.digest else "arguments" if least else ""
+        if steps >= (thresholds.loop_rounds if call.digest else thresholds.loop_steps):
+            case = "" if call.digest else NAMES_ONLY
             return Hit(CODE, began, steps, call.tool, key, frozenset({key}), case)
     if not call.digest:
         return None
@@ -44,9 +42,9 @@ def detect(recent: Recent, tried: CompletedCall, key: int, thresholds: Threshold
     # Most calls are new, and can be in no cycle.
     if made <= 1 and not tried.repeat:
         return None
-    repeats = max(thresholds.loop_repeats, least)
+    repeats = thresholds.loop_repeats
     if made > 1:
-        rounds, tries = max(thresholds.loop_rounds, least), max(thresholds.loop_tries, least)
+        rounds, tries = thresholds.loop_rounds, thresholds.loop_tries
         if recent.outcomes.count(tried.outcome) >= rounds and (hit := _cycle(recent, rounds)):
             return hit
         if made >= tries and (hit := _tries_in_vain(recent, tried, tries)):
@@ -131,8 +129,6 @@ def tell(_track: AgentState, episode: Episode) -> Telling:
         said = phrase("The same call of {tool} was tried {count} times and got no further.", **values)
     elif episode.case == "repeats":
         said = phrase("{count} calls of {tool} only repeated earlier ones, with the same results.", **values)
-    elif episode.case == "arguments":
-        said = phrase("{tool} was called with identical arguments in {count} steps in a row.", **values)
     else:
         said = phrase(
             "{tool} was called {count} times with the same arguments and the same result.", **values

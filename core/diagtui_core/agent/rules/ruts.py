@@ -22,7 +22,7 @@ def _call_ended(state: AgentState, act: acts.CallEnded) -> None:
         return
     if tried.call.digest:
         recent.remember(tried)
-    key = loop.streak_key(tried, thresholds)
+    key = loop.streak_key(tried)
     counted_in_batch = recent.rut and tried.call.batch == recent.batch and key in recent.streaks
     looping = loop.detect(recent, tried, key, thresholds)
     failing = failing_streak.detect(recent, tried, thresholds) if tried.failed or recent.failing else None
