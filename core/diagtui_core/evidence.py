@@ -56,10 +56,6 @@ class Options(Struct, frozen=True, kw_only=True):
     path: Path | None = None
     # Only `receipt` and `projection` will be asked for, so nothing else need be kept.
     contract_only: bool = False
-    # Single events may be shown. Without that, a session log need not label them.
-    shows_events: bool = True
-    # A long read may be shared with a fork of this process.
-    may_fork: bool = False
     stage_registry: Path | None = None
     expectations: Path | None = None
     evidence_sha256: str | None = None
@@ -106,9 +102,6 @@ class Evidence(ABC):
     @abstractmethod
     def feed(self, data: bytes, arrived: int | None = None) -> None:
         """Takes the next bytes, cut anywhere. `arrived` is set for bytes that came while we watched."""
-
-    def expect_much(self) -> None:  # noqa: B027 - most formats read on as before
-        """Megabytes more will be fed before `reach_end`, and a `Helper` may be forked for them."""
 
     @abstractmethod
     def reach_end(self) -> None:

@@ -21,8 +21,6 @@ from diagtui_core.wording.text import labelled
 GRACE = 2 * SECOND
 # Shedding visits every session, so in the midst of reading it waits for this many events.
 _WORTH_SHEDDING = 16_384
-# In bytes still to be read. Forking and taking the work back costs some milliseconds.
-_WORTH_A_HELPER = 4_000_000
 # One byte in so many tells well enough how many lines a chunk has. A prime, since lines can be of one length.
 _SAMPLED = 29
 
@@ -154,7 +152,7 @@ class Reading:
         # A file that changed may now be of another format.
         self._recogniser = None if self._given_format else Recogniser()
         self._pieces: deque[bytes] = deque()
-        self._at_end = self._offered_help = False
+        self._at_end = False
         self._arrivals: deque[tuple[int, int]] = deque()
 
     def _fail(self, error: InputError) -> None:
@@ -174,9 +172,6 @@ class Reading:
             self.revision += 1
         more = fed if self.source.size is None else self.source.position < self.source.size
         more = more or bool(self._pieces) or self.source.has_backlog
-        if more and self._is_worth_a_helper():
-            self._offered_help = True
-            self.evidence.expect_much()
         if not more and not self._at_end:
             if self._recogniser:
                 self._adopt(self._recogniser.reach_end(), fed_already=True)
@@ -191,11 +186,6 @@ class Reading:
             self.revision += not self.loaded
             self.loaded = True
         return more
-
-    def _is_worth_a_helper(self) -> bool:
-        if not self._options.may_fork or self._offered_help or self._recogniser:
-            return False
-        return (self.source.size or 0) - self.source.position >= _WORTH_A_HELPER
 
     def _may_shed(self, more: bool) -> bool:
         """A late event that belongs among those shed has the file read again, which must stay rare."""

@@ -1,6 +1,5 @@
 """The real process opens nothing for writing, takes no lock and changes no file."""
 
-import os
 import re
 import shutil
 import sys
@@ -8,7 +7,6 @@ from pathlib import Path
 
 import pytest
 
-from tests.host_logs import Claude
 from tests.ledgers import store
 from tests.process.terminal import DIAGTUI, Terminal
 from tests.recorded_agents import home_of, row_named
@@ -195,14 +193,3 @@ def test_a_plain_command_writes_nothing_and_loads_no_terminal_library(tmp_path, 
         assert terminal.exit_code() == 0
     assert terminal.output.endswith(b"set()\r\n")
     assert (tmp_path / "report").read_text() == ""
-
-
-@needs_strace
-@pytest.mark.skipif((os.cpu_count() or 1) < 2, reason="a helper needs a second core")
-def test_the_helper_of_a_long_read_changes_nothing(tmp_path, home):
-    host = Claude()
-    log = host.write(home, host.prompt(), *(host.step(n, said="PRIVATE " * 10_000) for n in range(80)))
-    with Terminal(*(trace := Trace(tmp_path)).command, "explain", log) as terminal:
-        assert terminal.exit_code() == 0
-    assert trace.logs_opened() == {log} and b"PRIVATE" not in terminal.output
-    assert "SIGCHLD {" in (tmp_path / "trace").read_text()

@@ -90,8 +90,6 @@ class Settings:
                 args.max_tokens or settings.max_tokens, None if max_time is None else duration_named(max_time)
             ),
             contract_only=args.command in ("status", "receipt"),
-            shows_events=args.command is None,
-            may_fork=not self._watching,
             stage_registry=args.stage_registry,
             expectations=args.expect,
             evidence_sha256=args.evidence_sha256,

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from diagtui_core.activity import Share
 from diagtui_core.errors import StartOver
@@ -15,7 +15,6 @@ from diagtui_core.formats.loopx.ordering import LedgerHistory
 from diagtui_core.formats.loopx.receipt import ReceiptVerdict, Tally, receipt_of, status_of
 from diagtui_core.formats.loopx.records import Refusal
 from diagtui_core.formats.loopx.shapes import STAGE_TONES
-from diagtui_core.formats.loopx.sifting import Presifted
 from diagtui_core.instants import Instant
 from diagtui_core.snapshot import Badge, Integrity, Snapshot, Tone, View
 from diagtui_core.sources.lines import Block, LineFramer
@@ -24,9 +23,6 @@ from diagtui_core.timeline.history import NO_NUMBER
 from diagtui_core.wording.language import _
 from diagtui_core.wording.phrases import counted
 from diagtui_core.wording.text import clauses, labelled, on_line
-
-if TYPE_CHECKING:
-    from diagtui_core.formats.loopx.sharing import Sharing
 
 
 class Contract(Evidence):
@@ -42,23 +38,13 @@ class Contract(Evidence):
         self._tally = Tally(self._intake)
         self._half_line: tuple[int, Refusal] | None = None
         self._at_end = False
-        self._sharing: Sharing | None = None
 
     def feed(self, data: bytes, arrived: int | None = None) -> None:
         self._half_line, self._at_end = None, False
         for block in self._framer.feed(data):
-            for ready in self._sharing.feed(block) if self._sharing else [(block, None)]:
-                self._take(*ready)
-
-    def expect_much(self) -> None:
-        from diagtui_core.formats.loopx.sharing import Sharing
-
-        self._sharing = Sharing.of(self._intake.sifter)
+            self._take(block)
 
     def reach_end(self) -> None:
-        sharing, self._sharing = self._sharing, None
-        for ready in sharing.finish() if sharing else ():
-            self._take(*ready)
         if block := self._framer.take_tail(decoding.is_whole):
             self._take(block)
         refusal = decoding.examine(self._framer.partial)
@@ -124,9 +110,9 @@ class Contract(Evidence):
     def _work_toward(self, count: int) -> bool:
         return self._progress.work_toward(count)
 
-    def _take(self, block: Block, begun: Presifted | None = None) -> None:
+    def _take(self, block: Block) -> None:
         intake = self._intake
-        intake.take(block, begun)
+        intake.take(block)
         guessed = intake.goal if self.options.goal_id is None else None
         if guessed and intake.namesakes and not is_named_for(self.options.file_name, guessed):
             self.rightful_goal = intake.namesakes[0]

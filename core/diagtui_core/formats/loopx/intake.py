@@ -18,7 +18,7 @@ from diagtui_core.formats.loopx.observers import Batch, Observer, Party, Writer
 from diagtui_core.formats.loopx.ordering import LedgerHistory
 from diagtui_core.formats.loopx.records import Envelope, Refusal, Stats
 from diagtui_core.formats.loopx.rules import event_fault, is_id, stats_fault
-from diagtui_core.formats.loopx.sifting import BlockDecoder, Presifted, Sifted
+from diagtui_core.formats.loopx.sifting import BlockDecoder, Sifted
 from diagtui_core.formats.loopx.vetting import Validator, Vetted
 from diagtui_core.sources.lines import Block
 from diagtui_core.wording.language import N_, _
@@ -61,12 +61,10 @@ class Intake:
         # The observers that owe a stats line, with the offset from which they do, in that order.
         self._uncovered: dict[Observer, int] = {}
 
-    def take(self, block: Block, begun: Presifted | None = None) -> None:
+    def take(self, block: Block) -> None:
         explain = len(self.refusals) < limits.RETAINED_PROBLEMS
         self.lines_taken += len(block.lines)
-        sifted = (
-            begun.completed(block, explain=explain) if begun else self.sifter.sift(block, explain=explain)
-        )
+        sifted = self.sifter.sift(block, explain=explain)
         if self.goal is None:
             self.goal = _first_goal(block, sifted)
         events, others = sifted

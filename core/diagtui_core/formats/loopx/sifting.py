@@ -1,4 +1,4 @@
-"""Parts a block's lines into events, as columns, and the few other records. Any process may do that."""
+"""Parts a block's lines into events, as columns, and the few other records."""
 
 from collections.abc import Sequence
 from itertools import compress
@@ -19,17 +19,6 @@ class Sifted(NamedTuple):
     events: Columns | None
     # With their lines.
     others: Sequence[tuple[int, Record]]
-
-
-class Presifted(NamedTuple):
-    """What a helper sends. The other records are decoded again in less time than they would take to send."""
-
-    events: Columns | None
-    other_lines: list[int]
-
-    def completed(self, block: Block, *, explain: bool) -> Sifted:
-        others = decode_lines([block.lines[line - block.first] for line in self.other_lines], explain=explain)
-        return Sifted(self.events, list(zip(self.other_lines, others, strict=True)))
 
 
 class BlockDecoder:
