@@ -16,8 +16,8 @@ from typing import NamedTuple
 from benchmarks.cache import cached, scratch
 from diagtui.demo import agent as agent_module
 from diagtui.demo.agent import Agent, Write
+from diagtui_core.formats.loopx.contract.records import EVENT_SCHEMA
 from diagtui_core.formats.loopx.naming import BY_GOAL, LEDGER_FOLDER, current_name
-from diagtui_core.formats.loopx.records import EVENT_SCHEMA
 from diagtui_core.instants import SECOND
 
 GOAL = "bench"

@@ -6,8 +6,8 @@ from datetime import UTC, datetime, timedelta, timezone
 from typing import get_args
 
 from diagtui.demo.agent import Agent
+from diagtui_core.formats.loopx.contract.records import REJECTIONS, Kind, RunIdentity
 from diagtui_core.formats.loopx.naming import current_name
-from diagtui_core.formats.loopx.records import REJECTIONS, Kind, RunIdentity
 from diagtui_core.instants import micros_of
 
 GOAL = "goal-a"

@@ -8,8 +8,8 @@ from diagtui_core import formats
 from diagtui_core.activity import State
 from diagtui_core.agent.rules import RULES
 from diagtui_core.formats import look_up
-from diagtui_core.formats.loopx.receipt import REASON_STATUS
-from diagtui_core.formats.loopx.records import REJECTIONS
+from diagtui_core.formats.loopx.contract.receipt import REASON_STATUS
+from diagtui_core.formats.loopx.contract.records import REJECTIONS
 from tests.support import CONFORMANCE, RECORDINGS, ROOT, read, view_at
 from tools import codes_page
 

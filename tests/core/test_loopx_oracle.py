@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from loopx.capabilities import reliability_diagnostics as loopx
 
-from diagtui_core.formats.loopx import sifting
+from diagtui_core.formats.loopx.contract import blocks
 from diagtui_core.instants import Instant, iso, parse_instant
 from diagtui_core.snapshot import View
 from diagtui_core.timeline import fold
@@ -38,7 +38,7 @@ def oracle(tmp_path_factory):
 def small_scale(monkeypatch):
     """Small ledgers must cross checkpoints too, and meet the decoder that is made for one writer."""
     monkeypatch.setattr(fold, "CHECKPOINT_EVERY", 5)
-    monkeypatch.setattr(sifting, "_WORTH_A_DECODER", 1)
+    monkeypatch.setattr(blocks, "_WORTH_A_DECODER", 1)
 
 
 def ours(data, as_of=None, sizes=(1 << 20,), **options):

@@ -11,8 +11,8 @@ from diagtui.demo.agent import Agent
 from diagtui_core.agent.assessment import judge
 from diagtui_core.agent.state import AgentState
 from diagtui_core.evidence import Options
-from diagtui_core.formats.loopx.ledger import Ledger
-from diagtui_core.formats.loopx.walker import LedgerToActs
+from diagtui_core.formats.loopx.acts.ledger import Ledger
+from diagtui_core.formats.loopx.acts.translation import LedgerToActs
 from diagtui_core.instants import SECOND, Instant
 from diagtui_core.snapshot import View
 from diagtui_core.timeline import fold

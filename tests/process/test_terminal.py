@@ -104,7 +104,7 @@ def test_keys_typed_ahead_keep_their_order():
 SABOTAGE = """
 import sys
 from diagtui.__main__ import main
-from diagtui_core.formats.loopx.ledger import Ledger
+from diagtui_core.formats.loopx.acts.ledger import Ledger
 
 def fail(self, *arguments):
     record = "PRI" + "VATE"

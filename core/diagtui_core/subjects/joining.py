@@ -9,7 +9,7 @@ from diagtui_core import formats
 from diagtui_core.discovery.access import LogAccess
 from diagtui_core.discovery.candidates import Candidates
 from diagtui_core.discovery.index import SessionIndex
-from diagtui_core.formats.loopx.bindings import Binding, Bindings
+from diagtui_core.formats.loopx.goals.bindings import Binding, Bindings
 from diagtui_core.instants import SECOND, Instant
 from diagtui_core.reading import Reading
 from diagtui_core.snapshot import View

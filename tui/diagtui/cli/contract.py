@@ -6,7 +6,7 @@ from typing import Any
 
 from diagtui.cli.output import Section, note, say_json, say_sections
 from diagtui.cli.request import Request
-from diagtui_core.formats.loopx.locate import ledger_ref
+from diagtui_core.formats.loopx.goals.locate import ledger_ref
 from diagtui_core.wording.redaction import screened
 from diagtui_core.wording.text import in_words
 

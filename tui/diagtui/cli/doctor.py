@@ -14,8 +14,8 @@ from diagtui.cli.request import Request
 from diagtui.doctor import gaps, observer, survey
 from diagtui.doctor.gaps import Gap
 from diagtui_core.errors import InputError
-from diagtui_core.formats.loopx import locate
-from diagtui_core.formats.loopx.bindings import Bindings
+from diagtui_core.formats.loopx.goals import locate
+from diagtui_core.formats.loopx.goals.bindings import Bindings
 from diagtui_core.sources import processes
 from diagtui_core.wording.language import N_, _, pgettext
 from diagtui_core.wording.text import listing

@@ -12,7 +12,7 @@ from diagtui.cli.settings import Settings, is_folder
 from diagtui.clock import Clock
 from diagtui_core import limits
 from diagtui_core.errors import InputError
-from diagtui_core.formats.loopx import locate
+from diagtui_core.formats.loopx.goals import locate
 from diagtui_core.reading import Reading
 from diagtui_core.snapshot import View
 from diagtui_core.sources import Source

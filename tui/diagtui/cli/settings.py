@@ -14,14 +14,14 @@ from diagtui.config.values import duration_named, zone_named
 from diagtui_core.discovery.access import LogAccess
 from diagtui_core.errors import InputError
 from diagtui_core.evidence import Budget, Options
-from diagtui_core.formats.loopx import locate
+from diagtui_core.formats.loopx.goals import locate
 from diagtui_core.instants import Instant, parse_instant
 from diagtui_core.sources.opening import is_url
 from diagtui_core.subjects.opening import Opener
 from diagtui_core.wording.language import _
 
 if TYPE_CHECKING:
-    from diagtui_core.formats.loopx.bindings import Bindings
+    from diagtui_core.formats.loopx.goals.bindings import Bindings
 
 _OBSERVER = "LOOPX_DSH_SHADOW_OBSERVER"
 
@@ -115,7 +115,7 @@ class Settings:
         return duration_named(self.config.since if self.args.since is None else self.args.since)
 
     def _bindings(self) -> "Bindings":
-        from diagtui_core.formats.loopx.bindings import Bindings
+        from diagtui_core.formats.loopx.goals.bindings import Bindings
 
         roots = [folder.parent for folder in self.folders]
         return Bindings(

@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from diagtui_core.formats.loopx.records import CAPABILITY, EVENT_SCHEMA, STATS_SCHEMA
+from diagtui_core.formats.loopx.contract.records import CAPABILITY, EVENT_SCHEMA, STATS_SCHEMA
 from diagtui_core.instants import SECOND, iso
 
 # A time in microseconds, and the bytes that are appended then.

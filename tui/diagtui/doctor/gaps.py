@@ -8,7 +8,7 @@ from msgspec import Struct
 from diagtui.doctor import observer
 from diagtui.doctor.survey import Goal, Host, Ledger, Registry, Root
 from diagtui_core.discovery.access import LogAccess
-from diagtui_core.formats.loopx import locate
+from diagtui_core.formats.loopx.goals import locate
 from diagtui_core.wording.language import _, ngettext
 from diagtui_core.wording.redaction import plain_name
 from diagtui_core.wording.text import listing

@@ -6,8 +6,8 @@ from contextlib import suppress
 import msgspec
 from msgspec.structs import astuple
 
-from diagtui_core.formats.loopx.records import RunIdentity
-from diagtui_core.formats.loopx.rules import is_id
+from diagtui_core.formats.loopx.contract.records import RunIdentity
+from diagtui_core.formats.loopx.contract.rules import is_id
 from diagtui_core.wording.language import _
 from diagtui_core.wording.text import listing
 

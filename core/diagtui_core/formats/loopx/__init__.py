@@ -20,16 +20,16 @@ _MARKER = re.compile(rb'"schema_version"\s*:\s*"reliability_(?:observer|ingest)_
 
 def _open(options: Options) -> Evidence:
     if options.contract_only:
-        from diagtui_core.formats.loopx.contract import Contract
+        from diagtui_core.formats.loopx.contract.evidence import Contract
 
         return Contract(options)
-    from diagtui_core.formats.loopx.ledger import Ledger
+    from diagtui_core.formats.loopx.acts.ledger import Ledger
 
     return Ledger(options)
 
 
 def _copies(blocks: "Iterable[Block]", goal: str | None, session: str) -> "Copies":
-    from diagtui_core.formats.loopx.copies import copies_in
+    from diagtui_core.formats.loopx.acts.copies import copies_in
 
     return copies_in(blocks, goal, session)
 

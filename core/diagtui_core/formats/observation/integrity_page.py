@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from diagtui_core.evidence import Options
+from diagtui_core.formats.observation.completeness import ABSENCE, ContractResult
 from diagtui_core.formats.observation.receipt import Ending
-from diagtui_core.formats.observation.verdict import ABSENCE, ContractResult
 from diagtui_core.formats.observation.verifier import Verifier
 from diagtui_core.snapshot import Tone
 from diagtui_core.tables import FACT_COLUMNS, Row, Table, fact, heading

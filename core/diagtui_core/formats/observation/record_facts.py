@@ -1,7 +1,7 @@
 """What may be shown of one record's `data`."""
 
-from diagtui_core.formats.observation.discretion import shown_fields
 from diagtui_core.formats.observation.javascript import parse
+from diagtui_core.formats.observation.redaction import shown_fields
 from diagtui_core.formats.observation.run_history import RunHistory
 from diagtui_core.snapshot import Cell, Tone
 from diagtui_core.wording.redaction import withheld

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 from diagtui_core.formats.observation import shapes
 from diagtui_core.formats.observation.bounds import KEPT_LINE_BYTES
+from diagtui_core.formats.observation.durations import Pace
 from diagtui_core.formats.observation.javascript import Record, is_number
-from diagtui_core.formats.observation.pace import Pace
 from diagtui_core.formats.observation.pairing import Begin
 from diagtui_core.formats.observation.rules import TIMESTAMP, Refusal
 from diagtui_core.formats.observation.run_history import NOWHERE, RunHistory

@@ -7,16 +7,23 @@ from diagtui_core.activity import Outlook, Share
 from diagtui_core.errors import InputError
 from diagtui_core.evidence import Evidence, Options, SessionChoice
 from diagtui_core.formats.observation import findings
-from diagtui_core.formats.observation.discretion import shown, shown_fields
+from diagtui_core.formats.observation.completeness import (
+    ContractResult,
+    fault_finding,
+    integrity_badge,
+    judge,
+    visibility_badge,
+)
 from diagtui_core.formats.observation.expectations import Expectations
-from diagtui_core.formats.observation.intake import Intake
 from diagtui_core.formats.observation.integrity_page import integrity_table
 from diagtui_core.formats.observation.javascript import parse
 from diagtui_core.formats.observation.operations_page import OperationsPage
 from diagtui_core.formats.observation.progress import Progress
+from diagtui_core.formats.observation.reader import Intake
 from diagtui_core.formats.observation.receipt import receipt_of
 from diagtui_core.formats.observation.record_facts import as_facts
 from diagtui_core.formats.observation.recorder import Recorder
+from diagtui_core.formats.observation.redaction import shown, shown_fields
 from diagtui_core.formats.observation.registry import read_registry
 from diagtui_core.formats.observation.rules import END, HASH, RecordRules
 from diagtui_core.formats.observation.run_history import RunHistory
@@ -24,13 +31,6 @@ from diagtui_core.formats.observation.scope import Scope
 from diagtui_core.formats.observation.sessions import PROCESS
 from diagtui_core.formats.observation.shapes import Role, short_name
 from diagtui_core.formats.observation.value_pages import decisions_table, state_table
-from diagtui_core.formats.observation.verdict import (
-    ContractResult,
-    fault_finding,
-    integrity_badge,
-    judge,
-    visibility_badge,
-)
 from diagtui_core.formats.observation.verifier import Verifier
 from diagtui_core.snapshot import Badge, Cell, Finding, Severity, Snapshot, Tone, View, in_reading_order
 from diagtui_core.tables import Table

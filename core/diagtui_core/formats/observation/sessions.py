@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from diagtui_core.evidence import SessionChoice
 from diagtui_core.formats.observation import session_hash
-from diagtui_core.formats.observation.discretion import SHORT_HASH
+from diagtui_core.formats.observation.redaction import SHORT_HASH
 from diagtui_core.formats.observation.run_history import RunHistory
 from diagtui_core.wording.language import _
 

@@ -5,8 +5,8 @@ from enum import IntEnum
 
 from msgspec.structs import replace
 
-from diagtui_core.formats.observation.discretion import shown
 from diagtui_core.formats.observation.javascript import Record, is_integer
+from diagtui_core.formats.observation.redaction import shown
 from diagtui_core.formats.observation.rules import END, Refusal
 from diagtui_core.snapshot import Tone
 from diagtui_core.timeline.history import Label, Mark

@@ -3,12 +3,12 @@
 from collections.abc import Hashable
 
 from diagtui_core import limits
+from diagtui_core.formats.observation.counts import Counts
 from diagtui_core.formats.observation.expectations import Expectations
 from diagtui_core.formats.observation.faults import ErrorGroup, Fault
 from diagtui_core.formats.observation.javascript import ABSENT, Record, identity, is_integer, scalar
 from diagtui_core.formats.observation.pairing import Pairing
 from diagtui_core.formats.observation.rules import END, START, UUID, Refusal
-from diagtui_core.formats.observation.summary import Counts
 from diagtui_core.sources.causes import why_unreadable
 from diagtui_core.wording.language import _
 from diagtui_core.wording.phrases import counted

@@ -9,8 +9,8 @@ from diagtui_core.agent.rules.rule import finding_of
 from diagtui_core.formats.stream.ending import CUT_OFF
 from diagtui_core.formats.stream.frames import TRUNCATED
 from diagtui_core.formats.stream.integrity import Wholeness
+from diagtui_core.formats.stream.notices import MANUAL_RECOVERY, ServerNotice
 from diagtui_core.formats.stream.response import OPEN, Response
-from diagtui_core.formats.stream.server import MANUAL_RECOVERY, ServerNotice
 from diagtui_core.snapshot import Finding, Severity, Trouble
 from diagtui_core.wording.phrases import Phrase, counted, phrase
 

@@ -6,8 +6,8 @@ from diagtui_core.agent import acts
 from diagtui_core.agent.acts import Ending, Outcome
 from diagtui_core.agent.reducer import apply
 from diagtui_core.formats.stream.frames import TRUNCATED
-from diagtui_core.formats.stream.intake import FrameHistory
 from diagtui_core.formats.stream.labels import Cue, FrameLabel
+from diagtui_core.formats.stream.recorder import FrameHistory
 from diagtui_core.formats.stream.response import OPEN, Announced, ModelStep, Response
 
 _CALL_ENDS = {

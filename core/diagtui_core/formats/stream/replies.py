@@ -11,7 +11,7 @@ from collections.abc import Iterable
 
 from diagtui_core.formats.stream.events import NUMBER, EventSplitter, SentEvent
 from diagtui_core.formats.stream.frames import DONE, GAP, TRUNCATED
-from diagtui_core.formats.stream.server import ServerNotice, notice_in
+from diagtui_core.formats.stream.notices import ServerNotice, notice_in
 
 _GAP_EVENT = b'data: {"type":"%b"}\n\n' % GAP.encode()
 _FITS_A_HEADER = re.compile(rb"[ -~\x80-\xff]{1,1024}")

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import httpx
 
 from diagtui_core.formats.stream.frames import TRUNCATED
+from diagtui_core.formats.stream.notices import MANUAL_RECOVERY, ServerNotice, code_in
 from diagtui_core.formats.stream.replies import Relayed, StreamReply
-from diagtui_core.formats.stream.server import MANUAL_RECOVERY, ServerNotice, code_in
 from diagtui_core.instants import SECOND
 from diagtui_core.snapshot import Tone, Trouble
 from diagtui_core.sources import http

@@ -13,8 +13,8 @@ from diagtui_core.evidence import Options
 from diagtui_core.formats.stream import findings
 from diagtui_core.formats.stream.ending import ending_of, has_ended, stage_of, visibility_of
 from diagtui_core.formats.stream.facts import frame_facts
-from diagtui_core.formats.stream.intake import FrameHistory, FrameIntake
 from diagtui_core.formats.stream.integrity import Wholeness, integrity_table, wholeness_of
+from diagtui_core.formats.stream.recorder import FrameHistory, FrameIntake
 from diagtui_core.formats.stream.reducer import ResponseReducer
 from diagtui_core.formats.stream.response import OPEN, Response
 from diagtui_core.formats.stream.sse import FrameReader

@@ -2,8 +2,8 @@
 
 from copy import copy
 
-from diagtui_core.formats.stream.intake import FrameHistory
 from diagtui_core.formats.stream.labels import Cue
+from diagtui_core.formats.stream.recorder import FrameHistory
 from diagtui_core.formats.stream.response import OPEN, ModelStep, Response
 from diagtui_core.snapshot import Cell, Tone
 from diagtui_core.tables import Column, Detail, Row, Table

@@ -5,8 +5,8 @@ from typing import Any
 
 from msgspec.structs import asdict
 
-from diagtui_core.formats.loopx.intake import Intake
-from diagtui_core.formats.loopx.receipt import REASON_STATUS, ReceiptVerdict, receipt_of, status_of
+from diagtui_core.formats.loopx.contract.contents import Intake
+from diagtui_core.formats.loopx.contract.receipt import REASON_STATUS, ReceiptVerdict, receipt_of, status_of
 from diagtui_core.snapshot import Tone
 from diagtui_core.tables import FACT_COLUMNS, Row, Table, fact, heading
 from diagtui_core.wording.language import _, pgettext

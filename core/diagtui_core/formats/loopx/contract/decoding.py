@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 import msgspec
 
-from diagtui_core.formats.loopx import records
-from diagtui_core.formats.loopx.records import Clock, Envelope, Refusal, RunIdentity, Stats, Summary
+from diagtui_core.formats.loopx.contract import records
+from diagtui_core.formats.loopx.contract.records import Clock, Envelope, Refusal, RunIdentity, Stats, Summary
 from diagtui_core.sources.causes import why_unreadable
 from diagtui_core.wording.language import N_, _
 from diagtui_core.wording.redaction import field_name

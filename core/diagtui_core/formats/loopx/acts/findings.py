@@ -5,14 +5,14 @@ from pathlib import Path
 
 from diagtui_core.agent.acts import Ending
 from diagtui_core.agent.rules.clock import WELL_OFF
-from diagtui_core.formats.loopx.intake import Intake
-from diagtui_core.formats.loopx.locate import newer_twin
+from diagtui_core.formats.loopx.acts.translation import Walk
+from diagtui_core.formats.loopx.acts.visibility import unbuffered
+from diagtui_core.formats.loopx.contract.contents import Intake
+from diagtui_core.formats.loopx.contract.observers import Observer
+from diagtui_core.formats.loopx.contract.projection import Progress
+from diagtui_core.formats.loopx.contract.receipt import REASON_STATUS, ReceiptVerdict
+from diagtui_core.formats.loopx.goals.locate import newer_twin
 from diagtui_core.formats.loopx.naming import is_hashed_name, is_named_for
-from diagtui_core.formats.loopx.observers import Observer
-from diagtui_core.formats.loopx.projection import Progress
-from diagtui_core.formats.loopx.receipt import REASON_STATUS, ReceiptVerdict
-from diagtui_core.formats.loopx.visibility import unbuffered
-from diagtui_core.formats.loopx.walker import Walk
 from diagtui_core.snapshot import DEGRADED, Badge, Finding, Severity, View
 from diagtui_core.wording.language import N_, _
 from diagtui_core.wording.phrases import Phrase, counted, phrase

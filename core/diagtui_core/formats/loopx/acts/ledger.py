@@ -15,14 +15,15 @@ from diagtui_core.agent.pages.waterfall import MOST_EVENTS
 from diagtui_core.agent.reducer import Run, apply
 from diagtui_core.agent.state import AgentState, Capabilities, Turn
 from diagtui_core.evidence import Options, SessionChoice
-from diagtui_core.formats.loopx import decoding, findings
-from diagtui_core.formats.loopx.contract import Contract
-from diagtui_core.formats.loopx.integrity_page import integrity_table
-from diagtui_core.formats.loopx.receipt import ReceiptVerdict
-from diagtui_core.formats.loopx.records import Envelope, Stats
-from diagtui_core.formats.loopx.rules import event_fault
-from diagtui_core.formats.loopx.visibility import flushed_at_exit, visibility_of
-from diagtui_core.formats.loopx.walker import LedgerToActs, Walk
+from diagtui_core.formats.loopx.acts import findings
+from diagtui_core.formats.loopx.acts.integrity_page import integrity_table
+from diagtui_core.formats.loopx.acts.translation import LedgerToActs, Walk
+from diagtui_core.formats.loopx.acts.visibility import flushed_at_exit, visibility_of
+from diagtui_core.formats.loopx.contract import decoding
+from diagtui_core.formats.loopx.contract.evidence import Contract
+from diagtui_core.formats.loopx.contract.receipt import ReceiptVerdict
+from diagtui_core.formats.loopx.contract.records import Envelope, Stats
+from diagtui_core.formats.loopx.contract.rules import event_fault
 from diagtui_core.snapshot import Badge, Cell, Finding, Snapshot, View
 from diagtui_core.tables import Table
 from diagtui_core.timeline.fold import Fold

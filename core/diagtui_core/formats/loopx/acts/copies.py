@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
-from diagtui_core.formats.loopx.columns import columns_of
-from diagtui_core.formats.loopx.decoding import decode_lines
-from diagtui_core.formats.loopx.ordering import LedgerHistory
-from diagtui_core.formats.loopx.records import NO_SUMMARY, Envelope, Stats
-from diagtui_core.formats.loopx.vetting import Validator
+from diagtui_core.formats.loopx.contract.columns import columns_of
+from diagtui_core.formats.loopx.contract.decoding import decode_lines
+from diagtui_core.formats.loopx.contract.history import LedgerHistory
+from diagtui_core.formats.loopx.contract.records import NO_SUMMARY, Envelope, Stats
+from diagtui_core.formats.loopx.contract.validation import Validator
 from diagtui_core.formats.stamps import Copies, Stamp
 from diagtui_core.sources.lines import Block
 from diagtui_core.wording.redaction import plain_name

@@ -2,7 +2,7 @@
 
 from diagtui_core.agent.acts import Ending
 from diagtui_core.agent.state import AgentState
-from diagtui_core.formats.loopx.observers import Batch, Writer
+from diagtui_core.formats.loopx.contract.observers import Batch, Writer
 from diagtui_core.instants import SECOND
 from diagtui_core.snapshot import Badge, Tone
 from diagtui_core.wording.language import _

@@ -2,7 +2,7 @@
 
 from msgspec import UnsetType
 
-from diagtui_core.formats.loopx.records import SUMMARY_TOKENS
+from diagtui_core.formats.loopx.contract.records import SUMMARY_TOKENS
 from diagtui_core.snapshot import Tone
 from diagtui_core.timeline.history import Label, Mark
 

@@ -6,10 +6,10 @@ from typing import Generic, NamedTuple, TypeVar
 
 from diagtui_core import limits
 from diagtui_core.errors import LimitExceeded
-from diagtui_core.formats.loopx.columns import Columns, WriterKey
-from diagtui_core.formats.loopx.ordering import LedgerHistory
-from diagtui_core.formats.loopx.rules import is_id, is_public, is_token
-from diagtui_core.formats.loopx.shapes import Shape, ShapeKey, shape_of
+from diagtui_core.formats.loopx.contract.columns import Columns, WriterKey
+from diagtui_core.formats.loopx.contract.history import LedgerHistory
+from diagtui_core.formats.loopx.contract.rules import is_id, is_public, is_token
+from diagtui_core.formats.loopx.contract.shapes import Shape, ShapeKey, shape_of
 from diagtui_core.wording.language import _
 
 REFUSED = -1

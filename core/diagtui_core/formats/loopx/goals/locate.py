@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from diagtui_core.errors import InputError, StartOver
+from diagtui_core.formats.loopx.contract.rules import NOT_AN_ID, is_id, is_public
 from diagtui_core.formats.loopx.naming import (
     BY_GOAL,
     LEDGER_FOLDER,
@@ -16,7 +17,6 @@ from diagtui_core.formats.loopx.naming import (
     is_named_for,
     older_name,
 )
-from diagtui_core.formats.loopx.rules import NOT_AN_ID, is_id, is_public
 from diagtui_core.snapshot import Trouble
 from diagtui_core.sources.file import FileSource, open_regular
 from diagtui_core.sources.folders import link_target

@@ -9,10 +9,10 @@ from msgspec import Struct, field
 
 from diagtui_core.agent.calls import others, unnamed
 from diagtui_core.agent.parsing import Pending, result_digest
-from diagtui_core.formats.stream import producers
+from diagtui_core.formats.stream import frameworks
 from diagtui_core.formats.stream.frames import GAP, TRUNCATED, Chunk, canonical, is_known
 from diagtui_core.formats.stream.labels import CUES, FINISH_TONES, Cue, FrameLabel, label_of
-from diagtui_core.formats.stream.server import code_in, notice_in
+from diagtui_core.formats.stream.notices import code_in, notice_in
 from diagtui_core.timeline.history import NO_NUMBER, History
 from diagtui_core.wording.language import _
 from diagtui_core.wording.redaction import field_name, screened
@@ -79,7 +79,7 @@ class FrameIntake:
             measure = len(frame.delta.encode()) if kind in _DELTAS else 0
         elif kind.startswith("tool-") and kind in CUES:
             label, key, measure, given = self._tool_frame(frame)
-        elif call_id := producers.call_awaiting_a_person(frame):
+        elif call_id := frameworks.call_awaiting_a_person(frame):
             label, key = self._label("data", Cue.APPROVAL_REQUEST, kind[5:]), hash(call_id)
         else:
             label = self._other_frame(frame, payload)
@@ -106,12 +106,12 @@ class FrameIntake:
             if begins := kind == "tool-input-start" or call.input_frame != "tool-input-start":
                 self._calls.put(key, call := _Introduced())
             call.tool, call.input_frame = self._screened(frame.toolName[:_NAME_CHARACTERS]) or unnamed(), kind
-            call.is_answer |= producers.is_structured_answer(frame)
+            call.is_answer |= frameworks.is_structured_answer(frame)
             if frame.input:
                 call.input = crc32(canonical(frame.input), crc32(frame.toolName.encode()))
         elif cue is Cue.TOOL_RESULT and frame.preliminary is True:
             cue, note = Cue.TOOL_PROGRESS, "preliminary"
-        elif cue is Cue.TOOL_RESULT and producers.is_failure(frame):
+        elif cue is Cue.TOOL_RESULT and frameworks.is_failure(frame):
             cue, note = Cue.TOOL_ERROR, _("a failure")
         elif cue is Cue.TOOL_RESULT and call.is_answer:
             cue, note = Cue.TOOL_ANSWER, _("the answer")

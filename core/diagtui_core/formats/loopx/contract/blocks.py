@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from itertools import compress
 from typing import NamedTuple, cast
 
-from diagtui_core.formats.loopx.columns import Columns, columns_of, writer_key
-from diagtui_core.formats.loopx.decoding import Narrowed, Record, decode_lines
-from diagtui_core.formats.loopx.ordering import LARGEST_NUMBER
-from diagtui_core.formats.loopx.records import Envelope, Refusal, Stats
-from diagtui_core.formats.loopx.rules import event_fault
+from diagtui_core.formats.loopx.contract.columns import Columns, columns_of, writer_key
+from diagtui_core.formats.loopx.contract.decoding import Narrowed, Record, decode_lines
+from diagtui_core.formats.loopx.contract.history import LARGEST_NUMBER
+from diagtui_core.formats.loopx.contract.records import Envelope, Refusal, Stats
+from diagtui_core.formats.loopx.contract.rules import event_fault
 from diagtui_core.sources.lines import Block
 
 _WORTH_A_DECODER = 2_000

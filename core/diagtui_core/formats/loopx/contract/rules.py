@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from msgspec.structs import asdict
 
-from diagtui_core.formats.loopx.records import (
+from diagtui_core.formats.loopx.contract.records import (
     NO_SUMMARY,
     SUMMARY_TOKENS,
     Envelope,

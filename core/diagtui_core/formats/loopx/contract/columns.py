@@ -7,10 +7,16 @@ from operator import attrgetter
 
 from msgspec import Struct
 
-from diagtui_core.formats.loopx.records import NO_SUMMARY, WRITER_FIELDS, ClockSource, Envelope, Reference
-from diagtui_core.formats.loopx.rules import all_plainly_public_ids, is_id, is_public
-from diagtui_core.formats.loopx.shapes import ShapeKey
-from diagtui_core.formats.loopx.times import Times, parse_times
+from diagtui_core.formats.loopx.contract.records import (
+    NO_SUMMARY,
+    WRITER_FIELDS,
+    ClockSource,
+    Envelope,
+    Reference,
+)
+from diagtui_core.formats.loopx.contract.rules import all_plainly_public_ids, is_id, is_public
+from diagtui_core.formats.loopx.contract.shapes import ShapeKey
+from diagtui_core.formats.loopx.contract.times import Times, parse_times
 
 UNCERTAINTY_LIMIT_MS = 1000
 WriterKey = tuple[str, str, str, str, str | None]

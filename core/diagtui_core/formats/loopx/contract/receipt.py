@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from msgspec.structs import asdict
 
 from diagtui_core.formats.loopx import QUARANTINED
-from diagtui_core.formats.loopx.intake import Intake
-from diagtui_core.formats.loopx.observers import Observer, Party, Writer
-from diagtui_core.formats.loopx.records import CAPABILITY, Refusal
+from diagtui_core.formats.loopx.contract.contents import Intake
+from diagtui_core.formats.loopx.contract.observers import Observer, Party, Writer
+from diagtui_core.formats.loopx.contract.records import CAPABILITY, Refusal
 from diagtui_core.snapshot import DEGRADED, INVALID, VALID, Integrity
 
 REASON_STATUS = {

@@ -2,8 +2,8 @@
 
 from msgspec import Struct
 
-from diagtui_core.formats.loopx.records import Stats
-from diagtui_core.formats.loopx.sequences import Sequences
+from diagtui_core.formats.loopx.contract.records import Stats
+from diagtui_core.formats.loopx.contract.sequences import Sequences
 from diagtui_core.instants import parse_instant
 
 # The receipt reasons that follow from a count in `rejected_by_reason`.

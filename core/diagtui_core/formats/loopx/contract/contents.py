@@ -11,15 +11,15 @@ from msgspec.structs import replace
 
 from diagtui_core import limits
 from diagtui_core.errors import LimitExceeded
-from diagtui_core.formats.loopx.columns import Columns
-from diagtui_core.formats.loopx.decoding import UNEXPLAINED, Record, decode_lines
+from diagtui_core.formats.loopx.contract.blocks import BlockDecoder, Sifted
+from diagtui_core.formats.loopx.contract.columns import Columns
+from diagtui_core.formats.loopx.contract.decoding import UNEXPLAINED, Record, decode_lines
+from diagtui_core.formats.loopx.contract.history import LedgerHistory
+from diagtui_core.formats.loopx.contract.observers import Batch, Observer, Party, Writer
+from diagtui_core.formats.loopx.contract.records import Envelope, Refusal, Stats
+from diagtui_core.formats.loopx.contract.rules import event_fault, is_id, stats_fault
+from diagtui_core.formats.loopx.contract.validation import Validator, Vetted
 from diagtui_core.formats.loopx.naming import is_named_for
-from diagtui_core.formats.loopx.observers import Batch, Observer, Party, Writer
-from diagtui_core.formats.loopx.ordering import LedgerHistory
-from diagtui_core.formats.loopx.records import Envelope, Refusal, Stats
-from diagtui_core.formats.loopx.rules import event_fault, is_id, stats_fault
-from diagtui_core.formats.loopx.sifting import BlockDecoder, Sifted
-from diagtui_core.formats.loopx.vetting import Validator, Vetted
 from diagtui_core.sources.lines import Block
 from diagtui_core.wording.language import N_, _
 from diagtui_core.wording.text import alternatives

@@ -7,14 +7,14 @@ from typing import Any
 from diagtui_core.activity import Share
 from diagtui_core.errors import StartOver
 from diagtui_core.evidence import Evidence, Options
-from diagtui_core.formats.loopx import decoding, projection
-from diagtui_core.formats.loopx.intake import Intake
+from diagtui_core.formats.loopx.contract import decoding, projection
+from diagtui_core.formats.loopx.contract.contents import Intake
+from diagtui_core.formats.loopx.contract.history import LedgerHistory
+from diagtui_core.formats.loopx.contract.observers import Observer
+from diagtui_core.formats.loopx.contract.receipt import ReceiptVerdict, Tally, receipt_of, status_of
+from diagtui_core.formats.loopx.contract.records import Refusal
+from diagtui_core.formats.loopx.contract.shapes import STAGE_TONES
 from diagtui_core.formats.loopx.naming import is_named_for
-from diagtui_core.formats.loopx.observers import Observer
-from diagtui_core.formats.loopx.ordering import LedgerHistory
-from diagtui_core.formats.loopx.receipt import ReceiptVerdict, Tally, receipt_of, status_of
-from diagtui_core.formats.loopx.records import Refusal
-from diagtui_core.formats.loopx.shapes import STAGE_TONES
 from diagtui_core.instants import Instant
 from diagtui_core.snapshot import Badge, Integrity, Snapshot, Tone, View
 from diagtui_core.sources.lines import Block, LineFramer

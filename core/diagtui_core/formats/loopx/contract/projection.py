@@ -8,8 +8,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from diagtui_core.formats.loopx.ordering import LedgerHistory
-from diagtui_core.formats.loopx.records import CAPABILITY
+from diagtui_core.formats.loopx.contract.history import LedgerHistory
+from diagtui_core.formats.loopx.contract.records import CAPABILITY
 from diagtui_core.instants import Instant, whole_ms
 
 STALL_MS = 300_000

@@ -11,7 +11,7 @@ from msgspec import Raw, Struct
 
 from diagtui_core import limits
 from diagtui_core.errors import InputError
-from diagtui_core.formats.loopx.rules import is_id, is_public
+from diagtui_core.formats.loopx.contract.rules import is_id, is_public
 from diagtui_core.instants import SECOND
 from diagtui_core.sources.file import open_regular, signature_of
 

@@ -10,8 +10,15 @@ from diagtui_core.agent.acts import Act, Ending, Outcome
 from diagtui_core.agent.calls import unnamed
 from diagtui_core.agent.reducer import Run, apply
 from diagtui_core.agent.state import AgentState, Turn
-from diagtui_core.formats.loopx.intake import Intake
-from diagtui_core.formats.loopx.shapes import CANCELLED, COMPLETED, CUT_SHORT, RETRY, UNFINISHED, Shape
+from diagtui_core.formats.loopx.contract.contents import Intake
+from diagtui_core.formats.loopx.contract.shapes import (
+    CANCELLED,
+    COMPLETED,
+    CUT_SHORT,
+    RETRY,
+    UNFINISHED,
+    Shape,
+)
 from diagtui_core.timeline.history import NO_NUMBER
 
 _ONLY_WITHIN_A_TURN = frozenset({"step_started", "tool_called", "agent_pre_step", "turn_ended"})

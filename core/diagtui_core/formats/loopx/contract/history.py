@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from itertools import pairwise
 
 from diagtui_core.errors import StartOver
-from diagtui_core.formats.loopx.shapes import Shape
-from diagtui_core.formats.loopx.times import UNUSUAL, spell_time
+from diagtui_core.formats.loopx.contract.shapes import Shape
+from diagtui_core.formats.loopx.contract.times import UNUSUAL, spell_time
 from diagtui_core.instants import Instant
 from diagtui_core.timeline.history import History
 

@@ -1,0 +1,1 @@
+"""LoopX's goals: its registries, the sessions bound to each goal, and where each goal's ledger lies."""
