@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from benchmarks.cache import cached, scratch
 from diagtui.demo import agent as agent_module
-from diagtui.demo.agent import Agent, Write
+from diagtui.demo.agent import HarnessWriter, Write
 from diagtui_core.formats.loopx.contract.records import EVENT_SCHEMA
 from diagtui_core.formats.loopx.naming import BY_GOAL, LEDGER_FOLDER, current_name
 from diagtui_core.instants import SECOND
@@ -32,7 +32,7 @@ class Writer:
     def __init__(self, goal: str = GOAL, session: str = "session-1", skew: int = 0) -> None:
         self.events = self.turns = 0
         self._skew = skew
-        self._agent = Agent(goal, _START + skew, session=session)
+        self._agent = HarnessWriter(goal, _START + skew, session=session)
         self._random = random.Random(f"{goal} {session}")
 
     def turn(self, only_tool: str | None = None, ending: str = "completed") -> Write:

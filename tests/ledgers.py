@@ -5,7 +5,7 @@ from copy import deepcopy
 from datetime import UTC, datetime, timedelta, timezone
 from typing import get_args
 
-from diagtui.demo.agent import Agent
+from diagtui.demo.agent import HarnessWriter
 from diagtui_core.formats.loopx.contract.records import REJECTIONS, Kind, RunIdentity
 from diagtui_core.formats.loopx.naming import current_name
 from diagtui_core.instants import micros_of
@@ -77,7 +77,7 @@ def written(agent):
 
 def worked(turns, goal=GOAL, start=START_MICROS, **settings):
     """An agent after that many healthy turns."""
-    agent = Agent(goal, start, **settings)
+    agent = HarnessWriter(goal, start, **settings)
     for _ in range(turns):
         work_a_turn(agent)
     return agent

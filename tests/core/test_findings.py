@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from diagtui.demo.agent import Agent
+from diagtui.demo.agent import HarnessWriter
 from diagtui_core.evidence import Thresholds
 from diagtui_core.instants import SECOND, Instant
 from diagtui_core.snapshot import View
@@ -21,7 +21,7 @@ def finding(snapshot, code):
 
 
 def repeating(times, parallel=1):
-    agent = Agent(GOAL, START_MICROS)
+    agent = HarnessWriter(GOAL, START_MICROS)
     agent.begin_turn()
     for _ in range(times):
         agent.think(1)
@@ -120,7 +120,7 @@ def test_a_turn_that_did_not_finish_is_a_finding_unless_its_end_may_have_been_dr
 
 
 def test_a_ledger_that_begins_at_a_later_turn_misses_none():
-    agent = Agent(GOAL, START_MICROS)
+    agent = HarnessWriter(GOAL, START_MICROS)
     agent.turn = 40
     work_a_turn(agent)
     assert snapshot_of(agent).findings == ()
@@ -142,7 +142,7 @@ def test_a_short_batch_means_an_exit_unless_a_subagent_explains_it():
 
 
 def test_silence_is_reported_at_the_threshold_whatever_the_last_row():
-    agent = Agent(GOAL, START_MICROS, bound=3)
+    agent = HarnessWriter(GOAL, START_MICROS, bound=3)
     agent.begin_turn()
     agent.think(0)
     assert snapshot_of(agent).stage.word == "unknown"

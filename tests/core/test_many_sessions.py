@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from diagtui.demo.agent import Agent
+from diagtui.demo.agent import HarnessWriter
 from diagtui_core.agent.assessment import judge
 from diagtui_core.agent.state import AgentState
 from diagtui_core.evidence import Options
@@ -23,7 +23,7 @@ LATER = START_MICROS + 86_400 * SECOND
 
 
 def failed_session(number, start, *, is_open=False):
-    agent = Agent(GOAL, start, session=f"session-{number}")
+    agent = HarnessWriter(GOAL, start, session=f"session-{number}")
     agent.begin_turn()
     agent.use("bash", error="EXIT")
     if is_open:
@@ -86,7 +86,9 @@ def random_writes(rng):
     """Sessions that overlap, fail, recover, fall silent and exit, as their observers would flush them."""
     writes = []
     for number in range(rng.randint(2, 12)):
-        agent = Agent(GOAL, START_MICROS + rng.randrange(600) * SECOND, session=f"session-{number}", bound=16)
+        agent = HarnessWriter(
+            GOAL, START_MICROS + rng.randrange(600) * SECOND, session=f"session-{number}", bound=16
+        )
         for _ in range(rng.randint(1, 3)):
             work_a_turn(agent, rng.choice(["completed", "error", "aborted"]))
             agent.wait(rng.choice([1, 200]))

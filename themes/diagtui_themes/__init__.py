@@ -22,14 +22,14 @@ class Theme(NamedTuple):
     colors: dict[str, str]
 
 
-class Library(NamedTuple):
+class ThemeLibrary(NamedTuple):
     themes: dict[str, Theme]
     # By name, for the user's files that could not be used. One of them never blocks the rest.
     problems: dict[str, str]
 
 
-def load_themes(user_folder: Path | None = None) -> Library:
-    library = Library({}, {})
+def load_themes(user_folder: Path | None = None) -> ThemeLibrary:
+    library = ThemeLibrary({}, {})
     for name in BUILT_IN:
         library.themes[name] = _read(Path(__file__).with_name(f"{name}.toml"), {})
     built_in = dict(library.themes)
@@ -53,8 +53,8 @@ def _read(path: Path, built_in: dict[str, Theme]) -> Theme:
         raise ValueError(_("it needs a [colors] table"))
     for meaning, color in colors.items():
         if meaning not in MEANINGS:
-            said = _("colors.{meaning} is not one of {known}")
-            raise ValueError(said.format(meaning=meaning, known=listing(MEANINGS, None)))
+            message = _("colors.{meaning} is not one of {known}")
+            raise ValueError(message.format(meaning=meaning, known=listing(MEANINGS, None)))
         if not isinstance(color, str) or not _COLOR.fullmatch(color):
             raise ValueError(_('colors.{meaning} must look like "#1a2b3c"').format(meaning=meaning))
     inherited = built_in["dark" if dark else "light"].colors if built_in else {}

@@ -25,7 +25,7 @@ class Clock:
         return self.fixed or Instant(self.now())
 
     def view_of(self, subject: "Subject") -> View:
-        """How things stand for someone who is watching."""
+        """The view for live watching: the as-of time, the wall time and the zone."""
         return subject.view(self.as_of(), self.now(), zone=self.zone, live=self.fixed is None)
 
     @property

@@ -14,7 +14,7 @@ _STAND_INS = str.maketrans(
 
 
 def sparkline(counts: Sequence[int], rows: int = 1) -> list[str]:
-    """Top row first. Any activity at all gets a bar, so that a blank always means silence."""
+    """Bars for the counts, top row first. Any count above 0 gets a bar, so a blank means silence."""
     peak = max(counts, default=0) or 1
     heights = [-(-count * 8 * rows // peak) for count in counts]
     return [
@@ -23,7 +23,7 @@ def sparkline(counts: Sequence[int], rows: int = 1) -> list[str]:
 
 
 def in_ascii(text: str) -> str:
-    """Keeps the width: what has no stand-in becomes a question mark for each cell.
+    """The text in ASCII at the same width. A character with no stand-in becomes question marks.
 
     Whoever reads Chinese has a terminal that shows it, so then only the drawing is ASCII.
     """

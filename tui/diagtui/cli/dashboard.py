@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from diagtui.cli.arguments import COMMANDS
 from diagtui.cli.request import Request
-from diagtui.config import about
+from diagtui.config import config_message
 from diagtui_core.errors import InputError
 from diagtui_core.wording.language import _
 from diagtui_core.wording.text import listing
@@ -60,7 +60,7 @@ def launch_for(request: Request) -> "Launch":
     try:
         keymap = keys_in_force(settings.keymap)
     except InputError as error:
-        raise InputError(about(request.config_path, error)) from None
+        raise InputError(config_message(request.config_path, error)) from None
     scheduler, clock = request.board_to_follow()
     # The demo shows logs of its own, so there is no consent to ask for.
     request.logs.agents |= bool(args.demo)

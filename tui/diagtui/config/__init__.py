@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from diagtui.actions import DEFAULT_KEYS
-from diagtui.config.strays import REPLACED, strays
+from diagtui.config.unknown_keys import REPLACED, unknown_key_notes
 from diagtui.config.values import duration_named, language_named, zone_named
 from diagtui_core.errors import InputError
 from diagtui_core.evidence import Thresholds
@@ -20,7 +20,7 @@ Text = Annotated[str, msgspec.Meta(min_length=1, pattern=r"\A[^\x00]+\Z")]
 
 
 class Config(msgspec.Struct, frozen=True):
-    """Keys that are not named here are ignored, so that a later release's file opens too."""
+    """The settings. Unknown keys are ignored, so that a later release's file opens too."""
 
     theme: Text = "dark"
     timezone: Text = "local"
@@ -54,7 +54,7 @@ _TABLES = {
     "thresholds": Thresholds.__struct_fields__,
     "keys": tuple(DEFAULT_KEYS),
 }
-_READERS: dict[str, Callable[[str], object]] = {
+_VALIDATORS: dict[str, Callable[[str], object]] = {
     "lang": language_named,
     "timezone": zone_named,
     "since": duration_named,
@@ -62,8 +62,8 @@ _READERS: dict[str, Callable[[str], object]] = {
 }
 
 
-def about(path: Path | None, said: object) -> str:
-    return _("config {path}: {error}").format(path=path, error=said)
+def config_message(path: Path | None, message: object) -> str:
+    return _("config {path}: {error}").format(path=path, error=message)
 
 
 def default_path() -> Path:
@@ -73,20 +73,20 @@ def default_path() -> Path:
 
 
 def read_text(path: Path) -> str | None:
-    """None if there is no such file. Line endings are kept, for the writer's sake."""
+    """The file's text, or None if it is missing. Line endings are kept, since saving keeps them."""
     try:
         with open_regular(path) as file:
             return file.read().decode("utf-8-sig")
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:
-        raise InputError(about(path, strerror(error))) from None
+        raise InputError(config_message(path, strerror(error))) from None
     except UnicodeDecodeError:
-        raise InputError(about(path, _("not UTF-8 text"))) from None
+        raise InputError(config_message(path, _("not UTF-8 text"))) from None
 
 
 def language_in(path: Path) -> str | None:
-    """Whatever else is wrong with the file, since that is to be told in this language."""
+    """The `lang` setting, read on its own so that errors in the rest can be reported in it."""
     text = read_text(path)
     if text is None or "lang" not in text:
         return None
@@ -97,18 +97,18 @@ def language_in(path: Path) -> str | None:
     return None
 
 
-def load(path: Path, note: Callable[[str], None] = lambda _said: None) -> Config:
-    """`note` is told of each key that is ignored."""
+def load(path: Path, note: Callable[[str], None] = lambda _message: None) -> Config:
+    """Reads and validates the file. `note` gets a message for each key that is ignored."""
     text = read_text(path)
     return Config() if text is None else parse(text, path, note)
 
 
-def parse(text: str, path: Path, note: Callable[[str], None] = lambda _said: None) -> Config:
+def parse(text: str, path: Path, note: Callable[[str], None] = lambda _message: None) -> Config:
     import tomllib
 
     try:
         document = tomllib.loads(text)
-        notes = list(strays(document, _TABLES))
+        notes = list(unknown_key_notes(document, _TABLES))
         if isinstance(keys := document.get("keys"), dict):
             # A setting that is added at the end of a file lands in its last table.
             for name in keys.keys() & {*_TABLES[""], *_TABLES["thresholds"], *REPLACED} - DEFAULT_KEYS.keys():
@@ -117,20 +117,20 @@ def parse(text: str, path: Path, note: Callable[[str], None] = lambda _said: Non
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
         # The libraries' messages are English, so a translation says what they are about.
         is_of_value = isinstance(error, msgspec.ValidationError)
-        said = pgettext("a wrong value", "{error}") if is_of_value else pgettext("not TOML", "{error}")
-        raise InputError(about(path, said.format(error=str(error).replace("$.", "")))) from None
-    for key, read in _READERS.items():
+        message = pgettext("a wrong value", "{error}") if is_of_value else pgettext("not TOML", "{error}")
+        raise InputError(config_message(path, message.format(error=str(error).replace("$.", "")))) from None
+    for key, read in _VALIDATORS.items():
         try:
             if value := getattr(config, key):
                 read(value)
         except InputError as error:
-            raise InputError(about(path, labelled(key, error))) from None
+            raise InputError(config_message(path, labelled(key, error))) from None
     for action, keys in config.keymap.items():
         if action not in DEFAULT_KEYS:
-            raise InputError(about(path, _("keys.{action} is not an action").format(action=action)))
+            raise InputError(config_message(path, _("keys.{action} is not an action").format(action=action)))
         if not all(key.strip() for key in keys.split(",")):
-            said = _('keys.{action} has an empty key; write a comma as "comma"')
-            raise InputError(about(path, said.format(action=action)))
-    for said in notes:
-        note(about(path, said))
+            message = _('keys.{action} has an empty key; write a comma as "comma"')
+            raise InputError(config_message(path, message.format(action=action)))
+    for message in notes:
+        note(config_message(path, message))
     return config

@@ -1,4 +1,4 @@
-"""Values that a flag and the config spell alike."""
+"""Parsers for values that flags and the config file share."""
 
 import re
 from datetime import UTC, datetime, tzinfo

@@ -1,4 +1,4 @@
-"""A scripted agent. It leaves the bytes that the real harness and its observer would, when they would."""
+"""A scripted dsh agent: the log that the harness would write, and the ledger that its observer would."""
 
 from typing import Any
 
@@ -31,7 +31,7 @@ _FIELDS = (
 )
 
 
-class Agent:
+class HarnessWriter:
     def __init__(
         self, goal: str, start: int, *, session: str = "session-1", bound: int = 256, logged: bool = False
     ):
@@ -113,7 +113,7 @@ class Agent:
         call: str = "",
         placed: int = 2,
     ) -> None:
-        """`placed` says how many of turn and step the event carries."""
+        """Records one harness event. It carries no position, the turn (`placed` 1) or turn and step (2)."""
         self.wait(0.003)
         place = dict((("turn", self.turn), ("step", self.step))[:placed])
         seq = self._sequence - 1
@@ -183,5 +183,5 @@ def _line(record: dict[str, Any]) -> bytes:
 
 
 def timestamp(micros: int) -> str:
-    """As JavaScript writes a time."""
+    """The time in the form of JavaScript's `toISOString`."""
     return f"{iso(micros)[:19]}.{micros % SECOND // 1000:03}Z"

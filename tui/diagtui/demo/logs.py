@@ -11,7 +11,7 @@ from diagtui_core.instants import SECOND
 _WINDOW = 258_400
 
 
-class Log(ABC):
+class LogWriter(ABC):
     def __init__(self, session: str, start: int) -> None:
         self.session, self.time = session, start
         self.writes: list[Write] = []
@@ -46,7 +46,7 @@ class Log(ABC):
         self.writes.append((self.time, msgspec.json.encode(record) + b"\n"))
 
 
-class Codex(Log):
+class CodexWriter(LogWriter):
     def __init__(self, session: str, start: int) -> None:
         super().__init__(session, start)
         self._total, self._resets_at = 0, start // SECOND + 3 * 3600
@@ -65,8 +65,8 @@ class Codex(Log):
         self._context = 30_000
 
     def _reply(self, call: str, tool: str, arguments: dict[str, Any], fresh: int) -> None:
-        spelled = msgspec.json.encode(arguments).decode()
-        payload = {"type": "function_call", "name": tool, "call_id": call, "arguments": spelled}
+        encoded = msgspec.json.encode(arguments).decode()
+        payload = {"type": "function_call", "name": tool, "call_id": call, "arguments": encoded}
         self._write("response_item", payload=payload)
         total = self._context + fresh
         usage = {"input_tokens": total - 200, "cached_input_tokens": self._context, "output_tokens": 200}
@@ -87,7 +87,7 @@ class Codex(Log):
         self._write("event_msg", payload={"type": kind, **fields})
 
 
-class Claude(Log):
+class ClaudeWriter(LogWriter):
     def begin_turn(self) -> None:
         self._write("user", sessionId=self.session, message={"content": "Go on."})
 
@@ -102,7 +102,7 @@ class Claude(Log):
         self._write("user", sessionId=self.session, message={"content": [block]})
 
 
-class Pi(Log):
+class PiWriter(LogWriter):
     def __init__(self, session: str, start: int) -> None:
         super().__init__(session, start)
         self._write("session", id=session, version=3)

@@ -1,4 +1,4 @@
-"""Plays the scripts against a clock, as sources."""
+"""The demo's sources, which deliver the scripted writes as the clock reaches them."""
 
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -26,7 +26,7 @@ _SKIP_LASTS = 5 * SECOND
 
 
 class DemoClock(Clock):
-    """Runs fast for a few seconds, so that nobody waits five minutes for a stall."""
+    """A clock that runs fast for a few seconds, so that nobody waits five minutes for a stall."""
 
     def __init__(self, wall: Clock, skip_at: int) -> None:
         super().__init__(wall.fixed, wall.zone)
@@ -44,34 +44,34 @@ class DemoClock(Clock):
 
     @property
     def tick_seconds(self) -> float:
-        """No file changes to wake the feed while the scripts play."""
+        """Short while the scripts play, as no file changes to wake the refresh loop."""
         return 0.1 if self._wall.now() < self._skip_at + _SKIP_LASTS else super().tick_seconds
 
 
-class Script(Source):
-    """Gives each write once the clock has reached it."""
+class ScriptedSource(Source):
+    """A source in memory that delivers each write once the clock has reached it."""
 
     def __init__(self, name: str, writes: Sequence[Write], clock: Clock) -> None:
         super().__init__(name)
-        self._writes, self._clock, self._given = writes, clock, 0
+        self._writes, self._clock, self._delivered = writes, clock, 0
 
     def read(self) -> bytes:
-        due = self._writes[self._given : bisect_right(self._writes, self._clock.now(), key=itemgetter(0))]
-        self._given += len(due)
+        due = self._writes[self._delivered : bisect_right(self._writes, self._clock.now(), key=itemgetter(0))]
+        self._delivered += len(due)
         self.modified = due[-1][0] if due else self.modified
         data = b"".join(data for _time, data in due)
         self.position += len(data)
         return data
 
     def rewind(self) -> None:
-        self.position = self._given = 0
+        self.position = self._delivered = 0
 
     def read_line_at(self, offset: int) -> bytes:
         return b"".join(data for _time, data in self._writes)[offset:].partition(b"\n")[0]
 
 
-class NoLedger(Script):
-    """As is usual for a goal that another host works on. It tells the story."""
+class MissingLedger(ScriptedSource):
+    """The source of a goal with no ledger, as is usual outside dsh. It carries the demo's captions."""
 
     def __init__(self, goal: str, clock: Clock, captions: Sequence[tuple[int, str]] = ()) -> None:
         super().__init__(goal, (), clock)
@@ -85,12 +85,12 @@ class NoLedger(Script):
 
 def open_demo(wall: Clock, thresholds: Thresholds) -> tuple[ReadScheduler, Clock]:
     start, options = wall.now(), Options(thresholds=thresholds)
-    main, hanging = scenes.main_story(start), scenes.hanging_story(start)
-    asking, working = scenes.asking_story(start), scenes.working_story(start)
+    main, hanging = scenes.main_scene(start), scenes.hanging_scene(start)
+    asking, working = scenes.asking_scene(start), scenes.working_scene(start)
     clock = DemoClock(wall, main.skip_at)
 
     def log(writes: Sequence[Write]) -> Reading:
-        return Reading(Script(_("a log in memory"), writes, clock), options)
+        return Reading(ScriptedSource(_("a log in memory"), writes, clock), options)
 
     def goal(ledger: Source, host: str, id: str, writes: Sequence[Write]) -> Subject:
         session = Session(formats.named(host), id, options, None, follow=True)
@@ -99,12 +99,19 @@ def open_demo(wall: Clock, thresholds: Thresholds) -> tuple[ReadScheduler, Clock
         return Subject(record, join=lambda _record, _now: Joined(bound=[session]))
 
     subjects = [
-        goal(NoLedger("fix-flaky-tests", clock, main.captions), "codex", main.log.session, main.log.writes),
-        goal(Script(_("a ledger in memory"), hanging.ledger, clock), "dsh", hanging.session, hanging.log),
-        goal(NoLedger("add-dark-mode", clock), "claude", asking.session, asking.writes),
+        goal(
+            MissingLedger("fix-flaky-tests", clock, main.captions), "codex", main.log.session, main.log.writes
+        ),
+        goal(
+            ScriptedSource(_("a ledger in memory"), hanging.ledger, clock),
+            "dsh",
+            hanging.session,
+            hanging.log,
+        ),
+        goal(MissingLedger("add-dark-mode", clock), "claude", asking.session, asking.writes),
         Subject(log(working.writes)),
     ]
     for name, script in (("observation-run", observation_run.script), ("run-stream", run_stream.script)):
         writes = [(start + round(seconds * SECOND), data) for seconds, data in script(start)]
-        subjects.append(Subject(Reading(Script(name, writes, clock), options)))
+        subjects.append(Subject(Reading(ScriptedSource(name, writes, clock), options)))
     return ReadScheduler(subjects), clock

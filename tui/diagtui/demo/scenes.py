@@ -3,8 +3,8 @@
 from itertools import cycle, islice
 from typing import NamedTuple
 
-from diagtui.demo.agent import Agent
-from diagtui.demo.logs import Claude, Codex, Pi
+from diagtui.demo.agent import HarnessWriter
+from diagtui.demo.logs import ClaudeWriter, CodexWriter, PiWriter
 from diagtui_core.instants import SECOND
 from diagtui_core.wording.language import _
 
@@ -12,17 +12,17 @@ MINUTE = 60 * SECOND
 _PACES = (9, 4, 14, 3, 6, 17, 5)
 
 
-class DemoScript(NamedTuple):
-    log: Codex
-    # From when each caption shows.
+class MainScene(NamedTuple):
+    log: CodexWriter
+    # Each caption, with the time at which it appears.
     captions: list[tuple[int, str]]
     # From here the clock runs fast for a while.
     skip_at: int
 
 
-def main_story(start: int) -> DemoScript:
+def main_scene(start: int) -> MainScene:
     """Healthy work, a wait for approval, and then a test that no edit mends."""
-    log = Codex("01a2b125-8be7-7041-9427-fea9f4030b15", start - 760 * SECOND)
+    log = CodexWriter("01a2b125-8be7-7041-9427-fea9f4030b15", start - 760 * SECOND)
     for steps in (13, 19, 12):
         log.begin_turn()
         _work(log, steps, 1)
@@ -45,12 +45,12 @@ def main_story(start: int) -> DemoScript:
     captions.append((skip_at + 5 * MINUTE, ending))
     _edit_in_vain(log, 45, 8)
     log.end_turn("usage_limit_exceeded")
-    return DemoScript(log, captions, skip_at)
+    return MainScene(log, captions, skip_at)
 
 
-def hanging_story(start: int) -> Agent:
+def hanging_scene(start: int) -> HarnessWriter:
     """The ledger is written when a turn ends, so only the harness's log shows the call that hangs."""
-    agent = Agent("upgrade-deps", start - 3 * MINUTE, logged=True)
+    agent = HarnessWriter("upgrade-deps", start - 3 * MINUTE, logged=True)
     for turn in range(3):
         agent.begin_turn()
         for tool, pace in zip(("glob", "read", "grep", "edit", "bash"), _PACES, strict=False):
@@ -62,8 +62,8 @@ def hanging_story(start: int) -> Agent:
     return agent
 
 
-def asking_story(start: int) -> Claude:
-    log = Claude("5f8da44d-52c1-4b7e-9a30-7c1e62fee052", start - 4 * MINUTE)
+def asking_scene(start: int) -> ClaudeWriter:
+    log = ClaudeWriter("5f8da44d-52c1-4b7e-9a30-7c1e62fee052", start - 4 * MINUTE)
     log.begin_turn()
     for tool, pace in islice(zip(cycle(("Read", "Grep", "Edit", "Bash")), cycle(_PACES)), 18):
         log.use(tool, pace, 2)
@@ -71,8 +71,8 @@ def asking_story(start: int) -> Claude:
     return log
 
 
-def working_story(start: int) -> Pi:
-    log = Pi("01a2b130-44d2-7c09-b1f5-93a07d1c4e6b", start - 2 * MINUTE)
+def working_scene(start: int) -> PiWriter:
+    log = PiWriter("01a2b130-44d2-7c09-b1f5-93a07d1c4e6b", start - 2 * MINUTE)
     log.begin_turn()
     for tool, pace in islice(zip(cycle(("read", "edit", "bash")), cycle(_PACES)), 70):
         log.use(tool, 4, pace)
@@ -80,13 +80,13 @@ def working_story(start: int) -> Pi:
     return log
 
 
-def _work(log: Codex, steps: int, speed: float) -> None:
+def _work(log: CodexWriter, steps: int, speed: float) -> None:
     tools = cycle(("exec_command", "exec_command", "apply_patch", "view_image", "apply_patch"))
     for step, (tool, pace) in enumerate(islice(zip(tools, cycle(_PACES)), steps)):
         log.use(tool, pace * speed, 5 * speed, exit_code=int(step == 10))
 
 
-def _edit_in_vain(log: Codex, rounds: int, pace: float) -> None:
+def _edit_in_vain(log: CodexWriter, rounds: int, pace: float) -> None:
     for _round in range(rounds):
         log.use("apply_patch", pace, 0.1)
         log.use("exec_command", pace, pace, exit_code=1, cmd="test")

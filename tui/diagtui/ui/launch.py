@@ -10,14 +10,14 @@ from diagtui.ui.keymap import Keymap
 from diagtui_core.discovery.access import LogAccess
 from diagtui_core.monitor.scheduler import ReadScheduler
 from diagtui_core.subjects.subject import Subject
-from diagtui_themes import Library
+from diagtui_themes import ThemeLibrary
 
 
 class Launch(Struct, frozen=True):
     scheduler: ReadScheduler
     clock: Clock
     logs: LogAccess
-    library: Library
+    library: ThemeLibrary
     keymap: Keymap
     theme: str = "dark"
     # The goal on show at first, and whether a table of all goals lies behind it.
