@@ -96,8 +96,6 @@ class Evidence(ABC):
 
     def __init__(self, options: Options) -> None:
         self.options = options
-        # The session that the user picked; None follows the most recent.
-        self.picked = options.session_id
 
     @abstractmethod
     def feed(self, data: bytes, arrived: int | None = None) -> None:
@@ -148,6 +146,10 @@ class Evidence(ABC):
 
     def count_in(self, view: View) -> int:
         return len(self.history) if view.cursor is None else min(view.cursor, len(self.history))
+
+    def session_in(self, view: View) -> str | None:
+        """The session that the view is narrowed to. None follows the most recent."""
+        return self.options.session_id if view.session is None else view.session or None
 
     def sessions(self, view: View) -> Iterable[SessionChoice]:
         """The sessions to pick from, the most recent first."""

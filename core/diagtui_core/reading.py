@@ -43,7 +43,7 @@ class Reading:
         self._given_format = input_format
         self._shed_too_soon = False
         self._options = options
-        self.evidence: Evidence = self._open(options.session_id)
+        self.evidence: Evidence = self._open()
         self._reset()
 
     @property
@@ -88,13 +88,8 @@ class Reading:
         self.source.rewind()
         self.notice = notice or self.notice
         self._options = replace(self._options, goal_id=self._options.goal_id or self.evidence.rightful_goal)
-        self.evidence = self._open(self.evidence.picked)
+        self.evidence = self._open()
         self._reset()
-
-    def pick(self, session: str | None) -> None:
-        if session != self.evidence.picked:
-            self.evidence.picked = session
-            self.revision += 1
 
     def restore_history(self) -> None:
         self.keep_history = True
@@ -138,9 +133,9 @@ class Reading:
         source = self.source
         return source.trouble, source.remark, source.unfinished, source.connected, source.modified
 
-    def _open(self, picked: str | None) -> Evidence:
+    def _open(self) -> Evidence:
         evidence = formats.named(self.format).open(replace(self._options, path=self.source.path))
-        evidence.picked, self.source.reads_back = picked, evidence.reads_back
+        self.source.reads_back = evidence.reads_back
         return evidence
 
     def _reset(self) -> None:
@@ -221,7 +216,7 @@ class Reading:
             self.format = found
             if fed_already:
                 raise StartOver
-            self.evidence = self._open(self.evidence.picked)
+            self.evidence = self._open()
 
     def _expire_arrivals(self, now: int) -> None:
         while self._arrivals and now - self._arrivals[0][0] >= GRACE:

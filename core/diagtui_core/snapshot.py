@@ -163,6 +163,10 @@ class View(Struct, frozen=True):
     wall: int | None = None
     # The as-of time is the present, so what the machine shows now is evidence too.
     live: bool = False
+    # The session to narrow to. "" means all of them, and None the one that `Options` names, if any.
+    session: str | None = None
+    # The name of the source whose events `cursor` counts, where that is not the subject's main file.
+    cursor_source: str | None = None
 
     @property
     def cut_time(self) -> int | None:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from diagtui.ui.selection import Selection
 from diagtui_core.monitor.changes import ChangeKind
 from diagtui_core.monitor.monitor import Monitor
 from tests import harness_logs
@@ -228,12 +229,15 @@ def test_a_look_at_one_session_silences_no_other(home):
     monitor = Monitor(watching.scheduler, watching.request.clock)
     assert news() == []
     (subject,) = watching.scheduler.subjects
-    subject.pick(thread_id(1))
+    selection = Selection(subject)
+    selection.pick(thread_id(1))
     assert news() == []
     assert Rollout(2).prompt().edit().finish().prompt().fail().write(home / ".codex") == other
     assert news() == [(thread_id(2), "turn_failed")]
-    assert "turn_failed" not in codes(subject.snapshot(watching.request.clock.view_of(subject)))
-    subject.pick(None)
+    view = watching.request.clock.view_of(subject)
+    assert "turn_failed" not in codes(subject.snapshot(selection.narrow(view)))
+    assert "turn_failed" in codes(subject.snapshot(view))
+    selection.pick(None)
     assert news() == []
 
 

@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 import diagtui_core
+from diagtui.ui.selection import Selection
 from diagtui_core.errors import InputError
 from diagtui_core.formats.server.poll import METRICS, READINESS
 from diagtui_core.instants import Instant
@@ -58,14 +59,15 @@ def assert_pages_are_private(path, random):
         subject = diagtui_core.read(path)
     except InputError:
         return
-    history = subject.evidence.history
+    selection = Selection(subject)
+    history = selection.evidence.history
     for cursor in (None, random.randint(0, len(history))):
-        view = View(Instant(2**51), cursor)
-        tables = [subject.table(page, view) for page in subject.pages]
+        view = selection.narrow(View(Instant(2**51), cursor))
+        tables = [selection.table(page, view) for page in selection.pages]
         rows = [table.row(index) for table in tables for index in range(min(table.count, 50))]
         details = [(row.cells, row.detail and row.detail()) for row in rows]
         words = [view.words(finding) for finding in subject.snapshot(view).findings]
-        assert "PRIVATE" not in repr((words, details, history.label_table, subject.choices(view)))
+        assert "PRIVATE" not in repr((words, details, history.label_table, subject.at(view).choices()))
 
 
 def with_plain_paths(data):

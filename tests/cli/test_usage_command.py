@@ -7,6 +7,7 @@ import pytest
 
 import diagtui_core
 from diagtui.cli.usage import usage_json
+from diagtui.ui.selection import Selection
 from diagtui_core.instants import Instant, iso
 from diagtui_core.snapshot import View
 from diagtui_core.sources.zstandard import zstd
@@ -54,13 +55,13 @@ def long_log(folder, turns):
 @pytest.mark.parametrize("row", ROWS, ids=row_id)
 def test_it_adds_up_at_any_cut_and_only_trouble_that_was_found_costs_anything(row):
     subject = diagtui_core.read(log_of(row))
-    (start, end), before = subject.span(), 0
+    (start, end), before = Selection(subject).span(), 0
     for until in sorted(
         Random(row["name"]).sample(range(start - 1_000_000, end + 400_000_000), 2)
         + [Random(n).randint(start, end) for n in range(6)]
     ):
-        view = View(Instant(until), subject.evidence.count_until(Instant(until)), until=until)
-        answer = usage_json(subject.usage(view))
+        view = View(Instant(until), subject.record.evidence.count_until(Instant(until)), until=until)
+        answer = usage_json(subject.at(view).usage())
         assert_adds_up(answer)
         assert before <= (before := answer["totals"]["tool_calls"])
         found = any(finding.code in TROUBLE for finding in subject.snapshot(view).findings)
@@ -138,10 +139,11 @@ def test_the_page_is_made_anew_only_when_something_has_changed(tmp_path):
     agent, path = worked(1, logged=True), tmp_path / "log.jsonl"
     path.write_bytes(logged(agent))
     watching = Watching(path, now=agent.time)
+    selection = Selection(watching.subject)
 
     def page():
         watching.read(after=10)
-        return watching.subject.table("usage", watching.request.clock.view_of(watching.subject))
+        return selection.table("usage", watching.request.clock.view_of(watching.subject))
 
     # The first look falls within the grace that fresh bytes get.
     _, idle, again = page(), page(), page()
@@ -183,7 +185,7 @@ def test_thousands_of_turns_make_a_short_report_and_a_page_with_every_one(diagtu
     assert sum("1,988 smaller" in line for line in lines) == 2
 
     subject = diagtui_core.read(path)
-    table = subject.table("usage", view_at(iso(subject.span()[1])))
+    table = Selection(subject).table("usage", view_at(iso(Selection(subject).span()[1])))
     costliest, last = table.row(table.count - 2_000 + 776), table.row(table.count - 1)
     assert (costliest.cells[0].text, last.cells[0].text) == ("777", "2000")
     assert [len(scaled(row.cells[2], 30).text) for row in (costliest, last)] == [30, 1]

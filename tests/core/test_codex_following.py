@@ -73,7 +73,10 @@ def test_a_revert_goes_on_in_a_second_file(home):
     second.write(home / ".codex", f"_{thread_id(99)}.jsonl")
     after = watching.look(900)
     assert (after.activity.state, after.worst_open) == ("idle", None)
-    assert watching.subject.usage(watching.request.clock.view_of(watching.subject)).totals.spent.requests == 2
+    assert (
+        watching.subject.at(watching.request.clock.view_of(watching.subject)).usage().totals.spent.requests
+        == 2
+    )
 
 
 def test_a_copied_home_counts_nothing_twice(home):

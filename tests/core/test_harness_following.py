@@ -4,6 +4,7 @@ import fcntl
 
 import pytest
 
+from diagtui.ui.selection import Selection
 from diagtui_core.formats.dsh import FORMAT
 from diagtui_core.instants import SECOND
 from diagtui_core.monitor.monitor import Monitor
@@ -65,7 +66,8 @@ def test_a_log_alone_is_followed_as_its_chain_grows_and_replays(tmp_path):
             snapshot = watching.look(0.01)
         assert (snapshot.format, snapshot.stage.word, doing(snapshot)) == ("dsh", state[0], state)
     subject = watching.subject
-    assert doing(subject.snapshot(subject.view(watching.request.clock.as_of(), 0, cursor=3))) == (
+    view = Selection(subject).narrow(subject.record.view(watching.request.clock.as_of(), 0, cursor=3))
+    assert doing(subject.snapshot(view)) == (
         "tool_running",
         "bash",
     )

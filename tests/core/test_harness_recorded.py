@@ -2,6 +2,7 @@
 
 import pytest
 
+from diagtui.ui.selection import Selection
 from tests.ledgers import store
 from tests.support import RECORDINGS, Watching, assert_truth, read, rows_of, view_at
 
@@ -40,5 +41,5 @@ def test_a_loop_counts_the_same_in_a_ledger_and_a_log_and_only_the_log_makes_it_
     ]
     assert [(loop.count, loop.severity) for loop in loops] == [(15, "info"), (15, "error")]
     # The ledger has caught up, and records a command that exits non-zero as ok.
-    tools = watching.subject.table("tools", view_at())
+    tools = Selection(watching.subject).table("tools", view_at())
     assert [cell.text for cell in tools.row(0).cells[:3]] == ["bash", "16", "15"]

@@ -167,14 +167,11 @@ def test_picking_a_session_narrows_everything_but_the_verdict():
     second, first = (choice.session for choice in run.sessions(view_at()))
     assert (whole.session, whole.session_count, dict(whole.counts)["prompts"]) == (second, 2, 2)
     for picked, lines in ((first, range(157)), (second, range(159, 366))):
-        run.picked = picked
-        snapshot = run.snapshot(view_at())
+        snapshot = run.snapshot(view_at(session=picked))
         assert (snapshot.session, dict(snapshot.counts)["prompts"]) == (picked, 1)
         assert snapshot.integrity == whole.integrity
-        assert all(row.line in lines for row in rows(run, "operations"))
-    run.picked = "no-such-session"
-    assert codes(run.snapshot(view_at())) == {"session_not_found"}
-    run.picked = None
+        assert all(row.line in lines for row in rows(run, "operations", view_at(session=picked)))
+    assert codes(run.snapshot(view_at(session="no-such-session"))) == {"session_not_found"}
     assert run.snapshot(view_at()) == whole
 
 

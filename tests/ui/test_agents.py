@@ -77,7 +77,7 @@ async def test_the_tree_is_entered_and_left_a_level_at_a_time():
         text = await press(pilot, "escape")
         assert " › " not in text and "working in the background" in text
         await press(pilot, "escape")
-        assert pilot.app.launch.opening.picked is None and toasts(pilot.app) == []
+        assert pilot.app.screen.viewer.selection.picked is None and toasts(pilot.app) == []
 
 
 async def test_a_subagent_says_whose_figures_stand_under_it():

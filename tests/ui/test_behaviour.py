@@ -297,7 +297,10 @@ async def test_switching_goals_keeps_no_screen_and_no_history():
                 await press(pilot, key, "enter", "2", "escape", "escape")
             counts.append((alive(GoalScreen), alive(Evidence)))
         assert counts[1][0] <= counts[0][0] and counts[1][1] <= counts[0][1]
-        assert max(len(subject.evidence.history) for subject in pilot.app.launch.scheduler.subjects) < 4096
+        assert (
+            max(len(subject.record.evidence.history) for subject in pilot.app.launch.scheduler.subjects)
+            < 4096
+        )
 
 
 async def test_the_demo_tells_its_story_and_holds_every_format():

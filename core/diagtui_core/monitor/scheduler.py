@@ -162,7 +162,7 @@ class ReadScheduler:
         if subject not in self._whereabouts or self._whereabouts[subject].paths != paths:
             self._unlist(subject)
             files = {self._real_file(path) for path in paths if path}
-            folders = set(map(self._real_folder, subject.folders()))
+            folders = {self._real_folder(f) for reading in subject.readings for f in reading.source.folders()}
             self._whereabouts[subject] = _Whereabouts(paths, files, folders)
             for file in files:
                 self._readers.setdefault(file, set()).add(subject)

@@ -85,7 +85,7 @@ def compare(a: Subject, view_a: View, b: Subject, view_b: View) -> Comparison:
     # A ledger's other sessions have no part in its comparison with the log of one.
     agents_a, agents_b = (
         sorted(
-            (agent for agent in subject.agents(view) if session in (None, plain_name(agent.name))),
+            (agent for agent in subject.at(view).agents if session in (None, plain_name(agent.name))),
             key=lambda agent: agent.state.first_time,
         )
         for subject, view in ((a, view_a), (b, view_b))

@@ -42,7 +42,7 @@ class Joined(NamedTuple):
     stopped: bool = False
 
 
-Join = Callable[[Reading, int], Joined]
+Join = Callable[[Reading, str | None, int], Joined]
 
 
 class Joiner:
@@ -67,7 +67,7 @@ class Joiner:
         self._candidates = Candidates(logs, guess_since) if guess_since else None
         self._guessed: tuple[int | None, list[str]] = (None, [])
 
-    def __call__(self, record: Reading, now: int) -> Joined:
+    def __call__(self, record: Reading, extra: str | None, now: int) -> Joined:
         before, self._sessions = self._sessions, {}
         goal = record.evidence.goal
         joined, bindings = Joined(), self._bindings_of(goal, now)
@@ -91,7 +91,9 @@ class Joiner:
                 not_found=[plain_name(name) for name, place in found.items() if not place],
                 unreadable_registries=self._bindings().unreadable if goal else (),
                 too_old=sessions.count(None),
-                candidates=self._guess(goal, now) if goal and not (bindings or self._names(record)) else (),
+                candidates=self._guess(goal, now)
+                if goal and not (bindings or self._names(record, extra))
+                else (),
                 stopped=goal is not None and self._bindings().is_stopped(goal),
             )
         elif bindings:
@@ -99,7 +101,7 @@ class Joiner:
         joins = formats.named(record.format).joins
         if not (joins and self._logs.allowed(joins.host)):
             return joined
-        shelf, names = self._logs.shelf(joins.host), self._names(record)
+        shelf, names = self._logs.shelf(joins.host), self._names(record, extra)
         ids = dict.fromkeys(filter(None, (shelf.session_called(name, now, joins.alias) for name in names)))
         named = [s for id in ids if (s := session_on(shelf, id)) and s not in joined.bound]
         why = ""
@@ -112,14 +114,14 @@ class Joiner:
                 )
         return joined._replace(named=named, why_none=why)
 
-    def _names(self, record: Reading) -> list[str]:
+    def _names(self, record: Reading, extra: str | None) -> list[str]:
         evidence = record.evidence
         if evidence.options.session_id:
             return [evidence.options.session_id]
         if self._latest[0] != record.revision:
             latest = islice(evidence.sessions(View(Instant(0))), _LATEST_NAMED)
             self._latest = (record.revision, [choice.session for choice in latest])
-        return list(filter(None, (evidence.picked, *self._latest[1], self._observed(evidence.goal))))
+        return list(filter(None, (extra, *self._latest[1], self._observed(evidence.goal))))
 
     def _bindings_of(self, goal: str | None, now: int) -> list[Binding]:
         read_at, whose, bound = self._bound

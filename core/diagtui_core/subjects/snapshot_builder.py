@@ -10,6 +10,7 @@ from diagtui_core.agent.assessment import Assessment, judge, with_assessments
 from diagtui_core.agent.evidence import AgentEvidence
 from diagtui_core.agent.family import Agent, Moment
 from diagtui_core.agent.rules import budget
+from diagtui_core.agent.usage import Usage, usage_of
 from diagtui_core.evidence import Budget, SessionChoice
 from diagtui_core.instants import Instant
 from diagtui_core.reading import Reading
@@ -111,6 +112,9 @@ class SnapshotBuilder:
         return self._with_doubts(
             with_assessments(snapshot, verdicts, budget.judge(spenders, limits, self.moment))
         )
+
+    def usage(self) -> Usage:
+        return usage_of(self.agents, self.moment)
 
     def choices(self) -> list[SessionChoice]:
         choices = []

@@ -2,30 +2,18 @@
 
 from collections import deque
 from collections.abc import Iterator
-from datetime import UTC, tzinfo
-from pathlib import Path
 
 from msgspec.structs import replace
 
-from diagtui_core.activity import State
 from diagtui_core.agent.evidence import AgentEvidence
-from diagtui_core.agent.family import Agent
-from diagtui_core.agent.pages.usage import usage_table
-from diagtui_core.agent.usage import Usage, usage_of
 from diagtui_core.discovery.access import LogAccess
-from diagtui_core.evidence import Evidence, SessionChoice
 from diagtui_core.instants import Instant
 from diagtui_core.reading import Reading
-from diagtui_core.snapshot import Finding, Snapshot, View
+from diagtui_core.snapshot import Snapshot, View
 from diagtui_core.subjects.joining import Join, Joined
 from diagtui_core.subjects.session import Member, Session, log_in
 from diagtui_core.subjects.snapshot_builder import SnapshotBuilder
-from diagtui_core.tables import Table
-from diagtui_core.timeline.history import History, Label
 from diagtui_core.wording.redaction import plain_name
-
-# Stands for the record itself among the things that can be picked.
-RECORD = "(record)"
 
 
 class Subject:
@@ -40,8 +28,8 @@ class Subject:
         # What was named or found. It may be a session log itself.
         self.record = record
         self.joined = Joined()
-        # A session, a subagent or `RECORD`. None shows the session most in need of attention.
-        self.picked = record.evidence.picked
+        # A session of the main file whose log is to be read even if it is not among the latest.
+        self.extra_session: str | None = None
         # Grows whenever there may be something new to show.
         self.revision = 0
         # No verdict stands before every file has been read to its end once.
@@ -52,12 +40,11 @@ class Subject:
         self._logs, self._join, self._follow = logs or LogAccess({}), join, follow
         self._own: Session | None = None
         self._looked_with_consent: bool | None = None
-        self._leading: str | None = None
         self._keep_history = True
         self._queue: deque[Reading] = deque()
         self._state: object = None
-        self._usage_page: tuple[Snapshot, Table] | None = None
-        self._last: tuple[object, int, Snapshot] | None = None
+        # The latest snapshot of the whole, and the latest of a narrowed view: key, as-of time and snapshot.
+        self._cached: dict[bool, tuple[object, int, Snapshot]] = {}
 
     @property
     def sessions(self) -> list[Session]:
@@ -96,52 +83,25 @@ class Subject:
         )
 
     @property
-    def front(self) -> Reading:
-        """The file whose events are listed and replayed. The others are cut at the same time."""
-        wanted = self.picked or self._leading
-        if wanted == RECORD or not (self.picked or isinstance(self.record.evidence, AgentEvidence)):
+    def is_log(self) -> bool:
+        """Whether the main file is itself a session's log."""
+        return self._own is not None
+
+    def member(self, name: str | None) -> Member | None:
+        """The session or subagent of this id or plain name."""
+        return next((m for m in self._members() if name and name in (m.id, plain_name(m.id))), None)
+
+    def log_of(self, name: str | None) -> Reading | None:
+        """The current log of a session or subagent, if it could be read."""
+        member = self.member(name)
+        return member.readings[-1] if member and member.log else None
+
+    def leading_file(self, session: str | None) -> Reading:
+        """The file whose events stand for the whole subject, when this session needs attention most."""
+        if not isinstance(self.record.evidence, AgentEvidence):
             return self.record
-        member = next((member for member in self._members() if member.id == wanted), None)
-        if member is None and not wanted:
-            member = next(self._members(), None)
-        return member.readings[-1] if member else self.record
-
-    @property
-    def evidence(self) -> Evidence:
-        return self.front.evidence
-
-    @property
-    def pages(self) -> tuple[str, ...]:
-        has_agents = isinstance(self.record.evidence, AgentEvidence) or self.sessions
-        return (*self.evidence.pages, "usage") if has_agents else self.evidence.pages
-
-    @property
-    def trail(self) -> list[str]:
-        """The way to what is picked: a session, then each subagent down to it."""
-        session = self._picked_session
-        member = session.members[self.picked] if session and self.picked else None
-        names = []
-        while member:
-            names.append(member.id)
-            member = member.parent
-        return names[::-1] or ([self.picked] if self.picked else [])
-
-    @property
-    def histories(self) -> list[History[Label]]:
-        """Of every file that tells of what is picked."""
-        readings = [self.front] if self.picked else self.readings
-        if session := self._picked_session:
-            family: set[Member | None] = set()
-            for member in session.members.values():
-                if member.id == self.picked or member.parent in family:
-                    family.add(member)
-                    readings += member.readings
-        found = (reading.evidence.history for reading in dict.fromkeys(readings))
-        return [history for history in found if history.timed == self.evidence.history.timed]
-
-    @property
-    def progress(self) -> float | None:
-        return next((reading.progress for reading in self.readings if not reading.loaded), None)
+        first = next((member.id for member in self._members() if member.log), None)
+        return self.log_of(session or first) or self.record
 
     def step(self, now: int) -> bool:
         """Does some milliseconds of work, and says whether more is waiting. Never blocks for long."""
@@ -185,137 +145,41 @@ class Subject:
             self.loaded, self.busy = False, True
         self._note_changes()
 
-    def pick(self, name: str | None) -> None:
-        self.picked = name
-        session = self._picked_session
-        narrowed = None if name == RECORD else session.id if session else name
-        self.record.pick(None if self._own else narrowed)
-        self._note_changes()
-
-    def reveal(self, finding: Finding) -> None:
-        """Brings the file that a finding rests on to the front, with its own Integrity page."""
-        in_log = finding.other_file is not None or self._own is not None
-        member = self._member_called(finding.subagent or finding.session) if in_log else None
-        shown = self.reading_of(finding.page)
-        if (member.readings[-1] if member else self.record) is not shown:
-            self.pick(member.id if member else RECORD)
-
-    def line_of(self, finding: Finding) -> int | None:
-        """In the file at the front. None if the finding rests on another."""
-        front = self.front
-        if finding.other_file is None and self._own is None:
-            return finding.line if front is self.record else None
-        for name, line in ((finding.session, finding.line), (finding.subagent, finding.subagent_line)):
-            member = self._member_called(name)
-            if (member.readings[-1] if member else None if name else self._own and self.record) is front:
-                return line
-        return None
-
-    def folders(self) -> list[Path]:
-        """Every folder in which a change may matter."""
-        return [folder for reading in self.readings for folder in reading.source.folders()]
-
     def close(self) -> None:
         for reading in self.readings:
             reading.source.close()
 
-    def view(
-        self,
-        as_of: Instant,
-        now: int,
-        *,
-        cursor: int | None = None,
-        zone: tzinfo | None = UTC,
-        live: bool = False,
-    ) -> View:
-        return self.record.view(as_of, now, cursor=cursor, zone=zone, live=live)
-
     def view_of(self, reading: Reading, view: View) -> View:
-        """The same moment, for one of its files. A view's own cursor counts the front's events."""
-        if view.cut_time is not None and reading is not self.front:
+        """The same moment for one of its files, with a cursor that counts that file's events."""
+        counted = view.cursor_source or self.record.source.name
+        if view.cut_time is not None and reading.source.name != counted:
             view = replace(view, cursor=reading.evidence.count_until(Instant(view.cut_time)))
         return view
 
-    def snapshot(self, view: View) -> Snapshot:
-        """The last one stands for as long as nothing was written and no deadline has passed."""
-        key = (self.revision, view.cursor, view.until, view.fresh_from, view.growing, view.trouble, view.live)
-        if self._last and view.cursor is None and self._last[0] == key:
-            _, since, snapshot = self._last
-            if since <= view.as_of.micros < (snapshot.stale_at or view.as_of.micros + 1):
-                return snapshot
-        snapshot = self._portrait(view).snapshot()
-        if view.cursor is None:
-            self._last, self._leading = (key, view.as_of.micros, snapshot), snapshot.session
-        return snapshot
-
-    def whole(self, view: View) -> Snapshot:
-        """Whatever is picked on screen, since a look at one session must not silence the others."""
-        evidence, picked = self.record.evidence, self.picked
-        if picked == evidence.options.session_id:
-            return self.snapshot(view)
-        narrowed, self.picked = evidence.picked, evidence.options.session_id
-        evidence.picked = self.picked
-        try:
-            return self._portrait(view).snapshot()
-        finally:
-            self.picked, evidence.picked = picked, narrowed
-
-    def reading_of(self, page: str) -> Reading:
-        """Integrity is the record's own, unless a log was picked or there is no record."""
-        is_missing = self.record.trouble is not None and self.record.trouble.code == "source_missing"
-        return self.record if page == "integrity" and not (self.picked or is_missing) else self.front
-
-    def table(self, page: str, view: View) -> Table:
-        if page == "usage":
-            return self._usage_table(view)
-        reading = self.reading_of(page)
-        return reading.evidence.table(page, self.view_of(reading, view))
-
-    def narrowed(self, snapshot: Snapshot, view: View) -> Snapshot:
-        """Where a subagent is picked, its own share of its session's snapshot."""
-        return self._portrait(view).of_subagent(snapshot, self.trail[-1]) if self.trail[1:] else snapshot
-
-    def agents(self, view: View) -> list[Agent]:
-        """Each session, past ones too, from the best evidence of it."""
-        return self._portrait(view).agents
-
-    def usage(self, view: View) -> Usage:
-        portrait = self._portrait(view)
-        return usage_of(portrait.agents, portrait.moment)
-
-    def choices(self, view: View) -> list[SessionChoice]:
-        """Every session, each with its subagents under it."""
-        return self._portrait(view).choices()
-
-    def span(self) -> tuple[int, int] | None:
-        """From the first event of what is picked to the last."""
-        spans = [span for history in self.histories if (span := history.span())]
-        return (min(start for start, _ in spans), max(end for _, end in spans)) if spans else None
-
-    @property
-    def _picked_session(self) -> Session | None:
-        return next((session for session in self.sessions if self.picked in session.members), None)
-
-    def _usage_table(self, view: View) -> Table:
-        """It stands for as long as its snapshot does, unless some open turn's clock runs."""
-        snapshot = self.snapshot(view)
-        ticks = any(read.activity.state is not State.IDLE for read in snapshot.sessions_read)
-        if ticks or self._usage_page is None or self._usage_page[0] is not snapshot:
-            self._usage_page = (snapshot, usage_table(self.usage(view), snapshot, view))
-        return self._usage_page[1]
-
-    def _members(self) -> Iterator[Member]:
-        return (member for session in self.sessions for member in session.members.values() if member.log)
-
-    def _member_called(self, name: str | None) -> Member | None:
-        return next((member for member in self._members() if plain_name(member.id) == name), None)
-
-    def _portrait(self, view: View) -> SnapshotBuilder:
-        picked = self._picked_session
-        only = picked.id if picked else None if self.picked == RECORD else self.picked
+    def at(self, view: View) -> SnapshotBuilder:
+        """The subject at one moment: its agents, their usage, and the sessions to pick from."""
+        only = self.record.evidence.session_in(view)
         return SnapshotBuilder(
             self.record, self._own, self.joined, only, view, lambda r: self.view_of(r, view)
         )
+
+    def snapshot(self, view: View) -> Snapshot:
+        """The last one stands for as long as nothing was written and no deadline has passed."""
+        if view.cursor is not None:
+            return self.at(view).snapshot()
+        only = self.record.evidence.session_in(view)
+        is_whole, as_of = only == self.record.evidence.options.session_id, view.as_of.micros
+        key = (self.revision, only, view.until, view.fresh_from, view.growing, view.trouble, view.live)
+        if is_whole in self._cached:
+            cached_key, since, snapshot = self._cached[is_whole]
+            if cached_key == key and since <= as_of < (snapshot.stale_at or as_of + 1):
+                return snapshot
+        snapshot = self.at(view).snapshot()
+        self._cached[is_whole] = (key, as_of, snapshot)
+        return snapshot
+
+    def _members(self) -> Iterator[Member]:
+        return (member for session in self.sessions for member in session.members.values())
 
     def _look(self, now: int) -> None:
         record, self._looked_with_consent = self.record, self._logs.agents
@@ -327,7 +191,9 @@ class Subject:
         elif record.loaded or record.failure:
             # An archived log is gone from the path that was named, and its session goes on elsewhere.
             self._own = self._own if self._own and self._own.root.log else None
-        self.joined = self._join(record, now) if self._join and not self._own else Joined()
+        self.joined = (
+            self._join(record, self.extra_session, now) if self._join and not self._own else Joined()
+        )
         for session in self.sessions:
             session.look(now)
         for reading in self.readings:
@@ -335,6 +201,6 @@ class Subject:
 
     def _note_changes(self) -> None:
         revisions = [(r, r.revision) for r in self.readings], [(s, s.revision) for s in self.sessions]
-        if (state := (revisions, self.joined, self.picked, self.loaded)) != self._state:
+        if (state := (revisions, self.joined, self.loaded)) != self._state:
             self._state = state
             self.revision += 1

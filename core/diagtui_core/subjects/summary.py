@@ -109,7 +109,8 @@ def summary_of(subject: Subject, view: View) -> SubjectSummary:
     if trouble and trouble.prevents_reading and not (subject.sessions or subject.joined.not_found):
         condition = "missing" if trouble.code == "source_missing" else "unreadable"
         return SubjectSummary(name, source, None, condition, trouble.message)
-    snapshot, history = subject.whole(view), subject.evidence.history
+    snapshot = subject.snapshot(view)
+    history = subject.leading_file(snapshot.session).evidence.history
     # A session log with no readable line shows no more than any other such file.
     has_logs = subject.sessions and (snapshot.authority or "no_observations" not in snapshot.reasons)
     if (history and not subject.sessions) or has_logs or subject.joined.not_found:

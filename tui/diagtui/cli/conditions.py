@@ -70,7 +70,7 @@ class Conditions:
         wanted = [
             word for word in self._words if word in (*_NEEDS_THE_LOG, *_NEEDS_A_LIVE_RECORD, *_SHOWS_LATE)
         ]
-        is_live = bool(wanted) and any(agent.state.capabilities.live for agent in subject.agents(view))
+        is_live = bool(wanted) and any(agent.state.capabilities.live for agent in subject.at(view).agents)
         if never := [w for w in wanted if w in _NEEDS_THE_LOG or (w in _NEEDS_A_LIVE_RECORD and not is_live)]:
             why = next((view.words(f) for f in snapshot.findings if f.code == "harness_unavailable"), None)
             said = _("Only an agent's own log shows {codes}, and none was read: add --agents or --harness.")

@@ -128,11 +128,11 @@ class Request(Settings):
         return record
 
     def view_of(self, subject: "Subject") -> View:
-        return self.view_of_record(subject.record, subject.front)
+        return self.view_of_record(subject.record)
 
-    def view_of_record(self, record: Reading, front: Reading | None = None) -> View:
+    def view_of_record(self, record: Reading) -> View:
         """A plain command gives no grace: it reports what stands in the file."""
-        evidence = (front or record).evidence
+        evidence = record.evidence
         if self.until and not evidence.history.timed:
             raise InputError(_("--until needs times, and a run stream has none"))
         return View(

@@ -29,8 +29,8 @@ def run(args: Namespace) -> int:
     sections = [
         Section(source, about),
         findings_section(_("Findings"), snapshot.findings, view, with_session=False),
-        *_under_headings(subject.table("health", view)),
-        _metrics(subject.table("metrics", view)),
+        *_under_headings(subject.record.evidence.table("health", view)),
+        _metrics(subject.record.evidence.table("metrics", view)),
     ]
     say_sections(sections, args.format)
     return 0

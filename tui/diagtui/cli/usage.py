@@ -36,7 +36,7 @@ def run(args: Namespace) -> int:
     request = Request(args)
     subject = request.read_single(keep_history=True)
     view = request.view_of(subject)
-    snapshot, usage = subject.snapshot(view), subject.usage(view)
+    snapshot, usage = subject.snapshot(view), subject.at(view).usage()
     notes = [*figures.caveats(usage, snapshot, view)]
     notes += [view.words(finding) for finding in snapshot.findings if finding.page == "usage"]
     if args.format == "json":

@@ -96,7 +96,7 @@ def open_demo(wall: Clock, thresholds: Thresholds) -> tuple[ReadScheduler, Clock
         session = Session(formats.named(host), id, options, None, follow=True)
         session.root.readings = [log(writes)]
         record = Reading(ledger, replace(options, goal_id=ledger.goal))
-        return Subject(record, join=lambda _record, _now: Joined(bound=[session]))
+        return Subject(record, join=lambda _record, _extra, _now: Joined(bound=[session]))
 
     subjects = [
         goal(

@@ -166,7 +166,7 @@ class Dashboard(TerminalApp, inherit_bindings=False):
         if self._opened:
             for subject in self._opened:
                 subject.keep_history(False)
-                subject.pick(subject.record.evidence.options.session_id)
+                subject.extra_session = None
             self._opened, self.feed.focus = [], None
             # Textual keeps the painted lines of a thousand removed widgets. A refresh drops them.
             for widget in self.screen.walk_children(Widget, with_self=True):

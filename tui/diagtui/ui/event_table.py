@@ -23,13 +23,13 @@ _BRACKETS = ("step_started", "step_ended")
 
 def event_query(frame: GoalFrame, text: str = "", *, brief: bool, with_routine: bool = False) -> Query:
     wanted = Filter.parse(text)
-    session = frame.snapshot.session if frame.snapshot and frame.evidence.picked else None
+    session = frame.snapshot.session if frame.snapshot and frame.selection.hides_other_sessions else None
     return Query(wanted._replace(excluded=_BRACKETS) if brief else wanted, with_routine, session)
 
 
 def event_columns(frame: GoalFrame, *, brief: bool, with_routine: bool = False) -> list[Column]:
     evidence, timed = frame.evidence, frame.evidence.history.timed
-    several = evidence.history.has_several_sessions and evidence.picked is None
+    several = evidence.history.has_several_sessions and not frame.selection.hides_other_sessions
     digits = len(f"{evidence.history.line_at(frame.count - 1):,}") if frame.count else 0
     labels = evidence.history.first_labels(_LABELS_MEASURED)
     arrived = frame.snapshot is not None and frame.snapshot.last_seen is not None

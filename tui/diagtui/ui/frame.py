@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from diagtui.clock import Clock
+from diagtui.ui.selection import Selection
 from diagtui_core.instants import Instant, dated_time
 from diagtui_core.snapshot import Finding, Severity, Snapshot, View, in_reading_order
 from diagtui_core.subjects.subject import Subject
@@ -12,21 +13,28 @@ from diagtui_core.wording.language import N_, _
 
 
 class GoalFrame:
-    def __init__(self, subject: Subject, view: View, mode: str, before: "GoalFrame | None" = None) -> None:
+    def __init__(
+        self, selection: Selection, view: View, mode: str, before: "GoalFrame | None" = None
+    ) -> None:
         """What still holds is taken over from the frame `before`."""
-        self.subject, self.view, self.mode = subject, view, mode
-        self.progress = subject.progress
+        subject, view = selection.subject, selection.narrow(view)
+        self.selection, self.subject, self.view, self.mode = selection, subject, view, mode
+        self.progress = next((reading.progress for reading in subject.readings if not reading.loaded), None)
         # No verdict is given before the end of the source, nor for one that could not be read.
         self.loading = not subject.loaded
         self._judged = None if self.loading or self._is_unread else subject.snapshot(view)
+        self._picked = selection.picked
         self.snapshot: Snapshot | None = (
-            before.snapshot if before and before._judged is self._judged else self._as_shown()
+            before.snapshot
+            if before and before._judged is self._judged and before._picked == self._picked
+            else self._as_shown()
         )
-        # The front follows the session most in need of attention, so it is asked for after the snapshot.
-        self.evidence, self.read_line = subject.evidence, subject.front.source.read_line_at
+        if self._judged and not self.replaying:
+            selection.follow(self._judged)
+        self.evidence, self.read_line = selection.evidence, selection.shown_file.source.read_line_at
         self.count = self.evidence.count_in(view) if self.snapshot else 0
         # Equal for two frames that differ only in their as-of time.
-        self.content = (subject.revision, self.snapshot, self.count, view.cursor)
+        self.content = (subject.revision, self._picked, self.snapshot, self.count, view.cursor)
         self._tables: dict[str, Table] = {}
 
     @property
@@ -41,7 +49,7 @@ class GoalFrame:
         if self.snapshot is None:
             return Table.of((), (), empty=self.why_no_verdict)
         if page not in self._tables:
-            self._tables[page] = self.subject.table(page, self.view)
+            self._tables[page] = self.selection.table(page, self.view)
         return self._tables[page]
 
     def time_told(self, micros: int) -> str:
@@ -49,7 +57,7 @@ class GoalFrame:
 
     def position_of(self, finding: Finding) -> int | None:
         """The event that a finding rests on; failing that, the first one at its time."""
-        line = self.subject.line_of(finding) if self.subject.evidence is self.evidence else None
+        line = self.selection.line_of(finding) if self.selection.evidence is self.evidence else None
         if line is None or (finding.time is None and finding.page != "events"):
             return None
         history = self.evidence.history
@@ -79,7 +87,12 @@ class GoalFrame:
     def _is_unread(self) -> bool:
         """That a goal has no ledger is an answer. That a file is missing is none."""
         subject, trouble = self.subject, self.subject.record.trouble
-        if trouble is None or not trouble.prevents_reading or subject.evidence.history or subject.sessions:
+        if (
+            trouble is None
+            or not trouble.prevents_reading
+            or subject.record.evidence.history
+            or subject.sessions
+        ):
             return False
         return not (trouble.code == "source_missing" and subject.record.evidence.goal)
 
@@ -93,12 +106,12 @@ class GoalFrame:
             # What a contract finds wrong with a file that does not exist is said by "no ledger".
             kept = tuple(finding for finding in snapshot.findings if finding.code not in snapshot.reasons)
             snapshot = replace(snapshot, findings=kept)
-        return snapshot and self.subject.narrowed(snapshot, self.view)
+        return snapshot and self.selection.own_share(snapshot, self.view)
 
 
 class Viewer:
     def __init__(self, subject: Subject, clock: Clock) -> None:
-        self.subject = subject
+        self.subject, self.selection = subject, Selection(subject)
         self.clock = clock
         self.replay: Replay | None = None
         self.held: GoalFrame | None = None
@@ -108,21 +121,21 @@ class Viewer:
 
     def live(self) -> GoalFrame:
         clock = self.clock
-        self._live = GoalFrame(self.subject, clock.view_of(self.subject), clock.mode, self._live)
+        self._live = GoalFrame(self.selection, clock.view_of(self.subject), clock.mode, self._live)
         return self._live
 
     def frame(self) -> GoalFrame:
         if self.replay is None:
             return self.held or self.live()
-        replay, subject, now = self.replay, self.subject, self.clock.now()
-        replay.follow(subject.evidence.history, subject.span(), ready=subject.loaded)
+        replay, subject, selection, now = self.replay, self.subject, self.selection, self.clock.now()
+        replay.follow(selection.evidence.history, selection.span(), ready=subject.loaded)
         if replay.playing and subject.loaded:
             replay.play(now - self._played_at)
         self._played_at = now
-        view = subject.view(Instant(replay.time), now, cursor=replay.count, zone=self.clock.zone)
-        place = (subject.revision, subject.front, replace(view, wall=None))
+        view = subject.record.view(Instant(replay.time), now, cursor=replay.count, zone=self.clock.zone)
+        place = (subject.revision, selection.picked, selection.shown_file, replace(view, wall=None))
         if self._replayed is None or self._replayed[0] != place:
-            self._replayed = (place, GoalFrame(subject, view, N_("REPLAY")))
+            self._replayed = (place, GoalFrame(selection, view, N_("REPLAY")))
         return self._replayed[1]
 
     def toggle_pause(self) -> None:
@@ -136,16 +149,16 @@ class Viewer:
         else:
             self.held = self.live()
             self.held.mode = N_("PAUSED")
-            for page in self.subject.pages:
+            for page in self.selection.pages:
                 self.held.table(page)
 
     def pick(self, session: str | None) -> None:
-        self.subject.pick(session)
+        self.selection.pick(session)
         self.held = None
 
     def toggle_replay(self, *, from_start: bool = False) -> None:
         self.held = self._replayed = None
-        self.replay = None if self.replay else Replay(self.subject.evidence.history, from_start=from_start)
+        self.replay = None if self.replay else Replay(self.selection.evidence.history, from_start=from_start)
 
     def replaying(self) -> Replay:
         """Begins a replay unless one is under way, with its cursor placed."""
@@ -158,4 +171,4 @@ class Viewer:
     @property
     def unseen(self) -> int:
         """Events read since the view was paused."""
-        return max(len(self.subject.evidence.history) - self.held.count, 0) if self.held else 0
+        return max(len(self.selection.evidence.history) - self.held.count, 0) if self.held else 0

@@ -26,7 +26,7 @@ _UNSETTLED = (Outlook.STUCK, Outlook.NEEDS_YOU, Outlook.STOPPED, Outlook.WORKING
 
 def silence_in(frame: GoalFrame) -> int:
     """Since the last event, where that is a part of the story."""
-    snapshot, span = frame.snapshot, frame.subject.span()
+    snapshot, span = frame.snapshot, frame.selection.span()
     if not (snapshot and span and frame.evidence.history.timed) or snapshot.ended:
         return 0
     told = snapshot.outlook in _UNSETTLED or snapshot.cause
@@ -39,7 +39,7 @@ class RunStrip:
         assert frame.snapshot is not None
         self.start, self.end = span
         self.width, self._track = width, width - tail
-        slices = profile(frame.subject.histories, self.start, self.end, self._track)
+        slices = profile(frame.selection.histories, self.start, self.end, self._track)
         self.marks = [piece.mark for piece in slices] + [Mark.NONE] * tail
         tones = [piece.phase for piece in slices]
         for column, resolved in self._errors(frame.snapshot, frame):

@@ -6,10 +6,10 @@ from rich.cells import cell_len
 
 from diagtui.formatting import outlook_cell, short_name, state_told
 from diagtui.ui.frame import GoalFrame
+from diagtui.ui.selection import MAIN_FILE
 from diagtui_core.activity import Activity, Outlook, State
 from diagtui_core.evidence import SessionChoice
 from diagtui_core.snapshot import Cell, Snapshot, Tone
-from diagtui_core.subjects.subject import RECORD
 from diagtui_core.tables import Column, Row, Table
 from diagtui_core.wording.language import N_, _
 from diagtui_core.wording.redaction import screened
@@ -20,7 +20,7 @@ _DEEPEST_INDENT = 6
 
 
 def entry_name(name: str, frame: GoalFrame) -> str:
-    if name == RECORD:
+    if name == MAIN_FILE:
         return _("the ledger") if frame.subject.record.evidence.goal else _("the record")
     return short_name(screened(name))
 
@@ -30,10 +30,10 @@ def tree(frame: GoalFrame) -> list[SessionChoice]:
     subject, snapshot = frame.subject, frame.snapshot
     if snapshot is None:
         return []
-    choices = subject.choices(frame.view)
+    choices = subject.at(frame.view).choices()
     if snapshot.authority and subject.sessions and not snapshot.lacks_record:
         note = f"{snapshot.stage.word} · {snapshot.integrity.word}"
-        choices.append(SessionChoice(RECORD, snapshot.last_seen, note))
+        choices.append(SessionChoice(MAIN_FILE, snapshot.last_seen, note))
     return choices
 
 
@@ -63,7 +63,7 @@ def session_table(choices: Sequence[SessionChoice], frame: GoalFrame, note: str 
         seen = activity.last_event if activity else choice.last_seen
         return Row(
             [
-                Cell(name(choice), Tone.ACCENT if choice.session in ("", RECORD) else Tone.PLAIN),
+                Cell(name(choice), Tone.ACCENT if choice.session in ("", MAIN_FILE) else Tone.PLAIN),
                 outlook_cell(choice.outlook) if choice.outlook else Cell(""),
                 Cell(_doing(activity) if activity else choice.note, Tone.PLAIN if activity else Tone.MUTED),
                 Cell("" if activity is None or activity.tokens is None else amount(activity.tokens)),

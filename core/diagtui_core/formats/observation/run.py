@@ -67,6 +67,8 @@ class ObservationRun(Evidence):
         self._intake = Intake(self._rules, self._verifier, recorder)
         self.history, self._sessions = recorder.history, recorder.sessions
         self._whole = self._narrowed = Scope(self.history, None)
+        # The session last asked for, whose scope is kept up to date as the file is read.
+        self._narrowed_to = options.session_id
 
     def feed(self, data: bytes, arrived: int | None = None) -> None:
         self._intake.feed(data)
@@ -77,7 +79,7 @@ class ObservationRun(Evidence):
     def catch_up(self) -> bool:
         self.history.marks()
         count = len(self.history)
-        return self._scope().fold.work_toward(count) or self._whole.fold.work_toward(count)
+        return self._scope(self._narrowed_to).fold.work_toward(count) or self._whole.fold.work_toward(count)
 
     def receipt(self, view: View | None = None) -> dict[str, Any]:
         ending = self._intake.ending()
@@ -92,7 +94,8 @@ class ObservationRun(Evidence):
 
     def snapshot(self, view: View) -> Snapshot:
         count, verdict, run_id = self.count_in(view), self._verdict(view), self._verifier.run_id
-        progress, goes_on = self._scope().fold.state_at(count), self._goes_on(view, verdict)
+        only = self.session_in(view)
+        progress, goes_on = self._scope(only).fold.state_at(count), self._goes_on(view, verdict)
         stage, found = _stage(progress, goes_on), in_reading_order(self._findings(progress, verdict, view))
         cause = next((f for f in found if f.code in ("operation_overdue", "operation_unfinished")), None)
         return Snapshot(
@@ -115,7 +118,7 @@ class ObservationRun(Evidence):
             outlook=Outlook.STUCK if cause and goes_on else _OUTLOOKS[stage.word],
             cause=cause,
             stale_at=findings.next_overdue(progress, view.as_of.micros, self.options.thresholds.stall_micros),
-            session=self._picked_name() or self.history.sessions[progress.last_session] or None,
+            session=self._session_name(only) or self.history.sessions[progress.last_session] or None,
             session_count=self._sessions.count_in(count),
             hint="" if self._vetted else _(_REGISTRY_HINT),
             extra={"run": run_id, "fields_checked": self._vetted},
@@ -125,9 +128,10 @@ class ObservationRun(Evidence):
         verdict = self._verdict(view)
         if page == "integrity":
             return integrity_table(self._verifier, verdict, self._intake.ending(), self.options)
-        count, scope = self.count_in(view), self._scope()
+        only = self.session_in(view)
+        count, scope = self.count_in(view), self._scope(only)
         rows, goes_on = scope.rows(page, count), self._goes_on(view, verdict)
-        notes = [_("session {session}").format(session=self._picked_name())] if self.picked else []
+        notes = [_("session {session}").format(session=self._session_name(only))] if only else []
         if page == "operations" and goes_on:
             notes.append(_("{count:,} in flight").format(count=len(scope.fold.state_at(count).in_flight)))
         if verdict.faults:
@@ -157,19 +161,19 @@ class ObservationRun(Evidence):
         return self._sessions.choices(self.count_in(view))
 
     def shed(self) -> None:
-        scopes = {self._whole, self._scope(), self._narrowed}
+        scopes = {self._whole, self._scope(self._narrowed_to), self._narrowed}
         for scope in scopes:
             scope.fold.state_at(len(self.history))
         super().shed()
         for scope in scopes:
             scope.forget_shed_rows()
 
-    def _scope(self) -> Scope:
-        if not self.picked:
+    def _scope(self, only: str | None) -> Scope:
+        if not only:
             return self._whole
-        session = self._sessions.find(self.picked)
+        session = self._sessions.find(only)
         owner = session.owner if session else PROCESS
-        narrowed = self._narrowed
+        narrowed, self._narrowed_to = self._narrowed, only
         if narrowed.owner == PROCESS and session and session.first_serial >= narrowed.walked_until:
             # The awaited session has appeared. Nothing walked so far was its own, so all of that stands.
             narrowed.owner = owner
@@ -179,11 +183,11 @@ class ObservationRun(Evidence):
             self._narrowed = Scope(self.history, owner)
         return self._narrowed
 
-    def _picked_name(self) -> str | None:
-        if not self.picked:
+    def _session_name(self, only: str | None) -> str | None:
+        if not only:
             return None
-        session = self._sessions.find(self.picked)
-        return self.history.sessions[session.owner] if session else screened(self.picked)
+        session = self._sessions.find(only)
+        return self.history.sessions[session.owner] if session else screened(only)
 
     def _verdict(self, view: View) -> ContractResult:
         pending = self._intake.line_pending(view.fresh_from)
@@ -210,13 +214,13 @@ class ObservationRun(Evidence):
                 f for f in verdict.faults if not (progress.in_flight and f.code.endswith("_unfinished"))
             ]
         yield from map(fault_finding, faults)
-        held = self._sessions.count_in(len(self.history))
-        if self.picked and held and self._sessions.find(self.picked) is None:
+        only, held = self.session_in(view), self._sessions.count_in(len(self.history))
+        if only and held and self._sessions.find(only) is None:
             message = counted(
                 "No record is of session {session}; the run has {count} other.",
                 "No record is of session {session}; the run has {count} others.",
                 held,
-                session=self._picked_name(),
+                session=self._session_name(only),
             )
             yield Finding("session_not_found", Severity.WARNING, message, page="integrity")
 

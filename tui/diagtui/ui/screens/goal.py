@@ -15,6 +15,7 @@ from diagtui.ui.screens.banner import Banner
 from diagtui.ui.screens.dialogs import Picker, Sheet
 from diagtui.ui.screens.goal_header import goal_title, identity_of, standing_lines
 from diagtui.ui.screens.replaying import ReplayingScreen
+from diagtui.ui.selection import MAIN_FILE
 from diagtui.ui.session_table import session_table, tree
 from diagtui.ui.toasts import Toasts
 from diagtui.ui.widgets.canvas import Canvas
@@ -26,7 +27,6 @@ from diagtui.ui.widgets.rows import Cursor
 from diagtui.ui.widgets.timeline import Timeline
 from diagtui_core.evidence import SessionChoice
 from diagtui_core.snapshot import Finding
-from diagtui_core.subjects.subject import RECORD
 from diagtui_core.wording.language import N_, _
 
 
@@ -53,7 +53,7 @@ class GoalScreen(ReplayingScreen):
         self._pages: dict[str, Page] = {OVERVIEW: self._overview, EVENTS: self._events}
         self._tab = OVERVIEW
         # What the command line picked, and what to pick again on coming back from a finding's evidence.
-        self._outermost = viewer.subject.picked
+        self._outermost = viewer.selection.picked
         self._return_to: list[str | None] = []
         self.frame = viewer.frame()
 
@@ -73,7 +73,7 @@ class GoalScreen(ReplayingScreen):
 
     @property
     def tab_names(self) -> tuple[str, ...]:
-        return (OVERVIEW, EVENTS, *self.viewer.subject.pages)
+        return (OVERVIEW, EVENTS, *self.viewer.selection.pages)
 
     def work(self) -> bool:
         return self._tab == EVENTS and self._events.work()
@@ -112,7 +112,7 @@ class GoalScreen(ReplayingScreen):
         has_tree = snapshot is not None and (
             snapshot.session_count > 1 or len(subject.readings) > 1 + snapshot.lacks_record
         )
-        inside = subject.picked != self._outermost
+        inside = frame.selection.picked != self._outermost
         leaving = _("Back") if not on_overview else _("Leave") if inside else _("Goals")
         live = [("pause", _("Resume") if self.viewer.held else _("Pause")), ("replay", _("Replay"))]
         offered = [
@@ -172,8 +172,8 @@ class GoalScreen(ReplayingScreen):
             self._set_filter("")
         elif self._tab != OVERVIEW:
             self.open_tab(0)
-        elif self.viewer.subject.picked != self._outermost:
-            above = self.viewer.subject.trail[-2:-1]
+        elif self.viewer.selection.picked != self._outermost:
+            above = self.viewer.selection.trail[-2:-1]
             self._enter(above[0] if above else self._outermost)
             self.redraw()
         elif self._close:
@@ -199,10 +199,9 @@ class GoalScreen(ReplayingScreen):
         return self.redraw()
 
     def _reveal(self, finding: Finding) -> bool:
-        subject, before = self.viewer.subject, self.viewer.subject.picked
-        subject.reveal(finding)
-        if subject.picked != before:
-            self._enter(subject.picked)
+        before, wanted = self.viewer.selection.picked, self.viewer.selection.pick_for(finding)
+        if wanted != before:
+            self._enter(wanted)
             self._return_to = [before]
         self.open_tab(self.tab_names.index(finding.page if finding.page in self.tab_names else EVENTS))
         assert isinstance(self.page, TablePage)
@@ -212,12 +211,12 @@ class GoalScreen(ReplayingScreen):
 
     def _reveal_line(self, line: int) -> bool:
         """The Integrity page may be the ledger's while the events are a log's."""
-        subject, before = self.viewer.subject, self.viewer.subject.picked
-        reading = subject.reading_of(self._tab)
+        selection, before = self.viewer.selection, self.viewer.selection.picked
+        reading = selection.file_behind(self._tab)
         position = reading.evidence.history.position_of_line(line)
         if position is not None:
-            if reading is not subject.front:
-                self._enter(RECORD)
+            if reading is not selection.shown_file:
+                self._enter(MAIN_FILE)
                 self._return_to = [before]
             self.open_tab(1)
             self._events.reveal_position(reading.evidence.history.most_telling(position))
@@ -282,7 +281,7 @@ class GoalScreen(ReplayingScreen):
         self.open_tab(1)
 
     def action_session(self) -> None:
-        frame, picked = self.frame, self.viewer.subject.picked
+        frame, picked = self.frame, self.viewer.selection.picked
         if not (entries := tree(frame)):
             self.toasts.answer(_("There is no session to enter."))
             return

@@ -11,7 +11,7 @@ from diagtui_core.wording.language import _, ngettext
 
 def goal_title(frame: GoalFrame, width: int) -> InkLine:
     subject, snapshot = frame.subject, frame.snapshot
-    trail = [entry_name(name, frame) for name in subject.trail if name != subject.name]
+    trail = [entry_name(name, frame) for name in frame.selection.trail if name != subject.name]
     path = [short_name(subject.name), *trail]
     # What was entered last matters most.
     names = [" › ".join(path if width >= 100 or len(path) < 3 else [path[0], path[-1]])]

@@ -50,7 +50,7 @@ class ReplayingScreen(ListScreen):
             ("seek", _("Seek")),
             ("slower faster", _("Speed")),
             ("next_problem", _("Problem")),
-            ("previous_turn next_turn", _(self.viewer.subject.evidence.turn_word).capitalize()),
+            ("previous_turn next_turn", _(self.viewer.selection.evidence.turn_word).capitalize()),
             *([("skip_silence", silences)] if self.replay.history.timed else []),
         ]
 
@@ -109,7 +109,7 @@ class ReplayingScreen(ListScreen):
         if self.replay.jump((Mark.TURN,), direction):
             self.moved_in_time()
         else:
-            self.toasts.answer(otherwise.format(turn=_(self.viewer.subject.evidence.turn_word)))
+            self.toasts.answer(otherwise.format(turn=_(self.viewer.selection.evidence.turn_word)))
 
     async def action_seek(self) -> None:
         replay = self.replay

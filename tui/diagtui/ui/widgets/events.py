@@ -137,7 +137,7 @@ class EventsPage(TablePage):
 
     def _state(self, hidden: int, indexing: bool) -> str:
         waiting = self.rows.waiting
-        narrowed = self.filter_text or (self._frame and self._frame.evidence.picked)
+        narrowed = self.filter_text or (self._frame and self._frame.selection.hides_other_sessions)
         left_out = _("{count:,} hidden") if narrowed else _("{count:,} routine hidden")
         below = ngettext("{count:,} new row below", "{count:,} new rows below", waiting)
         parts = [

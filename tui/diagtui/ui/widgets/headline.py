@@ -88,7 +88,7 @@ def _doing(snapshot: Snapshot, frame: GoalFrame) -> Iterator[InkLine]:
     def is_told(time: int | None) -> bool:
         return bool(time and since and abs(time - since) < _SAME_MOMENT)
 
-    if activity and activity.agent and snapshot.session_count > 1 and not frame.subject.picked:
+    if activity and activity.agent and snapshot.session_count > 1 and not frame.selection.picked:
         yield [ink(short_name(activity.agent), Tone.INFO)]
     if activity and activity.state is not State.IDLE:
         if snapshot.outlook in (Outlook.STOPPED, Outlook.CANNOT_TELL):

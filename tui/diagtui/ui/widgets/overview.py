@@ -83,7 +83,7 @@ class Overview(Page):
             table = session_table(self._present, frame)
             self._sessions.show(lambda width, height: table_lines(table, range(table.count), width)[1:])
         if self._preview.display:
-            page = frame.subject.pages[0]
+            page = frame.selection.pages[0]
             self._preview.caption(page_title(page))
             self._preview.show(lambda *size: _preview_lines(frame.table(page), *size), table_content(frame))
 
@@ -113,7 +113,9 @@ class Overview(Page):
         self._recent.caption(_("Recent events"))
         self._recent.show(lambda width, height: _recent_lines(frame, width, height))
         title = _("At this point") if frame.replaying else _("Now")
-        self._present = present(snapshot, _SESSIONS_SHOWN) if snapshot and not frame.subject.trail[1:] else []
+        self._present = (
+            present(snapshot, _SESSIONS_SHOWN) if snapshot and not frame.selection.trail[1:] else []
+        )
         if snapshot is None:
             self._now.caption(title)
             return
@@ -129,7 +131,7 @@ class Overview(Page):
         wide, snapshot = width >= WIDE, frame.snapshot
         now, strip, record, findings = self._now, self.timeline, self._record, self.rows
         sessions, recent, meaning, preview = self._sessions, self._recent, self._meaning, self._preview
-        has_run = frame.replaying or (snapshot is not None and frame.subject.span() is not None)
+        has_run = frame.replaying or (snapshot is not None and frame.selection.span() is not None)
         # With its notes, and without.
         record_needs, record_least = (
             len(record_lines(snapshot, width - _BORDER - _PADDING, _ALL, with_notes=notes)) + _BORDER
@@ -145,7 +147,7 @@ class Overview(Page):
             sessions: len(self._present) + _BORDER if len(self._present) > 1 else 0,
             recent: 0 if wide else _ALL,
             meaning: _ALL if wide and findings.current else 0,
-            preview: _ALL if wide and frame.subject.pages else 0,
+            preview: _ALL if wide and frame.selection.pages else 0,
         }
         servings = (
             *((now, 3), (findings, 3), (now, 4), (record, 3), (strip, 1 + frame.replaying), (now, 5)),

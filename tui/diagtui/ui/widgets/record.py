@@ -33,7 +33,7 @@ def record_scope(snapshot: Snapshot, frame: GoalFrame) -> str:
     behind = _behind(snapshot)
     lag = ngettext("{count:,} line behind the log", "{count:,} lines behind the log", behind)
     notes = (
-        _("not this subagent's figures") if frame.subject.trail[1:] else whose,
+        _("not this subagent's figures") if frame.selection.trail[1:] else whose,
         lag.format(count=behind) if behind else "",
         _("integrity is of the whole file") if frame.replaying else "",
         _("a script counts as one call") if has_scripts else "",

@@ -40,11 +40,11 @@ class Timeline(Canvas):
         """`whole` is of the whole record, so that a replay shows what lies ahead of its cursor too."""
         # All that the clock changes: the silence, and the date at some minute's turn.
         by_clock = (elapsed(silence_in(whole)), whole.view.as_of.micros // _MINUTE)
-        inputs = None if replay else (whole.content, whole.subject.span(), by_clock)
+        inputs = None if replay else (whole.content, whole.selection.span(), by_clock)
         self.show(lambda width, height: self._lines_for(whole, replay, width, height), inputs)
 
     def _lines_for(self, whole: GoalFrame, replay: Replay | None, width: int, height: int) -> list[InkLine]:
-        span = whole.subject.span() if whole.snapshot else None
+        span = whole.selection.span() if whole.snapshot else None
         if span is None:
             self._strip = None
             return [[muted(_("Nothing to replay yet."))]]

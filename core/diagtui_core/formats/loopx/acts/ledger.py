@@ -52,7 +52,7 @@ class Ledger(AgentEvidence, Contract):
         subagent = self._walk.state_at(len(self.history)).started_subagent
         count, verdict = self.count_in(view), self._verdict(view.fresh_from)
         snapshot, walk = Contract.snapshot(self, view), self._walk.state_at(count)
-        states, on_show = walk.run.states, self.picked or walk.run.latest
+        states, on_show = walk.run.states, self.session_in(view) or walk.run.latest
         state, visibility = states.get(on_show or ""), self._visibility(walk, on_show, view)
         notes = findings.signal_notes(
             verdict, self._progress.state_at(count), walk, self._visibility(walk, walk.run.latest, view)
@@ -72,12 +72,13 @@ class Ledger(AgentEvidence, Contract):
 
     def agents(self, view: View) -> list[Agent]:
         walk = self._walk.state_at(self.count_in(view))
-        names = walk.run.states.keys() & {self.picked} if self.picked else walk.run.states
+        only = self.session_in(view)
+        names = walk.run.states.keys() & {only} if only else walk.run.states
         return [self._agent(walk, name, view) for name in names]
 
     def agent_named(self, name: str | None, view: View) -> Agent | None:
         walk = self._walk.state_at(self.count_in(view))
-        name = name or self.picked or walk.run.latest
+        name = name or self.session_in(view) or walk.run.latest
         return self._agent(walk, name, view) if name and name in walk.run.states else None
 
     def acts_of(self, state: AgentState, turn: Turn) -> Iterable[Act]:
@@ -138,7 +139,7 @@ class Ledger(AgentEvidence, Contract):
 
     def identity(self) -> dict[str, str]:
         walk = self._walk.state_at(len(self.history))
-        stats = self._stats(walk, self.picked or walk.run.latest)
+        stats = self._stats(walk, self.options.session_id or walk.run.latest)
         return {key: screened(value) for key, value in asdict(stats.run_identity).items()} if stats else {}
 
     def shed(self) -> None:
@@ -173,7 +174,7 @@ class Ledger(AgentEvidence, Contract):
 
     def _findings(self, walk: Walk, verdict: ReceiptVerdict, view: View, subagent: bool) -> Iterator[Finding]:
         rejecting = self._tally.observers_with("identity_rejected")
-        yield from findings.binding_findings(rejecting, walk, self.picked, view.cut_time)
+        yield from findings.binding_findings(rejecting, walk, self.session_in(view), view.cut_time)
         yield from findings.file_findings(self._intake, walk, self.options.path, view)
         yield from findings.reason_findings(verdict, subagent=subagent, replaying=view.cursor is not None)
 
