@@ -25,7 +25,7 @@ SWITCHES = [
 
 
 class Terminal:
-    def __init__(self, *command, stdin=None, size=(100, 30)):
+    def __init__(self, *command, stdin=None, size=(100, 30), controlling=True):
         self.master, self.slave = os.openpty()
         self.modes_before = termios.tcgetattr(self.slave)
         self.screen = pyte.Screen(*size)
@@ -40,7 +40,7 @@ class Terminal:
             stderr=self.slave,
             env=environment | {"TERM": "xterm-256color", "PYTHONUTF8": "1"},
             start_new_session=True,
-            preexec_fn=lambda: fcntl.ioctl(2, termios.TIOCSCTTY, 0),
+            preexec_fn=lambda: controlling and fcntl.ioctl(2, termios.TIOCSCTTY, 0),
         )
 
     def __enter__(self):

@@ -63,13 +63,26 @@ def test_inputs_that_arrive_together_act_in_order():
 def test_bytes_that_spell_no_key_and_a_terminal_left_non_blocking():
     with drawn(size=(250, 80)) as terminal:
         os.set_blocking(terminal.slave, False)
-        terminal.type("\udce9\udcff")
-        # What is read together with such bytes goes with them.
-        terminal.read_until(lambda: "following" in terminal.text or terminal.type("2"))
-        ends(terminal, "\x03")
+        terminal.type("\udcff\udce92")
+        terminal.wait_for("following")
+        ends(terminal, "q")
 
 
-@pytest.mark.parametrize("name", ["TERM", "INT", "HUP", "QUIT", "USR1", "ALRM", "SEGV", "BUS", "FPE", "ILL"])
+@pytest.mark.parametrize(
+    "keys",
+    [
+        pytest.param("\udce9\x03", id="half a character"),
+        pytest.param("\x1b[200~pasted\x03", id="a paste that never ends"),
+        pytest.param("\x1b[200~pasted\x1b[99;5u", id="the same in kitty's protocol"),
+        pytest.param("\x1b[99999999999999999999u\x03", id="a key that does not exist"),
+    ],
+)
+def test_ctrl_c_quits_whatever_came_before_it(keys):
+    with drawn() as terminal:
+        ends(terminal, keys)
+
+
+@pytest.mark.parametrize("name", ["TERM", "INT", "HUP", "QUIT", "USR1", "ALRM"])
 def test_a_fatal_signal_restores_the_terminal(name):
     number = signal.Signals[f"SIG{name}"]
     with drawn() as terminal:
@@ -107,6 +120,12 @@ def test_signals_need_no_event_loop_and_may_come_together():
         terminal.assert_restored()
 
 
+def test_ctrl_c_needs_no_event_loop():
+    with Terminal(sys.executable, "-c", SPINNING, HEALTHY) as terminal:
+        terminal.read_until(lambda: b"spinning" in terminal.output)
+        ends(terminal, "\x03")
+
+
 def test_a_signal_ends_it_when_the_terminal_takes_no_output():
     with drawn() as terminal:
         termios.tcflow(terminal.slave, termios.TCOOFF)
@@ -114,8 +133,9 @@ def test_a_signal_ends_it_when_the_terminal_takes_no_output():
         assert terminal.process.wait(PATIENCE) == 128 + signal.SIGTERM
 
 
-def test_a_vanished_terminal_ends_the_process():
-    with drawn() as terminal:
+@pytest.mark.parametrize("controlling", [True, False], ids=["with SIGHUP", "without"])
+def test_a_vanished_terminal_ends_the_process(controlling):
+    with drawn(controlling=controlling) as terminal:
         assert terminal.hang_up() == 128 + signal.SIGHUP
 
 

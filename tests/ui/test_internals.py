@@ -2,13 +2,7 @@
 
 import pytest
 
-from diagtui.ui.internals import DiscreetApp, InputParser
-
-
-def test_the_input_parser_gives_keys_and_holds_back_what_may_begin_a_sequence():
-    parser = InputParser()
-    assert [event.key for event in parser.feed("q\x1b[A\x1b")] == ["q", "up"]
-    assert [event.key for event in parser.feed("[B")] == ["down"]
+from diagtui.ui.internals import DiscreetApp
 
 
 @pytest.mark.anyio

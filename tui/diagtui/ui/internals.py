@@ -1,10 +1,16 @@
 """Every private name of Textual that diagtui relies on. Check these on an upgrade."""
 
-from textual._xterm_parser import XTermParser
-from textual.app import App
+from collections.abc import Callable
+from types import SimpleNamespace
 
-# Turns what a terminal sends into keys, clicks and pastes.
-InputParser = XTermParser
+from textual.app import App
+from textual.drivers import linux_driver
+
+
+def decode_input_with(decode: Callable[[bytes], str]) -> None:
+    """Replaces the driver's strict UTF-8 decoder, which sees the terminal's bytes before the parser."""
+    decoder = SimpleNamespace(decode=lambda data, final: decode(data))
+    vars(linux_driver)["getincrementaldecoder"] = lambda _encoding: lambda: decoder
 
 
 class DiscreetApp(App[None]):

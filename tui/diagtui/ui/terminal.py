@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import select
 import signal
 import sys
@@ -10,15 +11,15 @@ from codecs import getincrementaldecoder
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from itertools import chain
-from threading import Thread, Timer, get_ident
+from threading import Timer
 from typing import Any, NoReturn
 
 from textual.app import App
 from textual.drivers.linux_driver import LinuxDriver
+from textual.events import Key
 from textual.message import Message
 
-from diagtui.ui.internals import InputParser
+from diagtui.ui.internals import decode_input_with
 from diagtui_core.wording.text import visible
 
 _KEYBOARD, _DISPLAY = 0, 2
@@ -26,17 +27,16 @@ _SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;0t", "\x1b[23;0t"
 _LONGEST_TITLE, _LONGEST_NOTIFICATION = 120, 200
 # A terminal that takes no output for this long is left as it is.
 _RESTORE_SECONDS = 3
-# Only the time that passes tells the Escape key from the start of a sequence.
-_POLL_SECONDS, _POLLS_AFTER_INPUT = 0.05, 40
-_READ_BYTES = 4096
+# As most terminals send it, and as kitty's keyboard protocol does.
+_CTRL_C = re.compile(rb"\x03|\x1b\[99;5u")
+# An app that has not quit this long after Ctrl+C is ended from outside its event loop.
+_QUIT_SECONDS = 2
 
 _JOB_CONTROL = (signal.SIGTSTP, signal.SIGCONT)
-_SURVIVED = ("CHLD", "CONT", "INFO", "PIPE", "TSTP", "TTIN", "TTOU", "URG", "WINCH", "XFSZ")
-# After a real fault a handler in Python would never run: the faulting instruction is retried for ever.
-_FAULTS = {signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGSEGV}
-_FATAL = (signal.valid_signals() - _FAULTS) - {
-    getattr(signal, f"SIG{name}", None) for name in (*_SURVIVED, "KILL", "STOP")
-}
+_HARMLESS = ("CHLD", "CONT", "INFO", "PIPE", "TSTP", "TTIN", "TTOU", "URG", "WINCH", "XFSZ")
+# After a fault a handler in Python never runs: the faulting instruction is retried for ever.
+_UNCATCHABLE = ("KILL", "STOP", "BUS", "FPE", "ILL", "SEGV")
+_FATAL = signal.valid_signals() - {getattr(signal, f"SIG{name}", None) for name in _HARMLESS + _UNCATCHABLE}
 
 
 class SuspendAsked(Message):
@@ -52,17 +52,13 @@ class TerminalDriver(LinuxDriver):
 
     def __init__(self, app: App[Any], **settings: Any) -> None:
         super().__init__(app, **settings)
-        self._taken = self._dying = False
-        self._nudged, self._nudge = os.pipe()
+        self._taken = self._dying = self._quit_overdue = False
+        self._decoder = getincrementaldecoder("utf-8")(errors="ignore")
+        decode_input_with(self._decode)
         for number in _JOB_CONTROL:
             signal.signal(number, signal.SIG_DFL)
         for fatal in _FATAL:
             signal.signal(fatal, self._die)
-        self._fault = 0
-        # There a real fault kills even while its signal is blocked, and one that was only sent waits.
-        if sys.platform == "linux":
-            signal.pthread_sigmask(signal.SIG_BLOCK, _FAULTS)
-            Thread(target=self._pass_fault_on, args=[get_ident()], daemon=True).start()
 
     def write(self, data: str) -> None:
         """Textual's own queue has a lock, which a signal's handler could find held."""
@@ -86,31 +82,29 @@ class TerminalDriver(LinuxDriver):
             asyncio.get_running_loop().remove_signal_handler(number)
 
     def run_input_thread(self) -> None:
-        """Bytes that spell no key, such as those of another encoding, are passed over."""
+        """Starts Textual's input loop again when a malformed escape sequence has ended it."""
         while True:
             try:
                 with suppress(ValueError, OverflowError):
-                    return self._read_input()
+                    return super().run_input_thread()
             except OSError:
                 _leave_without_terminal()
 
-    def disable_input(self) -> None:
-        os.write(self._nudge, b".")
-        super().disable_input()
+    def _decode(self, typed: bytes) -> str:
+        """Finds Ctrl+C before Textual's parser can lose it, as it does in a paste that never ends."""
+        if not typed:
+            # A terminal that is not our controlling one vanishes without a signal.
+            _leave_without_terminal()
+        if _CTRL_C.search(typed):
+            self.send_message(Key("ctrl+c", None))
+            deadline = Timer(_QUIT_SECONDS, self._force_quit)
+            deadline.daemon = True
+            deadline.start()
+        return self._decoder.decode(typed)
 
-    def _read_input(self) -> None:
-        """Textual's own loop wakes ten times a second for ever, which is a quarter of all idle work."""
-        parser, decode = InputParser(), getincrementaldecoder("utf-8")().decode
-        quiet_polls = 0
-        while not self.exit_event.is_set():
-            timeout = _POLL_SECONDS if quiet_polls < _POLLS_AFTER_INPUT else None
-            ready = select.select([_KEYBOARD, self._nudged], [], [], timeout)[0]
-            quiet_polls = 0 if ready else quiet_polls + 1
-            if self._nudged in ready:
-                os.read(self._nudged, _READ_BYTES)
-            typed = decode(os.read(_KEYBOARD, _READ_BYTES)) if _KEYBOARD in ready else ""
-            for message in chain(parser.feed(typed) if typed else (), parser.tick()):
-                self.process_message(message)
+    def _force_quit(self) -> None:
+        self._quit_overdue = True
+        os.kill(os.getpid(), signal.SIGINT)
 
     def _ask_to_suspend(self, number: int) -> None:
         # SIGCONT follows a SIGSTOP, which gave no warning: the shell may have used the terminal since.
@@ -122,21 +116,17 @@ class TerminalDriver(LinuxDriver):
             self.write(_RESTORE_TITLE)
             self._taken = False
 
-    def _pass_fault_on(self, main_thread: int) -> None:
-        self._fault = signal.sigwait(_FAULTS)
-        signal.pthread_kill(main_thread, signal.SIGTERM)
-
     def _die(self, number: int, _frame: object) -> None:
         if self._dying:
             return
-        self._dying, number = True, self._fault or number
+        self._dying, code = True, 0 if self._quit_overdue else 128 + number
         try:
-            Timer(_RESTORE_SECONDS, os._exit, [128 + number]).start()
+            Timer(_RESTORE_SECONDS, os._exit, [code]).start()
             # Or a job in the background would be stopped for touching the terminal.
             signal.signal(signal.SIGTTOU, signal.SIG_IGN)
             self._give_back()
         finally:
-            os._exit(128 + number)
+            os._exit(code)
 
 
 def stop_job() -> None:
@@ -156,12 +146,6 @@ def notify_desktop(sequence: str, text: str) -> None:
     # tmux swallows what it does not know, unless that is wrapped and `allow-passthrough` is on.
     in_tmux = "TMUX" in os.environ or os.environ.get("TERM", "").startswith("tmux")
     _write(f"\x1bPtmux;\x1b{code}\x1b\\" if in_tmux else code)
-
-
-def check_alive() -> None:
-    """A terminal can vanish without a signal, when it was not our controlling one."""
-    if not os.isatty(_KEYBOARD):
-        _leave_without_terminal()
 
 
 def _write(text: str) -> None:

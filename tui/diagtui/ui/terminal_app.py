@@ -40,11 +40,9 @@ class TerminalApp(DiscreetApp):
         return self._listening_since == math.inf
 
     def tend_terminal(self, title: str) -> None:
-        if not self.is_headless:
-            terminal.check_alive()
-            if title != self._title_set:
-                self._title_set = title
-                terminal.set_title(title)
+        if not self.is_headless and title != self._title_set:
+            self._title_set = title
+            terminal.set_title(title)
 
     def action_suspend(self) -> None:
         if not self.is_headless:
