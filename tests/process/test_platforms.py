@@ -9,11 +9,9 @@ from tests.process.terminal import PATIENCE, Terminal
 from tests.ui.driving import append
 
 OFF_LINUX = """
-import pathlib, sys, watchdog.utils.platform
+import pathlib, sys
 from diagtui_core.sources import processes
 processes.PROC = pathlib.Path("no-proc")
-watchdog.utils.platform.is_linux = lambda: False
-sys.modules["watchdog.observers.inotify"] = sys.modules["watchdog.observers.inotify_c"] = None
 from diagtui.__main__ import main
 sys.exit(main())
 """

@@ -186,7 +186,7 @@ def test_the_dashboard_opens_no_log_without_consent(tmp_path, logs):
 @pytest.mark.parametrize("command", ["status", "receipt", "explain", "check", "list"])
 def test_a_plain_command_writes_nothing_and_loads_no_terminal_library(tmp_path, command):
     script = AUDITED.replace(
-        "sys.exit(main())", "main(); print({'textual', 'rich', 'watchdog'} & set(sys.modules))"
+        "sys.exit(main())", "main(); print({'textual', 'rich', 'watchfiles'} & set(sys.modules))"
     )
     ledger = RECORDINGS / "loopx/healthy.ndjson"
     with Terminal(sys.executable, "-c", script, tmp_path / "report", command, ledger) as terminal:

@@ -77,14 +77,12 @@ def test_it_ends_with_its_input():
 
 
 def test_it_writes_nothing_and_loads_no_terminal_library(tmp_path):
-    script = AUDITED.replace(
-        "sys.exit(main())", "main(); print({'textual', 'rich', 'watchdog'} & set(sys.modules))"
-    )
+    script = AUDITED.replace("sys.exit(main())", "main(); print({'textual', 'rich'} & set(sys.modules))")
     command = [sys.executable, "-c", script, tmp_path / "report", "watch", "-"]
     done = subprocess.run(
         command, input=HEALTHY.read_bytes(), capture_output=True, timeout=PATIENCE, check=True
     )
-    assert done.stdout.endswith(b"{'watchdog'}\n")
+    assert done.stdout.endswith(b"set()\n")
     assert (tmp_path / "report").read_text() == ""
 
 

@@ -1,68 +1,66 @@
-"""Says at once when a file changes. Only a shortcut: the board's own look on each tick is the truth."""
+"""Reports file changes as they happen. It is only a wake-up: the `stat` on each tick is the truth."""
 
-import logging
+import asyncio
 import os
+import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from itertools import islice
 
-from watchdog import events
-from watchdog.observers import Observer
-from watchdog.observers.api import ObservedWatch
-
-# Each costs a sleeping thread.
-_MOST_FOLDERS = 256
-# Without a filter, our own reading would wake us.
-_WANTED: list[type[events.FileSystemEvent]] = [
-    events.FileModifiedEvent,
-    events.FileCreatedEvent,
-    events.FileMovedEvent,
-    events.FileDeletedEvent,
-    events.DirCreatedEvent,
-    events.DirDeletedEvent,
-]
-# Its warnings would be printed over the screen.
-logging.getLogger("watchdog").addHandler(logging.NullHandler())
+# Each takes one of the user's inotify watches, which editors and build tools need too.
+_MAX_FOLDERS = 256
+# watchfiles wakes once in each step, idle or not, and reports a change one or two steps after it.
+_STEP_MILLISECONDS = 20
 
 
-class FolderWatcher(events.FileSystemEventHandler):
-    def __init__(self, changed: Callable[[str, bool], None]) -> None:
-        """`changed` is called from another thread, with a path and whether that name is new."""
-        self._changed = changed
-        self._watches: dict[tuple[str, int], ObservedWatch | None] = {}
-        self._deleted: set[str] = set()
-        self._observer = Observer()
-        self._observer.start()
+class FolderWatcher:
+    """Watches folders, not files: a watch on a file dies when the file is replaced."""
 
-    def watch(self, paths: Iterable[str]) -> bool:
-        """Takes the real paths of folders, and says whether any was not watched before."""
-        folders = dict.fromkeys(islice(filter(None, map(_with_inode, paths)), _MOST_FOLDERS))
-        deleted, self._deleted = self._deleted, set()
-        # A watch dies with its folder, and a new folder may get the same inode.
-        for folder in [folder for folder in self._watches if folder not in folders or folder[0] in deleted]:
-            if watch := self._watches.pop(folder):
-                self._observer.unschedule(watch)
-        new = [folder for folder in folders if folder not in self._watches]
-        for folder in new:
-            self._watches[folder] = None
-            # Without a watch, for want of permission, of inotify watches or of threads, the tick follows.
-            with suppress(OSError, RuntimeError):
-                self._watches[folder] = self._observer.schedule(self, folder[0], event_filter=_WANTED)
-        return bool(new)
+    def __init__(self, on_change: Callable[[str, bool], None]) -> None:
+        """`on_change` gets a path, and whether that name is new in its folder."""
+        self._on_change = on_change
+        self._task: asyncio.Task[None] | None = None
+        self._stopping = asyncio.Event()
 
-    def stop(self) -> None:
-        self._observer.stop()
+    async def watch(self, paths: Iterable[str]) -> None:
+        """Replaces the watches with new ones, on those of the folders that exist."""
+        await self.stop()
+        if folders := list(islice(filter(_can_be_watched, paths), _MAX_FOLDERS)):
+            self._stopping = asyncio.Event()
+            self._task = asyncio.create_task(self._report_changes(folders))
+            # The task sets up its watches before it first waits.
+            await asyncio.sleep(0)
 
-    def on_any_event(self, event: events.FileSystemEvent) -> None:
-        path = os.fsdecode(event.src_path)
-        if isinstance(event, events.DirDeletedEvent):
-            self._deleted.add(path)
-        self._changed(path, event.event_type == events.EVENT_TYPE_CREATED)
-        if event.dest_path:
-            self._changed(os.fsdecode(event.dest_path), True)
+    async def stop(self) -> None:
+        """Waits for watchfiles' thread to leave native code, so that Python can exit safely."""
+        self._stopping.set()
+        if self._task:
+            await asyncio.wait([self._task])
+
+    async def _report_changes(self, folders: list[str]) -> None:
+        # Imported here, so that the first frame does not wait for it.
+        from watchfiles import Change, awatch
+
+        # The tick covers for any failure: inotify may be used up, or a file's name not be UTF-8.
+        with suppress(Exception):
+            async for changes in awatch(
+                *folders,
+                # The default filter drops all under folders such as .git and node_modules.
+                watch_filter=None,
+                recursive=False,
+                step=_STEP_MILLISECONDS,
+                debounce=_STEP_MILLISECONDS,
+                stop_event=self._stopping,
+                ignore_permission_denied=True,
+                # Its polling, the default on WSL, sees less than the tick does.
+                force_polling=False,
+                # WATCHFILES_DEBUG would print over the screen.
+                debug=False,
+            ):
+                for change, path in changes:
+                    self._on_change(path, change is Change.added)
 
 
-def _with_inode(path: str) -> tuple[str, int] | None:
-    with suppress(OSError):
-        return path, os.stat(path).st_ino  # noqa: PTH116 - a Path for each costs more than the call
-    return None
+def _can_be_watched(folder: str) -> bool:
+    """watchfiles refuses all of its paths if one is missing or is not UTF-8."""
+    return os.path.isdir(folder) and not re.search(r"[\udc80-\udcff]", folder)  # noqa: PTH112 - never raises

@@ -4,19 +4,16 @@ import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 from time import monotonic
-from typing import TYPE_CHECKING
 
 from diagtui.clock import Clock
+from diagtui.folder_watcher import FolderWatcher
 from diagtui_core.monitor.scheduler import ReadScheduler
 from diagtui_core.subjects.subject import Subject
-
-if TYPE_CHECKING:
-    from diagtui.folder_watcher import FolderWatcher
 
 _SLICE_SECONDS = 0.008
 # Drawing takes time from reading, so progress is shown soon, and from then on seldom.
 _FIRST_PROGRESS_SECONDS, _PROGRESS_SECONDS = 0.2, 0.5
-# Writes that come faster than this are taken together.
+# Writes that come faster than this, as a pipe's may, are drawn together.
 _GATHERING_SECONDS = 0.016
 # A turn of the event loop that is over this soon had nothing to do.
 _IDLE_TURN_SECONDS = 0.0002
@@ -41,10 +38,8 @@ class RefreshLoop:
         self._redraw = redraw
         self._side_work = side_work
         self._woken = asyncio.Event()
-        # What has come since the board was last told: a reason to look at everything, and changed files.
         self._look_is_due = True
-        self._changed: set[str] = set()
-        self._watcher: FolderWatcher | None = None
+        self._watcher = FolderWatcher(self._on_file_event)
         self._watched_layout, self._rewatch_at = -1, 0.0
 
     def wake(self) -> None:
@@ -54,7 +49,7 @@ class RefreshLoop:
     async def run(self) -> None:
         self._loop = asyncio.get_running_loop()
         for subject in self._scheduler.subjects:
-            subject.record.source.wake = lambda: self._from_thread(self.wake)
+            subject.record.source.wake = self._wake_from_thread
         self._tick()
         try:
             while True:
@@ -64,7 +59,7 @@ class RefreshLoop:
                 drawn = monotonic()
                 if self._watched_layout != self._scheduler.layout or drawn >= self._rewatch_at:
                     await _breathe()
-                    self._watch_folders()
+                    await self._watch_folders()
                 self.idle = not self._woken.is_set()
                 await self._woken.wait()
                 if monotonic() - drawn < _LONGEST_BREATH_SECONDS:
@@ -73,30 +68,25 @@ class RefreshLoop:
                     await asyncio.sleep(pause)
         finally:
             self._next_tick.cancel()
-            if self._watcher:
-                self._watcher.stop()
             for subject in self._scheduler.subjects:
                 subject.close()
+            await self._watcher.stop()
 
     def _tick(self) -> None:
         self._next_tick = self._loop.call_later(self._clock.tick_seconds, self._tick)
         self.wake()
 
-    def _from_thread(self, call: Callable[..., None], *values: object) -> None:
+    def _wake_from_thread(self) -> None:
         with suppress(RuntimeError):  # The loop has closed.
-            self._loop.call_soon_threadsafe(call, *values)
+            self._loop.call_soon_threadsafe(self.wake)
 
     def _on_file_event(self, path: str, is_new_name: bool) -> None:
-        """In the watcher's thread, so that a stranger's writing beside our files does not wake the loop."""
         if self._scheduler.reads(path):
-            self._from_thread(self._note_change, path)
+            self._scheduler.hear_of(path)
+            self.idle = False
+            self._woken.set()
         elif is_new_name:
-            self._from_thread(self.wake)
-
-    def _note_change(self, path: str) -> None:
-        self._changed.add(path)
-        self.idle = False
-        self._woken.set()
+            self.wake()
 
     async def _catch_up(self) -> None:
         self._pass_on_news()
@@ -119,23 +109,16 @@ class RefreshLoop:
             self._scheduler.look(self._clock.now())
             if self.focus:
                 self._scheduler.put_first(self.focus)
-        while self._changed:
-            self._scheduler.hear_of(self._changed.pop())
 
     def _step(self) -> bool:
         more = self._scheduler.step(self._clock.now(), self.focus)
         return bool(self.focus and self.focus.busy) or self._side_work() or more
 
-    def _watch_folders(self) -> None:
+    async def _watch_folders(self) -> None:
         self._watched_layout, self._rewatch_at = self._scheduler.layout, monotonic() + _REWATCH_SECONDS
-        if self._watcher is None:
-            # Loaded here, so that the first frame does not wait for it.
-            from diagtui.folder_watcher import FolderWatcher
-
-            self._watcher = FolderWatcher(self._on_file_event)
-        if self._watcher.watch(self._scheduler.folders()):
-            # Something may have been written before the watch began.
-            self.wake()
+        await self._watcher.watch(self._scheduler.folders())
+        # Something may have been written while nothing was watched.
+        self.wake()
 
 
 async def _breathe() -> None:
