@@ -8,10 +8,10 @@ from typing import Annotated, Any, NamedTuple
 from msgspec import Meta, Struct
 
 from diagtui_core.activity import Activity, Outlook
+from diagtui_core.errors import StartOver
 from diagtui_core.instants import SECOND, Instant
 from diagtui_core.snapshot import Cell, Snapshot, View
 from diagtui_core.tables import Table
-from diagtui_core.timeline.fold import CHECKPOINT_EVERY
 from diagtui_core.timeline.history import Event, History, Label
 from diagtui_core.wording.language import N_
 
@@ -89,10 +89,6 @@ class Evidence(ABC):
     lines_per_step = 150
     # Whether `event_facts` needs lines read back, which a pipe or an archive must then keep in memory.
     reads_back = True
-    # Other files' times are looked up in it, so it stays whole until those have been read.
-    is_looked_up = False
-    # Set before raising `StartOver`, when the file turned out to belong to another goal than first thought.
-    rightful_goal: str | None = None
 
     def __init__(self, options: Options) -> None:
         self.options = options
@@ -168,9 +164,22 @@ class Evidence(ABC):
         """Further goals that rightly share this file."""
         return []
 
-    def shed(self) -> None:
-        """Frees all but the latest events, for a source that only needs `snapshot`."""
-        # What is kept fills a row's sparkline, and leaves room for an event that is a little late.
-        surplus = (len(self.history) // CHECKPOINT_EVERY - 2) * CHECKPOINT_EVERY
-        if surplus > 0:
-            self.history.shed(surplus)
+
+class Evictable(ABC):
+    """Evidence that can free its past events. Only a ledger grows large enough to need that."""
+
+    @abstractmethod
+    def evict(self, *, if_cheap: bool) -> None:
+        """Frees all but the latest events, after which only the present can be asked for.
+
+        A late event that belongs among them raises `StartOver`. `if_cheap` is for the midst of a read: it
+        waits until many events are held, and does nothing if some came late.
+        """
+
+
+class WrongGoal(StartOver):
+    """The file belongs to another goal than its first record names, and must be read again as that one's."""
+
+    def __init__(self, goal: str) -> None:
+        super().__init__()
+        self.goal = goal

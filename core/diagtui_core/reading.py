@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from diagtui_core import formats
 from diagtui_core.errors import InputError, LimitExceeded, StartOver
-from diagtui_core.evidence import Evidence, Options
+from diagtui_core.evidence import Evictable, Evidence, Options, WrongGoal
 from diagtui_core.formats.recognition import Recogniser
 from diagtui_core.instants import SECOND, Instant
 from diagtui_core.snapshot import Trouble, View
@@ -19,10 +19,6 @@ from diagtui_core.wording.text import labelled
 
 # How long a writer has to finish a line, or a batch, before it counts against the record.
 GRACE = 2 * SECOND
-# Shedding visits every session, so in the midst of reading it waits for this many events.
-_WORTH_SHEDDING = 16_384
-# One byte in so many tells well enough how many lines a chunk has. A prime, since lines can be of one length.
-_SAMPLED = 29
 
 
 class Notice(NamedTuple):
@@ -41,7 +37,8 @@ class Reading:
         # Someone is looking on: arrivals have times, and steps must be short.
         self.watched = True
         self._given_format = input_format
-        self._shed_too_soon = False
+        # A late event belonged among evicted ones, so evicting now waits for the end of the file.
+        self._evicted_too_soon = False
         self._options = options
         self.evidence: Evidence = self._open()
         self._reset()
@@ -68,7 +65,9 @@ class Reading:
         try:
             self.busy = self._work(now)
         except StartOver as change:
-            self._shed_too_soon |= bool(self.evidence.history.shed_count and not change.notice)
+            self._evicted_too_soon |= self._has_evicted and not change.notice
+            if isinstance(change, WrongGoal):
+                self._options = replace(self._options, goal_id=change.goal)
             self.restart(Notice(now, change.notice) if change.notice else None)
         except InputError as error:
             self._fail(error)
@@ -87,13 +86,12 @@ class Reading:
     def restart(self, notice: Notice | None = None) -> None:
         self.source.rewind()
         self.notice = notice or self.notice
-        self._options = replace(self._options, goal_id=self._options.goal_id or self.evidence.rightful_goal)
         self.evidence = self._open()
         self._reset()
 
     def restore_history(self) -> None:
         self.keep_history = True
-        if self.evidence.history.shed_count:
+        if self._has_evicted:
             self.restart()
 
     def view(
@@ -128,6 +126,10 @@ class Reading:
             0 if written is None else written + self._options.thresholds.stall_micros,
         )
         return min((time for time in times if time > now), default=None)
+
+    @property
+    def _has_evicted(self) -> bool:
+        return self.evidence.history.total > len(self.evidence.history)
 
     def _condition(self) -> object:
         source = self.source
@@ -175,21 +177,13 @@ class Reading:
         while not self._options.contract_only and self.evidence.catch_up():
             if self.watched:
                 return True
-        if not self.keep_history and self._may_shed(more):
-            self.evidence.shed()
+        may_evict = not self.keep_history and not (more and self._evicted_too_soon)
+        if may_evict and isinstance(self.evidence, Evictable):
+            self.evidence.evict(if_cheap=more)
         if not more:
             self.revision += not self.loaded
             self.loaded = True
         return more
-
-    def _may_shed(self, more: bool) -> bool:
-        """A late event that belongs among those shed has the file read again, which must stay rare."""
-        history = self.evidence.history
-        if self.evidence.is_looked_up and not (self.loaded and self.watched):
-            return False
-        return not more or (
-            len(history) >= _WORTH_SHEDDING and history.came_in_order and not self._shed_too_soon
-        )
 
     def _read(self, now: int) -> bool:
         start = self.source.position
@@ -203,7 +197,7 @@ class Reading:
             self._expire_arrivals(now)
             if not self._arrivals or self._arrivals[-1][0] != written:
                 self._arrivals.append((written, start))
-            lines = data[::_SAMPLED].count(b"\n") * _SAMPLED if self.watched else 0
+            lines = data.count(b"\n") if self.watched else 0
             steps = 1 + lines // self.evidence.lines_per_step
             size = -(-len(data) // steps)
             self._pieces.extend(data[offset : offset + size] for offset in range(0, len(data), size))

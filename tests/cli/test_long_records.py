@@ -1,4 +1,4 @@
-"""A command that needs no past events frees them as it reads, and answers as if it had kept them all."""
+"""A command that needs no past events frees a ledger's as it reads, and answers as if it had kept them."""
 
 import json
 import subprocess
@@ -7,9 +7,8 @@ from unittest.mock import patch
 
 import pytest
 
-from benchmarks import observation_input, stream_input
-from diagtui_core import reading
 from diagtui_core.evidence import Options
+from diagtui_core.formats.loopx.acts import ledger as ledger_module
 from diagtui_core.instants import SECOND
 from diagtui_core.reading import Reading
 from diagtui_core.sources.file import FileSource
@@ -23,8 +22,8 @@ AS_OF = ("--as-of", "2027-01-01T00:00:00Z", "--format", "json")
 
 
 @pytest.fixture(autouse=True)
-def shed_early(monkeypatch):
-    monkeypatch.setattr(reading, "_WORTH_SHEDDING", 1)
+def evict_early(monkeypatch):
+    monkeypatch.setattr(ledger_module, "_WORTH_EVICTING", 1)
 
 
 @pytest.fixture(scope="module")
@@ -43,10 +42,10 @@ def with_a_late_turn(ledger):
 
 
 def assert_same_as_whole(diagtui, *source):
-    shed = diagtui("explain", *source, *AS_OF).json
+    evicted = diagtui("explain", *source, *AS_OF).json
     with patch.object(Subject, "keep_history"):
-        assert diagtui("explain", *source, *AS_OF).json == shed
-    return shed
+        assert diagtui("explain", *source, *AS_OF).json == evicted
+    return evicted
 
 
 def test_few_events_are_held_at_any_time(tmp_path, ledger):
@@ -55,15 +54,6 @@ def test_few_events_are_held_at_any_time(tmp_path, ledger):
     while record.step(0):
         held.append(len(record.evidence.history))
     assert 0 < max(held) < record.evidence.history.total / 2
-
-
-def test_judging_keeps_up_with_a_file_of_short_lines(tmp_path):
-    stream_input.write(tmp_path / "run", 60_000)
-    record, held = Reading(FileSource(tmp_path / "run"), Options()), []
-    record.keep_history = record.watched = False
-    while record.step(0):
-        held.append(len(record.evidence.history))
-    assert 0 < max(held) < record.evidence.history.total / 10
 
 
 def test_a_row_counts_every_event(tmp_path, ledger):
@@ -86,12 +76,6 @@ def test_a_pipe_that_ends_with_a_late_turn(diagtui, tmp_path, ledger):
     assert json.loads(piped.stdout)["findings"] == diagtui("explain", path, *AS_OF).json["findings"]
 
 
-@pytest.mark.parametrize("write", [observation_input.write, stream_input.write])
-def test_other_formats(diagtui, tmp_path, write):
-    write(tmp_path / "run", 12_000)
-    assert_same_as_whole(diagtui, tmp_path / "run")
-
-
 def test_the_doctor_counts_every_event(diagtui, home, ledger):
     store(home / ".loopx", ledger)
     count = ledger.count(b"observer_envelope")
@@ -105,8 +89,5 @@ def test_a_subagents_trouble_keeps_its_line_in_the_parents_log(diagtui, home):
     child.time = parent.time
     child.write(home, child.prompt(), child.fail())
     path = parent.write(home, beginning, *(parent.step(key) for key in range(2_500)))
-    watching = Watching(path)
-    watching.subject.keep_history(False)
-    (finding,) = (found for found in watching.look().findings if found.code == "turn_failed")
-    whole = Watching(path).look()
-    assert finding.line and finding in whole.findings
+    (finding,) = (found for found in Watching(path).look().findings if found.code == "turn_failed")
+    assert finding.line

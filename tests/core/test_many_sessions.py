@@ -1,6 +1,5 @@
 """A ledger of many sessions: each is judged, and the cache of assessments is exact."""
 
-import gc
 from random import Random
 
 import pytest
@@ -9,7 +8,6 @@ from hypothesis import strategies as st
 
 from diagtui.demo.agent import HarnessWriter
 from diagtui_core.agent.assessment import judge
-from diagtui_core.agent.state import AgentState
 from diagtui_core.evidence import Options
 from diagtui_core.formats.loopx.acts.ledger import Ledger
 from diagtui_core.formats.loopx.acts.translation import LedgerToActs
@@ -65,10 +63,8 @@ def test_a_second_late_event_among_many_sessions_is_cheap(walked):
     assert 0 < sum(walked) < events / 4
 
 
-def test_interleaved_sessions_are_walked_and_held_about_once(walked):
+def test_interleaved_sessions_are_walked_about_once(walked):
     data = interleaved(turns=3)
-    gc.collect()
-    before = sum(type(thing) is AgentState for thing in gc.get_objects())
     ledger = Ledger(Options())
     for start in range(0, len(data), 1 << 18):
         ledger.feed(data[start : start + (1 << 18)])
@@ -76,10 +72,6 @@ def test_interleaved_sessions_are_walked_and_held_about_once(walked):
     ledger.reach_end()
     assert ledger.snapshot(View(Instant(LATER))).session_count == 400
     assert sum(walked) < 1.1 * len(ledger.history)
-    assert sum(type(thing) is AgentState for thing in gc.get_objects()) - before <= 2 * 400
-    observers = list(ledger._intake.observers.values())
-    identities = {id(batch.stats.run_identity) for observer in observers for batch in observer.batches}
-    assert len(identities) < 200
 
 
 def random_writes(rng):

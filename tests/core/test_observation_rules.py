@@ -155,24 +155,17 @@ def test_a_session_is_named_by_its_pi_id_or_its_hash():
         assert dict(snapshot.counts)["operations"] == (1, 1)
 
 
-def test_far_seeks_and_shedding_change_no_answer():
+def test_far_seeks_change_no_answer():
     writer = Writer()
     writer.begin("/long", timeout=10**9)
     for number in range(6 * CHECKPOINT_EVERY):
         writer.request(status=500 if number % 1000 == 999 else 200)
         writer.add("decision", "counted", {"branch": "on", "number": number})
-    lines, run, shedding = writer.lines, load(writer.data), FORMAT.open(Options())
+    lines, run = writer.lines, load(writer.data)
     cursor = 4 * CHECKPOINT_EVERY + 5
     replayed = run.snapshot(view_at(cursor=cursor))
     then = load(b"".join(lines[:cursor])).snapshot(view_at(growing=True))
     assert (replayed.counts, replayed.findings) == (then.counts, then.findings)
-    writer.add("boundary", "client_http", {"phase": "end", "outcome": "error", "durationMs": 1}, op=1)
-    for start in range(0, len(lines), 1500):
-        shedding.feed(b"".join(lines[start : start + 1500]))
-        shedding.shed()
-    assert len(shedding.history) < 3 * CHECKPOINT_EVERY
-    assert shedding.snapshot(view_at()) == load(writer.data).snapshot(view_at())
-    assert rows(shedding, "decisions")[-500].cells == rows(run, "decisions")[-500].cells
 
 
 @pytest.mark.parametrize(

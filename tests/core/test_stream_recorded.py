@@ -161,7 +161,7 @@ def test_the_demo_meets_a_tool_error_and_waits_for_approval():
     assert codes(snapshot) == {"tool_errors", "waiting_for_approval"}
 
 
-def test_a_long_stream_replays_across_checkpoints_and_survives_shedding(tmp_path):
+def test_a_long_stream_replays_across_checkpoints(tmp_path):
     stream_input.write(tmp_path / "run", 7_000)
     data = (tmp_path / "run").read_bytes()
     stream = read(data)
@@ -169,8 +169,6 @@ def test_a_long_stream_replays_across_checkpoints_and_survives_shedding(tmp_path
     assert (before.stage.word, before.integrity.word, before.findings) == ("finished", "complete", ())
     earlier = read(b"".join(data.splitlines(keepends=True)[: 2 * 4_500]))
     assert texts(stream, "steps", view_at(cursor=4_500)) == texts(earlier, "steps", view_at(growing=True))
-    stream.shed()
-    assert stream.history.shed_count
     assert stream.snapshot(view_at()) == before
     stream.feed(data)
     assert dict(stream.snapshot(view_at()).counts) == dict(read(data * 2).snapshot(view_at()).counts)

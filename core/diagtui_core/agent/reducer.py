@@ -66,8 +66,6 @@ _HANDLING: dict[type[Act], tuple[bool, bool, tuple[Step, ...]]] = {
     )
     for kind in acts.KINDS
 }
-# A copy of a track takes about as much memory as this many events do.
-_EVENTS_PER_COPY = 64
 
 
 def apply(state: AgentState, act: Any) -> None:
@@ -132,24 +130,18 @@ class Run:
         self.states: dict[str, AgentState] = {}
         self.latest: str | None = None
         self._own: set[str] = set()
-        self._copied = 0
 
     def copy(self) -> "Run":
         twin = Run(self._capabilities, self._thresholds)
         twin.states, twin.latest = self.states.copy(), self.latest
-        self._own, self._copied = set(), 0
+        self._own = set()
         return twin
-
-    def copy_worth(self) -> int:
-        """A new track is held either way, and each costs a copy of the run its entry."""
-        return self._copied * _EVENTS_PER_COPY + len(self.states)
 
     def state(self, name: str) -> AgentState:
         """The one to give the next acts of this agent to."""
         if name not in self._own:
             self._own.add(name)
             shared = self.states.get(name)
-            self._copied += shared is not None
             self.states[name] = (
                 shared.copy() if shared else AgentState(name, self._capabilities, self._thresholds)
             )

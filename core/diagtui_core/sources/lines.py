@@ -23,11 +23,6 @@ class Block(NamedTuple):
         return list(accumulate(map(len, self.lines[:-1]), initial=self.offset))
 
 
-def lines_in(data: bytes, *, by_cr: bool) -> list[bytes]:
-    """With their endings. Looking for LF alone is several times as fast."""
-    return data.splitlines(keepends=True) if by_cr else io.BytesIO(data).readlines()
-
-
 class LineFramer:
     """Gives the same lines however the bytes were cut into chunks."""
 
@@ -71,7 +66,8 @@ class LineFramer:
             self.tail_offset += 1
         by_cr = self._cr_ends_line and b"\r" in data
         self._after_cr = by_cr and data.endswith(b"\r")
-        lines = lines_in(data, by_cr=by_cr)
+        # Looking for LF alone is several times as fast.
+        lines = data.splitlines(keepends=True) if by_cr else io.BytesIO(data).readlines()
         rest = b"" if not lines or self._after_cr or data.endswith(b"\n") else lines.pop()
         whole_bytes = len(data) - len(rest)
         if lines and self._tail and not self._taken and self._tail_size + len(lines[0]) <= self._longest:

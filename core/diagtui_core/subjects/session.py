@@ -177,13 +177,10 @@ class Session:
                 yield Agent(log.agents(view_of(reading))[0].state, plain_name(member.id), over=True)
 
     def _place_subagents(self, log: SessionLog) -> None:
-        """What was found stands once those events have been shed."""
         for member in self.members.values():
             if member.parent and (own := member.log):
-                if count := log.count_until(Instant(own.head.first_time)):
-                    member.began_on = log.history.line_at(count - 1)
-                elif not log.history.shed_count:
-                    member.began_on = None
+                count = log.count_until(Instant(own.head.first_time))
+                member.began_on = log.history.line_at(count - 1) if count else None
 
     def _member(self, id: str, parent: Member) -> Member:
         if id not in self.members:

@@ -23,23 +23,14 @@ class Fold(Generic[StateT]):
     """Appends move the head on. Late events and replay start from the checkpoint before them.
 
     `advance(state, start, stop)` applies those positions, and must do the same each time it is asked.
-    `worth` says how many events must lie between checkpoints for a copy of that state to pay.
     """
 
     def __init__(
-        self,
-        history: History[Label],
-        initial: StateT,
-        advance: Callable[[StateT, int, int], None],
-        worth: Callable[[StateT], int] = lambda _state: 0,
+        self, history: History[Label], initial: StateT, advance: Callable[[StateT, int, int], None]
     ) -> None:
         self._advance = advance
-        self._worth = worth
         self._checkpoints = [(0, initial.copy())]
-        self._since_checkpoint = 0
         self._head = initial
-        # How many events that had been applied are yet to be applied again.
-        self._undone = 0
         self._replayed: tuple[int, StateT] | None = None
         self.position = 0
         history.followers.append(self)
@@ -52,12 +43,9 @@ class Fold(Generic[StateT]):
             boundary = (self.position // CHECKPOINT_EVERY + 1) * CHECKPOINT_EVERY
             stop = min(count, boundary)
             self._advance(self._head, self.position, stop)
-            self._since_checkpoint += stop - self.position
-            self._undone = max(self._undone - (stop - self.position), 0)
             self.position = stop
-            if stop == boundary and self._is_checkpoint_due():
+            if stop == boundary:
                 self._checkpoints.append((stop, self._head.copy()))
-                self._since_checkpoint = 0
         return self._head
 
     def work_toward(self, count: int) -> bool:
@@ -71,20 +59,16 @@ class Fold(Generic[StateT]):
         if position < self.position:
             del self._checkpoints[self._count_until(position) :]
             if not self._checkpoints:
-                # The one that is needed was shed.
+                # The one that is needed was evicted.
                 raise StartOver
             start, state = self._checkpoints[-1]
-            self._undone += self.position - start
-            self.position, self._head, self._since_checkpoint = start, state.copy(), 0
+            self.position, self._head = start, state.copy()
 
-    def shed(self, count: int) -> None:
+    def evict(self, count: int) -> None:
+        """Renumbers after the history has dropped its first `count` events."""
         self._replayed = None
         self._checkpoints = [(start - count, state) for start, state in self._checkpoints if start >= count]
         self.position -= count
-
-    def _is_checkpoint_due(self) -> bool:
-        """One late event is seldom the last, so on the way back one is also left at each half of the rest."""
-        return 0 < self._undone <= self._since_checkpoint or self._worth(self._head) <= self._since_checkpoint
 
     def _count_until(self, position: int) -> int:
         return bisect_right(self._checkpoints, position, key=itemgetter(0))
@@ -127,7 +111,7 @@ class Log(Generic[ItemT]):
         return list(self._items[max(self._length - count, 0) : self._length])
 
     def forget(self) -> None:
-        """Frees the items of a history that was shed. The length goes on counting."""
+        """Frees the items of a history that was evicted. The length goes on counting."""
         del self._items[:]
 
     def copy(self) -> "Log[ItemT]":

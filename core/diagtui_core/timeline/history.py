@@ -60,8 +60,6 @@ class Follower(Protocol):
 
     def rewind(self, position: int) -> None: ...
 
-    def shed(self, count: int) -> None: ...
-
 
 LabelT_co = TypeVar("LabelT_co", bound=Label, covariant=True)
 
@@ -92,7 +90,6 @@ class History(Generic[LabelT_co]):
         # The session of each value in `owners`.
         self.sessions: list[str] = []
         self.followers: list[Follower] = []
-        self.shed_count = 0
         self.reorderings = 0
         self._reordered_from: deque[int] = deque(maxlen=64)
         self._label_ids: dict[Label, int] = {}
@@ -103,12 +100,8 @@ class History(Generic[LabelT_co]):
 
     @property
     def total(self) -> int:
-        """With the events that were shed."""
-        return self.shed_count + len(self)
-
-    @property
-    def came_in_order(self) -> bool:
-        return not self.reorderings
+        """How many events were read. A ledger may have evicted some of them."""
+        return len(self)
 
     def label_id(self, label: LabelT_co) -> int:  # type: ignore[misc]
         known = self._label_ids.get(label)
@@ -225,11 +218,3 @@ class History(Generic[LabelT_co]):
         if missed > len(self._reordered_from):
             return 0
         return min(list(self._reordered_from)[-missed:]) if missed else len(self)
-
-    def shed(self, count: int) -> None:
-        """Forgets the oldest events. What was derived from them stands."""
-        for column in (*self.columns, self._marks):
-            del column[:count]
-        self.shed_count += count
-        for follower in self.followers:
-            follower.shed(count)

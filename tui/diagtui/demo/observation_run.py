@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from hashlib import sha256
 
 from diagtui.demo.agent import timestamp
-from diagtui_core.formats.observation import session_hash
+from diagtui_core.formats.observation.session_ids import session_hash
 from diagtui_core.instants import SECOND
 
 _RUN = "d3e0a11c-57b2-4c6e-9f08-2b7a41c9e5d4"

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 from diagtui_core.evidence import Evidence, Options
 from diagtui_core.formats.format import Format, Joins
-from diagtui_core.snapshot import DEGRADED, INVALID, VALID, Integrity, Tone
+from diagtui_core.formats.loopx.statuses import QUARANTINED
+from diagtui_core.snapshot import DEGRADED, INVALID, VALID
 
 if TYPE_CHECKING:
     from diagtui_core.formats.stamps import Copies
     from diagtui_core.sources.lines import Block
 
-QUARANTINED = Integrity("quarantined", Tone.ERROR, rank=2)
 # A session log may quote a ledger, but only inside a string, where each quote follows a backslash.
 _MARKER = re.compile(rb'"schema_version"\s*:\s*"reliability_(?:observer|ingest)_')
 

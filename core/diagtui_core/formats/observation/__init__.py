@@ -1,23 +1,14 @@
 """Observation runs, as the pi-openviking extension of the Pi agent writes them."""
 
-import json
 import re
 from pathlib import Path
 
 from diagtui_core.evidence import Evidence, Options
 from diagtui_core.formats.format import Format, Joins
+from diagtui_core.formats.observation.session_ids import session_hash
 from diagtui_core.snapshot import COMPLETE, IN_PROGRESS, INCOMPLETE
 
 _MARKER = re.compile(rb'"schemaVersion"\s*:')
-
-
-def session_hash(pi_id: str) -> str:
-    from hashlib import sha256  # Slow to load, and session logs do without.
-
-    text = json.dumps(
-        ["pi-openviking/observation-session", 1, pi_id], separators=(",", ":"), ensure_ascii=False
-    )
-    return sha256(text.encode(errors="backslashreplace")).hexdigest()
 
 
 def _open(options: Options) -> Evidence:

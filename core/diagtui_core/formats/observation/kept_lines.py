@@ -4,7 +4,6 @@ import zlib
 
 from diagtui_core.formats.observation.bounds import KEPT_LINE_BYTES
 
-# Divides the step in which a history is shed.
 _PAGE = 256
 
 
@@ -30,6 +29,3 @@ class KeptLines:
         if self._opened[0] is not page:
             self._opened = (page, zlib.decompress(page).split(b"\n"))
         return self._opened[1][index]
-
-    def shed(self, count: int) -> None:
-        del self._pages[: count // _PAGE]

@@ -1,10 +1,11 @@
 """The Operations page: each begin paired with its end, and each failure beside the operation before it."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from diagtui_core.formats.observation.record_facts import as_facts, kept_fields
-from diagtui_core.formats.observation.run_history import RunHistory
-from diagtui_core.formats.observation.scope import Rows, blamed_end
+from diagtui_core.formats.observation.run_history import NOWHERE, RunHistory
+from diagtui_core.formats.observation.scope import blamed_end
 from diagtui_core.formats.observation.shapes import Role, short_name
 from diagtui_core.instants import SECOND, clock_time
 from diagtui_core.snapshot import Cell, Tone, View
@@ -44,16 +45,16 @@ class Operation(NamedTuple):
 
 class OperationsPage:
     def __init__(
-        self, history: RunHistory, rows: Rows, count: int, view: View, *, goes_on: bool, vetted: bool
+        self, history: RunHistory, rows: Sequence[int], count: int, view: View, *, goes_on: bool, vetted: bool
     ) -> None:
         self._history, self._rows, self._count, self._view = history, rows, count, view
         self._goes_on, self._vetted = goes_on, vetted
 
     def table(self, note: str) -> Table:
-        return Table(_COLUMNS, self._rows.total, self._row, note, _("No operation is recorded."), True)
+        return Table(_COLUMNS, len(self._rows), self._row, note, _("No operation is recorded."), True)
 
     def _row(self, index: int) -> Row:
-        history, position = self._history, self._rows.position(index)
+        history, position = self._history, self._rows[index]
         if history.label_at(position).role is Role.FAILURE:
             return self._failure_row(index, position)
         operation = self._operation(position)
@@ -71,9 +72,9 @@ class OperationsPage:
 
     def _failure_row(self, index: int, position: int) -> Row:
         history = self._history
-        shape, end = history.label_at(position), history.position_of(history.earlier[position])
+        shape, end = history.label_at(position), history.earlier[position]
         cells = (
-            Cell("" if end is None else str(history.steps[end]), Tone.MUTED),
+            Cell("" if end == NOWHERE else str(history.steps[end]), Tone.MUTED),
             Cell(clock_time(history.times[position], self._view.zone, ms=True), Tone.MUTED),
             Cell("  " + _("then {name}").format(name=shape.name), shape.tone),
             Cell(shape.outcome, shape.tone),
@@ -90,8 +91,8 @@ class OperationsPage:
             outcome = Cell(shape.note, shape.tone)
             return Operation(position, shape.name, outcome, time - amount, amount, 0, position, shape.problem)
         begun = Operation(position, shape.name, Cell(_("unfinished"), Tone.ERROR), time, None, amount)
-        end = history.position_of(history.later[position])
-        if end is None or end >= self._count:
+        end = history.later[position]
+        if end == NOWHERE or end >= self._count:
             if self._goes_on:
                 waited = max(self._view.as_of.micros - time, 0)
                 return begun._replace(outcome=Cell(_("in flight"), Tone.ACTIVE), took=waited)
@@ -128,11 +129,11 @@ class OperationsPage:
             code=operation.code or None,
         )
 
-    def _failure_detail(self, index: int, position: int, end: int | None) -> Detail:
+    def _failure_detail(self, index: int, position: int, end: int) -> Detail:
         history = self._history
         shape, time = history.label_at(position), history.times[position]
         text = _("No operation ended before it.")
-        if end is not None:
+        if end != NOWHERE:
             before = history.label_at(end)
             text = _("It follows op {op}, {name}: {note} after {time}, on line {line:,}.").format(
                 op=history.steps[end],
@@ -152,12 +153,12 @@ class OperationsPage:
             return [span for span in spans if span.start <= stop + _MARGIN and span.end >= start - _MARGIN]
 
         before = near(range(max(index - _ROWS_SEARCHED, 0), index))[-_BARS_EACH_WAY:]
-        after = near(range(index + 1, min(index + _ROWS_SEARCHED, self._rows.total)))[:_BARS_EACH_WAY]
+        after = near(range(index + 1, min(index + _ROWS_SEARCHED, len(self._rows))))[:_BARS_EACH_WAY]
         chosen = self._span(index)
         return [*before, chosen._replace(label=f"> {chosen.label}"), *after]
 
     def _span(self, index: int) -> Span:
-        history, position = self._history, self._rows.position(index)
+        history, position = self._history, self._rows[index]
         shape, time = history.label_at(position), history.times[position]
         if shape.role is Role.FAILURE:
             return Span(shape.name, time, time, shape.tone, shape.outcome)

@@ -39,7 +39,7 @@ class Progress:
         self.last_shape: Shape | None = None
         self.last_time: int | None = None
         self.last_session = 0
-        # By the serial number of the begin, oldest first.
+        # By the position of the begin, oldest first.
         self.in_flight: dict[int, Flight] = {}
         self.problems: dict[Subject, Problem] = {}
         # The problems that the next good answer from an operation, or from a whole stage, would lift.

@@ -22,9 +22,9 @@ _TIMEOUT_SHARE = 0.98
 
 
 class Opening(NamedTuple):
-    """What an end needs to know of its begin, which may have been shed by then."""
+    """What an end needs to know of its begin."""
 
-    serial: int
+    position: int
     label: int | None
     timeout: int
 
@@ -40,7 +40,6 @@ class Recorder:
         self._keep_lines = keep_lines
         self._pace = Pace(slow_factor)
         self._labels: dict[tuple[Any, ...], int] = {}
-        self._serial = 0
         self._prompt = NO_NUMBER
         self._last_end = self._last_bad_end = NOWHERE
 
@@ -51,17 +50,17 @@ class Recorder:
         opening = _opening_of(closed)
         label = self._label(record, None if opened else opening.label, len(text))
         shape = history.label_table[label]
-        role, amount, earlier = shape.role, 0, opening.serial
+        role, amount, earlier = shape.role, 0, opening.position
         if opened:
             amount = _micros(data.get("timeoutMs"))
-            opened.token = Opening(self._serial, label, amount)
+            opened.token = Opening(len(history), label, amount)
             if shape.mark is Mark.TURN:
                 self._prompt = max(self._prompt, 0) + 1
         elif role is Role.END:
             amount = _micros(data.get("durationMs"))
             label = self._judge_duration(label, opening, amount)
         elif role is Role.FAILURE:
-            blamed = self._last_bad_end != NOWHERE and self._serial - self._last_bad_end <= NEARBY
+            blamed = self._last_bad_end != NOWHERE and len(history) - self._last_bad_end <= NEARBY
             earlier = self._last_bad_end if blamed else self._last_end
         time = history.place_in_time(record["ts"])
         owner = self.sessions.owner(record["session"], line, time)
@@ -81,17 +80,16 @@ class Recorder:
             # Mere rubbish, of which there may be millions of lines.
             return
         history.append(time, line, offset, history.label_id(shapes.refused(refusal)), PROCESS, self._prompt)
-        self._link(0, opening.serial, opening, b"")
+        self._link(0, opening.position, opening, b"")
 
     def _link(self, amount: int, earlier: int, closed: Opening, text: bytes) -> None:
         history = self.history
         history.amounts.append(amount)
         history.earlier.append(earlier)
         history.later.append(NOWHERE)
-        if closed.serial >= history.shed_count:
-            history.later[closed.serial - history.shed_count] = self._serial
+        if closed.position != NOWHERE:
+            history.later[closed.position] = len(history) - 1
         history.kept.append(text if self._keep_lines else b"")
-        self._serial += 1
 
     def _label(self, record: Record, begin: int | None, size: int) -> int:
         kind = record["kind"]
@@ -111,14 +109,14 @@ class Recorder:
     def _judge_duration(self, label: int, opening: Opening, took: int) -> int:
         """The label of an end, now that its duration is set against its timeout and its kind."""
         plain = end = self.history.label_table[label]
-        usual = self._pace.usual_if_slow(end.stage, end.name, opening.serial, took, answered=end.answered)
+        usual = self._pace.usual_if_slow(end.stage, end.name, opening.position, took, answered=end.answered)
         if usual is not None:
             end = shapes.slowed(end, usual)
         elif end.outcome in ("network_error", "aborted") and 0 < opening.timeout * _TIMEOUT_SHARE <= took:
             end = shapes.timed_out(end)
-        self._last_end = self._serial
+        self._last_end = len(self.history)
         if end.mark is Mark.ERROR:
-            self._last_bad_end = self._serial
+            self._last_bad_end = self._last_end
         return label if end is plain else self.history.label_id(end)
 
 

@@ -42,9 +42,6 @@ class Refusal(NamedTuple):
 class RecordRules:
     def __init__(self, registry: Registry | None) -> None:
         self.registry = registry
-        # Nearly every record repeats these from the one before, which saves two pattern matches.
-        self._good_run: object = object()
-        self._good_session: object = None
 
     def refusal(self, record: Any) -> Refusal | None:
         if type(record) is not dict:
@@ -60,17 +57,13 @@ class RecordRules:
             return Refusal("schema_version", _("schemaVersion is not 1"))
         if type(ts) is not str or not TIMESTAMP.fullmatch(ts):
             return Refusal("timestamp", _("ts is not a UTC time with milliseconds"))
-        if run != self._good_run:
-            if type(run) is not str or not UUID.fullmatch(run):
-                return Refusal("run", _("run is not a UUID"))
-            self._good_run = run
+        if type(run) is not str or not UUID.fullmatch(run):
+            return Refusal("run", _("run is not a UUID"))
         if not is_integer(seq) or seq < 1:
             return Refusal("seq", _("seq is not an integer from 1"))
         session = record.get("session", ABSENT)
-        if session is not None and session != self._good_session:
-            if type(session) is not str or not HASH.fullmatch(session):
-                return Refusal("session", _("session is neither null nor 64 hex digits"))
-            self._good_session = session
+        if session is not None and (type(session) is not str or not HASH.fullmatch(session)):
+            return Refusal("session", _("session is neither null nor 64 hex digits"))
         return None
 
     def _stage_refusal(self, record: Record) -> Refusal | None:

@@ -160,21 +160,13 @@ class ObservationRun(Evidence):
     def sessions(self, view: View) -> list[SessionChoice]:
         return self._sessions.choices(self.count_in(view))
 
-    def shed(self) -> None:
-        scopes = {self._whole, self._scope(self._narrowed_to), self._narrowed}
-        for scope in scopes:
-            scope.fold.state_at(len(self.history))
-        super().shed()
-        for scope in scopes:
-            scope.forget_shed_rows()
-
     def _scope(self, only: str | None) -> Scope:
         if not only:
             return self._whole
         session = self._sessions.find(only)
         owner = session.owner if session else PROCESS
         narrowed, self._narrowed_to = self._narrowed, only
-        if narrowed.owner == PROCESS and session and session.first_serial >= narrowed.walked_until:
+        if narrowed.owner == PROCESS and session and session.first_position >= narrowed.walked_until:
             # The awaited session has appeared. Nothing walked so far was its own, so all of that stands.
             narrowed.owner = owner
         if narrowed.owner != owner:

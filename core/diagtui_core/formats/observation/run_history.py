@@ -13,7 +13,7 @@ _WILD_JUMP = 60 * SECOND
 
 
 class RunHistory(History[Shape]):
-    """Links are serial numbers: positions that go on counting when old events are shed."""
+    """A link is the position of another event, or `NOWHERE`."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -26,9 +26,6 @@ class RunHistory(History[Shape]):
         self.columns += [self.amounts, self.earlier, self.later]
         self.kept = KeptLines()
         self._dated = False
-
-    def position_of(self, serial: int) -> int | None:
-        return serial - self.shed_count if serial >= self.shed_count else None
 
     def place_in_time(self, ts: str) -> int:
         """The time of the next event: its own, unless that is impossible or would run backwards."""
@@ -45,10 +42,6 @@ class RunHistory(History[Shape]):
                 self._retime(len(times) - 1, time)
             return times[-1]
         return time
-
-    def shed(self, count: int) -> None:
-        super().shed(count)
-        self.kept.shed(count)
 
     def _retime(self, start: int, time: int) -> None:
         if start < len(self):

@@ -2,26 +2,15 @@
 
 from array import array
 from bisect import bisect_left
-from typing import NamedTuple
+from collections.abc import Sequence
 
 from diagtui_core.formats.observation.progress import Flight, Progress
 from diagtui_core.formats.observation.recorder import NEARBY
-from diagtui_core.formats.observation.run_history import RunHistory
+from diagtui_core.formats.observation.run_history import NOWHERE, RunHistory
 from diagtui_core.formats.observation.sessions import PROCESS
 from diagtui_core.formats.observation.shapes import Role, Shape
 from diagtui_core.timeline.fold import Fold
 from diagtui_core.timeline.history import Mark
-
-
-class Rows(NamedTuple):
-    """The events that make up one page."""
-
-    serials: "array[int]"
-    total: int
-    shed_count: int
-
-    def position(self, index: int) -> int:
-        return self.serials[index] - self.shed_count
 
 
 class Scope:
@@ -35,21 +24,17 @@ class Scope:
         self.walked_until = 0
         self.fold = Fold(history, Progress(), self._advance)
 
-    def rows(self, page: str, count: int) -> Rows:
+    def rows(self, page: str, count: int) -> Sequence[int]:
+        """The positions of a page's rows among the first `count` events."""
         self.fold.state_at(max(count, self.fold.position))
-        serials, shed_count = self._pages[page], self._history.shed_count
-        return Rows(serials, bisect_left(serials, shed_count + count), shed_count)
-
-    def forget_shed_rows(self) -> None:
-        for serials in self._pages.values():
-            del serials[: bisect_left(serials, self._history.shed_count)]
+        return self._pages[page][: bisect_left(self._pages[page], count)]
 
     def _advance(self, state: Progress, start: int, stop: int) -> None:
         history, only, in_flight = self._history, self.owner, state.in_flight
         table, labels, owners, times = history.label_table, history.labels, history.owners, history.times
         operations, decisions, states = self._pages.values()
         for position in range(start, stop):
-            shape, owner, serial = table[labels[position]], owners[position], history.shed_count + position
+            shape, owner = table[labels[position]], owners[position]
             # A record of any session can close an operation of this one.
             closed = in_flight.pop(history.earlier[position], None)
             if only is not None and owner != only and owner != PROCESS:
@@ -63,7 +48,7 @@ class Scope:
                     history.lines[position],
                     history.amounts[position],
                 )
-                in_flight[serial] = Flight(shape, op, line, times[position], timeout)
+                in_flight[position] = Flight(shape, op, line, times[position], timeout)
                 state.begun += 1
                 state.prompts += shape.mark is Mark.TURN
                 page = operations
@@ -86,14 +71,14 @@ class Scope:
             if shape.problem:
                 line, took = history.lines[position], history.amounts[position]
                 state.add_problem(shape, line, times[position], took, cause)
-            if page is not None and serial >= self.walked_until:
-                page.append(serial)
-        self.walked_until = max(self.walked_until, history.shed_count + stop)
+            if page is not None and position >= self.walked_until:
+                page.append(position)
+        self.walked_until = max(self.walked_until, stop)
 
 
 def blamed_end(history: RunHistory, failure: int) -> Shape | None:
     """The end of the operation that went wrong just before this failure record, if one did."""
-    end = history.position_of(history.earlier[failure])
-    if end is None or failure - end > NEARBY or history.label_at(end).mark is not Mark.ERROR:
+    end = history.earlier[failure]
+    if end == NOWHERE or failure - end > NEARBY or history.label_at(end).mark is not Mark.ERROR:
         return None
     return history.label_at(end)

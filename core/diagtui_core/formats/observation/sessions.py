@@ -5,9 +5,9 @@ from bisect import bisect_left
 from msgspec import Struct
 
 from diagtui_core.evidence import SessionChoice
-from diagtui_core.formats.observation import session_hash
 from diagtui_core.formats.observation.redaction import SHORT_HASH
 from diagtui_core.formats.observation.run_history import RunHistory
+from diagtui_core.formats.observation.session_ids import session_hash
 from diagtui_core.wording.language import _
 
 # The owner of the records that belong to the process and to no session.
@@ -17,7 +17,7 @@ PROCESS = 0
 class PiSession(Struct):
     hash: str
     owner: int
-    first_serial: int
+    first_position: int
     first_line: int
     last_time: int = 0
 
@@ -38,7 +38,7 @@ class PiSessions:
         if session is None:
             history, short = self._history, full_hash[:SHORT_HASH]
             name = full_hash if short in self._by_name else short
-            session = PiSession(full_hash, history.add_owner(name), history.total, line)
+            session = PiSession(full_hash, history.add_owner(name), len(history), line)
             self._by_name[name] = self._by_name[full_hash] = session
             self._in_order.append(session)
         session.last_time = time
@@ -49,8 +49,7 @@ class PiSessions:
         return self._by_name.get(session_hash(picked)) or self._by_name.get(picked.lower())
 
     def count_in(self, count: int) -> int:
-        serial = self._history.shed_count + count
-        return bisect_left(self._in_order, serial, key=lambda session: session.first_serial)
+        return bisect_left(self._in_order, count, key=lambda session: session.first_position)
 
     def choices(self, count: int) -> list[SessionChoice]:
         history = self._history

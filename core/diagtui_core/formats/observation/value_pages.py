@@ -1,8 +1,9 @@
 """The Decisions and State pages: which way the extension went, and what it held at the time."""
 
+from collections.abc import Sequence
+
 from diagtui_core.formats.observation.record_facts import as_facts, kept_fields
 from diagtui_core.formats.observation.run_history import RunHistory
-from diagtui_core.formats.observation.scope import Rows
 from diagtui_core.instants import clock_time
 from diagtui_core.snapshot import Cell, Tone, View
 from diagtui_core.tables import Column, Detail, Row, Table
@@ -22,9 +23,11 @@ _STATE_COLUMNS = (
 )
 
 
-def decisions_table(history: RunHistory, rows: Rows, view: View, note: str, *, vetted: bool) -> Table:
+def decisions_table(
+    history: RunHistory, rows: Sequence[int], view: View, note: str, *, vetted: bool
+) -> Table:
     def row(index: int) -> Row:
-        position = rows.position(index)
+        position = rows[index]
         shape, fields = history.label_at(position), kept_fields(history, position, vetted=vetted)
         cells = (
             Cell(clock_time(history.times[position], view.zone, ms=True), Tone.MUTED),
@@ -37,12 +40,12 @@ def decisions_table(history: RunHistory, rows: Rows, view: View, note: str, *, v
         detail = Detail(f"{shape.stage}: {shape.note}", as_facts(fields), code=shape.problem or None)
         return Row(cells, history.lines[position], lambda: detail)
 
-    return Table(_DECISION_COLUMNS, rows.total, row, note, _("No decision is recorded."), chronological=True)
+    return Table(_DECISION_COLUMNS, len(rows), row, note, _("No decision is recorded."), chronological=True)
 
 
-def state_table(history: RunHistory, rows: Rows, view: View, note: str, *, vetted: bool) -> Table:
+def state_table(history: RunHistory, rows: Sequence[int], view: View, note: str, *, vetted: bool) -> Table:
     def row(index: int) -> Row:
-        position = rows.position(index)
+        position = rows[index]
         shape, fields = history.label_at(position), kept_fields(history, position, vetted=vetted)
         values = _transitions(fields)
         tone = Tone.PLAIN if shape.note == "change" else Tone.MUTED
@@ -55,7 +58,7 @@ def state_table(history: RunHistory, rows: Rows, view: View, note: str, *, vette
         facts = as_facts({name or _("value"): value for name, value in values.items()})
         return Row(cells, history.lines[position], lambda: Detail(f"{shape.stage}: {shape.note}", facts))
 
-    return Table(_STATE_COLUMNS, rows.total, row, note, _("No state is recorded."), chronological=True)
+    return Table(_STATE_COLUMNS, len(rows), row, note, _("No state is recorded."), chronological=True)
 
 
 def _transitions(fields: dict[str, str]) -> dict[str, str]:

@@ -4,9 +4,8 @@ from pathlib import Path
 
 from diagtui_core.evidence import Evidence, Options
 from diagtui_core.formats.format import Format
-from diagtui_core.snapshot import COMPLETE, INCOMPLETE, Integrity, Tone
-
-PARTIAL = Integrity("partial", Tone.INFO)
+from diagtui_core.formats.server.poll import PARTIAL
+from diagtui_core.snapshot import COMPLETE, INCOMPLETE
 
 
 def _open(options: Options) -> Evidence:

@@ -10,8 +10,8 @@ from diagtui_core import limits
 from diagtui_core.activity import Outlook
 from diagtui_core.errors import InputError
 from diagtui_core.evidence import Evidence, Options
-from diagtui_core.formats.server import PARTIAL, pages
-from diagtui_core.formats.server.poll import ATTENTION, ENDPOINTS, READINESS, Poll
+from diagtui_core.formats.server import pages
+from diagtui_core.formats.server.poll import ATTENTION, ENDPOINTS, PARTIAL, READINESS, Poll
 from diagtui_core.formats.server.problems import READY, RESTS_ON, problems_of
 from diagtui_core.instants import SECOND
 from diagtui_core.snapshot import (
@@ -68,9 +68,6 @@ class Health(Evidence):
     def catch_up(self) -> bool:
         self.history.marks()
         return False
-
-    def shed(self) -> None:
-        """Past rounds could not be asked for again."""
 
     def snapshot(self, view: View) -> Snapshot:
         (poll, found), count = self._state_at(view), self.count_in(view)

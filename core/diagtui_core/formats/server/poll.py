@@ -4,6 +4,10 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from diagtui_core.snapshot import Integrity, Tone
+
+# Readiness was read, and another endpoint was not.
+PARTIAL = Integrity("partial", Tone.INFO)
 READINESS, ATTENTION, METRICS = ENDPOINTS = ("/readyz", "/api/work/attention", "/metrics")
 WORK_STATES = ("running", "queued", "waiting", "needs_action", "terminal")
 

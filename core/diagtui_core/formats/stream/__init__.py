@@ -7,7 +7,6 @@ from diagtui_core.evidence import Evidence, Options
 from diagtui_core.formats.format import Format
 from diagtui_core.snapshot import COMPLETE, IN_PROGRESS, INCOMPLETE
 
-CODES = Path(__file__).with_name("codes.toml")
 _MARKER = re.compile(rb"(?:\xef\xbb\xbf)?(?:data: ?[\[{]|: ?(?:stream-open|keep-alive))")
 
 
@@ -21,6 +20,6 @@ FORMAT = Format(
     name="stream",
     recognises=lambda line: _MARKER.match(line) is not None,
     evidence=_open,
-    codes=CODES,
+    codes=Path(__file__).with_name("codes.toml"),
     statuses=(COMPLETE, IN_PROGRESS, INCOMPLETE),
 )

@@ -2,9 +2,9 @@
 
 import re
 from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
-from diagtui_core.formats.stream import CODES
 from diagtui_core.formats.stream.frames import TRUNCATED, Chunk
 from diagtui_core.snapshot import Tone, Trouble
 from diagtui_core.wording.codes import read_codes
@@ -60,4 +60,5 @@ def code_in(text: bytes) -> str:
 
 @cache
 def _server_codes() -> frozenset[str]:
-    return frozenset(entry.code for entry in read_codes(CODES, "stream") if entry.kind == "server")
+    entries = read_codes(Path(__file__).with_name("codes.toml"), "stream")
+    return frozenset(entry.code for entry in entries if entry.kind == "server")

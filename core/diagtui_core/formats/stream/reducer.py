@@ -55,7 +55,7 @@ class ResponseReducer:
             elif response.done and label.cue >= Cue.START:
                 self._go_on(response, position)
             if response.step and label.cue is not step_start:
-                response.step.last = history.shed_count + position
+                response.step.last = position
             if label.begins_call:
                 self._begin_call(response, label, position)
             if handler := handlers.get(label.cue):
@@ -80,8 +80,7 @@ class ResponseReducer:
         _leave_step(response, "unfinished")
         response.blocks.clear()
         history, (time, line) = self._history, self._at(position)
-        place = history.shed_count + position
-        response.step = ModelStep(history.turns[position], line, place, place)
+        response.step = ModelStep(history.turns[position], line, position, position)
         # In a graph, a call's result may have a step of its own.
         apply(response.state, acts.ModelAsked(time, line, response.step.number, alongside=True))
 
@@ -227,7 +226,7 @@ class ResponseReducer:
         """`finish` is optional, so [DONE] is an ordinary end where it breaks nothing off."""
         state = response.state
         explained = response.outcome or response.pause or response.total(TRUNCATED)
-        if not explained and response.doubtful_at != self._history.shed_count + position:
+        if not explained and response.doubtful_at != position:
             if state.asks or response.filtered or not (response.step or response.blocks or state.calls):
                 self._conclude(response, label, position)
                 response.closed = True
@@ -245,7 +244,7 @@ class ResponseReducer:
 
     def _unseen(self, response: Response, label: FrameLabel, position: int) -> None:
         self._note(response, "stream_gap" if label.cue is Cue.GAP else "frame_unknown", position, label.name)
-        response.doubtful_at = self._history.shed_count + position + 1
+        response.doubtful_at = position + 1
         if label.cue is Cue.GAP:
             # The reply may lie in the gap.
             response.said, response.after_tools = True, False

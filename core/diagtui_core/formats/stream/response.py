@@ -19,7 +19,7 @@ OPEN = "open"
 class ModelStep(Struct, gc=False):
     number: int
     line: int
-    # Positions among all frames, those that were shed included.
+    # The positions of its first and its last frame.
     first: int
     last: int
     outcome: str = OPEN

@@ -139,13 +139,6 @@ class RunStream(AgentEvidence):
     def event_facts(self, position: int, line: bytes) -> list[tuple[str, Cell]]:
         return frame_facts(line)
 
-    def shed(self) -> None:
-        response = self._fold.state_at(len(self.history))
-        super().shed()
-        if self.history.shed_count:
-            response.steps.forget()
-            response.state.forget()
-
     def _standing(self, view: View) -> tuple[Response, str, Trouble | None]:
         """The response at the cursor, its ending, and the source's trouble if that has begun by then."""
         count = self.count_in(view)
@@ -162,4 +155,4 @@ class RunStream(AgentEvidence):
         return wholeness_of(response, ending, frames, damage, trouble, growing=growing)
 
     def _frames(self, response: Response, count: int) -> int:
-        return self.history.shed_count + count - response.total("stream_gap")
+        return count - response.total("stream_gap")

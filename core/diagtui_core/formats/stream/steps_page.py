@@ -32,8 +32,6 @@ _CALLS_LISTED = 200
 
 
 def steps_table(history: FrameHistory, response: Response, *, under_way: bool) -> Table:
-    if history.shed_count:
-        return Table.of(_COLUMNS, (), empty=_("Steps are not kept for a source in the background."))
     past, current = response.steps.copy(), copy(response.step)
     if current and current.outcome == OPEN and not under_way:
         current.outcome = "unfinished"
@@ -69,9 +67,6 @@ def _step_detail(history: FrameHistory, step: ModelStep) -> Detail:
         (_("reasoning"), _size_cell(step.reasoning_bytes)),
     ]
     title = _("Step {step:,}: {outcome}").format(step=step.number, outcome=step.outcome)
-    # The table may have outlived the frames that it was made from.
-    if history.shed_count:
-        return Detail(title, facts)
     began, ended = history.arrivals[step.first], history.arrivals[step.last]
     if began and ended:
         facts.append((_("arrived over"), Cell(duration(max(ended - began, 0)))))

@@ -4,6 +4,7 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
+from typing import Any
 
 from msgspec.structs import asdict, replace
 
@@ -14,48 +15,87 @@ from diagtui_core.agent.family import Agent, ProcessStatus
 from diagtui_core.agent.pages.waterfall import MOST_EVENTS
 from diagtui_core.agent.reducer import Run, apply
 from diagtui_core.agent.state import AgentState, Capabilities, Turn
-from diagtui_core.evidence import Options, SessionChoice
+from diagtui_core.evidence import Evictable, Options, SessionChoice
 from diagtui_core.formats.loopx.acts import findings
 from diagtui_core.formats.loopx.acts.integrity_page import integrity_table
 from diagtui_core.formats.loopx.acts.translation import LedgerToActs, Walk
 from diagtui_core.formats.loopx.acts.visibility import flushed_at_exit, visibility_of
 from diagtui_core.formats.loopx.contract import decoding
 from diagtui_core.formats.loopx.contract.evidence import Contract
+from diagtui_core.formats.loopx.contract.history import LedgerHistory
 from diagtui_core.formats.loopx.contract.receipt import ReceiptVerdict
 from diagtui_core.formats.loopx.contract.records import Envelope, Stats
 from diagtui_core.formats.loopx.contract.rules import event_fault
+from diagtui_core.instants import Instant
 from diagtui_core.snapshot import Badge, Cell, Finding, Snapshot, View
 from diagtui_core.tables import Table
-from diagtui_core.timeline.fold import Fold
+from diagtui_core.timeline.fold import CHECKPOINT_EVERY, Fold
 from diagtui_core.wording.language import N_, _
 from diagtui_core.wording.redaction import screened
 
 _KNOWS = Capabilities(live=False, ordered_times=True)
 _EXITED, _UNSEEN = ProcessStatus(exited=True), ProcessStatus()
+# Evicting visits every session, so in the midst of a read it waits for this many events.
+_WORTH_EVICTING = 16_384
 _HARNESS_HINT = N_("--harness shows a turn while it runs")
 
 
-class Ledger(AgentEvidence, Contract):
+class Ledger(AgentEvidence, Evictable):
+    history: LedgerHistory
+    lines_per_step = Contract.lines_per_step
     pages = ("turns", "tools", "integrity")
     tools_note = N_("errors as reported: a shell command that exits non-zero is recorded as ok")
 
     def __init__(self, options: Options) -> None:
         super().__init__(options)
-        self._walker = LedgerToActs(self._intake)
+        self._contract = Contract(options)
+        self._contents, self.history = self._contract.contents, self._contract.history
         self._integrity_page: tuple[object, Table] | None = None
-        self._walk = Fold(
-            self.history, self._new_walk(), self._walker.advance, lambda walk: walk.run.copy_worth()
-        )
+        self._walk = Fold(self.history, self._new_walk(), LedgerToActs(self._contents).advance)
+
+    def feed(self, data: bytes, arrived: int | None = None) -> None:
+        self._contract.feed(data)
+
+    def reach_end(self) -> None:
+        self._contract.reach_end()
+
+    def catch_up(self) -> bool:
+        if not self._contract.can_fold:
+            return False
+        self.history.marks()
+        return self._contract.catch_up() | self._walk.work_toward(self.history.settled)
+
+    def receipt(self, view: View | None = None) -> dict[str, Any]:
+        return self._contract.receipt(view)
+
+    def projection(self, as_of: str | None, view: View) -> dict[str, Any]:
+        return self._contract.projection(as_of, view)
+
+    def first_damage(self) -> str | None:
+        return self._contract.first_damage()
+
+    def count_until(self, instant: Instant) -> int:
+        return self._contract.count_until(instant)
+
+    @property
+    def goal(self) -> str | None:
+        return self._contract.goal
+
+    def other_goals(self) -> list[str]:
+        return self._contract.other_goals()
 
     def record(self, view: View) -> Snapshot:
         # First, since moving on to the end may change the state that was had for an earlier point.
         subagent = self._walk.state_at(len(self.history)).started_subagent
-        count, verdict = self.count_in(view), self._verdict(view.fresh_from)
-        snapshot, walk = Contract.snapshot(self, view), self._walk.state_at(count)
+        count, verdict = self.count_in(view), self._contract.verdict(view.fresh_from)
+        snapshot, walk = self._contract.snapshot(view), self._walk.state_at(count)
         states, on_show = walk.run.states, self.session_in(view) or walk.run.latest
         state, visibility = states.get(on_show or ""), self._visibility(walk, on_show, view)
         notes = findings.signal_notes(
-            verdict, self._progress.state_at(count), walk, self._visibility(walk, walk.run.latest, view)
+            verdict,
+            self._contract.progress.state_at(count),
+            walk,
+            self._visibility(walk, walk.run.latest, view),
         )
         return replace(
             snapshot,
@@ -92,7 +132,7 @@ class Ledger(AgentEvidence, Contract):
         end = turn.ended or state.point(state.last_line, state.last_time)
         start = self.history.position_at(turn.began.line, turn.began.time)
         stop = min(self.history.position_at(end.line, end.time) + 1, start + MOST_EVENTS, len(self.history))
-        LedgerToActs(self._intake, keep).advance(self._new_walk(), start, stop)
+        LedgerToActs(self._contents, keep).advance(self._new_walk(), start, stop)
         return found
 
     def calls_of(self, names: Sequence[str], view: View) -> Iterable[CallRequested]:
@@ -109,9 +149,9 @@ class Ledger(AgentEvidence, Contract):
     def table(self, page: str, view: View) -> Table:
         if page != "integrity":
             return super().table(page, view)
-        basis = (self._intake.lines_taken, verdict := self._verdict(view.fresh_from))
+        basis = (self._contents.lines_taken, verdict := self._contract.verdict(view.fresh_from))
         if self._integrity_page is None or self._integrity_page[0] != basis:
-            self._integrity_page = (basis, integrity_table(self._intake, verdict))
+            self._integrity_page = (basis, integrity_table(self._contents, verdict))
         return self._integrity_page[1]
 
     def event_facts(self, position: int, line: bytes) -> list[tuple[str, Cell]]:
@@ -142,16 +182,17 @@ class Ledger(AgentEvidence, Contract):
         stats = self._stats(walk, self.options.session_id or walk.run.latest)
         return {key: screened(value) for key, value in asdict(stats.run_identity).items()} if stats else {}
 
-    def shed(self) -> None:
-        before = self.history.shed_count
-        super().shed()
-        if self.history.shed_count > before:
-            for state in self._walk.state_at(len(self.history)).run.states.values():
+    def evict(self, *, if_cheap: bool) -> None:
+        history = self.history
+        if if_cheap and (len(history) < _WORTH_EVICTING or not history.came_in_order):
+            return
+        # What is kept fills a row's sparkline, and leaves room for an event that is a little late.
+        surplus = (len(history) // CHECKPOINT_EVERY - 2) * CHECKPOINT_EVERY
+        if surplus > 0 and history.evict(surplus):
+            self._contract.progress.evict(surplus)
+            self._walk.evict(surplus)
+            for state in self._walk.state_at(len(history)).run.states.values():
                 state.forget()
-
-    def _work_toward(self, count: int) -> bool:
-        self.history.marks()
-        return super()._work_toward(count) | self._walk.work_toward(count)
 
     def _new_walk(self) -> Walk:
         return Walk(Run(_KNOWS, self.options.thresholds))
@@ -159,23 +200,23 @@ class Ledger(AgentEvidence, Contract):
     def _agent(self, walk: Walk, name: str, view: View) -> Agent:
         state = walk.run.states[name]
         exited = state.turn and flushed_at_exit(
-            state, self._intake.writers[walk.writers[name]], view.cut_time
+            state, self._contents.writers[walk.writers[name]], view.cut_time
         )
         return Agent(state, name, _EXITED if exited else _UNSEEN)
 
     def _visibility(self, walk: Walk, name: str | None, view: View) -> Badge:
-        writer = self._intake.writers[walk.writers[name]] if name and name in walk.writers else None
+        writer = self._contents.writers[walk.writers[name]] if name and name in walk.writers else None
         return visibility_of(walk.run.states.get(name or ""), writer, view.cut_time)
 
     def _stats(self, walk: Walk, name: str | None) -> Stats | None:
         if name and name in walk.writers:
-            return self._intake.writers[walk.writers[name]].observer.stats
-        return next((o.stats for o in reversed(self._intake.observers.values()) if o.stats), None)
+            return self._contents.writers[walk.writers[name]].observer.stats
+        return next((o.stats for o in reversed(self._contents.observers.values()) if o.stats), None)
 
     def _findings(self, walk: Walk, verdict: ReceiptVerdict, view: View, subagent: bool) -> Iterator[Finding]:
-        rejecting = self._tally.observers_with("identity_rejected")
+        rejecting = (o for o in self._contents.observers.values() if "identity_rejected" in o.reasons)
         yield from findings.binding_findings(rejecting, walk, self.session_in(view), view.cut_time)
-        yield from findings.file_findings(self._intake, walk, self.options.path, view)
+        yield from findings.file_findings(self._contents, walk, self.options.path, view)
         yield from findings.reason_findings(verdict, subagent=subagent, replaying=view.cursor is not None)
 
 

@@ -93,19 +93,8 @@ def columns_of(events: list[Envelope], lines: list[int], *, alike: bool, detaile
 
 
 def _writers_of(events: list[Envelope]) -> tuple[list[WriterKey], list[int]]:
-    """Most events are the first one's writer's, and comparing five names is cheaper than hashing them."""
-    provider, observer, session, goal, agent = first = writer_key(events[0])
-    writers = defaultdict(count(1).__next__, {first: 0})
-    indexes = [
-        0
-        if e.observer_id == observer
-        and e.session_id == session
-        and e.provider_id == provider
-        and e.goal_id == goal
-        and e.agent_id == agent
-        else writers[writer_key(e)]
-        for e in events
-    ]
+    writers: dict[WriterKey, int] = defaultdict(count().__next__)
+    indexes = [writers[writer_key(event)] for event in events]
     return list(writers), indexes
 
 

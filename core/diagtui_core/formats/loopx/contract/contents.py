@@ -3,11 +3,8 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
 from itertools import takewhile
 from operator import itemgetter
-
-from msgspec.structs import replace
 
 from diagtui_core import limits
 from diagtui_core.errors import LimitExceeded
@@ -15,7 +12,7 @@ from diagtui_core.formats.loopx.contract.blocks import BlockDecoder, Sifted
 from diagtui_core.formats.loopx.contract.columns import Columns
 from diagtui_core.formats.loopx.contract.decoding import UNEXPLAINED, Record, decode_lines
 from diagtui_core.formats.loopx.contract.history import LedgerHistory
-from diagtui_core.formats.loopx.contract.observers import Batch, Observer, Party, Writer
+from diagtui_core.formats.loopx.contract.observers import Batch, Observer, Writer
 from diagtui_core.formats.loopx.contract.records import Envelope, Refusal, Stats
 from diagtui_core.formats.loopx.contract.rules import event_fault, is_id, stats_fault
 from diagtui_core.formats.loopx.contract.validation import Validator, Vetted
@@ -28,10 +25,6 @@ _ANOTHER_GOAL = Refusal(N_("{field} names another goal"), field="goal_id")
 _NOT_THE_FIRST_GOAL = Refusal(
     N_("{field} names another goal than the first record's; --goal-id picks one"), field="goal_id"
 )
-# From so many on, it pays to hold only once what their stats lines have in common.
-_MANY_OBSERVERS = 100
-_ALIKE_IN_STATS = ("provider_id", "goal_id", "run_identity", "event_sources", "source_fields_consumed")
-_shared = lru_cache(maxsize=64)(lambda value: value)
 
 
 class Intake:
@@ -43,8 +36,6 @@ class Intake:
         self.sifter = BlockDecoder(detailed=not contract_only)
         self.writers: list[Writer] = []
         self.observers: dict[str, Observer] = {}
-        # Those that have written since the receipt's reasons were last summed up.
-        self.unjudged: set[Party] = set()
         self.lines_taken = self.event_count = 0
         self.invalid_count = 0
         self.refusals: list[tuple[int, Refusal]] = []
@@ -149,8 +140,6 @@ class Intake:
             )
             writer.last_time, writer.last_line = times.micros[indexes[-1]], own_lines[-1]
             writer.observer.providers.setdefault(writer.provider, own_lines[0])
-            self.unjudged.add(writer)
-            self.unjudged.add(writer.observer)
             if writer.sequences.highest >= (writer.observer.furthest or writer).sequences.highest:
                 writer.observer.furthest = writer
             earlier = fresh.get(writer.observer)
@@ -170,11 +159,8 @@ class Intake:
                 N_("{field} differs from this observer's earlier stats"),
                 field=alternatives(("provider_id", "run_identity")),
             )
-        if len(self.observers) > _MANY_OBSERVERS:
-            stats = replace(stats, **{name: _shared(getattr(stats, name)) for name in _ALIKE_IN_STATS})
         observer.close_batch(Batch(stats, line, observer.events + bisect_left(fresh.get(observer, ()), line)))
         self._uncovered.pop(observer, None)
-        self.unjudged.add(observer)
         return None
 
     def _observer(self, observer_id: str) -> Observer:

@@ -5,13 +5,12 @@ from functools import partial
 from typing import Any
 
 from diagtui_core.activity import Share
-from diagtui_core.errors import StartOver
-from diagtui_core.evidence import Evidence, Options
+from diagtui_core.evidence import Evidence, Options, WrongGoal
 from diagtui_core.formats.loopx.contract import decoding, projection
 from diagtui_core.formats.loopx.contract.contents import Intake
 from diagtui_core.formats.loopx.contract.history import LedgerHistory
 from diagtui_core.formats.loopx.contract.observers import Observer
-from diagtui_core.formats.loopx.contract.receipt import ReceiptVerdict, Tally, receipt_of, status_of
+from diagtui_core.formats.loopx.contract.receipt import ReceiptVerdict, receipt_of, status_of, verdict_of
 from diagtui_core.formats.loopx.contract.records import Refusal
 from diagtui_core.formats.loopx.contract.shapes import STAGE_TONES
 from diagtui_core.formats.loopx.naming import is_named_for
@@ -32,10 +31,9 @@ class Contract(Evidence):
     def __init__(self, options: Options) -> None:
         super().__init__(options)
         self._framer = LineFramer(cr_ends_line=True)
-        self._intake = Intake(options.goal_id, options.file_name, contract_only=options.contract_only)
-        self.history = self._intake.history
-        self._progress = Fold(self.history, projection.Progress(), partial(projection.advance, self.history))
-        self._tally = Tally(self._intake)
+        self.contents = Intake(options.goal_id, options.file_name, contract_only=options.contract_only)
+        self.history = self.contents.history
+        self.progress = Fold(self.history, projection.Progress(), partial(projection.advance, self.history))
         self._half_line: tuple[int, Refusal] | None = None
         self._at_end = False
 
@@ -52,26 +50,30 @@ class Contract(Evidence):
         self.history.settle()
         self._at_end = True
 
+    @property
+    def can_fold(self) -> bool:
+        """False midway through a file that is out of order, where later lines would undo the work."""
+        return self._at_end or not self.history.reorderings
+
     def catch_up(self) -> bool:
-        # In a file that is out of order, what is yet to be read would undo the work.
-        return (self._at_end or not self.history.reorderings) and self._work_toward(self.history.settled)
+        return self.can_fold and self.progress.work_toward(self.history.settled)
 
     def receipt(self, view: View | None = None) -> dict[str, Any]:
-        return receipt_of(self._intake, self._verdict(None))
+        return receipt_of(self.contents, self.verdict(None))
 
     def projection(self, as_of: str | None, view: View) -> dict[str, Any]:
         count = self.count_in(view)
-        state = self._progress.state_at(count)
-        receipt = receipt_of(self._intake, self._verdict(view.fresh_from))
+        state = self.progress.state_at(count)
+        receipt = receipt_of(self.contents, self.verdict(view.fresh_from))
         return projection.project(self.history, count, state, receipt, view.as_of if as_of else None, as_of)
 
     def first_damage(self) -> str | None:
-        refusals = self._verdict(None).refusals
+        refusals = self.verdict(None).refusals
         return labelled(on_line(refusals[0][0]), refusals[0][1]) if refusals else None
 
     def snapshot(self, view: View) -> Snapshot:
-        history, count, verdict = self.history, self.count_in(view), self._verdict(view.fresh_from)
-        state, stage = self._progress.state_at(count), projection.stage_of(history, count)
+        history, count, verdict = self.history, self.count_in(view), self.verdict(view.fresh_from)
+        state, stage = self.progress.state_at(count), projection.stage_of(history, count)
         signals = projection.signals(
             stage, projection.age_of(history, count, view.as_of), state, verdict.reasons
         )
@@ -80,7 +82,7 @@ class Contract(Evidence):
         return Snapshot(
             format="loopx",
             authority="LoopX",
-            name=self._intake.goal,
+            name=self.contents.goal,
             stage=Badge(stage, STAGE_TONES[stage], self._stage_note(count)),
             integrity=self._integrity(verdict, view),
             reasons=tuple(sorted(verdict.reasons)),
@@ -102,32 +104,28 @@ class Contract(Evidence):
 
     @property
     def goal(self) -> str | None:
-        return self._intake.goal
+        return self.contents.goal
 
     def other_goals(self) -> list[str]:
-        return self._intake.namesakes
-
-    def _work_toward(self, count: int) -> bool:
-        return self._progress.work_toward(count)
+        return self.contents.namesakes
 
     def _take(self, block: Block) -> None:
-        intake = self._intake
+        intake = self.contents
         intake.take(block)
         guessed = intake.goal if self.options.goal_id is None else None
         if guessed and intake.namesakes and not is_named_for(self.options.file_name, guessed):
-            self.rightful_goal = intake.namesakes[0]
-            raise StartOver
+            raise WrongGoal(intake.namesakes[0])
 
     def _pending(self, fresh_from: int | None) -> tuple[bool, set[Observer]]:
         """Whether the last line, and which observers' stats lines, may still be on their way."""
         if fresh_from is None:
             return False, set()
         line_pending = self._half_line is not None and self._framer.tail_offset >= fresh_from
-        return line_pending, self._intake.uncovered_from(fresh_from)
+        return line_pending, self.contents.uncovered_from(fresh_from)
 
-    def _verdict(self, fresh_from: int | None) -> ReceiptVerdict:
+    def verdict(self, fresh_from: int | None) -> ReceiptVerdict:
         line_pending, excused = self._pending(fresh_from)
-        return self._tally.verdict(None if line_pending else self._half_line, excused)
+        return verdict_of(self.contents, None if line_pending else self._half_line, excused)
 
     def _integrity(self, verdict: ReceiptVerdict, view: View) -> Integrity:
         status = status_of(verdict.reasons)
@@ -139,7 +137,7 @@ class Contract(Evidence):
             "{kept} of {count} event",
             "{kept} of {count} events",
             verdict.observed_count,
-            kept=self._intake.event_count,
+            kept=self.contents.event_count,
         ).words()
         return status.noting(" ".join(sorted(verdict.reasons)) or note)
 

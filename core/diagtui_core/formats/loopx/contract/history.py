@@ -28,13 +28,18 @@ class LedgerHistory(History[Shape]):
         self.unusual_times: dict[int, tuple[str, int]] = {}
         # Events before this position are in order.
         self.settled = 0
+        self.evicted = 0
         self._earliest_late: int | None = None
         # Where a clock stepped back: the position of the event that was written in each position's stead.
         self._written: dict[int, int] = {}
 
     @property
+    def total(self) -> int:
+        return self.evicted + len(self)
+
+    @property
     def came_in_order(self) -> bool:
-        return super().came_in_order and self._earliest_late is None
+        return not self.reorderings and self._earliest_late is None
 
     def extend(self, **columns: list[int]) -> None:
         """A column stays narrow until a number does not fit. For most types, `fromlist` is half as fast."""
@@ -85,7 +90,7 @@ class LedgerHistory(History[Shape]):
         if self._earliest_late is None:
             return
         start = self._first_affected(self._earliest_late)
-        if start == 0 and self.shed_count:
+        if start == 0 and self.evicted:
             raise StartOver
         # Stable sorts, the least significant key first, need far less memory than one sort by tuples.
         order = list(range(start, len(self)))
@@ -103,16 +108,20 @@ class LedgerHistory(History[Shape]):
         # Only findings need the order of writing, and those need `calls`.
         self.reordered(self._order_as_written(start) if self.calls else start)
 
-    def shed(self, count: int) -> None:
+    def evict(self, count: int) -> bool:
+        """Drops the oldest events, unless one of them changed places with an event that stays."""
         if any((slot < count) != (event < count) for slot, event in self._written.items()):
-            return
+            return False
         for line in self.lines[:count] if self.unusual_times else ():
             self.unusual_times.pop(line, None)
-        super().shed(count)
+        for column in (*self.columns, self._marks):
+            del column[:count]
+        self.evicted += count
         self.settled -= count
         self._written = {
             slot - count: event - count for slot, event in self._written.items() if slot >= count
         }
+        return True
 
     def _order_as_written(self, start: int) -> int:
         """Gives each session's places to its events by writer and sequence. Returns the first of them."""

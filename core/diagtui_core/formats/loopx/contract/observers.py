@@ -68,9 +68,6 @@ class Writer:
         self.last_time = self.last_line = 0
 
 
-Party = Observer | Writer
-
-
 def _reason_counts(batch: Batch) -> list[tuple[str, int]]:
     stats = batch.stats
     counts = [

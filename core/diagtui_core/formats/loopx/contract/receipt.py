@@ -1,15 +1,16 @@
 """The integrity receipt, as LoopX gives it, with the line at which each reason arose."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any, NamedTuple
 
 from msgspec.structs import asdict
 
-from diagtui_core.formats.loopx import QUARANTINED
 from diagtui_core.formats.loopx.contract.contents import Intake
-from diagtui_core.formats.loopx.contract.observers import Observer, Party, Writer
+from diagtui_core.formats.loopx.contract.observers import Observer, Writer
 from diagtui_core.formats.loopx.contract.records import CAPABILITY, Refusal
+from diagtui_core.formats.loopx.statuses import QUARANTINED
 from diagtui_core.snapshot import DEGRADED, INVALID, VALID, Integrity
 
 REASON_STATUS = {
@@ -53,74 +54,32 @@ def status_of(reason_codes: Iterable[str]) -> Integrity:
     return max(map(REASON_STATUS.__getitem__, reason_codes), key=lambda status: status.rank, default=VALID)
 
 
-class _Shares:
-    """Of one reason: what each writer or observer adds to it, and from which line."""
-
-    def __init__(self) -> None:
-        self.amounts: dict[Party, int] = {}
-        self.lines: dict[Party, int] = {}
-
-    def add(self, party: Party, amount: int, line: int | None) -> None:
-        self.amounts[party] = self.amounts.get(party, 0) + amount
-        if line:
-            self.lines[party] = min(line, self.lines.get(party, line))
-
-    def drop(self, party: Party) -> None:
-        self.amounts.pop(party, None)
-        self.lines.pop(party, None)
-
-
-class Tally:
-    """A ledger may have thousands of writers and observers, so only those that wrote are judged again."""
-
-    def __init__(self, intake: Intake) -> None:
-        self._intake = intake
-        self._shares: dict[str, _Shares] = defaultdict(_Shares)
-        self._observed: dict[Observer, int] = {}
-        self._excused: set[Observer] = set()
-        self._sums: tuple[dict[str, Reason], int] = ({}, 0)
-
-    def verdict(self, half_line: tuple[int, Refusal] | None, excused: set[Observer]) -> ReceiptVerdict:
-        """`excused` are the observers whose latest stats line may still be on its way."""
-        intake = self._intake
-        if stale := intake.unjudged | (excused ^ self._excused):
-            self._excused, intake.unjudged = excused, set()
-            self._judge(stale)
-        refusals = intake.refusals + ([half_line] if half_line else [])
-        of_parties, observed = self._sums
-        reasons = of_parties | {
-            "no_observations": Reason(not intake.event_count, None),
-            "ledger_record_invalid": Reason(
-                intake.invalid_count + bool(half_line), refusals[0][0] if refusals else None
+def verdict_of(
+    intake: Intake, half_line: tuple[int, Refusal] | None, excused: set[Observer]
+) -> ReceiptVerdict:
+    """`excused` are the observers whose latest stats line may still be on its way."""
+    refusals, observers = intake.refusals + ([half_line] if half_line else []), intake.observers.values()
+    causes: Iterable[tuple[str, int, int | None]] = chain(
+        [
+            ("no_observations", not intake.event_count, None),
+            (
+                "ledger_record_invalid",
+                intake.invalid_count + bool(half_line),
+                refusals[0][0] if refusals else None,
             ),
-            "clock_uncertainty_exceeded": Reason(
-                bool(intake.first_uncertain_line), intake.first_uncertain_line
-            ),
-        }
-        given = {code: reasons[code] for code in REASON_STATUS if code in reasons and reasons[code].amount}
-        return ReceiptVerdict(given, refusals, observed)
-
-    def observers_with(self, code: str) -> list[Observer]:
-        """As of the last verdict."""
-        return [party for party in self._shares[code].amounts if isinstance(party, Observer)]
-
-    def _judge(self, parties: Iterable[Party]) -> None:
-        for party in parties:
-            for shares in self._shares.values():
-                shares.drop(party)
-            if isinstance(party, Observer):
-                self._observed[party] = party.stats.observed_event_count if party.stats else 0
-                reasons = _observer_reasons(party, party in self._excused)
-            else:
-                reasons = _writer_reasons(party)
-            for code, amount, line in reasons:
-                if amount:
-                    self._shares[code].add(party, amount, line)
-        summed = {
-            code: Reason(sum(shares.amounts.values()), min(shares.lines.values(), default=None))
-            for code, shares in self._shares.items()
-        }
-        self._sums = summed, sum(self._observed.values())
+            ("clock_uncertainty_exceeded", bool(intake.first_uncertain_line), intake.first_uncertain_line),
+        ],
+        *map(_writer_reasons, intake.writers),
+        *(_observer_reasons(observer, observer in excused) for observer in observers),
+    )
+    amounts: Counter[str] = Counter()
+    first_lines: dict[str, int] = {}
+    for code, amount, line in causes:
+        amounts[code] += amount
+        if amount and line:
+            first_lines[code] = min(line, first_lines.get(code, line))
+    reasons = {code: Reason(amounts[code], first_lines.get(code)) for code in REASON_STATUS if amounts[code]}
+    return ReceiptVerdict(reasons, refusals, sum(o.stats.observed_event_count for o in observers if o.stats))
 
 
 def _writer_reasons(writer: Writer) -> Iterator[tuple[str, int, int | None]]:

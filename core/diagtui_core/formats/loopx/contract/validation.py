@@ -1,7 +1,6 @@
 """Applies the text rules to writers and shapes. Those repeat throughout a ledger, and are judged once."""
 
 from collections.abc import Callable, Hashable
-from functools import lru_cache
 from typing import Generic, NamedTuple, TypeVar
 
 from diagtui_core import limits
@@ -9,7 +8,7 @@ from diagtui_core.errors import LimitExceeded
 from diagtui_core.formats.loopx.contract.columns import Columns, WriterKey
 from diagtui_core.formats.loopx.contract.history import LedgerHistory
 from diagtui_core.formats.loopx.contract.rules import is_id, is_public, is_token
-from diagtui_core.formats.loopx.contract.shapes import Shape, ShapeKey, shape_of
+from diagtui_core.formats.loopx.contract.shapes import ShapeKey, shape_of
 from diagtui_core.wording.language import _
 
 REFUSED = -1
@@ -70,19 +69,6 @@ class Validator:
         return self._owner_of(provider, observer, session)
 
     def _judge_shape(self, key: ShapeKey) -> int:
-        try:
-            return self._history.label_id(_public_shape(key))
-        except _NotPublic:
+        if not all(is_public(token, is_token) for token in key[1:] if isinstance(token, str)):
             return REFUSED
-
-
-class _NotPublic(Exception):
-    """Raised and not returned, so that the cache keeps no junk."""
-
-
-# Ledgers mostly have the same few.
-@lru_cache(maxsize=256)
-def _public_shape(key: ShapeKey) -> Shape:
-    if not all(is_public(token, is_token) for token in key[1:] if isinstance(token, str)):
-        raise _NotPublic
-    return shape_of(key)
+        return self._history.label_id(shape_of(key))

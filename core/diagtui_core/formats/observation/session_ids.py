@@ -1,0 +1,12 @@
+"""The hash by which a run's records name a Pi session."""
+
+import json
+
+
+def session_hash(pi_id: str) -> str:
+    from hashlib import sha256  # Slow to load, and session logs do without.
+
+    text = json.dumps(
+        ["pi-openviking/observation-session", 1, pi_id], separators=(",", ":"), ensure_ascii=False
+    )
+    return sha256(text.encode(errors="backslashreplace")).hexdigest()
