@@ -34,7 +34,7 @@ class Reading:
         self.notice: Notice | None = None
         # Grows whenever there may be something new to show.
         self.revision = 0
-        # Someone is looking on: arrivals have times, and steps must be short.
+        # On a screen or in `watch`, arrivals have times and steps must be short.
         self.watched = True
         self._given_format = input_format
         # A late event belonged among evicted ones, so evicting now waits for the end of the file.
@@ -55,7 +55,9 @@ class Reading:
     @property
     def is_of_no_known_format(self) -> bool:
         """It holds something, and is read as the default format only for want of a better."""
-        return self._recogniser is not None and self._recogniser.saw_strangers and not self.evidence.history
+        return (
+            self._recogniser is not None and self._recogniser.saw_unknown_lines and not self.evidence.history
+        )
 
     def step(self, now: int) -> bool:
         """Does some milliseconds of work, and says whether more is waiting. Never blocks for long."""
@@ -103,7 +105,7 @@ class Reading:
         zone: tzinfo | None = UTC,
         live: bool = False,
     ) -> View:
-        """How things stand for someone who is watching at the wall-clock time `now`."""
+        """The `View` for a snapshot taken at the wall-clock time `now`."""
         self._expire_arrivals(now)
         written = self.source.modified
         recently_written = written is not None and now - written < self._options.thresholds.stall_micros

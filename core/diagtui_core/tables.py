@@ -86,7 +86,7 @@ FACT_COLUMNS = (Column("", 24, grow=1), Column("", 18, grow=6))
 
 
 def bar(part: int, whole: int, tone: Tone = Tone.ACTIVE) -> Cell:
-    """Anything above 0 shows."""
+    """A bar for `part` of `whole`. Any part above 0 is visible."""
     return Cell("█" * -(-part * _FULL_BAR // (whole or 1)), tone)
 
 

@@ -1,4 +1,4 @@
-"""Tells a source's format by its first lines, however they were cut into chunks."""
+"""Recognises a source's format by its first lines, however they were cut into chunks."""
 
 from itertools import chain
 
@@ -14,7 +14,7 @@ class Recogniser:
         self._framer = LineFramer(cr_ends_line=True, longest=limits.LOG_LINE_BYTES)
         self._lines_left = limits.RECOGNITION_LINES
         # Something was there, and no format knew it.
-        self.saw_strangers = False
+        self.saw_unknown_lines = False
 
     def feed(self, data: bytes) -> str | None:
         pieces = (data[start : start + _PIECE] for start in range(0, len(data), _PIECE))
@@ -23,7 +23,7 @@ class Recogniser:
                 self._lines_left -= 1
                 if found := _format_of(line):
                     return found
-                self.saw_strangers = True
+                self.saw_unknown_lines = True
                 if self._lines_left <= 0:
                     return None
         return None
@@ -32,7 +32,7 @@ class Recogniser:
         """A file may be one line without an ending."""
         tail = self._framer.partial if self._lines_left > 0 else b""
         # What opens like a record may yet become one.
-        self.saw_strangers |= bool(tail.strip()) and (
+        self.saw_unknown_lines |= bool(tail.strip()) and (
             tail.rstrip().endswith(b"}") or not tail.startswith(b"{")
         )
         return _format_of(tail)

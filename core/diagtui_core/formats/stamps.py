@@ -1,4 +1,4 @@
-"""Events by number, time and type alone: what a log wrote, and the copies that a record holds of them."""
+"""Stamps: an event's number, time and type, by which a ledger's copies are matched to a log."""
 
 from array import array
 from enum import Enum, auto

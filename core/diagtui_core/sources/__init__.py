@@ -58,11 +58,11 @@ class Source(ABC):
         return False
 
     def is_still(self) -> bool:
-        """Surely `read` has nothing new to say. Far cheaper than asking it."""
+        """True only if `read` would surely return nothing. Far cheaper than calling it."""
         return False
 
     def wait(self) -> bool:
-        """Blocks until `read` has more to say. False at the end."""
+        """Blocks until `read` has more. False at the end."""
         return False
 
     def folders(self) -> list[Path]:

@@ -1,4 +1,4 @@
-"""Says why a line is not one JSON object, without repeating anything in it."""
+"""Explains why a line is not one JSON object, without quoting any of it."""
 
 import codecs
 import json

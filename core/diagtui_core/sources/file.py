@@ -50,7 +50,7 @@ def damaged(path: Path, packing: str) -> Trouble:
 
 
 class FileSource(Source):
-    """No descriptor is kept between reads, so the name always means the file that now bears it."""
+    """A plain file. It is opened for each read, so the name always means the file that now has it."""
 
     path: Path
 
@@ -59,7 +59,7 @@ class FileSource(Source):
         self.path = path
         self._follow = follow
         # What to say when a file that we lost is back.
-        self._comeback = ""
+        self._return_notice = ""
         self.rewind()
 
     def rewind(self) -> None:
@@ -71,7 +71,7 @@ class FileSource(Source):
 
     @property
     def chunk_bytes(self) -> int:
-        """More is faster on a screen. A command that answers once would only hold more memory."""
+        """The size of one read. Larger ones load a screen faster, but only cost a command memory."""
         return 2 * CHUNK_BYTES if self._follow else CHUNK_BYTES
 
     def read(self) -> bytes:
@@ -85,7 +85,7 @@ class FileSource(Source):
             self.size = self.modified = self._read_to_end_at = None
             if self.position:
                 gone = self.trouble.code == "source_missing"
-                self._comeback = (
+                self._return_notice = (
                     _("The file was recreated, and was read again")
                     if gone
                     else _("The file was unreadable, and was read again")
@@ -95,9 +95,9 @@ class FileSource(Source):
                 ) from None
             return b""
         self.trouble = None
-        if comeback := self._comeback:
-            self._comeback = ""
-            raise StartOver(comeback)
+        if notice := self._return_notice:
+            self._return_notice = ""
+            raise StartOver(notice)
         return data
 
     def is_still(self) -> bool:

@@ -1,4 +1,4 @@
-"""Lists a tree of folders again and again, at the cost of one `stat` for each that has not changed."""
+"""Lists a tree of folders repeatedly. A folder that has not changed costs one `stat`."""
 
 import os
 from collections.abc import Sequence

@@ -14,7 +14,7 @@ _PIECES_PER_READ = 2_000
 
 
 class FrameChain(Source):
-    """A writer that resumes may cut a torn frame off and write over it; the file then starts over."""
+    """A zstd file. If a writer that resumes overwrites a torn frame, reading starts over."""
 
     def __init__(self, path: Path, *, follow: bool) -> None:
         super().__init__(str(path))

@@ -22,16 +22,18 @@ class HeldBytes:
         self._lines += endings
         self._unended = 0 if endings else self._unended + len(data)
         if self._unended > limits.STREAMED_LINE_BYTES:
-            raise _past(_("{size} without a line ending").format(size=size(limits.STREAMED_LINE_BYTES)))
+            raise _limit_error(
+                _("{size} without a line ending").format(size=size(limits.STREAMED_LINE_BYTES))
+            )
         if self.size + len(data) > limits.STREAMED_BYTES:
-            raise _past(size(limits.STREAMED_BYTES))
+            raise _limit_error(size(limits.STREAMED_BYTES))
         if self._lines > limits.STREAMED_LINES:
-            raise _past(counted("{count} line", "{count} lines", limits.STREAMED_LINES).words())
+            raise _limit_error(counted("{count} line", "{count} lines", limits.STREAMED_LINES).words())
         self.size += len(data)
 
     def append(self, data: bytes) -> None:
         if self._packed_bytes > limits.HELD_BYTES:
-            raise _past(_("{size} of memory").format(size=size(limits.HELD_BYTES)))
+            raise _limit_error(_("{size} of memory").format(size=size(limits.HELD_BYTES)))
         self.count(data)
         self._recent += data
         while len(self._recent) >= CHUNK_BYTES:
@@ -56,7 +58,7 @@ class HeldBytes:
         return line
 
 
-def _past(limit: str) -> LimitExceeded:
+def _limit_error(limit: str) -> LimitExceeded:
     return LimitExceeded(
         _("past the limit of {limit} for a pipe, URL or compressed file; use a plain file").format(
             limit=limit

@@ -24,7 +24,7 @@ class Block(NamedTuple):
 
 
 class LineFramer:
-    """Gives the same lines however the bytes were cut into chunks."""
+    """Splits bytes into lines. The lines are the same however the bytes were cut into chunks."""
 
     def __init__(self, *, cr_ends_line: bool, longest: int | None = None) -> None:
         self._longest = longest or limits.LINE_BYTES

@@ -1,4 +1,4 @@
-"""Picks the source for what the user typed."""
+"""Chooses the `Source` for a path, by the file's first bytes."""
 
 from contextlib import suppress
 from pathlib import Path

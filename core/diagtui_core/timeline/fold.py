@@ -1,4 +1,4 @@
-"""State reduced from a history, which can be had at any position without starting from the first event."""
+"""A fold: state reduced from a history, with checkpoints so that any position is cheap to reach."""
 
 from bisect import bisect_right
 from collections.abc import Callable, MutableSequence
@@ -20,7 +20,7 @@ ItemT = TypeVar("ItemT")
 
 
 class Fold(Generic[StateT]):
-    """Appends move the head on. Late events and replay start from the checkpoint before them.
+    """The state after any number of events. Late events and replay start from the checkpoint before them.
 
     `advance(state, start, stop)` applies those positions, and must do the same each time it is asked.
     """

@@ -65,7 +65,7 @@ LabelT_co = TypeVar("LabelT_co", bound=Label, covariant=True)
 
 
 class History(Generic[LabelT_co]):
-    """`times` never decreases. A format without times fills it with evenly spaced stand-ins."""
+    """Events as columns. `times` never decreases; a format without times fills it with stand-ins."""
 
     def __init__(self, *, timed: bool = True, numbers: str = "q") -> None:
         """`numbers` is the array type of offsets, turns and steps."""

@@ -91,7 +91,7 @@ class Outline(Selection):
             start, length = ends[-2] if kept > 1 else 0, lengths.pop()
             rounds = (min(ends.pop(), known) - start) // length
             origin, repeats = start + (rounds - 1) * length, rounds > 1
-        labels, text = self._spelled(self.positions[origin:stop])
+        labels, text = self._as_letters(self.positions[origin:stop])
         at = 0
         while at < len(text):
             if not length:
@@ -104,7 +104,7 @@ class Outline(Selection):
             lengths.append(length)
             length = 0
 
-    def _spelled(self, positions: Sequence[int]) -> tuple[list[Label], str]:
+    def _as_letters(self, positions: Sequence[int]) -> tuple[list[Label], str]:
         """A letter for each event, equal for equal ones, so that repeats are found at the speed of text."""
         history = self.history
         keys = [(history.labels[position], history.owners[position]) for position in positions]

@@ -1,4 +1,4 @@
-"""A stretch of time in equal slices: how much happened in each, what stood out, and what was going on."""
+"""The timeline's profile: a period cut into equal buckets, each with its count, mark and phase."""
 
 from collections.abc import Iterable
 from itertools import pairwise
@@ -19,7 +19,7 @@ class Slice(NamedTuple):
 
 
 def profile(histories: Iterable[History[Label]], start: int, end: int, width: int) -> list[Slice]:
-    """A ledger and a log may tell of the same events, so the busiest speaks for a slice."""
+    """One bucket a column. A ledger and a log may hold the same events, so the busiest history counts."""
     slices, length = [Slice()] * width, end - start + 1
     for history in histories:
         if not history:

@@ -15,7 +15,7 @@ _LONG_SILENCE, _SILENCE_KEPT = 3 * SECOND, SECOND
 
 
 class Replay:
-    """Holds a time rather than a position, so that a late event cannot move it."""
+    """The replay cursor. It holds a time and not a position, so that a late event cannot move it."""
 
     def __init__(self, history: History[Label], *, from_start: bool = False) -> None:
         self.history = history
@@ -126,9 +126,9 @@ class Replay:
             }
             if covered := sorted(max(m, self.start) for m in both if earliest <= m < self.end + SECOND):
                 return next((micros for micros in covered if micros > self.time), covered[0])
-        said = _("The record runs from {start} to {end}. For a time outside it, give the date too.")
+        template = _("The record runs from {start} to {end}. For a time outside it, give the date too.")
         start, end = dated_time(self.start, zone), dated_time(self.end, zone, seen_from=self.start)
-        raise InputError(said.format(start=start, end=end))
+        raise InputError(template.format(start=start, end=end))
 
 
 def _micros_in(moment: datetime, zone: tzinfo | None) -> int:

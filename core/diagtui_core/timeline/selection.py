@@ -60,22 +60,22 @@ class Selection:
         self.positions = array("I")
         self.scanned = 0
         self._reorderings = history.reorderings
-        self._verdicts: dict[tuple[int, int], bool] = {}
+        self._admitted: dict[tuple[int, int], bool] = {}
 
     def work(self, most: int = SLICE) -> bool:
         """Scans one slice, and says whether more is left."""
-        history, verdicts = self.history, self._verdicts
+        history, admitted = self.history, self._admitted
         self.scanned = min(self.scanned, history.unchanged_since(self._reorderings))
         self._reorderings = history.reorderings
         del self.positions[self.count_before(self.scanned) :]
         start, stop = self.scanned, min(self.scanned + most, len(history))
         keys = list(zip(history.labels[start:stop], history.owners[start:stop], strict=True))
         several = history.has_several_sessions
-        for label, owner in set(keys) - verdicts.keys():
-            verdicts[label, owner] = self.query.admits(
+        for label, owner in set(keys) - admitted.keys():
+            admitted[label, owner] = self.query.admits(
                 history.label_table[label], history.sessions[owner], search_session=several
             )
-        found = compress(range(start, stop), map(verdicts.__getitem__, keys))
+        found = compress(range(start, stop), map(admitted.__getitem__, keys))
         turn = self.query.filter.turn
         self.positions.extend(found if turn is None else (p for p in found if history.turns[p] == turn))
         self.scanned = stop

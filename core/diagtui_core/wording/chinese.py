@@ -26,14 +26,14 @@ def words_of(text: str) -> list[str]:
 
 
 class _Message(str):
-    """A value may be Chinese or Latin, and only Latin is set off from its neighbours by a space."""
+    """A translated template. A Latin value is set off from its neighbours by a space, a Chinese one not."""
 
     def format(self, *args: object, **values: object) -> str:
         template = self.replace(" {", _SEAM + "{").replace("} ", "}" + _SEAM)
-        said, *pieces = template.format(*args, **values).split(_SEAM)
+        result, *pieces = template.format(*args, **values).split(_SEAM)
         for piece in pieces:
-            said += piece if _closes_up(said[-1:], piece[:1]) else f" {piece}"
-        return said
+            result += piece if _closes_up(result[-1:], piece[:1]) else f" {piece}"
+        return result
 
 
 def _closes_up(before: str, after: str) -> bool:

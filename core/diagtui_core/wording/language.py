@@ -1,4 +1,4 @@
-"""The language in which this process speaks. It is English until `speak` says otherwise."""
+"""The language of this process's messages. It is English until `speak` changes it."""
 
 from collections.abc import Mapping
 from gettext import NullTranslations

@@ -1,4 +1,4 @@
-"""A whole sentence whose values stay typed until someone reads it, in their language and their zone."""
+"""Phrases: sentences whose values stay typed until they are shown, in the reader's language and zone."""
 
 from collections.abc import Mapping
 from datetime import UTC, tzinfo
@@ -11,7 +11,7 @@ from diagtui_core.wording.text import duration, elapsed, listing
 
 
 class Phrase(Struct, frozen=True):
-    """A field of the template may name a spelling for microseconds: `time`, `elapsed` or `duration`."""
+    """A template and its values. Microseconds take the format spec `time`, `elapsed` or `duration`."""
 
     template: str
     values: Mapping[str, object]
@@ -26,7 +26,7 @@ class Phrase(Struct, frozen=True):
         else:
             template = _(self.template)
         return template.format(
-            **{name: _Spelled(value, zone, seen_from) for name, value in self.values.items()}
+            **{name: _PhraseValue(value, zone, seen_from) for name, value in self.values.items()}
         )
 
 
@@ -43,13 +43,13 @@ def verbatim(text: str) -> Phrase:
     return Phrase("{text}", {"text": text})
 
 
-class _Spelled(Struct):
+class _PhraseValue(Struct):
     value: object
     zone: tzinfo | None
     seen_from: int | None
 
-    def __format__(self, spelling: str) -> str:
-        match self.value, spelling:
+    def __format__(self, spec: str) -> str:
+        match self.value, spec:
             case int(micros), "time":
                 if self.seen_from is None:
                     return clock_time(micros, self.zone)
@@ -64,6 +64,6 @@ class _Spelled(Struct):
                 return inner.words(self.zone, self.seen_from)
             case tuple(items), _:
                 return listing(
-                    items, spell=lambda item: format(_Spelled(item, self.zone, self.seen_from), spelling)
+                    items, spell=lambda item: format(_PhraseValue(item, self.zone, self.seen_from), spec)
                 )
         return str(self.value)

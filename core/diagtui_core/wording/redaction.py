@@ -1,4 +1,4 @@
-"""What diagtui withholds of the names that it finds in a record."""
+"""Redaction of names found in a record: whatever looks like a credential or a path is withheld."""
 
 import re
 from functools import lru_cache

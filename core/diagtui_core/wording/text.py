@@ -26,7 +26,7 @@ _SYSTEM_REASONS = (
 
 
 def visible(text: str) -> str:
-    """Spells out whatever a terminal would act on or hide, such as ESC or a direction override."""
+    """Escapes whatever a terminal would act on or hide, such as ESC or a direction override."""
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
@@ -45,12 +45,12 @@ def alternatives(names: Iterable[str]) -> str:
 
 
 def clauses(parts: Iterable[str | None]) -> str:
-    """Those that say something, with commas between."""
+    """Joins the parts that are not empty with commas."""
     return pgettext("between clauses", ", ").join(filter(None, parts))
 
 
 def sentences(parts: Iterable[str]) -> str:
-    return reduce(lambda said, more: _("{said} {more}").format(said=said, more=more), parts, "").strip()
+    return reduce(lambda text, more: _("{said} {more}").format(said=text, more=more), parts, "").strip()
 
 
 def noted(text: str, note: str | None) -> str:
@@ -103,12 +103,14 @@ def elapsed(micros: int, *, short: bool = False) -> str:
     if short and days >= 100:
         return f"{days:,}d"
     if days:
-        said = N_("{days:,}d {hours:02}h")
+        template = N_("{days:,}d {hours:02}h")
     elif hours:
-        said = N_("{hours}h {minutes:02}m")
+        template = N_("{hours}h {minutes:02}m")
     else:
-        said = N_("{minutes}m {seconds:02}s") if minutes else N_("{seconds}s")
-    return (said if short else _(said)).format(days=days, hours=hours, minutes=minutes, seconds=seconds)
+        template = N_("{minutes}m {seconds:02}s") if minutes else N_("{seconds}s")
+    return (template if short else _(template)).format(
+        days=days, hours=hours, minutes=minutes, seconds=seconds
+    )
 
 
 def age(micros: int, *, short: bool = False) -> str:

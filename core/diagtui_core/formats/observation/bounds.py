@@ -8,5 +8,5 @@ SIDE_FILE_BYTES = 4 * MIB
 
 # Past these, reading goes on and counts stay right, but less is kept.
 ERRORS_PER_GROUP = 100_000
-PROBLEM_SUBJECTS = 200
+DISTINCT_PROBLEMS = 200
 KEPT_LINE_BYTES = 4_096

@@ -1,10 +1,10 @@
-"""Whether the evidence is complete, with each cascade of errors folded into the fault that began it."""
+"""Completeness of the evidence. A cascade of errors is reported as the fault that began it."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from diagtui_core.formats.observation.faults import Fault, fault_code
-from diagtui_core.formats.observation.receipt import Ending, end_record_faults, frame_faults
+from diagtui_core.formats.observation.receipt import FileEnd, end_record_faults, frame_faults
 from diagtui_core.formats.observation.verifier import Verifier
 from diagtui_core.snapshot import COMPLETE, IN_PROGRESS, INCOMPLETE, Badge, Finding, Integrity, Severity, Tone
 from diagtui_core.wording.language import N_, _
@@ -34,7 +34,7 @@ class ContractResult(NamedTuple):
 
 
 def judge(
-    verifier: Verifier, ending: Ending, saved_hash: str | None, *, growing: bool, line_pending: bool
+    verifier: Verifier, ending: FileEnd, saved_hash: str | None, *, growing: bool, line_pending: bool
 ) -> ContractResult:
     writing = (growing or line_pending) and not verifier.ended
     closing = [] if line_pending else list(_last_line_faults(ending))
@@ -50,13 +50,13 @@ def judge(
 def _damage(verifier: Verifier) -> Iterator[Fault]:
     refused, disorder = verifier.record_errors.folded(), verifier.order_errors.folded()
     for rule, fault in refused.items():
-        said = (
+        message = (
             _("line {line:,} cannot be read: {cause}")
             if rule == "json"
             else _("line {line:,} is refused: {cause}")
         )
-        yield fault._replace(cause=said.format(line=fault.line, cause=fault.cause))
-    # An unreadable first line is the likely start record, and has been told of.
+        yield fault._replace(cause=message.format(line=fault.line, cause=fault.cause))
+    # An unreadable first line is the likely start record, and is reported already.
     first_unreadable = "json" in refused and (refused["json"].line or 0) < verifier.first_line
     if verifier.parsed and not first_unreadable:
         yield from (fault for fault in frame_faults(verifier) if fault.code == "run_start_missing")
@@ -71,7 +71,7 @@ def _damage(verifier: Verifier) -> Iterator[Fault]:
     yield from verifier.pairing.errors.folded().values()
 
 
-def _last_line_faults(ending: Ending) -> Iterator[Fault]:
+def _last_line_faults(ending: FileEnd) -> Iterator[Fault]:
     if ending.cause:
         cause = _("the last line has no line feed and cannot be read: {cause}").format(cause=ending.cause)
         yield Fault(f"record_{ending.line}_json", ending.line, cause)

@@ -5,11 +5,11 @@ from typing import Any
 
 from diagtui_core import limits
 from diagtui_core.errors import LimitExceeded
-from diagtui_core.formats.observation.javascript import ABSENT, Record, spelled
+from diagtui_core.formats.observation.javascript import ABSENT, Record, as_key
 from diagtui_core.wording.language import _
 
 
-class Counts:
+class SummaryCounts:
     def __init__(self) -> None:
         self._counts: dict[tuple[Any, Any, Any], int] = {}
 
@@ -18,7 +18,7 @@ class Counts:
         try:
             self._counts[stage, kind, outcome] += 1
         except (KeyError, TypeError):
-            key = spelled(stage), spelled(kind), None if outcome is None else spelled(outcome)
+            key = as_key(stage), as_key(kind), None if outcome is None else as_key(outcome)
             self._counts[key] = self._counts.get(key, 0) + 1
             if len(self._counts) > limits.DISTINCT_LABELS:
                 raise LimitExceeded(
@@ -37,7 +37,7 @@ class Counts:
 
 def _outcome(kind: object, data: Record) -> object:
     if kind == "failure":
-        return f"{spelled(data.get('errorCode', ABSENT))}/{spelled(data.get('branch', ABSENT))}"
+        return f"{as_key(data.get('errorCode', ABSENT))}/{as_key(data.get('branch', ABSENT))}"
     for name in ("outcome", "branch", "disposition", "mode"):
         if (value := data.get(name)) is not None:
             return value

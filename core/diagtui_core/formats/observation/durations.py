@@ -9,10 +9,10 @@ from diagtui_core.instants import SECOND
 _NOTICEABLE = SECOND // 2
 _SAMPLES = 9
 # A kind that has been slow from its first time, this many times over, is just a slow kind.
-_HABIT = 5
+_SLOW_TIMES_UNTIL_USUAL = 5
 
 
-class Pace:
+class SlowDetector:
     def __init__(self, slow_factor: float) -> None:
         self._factor = slow_factor
         # Recent durations by operation and, for one seen for the first time, by stage.
@@ -43,6 +43,6 @@ class Pace:
             return None
         if not own:
             self._never_quick[stage, name] += 1
-            if self._never_quick[stage, name] > _HABIT:
+            if self._never_quick[stage, name] > _SLOW_TIMES_UNTIL_USUAL:
                 return None
         return usual

@@ -1,4 +1,4 @@
-"""Evidence errors twice over: one by one as the verifier lists them, and folded as a person wants them."""
+"""Evidence errors: listed one by one as the verifier does, and grouped by rule for people."""
 
 from typing import NamedTuple
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from diagtui_core.evidence import Options
 from diagtui_core.formats.observation.completeness import ABSENCE, ContractResult
-from diagtui_core.formats.observation.receipt import Ending
+from diagtui_core.formats.observation.receipt import FileEnd
 from diagtui_core.formats.observation.verifier import Verifier
 from diagtui_core.snapshot import Tone
 from diagtui_core.tables import FACT_COLUMNS, Row, Table, fact, heading
@@ -13,7 +13,7 @@ from diagtui_core.wording.phrases import counted
 from diagtui_core.wording.text import listing, noted, on_line
 
 
-def integrity_table(verifier: Verifier, verdict: ContractResult, ending: Ending, options: Options) -> Table:
+def integrity_table(verifier: Verifier, verdict: ContractResult, ending: FileEnd, options: Options) -> Table:
     head = [
         *_verdict_rows(verdict),
         *_condition_rows(verifier, verdict, options),
@@ -75,7 +75,7 @@ def _condition_rows(verifier: Verifier, verdict: ContractResult, options: Option
         yield fact(_("saved hash"), _("matches"), Tone.OK)
 
 
-def _run_rows(verifier: Verifier, ending: Ending) -> Iterator[Row]:
+def _run_rows(verifier: Verifier, ending: FileEnd) -> Iterator[Row]:
     yield heading(_("Run"))
     yield fact(_("run"), verifier.run_id or _("unknown"))
     yield fact(_("records parsed"), verifier.parsed)

@@ -66,7 +66,7 @@ def identity(value: object) -> Hashable:
     return object() if isinstance(value, list | dict) else value
 
 
-def spelled(value: object) -> str:
+def as_key(value: object) -> str:
     """The value as a key of the summary. Whatever looks like a credential is withheld even there."""
     if isinstance(value, str):
         return screened(value)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from diagtui_core.formats.observation.record_facts import as_facts, kept_fields
 from diagtui_core.formats.observation.run_history import NOWHERE, RunHistory
 from diagtui_core.formats.observation.scope import blamed_end
-from diagtui_core.formats.observation.shapes import Role, short_name
+from diagtui_core.formats.observation.shapes import RecordRole, short_name
 from diagtui_core.instants import SECOND, clock_time
 from diagtui_core.snapshot import Cell, Tone, View
 from diagtui_core.tables import Column, Detail, Row, Span, Table
@@ -45,17 +45,24 @@ class Operation(NamedTuple):
 
 class OperationsPage:
     def __init__(
-        self, history: RunHistory, rows: Sequence[int], count: int, view: View, *, goes_on: bool, vetted: bool
+        self,
+        history: RunHistory,
+        rows: Sequence[int],
+        count: int,
+        view: View,
+        *,
+        goes_on: bool,
+        allowlisted: bool,
     ) -> None:
         self._history, self._rows, self._count, self._view = history, rows, count, view
-        self._goes_on, self._vetted = goes_on, vetted
+        self._goes_on, self._allowlisted = goes_on, allowlisted
 
     def table(self, note: str) -> Table:
         return Table(_COLUMNS, len(self._rows), self._row, note, _("No operation is recorded."), True)
 
     def _row(self, index: int) -> Row:
         history, position = self._history, self._rows[index]
-        if history.label_at(position).role is Role.FAILURE:
+        if history.label_at(position).role is RecordRole.FAILURE:
             return self._failure_row(index, position)
         operation = self._operation(position)
         cells = (
@@ -87,7 +94,7 @@ class OperationsPage:
         """`position` is that of a begin, or of an end that has none."""
         history = self._history
         shape, time, amount = history.label_at(position), history.times[position], history.amounts[position]
-        if shape.role is Role.END:
+        if shape.role is RecordRole.END:
             outcome = Cell(shape.note, shape.tone)
             return Operation(position, shape.name, outcome, time - amount, amount, 0, position, shape.problem)
         begun = Operation(position, shape.name, Cell(_("unfinished"), Tone.ERROR), time, None, amount)
@@ -98,9 +105,11 @@ class OperationsPage:
                 return begun._replace(outcome=Cell(_("in flight"), Tone.ACTIVE), took=waited)
             return begun._replace(code="operation_unfinished")
         last = history.label_at(end)
-        if last.role is not Role.END:
+        if last.role is not RecordRole.END:
             return begun._replace(
-                outcome=Cell(_("begun again") if last.role is Role.BEGIN else _("end refused"), Tone.ERROR)
+                outcome=Cell(
+                    _("begun again") if last.role is RecordRole.BEGIN else _("end refused"), Tone.ERROR
+                )
             )
         outcome = Cell(last.note, last.tone)
         return begun._replace(outcome=outcome, took=history.amounts[end], end=end, code=last.problem)
@@ -114,7 +123,7 @@ class OperationsPage:
             fields[_("timeout")] = duration(operation.timeout)
         if operation.end is not None:
             fields[_("end")] = on_line(history.lines[operation.end])
-            fields |= kept_fields(history, operation.end, vetted=self._vetted)
+            fields |= kept_fields(history, operation.end, allowlisted=self._allowlisted)
             fields.pop("phase", None)
             if usual := history.label_at(operation.end).usual:
                 fields[_("usually")] = usual
@@ -144,7 +153,7 @@ class OperationsPage:
             )
             if not blamed_end(history, position):
                 text = sentences((text, _("Nothing shows that it was the cause.")))
-        facts = as_facts(kept_fields(history, position, vetted=self._vetted))
+        facts = as_facts(kept_fields(history, position, allowlisted=self._allowlisted))
         return Detail(shape.name, facts, text, self._waterfall(index, time, time), shape.problem)
 
     def _waterfall(self, index: int, start: int, stop: int) -> list[Span]:
@@ -160,7 +169,7 @@ class OperationsPage:
     def _span(self, index: int) -> Span:
         history, position = self._history, self._rows[index]
         shape, time = history.label_at(position), history.times[position]
-        if shape.role is Role.FAILURE:
+        if shape.role is RecordRole.FAILURE:
             return Span(shape.name, time, time, shape.tone, shape.outcome)
         operation = self._operation(position)
         # An unfinished operation lasted at least until the last record.

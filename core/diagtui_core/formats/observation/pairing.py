@@ -7,7 +7,7 @@ from msgspec import Struct
 from diagtui_core.errors import LimitExceeded
 from diagtui_core.formats.observation.bounds import OPEN_OPERATIONS
 from diagtui_core.formats.observation.faults import ErrorGroup
-from diagtui_core.formats.observation.javascript import ABSENT, Record, identity, is_integer, spelled
+from diagtui_core.formats.observation.javascript import ABSENT, Record, as_key, identity, is_integer
 from diagtui_core.wording.language import _
 from diagtui_core.wording.redaction import plain_name
 
@@ -35,7 +35,7 @@ class Pairing:
             key = op = int(value)
         else:
             # The verifier repeats a refused `op` in its codes. We do so only if it is no more than a name.
-            key, op = identity(value), plain_name(value) if isinstance(value, str) else spelled(value)
+            key, op = identity(value), plain_name(value) if isinstance(value, str) else as_key(value)
         stage, session = identity(record.get("stage", ABSENT)), identity(record.get("session", ABSENT))
         if phase == "begin":
             if earlier := self.open.get(key):

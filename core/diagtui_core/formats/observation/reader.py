@@ -1,9 +1,9 @@
-"""Takes bytes, and hands each line once to the verifier and to the recorder."""
+"""Cuts a run into lines, and gives each to the verifier and to the recorder."""
 
 from hashlib import sha256
 
 from diagtui_core.formats.observation.javascript import UNREADABLE, parse
-from diagtui_core.formats.observation.receipt import Ending
+from diagtui_core.formats.observation.receipt import FileEnd
 from diagtui_core.formats.observation.recorder import Recorder
 from diagtui_core.formats.observation.rules import RecordRules, Refusal
 from diagtui_core.formats.observation.verifier import Verifier
@@ -14,7 +14,7 @@ from diagtui_core.wording.language import _
 _NO_PAIR = (None, None)
 
 
-class Intake:
+class RunReader:
     def __init__(self, rules: RecordRules, verifier: Verifier, recorder: Recorder) -> None:
         self._rules, self._verifier, self._recorder = rules, verifier, recorder
         self._framer = LineFramer(cr_ends_line=False)
@@ -33,9 +33,9 @@ class Intake:
         partial = self._framer.partial
         self._half_line = why_unreadable(partial) if partial else None
 
-    def ending(self) -> Ending:
+    def ending(self) -> FileEnd:
         framer = self._framer
-        return Ending(framer.unterminated, framer.next_line, self._half_line, self._hash.hexdigest())
+        return FileEnd(framer.unterminated, framer.next_line, self._half_line, self._hash.hexdigest())
 
     def line_pending(self, fresh_from: int | None) -> bool:
         """Whether the last line is so new that its writer may still be at it."""

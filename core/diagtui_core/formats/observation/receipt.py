@@ -1,4 +1,4 @@
-"""The verifier's answer, and the two conditions that an investigator adds to it."""
+"""The receipt: the verifier's answer, with the expected records and the saved hash."""
 
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ from diagtui_core.wording.language import _
 from diagtui_core.wording.phrases import counted
 
 
-class Ending(NamedTuple):
+class FileEnd(NamedTuple):
     """How the bytes read so far end."""
 
     unterminated: bool
@@ -19,7 +19,7 @@ class Ending(NamedTuple):
     sha256: str
 
 
-def receipt_of(verifier: Verifier, ending: Ending, *, checked: bool, saved_hash: str | None) -> Record:
+def receipt_of(verifier: Verifier, ending: FileEnd, *, checked: bool, saved_hash: str | None) -> Record:
     errors = [
         *(["artifact_missing_final_newline"] if ending.unterminated else []),
         *verifier.record_errors.listed,
@@ -80,7 +80,7 @@ def end_data(verifier: Verifier) -> Record:
     return data if verifier.ended and isinstance(data, dict) else {}
 
 
-def _summary(verifier: Verifier, ending: Ending, *, complete: bool) -> dict[str, Any]:
+def _summary(verifier: Verifier, ending: FileEnd, *, complete: bool) -> dict[str, Any]:
     data = end_data(verifier)
     accepted = data.get("accepted")
     seq = {"first": verifier.first_seq, "last": scalar(verifier.last.get("seq"))}

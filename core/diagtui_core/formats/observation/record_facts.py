@@ -1,4 +1,4 @@
-"""What may be shown of one record's `data`."""
+"""The fields of one record's `data` that may be shown."""
 
 from diagtui_core.formats.observation.javascript import parse
 from diagtui_core.formats.observation.redaction import shown_fields
@@ -7,10 +7,10 @@ from diagtui_core.snapshot import Cell, Tone
 from diagtui_core.wording.redaction import withheld
 
 
-def kept_fields(history: RunHistory, position: int, *, vetted: bool) -> dict[str, str]:
+def kept_fields(history: RunHistory, position: int, *, allowlisted: bool) -> dict[str, str]:
     """Only the lines of records that kept the rules are kept, and not the very long ones."""
     record = parse(history.kept.at(position))
-    return shown_fields(record["data"], vetted=vetted) if isinstance(record, dict) else {}
+    return shown_fields(record["data"], allowlisted=allowlisted) if isinstance(record, dict) else {}
 
 
 def as_facts(fields: dict[str, str]) -> list[tuple[str, Cell]]:

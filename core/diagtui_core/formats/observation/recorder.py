@@ -4,13 +4,13 @@ from typing import Any, NamedTuple
 
 from diagtui_core.formats.observation import shapes
 from diagtui_core.formats.observation.bounds import KEPT_LINE_BYTES
-from diagtui_core.formats.observation.durations import Pace
+from diagtui_core.formats.observation.durations import SlowDetector
 from diagtui_core.formats.observation.javascript import Record, is_number
 from diagtui_core.formats.observation.pairing import Begin
 from diagtui_core.formats.observation.rules import TIMESTAMP, Refusal
 from diagtui_core.formats.observation.run_history import NOWHERE, RunHistory
 from diagtui_core.formats.observation.sessions import PROCESS, PiSessions
-from diagtui_core.formats.observation.shapes import NAMING_FIELDS, Role
+from diagtui_core.formats.observation.shapes import NAMING_FIELDS, RecordRole
 from diagtui_core.timeline.history import NO_NUMBER, Mark
 
 # A failure record follows the operation that caused it within a few records.
@@ -21,7 +21,7 @@ _LONGEST_MS = 10**12
 _TIMEOUT_SHARE = 0.98
 
 
-class Opening(NamedTuple):
+class BeginInfo(NamedTuple):
     """What an end needs to know of its begin."""
 
     position: int
@@ -29,16 +29,16 @@ class Opening(NamedTuple):
     timeout: int
 
 
-_NO_OPENING = Opening(NOWHERE, None, 0)
+_NO_OPENING = BeginInfo(NOWHERE, None, 0)
 
 
 class Recorder:
-    def __init__(self, slow_factor: float, *, vetted: bool, keep_lines: bool) -> None:
+    def __init__(self, slow_factor: float, *, allowlisted: bool, keep_lines: bool) -> None:
         self.history = RunHistory()
         self.sessions = PiSessions(self.history)
-        self._vetted = vetted
+        self._allowlisted = allowlisted
         self._keep_lines = keep_lines
-        self._pace = Pace(slow_factor)
+        self._slow_detector = SlowDetector(slow_factor)
         self._labels: dict[tuple[Any, ...], int] = {}
         self._prompt = NO_NUMBER
         self._last_end = self._last_bad_end = NOWHERE
@@ -53,19 +53,19 @@ class Recorder:
         role, amount, earlier = shape.role, 0, opening.position
         if opened:
             amount = _micros(data.get("timeoutMs"))
-            opened.token = Opening(len(history), label, amount)
+            opened.token = BeginInfo(len(history), label, amount)
             if shape.mark is Mark.TURN:
                 self._prompt = max(self._prompt, 0) + 1
-        elif role is Role.END:
+        elif role is RecordRole.END:
             amount = _micros(data.get("durationMs"))
             label = self._judge_duration(label, opening, amount)
-        elif role is Role.FAILURE:
+        elif role is RecordRole.FAILURE:
             blamed = self._last_bad_end != NOWHERE and len(history) - self._last_bad_end <= NEARBY
             earlier = self._last_bad_end if blamed else self._last_end
         time = history.place_in_time(record["ts"])
         owner = self.sessions.owner(record["session"], line, time)
         history.append(time, line, offset, label, owner, self._prompt, int(record.get("op", NO_NUMBER)))
-        self._link(amount, earlier, opening, b"" if role is Role.BEGIN else text)
+        self._link(amount, earlier, opening, b"" if role is RecordRole.BEGIN else text)
 
     def add_refused(
         self, record: Record, refusal: Refusal, line: int, offset: int, closed: Begin | None
@@ -82,7 +82,7 @@ class Recorder:
         history.append(time, line, offset, history.label_id(shapes.refused(refusal)), PROCESS, self._prompt)
         self._link(0, opening.position, opening, b"")
 
-    def _link(self, amount: int, earlier: int, closed: Opening, text: bytes) -> None:
+    def _link(self, amount: int, earlier: int, closed: BeginInfo, text: bytes) -> None:
         history = self.history
         history.amounts.append(amount)
         history.earlier.append(earlier)
@@ -101,15 +101,17 @@ class Recorder:
         except TypeError:
             worth_keeping = False
         begin_shape = None if begin is None else self.history.label_table[begin]
-        label = self.history.label_id(shapes.shape_of(record, begin_shape, vetted=self._vetted))
+        label = self.history.label_id(shapes.shape_of(record, begin_shape, allowlisted=self._allowlisted))
         if worth_keeping:
             self._labels[key] = label
         return label
 
-    def _judge_duration(self, label: int, opening: Opening, took: int) -> int:
+    def _judge_duration(self, label: int, opening: BeginInfo, took: int) -> int:
         """The label of an end, now that its duration is set against its timeout and its kind."""
         plain = end = self.history.label_table[label]
-        usual = self._pace.usual_if_slow(end.stage, end.name, opening.position, took, answered=end.answered)
+        usual = self._slow_detector.usual_if_slow(
+            end.stage, end.name, opening.position, took, answered=end.answered
+        )
         if usual is not None:
             end = shapes.slowed(end, usual)
         elif end.outcome in ("network_error", "aborted") and 0 < opening.timeout * _TIMEOUT_SHARE <= took:
@@ -120,8 +122,8 @@ class Recorder:
         return label if end is plain else self.history.label_id(end)
 
 
-def _opening_of(begin: Begin | None) -> Opening:
-    return begin.token if begin and isinstance(begin.token, Opening) else _NO_OPENING
+def _opening_of(begin: Begin | None) -> BeginInfo:
+    return begin.token if begin and isinstance(begin.token, BeginInfo) else _NO_OPENING
 
 
 def _micros(ms: object) -> int:

@@ -1,4 +1,4 @@
-"""Decides which `data` values may be shown.
+"""Redaction: which `data` values may be shown.
 
 A registry is an allowlist, so what it admitted is shown unless it looks like a credential. Without one,
 text is shown only where both the field and the form of its value are those of a name.
@@ -26,17 +26,22 @@ _HASH_FIELD = re.compile(r"from|to|current|(?:from|to)?(?:checkpoint|currentarch
 _FIELDS_SHOWN = 40
 
 
-def shown(field: str, value: object, *, vetted: bool) -> str:
+def shown(field: str, value: object, *, allowlisted: bool) -> str:
     if value is None or isinstance(value, bool):
         return json.dumps(value)
     if is_number(value):
         return str(scalar(round(value, 3)))
     if not isinstance(value, str):
         return withheld()
-    if HASH.fullmatch(value) and (vetted or _HASH_FIELD.fullmatch(field)):
+    if HASH.fullmatch(value) and (allowlisted or _HASH_FIELD.fullmatch(field)):
         return value[:SHORT_HASH]
-    return screened(value) if vetted or (field in _FORMS and _FORMS[field].fullmatch(value)) else withheld()
+    return (
+        screened(value) if allowlisted or (field in _FORMS and _FORMS[field].fullmatch(value)) else withheld()
+    )
 
 
-def shown_fields(data: Record, *, vetted: bool) -> dict[str, str]:
-    return {field_name(name): shown(name, data[name], vetted=vetted) for name in list(data)[:_FIELDS_SHOWN]}
+def shown_fields(data: Record, *, allowlisted: bool) -> dict[str, str]:
+    return {
+        field_name(name): shown(name, data[name], allowlisted=allowlisted)
+        for name in list(data)[:_FIELDS_SHOWN]
+    }

@@ -12,7 +12,7 @@ from diagtui_core.formats.observation.side_files import read_side_file
 from diagtui_core.wording.language import _
 
 
-class Rule(Struct, frozen=True, rename="camel"):
+class FieldRule(Struct, frozen=True, rename="camel"):
     type: Literal["string", "integer", "number", "boolean"]
     enum: frozenset[str | float | bool | None] | None = None
     min: float | None = None
@@ -53,16 +53,16 @@ class Rule(Struct, frozen=True, rename="camel"):
         return self.pattern is None or _compiled(self.pattern).search(text) is not None
 
 
-class Fields(Struct, frozen=True, rename="camel"):
-    required: dict[str, Rule] = {}
-    optional: dict[str, Rule] = {}
+class DataSchema(Struct, frozen=True, rename="camel"):
+    required: dict[str, FieldRule] = {}
+    optional: dict[str, FieldRule] = {}
     variant_field: str | None = None
-    variants: dict[str, "Fields"] = {}
+    variants: dict[str, "DataSchema"] = {}
 
 
 class Stage(Struct, frozen=True):
     kind: Literal["boundary", "decision", "state", "failure"]
-    data: Fields
+    data: DataSchema
 
 
 Registry = Annotated[dict[str, Stage], Meta(min_length=1)]

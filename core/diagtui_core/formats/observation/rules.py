@@ -4,7 +4,7 @@ import re
 from typing import Any, NamedTuple
 
 from diagtui_core.formats.observation.javascript import ABSENT, Record, is_integer
-from diagtui_core.formats.observation.registry import Fields, Registry, Rule, Stage
+from diagtui_core.formats.observation.registry import DataSchema, FieldRule, Registry, Stage
 from diagtui_core.wording.language import _
 from diagtui_core.wording.redaction import field_name
 
@@ -15,18 +15,25 @@ UUID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-[1-5][0-9a-f]{3}-[89ab][0-9a-f]{3}-[
 _KEYS = frozenset(("schemaVersion", "ts", "run", "seq", "session", "kind", "stage", "op", "data"))
 
 # What each kind must carry whatever its stage: all that can be checked without a registry.
-_TEXT = Rule("string")
-_ENDING = Fields({"outcome": _TEXT, "durationMs": Rule("number", min=0)})
-_DISPOSITION = Rule("string", frozenset(("degrade", "retry", "ignore", "abort_operation")))
+_TEXT = FieldRule("string")
+_ENDING = DataSchema({"outcome": _TEXT, "durationMs": FieldRule("number", min=0)})
+_DISPOSITION = FieldRule("string", frozenset(("degrade", "retry", "ignore", "abort_operation")))
 _MINIMUM = {
     stage.kind: stage
     for stage in (
-        Stage("boundary", Fields(variant_field="phase", variants={"begin": Fields(), "end": _ENDING})),
-        Stage("decision", Fields({"branch": _TEXT})),
-        Stage("state", Fields(variant_field="mode", variants={"snapshot": Fields(), "change": Fields()})),
+        Stage(
+            "boundary", DataSchema(variant_field="phase", variants={"begin": DataSchema(), "end": _ENDING})
+        ),
+        Stage("decision", DataSchema({"branch": _TEXT})),
+        Stage(
+            "state",
+            DataSchema(variant_field="mode", variants={"snapshot": DataSchema(), "change": DataSchema()}),
+        ),
         Stage(
             "failure",
-            Fields({"errorClass": _TEXT, "errorCode": _TEXT, "disposition": _DISPOSITION, "branch": _TEXT}),
+            DataSchema(
+                {"errorClass": _TEXT, "errorCode": _TEXT, "disposition": _DISPOSITION, "branch": _TEXT}
+            ),
         ),
     )
 }
@@ -81,7 +88,7 @@ class RecordRules:
         return _data_refusal(record.get("data"), stage.data, closed=self.registry is not None)
 
 
-def _data_refusal(data: object, fields: Fields, *, closed: bool) -> Refusal | None:
+def _data_refusal(data: object, fields: DataSchema, *, closed: bool) -> Refusal | None:
     if fields.variant_field is not None:
         variant = data.get(fields.variant_field) if isinstance(data, dict) else None
         if type(variant) is not str or variant not in fields.variants:
@@ -99,8 +106,8 @@ def _data_refusal(data: object, fields: Fields, *, closed: bool) -> Refusal | No
                 )
     for name, rule in fields.required.items():
         if not rule.admits(data.get(name, ABSENT)):
-            said = _("data.{field} breaks its rule") if name in data else _("data.{field} is missing")
-            return Refusal("required_data_field", said.format(field=name))
+            message = _("data.{field} breaks its rule") if name in data else _("data.{field} is missing")
+            return Refusal("required_data_field", message.format(field=name))
     for name, rule in fields.optional.items():
         if name in data and not rule.admits(data[name]):
             return Refusal("optional_data_field", _("data.{field} breaks its rule").format(field=name))

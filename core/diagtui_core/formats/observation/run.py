@@ -18,8 +18,8 @@ from diagtui_core.formats.observation.expectations import Expectations
 from diagtui_core.formats.observation.integrity_page import integrity_table
 from diagtui_core.formats.observation.javascript import parse
 from diagtui_core.formats.observation.operations_page import OperationsPage
-from diagtui_core.formats.observation.progress import Progress
-from diagtui_core.formats.observation.reader import Intake
+from diagtui_core.formats.observation.progress import RunProgress
+from diagtui_core.formats.observation.reader import RunReader
 from diagtui_core.formats.observation.receipt import receipt_of
 from diagtui_core.formats.observation.record_facts import as_facts
 from diagtui_core.formats.observation.recorder import Recorder
@@ -29,7 +29,7 @@ from diagtui_core.formats.observation.rules import END, HASH, RecordRules
 from diagtui_core.formats.observation.run_history import RunHistory
 from diagtui_core.formats.observation.scope import Scope
 from diagtui_core.formats.observation.sessions import PROCESS
-from diagtui_core.formats.observation.shapes import Role, short_name
+from diagtui_core.formats.observation.shapes import RecordRole, short_name
 from diagtui_core.formats.observation.value_pages import decisions_table, state_table
 from diagtui_core.formats.observation.verifier import Verifier
 from diagtui_core.snapshot import Badge, Cell, Finding, Severity, Snapshot, Tone, View, in_reading_order
@@ -58,23 +58,25 @@ class ObservationRun(Evidence):
     def __init__(self, options: Options) -> None:
         super().__init__(options)
         self._saved_hash = _saved_hash(options.evidence_sha256)
-        self._vetted = options.stage_registry is not None
+        self._allowlisted = options.stage_registry is not None
         self._rules = RecordRules(read_registry(options.stage_registry) if options.stage_registry else None)
         self._verifier = Verifier(Expectations(options.expectations))
         recorder = Recorder(
-            options.thresholds.slow_factor, vetted=self._vetted, keep_lines=not options.contract_only
+            options.thresholds.slow_factor,
+            allowlisted=self._allowlisted,
+            keep_lines=not options.contract_only,
         )
-        self._intake = Intake(self._rules, self._verifier, recorder)
+        self._reader = RunReader(self._rules, self._verifier, recorder)
         self.history, self._sessions = recorder.history, recorder.sessions
         self._whole = self._narrowed = Scope(self.history, None)
         # The session last asked for, whose scope is kept up to date as the file is read.
         self._narrowed_to = options.session_id
 
     def feed(self, data: bytes, arrived: int | None = None) -> None:
-        self._intake.feed(data)
+        self._reader.feed(data)
 
     def reach_end(self) -> None:
-        self._intake.reach_end()
+        self._reader.reach_end()
 
     def catch_up(self) -> bool:
         self.history.marks()
@@ -82,14 +84,14 @@ class ObservationRun(Evidence):
         return self._scope(self._narrowed_to).fold.work_toward(count) or self._whole.fold.work_toward(count)
 
     def receipt(self, view: View | None = None) -> dict[str, Any]:
-        ending = self._intake.ending()
-        return receipt_of(self._verifier, ending, checked=self._vetted, saved_hash=self._saved_hash)
+        ending = self._reader.ending()
+        return receipt_of(self._verifier, ending, checked=self._allowlisted, saved_hash=self._saved_hash)
 
     def first_damage(self) -> str | None:
         if self._verifier.refusals:
             line, refusal = self._verifier.refusals[0]
             return labelled(on_line(line), refusal.cause)
-        ending = self._intake.ending()
+        ending = self._reader.ending()
         return labelled(on_line(ending.line), ending.cause) if ending.cause else None
 
     def snapshot(self, view: View) -> Snapshot:
@@ -102,7 +104,7 @@ class ObservationRun(Evidence):
             format="observation",
             name=run_id[:8] if run_id else None,
             stage=stage,
-            integrity=integrity_badge(verdict, self._verifier.parsed, checked=self._vetted),
+            integrity=integrity_badge(verdict, self._verifier.parsed, checked=self._allowlisted),
             reasons=tuple(fault.code for fault in verdict.faults),
             visibility=visibility_badge(verdict),
             last_seen=progress.last_time,
@@ -120,14 +122,14 @@ class ObservationRun(Evidence):
             stale_at=findings.next_overdue(progress, view.as_of.micros, self.options.thresholds.stall_micros),
             session=self._session_name(only) or self.history.sessions[progress.last_session] or None,
             session_count=self._sessions.count_in(count),
-            hint="" if self._vetted else _(_REGISTRY_HINT),
-            extra={"run": run_id, "fields_checked": self._vetted},
+            hint="" if self._allowlisted else _(_REGISTRY_HINT),
+            extra={"run": run_id, "fields_checked": self._allowlisted},
         )
 
     def table(self, page: str, view: View) -> Table:
         verdict = self._verdict(view)
         if page == "integrity":
-            return integrity_table(self._verifier, verdict, self._intake.ending(), self.options)
+            return integrity_table(self._verifier, verdict, self._reader.ending(), self.options)
         only = self.session_in(view)
         count, scope = self.count_in(view), self._scope(only)
         rows, goes_on = scope.rows(page, count), self._goes_on(view, verdict)
@@ -139,10 +141,10 @@ class ObservationRun(Evidence):
         note = " · ".join(notes)
         if page == "operations":
             return OperationsPage(
-                self.history, rows, count, view, goes_on=goes_on, vetted=self._vetted
+                self.history, rows, count, view, goes_on=goes_on, allowlisted=self._allowlisted
             ).table(note)
         make = decisions_table if page == "decisions" else state_table
-        return make(self.history, rows, view, note, vetted=self._vetted)
+        return make(self.history, rows, view, note, allowlisted=self._allowlisted)
 
     def event_facts(self, position: int, line: bytes) -> list[tuple[str, Cell]]:
         # The file may have changed since, so the line is judged again before any of it is shown.
@@ -151,10 +153,12 @@ class ObservationRun(Evidence):
             return []
         if refusal := self._rules.refusal(record):
             return [(_("refused"), Cell(refusal.cause, Tone.ERROR))]
-        if self.history.label_at(position).role is Role.REFUSED:
+        if self.history.label_at(position).role is RecordRole.REFUSED:
             return []
-        envelope = {name: shown(name, record[name], vetted=self._vetted) for name in ("stage", "seq")}
-        fields = shown_fields(record["data"], vetted=self._vetted)
+        envelope = {
+            name: shown(name, record[name], allowlisted=self._allowlisted) for name in ("stage", "seq")
+        }
+        fields = shown_fields(record["data"], allowlisted=self._allowlisted)
         return [*as_facts({**envelope, "ts": record["ts"]}), *as_facts(fields)]
 
     def sessions(self, view: View) -> list[SessionChoice]:
@@ -182,15 +186,15 @@ class ObservationRun(Evidence):
         return self.history.sessions[session.owner] if session else screened(only)
 
     def _verdict(self, view: View) -> ContractResult:
-        pending = self._intake.line_pending(view.fresh_from)
-        ending = self._intake.ending()
+        pending = self._reader.line_pending(view.fresh_from)
+        ending = self._reader.ending()
         return judge(self._verifier, ending, self._saved_hash, growing=view.growing, line_pending=pending)
 
     def _goes_on(self, view: View, verdict: ContractResult) -> bool:
         """Whether an operation that is open at this point may still end."""
         return verdict.writing or self.count_in(view) < len(self.history)
 
-    def _findings(self, progress: Progress, verdict: ContractResult, view: View) -> Iterator[Finding]:
+    def _findings(self, progress: RunProgress, verdict: ContractResult, view: View) -> Iterator[Finding]:
         count, stall_time = self.count_in(view), self.options.thresholds.stall_micros
         yield from findings.problem_findings(progress, stall_time)
         if self._goes_on(view, verdict):
@@ -217,7 +221,7 @@ class ObservationRun(Evidence):
             yield Finding("session_not_found", Severity.WARNING, message, page="integrity")
 
 
-def _stage(progress: Progress, goes_on: bool) -> Badge:
+def _stage(progress: RunProgress, goes_on: bool) -> Badge:
     last = progress.last_shape
     if last is None:
         return Badge("unknown", Tone.MUTED, _("no record"))

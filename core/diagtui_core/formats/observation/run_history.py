@@ -4,7 +4,7 @@ from array import array
 from functools import lru_cache
 
 from diagtui_core.formats.observation.kept_lines import KeptLines
-from diagtui_core.formats.observation.shapes import Shape
+from diagtui_core.formats.observation.shapes import RecordShape
 from diagtui_core.instants import SECOND, parse_instant
 from diagtui_core.timeline.history import History
 
@@ -12,7 +12,7 @@ NOWHERE = -1
 _WILD_JUMP = 60 * SECOND
 
 
-class RunHistory(History[Shape]):
+class RunHistory(History[RecordShape]):
     """A link is the position of another event, or `NOWHERE`."""
 
     def __init__(self) -> None:

@@ -4,11 +4,11 @@ from array import array
 from bisect import bisect_left
 from collections.abc import Sequence
 
-from diagtui_core.formats.observation.progress import Flight, Progress
+from diagtui_core.formats.observation.progress import OpenOperation, RunProgress
 from diagtui_core.formats.observation.recorder import NEARBY
 from diagtui_core.formats.observation.run_history import NOWHERE, RunHistory
 from diagtui_core.formats.observation.sessions import PROCESS
-from diagtui_core.formats.observation.shapes import Role, Shape
+from diagtui_core.formats.observation.shapes import RecordRole, RecordShape
 from diagtui_core.timeline.fold import Fold
 from diagtui_core.timeline.history import Mark
 
@@ -22,14 +22,14 @@ class Scope:
         self._pages = {page: array("I") for page in ("operations", "decisions", "state")}
         # Replay walks events again, and must not list them twice.
         self.walked_until = 0
-        self.fold = Fold(history, Progress(), self._advance)
+        self.fold = Fold(history, RunProgress(), self._advance)
 
     def rows(self, page: str, count: int) -> Sequence[int]:
         """The positions of a page's rows among the first `count` events."""
         self.fold.state_at(max(count, self.fold.position))
         return self._pages[page][: bisect_left(self._pages[page], count)]
 
-    def _advance(self, state: Progress, start: int, stop: int) -> None:
+    def _advance(self, state: RunProgress, start: int, stop: int) -> None:
         history, only, in_flight = self._history, self.owner, state.in_flight
         table, labels, owners, times = history.label_table, history.labels, history.owners, history.times
         operations, decisions, states = self._pages.values()
@@ -42,17 +42,17 @@ class Scope:
             state.last_shape, state.last_time = shape, times[position]
             state.last_session = owner or state.last_session
             role, page, cause = shape.role, None, None
-            if role is Role.BEGIN:
+            if role is RecordRole.BEGIN:
                 op, line, timeout = (
                     history.steps[position],
                     history.lines[position],
                     history.amounts[position],
                 )
-                in_flight[position] = Flight(shape, op, line, times[position], timeout)
+                in_flight[position] = OpenOperation(shape, op, line, times[position], timeout)
                 state.begun += 1
                 state.prompts += shape.mark is Mark.TURN
                 page = operations
-            elif role is Role.END:
+            elif role is RecordRole.END:
                 state.ended += 1
                 state.failed += shape.mark is Mark.ERROR
                 if shape.answered and state.awaiting:
@@ -60,12 +60,12 @@ class Scope:
                 if closed is None:
                     state.begun += 1
                     page = operations
-            elif role is Role.DECISION:
+            elif role is RecordRole.DECISION:
                 state.decisions += 1
                 page = decisions
-            elif role is Role.STATE:
+            elif role is RecordRole.STATE:
                 page = states
-            elif role is Role.FAILURE:
+            elif role is RecordRole.FAILURE:
                 state.failures += 1
                 page, cause = operations, blamed_end(history, position)
             if shape.problem:
@@ -76,7 +76,7 @@ class Scope:
         self.walked_until = max(self.walked_until, stop)
 
 
-def blamed_end(history: RunHistory, failure: int) -> Shape | None:
+def blamed_end(history: RunHistory, failure: int) -> RecordShape | None:
     """The end of the operation that went wrong just before this failure record, if one did."""
     end = history.earlier[failure]
     if end == NOWHERE or failure - end > NEARBY or history.label_at(end).mark is not Mark.ERROR:

@@ -1,4 +1,4 @@
-"""What a record means to a reader, less whatever differs from one record to the next."""
+"""Record shapes: the label of a record, without the values that differ from one to the next."""
 
 import re
 from enum import IntEnum
@@ -14,7 +14,7 @@ from diagtui_core.wording.language import _
 from diagtui_core.wording.text import duration
 
 
-class Role(IntEnum):
+class RecordRole(IntEnum):
     BEGIN = 0
     END = 1
     DECISION = 2
@@ -23,8 +23,8 @@ class Role(IntEnum):
     REFUSED = 5
 
 
-class Shape(Label, frozen=True, kw_only=True):
-    role: Role
+class RecordShape(Label, frozen=True, kw_only=True):
+    role: RecordRole
     stage: str = ""
     # The code of the finding that such a record raises.
     problem: str = ""
@@ -56,16 +56,20 @@ _PROBLEM_OUTCOMES = {
 _PROBLEM_BRANCHES = {"block": "tool_refused", "deny": "tool_refused", "deadline": "deadline_reached"}
 
 
-def shape_of(record: Record, begin: Shape | None, *, vetted: bool) -> Shape:
+def shape_of(record: Record, begin: RecordShape | None, *, allowlisted: bool) -> RecordShape:
     """For a record that kept the rules. `begin` is that of the operation which it ends."""
     kind, data = record["kind"], record["data"]
-    stage = shown("stage", record["stage"], vetted=vetted)
-    words = {name: shown(name, data[name], vetted=vetted) for name in NAMING_FIELDS[kind] if name in data}
+    stage = shown("stage", record["stage"], allowlisted=allowlisted)
+    words = {
+        name: shown(name, data[name], allowlisted=allowlisted) for name in NAMING_FIELDS[kind] if name in data
+    }
     if kind == "decision":
         return _decision(stage, words)
     if kind == "state":
         phase = Tone.MUTED if stage == END else Tone.ACTIVE
-        return Shape("state", stage, words.get("mode", ""), Tone.MUTED, phase, role=Role.STATE, stage=stage)
+        return RecordShape(
+            "state", stage, words.get("mode", ""), Tone.MUTED, phase, role=RecordRole.STATE, stage=stage
+        )
     if kind == "failure":
         return _failure(stage, words)
     if data.get("phase") == "end":
@@ -73,15 +77,15 @@ def shape_of(record: Record, begin: Shape | None, *, vetted: bool) -> Shape:
     return _begin(stage, words)
 
 
-def refused(refusal: Refusal) -> Shape:
-    return _flagged(Shape("refused", "", refusal.rule, role=Role.REFUSED), Tone.ERROR)
+def refused(refusal: Refusal) -> RecordShape:
+    return _flagged(RecordShape("refused", "", refusal.rule, role=RecordRole.REFUSED), Tone.ERROR)
 
 
-def timed_out(end: Shape) -> Shape:
+def timed_out(end: RecordShape) -> RecordShape:
     return _flagged(replace(end, note="timeout", outcome="timeout"), Tone.ERROR, "operation_timeout")
 
 
-def slowed(end: Shape, usual: int) -> Shape:
+def slowed(end: RecordShape, usual: int) -> RecordShape:
     spelling = duration(usual) if usual >= 1000 else _("under 1ms")
     return _flagged(
         replace(end, note=_("{note}, slow").format(note=end.note), usual=spelling),
@@ -95,7 +99,7 @@ def short_name(name: str) -> str:
     return _API_PREFIX.sub("", name)
 
 
-def _flagged(shape: Shape, tone: Tone, problem: str = "") -> Shape:
+def _flagged(shape: RecordShape, tone: Tone, problem: str = "") -> RecordShape:
     mark = Mark.ERROR if tone is Tone.ERROR else Mark.WARNING
     return replace(shape, tone=tone, phase=tone, mark=mark, routine=False, problem=problem)
 
@@ -106,26 +110,26 @@ def _operation_name(stage: str, words: dict[str, str]) -> str:
     return f"hook {words['hook']}" if "hook" in words else words.get("operation", stage)
 
 
-def _begin(stage: str, words: dict[str, str]) -> Shape:
+def _begin(stage: str, words: dict[str, str]) -> RecordShape:
     is_get = words.get("method") == "GET"
-    return Shape(
+    return RecordShape(
         "begin",
         _operation_name(stage, words),
         mark=Mark.TURN if words.get("hook") == _PROMPT_HOOK else Mark.NONE,
         # Most are probes, and the end of any other names the route again.
         routine=is_get,
-        role=Role.BEGIN,
+        role=RecordRole.BEGIN,
         stage=stage,
         # A health check that is not found means a wrong address, not an absent file.
         may_probe=is_get and words.get("route") != "/health",
     )
 
 
-def _end(stage: str, words: dict[str, str], status: object, begin: Shape | None) -> Shape:
+def _end(stage: str, words: dict[str, str], status: object, begin: RecordShape | None) -> RecordShape:
     outcome = words.get("outcome", "")
     name = begin.name if begin else _operation_name(stage, words)
     note = f"HTTP {words['status']}" if outcome == "http_error" and is_integer(status) else outcome
-    shape = Shape("end", name, note, role=Role.END, stage=stage, outcome=outcome)
+    shape = RecordShape("end", name, note, role=RecordRole.END, stage=stage, outcome=outcome)
     # Without its begin, nothing says that a 404 was more than the usual probe.
     if note == "HTTP 404" and (begin is None or begin.may_probe):
         return replace(shape, note=_("404 probe"), tone=Tone.MUTED, routine=True, answered=True)
@@ -138,15 +142,15 @@ def _end(stage: str, words: dict[str, str], status: object, begin: Shape | None)
     return replace(shape, tone=Tone.OK, answered=True)
 
 
-def _decision(stage: str, words: dict[str, str]) -> Shape:
+def _decision(stage: str, words: dict[str, str]) -> RecordShape:
     branch = words.get("branch", "")
     name = _("{stage} for {tool}").format(stage=stage, tool=words["tool"]) if "tool" in words else stage
-    shape = Shape("decision", name, branch, role=Role.DECISION, stage=stage, outcome=branch)
+    shape = RecordShape("decision", name, branch, role=RecordRole.DECISION, stage=stage, outcome=branch)
     return _flagged(shape, Tone.WARNING, _PROBLEM_BRANCHES[branch]) if branch in _PROBLEM_BRANCHES else shape
 
 
-def _failure(stage: str, words: dict[str, str]) -> Shape:
+def _failure(stage: str, words: dict[str, str]) -> RecordShape:
     error_class, code, disposition, branch = (words.get(name, "?") for name in NAMING_FIELDS["failure"])
     note = f"{error_class}/{code}: {disposition}, {branch}"
-    shape = Shape("failure", stage, note, role=Role.FAILURE, stage=stage, outcome=disposition)
+    shape = RecordShape("failure", stage, note, role=RecordRole.FAILURE, stage=stage, outcome=disposition)
     return _flagged(shape, Tone.WARNING, "failure_absorbed")

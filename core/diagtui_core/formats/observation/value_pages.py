@@ -24,11 +24,11 @@ _STATE_COLUMNS = (
 
 
 def decisions_table(
-    history: RunHistory, rows: Sequence[int], view: View, note: str, *, vetted: bool
+    history: RunHistory, rows: Sequence[int], view: View, note: str, *, allowlisted: bool
 ) -> Table:
     def row(index: int) -> Row:
         position = rows[index]
-        shape, fields = history.label_at(position), kept_fields(history, position, vetted=vetted)
+        shape, fields = history.label_at(position), kept_fields(history, position, allowlisted=allowlisted)
         cells = (
             Cell(clock_time(history.times[position], view.zone, ms=True), Tone.MUTED),
             Cell(shape.stage),
@@ -43,10 +43,12 @@ def decisions_table(
     return Table(_DECISION_COLUMNS, len(rows), row, note, _("No decision is recorded."), chronological=True)
 
 
-def state_table(history: RunHistory, rows: Sequence[int], view: View, note: str, *, vetted: bool) -> Table:
+def state_table(
+    history: RunHistory, rows: Sequence[int], view: View, note: str, *, allowlisted: bool
+) -> Table:
     def row(index: int) -> Row:
         position = rows[index]
-        shape, fields = history.label_at(position), kept_fields(history, position, vetted=vetted)
+        shape, fields = history.label_at(position), kept_fields(history, position, allowlisted=allowlisted)
         values = _transitions(fields)
         tone = Tone.PLAIN if shape.note == "change" else Tone.MUTED
         cells = (

@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 
 from diagtui_core import limits
-from diagtui_core.formats.observation.counts import Counts
+from diagtui_core.formats.observation.counts import SummaryCounts
 from diagtui_core.formats.observation.expectations import Expectations
 from diagtui_core.formats.observation.faults import ErrorGroup, Fault
 from diagtui_core.formats.observation.javascript import ABSENT, Record, identity, is_integer, scalar
@@ -17,7 +17,7 @@ from diagtui_core.wording.phrases import counted
 class Verifier:
     def __init__(self, expectations: Expectations) -> None:
         self.expectations = expectations
-        self.counts = Counts()
+        self.counts = SummaryCounts()
         self.pairing = Pairing()
         self.record_errors = ErrorGroup()
         self.order_errors = ErrorGroup()
@@ -78,7 +78,7 @@ class Verifier:
     def _out_of_sequence(self, seq: object, line: int) -> None:
         self.order_errors.add("record", self.parsed, "seq", line, _("seq is not the record's position"))
         if not is_integer(seq) or seq < 1:
-            # The record's own refusal tells of this one.
+            # The record's own refusal reports this one.
             self._next_seq += 1
             return
         skipped, self._next_seq = int(seq) - self._next_seq, int(seq) + 1

@@ -128,8 +128,8 @@ def _tools(sets: list[Any]) -> Tools | None:
     entries: list[tuple[str, Any]] = []
     for found in filter(None, sets):
         if len(entries) + len(_children(found)) > limits.ANSWER_TOOLS:
-            said = _("it lists more than the limit of {count:,} tools")
-            raise NotUnderstood(said.format(count=limits.ANSWER_TOOLS))
+            message = _("it lists more than the limit of {count:,} tools")
+            raise NotUnderstood(message.format(count=limits.ANSWER_TOOLS))
         if isinstance(found, dict):
             entries += [(_name(key), [key, entry]) for key, entry in found.items()]
         else:

@@ -143,36 +143,36 @@ class Health(Evidence):
         before = self._previous
         if (before.readiness, before.failures) != (poll.readiness, poll.failures):
             stage = _stage(poll)
-            self._record(kept, Label("answer", stage.word, _integrity(poll).note, stage.tone))
+            self._append_event(kept, Label("answer", stage.word, _integrity(poll).note, stage.tone))
         for key in ended:
             finding = self._open.pop(key)
             self._resolved.append(replace(finding, resolved=True, end_line=self._line, end_time=poll.time))
-            self._record(kept, Label("resolved", finding.code, tone=Tone.OK))
+            self._append_event(kept, Label("resolved", finding.code, tone=Tone.OK))
         for key, finding in found.items():
             is_news = key not in self._open
             self._open[key] = self._dated(finding, self._open.get(key), changed=finding.code in changed)
             if is_news:
                 severity = finding.severity
-                self._record(
+                self._append_event(
                     kept, Label("opened", finding.code, finding.message, severity.tone, mark=_MARKS[severity])
                 )
 
     def _dated(self, finding: Finding, earlier: Finding | None, *, changed: bool) -> Finding:
         if earlier:
-            said = replace(earlier.phrase, values={**earlier.phrase.values, "said": finding.phrase})
-            return replace(earlier, phrase=said, count=finding.count)
+            message = replace(earlier.phrase, values={**earlier.phrase.values, "said": finding.phrase})
+            return replace(earlier, phrase=message, count=finding.count)
         values = {"said": finding.phrase, "time": self._latest.time}
         if changed:
-            said = phrase("{said} This changed at {time:time}.", **values)
+            message = phrase("{said} This changed at {time:time}.", **values)
         else:
-            said = phrase("{said} First seen at {time:time}.", **values)
-        return replace(finding, phrase=said, line=self._line, time=self._latest.time)
+            message = phrase("{said} First seen at {time:time}.", **values)
+        return replace(finding, phrase=message, line=self._line, time=self._latest.time)
 
     @property
     def _line(self) -> int:
         return len(self.history) + 1
 
-    def _record(self, poll: Poll, label: Label) -> None:
+    def _append_event(self, poll: Poll, label: Label) -> None:
         history, worst = self.history, worst_open(self._open.values())
         label = replace(label, phase=worst.severity.tone if worst else Tone.OK)
         time = max(poll.time, history.times[-1]) if history else poll.time

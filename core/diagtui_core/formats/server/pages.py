@@ -3,7 +3,15 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from diagtui_core.formats.server.poll import ATTENTION, ENDPOINTS, METRICS, READINESS, Failing, Poll, Tools
+from diagtui_core.formats.server.poll import (
+    ATTENTION,
+    ENDPOINTS,
+    METRICS,
+    READINESS,
+    FailureKind,
+    Poll,
+    Tools,
+)
 from diagtui_core.formats.server.problems import FAILING_PACKS, READY, is_switched_off
 from diagtui_core.snapshot import Cell, Tone
 from diagtui_core.tables import FACT_COLUMNS, Column, Detail, Row, Table, fact, heading
@@ -11,10 +19,10 @@ from diagtui_core.wording.language import N_, _
 from diagtui_core.wording.text import listing
 
 _FAILINGS = {
-    Failing.UNREACHABLE: N_("unreachable: {cause}"),
-    Failing.ABSENT: N_("absent: {cause}"),
-    Failing.REFUSED: N_("refused: {cause}"),
-    Failing.NOT_UNDERSTOOD: N_("not understood: {cause}"),
+    FailureKind.UNREACHABLE: N_("unreachable: {cause}"),
+    FailureKind.ABSENT: N_("absent: {cause}"),
+    FailureKind.REFUSED: N_("refused: {cause}"),
+    FailureKind.NOT_UNDERSTOOD: N_("not understood: {cause}"),
 }
 
 
@@ -79,15 +87,15 @@ def _readiness_rows(poll: Poll) -> Iterator[Row]:
     if READINESS in poll.failures or not poll.readiness:
         yield _endpoint_row(poll, READINESS)
     if readiness := poll.readiness:
-        unsaid, status, packs = _("not in the answer"), readiness.status, readiness.packs
-        yield fact(_("status"), status or unsaid, Tone.PLAIN if status in (None, *READY) else Tone.ERROR)
-        yield fact(_("packs"), packs or unsaid, Tone.ERROR if packs in FAILING_PACKS else Tone.PLAIN)
+        absent, status, packs = _("not in the answer"), readiness.status, readiness.packs
+        yield fact(_("status"), status or absent, Tone.PLAIN if status in (None, *READY) else Tone.ERROR)
+        yield fact(_("packs"), packs or absent, Tone.ERROR if packs in FAILING_PACKS else Tone.PLAIN)
         for label, tools in (
             (_("missing tools"), readiness.missing),
             (_("argument drift"), readiness.argument_drift),
         ):
             names = listing(_distinct(tools), None) if tools else ""
-            yield fact(label, names or (_("none") if tools else unsaid), Tone.ERROR if names else Tone.PLAIN)
+            yield fact(label, names or (_("none") if tools else absent), Tone.ERROR if names else Tone.PLAIN)
 
 
 def _endpoint_row(poll: Poll, endpoint: str) -> Row:

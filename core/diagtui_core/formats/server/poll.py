@@ -1,4 +1,4 @@
-"""What is kept of one round of requests. All text in it is fit to show."""
+"""The result of one round of requests. All text in it is safe to show."""
 
 from enum import StrEnum
 
@@ -12,15 +12,15 @@ READINESS, ATTENTION, METRICS = ENDPOINTS = ("/readyz", "/api/work/attention", "
 WORK_STATES = ("running", "queued", "waiting", "needs_action", "terminal")
 
 
-class Failing(StrEnum):
+class FailureKind(StrEnum):
     UNREACHABLE = "unreachable"
     ABSENT = "absent"
     REFUSED = "refused"
     NOT_UNDERSTOOD = "not_understood"
 
 
-class Failure(Struct, frozen=True):
-    how: Failing
+class EndpointFailure(Struct, frozen=True):
+    how: FailureKind
     cause: str
 
 
@@ -33,7 +33,7 @@ class Tools(Struct, frozen=True):
 
 
 class Readiness(Struct, frozen=True):
-    """What the answer does not say is None."""
+    """The answer of /readyz. A field that it lacks is None."""
 
     status: str | None = None
     packs: str | None = None
@@ -56,7 +56,7 @@ class Metrics(Struct, frozen=True):
 class Poll(Struct, frozen=True):
     time: int
     # By endpoint.
-    failures: dict[str, Failure] = {}
+    failures: dict[str, EndpointFailure] = {}
     readiness: Readiness | None = None
     attention: dict[str, int] | None = None
     metrics: Metrics | None = None

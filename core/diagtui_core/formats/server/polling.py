@@ -1,4 +1,4 @@
-"""Asks a server how it is, once or round after round. Each round is one line, and no line is kept."""
+"""Polls a server's endpoints, once or repeatedly. Each round is one line, and no line is kept."""
 
 import asyncio
 import re
@@ -14,7 +14,15 @@ import msgspec
 from diagtui_core import limits
 from diagtui_core.formats.server import answers
 from diagtui_core.formats.server.answers import NotUnderstood
-from diagtui_core.formats.server.poll import ATTENTION, ENDPOINTS, METRICS, READINESS, Failing, Failure, Poll
+from diagtui_core.formats.server.poll import (
+    ATTENTION,
+    ENDPOINTS,
+    METRICS,
+    READINESS,
+    EndpointFailure,
+    FailureKind,
+    Poll,
+)
 from diagtui_core.instants import SECOND
 from diagtui_core.sources import Source, http
 from diagtui_core.wording.language import _
@@ -37,7 +45,7 @@ _KNOWN_PATH = re.compile(rf"(?:{'|'.join(ENDPOINTS)}|/api/runs/[^/]+/stream)?/*$
 
 class _Answer(NamedTuple):
     content: Any = None
-    failure: Failure | None = None
+    failure: EndpointFailure | None = None
     # The server asked to be left alone until then.
     not_before: float = 0
 
@@ -132,9 +140,9 @@ class Polling(Source):
                     await response.aclose()
         except TimeoutError:
             cause = _("no whole answer came within {seconds:g} s").format(seconds=DEADLINE_SECONDS)
-            return _Answer(failure=Failure(Failing.UNREACHABLE, cause))
+            return _Answer(failure=EndpointFailure(FailureKind.UNREACHABLE, cause))
         except http.FAILURES as error:
-            return _Answer(failure=Failure(Failing.UNREACHABLE, http.why_unreachable(error)))
+            return _Answer(failure=EndpointFailure(FailureKind.UNREACHABLE, http.why_unreachable(error)))
 
     async def _read(self, endpoint: str, response: httpx.Response) -> _Answer:
         status, now = response.status_code, self._now() / SECOND
@@ -142,15 +150,15 @@ class Polling(Source):
             try:
                 return _Answer(_READERS[endpoint](await _body(response)))
             except NotUnderstood as why:
-                return _Answer(failure=Failure(Failing.NOT_UNDERSTOOD, str(why)))
+                return _Answer(failure=EndpointFailure(FailureKind.NOT_UNDERSTOOD, str(why)))
         content = None
         if endpoint == READINESS and status == httpx.codes.SERVICE_UNAVAILABLE:
             # It may still say what is wrong.
             with suppress(NotUnderstood):
                 content = answers.read_readiness(await _body(response))
-        how = Failing.ABSENT if status == httpx.codes.NOT_FOUND else Failing.REFUSED
+        how = FailureKind.ABSENT if status == httpx.codes.NOT_FOUND else FailureKind.REFUSED
         wait = http.retry_after(response, now)
-        return _Answer(content, Failure(how, _refusal(status)), wait and now + wait)
+        return _Answer(content, EndpointFailure(how, _refusal(status)), wait and now + wait)
 
 
 async def _body(response: httpx.Response) -> bytes:

@@ -1,4 +1,4 @@
-"""How a run ended as far as its frames and its source tell, and how much of it can be seen."""
+"""A response's ending, stage and visibility, from its frames and the state of its source."""
 
 from diagtui_core.formats.stream.frames import TRUNCATED
 from diagtui_core.formats.stream.response import OPEN, Response
@@ -33,7 +33,7 @@ _BRIEFLY = {
 }
 
 
-def briefly(reason: str) -> str:
+def brief_reason(reason: str) -> str:
     return _(_BRIEFLY.get(reason, reason))
 
 
@@ -69,7 +69,7 @@ def visibility_of(response: Response, ending: str, frames: int) -> Badge:
 
 def _stage_note(response: Response, ending: str, trouble: Trouble | None) -> str:
     if ending == CUT_OFF and (trouble or response.total(TRUNCATED)):
-        return briefly(trouble.code if trouble else TRUNCATED)
+        return brief_reason(trouble.code if trouble else TRUNCATED)
     if (ask := response.state.blocking_ask) and ending in (OPEN, "waiting_for_approval"):
         return _("{tool} needs approval").format(tool=ask.tool)
     if step := response.step:

@@ -1,4 +1,4 @@
-"""Cuts one reply into whole server-sent events, so that a cut leaves nothing for the next reply to mend."""
+"""Splits one HTTP reply into whole server-sent events. An event that was cut off is dropped."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""What may be shown of one frame: ids and flags, and of anything else only its kind and size."""
+"""The details shown of one frame: ids and flags, and of anything else only its kind and size."""
 
 import re
 

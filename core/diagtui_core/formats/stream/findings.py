@@ -1,4 +1,4 @@
-"""What only a stream can show of a run, or of its own record. The shared rules find the rest."""
+"""Findings particular to a stream. The shared rules find the rest."""
 
 from collections.abc import Iterator
 from itertools import chain
@@ -8,7 +8,7 @@ from diagtui_core.agent.episodes import Episode
 from diagtui_core.agent.rules.rule import finding_of
 from diagtui_core.formats.stream.ending import CUT_OFF
 from diagtui_core.formats.stream.frames import TRUNCATED
-from diagtui_core.formats.stream.integrity import Wholeness
+from diagtui_core.formats.stream.integrity import StreamIntegrity
 from diagtui_core.formats.stream.notices import MANUAL_RECOVERY, ServerNotice
 from diagtui_core.formats.stream.response import OPEN, Response
 from diagtui_core.snapshot import Finding, Severity, Trouble
@@ -21,7 +21,7 @@ _STOPS = ("content_filtered", "empty_reply")
 def frame_findings(response: Response) -> Iterator[Finding]:
     for episode in chain(response.episodes.open.values(), *response.episodes.resolved.values()):
         severity = Severity.INFO if episode.code in _HARMLESS else Severity.WARNING
-        yield finding_of(episode, (severity, _tell(episode)))
+        yield finding_of(episode, (severity, _message_of(episode)))
 
 
 def ending_finding(
@@ -36,13 +36,13 @@ def ending_finding(
     if ending == "stopped_after_tools":
         return Finding(ending, Severity.WARNING, _stopped_after_tools(response, tools), line)
     if ending == "finished" and calls:
-        said = counted(
+        message = counted(
             "The response finished with no result for {count} call ({tools}).",
             "The response finished with no result for {count} calls ({tools}).",
             len(calls),
             tools=tools,
         )
-        return Finding("tool_result_missing", Severity.INFO, said, calls[0].began.line, len(calls))
+        return Finding("tool_result_missing", Severity.INFO, message, calls[0].began.line, len(calls))
     if ending == OPEN and last_line is None:
         return Finding("no_frames", Severity.INFO, phrase("No event has arrived yet."))
     # Where the source or the server says why the frames stop, that is the finding.
@@ -51,19 +51,19 @@ def ending_finding(
     return None
 
 
-def record_findings(wholeness: Wholeness, last_line: int | None) -> Iterator[Finding]:
-    if count := wholeness.receipt["unreadable_lines"]:
-        line, cause = wholeness.bad_lines[0]
-        said = counted(
+def record_findings(integrity: StreamIntegrity, last_line: int | None) -> Iterator[Finding]:
+    if count := integrity.receipt["unreadable_lines"]:
+        line, cause = integrity.bad_lines[0]
+        message = counted(
             "{count} line could not be read: {cause}.",
             "{count} lines could not be read; the first: {cause}.",
             count,
             cause=cause,
         )
-        yield Finding("frame_unreadable", Severity.WARNING, said, line, count, page="integrity")
-    if "done_missing" in wholeness.reasons:
-        said = phrase("The response ended, but the closing [DONE] is missing, so later events may be too.")
-        yield Finding("done_missing", Severity.WARNING, said, last_line, page="integrity")
+        yield Finding("frame_unreadable", Severity.WARNING, message, line, count, page="integrity")
+    if "done_missing" in integrity.reasons:
+        message = phrase("The response ended, but the closing [DONE] is missing, so later events may be too.")
+        yield Finding("done_missing", Severity.WARNING, message, last_line, page="integrity")
 
 
 def outlook_of(
@@ -101,7 +101,7 @@ def _cut_off(response: Response, tools: tuple[str, ...], last_line: int | None) 
     return phrase("The stream stops early; a broken model stream and a cut connection look the same.")
 
 
-def _tell(episode: Episode) -> Phrase:
+def _message_of(episode: Episode) -> Phrase:
     match episode.code, episode.subject:
         case "content_filtered", "guardrail":
             return phrase("A guardrail stopped the response.")

@@ -1,4 +1,4 @@
-"""What frameworks say inside fields that the SDK leaves to them. Only the paths named here are read."""
+"""Reads the fields that Mastra, LangChain, MCP and pydantic-ai add to the SDK's frames."""
 
 import msgspec
 from msgspec import Raw

@@ -12,7 +12,7 @@ from diagtui_core.wording.language import _
 
 
 class Patience(NamedTuple):
-    """In seconds."""
+    """How long to wait for a stream, in seconds."""
 
     # Before each further request that follows one without new frames: about an hour in all.
     delays: Sequence[float] = (0.5, 1, 2, 4, 8, 16, *[30] * 120)

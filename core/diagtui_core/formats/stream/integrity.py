@@ -1,9 +1,9 @@
-"""Whether the source holds the whole response, and the page that says so."""
+"""A stream's integrity, which is whether the source holds the whole response, and its page."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from diagtui_core.formats.stream.ending import CUT_OFF, PAUSES, briefly
+from diagtui_core.formats.stream.ending import CUT_OFF, PAUSES, brief_reason
 from diagtui_core.formats.stream.frames import TRUNCATED
 from diagtui_core.formats.stream.response import OPEN, Response
 from diagtui_core.formats.stream.sse import BadLine, Damage
@@ -15,7 +15,7 @@ from diagtui_core.wording.phrases import counted
 _LOSSES = ("run_start_missing", "stream_gap", TRUNCATED)
 
 
-class Wholeness(NamedTuple):
+class StreamIntegrity(NamedTuple):
     # By code, each with its line where it has one.
     reasons: dict[str, int | None]
     bad_lines: Sequence[BadLine]
@@ -24,14 +24,14 @@ class Wholeness(NamedTuple):
     @property
     def badge(self) -> Integrity:
         if self.reasons:
-            return INCOMPLETE.noting(briefly(next(iter(self.reasons))))
+            return INCOMPLETE.noting(brief_reason(next(iter(self.reasons))))
         frames = counted("{count} event", "{count} events", self.receipt["frames"])
         return (COMPLETE if self.receipt["done"] else IN_PROGRESS).noting(frames.words())
 
 
-def wholeness_of(
+def integrity_of(
     response: Response, ending: str, frames: int, damage: Damage, trouble: Trouble | None, *, growing: bool
-) -> Wholeness:
+) -> StreamIntegrity:
     reasons: dict[str, int | None] = {trouble.code: None} if trouble else {}
     explained = trouble or response.total(TRUNCATED)
     reasons |= {code: loss.began.line for code in _LOSSES if (loss := response.episodes.open.get(code))}
@@ -54,14 +54,14 @@ def wholeness_of(
         "unreadable_lines": damage.lines,
         "open_tool_calls": len(response.open_calls),
     }
-    return Wholeness(reasons, damage.first, receipt)
+    return StreamIntegrity(reasons, damage.first, receipt)
 
 
-def integrity_table(wholeness: Wholeness, trouble: Trouble | None) -> Table:
-    receipt, status = wholeness.receipt, wholeness.badge
+def integrity_table(integrity: StreamIntegrity, trouble: Trouble | None) -> Table:
+    receipt, status = integrity.receipt, integrity.badge
     rows = [heading(_("Verdict")), fact(_("status"), status.word, status.tone, code=status.word)]
-    for code, line in wholeness.reasons.items():
-        why = trouble.message if trouble and trouble.code == code else briefly(code)
+    for code, line in integrity.reasons.items():
+        why = trouble.message if trouble and trouble.code == code else brief_reason(code)
         rows.append(fact(code, why, Tone.ERROR, line=line, code=code))
     rows += [
         heading(_("Stream")),
@@ -74,13 +74,13 @@ def integrity_table(wholeness: Wholeness, trouble: Trouble | None) -> Table:
     ]
     if count := receipt["unreadable_lines"]:
         title = counted("{count} unreadable line", "{count} unreadable lines", count)
-        if count > (listed := len(wholeness.bad_lines)):
+        if count > (listed := len(integrity.bad_lines)):
             title = counted(
                 "{title}, {count} place listed", "{title}, {count} places listed", listed, title=title
             )
         rows.append(heading(title.words()))
     rows += [
         fact(_("line {line:,}").format(line=line), cause, Tone.ERROR, line=line, code="frame_unreadable")
-        for line, cause in wholeness.bad_lines
+        for line, cause in integrity.bad_lines
     ]
     return Table.of(FACT_COLUMNS, rows, _("for the whole stream"))

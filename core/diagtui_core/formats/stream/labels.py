@@ -8,6 +8,8 @@ from diagtui_core.timeline.history import Label, Mark
 
 
 class Cue(IntEnum):
+    """The part that a frame plays in a run. The reducer relies on the order."""
+
     # Metadata, sources and the like, which say nothing of how the run stands.
     ASIDE = auto()
     # A file or the application's own data, which may be all of a reply.
@@ -18,14 +20,14 @@ class Cue(IntEnum):
     TRUNCATION = auto()
     GAP = auto()
     DONE = auto()
-    # From here on, the run itself speaks.
+    # From here on: frames of the run itself, which end a pause.
     ERROR = auto()
     ABORT = auto()
     FINISH = auto()
     # A `finish` after the provider's stream stopped without a reason.
     BREAK = auto()
     GUARDRAIL = auto()
-    # From here on, it goes on.
+    # From here on: frames that show the run going on.
     START = auto()
     STEP_START = auto()
     STEP_FINISH = auto()

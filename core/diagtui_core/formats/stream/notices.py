@@ -1,4 +1,4 @@
-"""What a replay server says besides the SDK's frames: its own frames, and its codes."""
+"""Server notices: the frames and codes that a replay server adds to the SDK's."""
 
 import re
 from functools import cache
@@ -26,15 +26,15 @@ class ServerNotice(NamedTuple):
     @property
     def trouble(self) -> Trouble:
         if self.state == TRUNCATED:
-            said = _("The server's ledger of this run is truncated; the run itself may have gone on")
+            message = _("The server's ledger of this run is truncated; the run itself may have gone on")
         elif self.code == MANUAL_RECOVERY:
-            said = _("The run had already written something, so it waits for a person to recover it")
+            message = _("The run had already written something, so it waits for a person to recover it")
         elif self.state == "recovering":
-            said = _("The run has not failed, and is to be picked up elsewhere")
+            message = _("The run has not failed, and is to be picked up elsewhere")
         else:
-            said = _("The server ended the stream early, and the run may be going on")
-        said = noted(said, self.code)
-        return Trouble(self.state, said, Tone.ERROR if self.code == MANUAL_RECOVERY else Tone.WARNING)
+            message = _("The server ended the stream early, and the run may be going on")
+        message = noted(message, self.code)
+        return Trouble(self.state, message, Tone.ERROR if self.code == MANUAL_RECOVERY else Tone.WARNING)
 
 
 def notice_in(frame: Chunk, payload: bytes) -> ServerNotice | None:

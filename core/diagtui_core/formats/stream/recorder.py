@@ -1,4 +1,4 @@
-"""Turns frames into history. Of their content, only sizes and digests get past this point."""
+"""Appends frames to a history. Of their content, only sizes and digests are kept."""
 
 from array import array
 from functools import lru_cache
@@ -46,7 +46,7 @@ class FrameHistory(History[FrameLabel]):
         self.add_owner("")
 
 
-class _Introduced(Struct, gc=False):
+class _KnownCall(Struct, gc=False):
     tool: str = field(default_factory=unnamed)
     # The last of the call's `tool-input-*` frames, deltas apart.
     input_frame: str = ""
@@ -54,7 +54,7 @@ class _Introduced(Struct, gc=False):
     is_answer: bool = False
 
 
-class FrameIntake:
+class FrameRecorder:
     def __init__(self) -> None:
         self.history = FrameHistory()
         self.arrived = 0
@@ -66,7 +66,7 @@ class FrameIntake:
             if kind.startswith(("text-", "reasoning-"))
         }
         # Results name no tool and approval responses no call, so both are looked up here.
-        self._calls: Pending[int, _Introduced] = Pending()
+        self._calls: Pending[int, _KnownCall] = Pending()
         self._approvals: Pending[int, int] = Pending()
         self._stand_ins = count(0, FRAME_MICROS)
         self._steps = 0
@@ -98,13 +98,13 @@ class FrameIntake:
         kind, cue, note, begins = frame.type, CUES[frame.type], "", False
         is_response = kind == "tool-approval-response"
         key = self._approvals.pop(hash(frame.approvalId), 0) if is_response else hash(frame.toolCallId)
-        call = self._calls.get(key) or _Introduced()
+        call = self._calls.get(key) or _KnownCall()
         if kind == "tool-input-delta":
             # A running checksum is the same however the input was cut into deltas.
             call.input = crc32(frame.inputTextDelta.encode(), call.input or crc32(call.tool.encode()))
         elif kind.startswith("tool-input"):
             if begins := kind == "tool-input-start" or call.input_frame != "tool-input-start":
-                self._calls.put(key, call := _Introduced())
+                self._calls.put(key, call := _KnownCall())
             call.tool, call.input_frame = self._screened(frame.toolName[:_NAME_CHARACTERS]) or unnamed(), kind
             call.is_answer |= frameworks.is_structured_answer(frame)
             if frame.input:
@@ -124,9 +124,9 @@ class FrameIntake:
         elif is_response:
             note = "approved" if frame.approved is True else "refused"
         result = 0
-        if told := frame.errorText or frame.output:
+        if content := frame.errorText or frame.output:
             # A result may quote its call's id, which is new each time.
-            result = result_digest(bytes(told).replace(b'"%b"' % str(frame.toolCallId).encode(), b""))
+            result = result_digest(bytes(content).replace(b'"%b"' % str(frame.toolCallId).encode(), b""))
         return self._label(kind, cue, call.tool, note, begins), key, result, call.input
 
     def _other_frame(self, frame: Chunk, payload: bytes) -> int:

@@ -1,4 +1,4 @@
-"""What each frame does to a response, and the acts that it gives to the shared model."""
+"""Applies each frame to a `Response`, and gives its acts to the agent model."""
 
 from collections.abc import Callable
 
@@ -8,7 +8,7 @@ from diagtui_core.agent.reducer import apply
 from diagtui_core.formats.stream.frames import TRUNCATED
 from diagtui_core.formats.stream.labels import Cue, FrameLabel
 from diagtui_core.formats.stream.recorder import FrameHistory
-from diagtui_core.formats.stream.response import OPEN, Announced, ModelStep, Response
+from diagtui_core.formats.stream.response import OPEN, ModelStep, Response, StatedEnding
 
 _CALL_ENDS = {
     Cue.TOOL_RESULT: (Outcome.OK, ""),
@@ -53,7 +53,7 @@ class ResponseReducer:
                 self._note(response, "stream_resumed", position, response.pause.ending)
                 response.pause, response.done = None, False
             elif response.done and label.cue >= Cue.START:
-                self._go_on(response, position)
+                self._reopen(response, position)
             if response.step and label.cue is not step_start:
                 response.step.last = position
             if label.begins_call:
@@ -63,11 +63,11 @@ class ResponseReducer:
         if start < stop:
             apply(response.state, acts.Ignored(*self._at(stop - 1)))
 
-    def _go_on(self, response: Response, position: int) -> None:
-        """A new step, or the next response."""
+    def _reopen(self, response: Response, position: int) -> None:
+        """Clears the ending, for a new step or the next response."""
         response.outcome, response.finish_reason = None, ""
         response.closed = response.done = False
-        response.said = response.after_tools = response.answered = response.filtered = False
+        response.has_output = response.after_tools = response.answered = response.filtered = False
         if response.state.turn is None:
             apply(response.state, acts.TurnStarted(*self._at(position)))
 
@@ -76,7 +76,7 @@ class ResponseReducer:
         response.started, response.closed = True, False
 
     def _step_start(self, response: Response, _label: FrameLabel, position: int) -> None:
-        self._go_on(response, position)
+        self._reopen(response, position)
         _leave_step(response, "unfinished")
         response.blocks.clear()
         history, (time, line) = self._history, self._at(position)
@@ -92,13 +92,13 @@ class ResponseReducer:
             step.outcome = OPEN
         response.blocks.clear()
         if not response.closed:
-            self._go_on(response, position)
+            self._reopen(response, position)
 
     def _text(self, response: Response, _label: FrameLabel, position: int) -> None:
         if size := self._delta(response, position):
             response.after_tools = False
-            if not response.said:
-                _say(response)
+            if not response.has_output:
+                _note_output(response)
             if response.step:
                 response.step.text_bytes += size
 
@@ -112,7 +112,7 @@ class ResponseReducer:
         response.blocks.remove(self._history.keys[position])
 
     def _delta(self, response: Response, position: int) -> int:
-        """Its size."""
+        """Notes a frame of a text or reasoning block, and returns its size."""
         if (key := self._history.keys[position]) not in response.blocks:
             self._never_began(response, position)
             response.blocks.add(key)
@@ -121,7 +121,7 @@ class ResponseReducer:
     def _part(self, response: Response, _label: FrameLabel, _position: int) -> None:
         # What follows the last step is about the reply, and no part of it.
         if response.step or not response.steps:
-            _say(response)
+            _note_output(response)
 
     def _tool_delta(self, response: Response, _label: FrameLabel, position: int) -> None:
         if response.state.turn and self._history.keys[position] not in response.state.calls:
@@ -139,7 +139,7 @@ class ResponseReducer:
             response.state, acts.CallRequested(*self._at(position), self._history.keys[position], label.name)
         )
         response.after_tools, response.round_over = True, False
-        _say(response)
+        _note_output(response)
         if step := response.step:
             step.calls += 1
             step.first_tool = step.first_tool or label.name
@@ -149,7 +149,7 @@ class ResponseReducer:
         key, result, given = history.keys[position], history.measures[position], history.inputs[position]
         apply(response.state, acts.CallEnded(*self._at(position), key, outcome, result, None, code, given))
         response.left_open.pop(key, None)
-        response.round_over = response.said = True
+        response.round_over = response.has_output = True
         response.answered |= label.cue is Cue.TOOL_ANSWER
         if outcome is Outcome.FAILED:
             _count_error(response)
@@ -169,22 +169,22 @@ class ResponseReducer:
 
     def _error(self, response: Response, label: FrameLabel, position: int) -> None:
         _count_error(response)
-        if not _says(response, "errored"):
+        if not _ended_as(response, "errored"):
             self._end_turn(response, position, Ending.FAILED, label.note if label.cue is Cue.ERROR else "")
-        if not _says(response, "aborted"):
-            response.outcome = Announced("errored", self._history.lines[position])
+        if not _ended_as(response, "aborted"):
+            response.outcome = StatedEnding("errored", self._history.lines[position])
         if response.step:
             response.step.outcome = "errored"
 
     def _abort(self, response: Response, _label: FrameLabel, position: int) -> None:
-        if not _says(response, "aborted"):
+        if not _ended_as(response, "aborted"):
             self._end_turn(response, position, Ending.CANCELLED)
-        response.outcome, response.closed = Announced("aborted", self._history.lines[position]), True
+        response.outcome, response.closed = StatedEnding("aborted", self._history.lines[position]), True
         _leave_step(response, "aborted")
 
     def _finish(self, response: Response, label: FrameLabel, position: int) -> None:
         # A `finish` straight after an error or an abort does not undo it, whatever its reason.
-        if _says(response, "errored", "aborted"):
+        if _ended_as(response, "errored", "aborted"):
             self._end_turn(response, position, Ending.UNKNOWN)
         elif label.note == "error":
             self._error(response, label, position)
@@ -210,12 +210,12 @@ class ResponseReducer:
             self._note(response, "content_filtered", position)
         elif reason == "length" or (label.cue is Cue.BREAK and not response.answered):
             how = Ending.CUT_SHORT if reason == "length" else Ending.UNFINISHED
-        elif not response.said:
+        elif not response.has_output:
             self._note(response, "empty_reply", position)
         else:
             how = Ending.COMPLETED
             response.episodes.resolve("content_filtered", kept=1)
-        response.outcome = Announced(ending, self._history.lines[position])
+        response.outcome = StatedEnding(ending, self._history.lines[position])
         # Otherwise the turn goes on in the next response, once a person or the client has done their part.
         if ending != "waiting_for_approval" and not (
             ending == "stopped_after_tools" and response.state.calls
@@ -230,7 +230,7 @@ class ResponseReducer:
             if state.asks or response.filtered or not (response.step or response.blocks or state.calls):
                 self._conclude(response, label, position)
                 response.closed = True
-        elif _says(response, "errored"):
+        elif _ended_as(response, "errored"):
             self._end_turn(response, position, Ending.UNKNOWN)
         response.done = True
         response.blocks.clear()
@@ -240,14 +240,14 @@ class ResponseReducer:
         # The interruption that follows a recovery notice adds nothing to it.
         if not response.closed and (label.cue is Cue.RECOVERY or not response.pause):
             ending = "recovering" if label.cue is Cue.RECOVERY else "interrupted"
-            response.pause = Announced(ending, self._history.lines[position], label.note)
+            response.pause = StatedEnding(ending, self._history.lines[position], label.note)
 
     def _unseen(self, response: Response, label: FrameLabel, position: int) -> None:
         self._note(response, "stream_gap" if label.cue is Cue.GAP else "frame_unknown", position, label.name)
         response.doubtful_at = position + 1
         if label.cue is Cue.GAP:
             # The reply may lie in the gap.
-            response.said, response.after_tools = True, False
+            response.has_output, response.after_tools = True, False
 
     def _end_turn(self, response: Response, position: int, how: Ending, code: str = "") -> None:
         state = response.state
@@ -265,12 +265,12 @@ class ResponseReducer:
         return self._history.arrivals[position], self._history.lines[position]
 
 
-def _says(response: Response, *endings: str) -> bool:
+def _ended_as(response: Response, *endings: str) -> bool:
     return response.outcome is not None and response.outcome.ending in endings
 
 
-def _say(response: Response) -> None:
-    response.said = True
+def _note_output(response: Response) -> None:
+    response.has_output = True
     response.episodes.resolve("empty_reply", kept=1)
 
 

@@ -16,13 +16,13 @@ from diagtui_core.formats.stream.notices import ServerNotice, notice_in
 _GAP_EVENT = b'data: {"type":"%b"}\n\n' % GAP.encode()
 _FITS_A_HEADER = re.compile(rb"[ -~\x80-\xff]{1,1024}")
 # Many frames are alike, so without an id it takes this many equal ones to show a repeat.
-_ENOUGH_TO_TELL = 8
+_FRAMES_TO_PROVE_A_REPEAT = 8
 # A server may make the ids and times in these anew for each request.
 _MADE_ANEW = ("start", "message-metadata")
 
 
 class Relayed:
-    """What earlier replies have passed on."""
+    """The frames that earlier replies have passed on, as digests."""
 
     def __init__(self) -> None:
         self.count = 0
@@ -121,7 +121,7 @@ class StreamReply:
         if not self._sure:
             anchored = self._position == self._anchor and not self._held
             self._held.append(event)
-            self._sure = anchored or _names_a_call(event) or len(self._held) == _ENOUGH_TO_TELL
+            self._sure = anchored or _names_a_call(event) or len(self._held) == _FRAMES_TO_PROVE_A_REPEAT
         self._position += 1
         if self.caught_up and not self._sure and self._position > len(self._held):
             self._mark_gap()

@@ -114,14 +114,14 @@ class Requester:
             if not _STARTS_AS_EVENTS.match(head):
                 return _not_events(_("The server answered 200, but not with an event stream"))
         reply = StreamReply(self._relayed)
-        said: Condition | None = None
+        last_condition: Condition | None = None
         for data in chain([head], body):
             news = reply.feed(data)
             yield news if self._follow else data
             # Earlier trouble stands until the reply is back where the last one was.
             condition = Condition(_notice_trouble(reply) if self._follow else None)
-            if reply.caught_up and condition != said:
-                yield (said := condition)
+            if reply.caught_up and condition != last_condition:
+                yield (last_condition := condition)
         news = reply.end()
         yield news if self._follow else b""
         if reply.pause:

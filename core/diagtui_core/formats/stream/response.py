@@ -1,4 +1,4 @@
-"""How a response stands after some number of frames: the shared model's track, and what only a stream has."""
+"""A stream's folded state: the `AgentState`, and what only a stream has."""
 
 from copy import copy
 from typing import NamedTuple
@@ -30,7 +30,7 @@ class ModelStep(Struct, gc=False):
     reasoning_bytes: int = 0
 
 
-class Announced(NamedTuple):
+class StatedEnding(NamedTuple):
     ending: str
     line: int
     # The server's code, if it gave one.
@@ -38,8 +38,6 @@ class Announced(NamedTuple):
 
 
 class Response:
-    """A fold's state."""
-
     def __init__(self, thresholds: Thresholds) -> None:
         self.state = AgentState("", Capabilities(times=False), thresholds)
         # A stream exists because a turn has begun.
@@ -53,16 +51,16 @@ class Response:
         # Calls that had no result when their turn ended.
         self.left_open: dict[int, Call] = {}
         self.errors = 0
-        self.outcome: Announced | None = None
+        self.outcome: StatedEnding | None = None
         # The response said that it was over. After a bare `error`, it may yet go on.
         self.closed = False
         self.finish_reason = ""
         # The server stopped relaying a run that had not ended.
-        self.pause: Announced | None = None
+        self.pause: StatedEnding | None = None
         self.started = self.done = False
         # Of the latest step: it holds something, its last act was a call, a call of it was the answer,
         # and a guardrail stopped it.
-        self.said = self.after_tools = self.answered = self.filtered = False
+        self.has_output = self.after_tools = self.answered = self.filtered = False
         # A result has come since the last call began.
         self.round_over = False
         # The position after the latest frame that may stand for an early end.

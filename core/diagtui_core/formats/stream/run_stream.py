@@ -13,8 +13,8 @@ from diagtui_core.evidence import Options
 from diagtui_core.formats.stream import findings
 from diagtui_core.formats.stream.ending import ending_of, has_ended, stage_of, visibility_of
 from diagtui_core.formats.stream.facts import frame_facts
-from diagtui_core.formats.stream.integrity import Wholeness, integrity_table, wholeness_of
-from diagtui_core.formats.stream.recorder import FrameHistory, FrameIntake
+from diagtui_core.formats.stream.integrity import StreamIntegrity, integrity_of, integrity_table
+from diagtui_core.formats.stream.recorder import FrameHistory, FrameRecorder
 from diagtui_core.formats.stream.reducer import ResponseReducer
 from diagtui_core.formats.stream.response import OPEN, Response
 from diagtui_core.formats.stream.sse import FrameReader
@@ -34,9 +34,9 @@ class RunStream(AgentEvidence):
 
     def __init__(self, options: Options) -> None:
         super().__init__(options)
-        self._intake = FrameIntake()
-        self._reader = FrameReader(self._intake.take)
-        self.history = self._intake.history
+        self._recorder = FrameRecorder()
+        self._reader = FrameReader(self._recorder.take)
+        self.history = self._recorder.history
         self._fold = Fold(self.history, Response(options.thresholds), ResponseReducer(self.history).advance)
         # Judging half a line can mean parsing megabytes, so it is done only when needed, and once.
         self._final_damage = cache(self._reader.final_damage)
@@ -45,7 +45,7 @@ class RunStream(AgentEvidence):
 
     def feed(self, data: bytes, arrived: int | None = None) -> None:
         self._at_end = False
-        self._intake.arrived = arrived or 0
+        self._recorder.arrived = arrived or 0
         self._reader.feed(data)
 
     def reach_end(self) -> None:
@@ -58,24 +58,24 @@ class RunStream(AgentEvidence):
         return self._fold.work_toward(len(self.history))
 
     def receipt(self, view: View | None = None) -> dict[str, Any]:
-        return self._wholeness(view).receipt
+        return self._integrity(view).receipt
 
     def projection(self, as_of: str | None, view: View) -> dict[str, Any]:
         answer = super().projection(as_of, view)
         return {**answer, "ending": answer["stage"]}
 
     def first_damage(self) -> str | None:
-        bad_lines = self._wholeness(None).bad_lines
+        bad_lines = self._integrity(None).bad_lines
         return _("line {line:,}: {cause}").format(**bad_lines[0]._asdict()) if bad_lines else None
 
     def record(self, view: View) -> Snapshot:
-        history, wholeness, count = self.history, self._wholeness(view), self.count_in(view)
-        response, ending, trouble = self._standing(view)
+        history, integrity, count = self.history, self._integrity(view), self.count_in(view)
+        response, ending, trouble = self._response_at(view)
         frames, last_line = self._frames(response, count), history.lines[count - 1] if count else None
         found = [*findings.frame_findings(response)]
         found += filter(None, [findings.ending_finding(response, ending, last_line, trouble)])
         found = trouble.added_to(found, last_line) if trouble else found
-        for finding in findings.record_findings(wholeness, history.lines[-1] if history else None):
+        for finding in findings.record_findings(integrity, history.lines[-1] if history else None):
             if count == len(history) or (finding.line or 0) <= (last_line or 0):
                 found.append(finding)
         outlook, cause = findings.outlook_of(response, ending, found, trouble)
@@ -83,8 +83,8 @@ class RunStream(AgentEvidence):
             format="stream",
             name=None,
             stage=stage_of(response, ending, trouble),
-            integrity=wholeness.badge,
-            reasons=tuple(wholeness.reasons),
+            integrity=integrity.badge,
+            reasons=tuple(integrity.reasons),
             visibility=visibility_of(response, ending, frames),
             last_seen=history.arrivals[count - 1] or None if count else None,
             ended=has_ended(response, ending),
@@ -117,7 +117,7 @@ class RunStream(AgentEvidence):
         return calls
 
     def moment(self, view: View) -> Moment:
-        response, ending, _trouble = self._standing(view)
+        response, ending, _trouble = self._response_at(view)
         # In replay the as-of time is a stand-in, which cannot be set against an arrival.
         if view.cursor is not None or ending != OPEN:
             return super().moment(view)
@@ -127,9 +127,9 @@ class RunStream(AgentEvidence):
 
     def table(self, page: str, view: View) -> Table:
         if page == "integrity":
-            return integrity_table(self._wholeness(view), view.trouble)
+            return integrity_table(self._integrity(view), view.trouble)
         if page == "steps":
-            response, ending, _trouble = self._standing(view)
+            response, ending, _trouble = self._response_at(view)
             return steps_table(self.history, response, under_way=ending == OPEN)
         return super().table(page, view)
 
@@ -139,20 +139,20 @@ class RunStream(AgentEvidence):
     def event_facts(self, position: int, line: bytes) -> list[tuple[str, Cell]]:
         return frame_facts(line)
 
-    def _standing(self, view: View) -> tuple[Response, str, Trouble | None]:
+    def _response_at(self, view: View) -> tuple[Response, str, Trouble | None]:
         """The response at the cursor, its ending, and the source's trouble if that has begun by then."""
         count = self.count_in(view)
         before_end = count < len(self.history)
         response, trouble = self._fold.state_at(count), None if before_end else view.trouble
         return response, ending_of(response, trouble, more_expected=view.growing or before_end), trouble
 
-    def _wholeness(self, view: View | None) -> Wholeness:
+    def _integrity(self, view: View | None) -> StreamIntegrity:
         trouble, growing = (view.trouble, view.growing) if view else (None, False)
         response = self._fold.state_at(len(self.history))
         damage = self._final_damage() if self._at_end and not growing else self._reader.damage
         ending = ending_of(response, trouble, more_expected=growing)
         frames = self._frames(response, len(self.history))
-        return wholeness_of(response, ending, frames, damage, trouble, growing=growing)
+        return integrity_of(response, ending, frames, damage, trouble, growing=growing)
 
     def _frames(self, response: Response, count: int) -> int:
         return count - response.total("stream_gap")

@@ -66,12 +66,12 @@ def opens_as_frame(payload: bytes) -> bool:
 
 
 class FrameReader:
-    """A frame is given out as soon as it is whole, so the blank line after it is optional."""
+    """Gives out each frame as soon as it is whole, so the blank line after it is optional."""
 
     def __init__(self, sink: Sink) -> None:
         self._sink = sink
         self._framer = LineFramer(cr_ends_line=True)
-        self._spread: _Spread | None = None
+        self._multiline: _MultilineFrame | None = None
         # The event under way has a name, so its data need not be a frame.
         self._named = False
         # The name may follow the data. This is the damage to go back to if it does.
@@ -94,8 +94,8 @@ class FrameReader:
     def final_damage(self) -> Damage:
         """With whatever is wrong with the last bytes, should no more come."""
         tail, line = self._framer.partial, self._framer.next_line
-        if self._spread and tail is not OVERLONG:
-            last = BadLine(self._spread.line, _("half an event"))
+        if self._multiline and tail is not OVERLONG:
+            last = BadLine(self._multiline.line, _("half an event"))
         elif _bare(tail) and b"data: [DONE]".startswith(_bare(tail)):
             last = BadLine(line, _("half a line"))
         elif field_of(tail) or (self._named and not opens_as_frame(payload_of(tail) or b"")):
@@ -107,10 +107,10 @@ class FrameReader:
     def _take(self, block: Block) -> None:
         offset = block.offset
         for number, line in enumerate(block.lines, block.first):
-            if line == b"\n" and not self._spread:
+            if line == b"\n" and not self._multiline:
                 self._named, self._before_event = False, None
-            elif not self._spread and line.startswith(b"data:") and (frame := decode(line[5:])):
-                self._give(frame, line[5:], number, offset)
+            elif not self._multiline and line.startswith(b"data:") and (frame := decode(line[5:])):
+                self._emit(frame, line[5:], number, offset)
             else:
                 self._take_unusual(line, number, offset)
             offset += len(line)
@@ -119,7 +119,7 @@ class FrameReader:
         if (payload := payload_of(line)) is not None:
             self._take_data(payload, number, offset)
         elif not line.strip():
-            self._abandon_spread()
+            self._abandon_multiline()
             self._named, self._before_event = False, None
         elif field := field_of(line):
             self._named |= names_event(*field)
@@ -127,23 +127,23 @@ class FrameReader:
                 self._bad_count, kept = self._before_event
                 del self._bad_lines[kept:]
         elif not _HTTP_STATUS.match(line):
-            self._abandon_spread()
+            self._abandon_multiline()
             self._refuse(number, lambda: _cause(line))
 
     def _take_data(self, payload: bytes, number: int, offset: int) -> None:
         frame = decode(payload)
         # A line that is a frame by itself is never part of another, so a broken one cannot swallow it.
-        if frame and (not self._spread or is_known(frame.type)):
-            self._abandon_spread()
-            self._give(frame, payload, number, offset)
-        elif self._spread or payload.startswith(b"{"):
-            spread = self._spread = self._spread or _Spread(number, offset)
-            spread.add(payload)
-            if spread.depth <= 0 and (frame := decode(text := bytes(spread.text))):
-                self._spread = None
-                self._give(frame, text, spread.line, spread.offset)
-            elif spread.depth <= 0 or spread.overlong:
-                self._abandon_spread()
+        if frame and (not self._multiline or is_known(frame.type)):
+            self._abandon_multiline()
+            self._emit(frame, payload, number, offset)
+        elif self._multiline or payload.startswith(b"{"):
+            multiline = self._multiline = self._multiline or _MultilineFrame(number, offset)
+            multiline.add(payload)
+            if multiline.depth <= 0 and (frame := decode(text := bytes(multiline.text))):
+                self._multiline = None
+                self._emit(frame, text, multiline.line, multiline.offset)
+            elif multiline.depth <= 0 or multiline.overlong:
+                self._abandon_multiline()
         elif payload:
             self._refuse_data(number, lambda: _payload_cause(payload))
 
@@ -151,9 +151,9 @@ class FrameReader:
         payload = payload_of(line)
         if payload is None:
             return False
-        return bool(decode(payload) or (self._spread and decode(bytes(self._spread.text) + payload)))
+        return bool(decode(payload) or (self._multiline and decode(bytes(self._multiline.text) + payload)))
 
-    def _give(self, frame: Chunk, payload: bytes, number: int, offset: int) -> None:
+    def _emit(self, frame: Chunk, payload: bytes, number: int, offset: int) -> None:
         if field := missing_field(frame):
             cause = _("an event of type {kind} without a usable {field}").format(kind=frame.type, field=field)
             self._refuse(number, lambda: cause)
@@ -161,11 +161,11 @@ class FrameReader:
             self._sink(frame, payload, number, offset)
         self._named, self._before_event = False, None
 
-    def _abandon_spread(self) -> None:
-        if spread := self._spread:
-            self._spread = None
-            refuse = self._refuse if opens_as_frame(bytes(spread.text[:200])) else self._refuse_data
-            refuse(spread.line, spread.cause, spread.lines)
+    def _abandon_multiline(self) -> None:
+        if multiline := self._multiline:
+            self._multiline = None
+            refuse = self._refuse if opens_as_frame(bytes(multiline.text[:200])) else self._refuse_data
+            refuse(multiline.line, multiline.cause, multiline.lines)
 
     def _refuse_data(self, number: int, cause: Callable[[], str], lines: int = 1) -> None:
         if not self._named:
@@ -180,7 +180,7 @@ class FrameReader:
             self._bad_lines.append(BadLine(number, cause()))
 
 
-class _Spread:
+class _MultilineFrame:
     """A frame written over several `data:` lines. Counting brackets spares decoding it at every line."""
 
     def __init__(self, line: int, offset: int) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from diagtui_core.formats.loopx.contract.columns import columns_of
 from diagtui_core.formats.loopx.contract.decoding import decode_lines
 from diagtui_core.formats.loopx.contract.history import LedgerHistory
-from diagtui_core.formats.loopx.contract.records import NO_SUMMARY, Envelope, Stats
+from diagtui_core.formats.loopx.contract.records import NO_SUMMARY, EventRecord, Stats
 from diagtui_core.formats.loopx.contract.validation import Validator
 from diagtui_core.formats.stamps import Copies, Stamp
 from diagtui_core.sources.lines import Block
@@ -27,12 +27,12 @@ _LONGEST_SEQ = 18
 def copies_in(blocks: Iterable[Block], goal: str | None, session: str) -> Copies:
     """A line that the contract refuses is no copy."""
     copies, observers = Copies(), set()
-    vetting = Validator(LedgerHistory(), goal or "", lambda *_writer: 0)
+    validator = Validator(LedgerHistory(), goal or "", lambda *_writer: 0)
     for block in blocks:
         records = list(enumerate(decode_lines(block.lines, explain=False), block.first))
-        if events := {n: e for n, e in records if isinstance(e, Envelope) and e.session_id == session}:
+        if events := {n: e for n, e in records if isinstance(e, EventRecord) and e.session_id == session}:
             columns = columns_of(list(events.values()), list(events), alike=False, detailed=False)
-            refused = vetting.vet(columns).refused
+            refused = validator.validate(columns).refused
             for index, (line, event) in enumerate(events.items()):
                 if index not in refused:
                     observers.add(event.observer_id)
@@ -43,7 +43,7 @@ def copies_in(blocks: Iterable[Block], goal: str | None, session: str) -> Copies
     return copies
 
 
-def _add(copies: Copies, event: Envelope, time: int, line: int) -> None:
+def _add(copies: Copies, event: EventRecord, time: int, line: int) -> None:
     seq = (event.source_refs or {}).get("event_seq", "")
     if seq.isdecimal() and len(seq) <= _LONGEST_SEQ:
         named = (event.summary or NO_SUMMARY).source_event_type or _TYPES.get(event.event_kind)

@@ -1,15 +1,15 @@
-"""What concerns the whole ledger: receipt reasons, whose events these are, and LoopX's signals."""
+"""Findings about the whole ledger: receipt reasons, foreign sessions, and notes on LoopX's signals."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from diagtui_core.agent.acts import Ending
 from diagtui_core.agent.rules.clock import WELL_OFF
-from diagtui_core.formats.loopx.acts.translation import Walk
+from diagtui_core.formats.loopx.acts.translation import LedgerState
 from diagtui_core.formats.loopx.acts.visibility import unbuffered
-from diagtui_core.formats.loopx.contract.contents import Intake
+from diagtui_core.formats.loopx.contract.contents import LedgerContents
 from diagtui_core.formats.loopx.contract.observers import Observer
-from diagtui_core.formats.loopx.contract.projection import Progress
+from diagtui_core.formats.loopx.contract.projection import ProjectionState
 from diagtui_core.formats.loopx.contract.receipt import REASON_STATUS, ReceiptVerdict
 from diagtui_core.formats.loopx.goals.locate import newer_twin
 from diagtui_core.formats.loopx.naming import is_hashed_name, is_named_for
@@ -22,12 +22,12 @@ def reason_findings(verdict: ReceiptVerdict, *, subagent: bool, replaying: bool)
     for code, reason in verdict.reasons.items():
         mild = REASON_STATUS[code] is DEGRADED or code == "no_observations"
         severity = Severity.WARNING if mild or (subagent and code == "identity_rejected") else Severity.ERROR
-        said = _reason_told(code, int(reason.amount), verdict)
-        said = phrase("Whole ledger: {said}", said=said) if replaying else said
-        yield Finding(code, severity, said, reason.line, int(reason.amount), page="integrity")
+        message = _reason_message(code, int(reason.amount), verdict)
+        message = phrase("Whole ledger: {said}", said=message) if replaying else message
+        yield Finding(code, severity, message, reason.line, int(reason.amount), page="integrity")
 
 
-def _reason_told(code: str, count: int, verdict: ReceiptVerdict) -> Phrase:
+def _reason_message(code: str, count: int, verdict: ReceiptVerdict) -> Phrase:
     events = counted("{count} event", "{count} events", count)
     match code:
         case "no_observations":
@@ -80,7 +80,7 @@ _REASONS = {
 
 
 def binding_findings(
-    rejecting: Iterable[Observer], walk: Walk, picked: str | None, until: int | None
+    rejecting: Iterable[Observer], folded: LedgerState, picked: str | None, until: int | None
 ) -> Iterator[Finding]:
     rejecting = [
         observer
@@ -90,74 +90,85 @@ def binding_findings(
     if foreign := [observer for observer in rejecting if observer.events]:
         words = (
             N_("The observer rejected {events} of another session. A subagent was started, and has its own.")
-            if walk.started_subagent
+            if folded.started_subagent
             else N_("The observer rejected {events} of another session in the same process.")
         )
         yield _rejections("foreign_session", Severity.WARNING, words, foreign)
     if wrong := [observer for observer in rejecting if not observer.events]:
         words = N_("An observer rejected all it saw ({events}): the session it is pinned to did not run.")
         yield _rejections("wrong_session", Severity.ERROR, words, wrong)
-    states = walk.run.states
+    states = folded.run.states
     names = tuple(states)
     if len(names) > 1:
-        said = phrase(
+        message = phrase(
             "{count} sessions share this ledger ({names}); LoopX's answer mixes them.",
             count=len(names),
             names=names,
         )
-        yield Finding("several_sessions", Severity.INFO, said, states[names[1]].first_line, len(names))
+        yield Finding("several_sessions", Severity.INFO, message, states[names[1]].first_line, len(names))
     if picked and states and picked not in states:
-        said = phrase(
+        message = phrase(
             "The ledger has no event of session {picked}, only of {names}.", picked=picked, names=names
         )
-        yield Finding("session_not_found", Severity.ERROR, said, page="integrity")
+        yield Finding("session_not_found", Severity.ERROR, message, page="integrity")
 
 
 def _rejections(code: str, severity: Severity, words: str, observers: list[Observer]) -> Finding:
     rejections = [observer.reasons["identity_rejected"] for observer in observers]
     count = sum(amount for amount, _batch in rejections)
     first = min((batch for _amount, batch in rejections), key=lambda batch: batch.line)
-    said = Phrase(words, {"events": counted("{count} event", "{count} events", count)})
-    return Finding(code, severity, said, first.line, count, time=first.time, page="integrity")
+    message = Phrase(words, {"events": counted("{count} event", "{count} events", count)})
+    return Finding(code, severity, message, first.line, count, time=first.time, page="integrity")
 
 
-def file_findings(intake: Intake, walk: Walk, path: Path | None, view: View) -> Iterator[Finding]:
-    goal, latest = intake.goal, walk.run.latest
+def file_findings(
+    contents: LedgerContents, folded: LedgerState, path: Path | None, view: View
+) -> Iterator[Finding]:
+    goal, latest = contents.goal, folded.run.latest
     if path and goal and is_hashed_name(path.name) and not is_named_for(path.name, goal):
-        said = phrase(
+        message = phrase(
             "The file's name is not the hash of {goal}, so LoopX would not find it under that goal.",
             goal=goal,
         )
-        yield Finding("ledger_misnamed", Severity.INFO, said, page="integrity")
+        yield Finding("ledger_misnamed", Severity.INFO, message, page="integrity")
     if path and goal and newer_twin(path, goal):
-        said = phrase(
+        message = phrase(
             "This file is in LoopX's older layout, and {goal} has a ledger under by-goal too.", goal=goal
         )
-        yield Finding("ledger_superseded", Severity.WARNING, said, page="integrity")
+        yield Finding("ledger_superseded", Severity.WARNING, message, page="integrity")
     if latest is None or view.cursor is not None:
         return
-    writer = intake.writers[walk.writers[latest]]
+    writer = contents.writers[folded.writers[latest]]
     batches = writer.observer.batches
-    # Against the wall clock, the shared rule says it.
-    told = view.wall is not None and writer.last_time >= view.wall + WELL_OFF
-    if batches and batches[-1].line > writer.last_line and not told:
+    # Against the wall clock, the shared rule reports it.
+    reported_elsewhere = view.wall is not None and writer.last_time >= view.wall + WELL_OFF
+    if batches and batches[-1].line > writer.last_line and not reported_elsewhere:
         by = writer.last_time - batches[-1].time
         if by >= WELL_OFF:
-            said = phrase("The last event is dated {by:elapsed} after the stats line that follows it.", by=by)
+            message = phrase(
+                "The last event is dated {by:elapsed} after the stats line that follows it.", by=by
+            )
             yield Finding(
-                "clock_ahead", Severity.WARNING, said, writer.last_line, session=latest, time=writer.last_time
+                "clock_ahead",
+                Severity.WARNING,
+                message,
+                writer.last_line,
+                session=latest,
+                time=writer.last_time,
             )
 
 
-def signal_notes(verdict: ReceiptVerdict, state: Progress, walk: Walk, visibility: Badge) -> dict[str, str]:
+def signal_notes(
+    verdict: ReceiptVerdict, state: ProjectionState, folded: LedgerState, visibility: Badge
+) -> dict[str, str]:
     """For each of the contract's signals, the innocent explanation that the data offers, if any."""
-    latest = walk.run.states.get(walk.run.latest or "")
+    latest = folded.run.states.get(folded.run.latest or "")
     cancelled = latest and latest.last_turn and latest.last_turn.how is Ending.CANCELLED
     reasons = list(verdict.reasons)
-    by_subagent = reasons == ["identity_rejected"] and walk.started_subagent
+    by_subagent = reasons == ["identity_rejected"] and folded.started_subagent
     return {
         "stall_suspected": "" if visibility == unbuffered() else _stall_note(visibility.word),
-        "repetition_suspected": _repetition_note(state, walk),
+        "repetition_suspected": _repetition_note(state, folded),
         "unrecovered_error": _("the turn was cancelled, not failed") if cancelled else "",
         "event_loss": _("the observer's buffer overflowed") if "backpressure_drop" in reasons else "",
         "integrity_not_valid": _("only because a subagent's events were rejected") if by_subagent else "",
@@ -171,9 +182,9 @@ def _stall_note(visibility: str) -> str:
     }.get(visibility, "")
 
 
-def _repetition_note(state: Progress, walk: Walk) -> str:
+def _repetition_note(state: ProjectionState, folded: LedgerState) -> str:
     count, tool = state.longest_run, state.longest_tool
-    if walk.widest_batch == (count, tool):
+    if folded.widest_batch == (count, tool):
         note = _("{count} calls of {tool} in one step, a parallel batch; healthy work raises it too")
         return note.format(count=count, tool=tool)
     return _("healthy work raises it too")

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import asdict
 
-from diagtui_core.formats.loopx.contract.contents import Intake
+from diagtui_core.formats.loopx.contract.contents import LedgerContents
 from diagtui_core.formats.loopx.contract.receipt import REASON_STATUS, ReceiptVerdict, receipt_of, status_of
 from diagtui_core.snapshot import Tone
 from diagtui_core.tables import FACT_COLUMNS, Row, Table, fact, heading
@@ -18,15 +18,15 @@ _OBSERVERS_SHOWN = 100
 _SHOWN_ELSEWHERE = ("status", "reason_codes", "run_identities")
 
 
-def integrity_table(intake: Intake, verdict: ReceiptVerdict) -> Table:
-    receipt = receipt_of(intake, verdict)
+def integrity_table(contents: LedgerContents, verdict: ReceiptVerdict) -> Table:
+    receipt = receipt_of(contents, verdict)
     rows = [
         *_verdict_rows(verdict, receipt),
         *_invalid_rows(verdict),
-        *_observer_rows(intake),
+        *_observer_rows(contents),
         heading(_("Receipt")),
     ]
-    rows += [fact(key, _spelled(value)) for key, value in receipt.items() if key not in _SHOWN_ELSEWHERE]
+    rows += [fact(key, _format_value(value)) for key, value in receipt.items() if key not in _SHOWN_ELSEWHERE]
     return Table.of(FACT_COLUMNS, rows, _("LoopX's receipt, for the whole ledger"))
 
 
@@ -66,8 +66,8 @@ def _invalid_rows(verdict: ReceiptVerdict) -> Iterator[Row]:
         yield fact(on_line(line), refusal, Tone.ERROR, line=line, code=code)
 
 
-def _observer_rows(intake: Intake) -> Iterator[Row]:
-    observers = [observer for observer in intake.observers.values() if observer.events or observer.stats]
+def _observer_rows(contents: LedgerContents) -> Iterator[Row]:
+    observers = [observer for observer in contents.observers.values() if observer.events or observer.stats]
     for observer in observers[-_OBSERVERS_SHOWN:]:
         yield heading(_("Observer {observer}").format(observer=screened(observer.id)))
         yield fact(_("events in the file"), observer.events)
@@ -102,10 +102,10 @@ def _equation(counters: dict[str, Any]) -> str:
     ).format(**counters)
 
 
-def _spelled(value: object) -> str:
+def _format_value(value: object) -> str:
     if isinstance(value, dict):
-        facts = (f"{key} {_spelled(inner)}" for key, inner in value.items())
+        facts = (f"{key} {_format_value(inner)}" for key, inner in value.items())
         return pgettext("between facts", "; ").join(facts) or _("none")
     if isinstance(value, list):
-        return listing(value, _OBSERVERS_SHOWN, _spelled) or _("none")
+        return listing(value, _OBSERVERS_SHOWN, _format_value) or _("none")
     return in_words(value)

@@ -18,13 +18,13 @@ from diagtui_core.agent.state import AgentState, Capabilities, Turn
 from diagtui_core.evidence import Evictable, Options, SessionChoice
 from diagtui_core.formats.loopx.acts import findings
 from diagtui_core.formats.loopx.acts.integrity_page import integrity_table
-from diagtui_core.formats.loopx.acts.translation import LedgerToActs, Walk
+from diagtui_core.formats.loopx.acts.translation import LedgerState, LedgerToActs
 from diagtui_core.formats.loopx.acts.visibility import flushed_at_exit, visibility_of
 from diagtui_core.formats.loopx.contract import decoding
 from diagtui_core.formats.loopx.contract.evidence import Contract
 from diagtui_core.formats.loopx.contract.history import LedgerHistory
 from diagtui_core.formats.loopx.contract.receipt import ReceiptVerdict
-from diagtui_core.formats.loopx.contract.records import Envelope, Stats
+from diagtui_core.formats.loopx.contract.records import EventRecord, Stats
 from diagtui_core.formats.loopx.contract.rules import event_fault
 from diagtui_core.instants import Instant
 from diagtui_core.snapshot import Badge, Cell, Finding, Snapshot, View
@@ -33,7 +33,7 @@ from diagtui_core.timeline.fold import CHECKPOINT_EVERY, Fold
 from diagtui_core.wording.language import N_, _
 from diagtui_core.wording.redaction import screened
 
-_KNOWS = Capabilities(live=False, ordered_times=True)
+_CAPABILITIES = Capabilities(live=False, ordered_times=True)
 _EXITED, _UNSEEN = ProcessStatus(exited=True), ProcessStatus()
 # Evicting visits every session, so in the midst of a read it waits for this many events.
 _WORTH_EVICTING = 16_384
@@ -51,7 +51,7 @@ class Ledger(AgentEvidence, Evictable):
         self._contract = Contract(options)
         self._contents, self.history = self._contract.contents, self._contract.history
         self._integrity_page: tuple[object, Table] | None = None
-        self._walk = Fold(self.history, self._new_walk(), LedgerToActs(self._contents).advance)
+        self._fold = Fold(self.history, self._initial_state(), LedgerToActs(self._contents).advance)
 
     def feed(self, data: bytes, arrived: int | None = None) -> None:
         self._contract.feed(data)
@@ -63,7 +63,7 @@ class Ledger(AgentEvidence, Evictable):
         if not self._contract.can_fold:
             return False
         self.history.marks()
-        return self._contract.catch_up() | self._walk.work_toward(self.history.settled)
+        return self._contract.catch_up() | self._fold.work_toward(self.history.settled)
 
     def receipt(self, view: View | None = None) -> dict[str, Any]:
         return self._contract.receipt(view)
@@ -86,16 +86,16 @@ class Ledger(AgentEvidence, Evictable):
 
     def record(self, view: View) -> Snapshot:
         # First, since moving on to the end may change the state that was had for an earlier point.
-        subagent = self._walk.state_at(len(self.history)).started_subagent
+        subagent = self._fold.state_at(len(self.history)).started_subagent
         count, verdict = self.count_in(view), self._contract.verdict(view.fresh_from)
-        snapshot, walk = self._contract.snapshot(view), self._walk.state_at(count)
-        states, on_show = walk.run.states, self.session_in(view) or walk.run.latest
-        state, visibility = states.get(on_show or ""), self._visibility(walk, on_show, view)
+        snapshot, folded = self._contract.snapshot(view), self._fold.state_at(count)
+        states, shown = folded.run.states, self.session_in(view) or folded.run.latest
+        state, visibility = states.get(shown or ""), self._visibility(folded, shown, view)
         notes = findings.signal_notes(
             verdict,
             self._contract.progress.state_at(count),
-            walk,
-            self._visibility(walk, walk.run.latest, view),
+            folded,
+            self._visibility(folded, folded.run.latest, view),
         )
         return replace(
             snapshot,
@@ -103,23 +103,23 @@ class Ledger(AgentEvidence, Evictable):
             last_seen=state.last_time if state else None,
             ended=visibility.word in ("closed", "exited_mid_turn"),
             signals=tuple(signal._replace(note=notes[signal.word]) for signal in snapshot.signals or ()),
-            findings=tuple(self._findings(walk, verdict, view, subagent)),
-            session=on_show,
+            findings=tuple(self._findings(folded, verdict, view, subagent)),
+            session=shown,
             session_count=len(states),
-            identity=_short_identity(self._stats(walk, on_show) if state or not states else None),
+            identity=_short_identity(self._stats(folded, shown) if state or not states else None),
             hint=_(_HARNESS_HINT) if visibility.word in ("nothing", "between_turns", "mid_turn") else "",
         )
 
     def agents(self, view: View) -> list[Agent]:
-        walk = self._walk.state_at(self.count_in(view))
+        folded = self._fold.state_at(self.count_in(view))
         only = self.session_in(view)
-        names = walk.run.states.keys() & {only} if only else walk.run.states
-        return [self._agent(walk, name, view) for name in names]
+        names = folded.run.states.keys() & {only} if only else folded.run.states
+        return [self._agent(folded, name, view) for name in names]
 
     def agent_named(self, name: str | None, view: View) -> Agent | None:
-        walk = self._walk.state_at(self.count_in(view))
-        name = name or self.session_in(view) or walk.run.latest
-        return self._agent(walk, name, view) if name and name in walk.run.states else None
+        folded = self._fold.state_at(self.count_in(view))
+        name = name or self.session_in(view) or folded.run.latest
+        return self._agent(folded, name, view) if name and name in folded.run.states else None
 
     def acts_of(self, state: AgentState, turn: Turn) -> Iterable[Act]:
         found: list[Act] = []
@@ -132,7 +132,7 @@ class Ledger(AgentEvidence, Evictable):
         end = turn.ended or state.point(state.last_line, state.last_time)
         start = self.history.position_at(turn.began.line, turn.began.time)
         stop = min(self.history.position_at(end.line, end.time) + 1, start + MOST_EVENTS, len(self.history))
-        LedgerToActs(self._contents, keep).advance(self._new_walk(), start, stop)
+        LedgerToActs(self._contents, keep).advance(self._initial_state(), start, stop)
         return found
 
     def calls_of(self, names: Sequence[str], view: View) -> Iterable[CallRequested]:
@@ -157,7 +157,7 @@ class Ledger(AgentEvidence, Evictable):
     def event_facts(self, position: int, line: bytes) -> list[tuple[str, Cell]]:
         (event,) = decoding.decode_lines([line], explain=False)
         # The file may have changed since, so the line is judged again before any of it is shown.
-        if not isinstance(event, Envelope) or event_fault(event):
+        if not isinstance(event, EventRecord) or event_fault(event):
             return []
         facts: dict[str, str | None] = {
             "sequence": str(event.sequence),
@@ -172,14 +172,14 @@ class Ledger(AgentEvidence, Evictable):
         return [(name, Cell(value)) for name, value in facts.items() if value]
 
     def sessions(self, view: View) -> Iterator[SessionChoice]:
-        walk = self._walk.state_at(min(self.count_in(view), self.history.settled))
-        for state in map(walk.run.states.__getitem__, reversed(walk.writers)):
-            identity = _short_identity(self._stats(walk, state.name))
+        folded = self._fold.state_at(min(self.count_in(view), self.history.settled))
+        for state in map(folded.run.states.__getitem__, reversed(folded.writers)):
+            identity = _short_identity(self._stats(folded, state.name))
             yield SessionChoice(state.name, state.last_time, " · ".join(identity))
 
     def identity(self) -> dict[str, str]:
-        walk = self._walk.state_at(len(self.history))
-        stats = self._stats(walk, self.options.session_id or walk.run.latest)
+        folded = self._fold.state_at(len(self.history))
+        stats = self._stats(folded, self.options.session_id or folded.run.latest)
         return {key: screened(value) for key, value in asdict(stats.run_identity).items()} if stats else {}
 
     def evict(self, *, if_cheap: bool) -> None:
@@ -190,33 +190,35 @@ class Ledger(AgentEvidence, Evictable):
         surplus = (len(history) // CHECKPOINT_EVERY - 2) * CHECKPOINT_EVERY
         if surplus > 0 and history.evict(surplus):
             self._contract.progress.evict(surplus)
-            self._walk.evict(surplus)
-            for state in self._walk.state_at(len(history)).run.states.values():
+            self._fold.evict(surplus)
+            for state in self._fold.state_at(len(history)).run.states.values():
                 state.forget()
 
-    def _new_walk(self) -> Walk:
-        return Walk(Run(_KNOWS, self.options.thresholds))
+    def _initial_state(self) -> LedgerState:
+        return LedgerState(Run(_CAPABILITIES, self.options.thresholds))
 
-    def _agent(self, walk: Walk, name: str, view: View) -> Agent:
-        state = walk.run.states[name]
+    def _agent(self, folded: LedgerState, name: str, view: View) -> Agent:
+        state = folded.run.states[name]
         exited = state.turn and flushed_at_exit(
-            state, self._contents.writers[walk.writers[name]], view.cut_time
+            state, self._contents.writers[folded.writers[name]], view.cut_time
         )
         return Agent(state, name, _EXITED if exited else _UNSEEN)
 
-    def _visibility(self, walk: Walk, name: str | None, view: View) -> Badge:
-        writer = self._contents.writers[walk.writers[name]] if name and name in walk.writers else None
-        return visibility_of(walk.run.states.get(name or ""), writer, view.cut_time)
+    def _visibility(self, folded: LedgerState, name: str | None, view: View) -> Badge:
+        writer = self._contents.writers[folded.writers[name]] if name and name in folded.writers else None
+        return visibility_of(folded.run.states.get(name or ""), writer, view.cut_time)
 
-    def _stats(self, walk: Walk, name: str | None) -> Stats | None:
-        if name and name in walk.writers:
-            return self._contents.writers[walk.writers[name]].observer.stats
+    def _stats(self, folded: LedgerState, name: str | None) -> Stats | None:
+        if name and name in folded.writers:
+            return self._contents.writers[folded.writers[name]].observer.stats
         return next((o.stats for o in reversed(self._contents.observers.values()) if o.stats), None)
 
-    def _findings(self, walk: Walk, verdict: ReceiptVerdict, view: View, subagent: bool) -> Iterator[Finding]:
+    def _findings(
+        self, folded: LedgerState, verdict: ReceiptVerdict, view: View, subagent: bool
+    ) -> Iterator[Finding]:
         rejecting = (o for o in self._contents.observers.values() if "identity_rejected" in o.reasons)
-        yield from findings.binding_findings(rejecting, walk, self.session_in(view), view.cut_time)
-        yield from findings.file_findings(self._contents, walk, self.options.path, view)
+        yield from findings.binding_findings(rejecting, folded, self.session_in(view), view.cut_time)
+        yield from findings.file_findings(self._contents, folded, self.options.path, view)
         yield from findings.reason_findings(verdict, subagent=subagent, replaying=view.cursor is not None)
 
 

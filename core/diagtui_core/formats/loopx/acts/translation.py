@@ -10,14 +10,14 @@ from diagtui_core.agent.acts import Act, Ending, Outcome
 from diagtui_core.agent.calls import unnamed
 from diagtui_core.agent.reducer import Run, apply
 from diagtui_core.agent.state import AgentState, Turn
-from diagtui_core.formats.loopx.contract.contents import Intake
+from diagtui_core.formats.loopx.contract.contents import LedgerContents
 from diagtui_core.formats.loopx.contract.shapes import (
     CANCELLED,
     COMPLETED,
     CUT_SHORT,
     RETRY,
     UNFINISHED,
-    Shape,
+    EventShape,
 )
 from diagtui_core.timeline.history import NO_NUMBER
 
@@ -25,8 +25,8 @@ _ONLY_WITHIN_A_TURN = frozenset({"step_started", "tool_called", "agent_pre_step"
 _OUTCOMES = (Outcome.OK, Outcome.FAILED)
 
 
-class Walk:
-    """The fold's state: the shared model, and the little that only a ledger needs."""
+class LedgerState:
+    """A ledger's folded state: each session's `AgentState`, and what only a ledger's findings need."""
 
     def __init__(self, run: Run) -> None:
         self.run = run
@@ -36,26 +36,26 @@ class Walk:
         # The most calls of one tool in a row within one numbered step, and the run of them that is under way.
         self.widest_batch = self.batch = (0, "")
 
-    def copy(self) -> "Walk":
+    def copy(self) -> "LedgerState":
         twin = copy(self)
         twin.run, twin.writers = self.run.copy(), self.writers.copy()
         return twin
 
 
 class LedgerToActs:
-    def __init__(self, intake: Intake, give: Callable[[AgentState, Act], None] = apply) -> None:
-        self._history, self._writers, self._give = intake.history, intake.writers, give
+    def __init__(self, contents: LedgerContents, emit: Callable[[AgentState, Act], None] = apply) -> None:
+        self._history, self._writers, self._emit = contents.history, contents.writers, emit
         self._named_completions: dict[tuple[int, str], int] = {}
 
-    def advance(self, walk: Walk, start: int, stop: int) -> None:
-        history, give = self._history, self._give
+    def advance(self, folded: LedgerState, start: int, stop: int) -> None:
+        history, emit = self._history, self._emit
         shapes, current = history.label_table, None
         time = line = 0
         for position, next_time, next_line, label, owner, number, step in history.as_written(start, stop):
             if owner != current:
                 if current is not None:
-                    give(state, acts.Ignored(time, line))  # noqa: F821 - set with `current`
-                state, current = self._take_over(walk, owner, next_time, next_line), owner
+                    emit(state, acts.Ignored(time, line))  # noqa: F821 - set with `current`
+                state, current = self._switch_writer(folded, owner, next_time, next_line), owner
             time, line, shape = next_time, next_line, shapes[label]
             kind, turn = shape.kind, state.turn
             if number == NO_NUMBER and step == NO_NUMBER and shape.routine:
@@ -64,8 +64,8 @@ class LedgerToActs:
                 turn = self._open_turn(state, kind, number, time, line)
             # Turns and steps go by the numbers that events carry, since their starts can be dropped.
             if (step > state.step or (step <= 0 and kind == "step_started")) and turn is not None:
-                give(state, acts.ModelAsked(time, line, step if step > 0 else None))
-                walk.batch = (0, "")
+                emit(state, acts.ModelAsked(time, line, step if step > 0 else None))
+                folded.batch = (0, "")
             if kind == "step_started" or shape.routine:
                 continue
             if kind == "step_ended":
@@ -73,23 +73,23 @@ class LedgerToActs:
                 if turn is not None and (
                     state.calls or state.retries or "agent_error" in state.episodes.open
                 ):
-                    give(state, acts.ModelAnswered(time, line))
+                    emit(state, acts.ModelAnswered(time, line))
             elif kind == "tool_called":
-                self._call(walk, state, position, shape.tool_name or unnamed(), time, line, step)
+                self._call(folded, state, position, shape.tool_name or unnamed(), time, line, step)
             elif kind == "tool_completed":
                 self._complete(state, position, shape, time, line)
             else:
-                self._rare_event(walk, state, shape, owner, time, line)
+                self._rare_event(folded, state, shape, owner, time, line)
         if current is not None:
-            give(state, acts.Ignored(time, line))
+            emit(state, acts.Ignored(time, line))
 
-    def _take_over(self, walk: Walk, owner: int, time: int, line: int) -> AgentState:
-        """Another writer of the same session is a new process."""
+    def _switch_writer(self, folded: LedgerState, owner: int, time: int, line: int) -> AgentState:
+        """The state of this writer's session. A second writer of one session means that it was resumed."""
         session = self._history.sessions[owner]
-        state, before = walk.run.state(session), walk.writers.pop(session, None)
-        walk.writers[session] = owner
+        state, before = folded.run.state(session), folded.writers.pop(session, None)
+        folded.writers[session] = owner
         if before != owner:
-            self._give(state, acts.Ignored(time, line) if before is None else acts.Resumed(time, line))
+            self._emit(state, acts.Ignored(time, line) if before is None else acts.Resumed(time, line))
         return state
 
     def _open_turn(self, state: AgentState, kind: str, number: int, time: int, line: int) -> Turn | None:
@@ -101,25 +101,32 @@ class LedgerToActs:
                 kind != "session_started" and (not last or number > last.number)
             )
         if opens:
-            self._give(state, acts.TurnStarted(time, line, None if number == NO_NUMBER else number))
+            self._emit(state, acts.TurnStarted(time, line, None if number == NO_NUMBER else number))
         return state.turn
 
     def _call(
-        self, walk: Walk, state: AgentState, position: int, tool: str, time: int, line: int, step: int
+        self,
+        folded: LedgerState,
+        state: AgentState,
+        position: int,
+        tool: str,
+        time: int,
+        line: int,
+        step: int,
     ) -> None:
         # A call without an id gets a key that no hash is likely to have.
-        self._give(state, acts.CallRequested(time, line, self._history.calls[position] or -line, tool))
-        walk.started_subagent |= tool == "subagent"
-        walk.batch = (walk.batch[0] + 1 if walk.batch[1] == tool else 1, tool)
-        if walk.batch[0] > walk.widest_batch[0] and step != NO_NUMBER:
-            walk.widest_batch = walk.batch
+        self._emit(state, acts.CallRequested(time, line, self._history.calls[position] or -line, tool))
+        folded.started_subagent |= tool == "subagent"
+        folded.batch = (folded.batch[0] + 1 if folded.batch[1] == tool else 1, tool)
+        if folded.batch[0] > folded.widest_batch[0] and step != NO_NUMBER:
+            folded.widest_batch = folded.batch
 
-    def _complete(self, state: AgentState, position: int, shape: Shape, time: int, line: int) -> None:
+    def _complete(self, state: AgentState, position: int, shape: EventShape, time: int, line: int) -> None:
         history = self._history
         key = history.calls[position] or _first_without_id(state)
         call = state.calls.get(key)
         outcome = _OUTCOMES[shape.failed]
-        self._give(state, acts.CallEnded(time, line, key, outcome, 0, None, shape.error_class))
+        self._emit(state, acts.CallEnded(time, line, key, outcome, 0, None, shape.error_class))
         # The record does not name the tool, so its row borrows the call's.
         if call and call.tool != shape.name:
             named = (history.labels[position], call.tool)
@@ -129,34 +136,34 @@ class LedgerToActs:
             history.labels[position] = label
 
     def _rare_event(
-        self, walk: Walk, state: AgentState, shape: Shape, owner: int, time: int, line: int
+        self, folded: LedgerState, state: AgentState, shape: EventShape, owner: int, time: int, line: int
     ) -> None:
-        give = self._give
+        emit = self._emit
         match shape.kind:
             case "turn_ended" if state.turn:
-                give(state, acts.TurnEnded(time, line, _ending(shape), shape.error_class))
+                emit(state, acts.TurnEnded(time, line, _ending(shape), shape.error_class))
             case "user_message" if shape.name == "user":
-                give(state, acts.Prompted(time, line))
+                emit(state, acts.Prompted(time, line))
             case "agent_error":
-                give(state, acts.ErrorReported(time, line, shape.error_class))
+                emit(state, acts.ErrorReported(time, line, shape.error_class))
             case "session_started" if state.closed:
-                give(state, acts.Resumed(time, line))
+                emit(state, acts.Resumed(time, line))
             case "session_disposed":
                 # A turn that is still open did not end, unless its end may be among dropped events.
                 if state.turn and not self._writers[owner].sequences.lost:
-                    give(state, acts.TurnEnded(time, line, Ending.UNFINISHED))
-                give(state, acts.Closed(time, line))
+                    emit(state, acts.TurnEnded(time, line, Ending.UNFINISHED))
+                emit(state, acts.Closed(time, line))
             case "unsupported" if shape.name == RETRY:
-                give(state, acts.Retried(time, line))
+                emit(state, acts.Retried(time, line))
             case "unsupported" if shape.name.startswith("subagent/"):
-                walk.started_subagent = True
+                folded.started_subagent = True
 
 
 def _first_without_id(state: AgentState) -> int:
     return next((key for key, call in state.calls.items() if key == -call.began.line), 0)
 
 
-def _ending(shape: Shape) -> Ending:
+def _ending(shape: EventShape) -> Ending:
     if shape.failed:
         return Ending.CANCELLED if shape.reason in CANCELLED else Ending.FAILED
     if shape.reason in UNFINISHED:

@@ -1,4 +1,4 @@
-"""What a ledger can and cannot show of a session, given when its observer writes."""
+"""Visibility: how much of a session a ledger shows, given when its observer flushes."""
 
 from diagtui_core.agent.acts import Ending
 from diagtui_core.agent.state import AgentState
@@ -32,8 +32,8 @@ def visibility_of(session: AgentState | None, writer: Writer | None, until: int 
         return unbuffered()
     if stats is None:
         return Badge("mid_turn", Tone.ACTIVE, _("A turn is open; newer events may be unwritten"))
-    said = _("A turn is open; up to {count:,} newer events may be unwritten")
-    return Badge("mid_turn", Tone.ACTIVE, said.format(count=stats.buffer_bound - 1))
+    message = _("A turn is open; up to {count:,} newer events may be unwritten")
+    return Badge("mid_turn", Tone.ACTIVE, message.format(count=stats.buffer_bound - 1))
 
 
 def flushed_at_exit(session: AgentState, writer: Writer, until: int | None) -> bool:

@@ -1,4 +1,4 @@
-"""A batch of events as columns, with the text rules applied that need no memory of other batches."""
+"""A block's events as columns, with their times and references already checked."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from diagtui_core.formats.loopx.contract.records import (
     NO_SUMMARY,
     WRITER_FIELDS,
     ClockSource,
-    Envelope,
+    EventRecord,
     Reference,
 )
 from diagtui_core.formats.loopx.contract.rules import all_plainly_public_ids, is_id, is_public
@@ -20,7 +20,7 @@ from diagtui_core.formats.loopx.contract.times import Times, parse_times
 
 UNCERTAINTY_LIMIT_MS = 1000
 WriterKey = tuple[str, str, str, str, str | None]
-writer_key: Callable[[Envelope], WriterKey] = attrgetter(*WRITER_FIELDS)
+writer_key: Callable[[EventRecord], WriterKey] = attrgetter(*WRITER_FIELDS)
 _NO_REFERENCES: dict[Reference, str] = {}
 
 
@@ -44,7 +44,7 @@ class Columns(Struct):
     details: dict[str, list[int]]
 
 
-def columns_of(events: list[Envelope], lines: list[int], *, alike: bool, detailed: bool) -> Columns:
+def columns_of(events: list[EventRecord], lines: list[int], *, alike: bool, detailed: bool) -> Columns:
     """`alike` says that all are known to have one writer and one clock."""
     writers, writer_indexes = ([writer_key(events[0])], [0] * len(events)) if alike else _writers_of(events)
     shapes: dict[ShapeKey, int] = defaultdict(count().__next__)
@@ -84,7 +84,7 @@ def columns_of(events: list[Envelope], lines: list[int], *, alike: bool, detaile
         writer_indexes,
         list(shapes),
         shape_indexes,
-        {*times.refused, *_with_bad_references(references)},
+        {*times.refused, *_bad_reference_indexes(references)},
         clocks,
         next(uncertain) if any(ms > UNCERTAINTY_LIMIT_MS for _, ms in clocks) else None,
         {name for name in ("turn", "step") if any(getattr(s, name) >= 0 for s in summaries)},
@@ -92,13 +92,13 @@ def columns_of(events: list[Envelope], lines: list[int], *, alike: bool, detaile
     )
 
 
-def _writers_of(events: list[Envelope]) -> tuple[list[WriterKey], list[int]]:
+def _writers_of(events: list[EventRecord]) -> tuple[list[WriterKey], list[int]]:
     writers: dict[WriterKey, int] = defaultdict(count().__next__)
     indexes = [writers[writer_key(event)] for event in events]
     return list(writers), indexes
 
 
-def _with_bad_references(references: list[dict[Reference, str]]) -> list[int]:
+def _bad_reference_indexes(references: list[dict[Reference, str]]) -> list[int]:
     if all_plainly_public_ids(list(chain.from_iterable(map(dict.values, references)))):
         return []
     return [

@@ -1,4 +1,4 @@
-"""Takes a ledger's lines in file order, and keeps what the receipt and the history need."""
+"""Reads a ledger's lines in file order, and keeps what the receipt and the history need."""
 
 from bisect import bisect_left
 from collections import defaultdict
@@ -8,37 +8,37 @@ from operator import itemgetter
 
 from diagtui_core import limits
 from diagtui_core.errors import LimitExceeded
-from diagtui_core.formats.loopx.contract.blocks import BlockDecoder, Sifted
+from diagtui_core.formats.loopx.contract.blocks import BlockDecoder, DecodedBlock
 from diagtui_core.formats.loopx.contract.columns import Columns
-from diagtui_core.formats.loopx.contract.decoding import UNEXPLAINED, Record, decode_lines
+from diagtui_core.formats.loopx.contract.decoding import UNEXPLAINED, DecodedLine, decode_lines
 from diagtui_core.formats.loopx.contract.history import LedgerHistory
 from diagtui_core.formats.loopx.contract.observers import Batch, Observer, Writer
-from diagtui_core.formats.loopx.contract.records import Envelope, Refusal, Stats
+from diagtui_core.formats.loopx.contract.records import EventRecord, InvalidLine, Stats
 from diagtui_core.formats.loopx.contract.rules import event_fault, is_id, stats_fault
-from diagtui_core.formats.loopx.contract.validation import Validator, Vetted
+from diagtui_core.formats.loopx.contract.validation import Validated, Validator
 from diagtui_core.formats.loopx.naming import is_named_for
 from diagtui_core.sources.lines import Block
 from diagtui_core.wording.language import N_, _
 from diagtui_core.wording.text import alternatives
 
-_ANOTHER_GOAL = Refusal(N_("{field} names another goal"), field="goal_id")
-_NOT_THE_FIRST_GOAL = Refusal(
+_ANOTHER_GOAL = InvalidLine(N_("{field} names another goal"), field="goal_id")
+_NOT_THE_FIRST_GOAL = InvalidLine(
     N_("{field} names another goal than the first record's; --goal-id picks one"), field="goal_id"
 )
 
 
-class Intake:
+class LedgerContents:
     def __init__(self, goal: str | None, file_name: str | None, *, contract_only: bool) -> None:
         self.goal = goal
         # Other goals that would be stored under this very file name.
         self.namesakes: list[str] = []
         self.history = LedgerHistory()
-        self.sifter = BlockDecoder(detailed=not contract_only)
+        self._decoder = BlockDecoder(detailed=not contract_only)
         self.writers: list[Writer] = []
         self.observers: dict[str, Observer] = {}
         self.lines_taken = self.event_count = 0
         self.invalid_count = 0
-        self.refusals: list[tuple[int, Refusal]] = []
+        self.refusals: list[tuple[int, InvalidLine]] = []
         self.labels_seen: set[int] = set()
         self.numbers_seen: set[str] = set()
         self.clock_sources: set[str] = set()
@@ -48,31 +48,31 @@ class Intake:
         self._goal_refusal = _ANOTHER_GOAL if goal else _NOT_THE_FIRST_GOAL
         self._contract_only = contract_only
         self._owners: dict[tuple[str, str, str], int] = {}
-        self._vetting: Validator | None = None
+        self._validator: Validator | None = None
         # The observers that owe a stats line, with the offset from which they do, in that order.
         self._uncovered: dict[Observer, int] = {}
 
     def take(self, block: Block) -> None:
         explain = len(self.refusals) < limits.RETAINED_PROBLEMS
         self.lines_taken += len(block.lines)
-        sifted = self.sifter.sift(block, explain=explain)
+        decoded = self._decoder.decode_block(block, explain=explain)
         if self.goal is None:
-            self.goal = _first_goal(block, sifted)
-        events, others = sifted
-        vetted = self._vet(events)
-        if events and (vetted is None or vetted.refused):
+            self.goal = _first_goal(block, decoded)
+        events, others = decoded
+        validated = self._validate(events)
+        if events and (validated is None or validated.refused):
             records = decode_lines(block.lines, explain=explain)
-            for line in [events.lines[n] for n in sorted(vetted.refused)] if vetted else events.lines:
+            for line in [events.lines[n] for n in sorted(validated.refused)] if validated else events.lines:
                 records[line - block.first] = self._why_refused(records[line - block.first], explain)
-            events, others = self.sifter.part(records, block.first)
-            vetted = self._vet(events)
+            events, others = self._decoder.split(records, block.first)
+            validated = self._validate(events)
         # Only the screens go back to a line, or wait for one.
         offsets = [0] * len(block.lines) if self._contract_only else block.offsets()
-        fresh = self._store(events, vetted, offsets, block.first) if events and vetted else {}
+        fresh = self._store(events, validated, offsets, block.first) if events and validated else {}
 
         for line, record in others:
             fault = self._take_stats(record, line, fresh) if isinstance(record, Stats) else record
-            if isinstance(fault, Refusal):
+            if isinstance(fault, InvalidLine):
                 self.invalid_count += 1
                 if len(self.refusals) < limits.RETAINED_PROBLEMS:
                     self.refusals.append((line, fault))
@@ -93,36 +93,36 @@ class Intake:
                 owing.append((observer, offsets[own_lines[first] - first_line]))
         self._uncovered.update(sorted(owing, key=itemgetter(1)))
 
-    def _vet(self, events: Columns | None) -> Vetted | None:
+    def _validate(self, events: Columns | None) -> Validated | None:
         if events is None or self.goal is None:
             return None
-        self._vetting = self._vetting or Validator(self.history, self.goal, self._owner_of)
-        return self._vetting.vet(events)
+        self._validator = self._validator or Validator(self.history, self.goal, self._owner_of)
+        return self._validator.validate(events)
 
-    def _why_refused(self, event: Record, explain: bool) -> Refusal:
-        assert isinstance(event, Envelope)
+    def _why_refused(self, event: DecodedLine, explain: bool) -> InvalidLine:
+        assert isinstance(event, EventRecord)
         fault = event_fault(event) if explain else UNEXPLAINED
         return fault or self._another_goal(event.goal_id)
 
-    def _another_goal(self, goal: str) -> Refusal:
+    def _another_goal(self, goal: str) -> InvalidLine:
         if goal not in self.namesakes and is_id(goal) and is_named_for(self._file_name, goal):
             self.namesakes = [*self.namesakes, goal][: limits.RETAINED_PROBLEMS]
         return self._goal_refusal
 
     def _store(
-        self, events: Columns, vetted: Vetted, offsets: list[int], first_line: int
+        self, events: Columns, validated: Validated, offsets: list[int], first_line: int
     ) -> dict[Observer, list[int]]:
-        """Appends sound events to the history, and returns each observer's new lines."""
+        """Appends valid events to the history, and returns each observer's new lines."""
         history, times, lines, sequences = self.history, events.times, events.lines, events.sequences
-        history.extend(times=times.micros, styles=times.styles, owners=vetted.owners, sequences=sequences)
+        history.extend(times=times.micros, styles=times.styles, owners=validated.owners, sequences=sequences)
         history.lines.fromlist(lines)
-        history.labels.fromlist(vetted.labels)
+        history.labels.fromlist(validated.labels)
         history.unusual_times.update((lines[index], spelling) for index, spelling in times.unusual.items())
         if not self._contract_only:
             history.extend(offsets=[offsets[line - first_line] for line in lines], **events.details)
 
         self.event_count += len(lines)
-        self.labels_seen.update(vetted.distinct_labels)
+        self.labels_seen.update(validated.distinct_labels)
         self.numbers_seen |= events.numbers
         for source, uncertainty_ms in events.clocks:
             self.clock_sources.add(source)
@@ -130,7 +130,7 @@ class Intake:
         self.first_uncertain_line = self.first_uncertain_line or events.first_uncertain_line
 
         fresh: dict[Observer, list[int]] = {}
-        groups = _indexes_by_owner(vetted.owners)
+        groups = _indexes_by_owner(validated.owners)
         for owner, indexes in groups.items():
             writer = self.writers[owner]
             alone = len(groups) == 1
@@ -147,15 +147,15 @@ class Intake:
         history.appended(times.micros, one_run=alone and in_a_run)
         return fresh
 
-    def _take_stats(self, stats: Stats, line: int, fresh: dict[Observer, list[int]]) -> Refusal | None:
+    def _take_stats(self, stats: Stats, line: int, fresh: dict[Observer, list[int]]) -> InvalidLine | None:
         if fault := stats_fault(stats):
             return fault
         if stats.goal_id != self.goal:
             return self._another_goal(stats.goal_id)
         observer = self._observer(stats.observer_id)
-        summary = observer.stats or stats
-        if (summary.provider_id, summary.run_identity) != (stats.provider_id, stats.run_identity):
-            return Refusal(
+        earlier = observer.stats or stats
+        if (earlier.provider_id, earlier.run_identity) != (stats.provider_id, stats.run_identity):
+            return InvalidLine(
                 N_("{field} differs from this observer's earlier stats"),
                 field=alternatives(("provider_id", "run_identity")),
             )
@@ -179,18 +179,18 @@ class Intake:
         return self._owners[provider, observer, session]
 
 
-def _first_goal(block: Block, sifted: Sifted) -> str | None:
-    """That of the first sound record. Events are decoded again, but the first is mostly sound."""
-    others = dict(sifted.others)
+def _first_goal(block: Block, decoded: DecodedBlock) -> str | None:
+    """The goal of the first valid record. Events are decoded again, but seldom more than one."""
+    others = dict(decoded.others)
     records = (
         others[number] if number in others else decode_lines([line], explain=False)[0]
         for number, line in enumerate(block.lines, block.first)
     )
-    return next(filter(None, map(_goal_if_sound, records)), None)
+    return next(filter(None, map(_goal_if_valid, records)), None)
 
 
-def _goal_if_sound(record: Record) -> str | None:
-    if isinstance(record, Envelope) and event_fault(record) is None:
+def _goal_if_valid(record: DecodedLine) -> str | None:
+    if isinstance(record, EventRecord) and event_fault(record) is None:
         return record.goal_id
     return record.goal_id if isinstance(record, Stats) and stats_fault(record) is None else None
 

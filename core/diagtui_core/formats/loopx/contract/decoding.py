@@ -9,20 +9,34 @@ from typing import Any, Literal
 import msgspec
 
 from diagtui_core.formats.loopx.contract import records
-from diagtui_core.formats.loopx.contract.records import Clock, Envelope, Refusal, RunIdentity, Stats, Summary
+from diagtui_core.formats.loopx.contract.records import (
+    EventClock,
+    EventRecord,
+    InvalidLine,
+    RunIdentity,
+    Stats,
+    Summary,
+)
 from diagtui_core.sources.causes import why_unreadable
 from diagtui_core.wording.language import N_, _
 from diagtui_core.wording.redaction import field_name
 from diagtui_core.wording.text import listing
 
 # None is a blank line.
-Record = Envelope | Stats | Refusal | None
+DecodedLine = EventRecord | Stats | InvalidLine | None
 
-UNEXPLAINED = Refusal(N_("not examined"))
-_decode: Callable[[bytes], Record] = msgspec.json.Decoder(Envelope | Stats).decode
+UNEXPLAINED = InvalidLine(N_("not examined"))
+_decode: Callable[[bytes], DecodedLine] = msgspec.json.Decoder(EventRecord | Stats).decode
 _FAILURES = (msgspec.DecodeError, ValueError, RecursionError)
-_SCHEMAS: dict[str, type[Envelope | Stats]] = {records.EVENT_SCHEMA: Envelope, records.STATS_SCHEMA: Stats}
-_PARTS: dict[str, type[msgspec.Struct]] = {"clock": Clock, "summary": Summary, "run_identity": RunIdentity}
+_SCHEMAS: dict[str, type[EventRecord | Stats]] = {
+    records.EVENT_SCHEMA: EventRecord,
+    records.STATS_SCHEMA: Stats,
+}
+_PARTS: dict[str, type[msgspec.Struct]] = {
+    "clock": EventClock,
+    "summary": Summary,
+    "run_identity": RunIdentity,
+}
 
 _CONTROL_KEYS = re.compile(
     "commands?|send|prompt|inject|schedule|retry|stop|resume|pause|cancel|gate(decision)?"
@@ -53,8 +67,8 @@ _EXPECTED = {
 }
 
 
-def decode_lines(lines: list[bytes], *, explain: bool) -> list[Record]:
-    decoded: list[Record] = []
+def decode_lines(lines: list[bytes], *, explain: bool) -> list[DecodedLine]:
+    decoded: list[DecodedLine] = []
     try:
         decoded.extend(map(_decode, lines))
     except _FAILURES:
@@ -62,17 +76,17 @@ def decode_lines(lines: list[bytes], *, explain: bool) -> list[Record]:
     return decoded
 
 
-class Narrowed:
-    """Decodes one writer's events of one clock. That is no slower, and spares comparing either afterwards."""
+class SingleWriterDecoder:
+    """A decoder that accepts only one writer and one clock, so that neither need be compared afterwards."""
 
-    def __init__(self, like: Envelope) -> None:
-        clock = _fixed_to(like.clock, Clock.__struct_fields__)
+    def __init__(self, like: EventRecord) -> None:
+        clock = _fixed_to(like.clock, EventClock.__struct_fields__)
         self.kind = _fixed_to(like, records.WRITER_FIELDS, ("clock", clock))
         self._decode = msgspec.json.Decoder(self.kind | Stats).decode
 
-    def decode_lines(self, lines: list[bytes], *, explain: bool) -> list[Record]:
+    def decode_lines(self, lines: list[bytes], *, explain: bool) -> list[DecodedLine]:
         """From the first line that does not fit on, no event is of this kind."""
-        decoded: list[Record] = []
+        decoded: list[DecodedLine] = []
         try:
             decoded.extend(map(self._decode, lines))
         except _FAILURES:
@@ -87,7 +101,7 @@ def _fixed_to(like: msgspec.Struct, names: tuple[str, ...], *more: tuple[str, ty
     return msgspec.defstruct("Fixed", [*fields, *more], bases=(type(like),))
 
 
-def _decode_one(line: bytes, explain: bool) -> Record:
+def _decode_one(line: bytes, explain: bool) -> DecodedLine:
     # An exception costs more than a decode, so plain junk is spared it.
     try:
         return _decode(line) if b"}" in line else examine(line, explain=explain)
@@ -104,13 +118,13 @@ def is_blank(line: bytes) -> bool:
     return not line.decode(errors="replace").strip()
 
 
-def examine(line: bytes, *, explain: bool = True) -> Record:
+def examine(line: bytes, *, explain: bool = True) -> DecodedLine:
     """Reads a line as LoopX does, which is laxer than msgspec about white space and repeated keys."""
     value = _object_in(line)
     if value is None:
         if is_blank(line):
             return None
-        return Refusal(why_unreadable(line)) if explain else UNEXPLAINED
+        return InvalidLine(why_unreadable(line)) if explain else UNEXPLAINED
     schema = value.get("schema_version")
     record_type = _SCHEMAS.get(schema) if isinstance(schema, str) else None
     if record_type is None:
@@ -121,7 +135,7 @@ def examine(line: bytes, *, explain: bool = True) -> Record:
         return msgspec.convert(value, record_type)
     except _FAILURES:
         del value["schema_version"]
-        return _misfit(value, record_type) if explain else UNEXPLAINED
+        return _schema_error(value, record_type) if explain else UNEXPLAINED
 
 
 def _object_in(line: bytes) -> dict[str, Any] | None:
@@ -134,35 +148,35 @@ def _object_in(line: bytes) -> dict[str, Any] | None:
     return value if isinstance(value, dict) else None
 
 
-def _foreign_record(value: dict[str, Any]) -> Refusal:
+def _foreign_record(value: dict[str, Any]) -> InvalidLine:
     if value.get("schema_version") != records.VIOLATION_SCHEMA:
-        return Refusal(N_("{field} is missing or unknown"), "schema_mismatch", "schema_version")
+        return InvalidLine(N_("{field} is missing or unknown"), "schema_mismatch", "schema_version")
     counts = value.get("rejected_by_reason")
     reasons = [reason for reason in records.REJECTIONS if isinstance(counts, dict) and counts.get(reason)]
-    return Refusal(N_("a marker that `loopx ingest` left after refusing input"), listing(reasons))
+    return InvalidLine(N_("a marker that `loopx ingest` left after refusing input"), listing(reasons))
 
 
-def _misfit(value: dict[str, Any], record_type: type[msgspec.Struct]) -> Refusal:
-    if record_type is Envelope and (unknown := value.keys() - _fields(Envelope).keys()):
+def _schema_error(value: dict[str, Any], record_type: type[msgspec.Struct]) -> InvalidLine:
+    if record_type is EventRecord and (unknown := value.keys() - _fields(EventRecord).keys()):
         return _worst_unknown_key(sorted(unknown))
-    field, cause = _first_misfit(value, record_type)
+    field, cause = _first_schema_error(value, record_type)
     if record_type is Stats:
-        return Refusal(cause, field=field)
-    return Refusal(cause, _FIELD_REASONS.get(field.partition(".")[0], "identity_invalid"), field)
+        return InvalidLine(cause, field=field)
+    return InvalidLine(cause, _FIELD_REASONS.get(field.partition(".")[0], "identity_invalid"), field)
 
 
-def _worst_unknown_key(keys: list[str]) -> Refusal:
+def _worst_unknown_key(keys: list[str]) -> InvalidLine:
     for pattern, reason in (
         (_CONTROL_KEYS, "control_field_rejected"),
         (_RAW_KEYS, "raw_material_field_rejected"),
     ):
         for key in keys:
             if pattern.fullmatch(re.sub("[^a-z0-9]", "", key.lower())):
-                return Refusal(N_("{field} is a forbidden field"), reason, field_name(key))
-    return Refusal(N_("{field} is an unknown field"), "unsupported_field_rejected", field_name(keys[0]))
+                return InvalidLine(N_("{field} is a forbidden field"), reason, field_name(key))
+    return InvalidLine(N_("{field} is an unknown field"), "unsupported_field_rejected", field_name(keys[0]))
 
 
-def _first_misfit(value: dict[str, Any], struct: type[msgspec.Struct]) -> tuple[str, str]:
+def _first_schema_error(value: dict[str, Any], struct: type[msgspec.Struct]) -> tuple[str, str]:
     """Tries field by field, because msgspec's own messages may quote the value."""
     fields = _fields(struct)
     if unknown := sorted(value.keys() - fields.keys()):
@@ -173,7 +187,7 @@ def _first_misfit(value: dict[str, Any], struct: type[msgspec.Struct]) -> tuple[
                 return name, N_("{field} is missing")
         elif not _fits(value[name], field.type):
             if name in _PARTS and isinstance(value[name], dict):
-                inner, cause = _first_misfit(value[name], _PARTS[name])
+                inner, cause = _first_schema_error(value[name], _PARTS[name])
                 return f"{name}.{inner}", cause
             return name, _EXPECTED.get(name) or _expected_of(name, field.type)
     return _("the record"), N_("{field} does not fit its schema")

@@ -7,11 +7,11 @@ from typing import Any
 from diagtui_core.activity import Share
 from diagtui_core.evidence import Evidence, Options, WrongGoal
 from diagtui_core.formats.loopx.contract import decoding, projection
-from diagtui_core.formats.loopx.contract.contents import Intake
+from diagtui_core.formats.loopx.contract.contents import LedgerContents
 from diagtui_core.formats.loopx.contract.history import LedgerHistory
 from diagtui_core.formats.loopx.contract.observers import Observer
 from diagtui_core.formats.loopx.contract.receipt import ReceiptVerdict, receipt_of, status_of, verdict_of
-from diagtui_core.formats.loopx.contract.records import Refusal
+from diagtui_core.formats.loopx.contract.records import InvalidLine
 from diagtui_core.formats.loopx.contract.shapes import STAGE_TONES
 from diagtui_core.formats.loopx.naming import is_named_for
 from diagtui_core.instants import Instant
@@ -31,10 +31,14 @@ class Contract(Evidence):
     def __init__(self, options: Options) -> None:
         super().__init__(options)
         self._framer = LineFramer(cr_ends_line=True)
-        self.contents = Intake(options.goal_id, options.file_name, contract_only=options.contract_only)
+        self.contents = LedgerContents(
+            options.goal_id, options.file_name, contract_only=options.contract_only
+        )
         self.history = self.contents.history
-        self.progress = Fold(self.history, projection.Progress(), partial(projection.advance, self.history))
-        self._half_line: tuple[int, Refusal] | None = None
+        self.progress = Fold(
+            self.history, projection.ProjectionState(), partial(projection.advance, self.history)
+        )
+        self._half_line: tuple[int, InvalidLine] | None = None
         self._at_end = False
 
     def feed(self, data: bytes, arrived: int | None = None) -> None:
@@ -46,7 +50,7 @@ class Contract(Evidence):
         if block := self._framer.take_tail(decoding.is_whole):
             self._take(block)
         refusal = decoding.examine(self._framer.partial)
-        self._half_line = (self._framer.next_line, refusal) if isinstance(refusal, Refusal) else None
+        self._half_line = (self._framer.next_line, refusal) if isinstance(refusal, InvalidLine) else None
         self.history.settle()
         self._at_end = True
 
@@ -110,11 +114,11 @@ class Contract(Evidence):
         return self.contents.namesakes
 
     def _take(self, block: Block) -> None:
-        intake = self.contents
-        intake.take(block)
-        guessed = intake.goal if self.options.goal_id is None else None
-        if guessed and intake.namesakes and not is_named_for(self.options.file_name, guessed):
-            raise WrongGoal(intake.namesakes[0])
+        contents = self.contents
+        contents.take(block)
+        guessed = contents.goal if self.options.goal_id is None else None
+        if guessed and contents.namesakes and not is_named_for(self.options.file_name, guessed):
+            raise WrongGoal(contents.namesakes[0])
 
     def _pending(self, fresh_from: int | None) -> tuple[bool, set[Observer]]:
         """Whether the last line, and which observers' stats lines, may still be on their way."""

@@ -8,15 +8,15 @@ from collections.abc import Iterable
 from itertools import pairwise
 
 from diagtui_core.errors import StartOver
-from diagtui_core.formats.loopx.contract.shapes import Shape
-from diagtui_core.formats.loopx.contract.times import UNUSUAL, spell_time
+from diagtui_core.formats.loopx.contract.shapes import EventShape
+from diagtui_core.formats.loopx.contract.times import UNUSUAL, format_time
 from diagtui_core.instants import Instant
 from diagtui_core.timeline.history import History
 
 LARGEST_NUMBER = 2**63 - 1
 
 
-class LedgerHistory(History[Shape]):
+class LedgerHistory(History[EventShape]):
     def __init__(self) -> None:
         super().__init__(numbers="i")
         self.sequences = array("i")
@@ -30,7 +30,7 @@ class LedgerHistory(History[Shape]):
         self.settled = 0
         self.evicted = 0
         self._earliest_late: int | None = None
-        # Where a clock stepped back: the position of the event that was written in each position's stead.
+        # Where a clock stepped back: for a position in time order, the event there in writing order.
         self._written: dict[int, int] = {}
 
     @property
@@ -70,10 +70,10 @@ class LedgerHistory(History[Shape]):
     def instant_at(self, position: int) -> Instant:
         return Instant(self.times[position], self._fine_at(position))
 
-    def spelling_at(self, position: int) -> str:
+    def time_text_at(self, position: int) -> str:
         if self.styles[position] == UNUSUAL:
             return self.unusual_times[self.lines[position]][0]
-        return spell_time(self.times[position], self.styles[position])
+        return format_time(self.times[position], self.styles[position])
 
     def appended(self, times: list[int], *, one_run: bool) -> None:
         """Accounts for new events. `one_run` says that one writer numbered them consecutively."""
@@ -124,7 +124,7 @@ class LedgerHistory(History[Shape]):
         return True
 
     def _order_as_written(self, start: int) -> int:
-        """Gives each session's places to its events by writer and sequence. Returns the first of them."""
+        """Orders each session's events by writer and sequence. Returns the first position affected."""
         if self._written and max(self._written) >= start:
             start, self._written = min(start, *self._written), {}
         places: dict[str, list[int]] = defaultdict(list)

@@ -30,6 +30,8 @@ class Batch(Struct, frozen=True, gc=False):
 
 
 class Observer:
+    """One observer id: its events, its last three stats lines, and the receipt reasons that they give."""
+
     def __init__(self, observer_id: str) -> None:
         self.id = observer_id
         self.events = 0

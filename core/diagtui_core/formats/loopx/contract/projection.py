@@ -16,7 +16,7 @@ STALL_MS = 300_000
 REPETITION = 3
 
 
-class Progress(Struct):
+class ProjectionState(Struct):
     turns_started: int = 0
     turns_ended: int = 0
     steps: int = 0
@@ -29,11 +29,11 @@ class Progress(Struct):
     longest_run: int = 0
     longest_tool: str | None = None
 
-    def copy(self) -> "Progress":
+    def copy(self) -> "ProjectionState":
         return copy(self)
 
 
-def advance(history: LedgerHistory, state: Progress, start: int, stop: int) -> None:
+def advance(history: LedgerHistory, state: ProjectionState, start: int, stop: int) -> None:
     state.max_gap_ms = max(state.max_gap_ms, _max_gap_ms(history, max(start - 1, 0), stop))
     shapes, run, run_tool = history.label_table, state.run, state.run_tool
     for label in history.labels[start:stop]:
@@ -81,7 +81,7 @@ def age_of(history: LedgerHistory, count: int, as_of: Instant | None) -> int:
     return whole_ms(history.instant_at(count - 1), as_of) if count and as_of else 0
 
 
-def signals(stage: str, age_ms: int, state: Progress, reasons: Collection[str]) -> list[str]:
+def signals(stage: str, age_ms: int, state: ProjectionState, reasons: Collection[str]) -> list[str]:
     raised = {
         "stall_suspected": stage in ("running", "tool_running") and age_ms >= STALL_MS,
         "repetition_suspected": state.longest_run >= REPETITION,
@@ -95,14 +95,14 @@ def signals(stage: str, age_ms: int, state: Progress, reasons: Collection[str]) 
 def project(
     history: LedgerHistory,
     count: int,
-    state: Progress,
+    state: ProjectionState,
     receipt: dict[str, Any],
     as_of: Instant | None,
     as_of_text: str | None = None,
 ) -> dict[str, Any]:
     """`state` is that of the first `count` events. Without `as_of`, the clock stands at the last of them."""
     stage, age_ms = stage_of(history, count), age_of(history, count, as_of)
-    until = history.spelling_at(count - 1) if count else None
+    until = history.time_text_at(count - 1) if count else None
     raised = signals(stage, age_ms, state, receipt["reason_codes"])
     return {
         "schema_version": "reliability_diagnostic_projection_v0",

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import asdict
 
-from diagtui_core.formats.loopx.contract.contents import Intake
+from diagtui_core.formats.loopx.contract.contents import LedgerContents
 from diagtui_core.formats.loopx.contract.observers import Observer, Writer
-from diagtui_core.formats.loopx.contract.records import CAPABILITY, Refusal
+from diagtui_core.formats.loopx.contract.records import CAPABILITY, InvalidLine
 from diagtui_core.formats.loopx.statuses import QUARANTINED
 from diagtui_core.snapshot import DEGRADED, INVALID, VALID, Integrity
 
@@ -34,15 +34,15 @@ REASON_STATUS = {
 }
 
 
-class Reason(NamedTuple):
+class ReasonCount(NamedTuple):
     amount: int
     line: int | None
 
 
 class ReceiptVerdict(NamedTuple):
-    reasons: dict[str, Reason]
+    reasons: dict[str, ReasonCount]
     # The retained invalid lines, an overdue half line included.
-    refusals: list[tuple[int, Refusal]]
+    refusals: list[tuple[int, InvalidLine]]
     observed_count: int
 
     @property
@@ -55,21 +55,25 @@ def status_of(reason_codes: Iterable[str]) -> Integrity:
 
 
 def verdict_of(
-    intake: Intake, half_line: tuple[int, Refusal] | None, excused: set[Observer]
+    contents: LedgerContents, half_line: tuple[int, InvalidLine] | None, excused: set[Observer]
 ) -> ReceiptVerdict:
     """`excused` are the observers whose latest stats line may still be on its way."""
-    refusals, observers = intake.refusals + ([half_line] if half_line else []), intake.observers.values()
+    refusals, observers = contents.refusals + ([half_line] if half_line else []), contents.observers.values()
     causes: Iterable[tuple[str, int, int | None]] = chain(
         [
-            ("no_observations", not intake.event_count, None),
+            ("no_observations", not contents.event_count, None),
             (
                 "ledger_record_invalid",
-                intake.invalid_count + bool(half_line),
+                contents.invalid_count + bool(half_line),
                 refusals[0][0] if refusals else None,
             ),
-            ("clock_uncertainty_exceeded", bool(intake.first_uncertain_line), intake.first_uncertain_line),
+            (
+                "clock_uncertainty_exceeded",
+                bool(contents.first_uncertain_line),
+                contents.first_uncertain_line,
+            ),
         ],
-        *map(_writer_reasons, intake.writers),
+        *map(_writer_reasons, contents.writers),
         *(_observer_reasons(observer, observer in excused) for observer in observers),
     )
     amounts: Counter[str] = Counter()
@@ -78,7 +82,9 @@ def verdict_of(
         amounts[code] += amount
         if amount and line:
             first_lines[code] = min(line, first_lines.get(code, line))
-    reasons = {code: Reason(amounts[code], first_lines.get(code)) for code in REASON_STATUS if amounts[code]}
+    reasons = {
+        code: ReasonCount(amounts[code], first_lines.get(code)) for code in REASON_STATUS if amounts[code]
+    }
     return ReceiptVerdict(reasons, refusals, sum(o.stats.observed_event_count for o in observers if o.stats))
 
 
@@ -107,56 +113,58 @@ def _observer_reasons(observer: Observer, excused: bool) -> Iterator[tuple[str, 
         yield "observer_stats_mismatch", provider != observer.stats.provider_id, line
 
 
-def receipt_of(intake: Intake, verdict: ReceiptVerdict) -> dict[str, Any]:
-    history, reason_codes = intake.history, sorted(verdict.reasons)
-    observers = [o for _, o in sorted(intake.observers.items()) if o.events or o.stats]
-    summary = [observer.stats for observer in observers if observer.stats]
-    writers = [writer for writer in intake.writers if writer.sequences.highest >= 0]
-    shapes = [history.label_table[label] for label in intake.labels_seen]
+def receipt_of(contents: LedgerContents, verdict: ReceiptVerdict) -> dict[str, Any]:
+    history, reason_codes = contents.history, sorted(verdict.reasons)
+    observers = [o for _, o in sorted(contents.observers.items()) if o.events or o.stats]
+    latest_stats = [observer.stats for observer in observers if observer.stats]
+    writers = [writer for writer in contents.writers if writer.sequences.highest >= 0]
+    shapes = [history.label_table[label] for label in contents.labels_seen]
     rejections: Counter[str] = Counter()
-    for stats in summary:
+    for stats in latest_stats:
         rejections.update(stats.rejected_by_reason)
 
     def total(counter: str) -> int:
-        return sum(getattr(stats, counter) for stats in summary)
+        return sum(getattr(stats, counter) for stats in latest_stats)
 
     def union(names: str) -> list[str]:
-        return sorted({name for stats in summary for name in getattr(stats, names)})
+        return sorted({name for stats in latest_stats for name in getattr(stats, names)})
 
     return {
         "schema_version": "reliability_integrity_receipt_v0",
         "capability_id": CAPABILITY,
-        "goal_id": intake.goal,
+        "goal_id": contents.goal,
         "status": status_of(reason_codes).word,
         "reason_codes": reason_codes,
-        "provider_ids": sorted({w.provider for w in writers} | {stats.provider_id for stats in summary}),
+        "provider_ids": sorted({w.provider for w in writers} | {stats.provider_id for stats in latest_stats}),
         "observer_ids": [observer.id for observer in observers],
         "session_count": len({writer.session for writer in writers}),
         "observed_event_count": verdict.observed_count,
         "accepted_event_count": total("accepted_event_count"),
-        "persisted_event_count": intake.event_count,
+        "persisted_event_count": contents.event_count,
         "lost_event_count": sum(writer.sequences.lost for writer in writers),
         "duplicate_sequence_count": sum(writer.sequences.duplicates for writer in writers),
         "ledger_invalid_record_count": verdict.invalid_count,
         "rejected_event_count": total("rejected_event_count"),
         "rejected_by_reason": dict(sorted(rejections.items())),
-        "buffer_bound": max((stats.buffer_bound for stats in summary), default=None),
+        "buffer_bound": max((stats.buffer_bound for stats in latest_stats), default=None),
         "backpressure_drop_count": total("backpressure_drop_count"),
         "observer_failure_count": total("observer_failure_count"),
-        "peak_buffered_event_count": max((stats.peak_buffered_event_count for stats in summary), default=0),
+        "peak_buffered_event_count": max(
+            (stats.peak_buffered_event_count for stats in latest_stats), default=0
+        ),
         "flush_attempt_count": total("flush_attempt_count"),
         "clock": {
-            "sources": sorted(intake.clock_sources | {stats.clock_source for stats in summary}),
-            "max_uncertainty_ms": intake.max_uncertainty_ms,
+            "sources": sorted(contents.clock_sources | {stats.clock_source for stats in latest_stats}),
+            "max_uncertainty_ms": contents.max_uncertainty_ms,
         },
         "outbound_endpoints": union("outbound_endpoints"),
         "observation_entered_worker_context": bool(total("observation_entered_worker_context")),
         "observation_entered_scheduler_inputs": bool(total("observation_entered_scheduler_inputs")),
-        "run_identities": [asdict(stats.run_identity) for stats in summary],
+        "run_identities": [asdict(stats.run_identity) for stats in latest_stats],
         "event_sources": union("event_sources"),
         "source_fields_consumed": union("source_fields_consumed"),
         "event_kinds_consumed": sorted({shape.kind for shape in shapes}),
-        "summary_fields_consumed": sorted(intake.numbers_seen.union(*(shape.fields for shape in shapes))),
-        "observed_from": history.spelling_at(0) if history else None,
-        "observed_until": history.spelling_at(len(history) - 1) if history else None,
+        "summary_fields_consumed": sorted(contents.numbers_seen.union(*(shape.fields for shape in shapes))),
+        "observed_from": history.time_text_at(0) if history else None,
+        "observed_until": history.time_text_at(len(history) - 1) if history else None,
     }

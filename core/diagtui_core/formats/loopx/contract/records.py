@@ -1,4 +1,4 @@
-"""The ledger's two records, as types. `rules` holds what types cannot say."""
+"""The ledger's two records, as types. `rules` has the checks that types cannot express."""
 
 from typing import Annotated, Literal, get_args
 
@@ -63,7 +63,7 @@ class Strict(Struct, frozen=True, forbid_unknown_fields=True, gc=False):
     pass
 
 
-class Clock(Strict, frozen=True):
+class EventClock(Strict, frozen=True):
     source: ClockSource
     uncertainty_ms: Count
 
@@ -84,7 +84,7 @@ SUMMARY_TOKENS = Summary.__struct_fields__[2:]
 NO_SUMMARY = Summary()
 
 
-class Envelope(Strict, frozen=True, tag_field="schema_version", tag=EVENT_SCHEMA):
+class EventRecord(Strict, frozen=True, tag_field="schema_version", tag=EVENT_SCHEMA):
     capability_id: Capability
     provider_id: str
     observer_id: str
@@ -92,7 +92,7 @@ class Envelope(Strict, frozen=True, tag_field="schema_version", tag=EVENT_SCHEMA
     session_id: str
     sequence: Annotated[int, Meta(ge=0, lt=2**53)]
     observed_at: str
-    clock: Clock
+    clock: EventClock
     event_kind: Kind
     agent_id: str | None = None
     summary: Summary | None = None
@@ -137,7 +137,7 @@ class Stats(Strict, frozen=True, tag_field="schema_version", tag=STATS_SCHEMA):
     rejected_by_reason: dict[Rejection, Count] = {}
 
 
-class Refusal(Struct, frozen=True):
+class InvalidLine(Struct, frozen=True):
     """Why a line is invalid. Never holds a value from the line."""
 
     # With a `field`, a sentence that has a place for its name.
@@ -146,5 +146,5 @@ class Refusal(Struct, frozen=True):
     field: str = ""
 
     def __str__(self) -> str:
-        said = _(self.cause)
-        return noted(said.format(field=self.field) if self.field else said, self.reason)
+        message = _(self.cause)
+        return noted(message.format(field=self.field) if self.field else message, self.reason)

@@ -1,4 +1,4 @@
-"""The contract's rules for text and for sums, applied to records that already have the right types."""
+"""The contract's rules for ids, tokens and sums, applied to records that already have the right types."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -9,8 +9,8 @@ from msgspec.structs import asdict
 from diagtui_core.formats.loopx.contract.records import (
     NO_SUMMARY,
     SUMMARY_TOKENS,
-    Envelope,
-    Refusal,
+    EventRecord,
+    InvalidLine,
     RunIdentity,
     Stats,
 )
@@ -50,7 +50,7 @@ def all_plainly_public_ids(values: list[str]) -> bool:
     )
 
 
-def event_fault(event: Envelope) -> Refusal | None:
+def event_fault(event: EventRecord) -> InvalidLine | None:
     summary = event.summary or NO_SUMMARY
     ids = [(name, getattr(event, name)) for name in ("provider_id", "observer_id", "goal_id", "session_id")]
     ids += [("agent_id", event.agent_id)] if event.agent_id is not None else []
@@ -73,16 +73,16 @@ def event_fault(event: Envelope) -> Refusal | None:
     )
 
 
-def stats_fault(stats: Stats) -> Refusal | None:
+def stats_fault(stats: Stats) -> InvalidLine | None:
     if stats.peak_buffered_event_count > stats.buffer_bound:
-        return Refusal(N_("{field} is above buffer_bound"), field="peak_buffered_event_count")
+        return InvalidLine(N_("{field} is above buffer_bound"), field="peak_buffered_event_count")
     if sum(stats.rejected_by_reason.values()) != stats.rejected_event_count:
-        return Refusal(N_("{field} does not add up to rejected_event_count"), field="rejected_by_reason")
+        return InvalidLine(N_("{field} does not add up to rejected_event_count"), field="rejected_by_reason")
     handled = stats.accepted_event_count + stats.rejected_event_count + stats.backpressure_drop_count
     if handled != stats.observed_event_count:
-        return Refusal(N_("{field} is not accepted + rejected + dropped"), field="observed_event_count")
+        return InvalidLine(N_("{field} is not accepted + rejected + dropped"), field="observed_event_count")
     if parse_moment(stats.emitted_at) is None:
-        return Refusal(_NOT_A_TIME, field="emitted_at")
+        return InvalidLine(_NOT_A_TIME, field="emitted_at")
     return _declaration_fault(
         (stats.provider_id, stats.observer_id, stats.goal_id),
         stats.run_identity,
@@ -99,14 +99,14 @@ def _declaration_fault(
     sources: tuple[str, ...],
     fields: tuple[str, ...],
     endpoints: tuple[str, ...],
-) -> Refusal | None:
+) -> InvalidLine | None:
     """Judges the part of a stats line that an observer repeats unchanged."""
     named = list(zip(("provider_id", "observer_id", "goal_id"), ids, strict=True))
     named += [(f"run_identity.{name}", value) for name, value in asdict(identity).items()]
     lists = {"event_sources": sources, "source_fields_consumed": fields}
     for field, names in lists.items():
         if not names or len(set(names)) < len(names):
-            return Refusal(N_("{field} is empty or repeats a name"), field=field)
+            return InvalidLine(N_("{field} is empty or repeats a name"), field=field)
     entries = [(f, name) for f, names in {**lists, "outbound_endpoints": endpoints}.items() for name in names]
     return _first_broken(named, is_id, NOT_AN_ID) or _first_broken(
         entries, is_name, N_("{field} holds an invalid name")
@@ -115,5 +115,5 @@ def _declaration_fault(
 
 def _first_broken(
     values: Iterable[tuple[str, str]], rule: Rule, cause: str, reason: str = ""
-) -> Refusal | None:
-    return next((Refusal(cause, reason, field) for field, value in values if not rule(value)), None)
+) -> InvalidLine | None:
+    return next((InvalidLine(cause, reason, field) for field, value in values if not rule(value)), None)

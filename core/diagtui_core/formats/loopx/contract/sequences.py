@@ -7,7 +7,7 @@ from diagtui_core import limits
 _PAGE = 1024
 
 
-class Gap(NamedTuple):
+class SequenceGap(NamedTuple):
     first: int
     last: int
     # The line whose number opened it.
@@ -15,11 +15,11 @@ class Gap(NamedTuple):
 
 
 class Sequences:
-    """A bitmap in pages, so that neither a long run nor a huge jump costs much."""
+    """The numbers seen, as a bitmap in pages, so that neither a long run nor a huge jump costs much."""
 
     def __init__(self) -> None:
         self._pages: dict[int, int] = {}
-        self._gaps: list[Gap] = []
+        self._gaps: list[SequenceGap] = []
         self._lowest, self._highest = 0, -1
         self.distinct = 0
         self.duplicates = 0
@@ -70,9 +70,9 @@ class Sequences:
 
     def _note_gap(self, first: int, last: int, line: int) -> None:
         if first <= last and (len(self._gaps) < limits.RETAINED_PROBLEMS or self.first_gap_line is None):
-            self._gaps.append(Gap(first, last, line))
+            self._gaps.append(SequenceGap(first, last, line))
 
-    def _is_filled(self, gap: Gap) -> bool:
+    def _is_filled(self, gap: SequenceGap) -> bool:
         pages = range(gap.first // _PAGE, gap.last // _PAGE + 1)
         return not any(_mask(page, gap.first, gap.last) & ~self._pages.get(page, 0) for page in pages)
 

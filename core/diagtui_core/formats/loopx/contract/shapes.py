@@ -1,4 +1,4 @@
-"""An event less its numbers and ids: the few dozen shapes that a whole ledger repeats."""
+"""Event shapes: what is left of an event without its numbers and ids. A ledger has a few dozen."""
 
 from msgspec import UnsetType
 
@@ -34,7 +34,7 @@ _STAGES = {
     "agent_error": "errored",
     "session_disposed": "disposed",
 }
-# The contract calls whatever it has no kind for `unsupported`. These are told by their source's name.
+# The contract calls whatever it has no kind for `unsupported`. These are recognised by their source's name.
 _READS_AS = {
     RETRY: ("model_retried", Mark.WARNING),
     "approval/asked": ("person_asked", Mark.WAIT),
@@ -44,7 +44,7 @@ _MARK_TONES = {Mark.ERROR: Tone.ERROR, Mark.WARNING: Tone.WARNING, Mark.WAIT: To
 _KIND_TONES = {"turn_started": Tone.ACTIVE, "tool_called": Tone.ACCENT, "unsupported": Tone.MUTED}
 
 
-class Shape(Label, frozen=True, kw_only=True):
+class EventShape(Label, frozen=True, kw_only=True):
     """`name` is for display: a `tool_completed` borrows its call's. `tool_name` is the record's own."""
 
     stage: str
@@ -55,7 +55,7 @@ class Shape(Label, frozen=True, kw_only=True):
     failed: bool
 
 
-def shape_of(key: ShapeKey) -> Shape:
+def shape_of(key: ShapeKey) -> EventShape:
     kind = key[0]
     summary = {
         name: token for name, token in zip(SUMMARY_TOKENS, key[1:], strict=True) if isinstance(token, str)
@@ -76,7 +76,7 @@ def shape_of(key: ShapeKey) -> Shape:
     if kind == "unsupported":
         reads_as, mark = _READS_AS.get(name, ("other", mark))
     tone = _MARK_TONES.get(mark, _KIND_TONES.get(kind, Tone.PLAIN))
-    return Shape(
+    return EventShape(
         kind,
         name,
         " ".join(filter(None, (reason, status, error_class))),

@@ -1,4 +1,4 @@
-"""Parses a batch of event times at once, and remembers enough to spell each as its record did."""
+"""Parses a block's event times at once, and keeps enough to print each exactly as its record did."""
 
 import re
 from datetime import datetime
@@ -18,7 +18,7 @@ UNUSUAL = 0
 class Times(NamedTuple):
     micros: list[int]
     styles: list[int]
-    # By index: the spelling, and the fraction of a microsecond, where the style is `UNUSUAL`.
+    # By index: the text, and the fraction of a microsecond, where the style is `UNUSUAL`.
     unusual: dict[int, tuple[str, int]]
     refused: list[int]
 
@@ -30,7 +30,7 @@ def parse_times(texts: list[str]) -> Times:
         return _parse_each(texts)
 
 
-def spell_time(micros: int, style: int) -> str:
+def format_time(micros: int, style: int) -> str:
     """A usual time is rebuilt from its instant and a style: how many digits, and which zone."""
     digits, zone = (style - 1) % 7, _zone_of(style)
     moment = moment_of(micros, datetime.fromisoformat(f"1970-01-01T00:00{zone}").tzinfo)
@@ -54,7 +54,7 @@ def _zone_of(style: int) -> str:
 
 
 def _parse_alike(texts: list[str]) -> Times | None:
-    """The common case: one writer's spelling throughout."""
+    """The common case: all have one layout and one zone."""
     # They are mostly in order, and then sorting is quicker than `min` and `max`.
     ordered = sorted(texts)
     earliest, latest = ordered[0], ordered[-1]
@@ -68,7 +68,7 @@ def _parse_alike(texts: list[str]) -> Times | None:
     if (zone := _zone_of(style)) != "Z" and joined.count(f"{zone}\n".encode()) != len(texts):
         return None
     moments = map(datetime.fromisoformat, texts)
-    # Times that are spelled alike sort as their texts do.
+    # Times of one layout sort as their texts do.
     first = datetime.fromisoformat(earliest)
     if (datetime.fromisoformat(latest) - first).days:
         micros = list(map(micros_of, moments))

@@ -1,4 +1,4 @@
-"""Applies the text rules to writers and shapes. Those repeat throughout a ledger, and are judged once."""
+"""Checks the ids of writers and the tokens of shapes. Both repeat, so each is checked once."""
 
 from collections.abc import Callable, Hashable
 from typing import Generic, NamedTuple, TypeVar
@@ -15,7 +15,7 @@ REFUSED = -1
 KeyT = TypeVar("KeyT", bound=Hashable)
 
 
-class Verdicts(dict[KeyT, int], Generic[KeyT]):
+class AcceptedIds(dict[KeyT, int], Generic[KeyT]):
     """Maps each accepted key to its id. Refused ones are not kept, so that junk cannot fill memory."""
 
     def __init__(self, judge: Callable[[KeyT], int]) -> None:
@@ -32,7 +32,7 @@ class Verdicts(dict[KeyT, int], Generic[KeyT]):
         return verdict
 
 
-class Vetted(NamedTuple):
+class Validated(NamedTuple):
     owners: list[int]
     labels: list[int]
     distinct_labels: list[int]
@@ -44,10 +44,10 @@ class Validator:
         self._history = history
         self._goal = goal
         self._owner_of = owner_of
-        self._writers = Verdicts(self._judge_writer)
-        self._shapes = Verdicts(self._judge_shape)
+        self._writers = AcceptedIds(self._judge_writer)
+        self._shapes = AcceptedIds(self._judge_shape)
 
-    def vet(self, events: Columns) -> Vetted:
+    def validate(self, events: Columns) -> Validated:
         owner_ids = [self._writers[key] for key in events.writers]
         label_ids = [self._shapes[key] for key in events.shapes]
         owners = (
@@ -60,7 +60,7 @@ class Validator:
             refused = refused | {
                 n for n, ids in enumerate(zip(owners, labels, strict=True)) if REFUSED in ids
             }
-        return Vetted(owners, labels, label_ids, refused)
+        return Validated(owners, labels, label_ids, refused)
 
     def _judge_writer(self, key: WriterKey) -> int:
         provider, observer, session, goal, _ = key

@@ -257,15 +257,15 @@ class GoalSource(FileSource):
         if chosen not in existing:
             return ""
         if self._is_registered(chosen):
-            said = _("Reading {file}, as LoopX does by its registry; the goal is also in {others}")
+            message = _("Reading {file}, as LoopX does by its registry; the goal is also in {others}")
         elif others:
-            said = _("Reading {file}, the most recently written; the goal is also in {others}")
+            message = _("Reading {file}, the most recently written; the goal is also in {others}")
         elif self.registered:
-            said = _("Reading {file}; LoopX's registry names {folder}, where the goal has no ledger")
-            return said.format(file=chosen, folder=self.registered)
+            message = _("Reading {file}; LoopX's registry names {folder}, where the goal has no ledger")
+            return message.format(file=chosen, folder=self.registered)
         else:
             return ""
-        return said.format(file=chosen, others=listing(others, None)) if others else ""
+        return message.format(file=chosen, others=listing(others, None)) if others else ""
 
 
 def _written_at(path: Path) -> int | None:
