@@ -6,43 +6,17 @@ import traceback
 from collections.abc import Callable, Iterable
 from time import perf_counter
 
-from benchmarks import (
-    agents,
-    append,
-    cold,
-    disorder,
-    flood,
-    goals,
-    hosts,
-    idle,
-    keys,
-    replay,
-    scale,
-    startup,
-    switching,
-    watch,
-)
+from benchmarks import commands, dashboard
 from benchmarks.report import Row, machine, progress, table
 from benchmarks.sizes import FULL, QUICK, Sizes
 
 MEASURES: dict[str, Callable[[Sizes], Iterable[Row]]] = {
-    "cold": cold.measure,
-    "scale": scale.measure_ledgers,
-    "formats": scale.measure_other_formats,
-    "hosts": hosts.measure,
-    "usage": hosts.measure_usage_tab,
-    "append": append.measure,
-    "startup": startup.measure,
-    "keys": keys.measure,
-    "idle": idle.measure,
-    "flood": flood.measure,
-    "disorder": disorder.measure,
-    "replay": replay.measure,
-    "goals": goals.measure,
-    "switching": switching.measure,
-    "agents": agents.measure,
-    "line": agents.measure_line,
-    "watch": watch.measure,
+    "explain": commands.explain,
+    "status": commands.status,
+    "growth": commands.growth,
+    "start": dashboard.start,
+    "append": dashboard.append,
+    "idle": dashboard.idle,
 }
 
 

@@ -1,4 +1,4 @@
-"""Keeps what is slow to make under .bench/, until what made it changes."""
+"""The .bench/ folder: installed peers, which are kept, and generated inputs, which are not."""
 
 import hashlib
 import shutil
@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.report import progress
 
-CACHE = Path(__file__).resolve().parent.parent / ".bench"
+CACHE = (Path(__file__).resolve().parent.parent / ".bench").resolve()
 
 
 def cached(name: str, build: Callable[[Path], object], recipe: str) -> Path:

@@ -74,13 +74,13 @@ class ClaudeWriter:
         return msgspec.json.encode(record) + b"\n"
 
 
-def write(host: str, home: Path, size: float, *, number: int = 0, padded: bool = True) -> Log:
+def write(host: str, home: Path, size: float, *, number: int = 0) -> Log:
     """Writes whole turns until there are that many bytes, unpacked. Each `number` is another session."""
-    (row, session), path = _recording(host, number), path_of(host, home, number)
+    (row, session), path = _recording(host, number), _path_of(host, home, number)
     log = Log(path, 0, 0, 0, 0)
     pack = partial(zstd.ZstdCompressor().compress, mode=zstd.ZstdCompressor.FLUSH_FRAME)
     with path.open("wb") as file:
-        for lines, calls, tokens in _turns(session) if host == "claude" else _plays(row, session, padded):
+        for lines, calls, tokens in _turns(session) if host == "claude" else _plays(row, session):
             if host == "dsh":
                 # The harness ends a frame at each flush: in the recording, after every other event.
                 file.writelines(pack(b"".join(lines[i : i + 2])) for i in range(0, len(lines), 2))
@@ -92,7 +92,7 @@ def write(host: str, home: Path, size: float, *, number: int = 0, padded: bool =
     return log
 
 
-def path_of(host: str, home: Path, number: int) -> Path:
+def _path_of(host: str, home: Path, number: int) -> Path:
     """Where the host would put it, in one of 50 projects. The folder is made."""
     row, session = _recording(host, number)
     place = row["log"].replace(row["session_id"], session).replace("user-project", f"project-{number % 50}")
@@ -113,7 +113,7 @@ def _turns(session: str) -> Iterator[tuple[list[bytes], int, int]]:
         yield writer.turn(), writer.calls, writer.tokens
 
 
-def _plays(row: dict[str, Any], session: str, padded: bool) -> Iterator[tuple[list[bytes], int, int]]:
+def _plays(row: dict[str, Any], session: str) -> Iterator[tuple[list[bytes], int, int]]:
     """A recording of the real host, again and again, each time later and with other ids and results."""
     data = log_of(row).read_bytes()
     data = zstd.decompress(data) if row["host"] == "dsh" else data
@@ -126,8 +126,7 @@ def _plays(row: dict[str, Any], session: str, padded: bool) -> Iterator[tuple[li
         text = _TIME.sub(lambda time, shift=shift: _later(time[0], shift), data)
         text = _ID.sub(rb'"\1_%d_' % play, text)
         text = _NUMBER.sub(lambda key: b'"%b":%d' % (key[1], next(numbers)), text)
-        if padded:
-            text = _RESULT.sub(lambda start: start[0] + msgspec.json.encode(_text(chance))[1:-1], text)
+        text = _RESULT.sub(lambda start: start[0] + msgspec.json.encode(_text(chance))[1:-1], text)
         yield text.splitlines(keepends=True), play * usage["tool_calls"], play * tokens
         if play == 1:
             # The header is written once.

@@ -6,7 +6,6 @@ from statistics import median
 from typing import Any, NamedTuple
 
 from benchmarks import programs
-from benchmarks.ledgers import Ledger
 from benchmarks.programs import Command
 from benchmarks.report import duration, megabytes, require
 
@@ -19,6 +18,9 @@ class Cost(NamedTuple):
     @property
     def answer(self) -> Any:
         return json.loads(self.output)
+
+    def __str__(self) -> str:
+        return f"{duration(self.seconds)}, {megabytes(self.peak_bytes)}"
 
 
 def cost_of(command: Command) -> Cost:
@@ -43,21 +45,3 @@ def compare(runs: int, *commands: Command) -> list[Cost]:
         Cost(median(c.seconds for c in costs), max(c.peak_bytes for c in costs), costs[0].output)
         for costs in zip(*rounds, strict=True)
     ]
-
-
-def compare_on_ledgers(runs: int, command: str, *ledgers: Ledger) -> list[Cost]:
-    """Runs `status` or `explain`, and checks that each answer covers its whole ledger."""
-    command_for = {"status": programs.status, "explain": programs.explain}[command]
-    costs = compare(runs, *map(command_for, ledgers))
-    for cost, ledger in zip(costs, ledgers, strict=True):
-        turns = cost.answer.get("projection", cost.answer)["counts"]["turns_ended"]
-        require(turns == ledger.turns, f"{command} counted {turns:,} turns of {ledger.turns:,}")
-    return costs
-
-
-def time_and_memory(cost: Cost) -> str:
-    return f"{duration(cost.seconds)}, {megabytes(cost.peak_bytes)}"
-
-
-def growth(before: Cost, after: Cost) -> str:
-    return f"{after.seconds / before.seconds:.1f}x: {duration(before.seconds)} to {duration(after.seconds)}"

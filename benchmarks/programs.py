@@ -1,7 +1,6 @@
 """The programs under measure, and the bare environment that they all get."""
 
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +10,7 @@ from benchmarks.ledgers import GOAL, Ledger
 
 Command = list[str | Path]
 TOOLONG_VERSION, CCUSAGE_VERSION = "1.5.0", "20.0.24"
+TOOLONG = f"Toolong {TOOLONG_VERSION}"
 # Fixed, so that two answers about one ledger can be compared.
 AS_OF = "2026-01-01T00:00:00+00:00"
 _BIN = Path(sys.executable).parent
@@ -41,16 +41,12 @@ def diagtui(*arguments: str | Path) -> Command:
     return [_BIN / "diagtui", *arguments, "--no-config"]
 
 
-def dashboard(ledger: Ledger) -> Command:
-    return diagtui("--runtime-root", ledger.root, "--goal-id", GOAL)
-
-
 def status(ledger: Ledger) -> Command:
     return diagtui("status", "--runtime-root", ledger.root, "--with-receipt", *_question())
 
 
-def explain(ledger: Ledger) -> Command:
-    return diagtui("explain", "--runtime-root", ledger.root, *_question())
+def explain(path: Path) -> Command:
+    return diagtui("explain", path, "--format", "json")
 
 
 def loopx_status(ledger: Ledger) -> Command:
@@ -69,15 +65,13 @@ def toolong(path: Path) -> Command:
     return [cached("toolong", install, f"{TOOLONG_VERSION} {sys.version} {CACHE}") / "bin" / "tl", path]
 
 
-def ccusage() -> Command | None:
-    """Its native program, which the package would start through Node. None without npm."""
+def ccusage() -> Command:
+    """Its native program, which the package would start through Node."""
 
     def install(folder: Path) -> None:
         npm = ["npm", "install", "--prefix", folder, "--ignore-scripts", "--no-audit", "--no-fund"]
         subprocess.run([*npm, f"ccusage@{CCUSAGE_VERSION}"], check=True, stdout=sys.stderr)
 
-    if not shutil.which("npm"):
-        return None
     (program,) = cached("ccusage", install, CCUSAGE_VERSION).glob("node_modules/@ccusage/*/bin/ccusage")
     program.chmod(0o755)
     return [program, "claude", "daily", "--json", "--offline"]

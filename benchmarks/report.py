@@ -1,4 +1,4 @@
-"""The table of results, and how figures are spelled in it."""
+"""The table of results, and how figures are formatted in it."""
 
 import os
 import platform
@@ -43,11 +43,6 @@ def megabytes(size: float) -> str:
 
 def median_and_worst(samples: Sequence[float]) -> str:
     return f"median {duration(median(samples))}, worst {duration(max(samples))} of {len(samples)}"
-
-
-def worst_case_row(measure: str, samples: Sequence[float], limit: float) -> Row:
-    require(samples, f"no sample was taken of: {measure}")
-    return Row(measure, median_and_worst(samples), "", f"worst ≤ {duration(limit)}", max(samples) <= limit)
 
 
 def machine() -> str:

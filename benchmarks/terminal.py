@@ -25,10 +25,7 @@ _CONTROL = re.compile(rb"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\
 _UNFINISHED = re.compile(rb"\x1b(?:\[[0-?]*[ -/]*|\][^\x07\x1b]*)?\Z")
 # A pattern may span a frame that arrives in many pieces.
 _LONGEST_MATCH = 4 * ROWS * COLUMNS
-
-
-class NeverShown(NotMeasured):
-    pass
+_IDLE_LOAD = 0.05
 
 
 class Terminal:
@@ -61,7 +58,7 @@ class Terminal:
         self._process.wait()
         os.close(self._master)
 
-    def mark(self) -> int:
+    def _mark(self) -> int:
         """Where the output stands now. What was drawn before cannot pass for an answer to what follows."""
         while self._read(0):
             pass
@@ -73,40 +70,37 @@ class Terminal:
         while (left := deadline - perf_counter()) > 0:
             self._read(left)
 
-    def shown(self, pattern: str) -> list[str]:
-        return [found.decode() for found in re.findall(pattern.encode(), bytes(self._text))]
-
     def wait_for(self, pattern: str, since: int = 0, timeout: float = 180) -> float:
         """The time at which output that matches arrived."""
         wanted, deadline = re.compile(pattern.encode(), re.DOTALL), perf_counter() + timeout
         while not (found := wanted.search(self._text, since)):
             since = max(since, len(self._text) - _LONGEST_MATCH)
             if (left := deadline - perf_counter()) <= 0:
-                raise NeverShown(f"{self._name} did not show {pattern!r} in {timeout} s{self._last_output()}")
+                raise NotMeasured(
+                    f"{self._name} did not show {pattern!r} in {timeout} s{self._last_output()}"
+                )
             self._read(left)
         return self._times[bisect_left(self._ends, found.end())]
-
-    def press(self, key: str, answer: str) -> float:
-        """Seconds from the key to output that matches `answer`."""
-        since, pressed = self.mark(), perf_counter()
-        os.write(self._master, key.encode())
-        return self.wait_for(answer, since, timeout=30) - pressed
 
     def append(self, path: Path, data: bytes, answer: str) -> float:
         """Seconds from the write to output that matches `answer`."""
         with path.open("ab", 0) as file:
-            since, written = self.mark(), perf_counter()
+            since, written = self._mark(), perf_counter()
             file.write(data)
         return self.wait_for(answer, since, timeout=60) - written
 
-    def cpu_seconds(self) -> float:
-        """User and system time of all its threads."""
+    def load_over(self, seconds: float) -> float:
+        """The share of a core that all its threads use in the next so many seconds."""
         # Linux's number for that clock, as `clock_getcpuclockid` makes it. /proc counts in whole ticks.
-        return clock_gettime(~self._process.pid << 3 | 2)
+        cpu_clock = ~self._process.pid << 3 | 2
+        used, started = clock_gettime(cpu_clock), perf_counter()
+        self.pause(seconds)
+        return (clock_gettime(cpu_clock) - used) / (perf_counter() - started)
 
-    def peak_bytes(self) -> int:
-        status = Path(f"/proc/{self._process.pid}/status").read_text()
-        return int(status.partition("VmHWM:")[2].split()[0]) * 1024
+    def wait_until_idle(self, timeout: int = 180) -> None:
+        """Tells that loading has ended without relying on any screen's wording."""
+        if not any(self.load_over(1) < _IDLE_LOAD for _ in range(timeout)):
+            raise NotMeasured(f"{self._name} was still busy after {timeout} s")
 
     def _read(self, timeout: float) -> bool:
         if not select.select([self._master], [], [], timeout)[0]:

@@ -2,6 +2,7 @@
 
 import io
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import msgspec
@@ -9,7 +10,7 @@ import msgspec
 decode, lines = msgspec.json.Decoder(dict).decode, 0
 for path in map(Path, sys.argv[1:]):
     if path.suffix == ".zstd":
-        from diagtui_core.sources.zstandard import zstd
+        zstd = import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
 
         file = io.BufferedReader(zstd.open(path), 1 << 20)
     else:
