@@ -12,15 +12,15 @@ _SHOWN = (Mark.ERROR, Mark.WAIT, Mark.RESTART, Mark.COMPACTION, Mark.WARNING)
 _PHASE_SEARCHED = 16
 
 
-class Slice(NamedTuple):
+class Bucket(NamedTuple):
     events: int = 0
     mark: Mark = Mark.NONE
     phase: Tone = Tone.MUTED
 
 
-def profile(histories: Iterable[History[Label]], start: int, end: int, width: int) -> list[Slice]:
+def profile(histories: Iterable[History[Label]], start: int, end: int, width: int) -> list[Bucket]:
     """One bucket a column. A ledger and a log may hold the same events, so the busiest history counts."""
-    slices, length = [Slice()] * width, end - start + 1
+    slices, length = [Bucket()] * width, end - start + 1
     for history in histories:
         if not history:
             continue
@@ -35,7 +35,7 @@ def profile(histories: Iterable[History[Label]], start: int, end: int, width: in
             mark = next((m for m in _SHOWN if m is known.mark or marks.find(m, begin, stop) >= 0), Mark.NONE)
             leads = stop - begin > known.events or known.phase is Tone.MUTED
             phase = _phase_before(history, stop) if leads else known.phase
-            slices[column] = Slice(max(stop - begin, known.events), mark, phase)
+            slices[column] = Bucket(max(stop - begin, known.events), mark, phase)
     return slices
 
 
