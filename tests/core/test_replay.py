@@ -12,7 +12,7 @@ from diagtui_core.snapshot import View
 from diagtui_core.timeline import fold
 from diagtui_core.timeline.history import Mark
 from diagtui_core.timeline.replay import Replay
-from diagtui_core.timeline.selection import Filter, Query, Selection
+from diagtui_core.timeline.selection import EventIndex, Filter, Query
 from tests.ledgers import START_MICROS, event, lines, stats
 from tests.support import RECORDINGS, read
 
@@ -110,7 +110,7 @@ def test_a_filter_applies_to_new_and_late_events():
         return event(number, "tool_called", {"tool_name": tool, "turn": number}, seconds)
 
     ledger = read(lines(called(1, "bash", 10), called(2, "read", 20)))
-    selections = [Selection(ledger.history, Query(Filter.parse(text))) for text in ("TOOL -read", "turn:2")]
+    selections = [EventIndex(ledger.history, Query(Filter.parse(text))) for text in ("TOOL -read", "turn:2")]
     for data, expected in (
         (b"", [[0], [1]]),
         (lines(called(3, "grep", 30), called(0, "read", 0)), [[1, 3], [2]]),

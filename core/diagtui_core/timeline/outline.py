@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from diagtui_core.timeline.history import History, Label
-from diagtui_core.timeline.selection import SLICE, Query, Selection
+from diagtui_core.timeline.selection import SLICE, EventIndex, Query
 
 LONGEST_ROUND = 12
 _REPEATS = re.compile(rf"(.{{1,{LONGEST_ROUND}}}?)\1\1", re.DOTALL)
@@ -57,7 +57,7 @@ class Rows(NamedTuple):
         return bisect_right(self.ends, bisect_left(self.positions, position))
 
 
-class Outline(Selection):
+class Outline(EventIndex):
     def __init__(self, history: History[Label], query: Query, *, brief: bool, start: int = 0) -> None:
         super().__init__(history, query)
         self.brief, self.scanned = brief, start

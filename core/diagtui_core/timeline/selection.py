@@ -51,7 +51,7 @@ class Query(NamedTuple):
         return in_turn and self.admits(event.label, event.session, search_session=False)
 
 
-class Selection:
+class EventIndex:
     """The positions that a query admits, kept in step with a growing history."""
 
     def __init__(self, history: History[Label], query: Query) -> None:
