@@ -56,7 +56,7 @@ def _report(args: Namespace) -> Report:
         # The registry's own row says why.
         searched = usual
     loopx_s = locate.loopx_s_folder(environ, args.runtime_root, args.registry)
-    roots = survey.roots_of(searched, usual, loopx_s, locate.observer_s_folder(environ))
+    roots = survey.roots_of(searched, usual, loopx_s, locate.observer_folder(environ))
     parents = [folder.parent for folder in searched]
     candidates = locate.registries(environ, args.runtime_root, args.registry, parents)
     registries = list(survey.registries_of(candidates, locate.named_registries(environ, args.registry)))

@@ -47,14 +47,14 @@ def ledger_folders(
     registered = _registered_roots(registries(environ, None, registry, roots))
     folders = [root / LEDGER_FOLDER for root in (*registered, *roots, *extra_roots)]
     if environ.get(_OBSERVER_S_FOLDER):
-        folders.insert(0, observer_s_folder(environ))
+        folders.insert(0, observer_folder(environ))
     distinct: dict[str, Path] = {}
     for folder in folders:
         distinct.setdefault(os.path.realpath(folder), folder)
     return list(distinct.values())
 
 
-def observer_s_folder(environ: Mapping[str, str]) -> Path:
+def observer_folder(environ: Mapping[str, str]) -> Path:
     return Path(environ.get(_OBSERVER_S_FOLDER) or f"{_DEFAULT_ROOTS[1]}/{LEDGER_FOLDER}").expanduser()
 
 
