@@ -55,7 +55,7 @@ def _report(args: Namespace) -> Report:
     except InputError:
         # The registry's own row says why.
         searched = usual
-    loopx_s = locate.loopx_s_folder(environ, args.runtime_root, args.registry)
+    loopx_s = locate.loopx_folder(environ, args.runtime_root, args.registry)
     roots = survey.roots_of(searched, usual, loopx_s, locate.observer_folder(environ))
     parents = [folder.parent for folder in searched]
     candidates = locate.registries(environ, args.runtime_root, args.registry, parents)

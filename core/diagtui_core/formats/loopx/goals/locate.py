@@ -58,9 +58,7 @@ def observer_folder(environ: Mapping[str, str]) -> Path:
     return Path(environ.get(_OBSERVER_S_FOLDER) or f"{_DEFAULT_ROOTS[1]}/{LEDGER_FOLDER}").expanduser()
 
 
-def loopx_s_folder(
-    environ: Mapping[str, str], runtime_root: Path | None, registry: Path | None
-) -> Path | None:
+def loopx_folder(environ: Mapping[str, str], runtime_root: Path | None, registry: Path | None) -> Path | None:
     """Where LoopX would read, run here. None if it would refuse to choose."""
     root = runtime_root or _default_root()
     return registered_folder(environ, runtime_root, registry) or (root and root / LEDGER_FOLDER)
