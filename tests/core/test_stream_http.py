@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from diagtui_core.activity import Outlook
 from diagtui_core.evidence import Options
 from diagtui_core.formats import look_up
-from diagtui_core.formats.stream.http import Patience, url_source
+from diagtui_core.formats.stream.http import Timeouts, url_source
 from diagtui_core.formats.stream.requester import Requester
 from diagtui_core.instants import Instant
 from diagtui_core.reading import Reading
@@ -52,7 +52,7 @@ def snapshot_of(reading):
 @contextmanager
 def watching(url, headers=None, delays=QUICK):
     with closing(
-        url_source(url, headers or {}, lambda: NOW, follow=True, patience=Patience(delays))
+        url_source(url, headers or {}, lambda: NOW, follow=True, patience=Timeouts(delays))
     ) as source:
         yield Reading(source, Options(), "stream")
 
@@ -306,8 +306,8 @@ def waits_after(mishaps, delays):
 
 
 def test_back_off_grows_and_ends():
-    assert waits_after([], Patience().delays[:8]) == [0.5, 1, 2, 4, 8, 16, 30, 30]
-    assert max(Patience().delays) == 30
+    assert waits_after([], Timeouts().delays[:8]) == [0.5, 1, 2, 4, 8, 16, 30, 30]
+    assert max(Timeouts().delays) == 30
 
 
 @pytest.mark.parametrize(
@@ -388,7 +388,7 @@ def test_a_login_that_changes_ends_the_stream_and_no_credential_is_shown():
 
 def read_once(url, **patience):
     reading = Reading(
-        url_source(url, {}, lambda: NOW, follow=False, patience=Patience(**patience)), Options(), "stream"
+        url_source(url, {}, lambda: NOW, follow=False, patience=Timeouts(**patience)), Options(), "stream"
     )
     reading.read_all()
     return reading

@@ -11,7 +11,7 @@ from diagtui_core.sources.streamed import Producer, StreamedSource
 from diagtui_core.wording.language import _
 
 
-class Patience(NamedTuple):
+class Timeouts(NamedTuple):
     """How long to wait for a stream, in seconds."""
 
     # Before each further request that follows one without new frames: about an hour in all.
@@ -21,7 +21,7 @@ class Patience(NamedTuple):
     total: float = 10
 
 
-_PATIENCE = Patience()
+_PATIENCE = Timeouts()
 # The server ends every stream after 300 s, so a longer silence means that the connection is dead.
 _DEAD_SECONDS = 330.0
 # Waits are made in slices, so that keys are answered and the deadline is noticed.
@@ -30,7 +30,7 @@ _SLICES_BEFORE_REPLAY = 100
 
 
 def url_source(
-    url: str, headers: dict[str, str], now: Callable[[], int], *, follow: bool, patience: Patience = _PATIENCE
+    url: str, headers: dict[str, str], now: Callable[[], int], *, follow: bool, patience: Timeouts = _PATIENCE
 ) -> Source:
     """Raises `InputError` for a malformed URL or header. Nothing is sent before the first read."""
     request = build_request(url, headers, accept="text/event-stream", silence=_DEAD_SECONDS)
@@ -55,7 +55,7 @@ class _FollowedUrl(StreamedSource):
 class _UrlReadOnce(StreamedSource):
     """Stops by itself. If the stream was still open then, the source stays `connected`."""
 
-    def __init__(self, name: str, produce: Producer, patience: Patience) -> None:
+    def __init__(self, name: str, produce: Producer, patience: Timeouts) -> None:
         super().__init__(name, produce, live=True)
         self._silence = patience.silence
         self._answered = False
