@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from benchmarks import stream_input
 from diagtui.demo.run_stream import script
 from diagtui_core.formats import look_up
+from tests import long_stream
 from tests.run_server import STREAMS, frames_of
 from tests.support import assert_truth, codes, read, rows_of, view_at
 
@@ -162,7 +162,7 @@ def test_the_demo_meets_a_tool_error_and_waits_for_approval():
 
 
 def test_a_long_stream_replays_across_checkpoints(tmp_path):
-    stream_input.write(tmp_path / "run", 7_000)
+    long_stream.write(tmp_path / "run", 7_000)
     data = (tmp_path / "run").read_bytes()
     stream = read(data)
     before = stream.snapshot(view_at())

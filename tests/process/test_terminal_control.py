@@ -65,6 +65,9 @@ def test_bytes_that_spell_no_key_and_a_terminal_left_non_blocking():
         os.set_blocking(terminal.slave, False)
         terminal.type("\udcff\udce92")
         terminal.wait_for("following")
+        terminal.type("\x1b[99999999999999999999u")
+        # What is read together with a malformed sequence is lost with it.
+        terminal.read_until(lambda: "Outcome" in terminal.text or terminal.type("3"))
         ends(terminal, "q")
 
 
