@@ -2,12 +2,12 @@
 
 import pytest
 
-from diagtui.ui.internals import DiscreetApp
+from diagtui.ui.internals import ErrorKeepingApp
 
 
 @pytest.mark.anyio
 async def test_a_workers_error_is_kept_unwrapped():
-    app, error = DiscreetApp(), KeyError("record")
+    app, error = ErrorKeepingApp(), KeyError("record")
 
     async def fail():
         raise error

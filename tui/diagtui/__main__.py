@@ -14,7 +14,7 @@ def main(argv: list[str] | None = None) -> int:
     if sys.platform == "win32":
         print("diagtui: native Windows is not supported; run diagtui inside WSL", file=sys.stderr)
         return USAGE_OR_READ_ERROR
-    _stand_in_for_closed_streams()
+    _replace_closed_streams()
     # Read-only covers Python's own cache too.
     sys.dont_write_bytecode = True
     # Imports and decoding make many objects and few cycles, so frequent collections only cost time.
@@ -41,12 +41,12 @@ def main(argv: list[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except Exception as error:
-        note(_internal_error(error))
+        note(_format_internal_error(error))
         return INTERNAL_ERROR
 
 
 def _load_msgspec() -> None:
-    """Its optional import of typing_extensions, and so of `inspect`, would be an eighth of the start."""
+    """Imports msgspec without its optional typing_extensions, which costs an eighth of start-up."""
     if "typing_extensions" not in sys.modules:
         sys.modules["typing_extensions"] = None  # type: ignore[assignment]
         import msgspec  # noqa: F401
@@ -54,8 +54,8 @@ def _load_msgspec() -> None:
         del sys.modules["typing_extensions"]
 
 
-def _stand_in_for_closed_streams() -> None:
-    """Output goes nowhere, input fails, and no file that we open takes a standard descriptor's number."""
+def _replace_closed_streams() -> None:
+    """Opens /dev/null for each closed standard stream, so that no other file gets its descriptor."""
     for name in ("stdin", "stdout", "stderr"):
         if getattr(sys, name) is None:
             nowhere = open(os.devnull, "w", encoding="utf-8")  # noqa: PTH123, SIM115
@@ -63,8 +63,8 @@ def _stand_in_for_closed_streams() -> None:
             setattr(sys, f"__{name}__", nowhere)
 
 
-def _internal_error(error: Exception) -> str:
-    """Names the kind and the place. The message and the variables could hold a record's content."""
+def _format_internal_error(error: Exception) -> str:
+    """The error's type and place only: its message and variables could hold a file's content."""
     import traceback
 
     from diagtui_core.wording.language import _

@@ -1,4 +1,8 @@
-"""The one loop of the dashboard and `watch`. It reads in the pauses between keys, so nothing needs a lock."""
+"""The loop that keeps the dashboard and `watch` up to date.
+
+It reads on the event loop, in short slices between keys, so nothing needs a lock. Once a second it checks
+every file with `stat`, and that alone is enough to be right. File events only wake it sooner.
+"""
 
 import asyncio
 from collections.abc import Callable
@@ -14,15 +18,17 @@ _SLICE_SECONDS = 0.008
 # Drawing takes time from reading, so progress is shown soon, and from then on seldom.
 _FIRST_PROGRESS_SECONDS, _PROGRESS_SECONDS = 0.2, 0.5
 # Writes that come faster than this, as a pipe's may, are drawn together.
-_GATHERING_SECONDS = 0.016
+_BATCH_SECONDS = 0.016
 # A turn of the event loop that is over this soon had nothing to do.
 _IDLE_TURN_SECONDS = 0.0002
-_LONGEST_BREATH_SECONDS = 0.1
-# No event says that a folder has been made above a watched one, or put in its place.
+_MAX_YIELD_SECONDS = 0.1
+# Watches are renewed this often, since a folder may have been created, or replaced by another.
 _REWATCH_SECONDS = 10
 
 
 class RefreshLoop:
+    """Reads what has changed, then calls `redraw`. `side_work` does one step, and says if more is left."""
+
     def __init__(
         self,
         scheduler: ReadScheduler,
@@ -30,20 +36,22 @@ class RefreshLoop:
         redraw: Callable[[], None],
         side_work: Callable[[], bool] = lambda: False,
     ) -> None:
-        # The goal on show, which is read before the others.
+        # The subject on screen, which is read before the others.
         self.focus: Subject | None = None
+        # All is read and drawn.
         self.idle = False
         self._scheduler = scheduler
         self._clock = clock
         self._redraw = redraw
         self._side_work = side_work
         self._woken = asyncio.Event()
-        self._look_is_due = True
+        self._full_check_due = True
         self._watcher = FolderWatcher(self._on_file_event)
         self._watched_layout, self._rewatch_at = -1, 0.0
 
     def wake(self) -> None:
-        self._look_is_due, self.idle = True, False
+        """Asks for a check of every subject, and a redraw."""
+        self._full_check_due, self.idle = True, False
         self._woken.set()
 
     async def run(self) -> None:
@@ -58,13 +66,13 @@ class RefreshLoop:
                 self._redraw()
                 drawn = monotonic()
                 if self._watched_layout != self._scheduler.layout or drawn >= self._rewatch_at:
-                    await _breathe()
+                    await _yield_to_ui()
                     await self._watch_folders()
                 self.idle = not self._woken.is_set()
                 await self._woken.wait()
-                if monotonic() - drawn < _LONGEST_BREATH_SECONDS:
-                    await _breathe()
-                if (pause := began + _GATHERING_SECONDS - monotonic()) > 0:
+                if monotonic() - drawn < _MAX_YIELD_SECONDS:
+                    await _yield_to_ui()
+                if (pause := began + _BATCH_SECONDS - monotonic()) > 0:
                     await asyncio.sleep(pause)
         finally:
             self._next_tick.cancel()
@@ -89,7 +97,7 @@ class RefreshLoop:
             self.wake()
 
     async def _catch_up(self) -> None:
-        self._pass_on_news()
+        self._check_if_due()
         started = monotonic()
         draw_at = started + _FIRST_PROGRESS_SECONDS
         while self._step():
@@ -98,14 +106,14 @@ class RefreshLoop:
             if monotonic() >= draw_at:
                 self._redraw()
                 draw_at = monotonic() + _PROGRESS_SECONDS
-            await _breathe()
-            self._pass_on_news()
+            await _yield_to_ui()
+            self._check_if_due()
             started = monotonic()
 
-    def _pass_on_news(self) -> None:
+    def _check_if_due(self) -> None:
         self._woken.clear()
-        if self._look_is_due:
-            self._look_is_due = False
+        if self._full_check_due:
+            self._full_check_due = False
             self._scheduler.look(self._clock.now())
             if self.focus:
                 self._scheduler.put_first(self.focus)
@@ -121,9 +129,9 @@ class RefreshLoop:
         self.wake()
 
 
-async def _breathe() -> None:
-    """Yields until the screens have nothing left to do. A key passes through many turns of the loop."""
-    deadline, idle_turns = monotonic() + _LONGEST_BREATH_SECONDS, 0
+async def _yield_to_ui() -> None:
+    """Yields until the screens have nothing left to do. One key takes many turns of the event loop."""
+    deadline, idle_turns = monotonic() + _MAX_YIELD_SECONDS, 0
     while idle_turns < 8 and (before := monotonic()) < deadline:
         await asyncio.sleep(0)
         idle_turns = idle_turns + 1 if monotonic() - before < _IDLE_TURN_SECONDS else 0

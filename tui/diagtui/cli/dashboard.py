@@ -37,7 +37,7 @@ def run(args: Namespace) -> int:
     gc.disable()
     try:
         launch = launch_for(request)
-        _take_terminal()
+        _attach_terminal()
         from diagtui.ui.app import Dashboard
 
         return Dashboard(launch).run_to_exit_code()
@@ -46,14 +46,15 @@ def run(args: Namespace) -> int:
 
 
 def launch_for(request: Request) -> "Launch":
+    """Everything that the dashboard starts with, from the flags and the config."""
     args, settings = request.args, request.config
     library = load_themes(request.config_path.parent / "themes" if request.config_path else None)
     theme = args.theme or settings.theme
     if theme not in library.themes:
-        said = _("theme {theme} is not one of {known}").format(
+        message = _("theme {theme} is not one of {known}").format(
             theme=theme, known=listing(library.themes, None)
         )
-        raise InputError(library.problems.get(theme) or said)
+        raise InputError(library.problems.get(theme) or message)
     from diagtui.ui.keymap import keys_in_force
     from diagtui.ui.launch import Launch
 
@@ -86,17 +87,17 @@ def launch_for(request: Request) -> "Launch":
 
 
 def _refuse_mistyped_command(sources: list[str]) -> None:
-    """The dashboard would wait for a file of that name to appear."""
+    """Refuses a near miss of a command's name. The dashboard would wait for such a file to appear."""
     if sources and sources[0].isalpha() and not os.path.lexists(sources[0]):
         from difflib import get_close_matches
 
         for command in get_close_matches(sources[0], COMMANDS, n=1, cutoff=0.75):
-            said = _("{word} is neither a file nor a command; did you mean {command}?")
-            raise InputError(said.format(word=sources[0], command=command))
+            message = _("{word} is neither a file nor a command; did you mean {command}?")
+            raise InputError(message.format(word=sources[0], command=command))
 
 
-def _take_terminal() -> None:
-    """Textual reads keys from descriptor 0 and draws on 2, so a pipe must make way for the terminal."""
+def _attach_terminal() -> None:
+    """Puts the terminal on the standard descriptors: Textual reads keys from 0 and draws on 2."""
     no_terminal = InputError(
         _("the dashboard needs a terminal; `diagtui explain` and `diagtui list` print instead")
     )

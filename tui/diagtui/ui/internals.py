@@ -13,7 +13,7 @@ def decode_input_with(decode: Callable[[bytes], str]) -> None:
     vars(linux_driver)["getincrementaldecoder"] = lambda _encoding: lambda: decoder
 
 
-class DiscreetApp(App[None]):
+class ErrorKeepingApp(App[None]):
     """Keeps an error for the caller to report. Textual would print local variables, which hold records."""
 
     failure: Exception | None = None

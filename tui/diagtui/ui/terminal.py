@@ -1,4 +1,4 @@
-"""Takes the terminal and gives it back: on quitting, on suspending, and on any signal that ends us."""
+"""The terminal driver, which restores the terminal on every way out, and the title and notifications."""
 
 import asyncio
 import os
@@ -24,7 +24,7 @@ from diagtui_core.wording.text import visible
 
 _KEYBOARD, _DISPLAY = 0, 2
 _SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;0t", "\x1b[23;0t"
-_LONGEST_TITLE, _LONGEST_NOTIFICATION = 120, 200
+_MAX_TITLE, _MAX_NOTIFICATION = 120, 200
 # A terminal that takes no output for this long is left as it is.
 _RESTORE_SECONDS = 3
 # As most terminals send it, and as kitty's keyboard protocol does.
@@ -39,29 +39,29 @@ _UNCATCHABLE = ("KILL", "STOP", "BUS", "FPE", "ILL", "SEGV")
 _FATAL = signal.valid_signals() - {getattr(signal, f"SIG{name}", None) for name in _HARMLESS + _UNCATCHABLE}
 
 
-class SuspendAsked(Message):
-    """The app is to give the terminal back, call `stop_process`, and take the terminal again."""
+class SuspendRequested(Message):
+    """Asks the app to restore the terminal, call `stop_process`, and draw again once resumed."""
 
-    def __init__(self, stop: Callable[[], None]) -> None:
+    def __init__(self, stop_process: Callable[[], None]) -> None:
         super().__init__()
-        self.stop_process = stop
+        self.stop_process = stop_process
 
 
 class TerminalDriver(LinuxDriver):
-    """Restores the terminal inside the signal's handler, so that it does not depend on the event loop."""
+    """Textual's driver, changed so that Ctrl+C and fatal signals work even if the event loop is stuck."""
 
     def __init__(self, app: App[Any], **settings: Any) -> None:
         super().__init__(app, **settings)
-        self._taken = self._dying = self._quit_overdue = False
+        self._in_application_mode = self._exiting = self._quit_overdue = False
         self._decoder = getincrementaldecoder("utf-8")(errors="ignore")
         decode_input_with(self._decode)
         for number in _JOB_CONTROL:
             signal.signal(number, signal.SIG_DFL)
         for fatal in _FATAL:
-            signal.signal(fatal, self._die)
+            signal.signal(fatal, self._exit_on_signal)
 
     def write(self, data: str) -> None:
-        """Textual's own queue has a lock, which a signal's handler could find held."""
+        """Writes directly: Textual's queue has a lock, which a signal handler could find held."""
         _write(data)
 
     def start_application_mode(self) -> None:
@@ -69,15 +69,15 @@ class TerminalDriver(LinuxDriver):
         try:
             termios.tcdrain(_KEYBOARD)
         except termios.error:
-            _leave_without_terminal()
+            _exit_on_hangup()
         for number in _JOB_CONTROL:
-            asyncio.get_running_loop().add_signal_handler(number, self._ask_to_suspend, number)
-        self._taken = True
+            asyncio.get_running_loop().add_signal_handler(number, self._request_suspend, number)
+        self._in_application_mode = True
         self.write(_SAVE_TITLE)
         super().start_application_mode()  # type: ignore[no-untyped-call]
 
     def stop_application_mode(self) -> None:
-        self._give_back()
+        self._restore_terminal()
         for number in _JOB_CONTROL:
             asyncio.get_running_loop().remove_signal_handler(number)
 
@@ -88,13 +88,13 @@ class TerminalDriver(LinuxDriver):
                 with suppress(ValueError, OverflowError):
                     return super().run_input_thread()
             except OSError:
-                _leave_without_terminal()
+                _exit_on_hangup()
 
     def _decode(self, typed: bytes) -> str:
         """Finds Ctrl+C before Textual's parser can lose it, as it does in a paste that never ends."""
         if not typed:
             # A terminal that is not our controlling one vanishes without a signal.
-            _leave_without_terminal()
+            _exit_on_hangup()
         if _CTRL_C.search(typed):
             self.send_message(Key("ctrl+c", None))
             deadline = Timer(_QUIT_SECONDS, self._force_quit)
@@ -106,42 +106,42 @@ class TerminalDriver(LinuxDriver):
         self._quit_overdue = True
         os.kill(os.getpid(), signal.SIGINT)
 
-    def _ask_to_suspend(self, number: int) -> None:
+    def _request_suspend(self, number: int) -> None:
         # SIGCONT follows a SIGSTOP, which gave no warning: the shell may have used the terminal since.
-        self.send_message(SuspendAsked(partial(signal.raise_signal, number)))
+        self.send_message(SuspendRequested(partial(signal.raise_signal, number)))
 
-    def _give_back(self) -> None:
-        if self._taken:
+    def _restore_terminal(self) -> None:
+        if self._in_application_mode:
             super().stop_application_mode()
             self.write(_RESTORE_TITLE)
-            self._taken = False
+            self._in_application_mode = False
 
-    def _die(self, number: int, _frame: object) -> None:
-        if self._dying:
+    def _exit_on_signal(self, number: int, _frame: object) -> None:
+        if self._exiting:
             return
-        self._dying, code = True, 0 if self._quit_overdue else 128 + number
+        self._exiting, code = True, 0 if self._quit_overdue else 128 + number
         try:
             Timer(_RESTORE_SECONDS, os._exit, [code]).start()
             # Or a job in the background would be stopped for touching the terminal.
             signal.signal(signal.SIGTTOU, signal.SIG_IGN)
-            self._give_back()
+            self._restore_terminal()
         finally:
             os._exit(code)
 
 
 def stop_job() -> None:
-    """What Ctrl+Z does outside raw mode: stops the whole pipeline, unless no shell could resume it."""
+    """Stops the whole pipeline, as Ctrl+Z does outside raw mode, unless no shell could resume it."""
     os.killpg(0, signal.SIGTSTP)
 
 
 def set_title(title: str) -> None:
-    _write(f"\x1b]2;{visible(title)[:_LONGEST_TITLE]}\x07")
+    _write(f"\x1b]2;{visible(title)[:_MAX_TITLE]}\x07")
 
 
 def notify_desktop(sequence: str, text: str) -> None:
-    """The terminal itself shows it, so it works over ssh."""
+    """Asks the terminal for a desktop notification, which therefore works over ssh."""
     # A semicolon would begin another field, and OSC 9 takes a leading number for a command.
-    body = visible(text).replace(";", ",")[:_LONGEST_NOTIFICATION]
+    body = visible(text).replace(";", ",")[:_MAX_NOTIFICATION]
     code = f"\x1b]777;notify;diagtui;{body}\x07" if sequence == "osc777" else f"\x1b]9;diagtui: {body}\x07"
     # tmux swallows what it does not know, unless that is wrapped and `allow-passthrough` is on.
     in_tmux = "TMUX" in os.environ or os.environ.get("TERM", "").startswith("tmux")
@@ -158,8 +158,8 @@ def _write(text: str) -> None:
             # Another program has left the terminal non-blocking.
             select.select([], [_DISPLAY], [])
         except OSError:
-            _leave_without_terminal()
+            _exit_on_hangup()
 
 
-def _leave_without_terminal() -> NoReturn:
+def _exit_on_hangup() -> NoReturn:
     os._exit(128 + signal.SIGHUP)
