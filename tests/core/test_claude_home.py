@@ -11,6 +11,7 @@ import pytest
 from diagtui_core.formats.claude import listing
 from diagtui_core.formats.claude.home import HOST
 from diagtui_core.instants import SECOND
+from diagtui_core.sources import opening
 from tests.claude_logs import SESSION, START, Log, text, use
 from tests.support import Watching
 
@@ -27,7 +28,10 @@ def log(tmp_path):
 @pytest.fixture
 def opened(monkeypatch):
     names, open_regular = [], listing.open_regular
-    monkeypatch.setattr(listing, "open_regular", lambda path: names.append(path.name) or open_regular(path))
+    for module in (listing, opening):
+        monkeypatch.setattr(
+            module, "open_regular", lambda path: names.append(path.name) or open_regular(path)
+        )
     return names
 
 

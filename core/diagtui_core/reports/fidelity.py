@@ -1,18 +1,15 @@
 """How faithfully a record copied a session's log. Both files are read once more, so watching pays nothing."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
-from pathlib import Path
 
 from diagtui_core import formats, limits
 from diagtui_core.formats.stamps import Copies, Nature, Stamp
 from diagtui_core.instants import SECOND
 from diagtui_core.reading import Reading
 from diagtui_core.snapshot import View
-from diagtui_core.sources.lines import Block, LineFramer
-from diagtui_core.sources.opening import path_source
+from diagtui_core.sources.file_lines import blocks_in
 from diagtui_core.subjects.session import log_in
 
 # A flush this near the present may have come after the record was read.
@@ -108,15 +105,5 @@ def fidelity_of(record: Reading, log: Reading, session: str, now: int | None) ->
     if not (joins and joins.copies and host and host.stamps and record.source.path and log.source.path):
         return None
     # The record first: the log is written sooner, so it then holds all that the record does.
-    copies = joins.copies(_blocks(record.source.path), record.evidence.goal, session)
-    return Fidelity(copies, host.stamps(_blocks(log.source.path)), now)
-
-
-def _blocks(path: Path) -> Iterator[Block]:
-    framer = LineFramer(cr_ends_line=True, longest=limits.LOG_LINE_BYTES)
-    with closing(path_source(path, follow=False)) as source:
-        source.reads_back = False
-        while (data := source.read()) or source.wait():
-            yield from framer.feed(data)
-    if tail := framer.take_tail(bool):
-        yield tail
+    copies = joins.copies(blocks_in(record.source.path), record.evidence.goal, session)
+    return Fidelity(copies, host.stamps(blocks_in(log.source.path)), now)

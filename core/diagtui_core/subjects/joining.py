@@ -1,6 +1,6 @@
 """From a record to the sessions whose logs belong beside it: those it names, and those bound to its goal."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -9,11 +9,12 @@ from diagtui_core import formats
 from diagtui_core.discovery.access import LogAccess
 from diagtui_core.discovery.candidates import Candidates
 from diagtui_core.discovery.index import SessionIndex
-from diagtui_core.formats.loopx.goals.bindings import Binding, Bindings
+from diagtui_core.formats.loopx.goals.bindings import Binding
 from diagtui_core.instants import SECOND, Instant
 from diagtui_core.reading import Reading
 from diagtui_core.snapshot import View
 from diagtui_core.sources.folders import written_at
+from diagtui_core.subjects.opening import Opener
 from diagtui_core.subjects.session import Session
 from diagtui_core.wording.language import _
 from diagtui_core.wording.redaction import plain_name
@@ -42,77 +43,56 @@ class Joined(NamedTuple):
     stopped: bool = False
 
 
-Join = Callable[[Reading, str | None, int], Joined]
-
-
 class Joiner:
     """One for each subject."""
 
-    def __init__(
-        self,
-        logs: LogAccess,
-        bindings: Callable[[], Bindings],
-        *,
-        follow: bool,
-        observed: Callable[[str | None], str | None] = lambda _goal: None,
-        oldest: Callable[[], int] | None = None,
-        guess_since: Callable[[], int] | None = None,
-    ) -> None:
-        """`observed` gives the session that the environment pins a goal's observer to."""
-        self._logs, self._bindings, self._follow = logs, bindings, follow
-        self._observed, self._oldest = observed, oldest
+    def __init__(self, opener: Opener) -> None:
+        self._opener, self._logs, self._bindings = opener, opener.logs, opener.bindings
         self._sessions: dict[tuple[str, str], Session] = {}
         self._latest: tuple[int, list[str]] = (-1, [])
-        self._bound: tuple[int | None, str | None, list[Binding]] = (None, None, [])
-        self._candidates = Candidates(logs, guess_since) if guess_since else None
+        self._bound: tuple[int, str | None, list[Binding]] = (0, None, [])
+        self._candidates = Candidates(opener.logs, opener.guess_since) if opener.guess_since else None
         self._guessed: tuple[int | None, list[str]] = (None, [])
 
-    def __call__(self, record: Reading, extra: str | None, now: int) -> Joined:
+    def join(self, record: Reading, extra: str | None, now: int) -> Joined:
+        """`extra` is a session of the main file that is wanted besides its latest ones."""
         before, self._sessions = self._sessions, {}
-        goal = record.evidence.goal
-        joined, bindings = Joined(), self._bindings_of(goal, now)
 
-        def session_on(shelf: SessionIndex, id: str) -> Session | None:
-            key = (shelf.format.name, id)
-            if key not in before and key not in self._sessions and self._is_old(shelf, id, now):
-                return None
+        def session_at(index: SessionIndex, id: str) -> Session | None:
+            """None for one that is too old to open."""
+            key, opener = (index.format.name, id), self._opener
             session = self._sessions.get(key) or before.get(key)
-            self._sessions[key] = session or Session(
-                shelf.format, id, record.evidence.options, shelf, follow=self._follow
-            )
-            self._sessions[key].original = True
-            return self._sessions[key]
+            if session is None:
+                if opener.oldest and max(map(written_at, index.logs(now)[id])) < opener.oldest():
+                    return None
+                session = Session(index.format, id, record.evidence.options, index, follow=opener.follow)
+                session.original = True
+            return self._sessions.setdefault(key, session)
 
-        if self._logs.agents:
-            found = {binding.session: place_of(binding, self._logs, now) for binding in bindings}
-            sessions = [session_on(*place) for place in dict.fromkeys(found.values()) if place]
+        goal, logs = record.evidence.goal, self._logs
+        bindings = self._bindings_of(goal, now) if goal else []
+        joined = Joined(unasked=len(bindings))
+        if goal and logs.agents:
+            found = {binding.session: place_of(binding, logs, now) for binding in bindings}
+            sessions = [session_at(*place) for place in dict.fromkeys(found.values()) if place]
             joined = Joined(
                 bound=list(filter(None, sessions)),
                 not_found=[plain_name(name) for name, place in found.items() if not place],
-                unreadable_registries=self._bindings().unreadable if goal else (),
+                unreadable_registries=self._bindings().unreadable,
                 too_old=sessions.count(None),
-                candidates=self._guess(goal, now)
-                if goal and not (bindings or self._names(record, extra))
-                else (),
-                stopped=goal is not None and self._bindings().is_stopped(goal),
+                candidates=() if bindings or self._names(record, extra) else self._guess(goal, now),
+                stopped=self._bindings().is_stopped(goal),
             )
-        elif bindings:
-            joined = Joined(unasked=len(bindings))
         joins = formats.named(record.format).joins
-        if not (joins and self._logs.allowed(joins.host)):
+        if not (joins and logs.allowed(joins.host)):
             return joined
-        shelf, names = self._logs.shelf(joins.host), self._names(record, extra)
+        shelf, names = logs.shelf(joins.host), self._names(record, extra)
         ids = dict.fromkeys(filter(None, (shelf.session_called(name, now, joins.alias) for name in names)))
-        named = [s for id in ids if (s := session_on(shelf, id)) and s not in joined.bound]
-        why = ""
-        if joins.host in self._logs.for_records and not ids and not joined.bound:
-            why = _("no session is known yet; give --session-id")
-            if names:
-                where = listing(map(str, shelf.folders), None)
-                why = _("no log of session {session} under {where}").format(
-                    session=plain_name(names[0]), where=where
-                )
-        return joined._replace(named=named, why_none=why)
+        if joins.host in logs.for_records and not ids and not joined.bound:
+            return joined._replace(why_none=_why_no_log(shelf, names))
+        return joined._replace(
+            named=[s for id in ids if (s := session_at(shelf, id)) and s not in joined.bound]
+        )
 
     def _names(self, record: Reading, extra: str | None) -> list[str]:
         evidence = record.evidence
@@ -121,14 +101,15 @@ class Joiner:
         if self._latest[0] != record.revision:
             latest = islice(evidence.sessions(View(Instant(0))), _LATEST_NAMED)
             self._latest = (record.revision, [choice.session for choice in latest])
-        return list(filter(None, (extra, *self._latest[1], self._observed(evidence.goal))))
+        return list(filter(None, (extra, *self._latest[1], self._opener.observed(evidence.goal))))
 
-    def _bindings_of(self, goal: str | None, now: int) -> list[Binding]:
+    def _bindings_of(self, goal: str, now: int) -> list[Binding]:
         read_at, whose, bound = self._bound
-        if goal and (read_at is None or whose != goal or abs(now - read_at) >= self._rest):
+        # Without consent the bindings only make for a hint.
+        if whose != goal or abs(now - read_at) >= (_BINDINGS_REST if self._logs.agents else 30 * SECOND):
             bound = self._bindings().of(goal, now)
             self._bound = (now, goal, bound)
-        return bound if goal else []
+        return bound
 
     def _guess(self, goal: str, now: int) -> list[str]:
         bindings, guessed_at = self._bindings(), self._guessed[0]
@@ -140,13 +121,12 @@ class Joiner:
             self._guessed = (now, [plain_name(id) for shelf, id in found if (shelf, id) not in taken])
         return self._guessed[1]
 
-    @property
-    def _rest(self) -> int:
-        """Without consent the bindings only make for a hint."""
-        return _BINDINGS_REST if self._logs.agents else 30 * SECOND
 
-    def _is_old(self, shelf: SessionIndex, id: str, now: int) -> bool:
-        return self._oldest is not None and max(map(written_at, shelf.logs(now)[id])) < self._oldest()
+def _why_no_log(index: SessionIndex, names: list[str]) -> str:
+    if not names:
+        return _("no session is known yet; give --session-id")
+    where = listing(map(str, index.folders), None)
+    return _("no log of session {session} under {where}").format(session=plain_name(names[0]), where=where)
 
 
 def place_of(binding: Binding, logs: LogAccess, now: int) -> tuple[SessionIndex, str] | None:

@@ -1,22 +1,18 @@
-"""Makes subjects, each with what the user said about how to read and what may be opened."""
+"""What the user said about how to read and what may be opened, and the opening of a main file with it."""
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from diagtui_core.discovery.access import LogAccess
 from diagtui_core.evidence import Options
+from diagtui_core.formats.loopx.goals.bindings import Bindings
 from diagtui_core.formats.loopx.goals.locate import GoalSource
 from diagtui_core.reading import Reading
 from diagtui_core.sources import Source
 from diagtui_core.sources.opening import path_source
-
-if TYPE_CHECKING:  # `status` is timed in milliseconds, and needs only a record.
-    from diagtui_core.formats.loopx.goals.bindings import Bindings
-    from diagtui_core.subjects.subject import Subject
 
 
 class Opener(Struct, frozen=True, kw_only=True):
@@ -25,7 +21,7 @@ class Opener(Struct, frozen=True, kw_only=True):
     follow: bool
     # Where ledgers lie, and what LoopX says of its goals.
     ledger_folders: Callable[[], list[Path]]
-    bindings: "Callable[[], Bindings]"
+    bindings: Callable[[], Bindings]
     # The one of those folders to which a registry sends LoopX.
     registered_folder: Callable[[], Path | None] = lambda: None
     input_format: str | None = None
@@ -43,22 +39,5 @@ class Opener(Struct, frozen=True, kw_only=True):
         source = GoalSource(goal, self.ledger_folders(), self.registered_folder(), follow=self.follow)
         return self.record(source, "loopx", goal)
 
-    def subject(self, record: Reading) -> "Subject":
-        from diagtui_core.subjects.joining import Joiner
-        from diagtui_core.subjects.subject import Subject
-
-        joiner = Joiner(
-            self.logs,
-            self.bindings,
-            follow=self.follow,
-            observed=self.observed,
-            oldest=self.oldest,
-            guess_since=self.guess_since,
-        )
-        return Subject(record, self.logs, joiner, follow=self.follow)
-
-    def file(self, path: Path, input_format: str | None = None, goal: str | None = None) -> "Subject":
-        return self.subject(self.record(path_source(path, follow=self.follow), input_format, goal))
-
-    def goal(self, goal: str) -> "Subject":
-        return self.subject(self.ledger(goal))
+    def file(self, path: Path, input_format: str | None = None, goal: str | None = None) -> Reading:
+        return self.record(path_source(path, follow=self.follow), input_format, goal)

@@ -10,7 +10,8 @@ from diagtui_core import formats, limits
 from diagtui_core.activity import Liveness
 from diagtui_core.agent.family import Agent, ProcessStatus, held_up
 from diagtui_core.agent.session_log import SessionLog
-from diagtui_core.discovery.index import SessionIndex, SessionIndexes
+from diagtui_core.discovery.access import LogAccess
+from diagtui_core.discovery.index import SessionIndex
 from diagtui_core.errors import InputError
 from diagtui_core.evidence import Options
 from diagtui_core.formats.format import Format, Host
@@ -67,26 +68,24 @@ class Session:
         self.problem = ""
         # It lies in its host's home, or its writer has been seen.
         self.original = False
-        self._options, self._shelf, self._follow = (
-            replace(options, goal_id=None, session_id=None),
-            shelf,
-            follow,
-        )
+        self._options = replace(options, goal_id=None, session_id=None)
+        self._shelf, self._follow = shelf, follow
         self._named: Reading | None = None
         self._process = ProcessStatus()
         self._asked_at: int | None = None
         self._asked_after = -1
 
     @classmethod
-    def named(cls, reading: Reading, shelves: SessionIndexes, *, follow: bool) -> "Session":
+    def named(cls, reading: Reading, logs: LogAccess, *, follow: bool) -> "Session":
         """For a log that the user named. Its kin are looked for only if it lies where its host puts it."""
         log, path, format = log_in(reading), reading.source.path, formats.named(reading.format)
         assert log is not None
         id, host, shelf = log.parser.session or "", format.host, None
         if host and path and (by_path := host.session_of(path.absolute())) and id in ("", by_path):
-            id, shelf = by_path, shelves.of(format, host.near(path.absolute()))
+            id, shelf = by_path, logs.shelves.of(format, host.near(path.absolute()))
         session = cls(format, id, log.options, shelf, follow=follow)
         session._named, session.root.readings = reading, [reading]
+        session.original = path is not None and logs.is_at_home(format.name, path)
         return session
 
     @property
@@ -166,10 +165,6 @@ class Session:
                     unseen,
                 )
                 yield Finding("log_not_found", Severity.INFO, said, count=unseen, page="integrity")
-
-    def close(self) -> None:
-        for reading in self.readings:
-            reading.source.close()
 
     def _earlier(self, member: Member, view_of: ViewOf) -> Iterator[Agent]:
         for reading in member.readings[:-1]:

@@ -1,7 +1,7 @@
 """What the user watches: one record, and whatever session logs belong beside it."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -10,24 +10,22 @@ from diagtui_core.discovery.access import LogAccess
 from diagtui_core.instants import Instant
 from diagtui_core.reading import Reading
 from diagtui_core.snapshot import Snapshot, View
-from diagtui_core.subjects.joining import Join, Joined
+from diagtui_core.subjects.joining import Joined, Joiner
+from diagtui_core.subjects.ledger_snapshot import LedgerSnapshotBuilder
+from diagtui_core.subjects.opening import Opener
 from diagtui_core.subjects.session import Member, Session, log_in
-from diagtui_core.subjects.snapshot_builder import SnapshotBuilder
+from diagtui_core.subjects.snapshot_builder import LogSnapshotBuilder, SnapshotBuilder
 from diagtui_core.wording.redaction import plain_name
 
 
 class Subject:
     def __init__(
-        self,
-        record: Reading,
-        logs: LogAccess | None = None,
-        join: Join | None = None,
-        *,
-        follow: bool = False,
+        self, record: Reading, opener: Opener | None = None, *, bound: Sequence[Session] = ()
     ) -> None:
+        """With an `opener` it finds a ledger's sessions. Without one, they are those given as `bound`."""
         # What was named or found. It may be a session log itself.
         self.record = record
-        self.joined = Joined()
+        self.joined = Joined(bound=bound)
         # A session of the main file whose log is to be read even if it is not among the latest.
         self.extra_session: str | None = None
         # Grows whenever there may be something new to show.
@@ -37,7 +35,9 @@ class Subject:
         self.busy = True
         # The host and the id, for a session that was found among its host's logs.
         self.found_as: tuple[str, str] | None = None
-        self._logs, self._join, self._follow = logs or LogAccess({}), join, follow
+        self._logs, self._follow = (opener.logs, opener.follow) if opener else (LogAccess({}), False)
+        self._joiner = Joiner(opener) if opener else None
+        # The session whose log the main file is. Such a subject has no ledger, and joins nothing.
         self._own: Session | None = None
         self._looked_with_consent: bool | None = None
         self._keep_history = True
@@ -158,10 +158,9 @@ class Subject:
 
     def at(self, view: View) -> SnapshotBuilder:
         """The subject at one moment: its agents, their usage, and the sessions to pick from."""
-        only = self.record.evidence.session_in(view)
-        return SnapshotBuilder(
-            self.record, self._own, self.joined, only, view, lambda r: self.view_of(r, view)
-        )
+        if self._own and self._own.root.log:
+            return LogSnapshotBuilder([self._own], self.record, view, self.view_of)
+        return LedgerSnapshotBuilder(self.joined, self.record, view, self.view_of)
 
     def snapshot(self, view: View) -> Snapshot:
         """The last one stands for as long as nothing was written and no deadline has passed."""
@@ -185,15 +184,12 @@ class Subject:
         record, self._looked_with_consent = self.record, self._logs.agents
         if log := log_in(record):
             if self._own is None or log.parser.session not in (None, self._own.id):
-                self._own = Session.named(record, self._logs.shelves, follow=self._follow)
-                path = record.source.path
-                self._own.original = path is not None and self._logs.is_at_home(record.format, path)
+                self._own = Session.named(record, self._logs, follow=self._follow)
         elif record.loaded or record.failure:
             # An archived log is gone from the path that was named, and its session goes on elsewhere.
             self._own = self._own if self._own and self._own.root.log else None
-        self.joined = (
-            self._join(record, self.extra_session, now) if self._join and not self._own else Joined()
-        )
+        if self._joiner:
+            self.joined = Joined() if self._own else self._joiner.join(record, self.extra_session, now)
         for session in self.sessions:
             session.look(now)
         for reading in self.readings:

@@ -23,7 +23,7 @@ def run(args: Namespace) -> int:
     if args.sources == ["-", "-"]:
         raise InputError(_("only one of the two runs can come through a pipe"))
     request = Request(args)
-    a, b = map(request.read, (*map(request.named, args.sources), *map(request.opener.goal, args.goal_id)))
+    a, b = map(request.read, (*map(request.named, args.sources), *map(request.goal, args.goal_id)))
     view = request.view_of(a)
     comparison = compare(a, view, b, request.view_of(b))
     if args.format == "json":

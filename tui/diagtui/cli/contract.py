@@ -4,8 +4,8 @@ from argparse import Namespace
 from collections.abc import Iterator
 from typing import Any
 
+from diagtui.cli.main_file import FileRequest
 from diagtui.cli.output import Section, note, say_json, say_sections
-from diagtui.cli.request import Request
 from diagtui_core.formats.loopx.goals.locate import ledger_ref
 from diagtui_core.wording.redaction import screened
 from diagtui_core.wording.text import in_words
@@ -24,7 +24,7 @@ _LONGEST_LIST = 20
 
 
 def run(args: Namespace) -> int:
-    request = Request(args)
+    request = FileRequest(args)
     record = request.read_record()
     evidence, source, view = record.evidence, record.source, request.view_of_record(record)
     receipt = evidence.receipt(view)

@@ -4,7 +4,6 @@ import os
 from argparse import Namespace
 from functools import cache, cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from diagtui import config
 from diagtui.cli.arguments import user_path
@@ -15,13 +14,11 @@ from diagtui_core.discovery.access import LogAccess
 from diagtui_core.errors import InputError
 from diagtui_core.evidence import Budget, Options
 from diagtui_core.formats.loopx.goals import locate
+from diagtui_core.formats.loopx.goals.bindings import Bindings
 from diagtui_core.instants import Instant, parse_instant
 from diagtui_core.sources.opening import is_url
 from diagtui_core.subjects.opening import Opener
 from diagtui_core.wording.language import _
-
-if TYPE_CHECKING:
-    from diagtui_core.formats.loopx.goals.bindings import Bindings
 
 _OBSERVER = "LOOPX_DSH_SHADOW_OBSERVER"
 
@@ -114,9 +111,7 @@ class Settings:
     def _since(self) -> int:
         return duration_named(self.config.since if self.args.since is None else self.args.since)
 
-    def _bindings(self) -> "Bindings":
-        from diagtui_core.formats.loopx.goals.bindings import Bindings
-
+    def _bindings(self) -> Bindings:
         roots = [folder.parent for folder in self.folders]
         return Bindings(
             locate.registries(os.environ, self.args.runtime_root, self.args.registry, roots), roots

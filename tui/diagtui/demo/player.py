@@ -16,7 +16,6 @@ from diagtui_core.monitor.scheduler import ReadScheduler
 from diagtui_core.reading import Reading
 from diagtui_core.snapshot import Trouble
 from diagtui_core.sources import Source
-from diagtui_core.subjects.joining import Joined
 from diagtui_core.subjects.session import Session
 from diagtui_core.subjects.subject import Subject
 from diagtui_core.wording.language import _
@@ -96,7 +95,7 @@ def open_demo(wall: Clock, thresholds: Thresholds) -> tuple[ReadScheduler, Clock
         session = Session(formats.named(host), id, options, None, follow=True)
         session.root.readings = [log(writes)]
         record = Reading(ledger, replace(options, goal_id=ledger.goal))
-        return Subject(record, join=lambda _record, _extra, _now: Joined(bound=[session]))
+        return Subject(record, bound=[session])
 
     subjects = [
         goal(

@@ -1,8 +1,7 @@
 """What the host's side files have in common: many sessions keep asking about the same few folders."""
 
 import os
-from collections.abc import Callable, Iterator
-from itertools import islice
+from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
@@ -57,16 +56,3 @@ def whole(path: Path, decode: Callable[[bytes], ShapeT]) -> ShapeT | None:
             return decode(file.read(limits.MIB))
     except UNREADABLE:
         return None
-
-
-def first_lines(path: Path, decode: Callable[[bytes], ShapeT], most: int) -> Iterator[ShapeT]:
-    """Reads no further than the caller asks, and passes over what cannot be decoded."""
-    try:
-        with open_regular(path) as file:
-            for line in islice(iter(lambda: file.readline(limits.LINE_BYTES), b""), most):
-                try:
-                    yield decode(line.removeprefix(b"\xef\xbb\xbf"))
-                except DAMAGE:
-                    continue
-    except (OSError, InputError):
-        return

@@ -3,15 +3,17 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
 from diagtui_core import limits
-from diagtui_core.agent.parsing import decoder
-from diagtui_core.formats.claude.listing import Rounds, Signature, first_lines, names_in, signature, whole
+from diagtui_core.agent.parsing import DAMAGE, decoder
+from diagtui_core.formats.claude.listing import UNREADABLE, Rounds, Signature, names_in, signature, whole
 from diagtui_core.formats.claude.records import AgentMeta, Opening
 from diagtui_core.formats.format import Subagent
 from diagtui_core.instants import SECOND
+from diagtui_core.sources.file_lines import first_lines
 from diagtui_core.sources.folders import written_at
 
 SIBLING = re.compile(r"agent-([0-9a-f]{7,})\.jsonl")
@@ -44,6 +46,13 @@ def _meta(path: Path, _version: Signature) -> AgentMeta:
     return whole(path, _decode_meta) or AgentMeta()
 
 
+def _openings(log: Path, most: int) -> Iterator[Opening]:
+    with suppress(*UNREADABLE):
+        for line in first_lines(log, most):
+            with suppress(*DAMAGE):
+                yield _decode_opening(line)
+
+
 class _Project:
     """Only a sibling's first line says whose it is. It is read once, and not at all if it is too old."""
 
@@ -70,7 +79,7 @@ class _Project:
 
     def _oldest_wanted(self, log: Path, session: str) -> int:
         if session not in self._began:
-            times = (line.timestamp for line in first_lines(log, _decode_opening, _OPENING_LINES))
+            times = (line.timestamp for line in _openings(log, _OPENING_LINES))
             first = next(filter(None, times), None)
             self._began[session] = int(first.timestamp()) * SECOND if first else written_at(log)
         return self._began[session] - _BEFORE_FIRST_PROMPT
@@ -79,7 +88,7 @@ class _Project:
         for name, (id, written) in list(self._unread.items()):
             if written >= oldest:
                 path = self._folder / name
-                owners = (line.session_id for line in first_lines(path, _decode_opening, 3))
+                owners = (line.session_id for line in _openings(path, 3))
                 if owner := next(filter(None, owners), None):
                     self._owned[owner].append(Subagent(id, path))
                 # Otherwise its first line is on its way.

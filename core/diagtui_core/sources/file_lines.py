@@ -1,0 +1,28 @@
+"""Reads a file's lines in one pass, packed or not, for a reader that does not follow it."""
+
+import codecs
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+
+from diagtui_core import limits
+from diagtui_core.sources.lines import Block, LineFramer
+from diagtui_core.sources.opening import path_source
+
+
+def blocks_in(path: Path) -> Iterator[Block]:
+    """A last line may lack its ending. A file that cannot be opened has no lines."""
+    framer = LineFramer(cr_ends_line=True, longest=limits.LOG_LINE_BYTES)
+    with closing(path_source(path, follow=False)) as source:
+        source.reads_back = False
+        while (data := source.read()) or source.wait():
+            yield from framer.feed(data)
+    if tail := framer.take_tail(bool):
+        yield tail
+
+
+def first_lines(path: Path, most: int) -> Iterator[bytes]:
+    """A log's opening lines. It reads no further than the caller asks."""
+    lines = (line for block in blocks_in(path) for line in block.lines)
+    return (line.removeprefix(codecs.BOM_UTF8) for line in islice(lines, most))

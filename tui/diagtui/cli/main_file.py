@@ -1,0 +1,142 @@
+"""The one file, pipe or address that the user named. `status` needs no more, and must start fast."""
+
+from functools import cached_property
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from diagtui.cli.output import note
+from diagtui.cli.settings import Settings
+from diagtui_core.errors import InputError
+from diagtui_core.formats.loopx.goals import locate
+from diagtui_core.reading import Reading
+from diagtui_core.snapshot import View
+from diagtui_core.sources import Source
+from diagtui_core.sources.opening import is_url, path_source
+from diagtui_core.wording.language import _
+from diagtui_core.wording.text import alternatives, listing
+
+
+class FileRequest(Settings):
+    @cached_property
+    def is_single(self) -> bool:
+        if servers := set(self.args.server):
+            return len(servers) == 1 and self._servers_alone
+        return self._names_one
+
+    @property
+    def _servers_alone(self) -> bool:
+        args = self.args
+        return bool(args.server) and not (
+            args.sources
+            or args.goal_id
+            or args.session_id
+            or args.agents
+            or args.runtime_root
+            or args.registry
+        )
+
+    def read_record(self) -> Reading:
+        """The one file, with nothing beside it."""
+        record = self._single_record()
+        record.read_all()
+        self._tell_trouble(record)
+        return record
+
+    def view_of_record(self, record: Reading) -> View:
+        """A plain command gives no grace: it reports what stands in the file."""
+        evidence = record.evidence
+        if self.until and not evidence.history.timed:
+            raise InputError(_("--until needs times, and a run stream has none"))
+        return View(
+            self.clock.as_of(),
+            evidence.count_until(self.until) if self.until else None,
+            self.clock.zone,
+            growing=record.source.connected,
+            trouble=record.trouble,
+            until=self.until.micros if self.until else None,
+            wall=self.clock.now(),
+            live=self.clock.fixed is None,
+        )
+
+    def _single_record(self) -> Reading:
+        args = self.args
+        if not self.is_single:
+            raise InputError(
+                _(
+                    "{command} needs one --goal-id or one file, or --agents with --session-id;"
+                    " `diagtui list` shows what there is"
+                ).format(command=args.command)
+            )
+        return self._server_record(args.server[0]) if args.server else self._the_one()
+
+    def _the_one(self) -> Reading:
+        args = self.args
+        if args.sources:
+            return self._named_record(args.sources[0], args.goal_id[0] if args.goal_id else None)
+        return self.opener.ledger(args.goal_id[0]) if args.goal_id else self._session(args.session_id)
+
+    def _named_record(self, word: str, goal: str | None = None) -> Reading:
+        known_format = "stream" if is_url(word) else "loopx" if goal else None
+        return self.opener.record(self._source(word), self.args.input_format or known_format, goal)
+
+    def _server_record(self, url: str) -> Reading:
+        from diagtui_core.formats.server.polling import Polling
+
+        return self.opener.record(
+            Polling(url, self._headers(), self.clock.now, follow=self._watching), "server"
+        )
+
+    def _tell_trouble(self, record: Reading, has_sessions: bool = False, unasked: bool = False) -> None:
+        """A goal without a ledger is an answer, as in LoopX; a missing file is not."""
+        source, trouble = record.source, record.trouble
+        if trouble and trouble.code == "source_missing" and source.goal:
+            if not has_sessions:
+                note(self._no_ledger(source.goal, unasked))
+        elif trouble and trouble.prevents_reading:
+            raise InputError(trouble.message)
+        if source.remark:
+            note(source.remark)
+
+    def _no_ledger(self, goal: str, unasked: bool) -> str:
+        missing = _("no ledger of goal {goal} in {places}").format(
+            goal=goal, places=listing(map(str, self.folders), None)
+        )
+        if unasked:
+            return _("{said}; it has sessions bound to it, whose logs --agents reads").format(said=missing)
+        known = [*locate.goals_in(self.folders), *self.opener.bindings().goals(0)]
+        similar = [] if goal in known else locate.near_matches(goal, known)
+        return (
+            _("{said}; did you mean {likely}?").format(said=missing, likely=alternatives(similar))
+            if similar
+            else missing
+        )
+
+    def _session(self, id: str) -> Reading:
+        opener = replace(self.opener, options=replace(self.opener.options, session_id=None))
+        shelves = self.logs.every_shelf()
+        # Tables show only the end of a long id.
+        ending = {known for shelf in shelves for known in shelf.logs(0) if known.endswith(id.lstrip("…"))}
+        if id not in ending and len(ending) > 1:
+            raise InputError(_("the ids of several sessions end in {end}; give more of it").format(end=id))
+        id = ending.pop() if len(ending) == 1 else id
+        for shelf in shelves:
+            if found := shelf.session_called(id, 0):
+                path = shelf.host.files_that_count(shelf.logs(0)[found])[-1]
+                return opener.file(path)
+        raise InputError(
+            _("no log of session {session} was found; `diagtui list --agents` shows the recent ones").format(
+                session=id
+            )
+        )
+
+    def _source(self, word: str) -> Source:
+        if word == "-":
+            from diagtui_core.sources.streamed import pipe_source
+
+            return pipe_source(self.pipe, follow=self._watching)
+        if is_url(word):
+            from diagtui_core.formats.stream.http import url_source
+
+            return url_source(word, self._headers(), self.clock.now, follow=self._watching)
+        return path_source(Path(word), follow=self._watching)
