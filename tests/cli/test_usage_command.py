@@ -192,9 +192,9 @@ def test_thousands_of_turns_make_a_short_report_and_a_page_with_every_one(diagtu
 
 
 def test_the_page_is_the_last_of_a_subject_with_agents():
-    assert "usage" not in diagtui_core.read(RECORDINGS / "observation/healthy.jsonl").pages
-    assert diagtui_core.read(LEDGER).pages == ("turns", "tools", "integrity", "usage")
-    table = diagtui_core.read(log_of(FLIP)).table("usage", view_at(FLIP["as_of"]))
+    assert "usage" not in Selection(diagtui_core.read(RECORDINGS / "observation/healthy.jsonl")).pages
+    assert Selection(diagtui_core.read(LEDGER)).pages == ("turns", "tools", "integrity", "usage")
+    table = Selection(diagtui_core.read(log_of(FLIP))).table("usage", view_at(FLIP["as_of"]))
     assert table.lead[0].text == "801k tokens and 89 seconds since it went wrong"
     rows = cells_of(table)
     assert [row[:2] for row in rows[:2]] == [["total", "1.2M"], ["in trouble", "801k"]]
@@ -202,7 +202,7 @@ def test_the_page_is_the_last_of_a_subject_with_agents():
 
 
 def test_the_page_of_a_ledger_says_what_is_unknown():
-    table = diagtui_core.read(LEDGER).table("usage", view_at())
+    table = Selection(diagtui_core.read(LEDGER)).table("usage", view_at())
     assert table.note == "unknown: tokens"
     assert ("tokens", ("unknown", "muted")) in table.row(1).detail().facts
     assert cells_of(table)[1][:2] == ["in trouble", "unknown"]
