@@ -12,6 +12,7 @@ import msgspec
 
 from diagtui_core import limits
 from diagtui_core.agent.acts import Act, Role
+from diagtui_core.agent.session_info import SessionInfo
 from diagtui_core.sources.causes import without_lone_surrogates
 
 # What decoding a damaged line can raise.
@@ -50,11 +51,7 @@ class Parser(ABC):
     """Lines in, acts out. It opens nothing, knows field names only, and decodes by allow-list."""
 
     def __init__(self) -> None:
-        # From the log, once it has said. Ids are as written; the version is fit to show.
-        self.session: str | None = None
-        self.version: str | None = None
-        # For a subagent's log: the session that started it.
-        self.parent: str | None = None
+        self.info = SessionInfo()
         # Records of a type that the parser has never heard of.
         self.unknown = 0
 

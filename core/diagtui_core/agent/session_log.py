@@ -69,7 +69,7 @@ class SessionLog(AgentEvidence):
 
     @property
     def name(self) -> str:
-        return plain_name(self.parser.session or "")
+        return plain_name(self.parser.info.id or "")
 
     @property
     def head(self) -> AgentState:
@@ -156,7 +156,7 @@ class SessionLog(AgentEvidence):
             "status": integrity.word,
             "reason_codes": list(reasons),
             "host": self.host,
-            "host_version": self.parser.version,
+            "host_version": self.parser.info.version,
             "session_id": self.name or None,
             "records": self._translator.records,
             "unknown_records": self.parser.unknown,
@@ -180,7 +180,7 @@ class SessionLog(AgentEvidence):
         return [SessionChoice(self.name, self.head.last_time or None)] if self.name else []
 
     def identity(self) -> dict[str, str]:
-        known = {"model": self.head.model, "host_version": f"{self.host} {self.parser.version or ''}".strip()}
+        known = {"model": self.head.model, "host_version": f"{self.host} {self.parser.info.version or ''}".strip()}
         return {key: value for key, value in known.items() if value}
 
     def shed(self) -> None:

@@ -19,7 +19,7 @@ from diagtui_core.wording.redaction import plain_name
 
 _NO_ACT = frozenset(
     """
-    summary attachment progress mode permission-mode ai-title custom-title tag last-prompt tools-used
+    summary attachment progress mode permission-mode tag last-prompt tools-used
     atis-latch agent-name agent-color agent-setting pr-link worktree-state content-replacement
     file-history-snapshot file-history-delta attribution-snapshot declined-call
     api-request-shape api-request-blob fork-context-ref
@@ -60,6 +60,7 @@ class ClaudeParser(Parser):
         # The reply whose lines are being written, whether it has made a call, and what each reply cost.
         self._reply, self._reply_called = "", False
         self._charged: Pending[str, Tokens] = Pending()
+        self._titled_by_person = False
 
     def read(self, line: bytes, number: int) -> Sequence[Act]:
         try:
@@ -77,6 +78,10 @@ class ClaudeParser(Parser):
             return ()
         if self._sidechain is None and record.message:
             self._sidechain = record.is_sidechain
+        if record.cwd:
+            # The agent may move about, but the session belongs to the folder in which it was started.
+            self.info.folder = self.info.folder or record.cwd
+            self.info.branch = None if record.git_branch == "HEAD" else record.git_branch or None
         if record.forked_from:
             return ()
         time = (record.timestamp - _EPOCH) // _MICROSECOND if record.timestamp is not None else 0
@@ -94,11 +99,11 @@ class ClaudeParser(Parser):
         """The latest counts, since copied lines may bear another session's id."""
         self._written_by, self._written_for = record.version, record.session_id
         if record.version:
-            self.version = plain_name(record.version)
+            self.info.version = plain_name(record.version)
         if record.agent_id and self._sidechain is not False:
-            self.session, self.parent = record.agent_id, record.session_id
-        elif record.session_id and not self.parent:
-            self.session = record.session_id
+            self.info.id, self.info.parent = record.agent_id, record.session_id
+        elif record.session_id and not self.info.parent:
+            self.info.id = record.session_id
 
     def _begin(self, time: int, line: int, *, prompted: bool) -> list[Act]:
         self._turn, self._prompt_due, self._asked, self._commanded = time, False, 0, False
@@ -300,6 +305,13 @@ class ClaudeParser(Parser):
         text = bytes(record.content)
         return self._calls.notice(text, time, line) if _NOTIFICATION.encode() in text[:80] else ()
 
+    def _titled(self, record: Line, _time: int, line: int) -> Sequence[Act]:
+        """A title that a person gave outranks a later automatic one."""
+        by_person = record.type == "custom-title"
+        if by_person or not self._titled_by_person:
+            self.info.title_line, self._titled_by_person = line, by_person
+        return ()
+
     def _left(self, _record: Line, time: int, line: int) -> Sequence[Act]:
         return self._end(acts.Closed(time, line))
 
@@ -313,6 +325,7 @@ _HANDLERS: dict[str, Callable[[ClaudeParser, Line, int, int], Sequence[Act]]] = 
     "call-started": ClaudeParser._call_started,
     "queue-operation": ClaudeParser._queued,
     "cost-state": ClaudeParser._left,
+    **dict.fromkeys(("ai-title", "custom-title"), ClaudeParser._titled),
 }
 
 

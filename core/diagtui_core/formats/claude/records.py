@@ -75,6 +75,8 @@ class Line(Kind):
     agent_id: str | None = None
     is_sidechain: bool = False
     version: str | None = None
+    cwd: str | None = None
+    git_branch: str | None = None
     timestamp: Time | None = None
     forked_from: Raw = Raw()
     message: Message | None = None

@@ -67,10 +67,6 @@ def _process(log: Path, session: str) -> ProcessStatus:
     )
 
 
-def _folder_named(fields: dict[str, object]) -> object:
-    return payload.get("cwd") if isinstance(payload := fields.get("payload"), dict) else None
-
-
 HOST = Host(
     homes=_homes,
     near=_near,
@@ -79,5 +75,4 @@ HOST = Host(
     files_that_count=_each_file_once,
     process=_process,
     header_names_parent=True,
-    folder_named=_folder_named,
 )

@@ -59,7 +59,7 @@ class CodexParser(Parser):
 
     def _without_handler(self, line: bytes) -> Sequence[Act]:
         """It is a header, tells nothing, is unknown, or is damaged."""
-        if self.session is None and predates_envelopes(line):
+        if self.info.id is None and predates_envelopes(line):
             raise InputError(
                 _("this Codex log is too old to read: those of September 2025 and before have no times")
             )
@@ -77,15 +77,16 @@ class CodexParser(Parser):
         return ()
 
     def _header(self, header: records.Header) -> Sequence[Act]:
-        if self.session is None:
+        if self.info.id is None:
             # A parent never names its reviewer, which is therefore a session of its own.
             reviews = header.source == {"subagent": "review"}
-            self.session, self.parent = header.id, None if reviews else header.parent_thread_id
-            self.version = plain_name(header.cli_version or "") or None
+            self.info.id, self.info.parent = header.id, None if reviews else header.parent_thread_id
+            self.info.version = plain_name(header.cli_version or "") or None
+            self.info.folder, self.info.branch = header.cwd, header.git.branch if header.git else None
             self._logs_errors = header.history_mode is not None
             self._own_from = header.subagent_history_start_ordinal
             self._meter.inherits = bool(header.forked_from_id) or header.history_base is not None
-        elif header.id != self.session and not (self._logs_turns or self._in_turn):
+        elif header.id != self.info.id and not (self._logs_turns or self._in_turn):
             self._copying = True
         return ()
 
@@ -94,7 +95,7 @@ class CodexParser(Parser):
             self._copying = ordinal < self._own_from
         elif isinstance(fields, records.TurnStart):
             # Both ids sort by time.
-            self._copying = (fields.turn_id or "") < (self.session or "")
+            self._copying = (fields.turn_id or "") < (self.info.id or "")
         return self._copying
 
     def _turn_started(self, start: records.TurnStart, time: int, line: int) -> Sequence[Act]:
@@ -129,6 +130,7 @@ class CodexParser(Parser):
         return [ended]
 
     def _settings(self, settings: records.Settings, time: int, line: int) -> Sequence[Act]:
+        self.info.folder = settings.cwd or self.info.folder
         if settings.approval_policy is not None:
             self._calls.may_ask = settings.approval_policy != "never"
         return [acts.MetricsUpdated(time, line, plain_name(settings.model))] if settings.model else ()

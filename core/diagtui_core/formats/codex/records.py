@@ -33,8 +33,14 @@ class Line(Envelope, kw_only=True):
     payload: Kind
 
 
+class Git(Fields):
+    branch: str | None = None
+
+
 class Header(Fields):
     id: str
+    cwd: str | None = None
+    git: Git | None = None
     cli_version: str | None = None
     parent_thread_id: str | None = None
     source: Any = None
@@ -72,6 +78,7 @@ class TurnEnd(Fields):
 
 
 class Settings(Fields):
+    cwd: str | None = None
     model: str | None = None
     approval_policy: str | Fields | None = None
 

@@ -51,7 +51,7 @@ REPAIRS = ("TOOL_OUTCOME_UNKNOWN", "TOOL_NOT_STARTED")
 _EXIT_CODE = re.compile(rb'exit code: (-?[0-9]{1,4})(?:\](?:\\n)*"[^"]*)?$')
 _NO_ACT = frozenset(
     """
-    step/end system/message agent/inbox/spliced request/header session/title permission/preset sandbox/mode
+    step/end system/message agent/inbox/spliced request/header permission/preset sandbox/mode
     approval/policy plan/mode assistant/attempt llm/retry-started compaction/start compaction/end
     compaction/prune subagent/descriptor session-log-deepseek/delivery-accepted
     tool-workflow/run-start tool-workflow/run-end tool-workflow/agent-start tool-workflow/agent-end
@@ -112,8 +112,9 @@ class DshParser(Parser):
                     version=header.version
                 )
             )
-        self.session, self.version = header.id, f"v{header.version}"
-        self.parent = header.parent_session if header.origin == "subagent" else None
+        self.info.id, self.info.version = header.id, f"v{header.version}"
+        self.info.folder = header.cwd
+        self.info.parent = header.parent_session if header.origin == "subagent" else None
         self._copying, self._forked_at = header.is_seeded, header.created_at * 1000 * header.is_seeded
         return ()
 
@@ -245,6 +246,14 @@ class DshParser(Parser):
     def _resumed(self, _data: records.Seed, time: int, line: int) -> Sequence[Act]:
         return [acts.Resumed(time, line)]
 
+    def _titled(self, _data: records.Fields, _time: int, line: int) -> Sequence[Act]:
+        self.info.title_line = line
+        return ()
+
+    def _moved(self, data: records.FolderChange, _time: int, _line: int) -> Sequence[Act]:
+        self.info.folder = data.cwd or self.info.folder
+        return ()
+
     def _context(self, data: records.Context, time: int, line: int) -> Sequence[Act]:
         return [acts.MetricsUpdated(time, line, plain_name(data.model), context_window=data.context_window)]
 
@@ -274,6 +283,8 @@ _HANDLERS: dict[str, tuple[type, Callable[[DshParser, Any, int, int], Sequence[A
     "approval/decided": (records.Approval, DshParser._approval_decided),
     "subagent/catalog": (records.Child, DshParser._child),
     "session/end-seed": (records.Seed, DshParser._resumed),
+    "session/title": (records.Fields, DshParser._titled),
+    "working-directory/change": (records.FolderChange, DshParser._moved),
     "request/context": (records.Context, DshParser._context),
     "todo/write": (records.Todos, DshParser._todos),
     "goal/change": (records.GoalChange, DshParser._goal),

@@ -31,10 +31,15 @@ class Line(Envelope, kw_only=True):
 class Header(Fields):
     version: Number
     id: str
+    cwd: str | None = None
     created_at: Number = 0
     is_seeded: bool = False
     origin: str | None = None
     parent_session: str | None = None
+
+
+class FolderChange(Fields):
+    cwd: str | None = None
 
 
 class Placed(Fields):

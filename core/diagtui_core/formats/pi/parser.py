@@ -24,7 +24,7 @@ _ROLES = {
     **dict.fromkeys(("edit", "write"), Role.EDIT),
 }
 _ENDINGS = {"stop": Ending.COMPLETED, "length": Ending.CUT_SHORT, "aborted": Ending.CANCELLED}
-_NO_ACT = frozenset({"thinking_level_change", "custom", "custom_message", "label", "session_info"})
+_NO_ACT = frozenset({"thinking_level_change", "custom", "custom_message", "label"})
 _NO_ACT_ROLES = frozenset(
     {"system", "bashExecution", "custom", "hookMessage", "branchSummary", "compactionSummary"}
 )
@@ -51,7 +51,8 @@ class PiParser(Parser):
         entry = _decode_entry(line)
         time = micros_at(entry.timestamp)
         if entry.type == "session":
-            self.session, self.version = entry.id, f"v{entry.version}"
+            self.info.id, self.info.version = entry.id, f"v{entry.version}"
+            self.info.folder = entry.cwd
             is_fork = bytes(entry.parent_session) != b"null" or bytes(entry.branched_from) != b"null"
             self._forked_at = time if is_fork else 0
             return ()
@@ -70,6 +71,9 @@ class PiParser(Parser):
                 return [*_charged(entry.usage, time, number), acts.Compacted(time, number)]
             case "branch_summary" | "usage":
                 return _charged(entry.usage, time, number)
+            case "session_info":
+                self.info.title_line = number
+                return ()
             case "model_change":
                 return [acts.MetricsUpdated(time, number, plain_name(entry.model_id or ""))]
         self.unknown += entry.type not in _NO_ACT

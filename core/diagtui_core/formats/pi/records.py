@@ -47,5 +47,6 @@ class Entry(Fields):
     target_id: str | None = None
     # The header's. Where a fork came from is a path, so it is only asked whether there is one.
     version: Number = 1
+    cwd: str | None = None
     parent_session: Raw = Raw(b"null")
     branched_from: Raw = Raw(b"null")
