@@ -93,4 +93,4 @@ class Log:
         return [snapshot.activity.state.value, *(f.code + " ✓" * f.resolved for f in snapshot.findings)]
 
     def spent(self, later=0):
-        return diagtui_core.read(self.path).usage(self.view(later)).totals.spent
+        return diagtui_core.read(self.path).at(self.view(later)).usage().totals.spent

@@ -73,7 +73,7 @@ def peak_of(sizes: Iterable[Size]) -> Size:
     return Size(*map(max, zip(*sizes, strict=True)))
 
 
-class UsageTotals(Struct, gc=False):
+class UsageTotals(Struct, array_like=True, gc=False):
     """Running totals. Times are in microseconds; `input` is what was not read from a cache."""
 
     requests: int = 0

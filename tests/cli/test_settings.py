@@ -24,7 +24,7 @@ def test_every_setting_is_read(tmp_path, saved_as):
         ("~/other-root",),
         False,
         "~/other-dsh",
-        thresholds=Thresholds(90, 4, 2, 5),
+        thresholds=Thresholds(stall_seconds=90, loop_steps=4, slow_factor=5),
         keys={"pause": "p", "quit": ["x", "ctrl+q"]},
     )
 

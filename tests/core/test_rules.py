@@ -8,6 +8,7 @@ from diagtui_core.activity import Liveness
 from diagtui_core.agent import acts
 from diagtui_core.agent.acts import Ending, Outcome, Role
 from diagtui_core.agent.parsing import command_role, result_digest
+from diagtui_core.agent.rules.recent_calls import RecentCalls
 from diagtui_core.agent.usage import wasted
 from diagtui_core.instants import SECOND
 from tests.acting import Actor
@@ -227,7 +228,7 @@ def test_memory_does_not_grow_with_the_number_of_acts():
 
     actor = Actor()
     sizes = [
-        len(pickle.dumps((a.state.recent, a.state.episodes)))
+        len(pickle.dumps((a.state.memory(RecentCalls), a.state.episodes)))
         for a in (actor.repeat(n, night) for n in (40, 160))
     ]
     assert sizes[1] < 1.1 * sizes[0]

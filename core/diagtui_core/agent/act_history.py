@@ -7,6 +7,7 @@ import msgspec
 
 from diagtui_core.agent import acts
 from diagtui_core.agent.acts import Act, Ending, Outcome, Role
+from diagtui_core.agent.calls import CallTable
 from diagtui_core.instants import SECOND
 from diagtui_core.snapshot import Tone
 from diagtui_core.timeline.history import History, Label, Mark
@@ -20,7 +21,6 @@ _unpack = msgspec.msgpack.Decoder(list[reduce(or_, acts.KINDS)]).decode  # type:
 _STRAYS = 16
 _NAMED_LABELS = 10_000
 _UNKNOWN_CALL = ("", False, Role.OTHER)
-_SCRIPT, _YIELDED = Role.SCRIPT, Outcome.YIELDED
 
 _PLAIN_LABELS: dict[type[Act], Label] = {
     acts.Ignored: Label("noted", tone=Tone.MUTED, routine=True),
@@ -49,18 +49,10 @@ class ActHistory(History[Label]):
         self._fresh: list[Act] = []
         self._plain = {kind: self.label_id(label) for kind, label in _PLAIN_LABELS.items()}
         self._known: dict[tuple[object, ...], int] = {}
-        # A call's end does not name its tool.
-        self._open: dict[int, tuple[str, bool, Role]] = {}
-
-    def label(self, new: list[Act]) -> None:
-        """What showing them takes. `turns` and `steps` are the fold's to fill."""
-        plain = self._plain
-        self.labels.fromlist(
-            [self._label_of(act) if type(act) not in plain else plain[type(act)] for act in new]
-        )
-        self.owners.frombytes(bytes(self.owners.itemsize * len(new)))
 
     def extend(self, new: list[Act]) -> None:
+        """`labels`, `turns` and `steps` are the fold's to fill."""
+        self.owners.frombytes(bytes(self.owners.itemsize * len(new)))
         self.lines.fromlist([act.line for act in new])
         times = [act.time for act in new]
         if times == sorted(times) and times[0] >= (self.times[-1] if self.times else 0) > 0:
@@ -98,17 +90,15 @@ class ActHistory(History[Label]):
                 last = time
         times.append(max(time, last))
 
-    def _label_of(self, act: Act) -> int:
+    def label_of(self, act: Act, calls: CallTable) -> int:
+        """For the act that was applied last."""
         key: tuple[object, ...]
+        if (plain := self._plain.get(type(act))) is not None:
+            return plain
         if isinstance(act, acts.CallRequested):
-            if len(self._open) > 2 * _PAGE:
-                self._open.clear()
-            call = self._open[act.key] = (act.tool, act.inner, act.role)
-            key = (call, None)
+            key = call = (act.tool, act.inner, act.role)
         elif isinstance(act, acts.CallEnded):
-            call = self._open.pop(act.key, _UNKNOWN_CALL)
-            if act.outcome is _YIELDED:
-                self._open[act.key] = call
+            call = (last.tool, last.inner, last.role) if (last := calls.last) else _UNKNOWN_CALL
             key = (call, act.outcome, act.exit_code, act.code)
         else:
             return self._id_of(_rare_label(act))
@@ -128,14 +118,14 @@ class ActHistory(History[Label]):
 
 def _call_label(tool: str, inner: bool, role: Role, act: acts.CallRequested | acts.CallEnded) -> Label:
     """A script's own calls say more than it does, so it is routine unless it fails."""
-    name, script = f"↳ {tool}" if inner else tool, role is _SCRIPT
+    name, script = f"↳ {tool}" if inner else tool, role is Role.SCRIPT
     if isinstance(act, acts.CallRequested):
         note = "waits" if role is Role.WAIT else ""
-        return Label("tool_called", name, note, Tone.ACCENT, Tone.ACCENT, routine=script)
+        return Label("tool_called", name, note, Tone.ACCENT, Tone.ACCENT, routine=script, inner=inner)
     if act.outcome is Outcome.FAILED:
         note = f"exit {act.exit_code}" if act.exit_code is not None else f"error {act.code}".strip()
-        return Label("tool_completed", name, note, Tone.WARNING, mark=Mark.WARNING)
-    return Label("tool_completed", name, act.outcome.value, routine=script)
+        return Label("tool_completed", name, note, Tone.WARNING, mark=Mark.WARNING, inner=inner)
+    return Label("tool_completed", name, act.outcome.value, routine=script, inner=inner)
 
 
 def _rare_label(act: Act) -> Label:

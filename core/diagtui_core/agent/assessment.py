@@ -20,7 +20,7 @@ from diagtui_core.snapshot import (
 )
 from diagtui_core.wording.phrases import phrase
 
-_TELLS = {code: tell for rule in RULES for code, tell in rule.tells.items()}
+_DESCRIBERS = {code: tell for rule in RULES for code, tell in rule.describes.items()}
 _RULES_OF_NOW = [rule.now for rule in RULES if rule.now]
 _SPINNING = ("tool_loop", "failing_streak", "turn_spin", "compaction_loop")
 # What an open alarm says of an agent, the one that matters most first: while it works, and once it does not.
@@ -72,8 +72,8 @@ def judge(agent: Agent, moment: Moment, other_file: str | None = None) -> Assess
 def _found(agent: Agent, moment: Moment) -> Iterator[Finding | Deadline]:
     state = agent.state
     for episode in chain(state.episodes.open.values(), *state.episodes.resolved.values()):
-        if episode.confirmed and episode.code in _TELLS:
-            yield finding_of(episode, _TELLS[episode.code](state, episode))
+        if episode.confirmed and episode.code in _DESCRIBERS:
+            yield finding_of(episode, _DESCRIBERS[episode.code](state, episode))
     for now in _RULES_OF_NOW:
         yield from now(agent, moment)
 
@@ -116,11 +116,11 @@ def _outlook(agent: Agent, activity: Activity, findings: list[Finding]) -> tuple
     return Outlook.IDLE if agent.state.capabilities.live or agent.state.closed else Outlook.CANNOT_TELL, None
 
 
-def leading(verdicts: Sequence[Assessment]) -> Assessment | None:
+def leading(assessments: Sequence[Assessment]) -> Assessment | None:
     """The session that a headline is about. Of a ledger's, one that ended before another began is past."""
-    newest = max((verdict.agent.state.first_time for verdict in verdicts), default=0)
-    present = (v for v in verdicts if v.agent.state.capabilities.live or v.agent.state.last_time >= newest)
-    return max(present, key=lambda verdict: verdict.need, default=None)
+    newest = max((assessment.agent.state.first_time for assessment in assessments), default=0)
+    present = (v for v in assessments if v.agent.state.capabilities.live or v.agent.state.last_time >= newest)
+    return max(present, key=lambda assessment: assessment.need, default=None)
 
 
 def with_assessments(

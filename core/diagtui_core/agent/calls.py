@@ -1,19 +1,26 @@
-"""A track's tool calls: those that are open, the latest that ended, and figures by tool."""
+"""An agent's table of tool calls. This is the one place where a call's result is paired with its request.
 
-from array import array
+A row holds no text. It names the lines of the request and the result, from which text can be read back.
+"""
+
+from collections.abc import Iterator
 from copy import copy
 
+import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from diagtui_core import limits
-from diagtui_core.activity import UsageTotals
-from diagtui_core.agent.acts import Role
+from diagtui_core.agent import acts
+from diagtui_core.agent.acts import Outcome, Role
 from diagtui_core.agent.episodes import Point
-from diagtui_core.timeline.fold import Log
+from diagtui_core.agent.packed_list import PackedList
 from diagtui_core.wording.language import _
 
-REMEMBERED = 30
 COMMANDS = (Role.RUN, Role.CHECK)
+_YIELDED_KEPT = 100
+# Looking a member up on its enum takes longer than most of what is done for an act.
+_FAILED, _YIELDED = Outcome.FAILED, Outcome.YIELDED
 
 
 def others() -> str:
@@ -24,141 +31,109 @@ def unnamed() -> str:
     return _("(unnamed)")
 
 
-class Call(Struct, frozen=True, gc=False):
+class ToolCall(Struct, frozen=True, array_like=True, gc=False):
+    # These are as in `CallRequested`.
+    key: int
     tool: str
     role: Role
     digest: int
-    began: Point
-    # Calls of one reply share this.
-    batch: int
     timeout: int
     inner: bool
     gated: bool
+    began: Point
+    # Calls of one reply share this.
+    batch: int
     # When it began to run, which is after any approval.
     running_since: int
-
-
-class CompletedCall(Struct, gc=False):
-    """A call that has ended."""
-
-    call: Call
-    result: int
-    failed: bool
-    # A digest of the call and its result together; of the tool's name where the record has neither.
-    outcome: int
-    # It is a command, and printed something that no recent call did.
-    news: bool = False
-    # It is no command, and only brought back what a recent call had.
-    repeat: bool = False
-
-
-class Hit(Struct, frozen=True, gc=False):
-    """A rule's word that the call which just ended is part of a rut."""
-
-    code: str
-    began: Point
-    count: int
-    tool: str
-    culprit: int
-    members: frozenset[int]
-    case: str = ""
-    amount: int | None = None
-
-
-class Repetition(Struct, frozen=True, gc=False):
-    """The calls behind a loop or a failing streak that is open."""
-
-    code: str
-    # Digests of whatever belongs to it, and of the one thing whose repeats are counted (0 for all).
-    members: frozenset[int]
-    culprit: int
-    # Calls running that were none of these, and whether a person has spoken since the last that was.
-    others: int = 0
-    prompted: bool = False
-
-
-class Recent:
-    """What the loop rules remember since a person last spoke."""
-
-    __slots__ = (
-        "batch",
-        "calls",
-        "failing",
-        "outcomes",
-        "results",
-        "rut",
-        "streaks",
-        "streaks_before",
-        "tries",
-    )
-
-    def __init__(self, rut: Repetition | None = None) -> None:
-        self.rut = rut
-        self.tries: list[CompletedCall] = []
-        # The digests of `tries`, apart so that searching them is one call.
-        self.calls: list[int] = []
-        self.results: list[int] = []
-        self.outcomes: list[int] = []
-        # By call: how often it has failed without once succeeding, and since when.
-        self.failing: dict[int, tuple[int, Point]] = {}
-        # What the latest batch and the one before it did, each with its batches running and since when.
-        self.batch = -1
-        self.streaks: dict[int, tuple[int, Point]] = {}
-        self.streaks_before: dict[int, tuple[int, Point]] = {}
-
-    def copy(self) -> "Recent":
-        twin = copy(self)
-        twin.tries, twin.outcomes = self.tries.copy(), self.outcomes.copy()
-        twin.calls, twin.results = self.calls.copy(), self.results.copy()
-        twin.failing, twin.streaks = self.failing.copy(), self.streaks.copy()
-        return twin
-
-    def remember(self, tried: CompletedCall) -> None:
-        if tried.call.role in COMMANDS:
-            tried.news = tried.result not in self.results
-        else:
-            tried.repeat = tried.outcome in self.outcomes or (
-                tried.failed and any(t.failed and t.result == tried.result for t in self.tries)
-            )
-        if len(self.tries) == REMEMBERED:
-            del self.tries[0], self.calls[0], self.results[0], self.outcomes[0]
-        self.tries.append(tried)
-        self.calls.append(tried.call.digest)
-        self.results.append(tried.result)
-        self.outcomes.append(tried.outcome)
-
-
-class ToolRecord:
-    __slots__ = ("calls", "durations", "errors", "first_line", "slowest", "slowest_line", "spent")
-
-    def __init__(self, line: int) -> None:
-        self.first_line = self.slowest_line = line
-        # Those that a script made are included.
-        self.calls = 0
-        self.slowest = -1
-        self.durations = Log(array("q"))
-        # By class: how many, and the line of the first.
-        self.errors: dict[str, tuple[int, int]] = {}
-        # The model's own calls of it, with the requests that led to them.
-        self.spent = UsageTotals()
+    # None while it is open, and if no result ever came. The rest are as in `CallEnded`.
+    outcome: Outcome | None = None
+    ended_at: int = 0
+    result_line: int | None = None
+    result: int = 0
+    exit_code: int | None = None
+    code: str = ""
+    # This row gives the final result of a call that had yielded, which has an earlier row too.
+    follow_up: bool = False
 
     @property
-    def error_count(self) -> int:
-        return sum(count for count, _ in self.errors.values())
+    def failed(self) -> bool:
+        return self.outcome is _FAILED
 
-    def copy(self) -> "ToolRecord":
+
+_decode_call = msgspec.msgpack.Decoder(ToolCall).decode
+
+
+class CallTable:
+    __slots__ = ("_yielded", "batch", "closed", "last", "open", "script_called", "script_failed")
+
+    def __init__(self) -> None:
+        self.open: dict[int, ToolCall] = {}
+        # In the order in which they ended or were given up.
+        self.closed = PackedList(_decode_call)
+        # The call that the latest `CallEnded` ended. None if its request is not known.
+        self.last: ToolCall | None = None
+        self.batch = 0
+        # Whether the latest script made calls of its own, and whether one of those failed.
+        self.script_called = self.script_failed = False
+        self._yielded: dict[int, ToolCall] = {}
+
+    def copy(self, *, branch: bool = False) -> "CallTable":
         twin = copy(self)
-        twin.durations, twin.errors, twin.spent = self.durations.copy(), self.errors.copy(), copy(self.spent)
+        twin.open, twin._yielded = self.open.copy(), self._yielded.copy()
+        twin.closed = self.closed.copy(branch=branch)
         return twin
 
-    def took(self, micros: int, line: int) -> None:
-        micros = micros if micros > 0 else 0
-        self.durations.append(micros)
-        if micros > self.slowest:
-            self.slowest, self.slowest_line = micros, line
+    @property
+    def main(self) -> ToolCall | None:
+        """The open call that the agent most likely waits for. A host may hold a finished read back."""
+        return max(self.open.values(), key=lambda c: (c.inner, c.role is not Role.READ), default=None)
 
-    def failed(self, error_class: str, line: int) -> None:
-        if error_class not in self.errors and len(self.errors) >= limits.TOOLS_PER_SESSION:
-            error_class = others()
-        count, first = self.errors.get(error_class, (0, line))
-        self.errors[error_class] = (count + 1, first)
+    def requested(self, start: int = 0, stop: int | None = None) -> list[ToolCall]:
+        """In order of request: a range of the closed rows, and the open ones too unless it has an end."""
+        calls = [call for call in self._rows(start, stop) if not call.follow_up]
+        return sorted(calls, key=lambda call: call.began.serial)
+
+    def begin(self, act: acts.CallRequested, began: Point) -> None:
+        calls = self.open
+        if act.inner:
+            self.script_called = True
+            self.batch += not (act.alongside or any(call.inner for call in calls.values()))
+        elif not calls:
+            self.script_called = self.script_failed = False
+        if len(calls) >= limits.OPEN_CALLS:
+            self.closed.append(calls.pop(next(iter(calls))))
+        calls[act.key] = ToolCall(
+            act.key, act.tool, act.role, act.digest, act.timeout, act.inner, act.gated,
+            began, self.batch, act.time,
+        )  # fmt: skip
+
+    def end(self, act: acts.CallEnded) -> ToolCall | None:
+        call = self.open.pop(act.key, None) or self._yielded.pop(act.key, None)
+        if call is not None:
+            call = ToolCall(
+                call.key, call.tool, call.role, act.call_digest or call.digest, call.timeout, call.inner,
+                call.gated, call.began, call.batch, call.running_since,
+                act.outcome, act.time, act.line, act.digest, act.exit_code, act.code,
+                call.outcome is _YIELDED,
+            )  # fmt: skip
+            self.closed.append(call)
+            if act.outcome is _YIELDED:
+                if len(self._yielded) >= _YIELDED_KEPT:
+                    del self._yielded[next(iter(self._yielded))]
+                self._yielded[act.key] = call
+        self.last = call
+        return call
+
+    def mark_running(self, key: int, time: int) -> None:
+        self.open[key] = replace(self.open[key], gated=False, running_since=time)
+
+    def give_up(self) -> None:
+        """The open calls will get no result."""
+        for call in self.open.values():
+            self.closed.append(call)
+        self.open = {}
+
+    def _rows(self, start: int, stop: int | None) -> Iterator[ToolCall]:
+        yield from self.closed.between(start, len(self.closed) if stop is None else stop)
+        if stop is None:
+            yield from self.open.values()

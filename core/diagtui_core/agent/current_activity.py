@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from diagtui_core.activity import Activity, State
 from diagtui_core.agent.family import Agent
-from diagtui_core.agent.rules.waiting import asks_of
+from diagtui_core.agent.rules.waiting import questions_of
 from diagtui_core.agent.usage import wasted
 
 _WAITS = {True: State.WAITING_FOR_APPROVAL, False: State.WAITING_FOR_ANSWER}
@@ -17,7 +17,7 @@ def activity_of(agent: Agent) -> Activity:
         own = replace(own, state=waiting.state, since=waiting.since, tool=waiting.tool)
     elif own.state is State.IDLE and (below or agent.state.jobs):
         own = replace(own, state=State.BACKGROUND_RUNNING)
-    counted, spent = any(member.state.counts_tokens for member in family), agent.spent()
+    counted, spent = any(member.state.accounts.counts_tokens for member in family), agent.spent()
     return replace(
         own,
         last_event=max(member.state.last_time for member in family) or None,
@@ -30,9 +30,9 @@ def activity_of(agent: Agent) -> Activity:
 
 def own_activity(agent: Agent) -> Activity:
     state, turn = agent.state, agent.state.turn or agent.state.last_turn
-    asks, call, tool = asks_of(agent), state.main_call, None
-    if asks and (asks[0].act.blocking or not agent.working):
-        doing, since, tool = _WAITS[asks[0].act.approval], asks[0].act.time, asks[0].tool
+    questions, call, tool = questions_of(agent), state.calls.main, None
+    if questions and (questions[0].act.blocking or not agent.working):
+        doing, since, tool = _WAITS[questions[0].act.approval], questions[0].act.time, questions[0].tool
     elif not agent.working:
         doing, since = State.IDLE, turn.ended.time if turn and turn.ended else state.last_time
     elif call:
@@ -50,10 +50,10 @@ def own_activity(agent: Agent) -> Activity:
         retries=state.retries,
         last_event=state.last_time or None,
         model=state.model or None,
-        tokens=state.spent.tokens if state.counts_tokens else None,
+        tokens=state.spent.tokens if state.accounts.counts_tokens else None,
         context=state.context,
-        context_window=state.gauges.context_window,
-        plan=state.gauges.plan,
-        rate_limits=state.gauges.rate_limits or (),
+        context_window=state.metrics.context_window,
+        plan=state.metrics.plan,
+        rate_limits=state.metrics.rate_limits or (),
         writer=agent.process.writer,
     )

@@ -10,10 +10,10 @@ from diagtui_core.activity import UsageTotals
 
 # Of each code. Older ones fold into one, so that memory stays bounded.
 _RESOLVED_KEPT = 6
-_STRETCHES_KEPT = 32
+_SPANS_KEPT = 32
 
 
-class Point(Struct, frozen=True, gc=False):
+class Point(Struct, frozen=True, array_like=True, gc=False):
     """A place in a track, with the totals up to there."""
 
     line: int
@@ -43,7 +43,7 @@ class Episode(Struct, frozen=True, gc=False):
     folded: int = 0
 
 
-class Stretch(Struct, frozen=True, gc=False):
+class WastedSpan(Struct, frozen=True, gc=False):
     start: Point
     end: Point
     # Where several were made one: the sound work between them.
@@ -53,17 +53,17 @@ class Stretch(Struct, frozen=True, gc=False):
 class Episodes:
     """Part of a track. Its values are immutable, so a copy is cheap."""
 
-    __slots__ = ("_stretches", "open", "resolved")
+    __slots__ = ("_spans", "open", "resolved")
 
     def __init__(self) -> None:
         self.open: dict[str, Episode] = {}
         self.resolved: dict[str, tuple[Episode, ...]] = {}
         # The wasteful episodes that are over, merged where they overlap.
-        self._stretches: tuple[Stretch, ...] = ()
+        self._spans: tuple[WastedSpan, ...] = ()
 
     def copy(self) -> "Episodes":
         twin = Episodes()
-        twin.open, twin.resolved, twin._stretches = self.open.copy(), self.resolved.copy(), self._stretches
+        twin.open, twin.resolved, twin._spans = self.open.copy(), self.resolved.copy(), self._spans
         return twin
 
     def count(self, code: str, point: Point, subject: str = "", amount: int | None = None) -> Episode:
@@ -86,9 +86,9 @@ class Episodes:
             past = (*past[:first], _merged(past[first], past[first + 1]), *past[first + 2 :])
         self.resolved[code] = past
         if episode.wasteful:
-            self._stretches = _with_stretch(self._stretches, episode.began, ended)
-            if len(self._stretches) > _STRETCHES_KEPT:
-                self._stretches = _fewer(self._stretches, self.open.values())
+            self._spans = _with_span(self._spans, episode.began, ended)
+            if len(self._spans) > _SPANS_KEPT:
+                self._spans = _fewer(self._spans, self.open.values())
 
     def reopen(self, code: str) -> None:
         """The trouble that seemed over last has come back."""
@@ -99,11 +99,11 @@ class Episodes:
         """The one that was resolved last never happened."""
         *past, last = self.resolved[code]
         self.resolved[code] = tuple(past)
-        self._stretches = tuple(s for s in self._stretches if (s.start, s.end) != (last.began, last.ended))
+        self._spans = tuple(s for s in self._spans if (s.start, s.end) != (last.began, last.ended))
 
     def wasted(self, ongoing: tuple[Point, Point] | None = None) -> UsageTotals:
-        stretches = _with_stretch(self._stretches, *ongoing) if ongoing else self._stretches
-        return sum((s.end.spent - s.start.spent - s.spared for s in stretches), UsageTotals())
+        spans = _with_span(self._spans, *ongoing) if ongoing else self._spans
+        return sum((s.end.spent - s.start.spent - s.spared for s in spans), UsageTotals())
 
 
 def _merged(older: Episode, newer: Episode) -> Episode:
@@ -111,13 +111,13 @@ def _merged(older: Episode, newer: Episode) -> Episode:
     return replace(newer, began=older.began, count=older.count + newer.count, folded=folded)
 
 
-def _with_stretch(stretches: tuple[Stretch, ...], start: Point, end: Point) -> tuple[Stretch, ...]:
+def _with_span(spans: tuple[WastedSpan, ...], start: Point, end: Point) -> tuple[WastedSpan, ...]:
     """The new one takes in those that it overlaps."""
-    before = [s for s in stretches if s.end.serial <= start.serial]
-    after = [s for s in stretches[len(before) :] if s.start.serial >= end.serial]
-    met = stretches[len(before) : len(stretches) - len(after)]
+    before = [s for s in spans if s.end.serial <= start.serial]
+    after = [s for s in spans[len(before) :] if s.start.serial >= end.serial]
+    met = spans[len(before) : len(spans) - len(after)]
     jutting = [s for s in met if s.start.serial < start.serial or s.end.serial > end.serial]
-    joined = Stretch(
+    joined = WastedSpan(
         min([start, *(s.start for s in jutting)], key=lambda point: point.serial),
         max([end, *(s.end for s in jutting)], key=lambda point: point.serial),
         sum((s.spared for s in jutting), UsageTotals()),
@@ -125,11 +125,11 @@ def _with_stretch(stretches: tuple[Stretch, ...], start: Point, end: Point) -> t
     return (*before, joined, *after)
 
 
-def _fewer(stretches: tuple[Stretch, ...], still_open: Iterable[Episode]) -> tuple[Stretch, ...]:
+def _fewer(spans: tuple[WastedSpan, ...], still_open: Iterable[Episode]) -> tuple[WastedSpan, ...]:
     """Makes one of the oldest two that no open episode will come to cover in part."""
     starts = [episode.began.serial for episode in still_open if episode.wasteful]
-    for index, (first, second) in enumerate(pairwise(stretches)):
+    for index, (first, second) in enumerate(pairwise(spans)):
         if not any(first.start.serial < start < second.end.serial for start in starts):
             spared = first.spared + second.spared + second.start.spent - first.end.spent
-            return (*stretches[:index], Stretch(first.start, second.end, spared), *stretches[index + 2 :])
-    return stretches
+            return (*spans[:index], WastedSpan(first.start, second.end, spared), *spans[index + 2 :])
+    return spans

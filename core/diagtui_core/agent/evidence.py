@@ -1,15 +1,13 @@
 """What every record of an agent's work shares: its rules, and its Turns and Tools pages."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Set
 
-from diagtui_core.agent.acts import Act, CallRequested
 from diagtui_core.agent.assessment import Assessment, with_assessments
 from diagtui_core.agent.assessment_cache import AssessmentCache
 from diagtui_core.agent.family import Agent, Moment
 from diagtui_core.agent.pages.tools import tools_table
 from diagtui_core.agent.pages.turns import turns_table
-from diagtui_core.agent.state import AgentState, Turn
 from diagtui_core.evidence import Evidence, Options
 from diagtui_core.snapshot import Snapshot, View
 from diagtui_core.tables import Table
@@ -33,14 +31,6 @@ class AgentEvidence(Evidence):
     def agents(self, view: View) -> list[Agent]:
         """Those that the user has not left out by picking another."""
 
-    def acts_of(self, state: AgentState, turn: Turn) -> Iterable[Act]:
-        """For a Turns page: the turn's acts once more; of a very long one, only the first few thousand."""
-        return ()
-
-    @abstractmethod
-    def calls_of(self, names: Sequence[str], view: View) -> Iterable[CallRequested]:
-        """Every call of those tracks, one track after another, with digests where there are arguments."""
-
     def agent_named(self, name: str | None, view: View) -> Agent | None:
         """None names the one on show. A format with several sessions overrides this."""
         return next(iter(self.agents(view)), None)
@@ -60,5 +50,5 @@ class AgentEvidence(Evidence):
         agent = self.agent_named(None, view)
         state = agent.state if agent else None
         if page == "turns":
-            return turns_table(state, self.acts_of, view.zone)
+            return turns_table(state, view.zone)
         return tools_table(state, view.as_of.micros, self.tools_note)

@@ -57,7 +57,7 @@ def held_up(states: Sequence[AgentState], since: int) -> AgentState | None:
     gated = (
         (call.began.time, state)
         for state in states
-        for call in state.calls.values()
+        for call in state.calls.open.values()
         if call.gated and call.began.time <= since
     )
     if found := max(gated, key=itemgetter(0), default=None):

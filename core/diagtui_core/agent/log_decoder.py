@@ -1,6 +1,7 @@
 """A session log's bytes as acts: lines are cut, given to the host's parser, and counted."""
 
 import codecs
+from array import array
 
 import msgspec
 
@@ -20,6 +21,8 @@ class LogDecoder:
         self.parser = parser
         self.framer = LineFramer(cr_ends_line=True, longest=limits.LOG_LINE_BYTES)
         self.records = self.unreadable = 0
+        # Where each line begins.
+        self.offsets = array("q")
 
     def feed(self, data: bytes) -> list[Act]:
         new: list[Act] = []
@@ -35,6 +38,7 @@ class LogDecoder:
 
     def _take(self, block: Block, new: list[Act]) -> None:
         read, blank = self.parser.read, 0
+        self.offsets.fromlist(block.offsets())
         if block.first == 1:
             block.lines[0] = block.lines[0].removeprefix(codecs.BOM_UTF8)
         for number, line in enumerate(block.lines, block.first):

@@ -8,7 +8,6 @@ from diagtui_core.agent.acts import Act, Ignored, TurnEnded
 from diagtui_core.agent.rules import RULES, clock, stall
 from diagtui_core.agent.state import AgentState, Capabilities
 from diagtui_core.evidence import Thresholds
-from diagtui_core.timeline.fold import Branch
 
 Step = Callable[[AgentState, Any], object]
 
@@ -17,21 +16,21 @@ _EFFECTS: dict[type[Act], Step] = {
     acts.TurnEnded: AgentState.end_turn,
     acts.Prompted: AgentState.prompt,
     acts.ModelAsked: AgentState.ask_model,
-    acts.ModelAnswered: AgentState.take_answer,
+    acts.ModelAnswered: AgentState.answer,
     acts.Retried: AgentState.retry,
-    acts.TokensUsed: AgentState.charge,
-    acts.CallRequested: AgentState.begin_call,
-    acts.CallRunning: AgentState.start_call,
+    acts.TokensUsed: AgentState.use_tokens,
+    acts.CallRequested: AgentState.request_call,
+    acts.CallRunning: AgentState.run_call,
     acts.CallEnded: AgentState.end_call,
     acts.PersonAsked: AgentState.ask_person,
-    acts.PersonAnswered: AgentState.start_call,
+    acts.PersonAnswered: AgentState.run_call,
     acts.ChildStarted: AgentState.start_child,
     acts.ChildEnded: AgentState.end_child,
     acts.JobStarted: AgentState.start_job,
     acts.JobEnded: AgentState.end_job,
     acts.Resumed: AgentState.resume,
     acts.Closed: AgentState.resume,
-    acts.MetricsUpdated: AgentState.gauge,
+    acts.MetricsUpdated: AgentState.update_metrics,
 }
 # What shows that a turn went on after all, and what shows that it had ended.
 _GOES_ON = {
@@ -106,8 +105,7 @@ def apply(state: AgentState, act: Any) -> None:
 def settled(state: AgentState, as_of: int) -> AgentState:
     """As it stands if nothing more is written."""
     if (end := state.tentative_end) and not end.time <= as_of < end.time + end.doubt:
-        state = state.copy()
-        state.turns = Branch(state.turns)
+        state = state.copy(branch=True)
         _confirm_end(state)
     return state
 

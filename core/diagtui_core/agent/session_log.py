@@ -12,11 +12,10 @@ from diagtui_core.agent.evidence import AgentEvidence
 from diagtui_core.agent.family import Agent
 from diagtui_core.agent.log_decoder import LogDecoder
 from diagtui_core.agent.pages.integrity import integrity_table
-from diagtui_core.agent.pages.waterfall import MOST_EVENTS
 from diagtui_core.agent.parsing import Parser
 from diagtui_core.agent.reducer import apply, settled
 from diagtui_core.agent.rules import damage
-from diagtui_core.agent.state import AgentState, Capabilities, Turn
+from diagtui_core.agent.state import AgentState, Capabilities
 from diagtui_core.evidence import Options, SessionChoice
 from diagtui_core.snapshot import (
     DEGRADED,
@@ -60,12 +59,12 @@ class SessionLog(AgentEvidence):
         super().__init__(options)
         self.host, self._blind_spots = host, blind_spots
         self.history = ActHistory()
-        self._translator = LogDecoder(parser)
+        self._decoder = LogDecoder(parser)
         self._fold = Fold(self.history, AgentState("", Capabilities(), options.thresholds), self._advance)
 
     @property
     def parser(self) -> Parser:
-        return self._translator.parser
+        return self._decoder.parser
 
     @property
     def name(self) -> str:
@@ -75,11 +74,15 @@ class SessionLog(AgentEvidence):
     def head(self) -> AgentState:
         return self._fold.state_at(len(self.history))
 
+    def offset_of(self, line: int) -> int:
+        """Where a line begins in the log, so that the request or the result of a call can be read back."""
+        return self._decoder.offsets[line - 1]
+
     def feed(self, data: bytes, arrived: int | None = None) -> None:
-        self._take(self._translator.feed(data))
+        self._take(self._decoder.feed(data))
 
     def reach_end(self) -> None:
-        self._take(self._translator.reach_end())
+        self._take(self._decoder.reach_end())
 
     def catch_up(self) -> bool:
         self.history.marks()
@@ -90,24 +93,13 @@ class SessionLog(AgentEvidence):
         state.name = self.name
         return [Agent(state, self.name)]
 
-    def acts_of(self, state: AgentState, turn: Turn) -> Iterable[Act]:
-        start = self.history.position_at(turn.began.line, None)
-        stop = self.history.position_at((turn.ended.line if turn.ended else state.last_line) + 1, None)
-        return self.history.acts(start, min(stop, start + MOST_EVENTS))
-
-    def calls_of(self, names: Sequence[str], view: View) -> Iterable[acts.CallRequested]:
-        count = self.count_in(view)
-        for start in range(0, count, MOST_EVENTS):
-            some = self.history.acts(start, min(start + MOST_EVENTS, count))
-            yield from (act for act in some if isinstance(act, acts.CallRequested))
-
     def record(self, view: View) -> Snapshot:
         return self.record_of(self.agents(view)[0], view)
 
     def record_of(self, agent: Agent, view: View) -> Snapshot:
         """`agent` is this log's, with any subagents that were found for it."""
         state, activity, spent = agent.state, activity_of(agent), agent.spent()
-        integrity, reasons = self.soundness()
+        integrity, reasons = self.integrity()
         if self.count_in(view):
             visibility = Badge("as_written", Tone.OK, _("The agent's own log, written as things happen"))
         else:
@@ -135,15 +127,15 @@ class SessionLog(AgentEvidence):
         )
 
     def own_findings(self, view: View) -> Iterable[Finding]:
-        framer = self._translator.framer
+        framer = self._decoder.framer
         if framer.partial.strip() and view.fresh_from is None and view.cursor is None:
             said = phrase("The last line is unfinished: it is being written, or the file was cut.")
             yield Finding("line_unfinished", Severity.INFO, said, framer.next_line, page="integrity")
 
-    def soundness(self) -> tuple[Integrity, tuple[str, ...]]:
+    def integrity(self) -> tuple[Integrity, tuple[str, ...]]:
         reasons = tuple(code for code in damage.CODES if code in self.head.episodes.open)
-        records = self._translator.records
-        if records == self._translator.unreadable:
+        records = self._decoder.records
+        if records == self._decoder.unreadable:
             return INVALID.noting(_("no readable line")), ("no_observations", *reasons)
         if reasons:
             return DEGRADED.noting(" ".join(reasons)), reasons
@@ -151,16 +143,16 @@ class SessionLog(AgentEvidence):
         return VALID.noting(note.format(count=records)), ()
 
     def receipt(self, view: View | None = None) -> dict[str, Any]:
-        integrity, reasons = self.soundness()
+        integrity, reasons = self.integrity()
         return {
             "status": integrity.word,
             "reason_codes": list(reasons),
             "host": self.host,
             "host_version": self.parser.info.version,
             "session_id": self.name or None,
-            "records": self._translator.records,
+            "records": self._decoder.records,
             "unknown_records": self.parser.unknown,
-            "unreadable_lines": self._translator.unreadable,
+            "unreadable_lines": self._decoder.unreadable,
             "cannot_show": [_(blind_spot) for blind_spot in self._blind_spots],
         }
 
@@ -170,7 +162,7 @@ class SessionLog(AgentEvidence):
 
     def table(self, page: str, view: View) -> Table:
         if page == "integrity":
-            return integrity_table(self.soundness()[0], self.receipt(), self.head)
+            return integrity_table(self.integrity()[0], self.receipt(), self.head)
         return super().table(page, view)
 
     def event_facts(self, position: int, line: bytes) -> list[tuple[str, Cell]]:
@@ -180,16 +172,15 @@ class SessionLog(AgentEvidence):
         return [SessionChoice(self.name, self.head.last_time or None)] if self.name else []
 
     def identity(self) -> dict[str, str]:
-        known = {"model": self.head.model, "host_version": f"{self.host} {self.parser.info.version or ''}".strip()}
+        known = {
+            "model": self.head.model,
+            "host_version": f"{self.host} {self.parser.info.version or ''}".strip(),
+        }
         return {key: value for key, value in known.items() if value}
-
-    def shed(self) -> None:
-        """A log's history is small, and other files' times are looked up in it."""
 
     def _take(self, new: list[Act]) -> None:
         if new:
             self.history.extend(new)
-            self.history.label(new)
             self._fold.state_at(len(self.history))
             self.history.pack()
 
@@ -199,12 +190,14 @@ class SessionLog(AgentEvidence):
             for act in history.acts(start, stop):
                 apply(state, act)
             return
-        turns, steps = [], []
+        turns, steps, labels = [], [], []
         for act in history.acts(start, stop):
             apply(state, act)
             turn = state.turn or state.last_turn
             turns.append(turn.number if turn else NO_NUMBER)
             steps.append(state.step or NO_NUMBER)
+            labels.append(history.label_of(act, state.calls))
+        history.labels.fromlist(labels)
         history.turns.fromlist(turns)
         history.steps.fromlist(steps)
 

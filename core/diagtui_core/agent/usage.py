@@ -68,7 +68,9 @@ class Turns:
         self._between = between if between.spent != UsageTotals() else None
         states = [account.state for account in accounts]
         unended = [between.spent, *(t.spent - t.turn.began.spent for t in states if t.turn)]
-        self.peak = peak_of([*(state.turn_peak for state in states), *(spent.size for spent in unended)])
+        self.peak = peak_of(
+            [*(state.accounts.turn_peak for state in states), *(spent.size for spent in unended)]
+        )
 
     def __len__(self) -> int:
         return self._starts[-1] + bool(self._between)
@@ -127,7 +129,7 @@ def usage_of(agents: Sequence[Agent], moment: Moment) -> Usage:
     by_model = (
         Part(model or NO_MODEL, spent, a.known)
         for a in accounts
-        for model, spent in a.state.by_model().items()
+        for model, spent in a.state.accounts.by_model().items()
     )
     return Usage(
         sum_of("", by_agent),
@@ -137,7 +139,7 @@ def usage_of(agents: Sequence[Agent], moment: Moment) -> Usage:
         _by_name(part for account in accounts for part in _by_tool(account)),
         _by_name(by_model),
         by_agent,
-        Slices.merged(account.state.over_time for account in accounts),
+        Slices.merged(account.state.accounts.over_time for account in accounts),
         sum(account.unrecorded for account in accounts),
         any(account.state.had_gated_call for account in accounts),
     )
@@ -149,7 +151,7 @@ def _account(agent: Agent, moment: Moment | None) -> _Account:
     timed = state.capabilities.times and (state.first_time > 0 or not state.steps)
     known = Known(
         Known.CALLS.value
-        | Known.TOKENS.value * state.counts_tokens
+        | Known.TOKENS.value * state.accounts.counts_tokens
         | Known.TIMES.value * timed
         | Known.WAITS.value * (timed and state.capabilities.live)
     )
@@ -157,9 +159,9 @@ def _account(agent: Agent, moment: Moment | None) -> _Account:
         state = state.copy()
         if moment and agent.working and Known.WAITS in known:
             stalled_from = stall.beginning(state) if stall.holds(agent, moment) else None
-            state.asks = {ask.act.key: ask for ask in waiting.asks_of(agent)}
+            state.questions = {question.act.key: question for question in waiting.questions_of(agent)}
             state.pass_time(max(moment.as_of, state.last_time))
-        state.share_out()
+        state.charge_open_call()
     unrecorded = state.spent.time - agent.state.spent.time
     return _Account(agent.name, state, known, _troubled_from(state, stalled_from), unrecorded)
 
@@ -179,11 +181,11 @@ def _troubled(account: _Account, spent: UsageTotals) -> Part:
 
 
 def _between_turns(state: AgentState) -> UsageTotals:
-    return (state.turn.began.spent if state.turn else state.spent) - state.in_turns
+    return (state.turn.began.spent if state.turn else state.spent) - state.accounts.in_turns
 
 
 def _by_tool(account: _Account) -> list[Part]:
-    parts = [Part(tool, record.spent, account.known) for tool, record in account.state.tools.items()]
+    parts = [Part(tool, stats.spent, account.known) for tool, stats in account.state.accounts.tools.items()]
     return [*parts, Part(NO_TOOL, account.state.spent - sum_of("", parts).spent, account.known)]
 
 

@@ -6,7 +6,7 @@ from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from diagtui_core import limits
-from diagtui_core.agent.parsing import DAMAGE, fields_of
+from diagtui_core.agent.parsing import DAMAGE
 from diagtui_core.discovery.index import SessionIndex
 from diagtui_core.errors import InputError
 from diagtui_core.sources.file_lines import first_lines
@@ -30,8 +30,8 @@ def read_header(index: SessionIndex, log: Path) -> LogHeader | None:
             has_begun |= line.endswith((b"\n", b"\r")) or len(line) > _LONGEST_HEADER
             with suppress(*DAMAGE):
                 parser.read(line, number)
-                if isinstance(folder := index.host.folder_named(fields_of(line)), str):
-                    return LogHeader(PurePath(folder), parser.parent)
+                if folder := parser.info.folder:
+                    return LogHeader(PurePath(folder), parser.info.parent)
     except InputError:
         has_begun = True
-    return LogHeader(None, parser.parent) if has_begun else None
+    return LogHeader(None, parser.info.parent) if has_begun else None

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import Struct
 
@@ -48,8 +48,6 @@ class Host(Struct, frozen=True, kw_only=True):
     process: "Callable[[Path, str], ProcessStatus] | None" = None
     # A session's first line says whether it is a subagent's, which its path does not.
     header_names_parent: bool = False
-    # From the fields of one of a log's first lines: the folder in which the session works. Never shown.
-    folder_named: Callable[[dict[str, Any]], object] = lambda fields: fields.get("cwd")
     # From a log's lines: its numbered events, where some record keeps copies of them.
     stamps: "Callable[[Iterable[Block]], Iterable[Stamp]] | None" = None
 

@@ -2,14 +2,15 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import groupby, zip_longest
+from itertools import zip_longest
 from typing import NamedTuple
 
 from msgspec import Struct
 
-from diagtui_core.agent.acts import CallRequested, Ending
-from diagtui_core.agent.evidence import AgentEvidence
+from diagtui_core.agent.acts import Ending
+from diagtui_core.agent.calls import ToolCall
 from diagtui_core.agent.family import Agent, Moment
+from diagtui_core.agent.state import AgentState
 from diagtui_core.agent.usage import Usage, usage_of
 from diagtui_core.reports.fidelity import Fidelity, fidelity_of, shared_session
 from diagtui_core.snapshot import Snapshot, View
@@ -36,8 +37,8 @@ class Parting(NamedTuple):
     # Counted from 1.
     call: int
     # None for a run that had ended.
-    a: CallRequested | None
-    b: CallRequested | None
+    a: ToolCall | None
+    b: ToolCall | None
 
 
 class Calls(NamedTuple):
@@ -92,13 +93,13 @@ def compare(a: Subject, view_a: View, b: Subject, view_b: View) -> Comparison:
     )
     calls = None
     if agents_a and agents_b:
-        calls = _compared(_calls(a, agents_a, view_a), _calls(b, agents_b, view_b))
+        calls = _compared(_calls(agents_a), _calls(agents_b))
     side_a, side_b = _side(a, agents_a, view_a), _side(b, agents_b, view_b)
     return Comparison(side_a, side_b, calls, session, log_is_a, fidelity)
 
 
 def _side(subject: Subject, agents: Sequence[Agent], view: View) -> Side:
-    own = [member.state for agent in agents for member in agent.everyone() if member.name == agent.name]
+    own = [state for agent in agents for state in _own_states(agent)]
     endings = Counter(turn.how for state in own for turn in state.turns.last(len(state.turns)))
     endings.update(None for state in own if state.turn)
     return Side(
@@ -121,17 +122,19 @@ def _identity(subject: Subject) -> dict[str, str]:
     return {key: ", ".join(sorted(said)) for key, said in values.items() if withheld() not in said}
 
 
-def _calls(subject: Subject, agents: Sequence[Agent], view: View) -> Iterator[CallRequested]:
-    logged = {session.name: session.root.readings for session in subject.sessions if session.root.log}
-    for readings, together in groupby(agents, lambda agent: logged.get(agent.name, [subject.record])):
-        names = [agent.state.name for agent in together]
-        for reading in readings:
-            if isinstance(evidence := reading.evidence, AgentEvidence):
-                calls = evidence.calls_of(names, subject.view_of(reading, view))
-                yield from (call for call in calls if not call.inner)
+def _own_states(agent: Agent) -> list[AgentState]:
+    """Without its subagents'. A session has several where turns were taken back, the earliest first."""
+    own, *earlier = (member.state for member in agent.everyone() if member.name == agent.name)
+    return [*earlier, own]
 
 
-def _compared(calls_a: Iterator[CallRequested], calls_b: Iterator[CallRequested]) -> Calls:
+def _calls(agents: Sequence[Agent]) -> Iterator[ToolCall]:
+    for agent in agents:
+        for state in _own_states(agent):
+            yield from (call for call in state.calls.requested() if not call.inner)
+
+
+def _compared(calls_a: Iterator[ToolCall], calls_b: Iterator[ToolCall]) -> Calls:
     alike, by_name = 0, False
     for a, b in zip_longest(calls_a, calls_b):
         if not (a and b) or a.tool != b.tool or (a.digest and b.digest and a.digest != b.digest):

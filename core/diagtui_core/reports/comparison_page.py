@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from diagtui_core.activity import Outlook, UsageTotals
 from diagtui_core.agent import figures
-from diagtui_core.agent.acts import CallRequested
+from diagtui_core.agent.calls import ToolCall
 from diagtui_core.agent.figures import Figure
 from diagtui_core.agent.pages.turns import OUTCOMES
 from diagtui_core.agent.usage import NO_TOOL, Known, Part, sum_of
@@ -98,10 +98,10 @@ def _parting(calls: Calls | None) -> Iterator[Row]:
         yield _row(_("call {call:,}").format(call=parting.call), _call(a), _call(b), said)
 
 
-def _call(call: CallRequested | None) -> Cell:
+def _call(call: ToolCall | None) -> Cell:
     if call is None:
         return Cell(_("no more calls"), Tone.MUTED)
-    return Cell(_("{tool}, line {line:,}").format(tool=call.tool, line=call.line), Tone.ACCENT)
+    return Cell(_("{tool}, line {line:,}").format(tool=call.tool, line=call.began.line), Tone.ACCENT)
 
 
 def _totals(a: Side, b: Side) -> Iterator[Row]:

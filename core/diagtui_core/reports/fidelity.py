@@ -96,7 +96,7 @@ def shared_session(record: Reading, log: Reading, view: View) -> str | None:
     if not (joins and joins.copies and joins.host == log.format and read):
         return None
     named = {choice.session for choice in record.evidence.sessions(view)}
-    return read.parser.session if read.parser.session in named else None
+    return read.parser.info.id if read.parser.info.id in named else None
 
 
 def fidelity_of(record: Reading, log: Reading, session: str, now: int | None) -> Fidelity | None:

@@ -80,7 +80,7 @@ class Session:
         """For a log that the user named. Its kin are looked for only if it lies where its host puts it."""
         log, path, format = log_in(reading), reading.source.path, formats.named(reading.format)
         assert log is not None
-        id, host, shelf = log.parser.session or "", format.host, None
+        id, host, shelf = log.parser.info.id or "", format.host, None
         if host and path and (by_path := host.session_of(path.absolute())) and id in ("", by_path):
             id, shelf = by_path, logs.shelves.of(format, host.near(path.absolute()))
         session = cls(format, id, log.options, shelf, follow=follow)

@@ -117,7 +117,7 @@ def partly_read(session: Session) -> Finding:
 def session_read(session: Session, verdict: Assessment) -> SessionRead:
     logs = filter(None, map(log_in, session.readings))
     # A subagent's file that has only just been made is empty, and no flaw.
-    statuses = [log.soundness()[0] for log in logs if log is session.root.log or log.history]
+    statuses = [log.integrity()[0] for log in logs if log is session.root.log or log.history]
     return SessionRead(
         session.name,
         session.format.name,

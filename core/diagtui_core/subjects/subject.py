@@ -183,7 +183,7 @@ class Subject:
     def _look(self, now: int) -> None:
         record, self._looked_with_consent = self.record, self._logs.agents
         if log := log_in(record):
-            if self._own is None or log.parser.session not in (None, self._own.id):
+            if self._own is None or log.parser.info.id not in (None, self._own.id):
                 self._own = Session.named(record, self._logs, follow=self._follow)
         elif record.loaded or record.failure:
             # An archived log is gone from the path that was named, and its session goes on elsewhere.

@@ -6,7 +6,7 @@ from typing import Any
 from diagtui.cli.as_json import breakdown_json, spent_json, time_json
 from diagtui.cli.output import Section, say_json, say_sections
 from diagtui.cli.request import Request
-from diagtui_core.agent.acts import CallRequested
+from diagtui_core.agent.calls import ToolCall
 from diagtui_core.errors import InputError
 from diagtui_core.reports.comparison import Comparison, Side, compare
 from diagtui_core.reports.comparison_page import comparison_table
@@ -86,8 +86,8 @@ def _side_json(side: Side) -> dict[str, Any]:
     }
 
 
-def _call_json(call: CallRequested | None) -> dict[str, Any] | None:
-    return {"tool": call.tool, "line": call.line} if call else None
+def _call_json(call: ToolCall | None) -> dict[str, Any] | None:
+    return {"tool": call.tool, "line": call.began.line} if call else None
 
 
 def _fidelity_json(fidelity: Fidelity) -> dict[str, Any]:

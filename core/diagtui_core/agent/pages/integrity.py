@@ -14,7 +14,7 @@ def integrity_table(integrity: Integrity, receipt: dict[str, Any], state: AgentS
     rows = [heading(_("Verdict")), fact(_("status"), integrity.word, integrity.tone, code=integrity.word)]
     for code in damage.CODES:
         if episode := state.episodes.open.get(code):
-            finding = finding_of(episode, damage.RULE.tells[code](state, episode))
+            finding = finding_of(episode, damage.RULE.describes[code](state, episode))
             rows.append(fact(code, finding.message, Tone.WARNING, line=finding.line, code=code))
     rows += [
         heading(_("Log")),

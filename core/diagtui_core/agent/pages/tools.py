@@ -1,6 +1,7 @@
 """The Tools page: calls, failures and durations by tool."""
 
-from diagtui_core.agent.calls import Call, ToolRecord
+from diagtui_core.agent.accounts import ToolStats
+from diagtui_core.agent.calls import ToolCall
 from diagtui_core.agent.state import AgentState
 from diagtui_core.snapshot import Cell, Tone
 from diagtui_core.tables import Column, Detail, Row, Table
@@ -19,54 +20,52 @@ _COLUMNS = (
 
 
 def tools_table(state: AgentState | None, as_of: int, note: str) -> Table:
-    records = {tool: record.copy() for tool, record in state.tools.items()} if state else {}
-    open_calls = list(state.calls.values()) if state else []
-    tools = sorted(records, key=lambda tool: (-records[tool].calls, tool))
+    by_tool = {tool: stats.copy() for tool, stats in state.accounts.tools.items()} if state else {}
+    open_calls = list(state.calls.open.values()) if state else []
+    tools = sorted(by_tool, key=lambda tool: (-by_tool[tool].calls, tool))
 
     def row(index: int) -> Row:
         tool = tools[index]
-        record = records[tool]
+        stats = by_tool[tool]
         still_open = [call for call in open_calls if call.tool == tool]
-        recent = record.durations.last(_MEDIAN_OVER)
+        recent = stats.durations.last(_MEDIAN_OVER)
         cells = (
             Cell(tool, Tone.ACCENT),
-            Cell(f"{record.calls:,}"),
-            Cell(f"{record.error_count:,}", Tone.WARNING if record.errors else Tone.MUTED),
+            Cell(f"{stats.calls:,}"),
+            Cell(f"{stats.error_count:,}", Tone.WARNING if stats.errors else Tone.MUTED),
             Cell(duration(sorted(recent)[(len(recent) - 1) // 2]) if recent else "-"),
-            Cell(duration(record.slowest) if recent else "-"),
+            Cell(duration(stats.slowest) if recent else "-"),
             Cell(f"{len(still_open):,}", Tone.WARNING if still_open else Tone.MUTED),
         )
-        first_error = min((line for _count, line in record.errors.values()), default=None)
-        line = still_open[0].began.line if still_open else first_error or record.slowest_line
-        return Row(cells, line, lambda: _tool_detail(tool, record, still_open, as_of))
+        first_error = min((line for _count, line in stats.errors.values()), default=None)
+        line = still_open[0].began.line if still_open else first_error or stats.slowest_line
+        return Row(cells, line, lambda: _tool_detail(tool, stats, still_open, as_of))
 
     columns = (*_COLUMNS, Column(pgettext("calls", "Open"), 5, right=True))
     return Table(columns, len(tools), row, note, _("No tool was called."))
 
 
-def _tool_detail(tool: str, record: ToolRecord, still_open: list[Call], as_of: int) -> Detail:
+def _tool_detail(tool: str, stats: ToolStats, still_open: list[ToolCall], as_of: int) -> Detail:
     facts = [
         (
             _("calls"),
-            Cell(
-                _("{count:,}, the first on line {line:,}").format(count=record.calls, line=record.first_line)
-            ),
+            Cell(_("{count:,}, the first on line {line:,}").format(count=stats.calls, line=stats.first_line)),
         )
     ]
-    if record.slowest >= 0:
+    if stats.slowest >= 0:
         facts.append(
             (
                 _("slowest"),
                 Cell(
                     _("{time}, on line {line:,}").format(
-                        time=duration(record.slowest), line=record.slowest_line
+                        time=duration(stats.slowest), line=stats.slowest_line
                     )
                 ),
             )
         )
-    if len(record.durations) > _MEDIAN_OVER:
+    if len(stats.durations) > _MEDIAN_OVER:
         facts.append((_("median"), Cell(_("over the latest {count:,} calls").format(count=_MEDIAN_OVER))))
-    for error_class, (count, line) in record.errors.items():
+    for error_class, (count, line) in stats.errors.items():
         text = counted(
             "{count} reported error, the first on line {line}",
             "{count} reported errors, the first on line {line}",

@@ -1,11 +1,10 @@
 """The Turns page: one row a turn, and a waterfall of its steps and calls."""
 
-from collections.abc import Callable, Iterable
 from datetime import tzinfo
 
-from diagtui_core.agent.acts import Act, Ending
+from diagtui_core.agent.acts import Ending
 from diagtui_core.agent.pages.waterfall import waterfall
-from diagtui_core.agent.state import AgentState, Turn
+from diagtui_core.agent.state import AgentState
 from diagtui_core.instants import clock_time
 from diagtui_core.snapshot import Cell, Tone
 from diagtui_core.tables import Column, Detail, Row, Table
@@ -34,10 +33,9 @@ OUTCOMES = {
     Ending.KILLED: (N_("process died"), Tone.ERROR),
     Ending.UNKNOWN: (N_("no end recorded"), Tone.WARNING),
 }
-ActsOf = Callable[[AgentState, Turn], Iterable[Act]]
 
 
-def turns_table(state: AgentState | None, acts_of: ActsOf, zone: tzinfo | None) -> Table:
+def turns_table(state: AgentState | None, zone: tzinfo | None) -> Table:
     empty = _("No turn is recorded.")
     if state is None:
         return Table.of(_COLUMNS, (), empty=empty)
@@ -70,7 +68,7 @@ def turns_table(state: AgentState | None, acts_of: ActsOf, zone: tzinfo | None) 
                 tools=spent.tool_time,
             )
             title = _("Turn {number}: {outcome}").format(number=turn.number, outcome=_(word))
-            return Detail(title, text=text.words(zone, 0), spans=waterfall(acts_of(state, turn), end.time))
+            return Detail(title, text=text.words(zone, 0), spans=waterfall(state, turn, end.time))
 
         return Row(cells, turn.began.line, detail)
 

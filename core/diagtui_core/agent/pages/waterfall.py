@@ -1,17 +1,18 @@
 """A turn as bars in time. Steps that repeat fold into one row with a count."""
 
-from collections.abc import Iterable
+from itertools import islice
 
 from msgspec import Struct
 
-from diagtui_core.agent import acts
-from diagtui_core.agent.acts import Act, Outcome, Role
+from diagtui_core.agent.acts import Role
+from diagtui_core.agent.calls import ToolCall
+from diagtui_core.agent.state import AgentState, ModelWait, Turn
 from diagtui_core.snapshot import Tone
 from diagtui_core.tables import Span
 from diagtui_core.wording.language import _
 
 # A very long turn is drawn only so far.
-MOST_EVENTS = 10_000
+_MOST_ROWS = 5_000
 _LONGEST_CYCLE = 4
 _LEAST_REPEATS = 3
 
@@ -26,8 +27,8 @@ class _Bar(Struct):
     inner: bool = False
 
 
-def waterfall(turn: Iterable[Act], end: int) -> list[Span]:
-    steps = _steps(turn)
+def waterfall(state: AgentState, turn: Turn, end: int) -> list[Span]:
+    steps = _steps(_rows_of(state, turn))
     shapes = [tuple(bar.tool for bar in step if bar.tool) for step in steps]
     spans: list[Span] = []
     index = 0
@@ -39,38 +40,35 @@ def waterfall(turn: Iterable[Act], end: int) -> list[Span]:
     return spans
 
 
-def _steps(turn: Iterable[Act]) -> list[list[_Bar]]:
+def _rows_of(state: AgentState, turn: Turn) -> list[ModelWait | ToolCall]:
+    """The turn's waits for the model and its calls, in the order in which they began."""
+    first_call, first_wait = turn.first_rows
+    last_call, last_wait = turn.last_rows or (len(state.calls.closed), len(state.model_waits))
+    is_whole = turn.ended is None and last_call - first_call <= _MOST_ROWS
+    rows: list[ModelWait | ToolCall] = [
+        *state.calls.requested(first_call, None if is_whole else min(last_call, first_call + _MOST_ROWS)),
+        *islice(state.model_waits.between(first_wait, last_wait), _MOST_ROWS),
+        *([state.open_wait] if state.open_wait and is_whole else ()),
+    ]
+    rows.sort(key=lambda row: row.serial if isinstance(row, ModelWait) else row.began.serial)
+    return rows[:_MOST_ROWS]
+
+
+def _steps(rows: list[ModelWait | ToolCall]) -> list[list[_Bar]]:
     """A step is a wait for the model with the calls of its reply. Each call of a script is one too."""
     steps: list[list[_Bar]] = [[]]
-    running: dict[int, _Bar] = {}
-    model: _Bar | None = None
-    idle_since, asked = 0, False
-    for act in turn:
-        if model and isinstance(
-            act, acts.ModelAnswered | acts.CallRequested | acts.TurnEnded | acts.ModelAsked
-        ):
-            model.end, model = act.time, None
-        if isinstance(act, acts.ModelAsked):
-            steps.append([model := _Bar("", act.time)])
-            asked = True
-        elif isinstance(act, acts.ModelAnswered):
-            if not asked:
-                steps.append([_Bar("", idle_since or act.time, act.time)])
-            asked = False
-        elif isinstance(act, acts.CallRequested):
-            if act.inner and any(bar.inner for bar in steps[-1]):
-                steps.append([])
-            elif act.inner:
-                # A script's own calls stand in its place.
-                steps[-1] = [bar for bar in steps[-1] if not bar.script]
-            running[act.key] = _Bar(act.tool, act.time, script=act.role is Role.SCRIPT, inner=act.inner)
-            steps[-1].append(running[act.key])
-        elif isinstance(act, acts.CallEnded) and (bar := running.pop(act.key, None)):
-            bar.end = act.time
-            if act.outcome is Outcome.FAILED:
-                bar.failure = act.code or ("error" if act.exit_code is None else f"exit {act.exit_code}")
-        if isinstance(act, acts.TurnStarted | acts.CallEnded | acts.ModelAnswered):
-            idle_since = act.time
+    for row in rows:
+        if isinstance(row, ModelWait):
+            steps.append([_Bar("", row.start, row.end)])
+            continue
+        if row.inner and any(bar.inner for bar in steps[-1]):
+            steps.append([])
+        elif row.inner:
+            # A script's own calls stand in its place.
+            steps[-1] = [bar for bar in steps[-1] if not bar.script]
+        failure = row.code or ("error" if row.exit_code is None else f"exit {row.exit_code}")
+        end, script = row.ended_at if row.outcome else None, row.role is Role.SCRIPT
+        steps[-1].append(_Bar(row.tool, row.began.time, end, failure * row.failed, script, row.inner))
     return [step for step in steps if step]
 
 

@@ -23,7 +23,8 @@ def _tokens(agents: Sequence[Agent], most: int) -> Iterator[Finding]:
         )
         yield Finding("over_budget", Severity.ERROR, said, page="usage")
     elif not agents or any(
-        not a.state.counts_tokens and (a.state.last_turn or not a.state.capabilities.live) for a in agents
+        not a.state.accounts.counts_tokens and (a.state.last_turn or not a.state.capabilities.live)
+        for a in agents
     ):
         said = phrase("The token budget cannot be checked: the record has no token counts.")
         yield Finding("budget_unchecked", Severity.INFO, said, page="usage")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from diagtui_core.agent.acts import Act
 from diagtui_core.agent.episodes import Episode
 from diagtui_core.agent.family import Agent, Deadline, Moment
-from diagtui_core.agent.rules.rule import Rule, Telling
+from diagtui_core.agent.rules.rule import Description, Rule
 from diagtui_core.agent.state import AgentState
 from diagtui_core.instants import SECOND
 from diagtui_core.snapshot import Finding, Severity
@@ -26,7 +26,7 @@ def stepped_back(state: AgentState, act: Act) -> None:
     state.episodes.count(code, state.point(state.stamp_line if stray else act.line, act.time), amount=most)
 
 
-def _tell(state: AgentState, episode: Episode) -> Telling:
+def _describe(state: AgentState, episode: Episode) -> Description:
     grave = state.capabilities.ordered_times and (episode.amount or 0) >= WELL_OFF
     if episode.code == "clock_ahead":
         said = phrase("An event is dated {by:elapsed} after the one that follows it.", by=episode.amount)
@@ -49,4 +49,4 @@ def _now(agent: Agent, moment: Moment) -> Iterator[Finding | Deadline]:
         yield Deadline(moment.as_of + state.last_time - moment.wall - WELL_OFF + 1)
 
 
-RULE = Rule(tells={"clock_ahead": _tell, "clock_stepped_back": _tell}, now=_now)
+RULE = Rule(describes={"clock_ahead": _describe, "clock_stepped_back": _describe}, now=_now)

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from diagtui_core.agent import acts
 from diagtui_core.agent.acts import Ending
 from diagtui_core.agent.episodes import Episode
-from diagtui_core.agent.rules.rule import Rule, Telling, dated
+from diagtui_core.agent.rules.rule import Description, Rule, dated
 from diagtui_core.agent.state import AgentState
 from diagtui_core.snapshot import Severity
 from diagtui_core.wording.phrases import phrase
@@ -24,7 +24,7 @@ def _compacted(state: AgentState, act: acts.Compacted) -> None:
 
 
 def _call_ended(state: AgentState, _act: acts.CallEnded) -> None:
-    if state.tried and (episode := state.episodes.open.get(_CODE)):
+    if state.attempt and (episode := state.episodes.open.get(_CODE)):
         calls = (episode.amount or 0) + 1
         state.episodes.open[_CODE] = replace(episode, amount=calls)
         if calls > _LITTLE_WORK:
@@ -48,7 +48,7 @@ def _turn_ended(state: AgentState, act: acts.TurnEnded) -> None:
         )
 
 
-def _tell(_track: AgentState, episode: Episode) -> Telling:
+def _describe(_track: AgentState, episode: Episode) -> Description:
     if episode.case == acts.THRASHING:
         said = phrase("The agent gave up, because its context filled again soon after each compaction.")
         return Severity.ERROR, said
@@ -63,5 +63,5 @@ RULE = Rule(
         acts.Prompted: _prompted,
         acts.TurnEnded: _turn_ended,
     },
-    tells={_CODE: _tell},
+    describes={_CODE: _describe},
 )

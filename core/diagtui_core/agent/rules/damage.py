@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from diagtui_core.agent import acts
 from diagtui_core.agent.episodes import Episode
-from diagtui_core.agent.rules.rule import Rule, Telling
+from diagtui_core.agent.rules.rule import Description, Rule
 from diagtui_core.agent.state import AgentState
 from diagtui_core.snapshot import Severity
 from diagtui_core.wording.phrases import counted
@@ -19,7 +19,7 @@ def _damaged(state: AgentState, act: acts.DamageFound) -> None:
     state.episodes.open[act.code] = replace(episode, count=episode.count + act.count - 1)
 
 
-def _tell(_track: AgentState, episode: Episode) -> Telling:
+def _describe(_track: AgentState, episode: Episode) -> Description:
     if episode.code == "sequence_duplicate":
         said = counted(
             "{count} event repeats a sequence number, as when two processes write one log.",
@@ -42,4 +42,4 @@ def _tell(_track: AgentState, episode: Episode) -> Telling:
     return Severity.WARNING, said
 
 
-RULE = Rule(after={acts.DamageFound: _damaged}, tells=dict.fromkeys(CODES, _tell))
+RULE = Rule(after={acts.DamageFound: _damaged}, describes=dict.fromkeys(CODES, _describe))

@@ -6,7 +6,7 @@ from diagtui_core.agent import acts
 from diagtui_core.agent.acts import Ending
 from diagtui_core.agent.episodes import Episode
 from diagtui_core.agent.family import Agent, Deadline, Moment
-from diagtui_core.agent.rules.rule import Rule, Telling
+from diagtui_core.agent.rules.rule import Description, Rule
 from diagtui_core.agent.state import AgentState
 from diagtui_core.snapshot import Severity
 from diagtui_core.wording.phrases import Phrase, counted, phrase
@@ -64,7 +64,7 @@ def _now(agent: Agent, _moment: Moment) -> Iterator[Deadline]:
         yield Deadline(end.time + end.doubt)
 
 
-def _tell_ending(_track: AgentState, episode: Episode) -> Telling:
+def _describe_ending(_track: AgentState, episode: Episode) -> Description:
     said = _what_happened(episode.code, episode.count, episode.latest.turn or 1)
     if episode.subject:
         said = phrase("{said} The error was {kind}.", said=said, kind=episode.subject)
@@ -110,7 +110,7 @@ def _what_happened(code: str, count: int, turn: int) -> Phrase:
     )
 
 
-def _tell_missing(_track: AgentState, episode: Episode) -> Telling:
+def _describe_missing(_track: AgentState, episode: Episode) -> Description:
     return Severity.WARNING, counted(
         "Turn {turn} is missing, as when a process dies before writing its events.",
         "{count} turns are missing, up to turn {turn}, as when a process dies before writing its events.",
@@ -119,7 +119,7 @@ def _tell_missing(_track: AgentState, episode: Episode) -> Telling:
     )
 
 
-def _tell_error(_track: AgentState, episode: Episode) -> Telling:
+def _describe_error(_track: AgentState, episode: Episode) -> Description:
     said = counted("The agent reported {count} error.", "The agent reported {count} errors.", episode.count)
     if episode.subject:
         said = phrase("{said} The error was {kind}.", said=said, kind=episode.subject)
@@ -132,9 +132,9 @@ RULE = Rule(
     before={acts.TurnStarted: _turn_began, acts.TurnEnded: _turn_ended, acts.Resumed: _resumed},
     now=_now,
     after={acts.ErrorReported: _erred, acts.ModelAnswered: _answered},
-    tells={
-        **dict.fromkeys(CODES.values(), _tell_ending),
-        "turn_missing": _tell_missing,
-        "agent_error": _tell_error,
+    describes={
+        **dict.fromkeys(CODES.values(), _describe_ending),
+        "turn_missing": _describe_missing,
+        "agent_error": _describe_error,
     },
 )

@@ -3,9 +3,10 @@
 from itertools import islice
 
 from diagtui_core.agent.acts import Role
-from diagtui_core.agent.calls import COMMANDS, CompletedCall, Hit, Recent
+from diagtui_core.agent.calls import COMMANDS
 from diagtui_core.agent.episodes import Episode
-from diagtui_core.agent.rules.rule import Telling, dated
+from diagtui_core.agent.rules.recent_calls import CompletedCall, Detection, RecentCalls
+from diagtui_core.agent.rules.rule import Description, dated
 from diagtui_core.agent.state import AgentState
 from diagtui_core.evidence import Thresholds
 from diagtui_core.snapshot import Severity
@@ -16,7 +17,7 @@ _WINDOW = 12
 _CALLS_FOLLOWED = 200
 
 
-def detect(recent: Recent, tried: CompletedCall, thresholds: Thresholds) -> Hit | None:
+def detect(recent: RecentCalls, tried: CompletedCall, thresholds: Thresholds) -> Detection | None:
     """`tried` is the last of `recent.tries`."""
     call = tried.call
     failures, began = recent.failing.pop(call.digest, (0, call.began))
@@ -38,23 +39,25 @@ def detect(recent: Recent, tried: CompletedCall, thresholds: Thresholds) -> Hit 
     return None
 
 
-def streak_of(recent: Recent, tried: CompletedCall, same: list[CompletedCall] | None = None) -> Hit:
+def streak_of(
+    recent: RecentCalls, tried: CompletedCall, same: list[CompletedCall] | None = None
+) -> Detection:
     """`same` has the failures that share its result, the latest first."""
     count, began = recent.failing.get(tried.call.digest) or (1, tried.call.began)
     if same and len(same) > count:
         count, began = len(same), same[-1].call.began
     members = frozenset({tried.call.digest, tried.result}) - {0}
     case = "edits" if edited_since(recent, began.serial) else ""
-    return Hit(CODE, began, count, tried.call.tool, tried.call.digest, members, case)
+    return Detection(CODE, began, count, tried.call.tool, tried.call.digest, members, case)
 
 
-def edited_since(recent: Recent, serial: int) -> bool:
+def edited_since(recent: RecentCalls, serial: int) -> bool:
     return any(
         t.call.role is Role.EDIT and not t.failed and t.call.began.serial >= serial for t in recent.tries
     )
 
 
-def tell(_track: AgentState, episode: Episode) -> Telling:
+def describe(_track: AgentState, episode: Episode) -> Description:
     values = {"tool": episode.subject, "count": episode.count, "since": episode.began.time}
     edits = episode.case == "edits"
     if episode.ended or not episode.began.time:

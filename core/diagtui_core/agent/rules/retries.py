@@ -3,7 +3,7 @@
 from diagtui_core.agent import acts
 from diagtui_core.agent.acts import Ending
 from diagtui_core.agent.episodes import Episode
-from diagtui_core.agent.rules.rule import Rule, Telling
+from diagtui_core.agent.rules.rule import Description, Rule
 from diagtui_core.agent.state import AgentState
 from diagtui_core.snapshot import Severity
 from diagtui_core.wording.phrases import counted, phrase
@@ -21,7 +21,7 @@ def _turn_ended(state: AgentState, act: acts.TurnEnded) -> None:
         state.episodes.resolve(_CODE, kept=1)
 
 
-def _tell(state: AgentState, episode: Episode) -> Telling:
+def _describe(state: AgentState, episode: Episode) -> Description:
     said = counted(
         "A request to the model was retried at {last:time}.",
         "Requests to the model were retried {count} times, last at {last:time}.",
@@ -33,4 +33,4 @@ def _tell(state: AgentState, episode: Episode) -> Telling:
     return Severity.WARNING if state.retries >= _SEVERAL and not episode.ended else Severity.INFO, said
 
 
-RULE = Rule(after={acts.Retried: _retried, acts.TurnEnded: _turn_ended}, tells={_CODE: _tell})
+RULE = Rule(after={acts.Retried: _retried, acts.TurnEnded: _turn_ended}, describes={_CODE: _describe})

@@ -13,7 +13,7 @@ from diagtui_core.snapshot import Finding, Severity
 from diagtui_core.wording.phrases import Phrase, phrase
 
 Hooks = Mapping[type[Act], Callable[[AgentState, Any], None]]
-Telling = tuple[Severity, Phrase]
+Description = tuple[Severity, Phrase]
 
 
 class Rule(Struct, frozen=True, kw_only=True):
@@ -21,7 +21,7 @@ class Rule(Struct, frozen=True, kw_only=True):
     before: Hooks = {}
     after: Hooks = {}
     # By code: how grave an episode is, and its sentence.
-    tells: Mapping[str, Callable[[AgentState, Episode], Telling]] = {}
+    describes: Mapping[str, Callable[[AgentState, Episode], Description]] = {}
     # What holds by the clock, or from outside the acts.
     now: Callable[[Agent, Moment], Iterable[Finding | Deadline]] | None = None
 
@@ -40,11 +40,11 @@ def dated(said: Phrase, episode: Episode) -> Phrase:
     return phrase("{said} It began at {since:time}.", said=said, since=since)
 
 
-def finding_of(episode: Episode, telling: Telling) -> Finding:
+def finding_of(episode: Episode, description: Description) -> Finding:
     began, ended = episode.began, episode.ended
     return Finding(
         episode.code,
-        *telling,
+        *description,
         began.line,
         episode.count,
         resolved=ended is not None,

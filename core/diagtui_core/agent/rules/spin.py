@@ -3,7 +3,7 @@
 from diagtui_core.agent import acts
 from diagtui_core.agent.acts import Ending
 from diagtui_core.agent.episodes import Episode
-from diagtui_core.agent.rules.rule import Rule, Telling, dated
+from diagtui_core.agent.rules.rule import Description, Rule, dated
 from diagtui_core.agent.state import AgentState
 from diagtui_core.instants import SECOND
 from diagtui_core.snapshot import Severity
@@ -18,7 +18,7 @@ _DOUBT = 3
 
 def _turn_ended(state: AgentState, act: acts.TurnEnded) -> None:
     turn, episodes = state.last_turn, state.episodes
-    if not (state.counts_tokens and turn and turn.ended and act.how is Ending.COMPLETED):
+    if not (state.accounts.counts_tokens and turn and turn.ended and act.how is Ending.COMPLETED):
         return
     spent = turn.ended.spent - turn.began.spent
     typed = turn.prompted and (turn.pause is None or turn.pause >= _FASTER_THAN_TYPING)
@@ -45,7 +45,7 @@ def _job_ended(state: AgentState, _act: acts.JobEnded | acts.ChildEnded) -> None
         state.episodes.resolve(_CODE)
 
 
-def _tell(_track: AgentState, episode: Episode) -> Telling:
+def _describe(_track: AgentState, episode: Episode) -> Description:
     said = phrase("{count} turns in a row made no call and said next to nothing.", count=episode.count)
     return Severity.ERROR, dated(said, episode)
 
@@ -57,5 +57,5 @@ RULE = Rule(
         acts.JobEnded: _job_ended,
         acts.ChildEnded: _job_ended,
     },
-    tells={_CODE: _tell},
+    describes={_CODE: _describe},
 )

@@ -9,7 +9,7 @@ from diagtui_core.agent.acts import Act, Outcome, Role
 from diagtui_core.agent.episodes import Episode, Point
 from diagtui_core.agent.family import Agent, Deadline, Moment
 from diagtui_core.agent.rules.clock import WELL_OFF
-from diagtui_core.agent.rules.rule import Rule, Telling
+from diagtui_core.agent.rules.rule import Description, Rule
 from diagtui_core.agent.state import AgentState
 from diagtui_core.instants import SECOND
 from diagtui_core.snapshot import Finding, Severity
@@ -22,7 +22,7 @@ _RETURN_TIME = 5 * SECOND
 
 def beginning(state: AgentState) -> Point:
     """Where the present silence began."""
-    now, call = state.point(state.alive_line, state.alive_at), state.main_call
+    now, call = state.point(state.alive_line, state.alive_at), state.calls.main
     serial, model_time, tool_time = state.alive_mark
     spent = replace(now.spent, model_time=model_time, tool_time=tool_time)
     return replace(now, line=call.began.line if call else now.line, serial=serial, spent=spent)
@@ -30,7 +30,10 @@ def beginning(state: AgentState) -> Point:
 
 def ended(state: AgentState, act: Act) -> None:
     """Keeps a stall on record once progress has ended it."""
-    if not (state.capabilities.live and state.capabilities.times and state.alive_at) or state.blocking_ask:
+    if (
+        not (state.capabilities.live and state.capabilities.times and state.alive_at)
+        or state.blocking_question
+    ):
         return
     # A process that died, a call that may have awaited approval, and a subagent's work are no stall.
     lost = isinstance(act, acts.CallEnded) and act.outcome is Outcome.DROPPED and act.code == acts.LOST
@@ -42,8 +45,10 @@ def ended(state: AgentState, act: Act) -> None:
     if leap and abs(act.time - state.alive_at - leap) < WELL_OFF:
         return
     unasked = isinstance(act, acts.CallEnded) and act.unasked
-    if not any((call.gated and not unasked) or call.role is Role.DELEGATE for call in state.calls.values()):
-        call, end = state.main_call, state.point(act.line, act.time)
+    if not any(
+        (call.gated and not unasked) or call.role is Role.DELEGATE for call in state.calls.open.values()
+    ):
+        call, end = state.calls.main, state.point(act.line, act.time)
         code = "tool_stalled" if call else "model_stalled"
         state.episodes.open[code] = Episode(
             code, beginning(state), end, 1, call.tool if call else "", wasteful=True
@@ -68,14 +73,14 @@ def holds(agent: Agent, moment: Moment) -> bool:
 
 def _deadline(state: AgentState, alive_at: int) -> int:
     timeouts = (
-        call.running_since + call.timeout + _RETURN_TIME for call in state.calls.values() if call.timeout
+        call.running_since + call.timeout + _RETURN_TIME for call in state.calls.open.values() if call.timeout
     )
     return max([alive_at + state.stall_micros, *timeouts])
 
 
 def _now(agent: Agent, moment: Moment) -> Iterator[Finding | Deadline]:
     state = agent.state
-    if not agent.working or state.blocking_ask or agent.process.awaits_approval is not None:
+    if not agent.working or state.blocking_question or agent.process.awaits_approval is not None:
         return
     if agent.process.exited:
         return
@@ -83,7 +88,7 @@ def _now(agent: Agent, moment: Moment) -> Iterator[Finding | Deadline]:
         since = moment.silent_since
     elif not state.capabilities.live:
         since = state.last_time
-    elif any(call.role is Role.DELEGATE for call in state.calls.values()):
+    elif any(call.role is Role.DELEGATE for call in state.calls.open.values()):
         _, *below = agent.everyone()
         # A subagent at work answers for its own silence.
         waits = any(subagent.working for subagent in below)
@@ -96,7 +101,7 @@ def _now(agent: Agent, moment: Moment) -> Iterator[Finding | Deadline]:
 
 
 def _finding(state: AgentState, since: int) -> Finding:
-    call = state.main_call
+    call = state.calls.main
     if not state.capabilities.times:
         said = phrase("Nothing has arrived since {since:time}; slow and hung look the same.", since=since)
         if call:
@@ -144,7 +149,7 @@ def _model_is_silent(state: AgentState, since: int) -> Phrase:
     )
 
 
-def _tell(_track: AgentState, episode: Episode) -> Telling:
+def _describe(_track: AgentState, episode: Episode) -> Description:
     values = {"since": episode.began.time, "until": episode.latest.time, "tool": episode.subject}
     lasted = episode.latest.time - episode.began.time
     if episode.folded:
@@ -168,4 +173,4 @@ def _tell(_track: AgentState, episode: Episode) -> Telling:
     return Severity.ERROR, said
 
 
-RULE = Rule(tells=dict.fromkeys(CODES, _tell), now=_now)
+RULE = Rule(describes=dict.fromkeys(CODES, _describe), now=_now)

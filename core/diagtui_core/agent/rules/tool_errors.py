@@ -14,7 +14,7 @@ _CODE = "tool_errors"
 
 
 def _call_ended(state: AgentState, act: acts.CallEnded) -> None:
-    if state.tried and state.tried.failed:
+    if state.attempt and state.attempt.failed:
         state.episodes.reopen(_CODE)
         state.episodes.count(_CODE, state.point(act.line, act.time))
 
@@ -54,8 +54,8 @@ def _by_tool(state: AgentState) -> tuple[str, ...]:
     """The most frequent first."""
     errors = sorted(
         (-count, line, f"{tool} {error_class}".strip() + (f" ×{count:,}" if count > 1 else ""))
-        for tool, record in state.tools.items()
-        for error_class, (count, line) in record.errors.items()
+        for tool, stats in state.accounts.tools.items()
+        for error_class, (count, line) in stats.errors.items()
     )
     return tuple(text for _, _, text in errors)
 

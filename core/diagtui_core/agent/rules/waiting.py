@@ -6,28 +6,28 @@ from diagtui_core.agent import acts
 from diagtui_core.agent.calls import unnamed
 from diagtui_core.agent.episodes import Episode
 from diagtui_core.agent.family import Agent, Moment
-from diagtui_core.agent.rules.rule import Rule, Telling
-from diagtui_core.agent.state import AgentState, Ask
+from diagtui_core.agent.rules.rule import Description, Rule
+from diagtui_core.agent.state import AgentState, Question
 from diagtui_core.snapshot import Finding, Severity
 from diagtui_core.wording.phrases import counted, phrase
 
 
-def asks_of(agent: Agent) -> list[Ask]:
+def questions_of(agent: Agent) -> list[Question]:
     """What waits for a person, with those that stop the agent first."""
     state, approval = agent.state, agent.process.awaits_approval
     if agent.over:
         return []
-    if approval is not None and agent.working and not state.blocking_ask:
-        gated = (call for call in state.calls.values() if call.gated)
-        call = min(gated, key=lambda call: call.role is acts.Role.READ, default=state.main_call)
+    if approval is not None and agent.working and not state.blocking_question:
+        gated = (call for call in state.calls.open.values() if call.gated)
+        call = min(gated, key=lambda call: call.role is acts.Role.READ, default=state.calls.main)
         time, line = (call.began.time, call.began.line) if call else (state.alive_at, state.alive_line)
-        return [Ask(acts.PersonAsked(time, line, 0, approval), call.tool if call else unnamed())]
-    return sorted(state.asks.values(), key=lambda ask: not ask.act.blocking)
+        return [Question(acts.PersonAsked(time, line, 0, approval), call.tool if call else unnamed())]
+    return sorted(state.questions.values(), key=lambda question: not question.act.blocking)
 
 
 def _now(agent: Agent, _moment: Moment) -> Iterator[Finding]:
-    asks = asks_of(agent)
-    if approvals := [ask for ask in asks if ask.act.approval]:
+    questions = questions_of(agent)
+    if approvals := [question for question in questions if question.act.approval]:
         said = counted(
             "A call of {tool} waits for a person's approval.",
             "{count} calls wait for a person's approval, the first of {tool}.",
@@ -43,11 +43,11 @@ def _now(agent: Agent, _moment: Moment) -> Iterator[Finding]:
             len(approvals),
             time=first.time or None,
         )
-    if questions := [ask.act for ask in asks if not ask.act.approval]:
-        first = questions[0]
+    if unanswered := [question.act for question in questions if not question.act.approval]:
+        first = unanswered[0]
         said = phrase("The agent asked a question, and nobody has answered.")
         yield Finding(
-            "waiting_for_answer", Severity.WARNING, said, first.line, len(questions), time=first.time or None
+            "waiting_for_answer", Severity.WARNING, said, first.line, len(unanswered), time=first.time or None
         )
 
 
@@ -63,7 +63,7 @@ def _unblock(state: AgentState, act: acts.Act) -> None:
         state.episodes.resolve("goal_blocked", state.point(act.line, act.time))
 
 
-def _tell_blocked(_track: AgentState, episode: Episode) -> Telling:
+def _describe_blocked(_track: AgentState, episode: Episode) -> Description:
     if episode.ended:
         said = phrase(
             "The goal was blocked from {since:time} to {until:time}.",
@@ -79,6 +79,6 @@ def _tell_blocked(_track: AgentState, episode: Episode) -> Telling:
 
 RULE = Rule(
     after={acts.GoalChanged: _goal_changed, acts.Prompted: _unblock},
-    tells={"goal_blocked": _tell_blocked},
+    describes={"goal_blocked": _describe_blocked},
     now=_now,
 )

@@ -70,10 +70,10 @@ def visibility_of(response: Response, ending: str, frames: int) -> Badge:
 def _stage_note(response: Response, ending: str, trouble: Trouble | None) -> str:
     if ending == CUT_OFF and (trouble or response.total(TRUNCATED)):
         return brief_reason(trouble.code if trouble else TRUNCATED)
-    if (ask := response.state.blocking_ask) and ending in (OPEN, "waiting_for_approval"):
+    if (ask := response.state.blocking_question) and ending in (OPEN, "waiting_for_approval"):
         return _("{tool} needs approval").format(tool=ask.tool)
     if step := response.step:
-        running = next(reversed(response.state.calls.values()), None)
+        running = next(reversed(response.state.calls.open.values()), None)
         if running and running.began.line > step.line:
             return _("{tool}, step {step:,}").format(tool=running.tool, step=step.number)
         return _("in step {step:,}").format(step=step.number)

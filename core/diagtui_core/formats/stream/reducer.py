@@ -86,7 +86,9 @@ class ResponseReducer:
 
     def _step_reset(self, response: Response, _label: FrameLabel, position: int) -> None:
         if step := response.step:
-            for key in [key for key, call in response.state.calls.items() if call.began.line > step.line]:
+            for key in [
+                key for key, call in response.state.calls.open.items() if call.began.line > step.line
+            ]:
                 apply(response.state, acts.CallEnded(*self._at(position), key, Outcome.DROPPED))
             step.text_bytes = step.reasoning_bytes = 0
             step.outcome = OPEN
@@ -124,7 +126,7 @@ class ResponseReducer:
             _note_output(response)
 
     def _tool_delta(self, response: Response, _label: FrameLabel, position: int) -> None:
-        if response.state.turn and self._history.keys[position] not in response.state.calls:
+        if response.state.turn and self._history.keys[position] not in response.state.calls.open:
             self._never_began(response, position)
 
     def _never_began(self, response: Response, position: int) -> None:
@@ -160,7 +162,7 @@ class ResponseReducer:
         key = self._history.keys[position]
         if label.cue is Cue.APPROVAL_RESPONSE:
             apply(response.state, acts.PersonAnswered(*self._at(position), key))
-        elif key not in response.state.asks:
+        elif key not in response.state.questions:
             apply(response.state, acts.PersonAsked(*self._at(position), key, approval=True))
 
     def _guardrail(self, response: Response, _label: FrameLabel, position: int) -> None:
@@ -200,7 +202,7 @@ class ResponseReducer:
         on_tools = response.after_tools and (label.cue is not Cue.DONE or response.step_count > 0)
         if reason == "interrupted":
             ending = "interrupted"
-        elif response.state.asks:
+        elif response.state.questions:
             ending = "waiting_for_approval"
         elif response.filtered:
             pass
@@ -218,7 +220,7 @@ class ResponseReducer:
         response.outcome = StatedEnding(ending, self._history.lines[position])
         # Otherwise the turn goes on in the next response, once a person or the client has done their part.
         if ending != "waiting_for_approval" and not (
-            ending == "stopped_after_tools" and response.state.calls
+            ending == "stopped_after_tools" and response.state.calls.open
         ):
             self._end_turn(response, position, how)
 
@@ -227,7 +229,11 @@ class ResponseReducer:
         state = response.state
         explained = response.outcome or response.pause or response.total(TRUNCATED)
         if not explained and response.doubtful_at != position:
-            if state.asks or response.filtered or not (response.step or response.blocks or state.calls):
+            if (
+                state.questions
+                or response.filtered
+                or not (response.step or response.blocks or state.calls.open)
+            ):
                 self._conclude(response, label, position)
                 response.closed = True
         elif _ended_as(response, "errored"):
@@ -254,7 +260,7 @@ class ResponseReducer:
         if state.turn is None and how not in (Ending.COMPLETED, Ending.UNKNOWN):
             apply(state, acts.TurnStarted(*self._at(position)))
         if state.turn:
-            response.left_open = dict(state.calls or response.left_open)
+            response.left_open = dict(state.calls.open or response.left_open)
             apply(state, acts.TurnEnded(*self._at(position), how, code))
 
     def _note(self, response: Response, code: str, position: int, subject: str = "") -> None:

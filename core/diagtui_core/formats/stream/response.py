@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from diagtui_core.agent.acts import TurnStarted
-from diagtui_core.agent.calls import Call
+from diagtui_core.agent.calls import ToolCall
 from diagtui_core.agent.episodes import Episodes
 from diagtui_core.agent.reducer import apply
 from diagtui_core.agent.state import AgentState, Capabilities
@@ -49,7 +49,7 @@ class Response:
         # Text and reasoning that has begun and not ended.
         self.blocks: set[int] = set()
         # Calls that had no result when their turn ended.
-        self.left_open: dict[int, Call] = {}
+        self.left_open: dict[int, ToolCall] = {}
         self.errors = 0
         self.outcome: StatedEnding | None = None
         # The response said that it was over. After a bare `error`, it may yet go on.
@@ -71,8 +71,8 @@ class Response:
         return len(self.steps) + (self.step is not None)
 
     @property
-    def open_calls(self) -> list[Call]:
-        return [*self.left_open.values(), *self.state.calls.values()]
+    def open_calls(self) -> list[ToolCall]:
+        return [*self.left_open.values(), *self.state.calls.open.values()]
 
     def total(self, code: str) -> int:
         return episode.count if (episode := self.episodes.open.get(code)) else 0

@@ -1,12 +1,10 @@
 """A run stream as `Evidence`."""
 
-from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
 from msgspec.structs import replace
 
-from diagtui_core.agent.acts import CallRequested
 from diagtui_core.agent.evidence import AgentEvidence
 from diagtui_core.agent.family import Agent, Moment
 from diagtui_core.evidence import Options
@@ -102,19 +100,6 @@ class RunStream(AgentEvidence):
 
     def agents(self, view: View) -> list[Agent]:
         return [Agent(self._fold.state_at(self.count_in(view)).state, "")]
-
-    def calls_of(self, names: Sequence[str], view: View) -> list[CallRequested]:
-        history, calls, latest = self.history, [], {}
-        for position in range(self.count_in(view)):
-            label, key = history.label_at(position), history.keys[position]
-            if label.begins_call:
-                latest[key] = CallRequested(
-                    history.arrivals[position], history.lines[position], key, label.name
-                )
-                calls.append(latest[key])
-            if history.inputs[position] and key in latest:
-                latest[key].digest = history.inputs[position]
-        return calls
 
     def moment(self, view: View) -> Moment:
         response, ending, _trouble = self._response_at(view)

@@ -1,20 +1,14 @@
 """diagtui's reading of a LoopX ledger, beside the contract's: its sessions as agents, and its pages."""
 
-from array import array
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from collections.abc import Iterator
 from typing import Any
 
 from msgspec.structs import asdict, replace
 
-from diagtui_core.agent.acts import Act, CallRequested
-from diagtui_core.agent.calls import unnamed
 from diagtui_core.agent.evidence import AgentEvidence
 from diagtui_core.agent.family import Agent, ProcessStatus
-from diagtui_core.agent.pages.waterfall import MOST_EVENTS
-from diagtui_core.agent.reducer import Run, apply
-from diagtui_core.agent.state import AgentState, Capabilities, Turn
+from diagtui_core.agent.reducer import Run
+from diagtui_core.agent.state import Capabilities
 from diagtui_core.evidence import Evictable, Options, SessionChoice
 from diagtui_core.formats.loopx.acts import findings
 from diagtui_core.formats.loopx.acts.integrity_page import integrity_table
@@ -120,31 +114,6 @@ class Ledger(AgentEvidence, Evictable):
         folded = self._fold.state_at(self.count_in(view))
         name = name or self.session_in(view) or folded.run.latest
         return self._agent(folded, name, view) if name and name in folded.run.states else None
-
-    def acts_of(self, state: AgentState, turn: Turn) -> Iterable[Act]:
-        found: list[Act] = []
-
-        def keep(taker: AgentState, act: Act) -> None:
-            apply(taker, act)
-            if taker.name == state.name:
-                found.append(act)
-
-        end = turn.ended or state.point(state.last_line, state.last_time)
-        start = self.history.position_at(turn.began.line, turn.began.time)
-        stop = min(self.history.position_at(end.line, end.time) + 1, start + MOST_EVENTS, len(self.history))
-        LedgerToActs(self._contents, keep).advance(self._initial_state(), start, stop)
-        return found
-
-    def calls_of(self, names: Sequence[str], view: View) -> Iterable[CallRequested]:
-        history, count = self.history, self.count_in(view)
-        positions: dict[str, array[int]] = defaultdict(lambda: array("I"))
-        for start in range(0, count, MOST_EVENTS):
-            for position, *_rest in history.as_written(start, min(start + MOST_EVENTS, count)):
-                if history.label_at(position).kind == "tool_called":
-                    positions[history.sessions[history.owners[position]]].append(position)
-        for position in chain.from_iterable(map(positions.__getitem__, names)):
-            tool = history.label_at(position).tool_name or unnamed()
-            yield CallRequested(history.times[position], history.lines[position], 0, tool)
 
     def table(self, page: str, view: View) -> Table:
         if page != "integrity":

@@ -1,12 +1,11 @@
 """Translates a ledger's events into acts, in the order in which each session wrote them."""
 
-from collections.abc import Callable
 from copy import copy
 
 from msgspec.structs import replace
 
 from diagtui_core.agent import acts
-from diagtui_core.agent.acts import Act, Ending, Outcome
+from diagtui_core.agent.acts import Ending, Outcome
 from diagtui_core.agent.calls import unnamed
 from diagtui_core.agent.reducer import Run, apply
 from diagtui_core.agent.state import AgentState, Turn
@@ -43,18 +42,18 @@ class LedgerState:
 
 
 class LedgerToActs:
-    def __init__(self, contents: LedgerContents, emit: Callable[[AgentState, Act], None] = apply) -> None:
-        self._history, self._writers, self._emit = contents.history, contents.writers, emit
+    def __init__(self, contents: LedgerContents) -> None:
+        self._history, self._writers = contents.history, contents.writers
         self._named_completions: dict[tuple[int, str], int] = {}
 
     def advance(self, folded: LedgerState, start: int, stop: int) -> None:
-        history, emit = self._history, self._emit
+        history = self._history
         shapes, current = history.label_table, None
         time = line = 0
         for position, next_time, next_line, label, owner, number, step in history.as_written(start, stop):
             if owner != current:
                 if current is not None:
-                    emit(state, acts.Ignored(time, line))  # noqa: F821 - set with `current`
+                    apply(state, acts.Ignored(time, line))  # noqa: F821 - set with `current`
                 state, current = self._switch_writer(folded, owner, next_time, next_line), owner
             time, line, shape = next_time, next_line, shapes[label]
             kind, turn = shape.kind, state.turn
@@ -64,16 +63,16 @@ class LedgerToActs:
                 turn = self._open_turn(state, kind, number, time, line)
             # Turns and steps go by the numbers that events carry, since their starts can be dropped.
             if (step > state.step or (step <= 0 and kind == "step_started")) and turn is not None:
-                emit(state, acts.ModelAsked(time, line, step if step > 0 else None))
+                apply(state, acts.ModelAsked(time, line, step if step > 0 else None))
                 folded.batch = (0, "")
             if kind == "step_started" or shape.routine:
                 continue
             if kind == "step_ended":
                 # The next step says as much, unless there is something for an answer to settle.
                 if turn is not None and (
-                    state.calls or state.retries or "agent_error" in state.episodes.open
+                    state.calls.open or state.retries or "agent_error" in state.episodes.open
                 ):
-                    emit(state, acts.ModelAnswered(time, line))
+                    apply(state, acts.ModelAnswered(time, line))
             elif kind == "tool_called":
                 self._call(folded, state, position, shape.tool_name or unnamed(), time, line, step)
             elif kind == "tool_completed":
@@ -81,7 +80,7 @@ class LedgerToActs:
             else:
                 self._rare_event(folded, state, shape, owner, time, line)
         if current is not None:
-            emit(state, acts.Ignored(time, line))
+            apply(state, acts.Ignored(time, line))
 
     def _switch_writer(self, folded: LedgerState, owner: int, time: int, line: int) -> AgentState:
         """The state of this writer's session. A second writer of one session means that it was resumed."""
@@ -89,7 +88,7 @@ class LedgerToActs:
         state, before = folded.run.state(session), folded.writers.pop(session, None)
         folded.writers[session] = owner
         if before != owner:
-            self._emit(state, acts.Ignored(time, line) if before is None else acts.Resumed(time, line))
+            apply(state, acts.Ignored(time, line) if before is None else acts.Resumed(time, line))
         return state
 
     def _open_turn(self, state: AgentState, kind: str, number: int, time: int, line: int) -> Turn | None:
@@ -101,7 +100,7 @@ class LedgerToActs:
                 kind != "session_started" and (not last or number > last.number)
             )
         if opens:
-            self._emit(state, acts.TurnStarted(time, line, None if number == NO_NUMBER else number))
+            apply(state, acts.TurnStarted(time, line, None if number == NO_NUMBER else number))
         return state.turn
 
     def _call(
@@ -115,7 +114,7 @@ class LedgerToActs:
         step: int,
     ) -> None:
         # A call without an id gets a key that no hash is likely to have.
-        self._emit(state, acts.CallRequested(time, line, self._history.calls[position] or -line, tool))
+        apply(state, acts.CallRequested(time, line, self._history.calls[position] or -line, tool))
         folded.started_subagent |= tool == "subagent"
         folded.batch = (folded.batch[0] + 1 if folded.batch[1] == tool else 1, tool)
         if folded.batch[0] > folded.widest_batch[0] and step != NO_NUMBER:
@@ -124,9 +123,9 @@ class LedgerToActs:
     def _complete(self, state: AgentState, position: int, shape: EventShape, time: int, line: int) -> None:
         history = self._history
         key = history.calls[position] or _first_without_id(state)
-        call = state.calls.get(key)
+        call = state.calls.open.get(key)
         outcome = _OUTCOMES[shape.failed]
-        self._emit(state, acts.CallEnded(time, line, key, outcome, 0, None, shape.error_class))
+        apply(state, acts.CallEnded(time, line, key, outcome, 0, None, shape.error_class))
         # The record does not name the tool, so its row borrows the call's.
         if call and call.tool != shape.name:
             named = (history.labels[position], call.tool)
@@ -138,29 +137,28 @@ class LedgerToActs:
     def _rare_event(
         self, folded: LedgerState, state: AgentState, shape: EventShape, owner: int, time: int, line: int
     ) -> None:
-        emit = self._emit
         match shape.kind:
             case "turn_ended" if state.turn:
-                emit(state, acts.TurnEnded(time, line, _ending(shape), shape.error_class))
+                apply(state, acts.TurnEnded(time, line, _ending(shape), shape.error_class))
             case "user_message" if shape.name == "user":
-                emit(state, acts.Prompted(time, line))
+                apply(state, acts.Prompted(time, line))
             case "agent_error":
-                emit(state, acts.ErrorReported(time, line, shape.error_class))
+                apply(state, acts.ErrorReported(time, line, shape.error_class))
             case "session_started" if state.closed:
-                emit(state, acts.Resumed(time, line))
+                apply(state, acts.Resumed(time, line))
             case "session_disposed":
                 # A turn that is still open did not end, unless its end may be among dropped events.
                 if state.turn and not self._writers[owner].sequences.lost:
-                    emit(state, acts.TurnEnded(time, line, Ending.UNFINISHED))
-                emit(state, acts.Closed(time, line))
+                    apply(state, acts.TurnEnded(time, line, Ending.UNFINISHED))
+                apply(state, acts.Closed(time, line))
             case "unsupported" if shape.name == RETRY:
-                emit(state, acts.Retried(time, line))
+                apply(state, acts.Retried(time, line))
             case "unsupported" if shape.name.startswith("subagent/"):
                 folded.started_subagent = True
 
 
 def _first_without_id(state: AgentState) -> int:
-    return next((key for key, call in state.calls.items() if key == -call.began.line), 0)
+    return next((key for key, call in state.calls.open.items() if key == -call.began.line), 0)
 
 
 def _ending(shape: EventShape) -> Ending:
