@@ -5,6 +5,8 @@ from importlib import import_module
 
 from diagtui.cli.arguments import parse
 from diagtui.cli.language import is_for_programs, language_wanted
+from diagtui.cli.output import say
+from diagtui.config import default_path
 from diagtui_core.wording.language import speak
 
 # Each command's module offers `run(args)`, and is imported only when it is asked for.
@@ -17,9 +19,6 @@ def run(argv: list[str]) -> int:
     if is_for_programs(args):
         speak("en")
     if args.config_path:
-        from diagtui.cli.output import say
-        from diagtui.config import default_path
-
         say(str(args.config or default_path()))
         return 0
     if args.command not in (None, "watch"):

@@ -71,10 +71,7 @@ def counts_json(snapshot: Snapshot, subject: Subject, view: View) -> dict[str, A
     """A contract names its own counts. A session log's include its subagents."""
     if snapshot.authority is None:
         return snapshot.counts_by_key
-    counts: dict[str, Any] = subject.record.evidence.projection(None, subject.view_of(subject.record, view))[
-        "counts"
-    ]
-    return counts
+    return dict(subject.record.evidence.projection(None, subject.view_of(subject.record, view))["counts"])
 
 
 def activity_json(activity: Activity, lag: Lag | None, view: View) -> dict[str, Any]:

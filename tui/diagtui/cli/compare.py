@@ -4,7 +4,7 @@ from argparse import Namespace
 from typing import Any
 
 from diagtui.cli.as_json import breakdown_json, spent_json, time_json
-from diagtui.cli.output import Section, say_json, say_sections
+from diagtui.cli.output import Section, say_json, say_sections, sections_of
 from diagtui.cli.request import Request
 from diagtui_core.agent.calls import ToolCall
 from diagtui_core.errors import InputError
@@ -12,7 +12,6 @@ from diagtui_core.reports.comparison import Comparison, Side, compare
 from diagtui_core.reports.comparison_page import comparison_table
 from diagtui_core.reports.fidelity import Fidelity, Tally
 from diagtui_core.subjects.subject import Subject
-from diagtui_core.tables import Table
 from diagtui_core.wording.language import _
 from diagtui_core.wording.text import noted
 
@@ -30,7 +29,8 @@ def run(args: Namespace) -> int:
         say_json(_as_json(comparison))
     else:
         names = [(letter, _name(subject, args.format)) for letter, subject in (("A", a), ("B", b))]
-        say_sections([Section("", names), *_sections(comparison_table(comparison, view))], args.format)
+        sections = sections_of(comparison_table(comparison, view), ("", "A", "B", ""))
+        say_sections([Section("", names), *sections], args.format)
     return 0
 
 
@@ -39,17 +39,6 @@ def _name(subject: Subject, style: str | None) -> str:
     source = subject.record.source
     name = source.goal or (source.path.name if style == "markdown" and source.path else source.name)
     return noted(name, subject.record.format)
-
-
-def _sections(table: Table) -> list[Section]:
-    rows: list[list[str]] = []
-    sections = []
-    for row in map(table.row, range(table.count)):
-        if row.heading:
-            sections.append(Section(row.cells[0].text, rows := [], ("", "A", "B", "")))
-        else:
-            rows.append([cell.text for cell in row.cells])
-    return sections
 
 
 def _as_json(comparison: Comparison) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from typing import NamedTuple, TextIO
 
 from diagtui_core.errors import InputError
+from diagtui_core.tables import Table
 from diagtui_core.wording.language import _
 from diagtui_core.wording.text import labelled, strerror, visible
 
@@ -67,6 +68,18 @@ def note(message: str) -> None:
 
 def say_json(value: object) -> None:
     say_verbatim(json.dumps(value, separators=(",", ":")))
+
+
+def sections_of(table: Table, columns: Sequence[str] = ()) -> list[Section]:
+    """A section for each of a table's headings."""
+    rows: list[list[str]] = []
+    sections = []
+    for row in map(table.row, range(table.count)):
+        if row.heading:
+            sections.append(Section(row.cells[0].text, rows := [], columns))
+        else:
+            rows.append([cell.text for cell in row.cells])
+    return sections
 
 
 def say_sections(sections: Iterable[Section], style: str | None) -> None:

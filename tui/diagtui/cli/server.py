@@ -1,11 +1,10 @@
 """`diagtui server URL`: one round of a run server's readiness, attention list and metrics."""
 
 from argparse import Namespace
-from collections.abc import Iterator
 
 from diagtui.cli.as_json import finding_json
 from diagtui.cli.explain import findings_section
-from diagtui.cli.output import Section, say_json, say_sections
+from diagtui.cli.output import Section, say_json, say_sections, sections_of
 from diagtui.cli.request import Request
 from diagtui_core.instants import dated_time, iso, zone_label
 from diagtui_core.tables import Table
@@ -29,20 +28,11 @@ def run(args: Namespace) -> int:
     sections = [
         Section(source, about),
         findings_section(_("Findings"), snapshot.findings, view, with_session=False),
-        *_under_headings(subject.record.evidence.table("health", view)),
+        *sections_of(subject.record.evidence.table("health", view)),
         _metrics(subject.record.evidence.table("metrics", view)),
     ]
     say_sections(sections, args.format)
     return 0
-
-
-def _under_headings(table: Table) -> Iterator[Section]:
-    rows: list[list[str]] = []
-    for row in map(table.row, range(table.count)):
-        if row.heading:
-            yield Section(row.cells[0].text, rows := [])
-        else:
-            rows.append([cell.text for cell in row.cells])
 
 
 def _metrics(table: Table) -> Section:
