@@ -14,7 +14,7 @@ from diagtui_core.agent.acts import Ending, Outcome, Role, Tokens
 from diagtui_core.agent.family import Agent, Moment, ProcessStatus
 from diagtui_core.agent.figures import trouble_told
 from diagtui_core.agent.reducer import apply, settled
-from diagtui_core.agent.slices import Slices
+from diagtui_core.agent.slices import TokensOverTime
 from diagtui_core.agent.state import AgentState, Capabilities
 from diagtui_core.agent.usage import usage_of
 from diagtui_core.evidence import Thresholds
@@ -194,10 +194,10 @@ def test_a_look_at_a_turn_that_only_seemed_over_changes_nothing():
 @given(st.lists(st.tuples(st.integers(1, 10**13), st.integers(1, 99)), max_size=200))
 def test_tokens_over_time_stay_few_and_each_lies_in_its_own_slice(charges):
     charges = [(10**15 + time, tokens) for time, tokens in charges]
-    halves = [Slices(), Slices()]
+    halves = [TokensOverTime(), TokensOverTime()]
     for index, charge in enumerate(charges):
         halves[index % 2].add(*charge)
-    slices = list(Slices.merged(halves))
+    slices = list(TokensOverTime.merged(halves))
     assert len(slices) < 40
     assert [s.end for s in slices[:-1]] == [s.start for s in slices[1:]]
     assert sum(s.tokens for s in slices) == sum(tokens for _, tokens in charges)

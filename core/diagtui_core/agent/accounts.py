@@ -9,7 +9,7 @@ from diagtui_core import limits
 from diagtui_core.activity import Size, UsageTotals, peak_of
 from diagtui_core.agent.acts import Tokens
 from diagtui_core.agent.calls import others
-from diagtui_core.agent.slices import Slices
+from diagtui_core.agent.slices import TokensOverTime
 from diagtui_core.timeline.fold import Log
 
 
@@ -64,7 +64,7 @@ class Accounts:
         self.counts_tokens = False
         self.model = ""
         self.tools: dict[str, ToolStats] = {}
-        self.over_time = Slices()
+        self.over_time = TokensOverTime()
         # What the ended turns took together, and the most that any one did.
         self.in_turns = UsageTotals()
         self.turn_peak = Size()

@@ -5,8 +5,8 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from diagtui_core.activity import UsageTotals
-from diagtui_core.agent.slices import Slice, Slices
-from diagtui_core.agent.usage import NO_MODEL, NO_TOOL, NO_TURN, Known, Part, Usage, short_name
+from diagtui_core.agent.slices import TimeSlice, TokensOverTime
+from diagtui_core.agent.usage import NO_MODEL, NO_TOOL, NO_TURN, KnownFigures, Usage, UsageRow, short_name
 from diagtui_core.instants import SECOND, moment_of
 from diagtui_core.snapshot import Snapshot, View
 from diagtui_core.wording.language import N_, _, ngettext
@@ -20,11 +20,11 @@ class Figure(NamedTuple):
     # Where there is room for a few words, and above a column.
     label: str
     title: str
-    needs: Known
+    needs: KnownFigures
     of: Callable[[UsageTotals], int]
     spelled: Callable[[int], str]
 
-    def told(self, part: Part) -> str:
+    def told(self, part: UsageRow) -> str:
         return self.spelled(self.of(part.spent)) if self.needs in part.known else _("unknown")
 
 
@@ -33,29 +33,31 @@ def _time(micros: int) -> str:
 
 
 _count = "{:,}".format
-TOKENS = Figure(N_("tokens"), N_("Tokens"), Known.TOKENS, attrgetter("tokens"), amount)
-INPUT = Figure(N_("input tokens"), N_("Input"), Known.TOKENS, attrgetter("input"), amount)
-CACHED = Figure(N_("cached tokens"), N_("Cached"), Known.TOKENS, attrgetter("cached"), amount)
-OUTPUT = Figure(N_("output tokens"), N_("Output"), Known.TOKENS, attrgetter("output"), amount)
-REQUESTS = Figure(N_("requests"), N_("Requests"), Known.TOKENS, attrgetter("requests"), _count)
-TIME = Figure(N_("time"), N_("Time"), Known.TIMES, attrgetter("time"), _time)
-MODEL = Figure(N_("in the model"), N_("Model"), Known.TIMES, attrgetter("model_time"), _time)
-TOOLS = Figure(N_("in tools"), N_("Tools"), Known.TIMES, attrgetter("tool_time"), _time)
-WAITING = Figure(N_("waiting for a person"), N_("Waiting"), Known.WAITS, attrgetter("waiting_time"), _time)
-CALLS = Figure(N_("tool calls"), N_("Calls"), Known.CALLS, attrgetter("calls"), _count)
-FAILURES = Figure(N_("failed calls"), N_("Failed"), Known.CALLS, attrgetter("failures"), _count)
+TOKENS = Figure(N_("tokens"), N_("Tokens"), KnownFigures.TOKENS, attrgetter("tokens"), amount)
+INPUT = Figure(N_("input tokens"), N_("Input"), KnownFigures.TOKENS, attrgetter("input"), amount)
+CACHED = Figure(N_("cached tokens"), N_("Cached"), KnownFigures.TOKENS, attrgetter("cached"), amount)
+OUTPUT = Figure(N_("output tokens"), N_("Output"), KnownFigures.TOKENS, attrgetter("output"), amount)
+REQUESTS = Figure(N_("requests"), N_("Requests"), KnownFigures.TOKENS, attrgetter("requests"), _count)
+TIME = Figure(N_("time"), N_("Time"), KnownFigures.TIMES, attrgetter("time"), _time)
+MODEL = Figure(N_("in the model"), N_("Model"), KnownFigures.TIMES, attrgetter("model_time"), _time)
+TOOLS = Figure(N_("in tools"), N_("Tools"), KnownFigures.TIMES, attrgetter("tool_time"), _time)
+WAITING = Figure(
+    N_("waiting for a person"), N_("Waiting"), KnownFigures.WAITS, attrgetter("waiting_time"), _time
+)
+CALLS = Figure(N_("tool calls"), N_("Calls"), KnownFigures.CALLS, attrgetter("calls"), _count)
+FAILURES = Figure(N_("failed calls"), N_("Failed"), KnownFigures.CALLS, attrgetter("failures"), _count)
 FIGURES = (TOKENS, INPUT, CACHED, OUTPUT, REQUESTS, TIME, MODEL, TOOLS, WAITING, CALLS, FAILURES)
 
 
-def name_of(part: Part) -> str:
+def name_of(part: UsageRow) -> str:
     return _(part.name) if part.name in (NO_TOOL, NO_TURN, NO_MODEL) else part.name
 
 
-def agents_of(usage: Usage) -> list[Part]:
+def agents_of(usage: Usage) -> list[UsageRow]:
     return [part._replace(name=short_name(part.name)) for part in usage.by_agent]
 
 
-def start_of(stretch: Slice, slices: Slices, view: View) -> str:
+def start_of(stretch: TimeSlice, slices: TokensOverTime, view: View) -> str:
     """Short enough for a narrow column."""
     pattern = "%H:%M:%S" if slices.width < 60 * SECOND else "%m-%d %H:%M"
     return moment_of(stretch.start, view.zone).strftime(pattern) if stretch.start else _("(no time)")
@@ -80,10 +82,12 @@ def trouble_told(usage: Usage) -> str:
 def caveats(usage: Usage, snapshot: Snapshot, view: View) -> Iterator[str]:
     """What the totals leave out, and what they hold that nobody would expect."""
     known, agents = usage.totals.known, usage.by_agent
-    uncounted = sum(Known.TOKENS not in agent.known and agent.spent != UsageTotals() for agent in agents)
-    if known and Known.TOKENS not in known and view.cursor is not None:
+    uncounted = sum(
+        KnownFigures.TOKENS not in agent.known and agent.spent != UsageTotals() for agent in agents
+    )
+    if known and KnownFigures.TOKENS not in known and view.cursor is not None:
         yield _("Tokens are unknown: the record has no token counts up to this point.")
-    elif known and Known.TOKENS not in known:
+    elif known and KnownFigures.TOKENS not in known:
         yield _("Tokens are unknown: the record has no token counts.")
     elif uncounted:
         yield ngettext(
@@ -91,9 +95,9 @@ def caveats(usage: Usage, snapshot: Snapshot, view: View) -> Iterator[str]:
             "The tokens of {count:,} agents are unknown, and not in the total.",
             uncounted,
         ).format(count=uncounted)
-    if known and Known.TIMES not in known:
+    if known and KnownFigures.TIMES not in known:
         yield _("Time is unknown: the record has no times.")
-    elif known and Known.WAITS not in known:
+    elif known and KnownFigures.WAITS not in known:
         yield _("Waiting for a person is unknown: the record shows it as time in a tool.")
     elif usage.hides_approvals:
         yield _("A wait for approval that the log does not show counts as time in a tool.")
@@ -101,14 +105,14 @@ def caveats(usage: Usage, snapshot: Snapshot, view: View) -> Iterator[str]:
         yield _("A turn is open, so {time} since its last event is counted.").format(
             time=elapsed(usage.unrecorded)
         )
-    if len(agents) > 1 and Known.TIMES in known:
+    if len(agents) > 1 and KnownFigures.TIMES in known:
         yield _("The times of agents that work side by side add up.")
     yield from (view.words(finding) for finding in snapshot.findings if finding.code in _GAPS)
 
 
-def _cost(part: Part) -> str:
+def _cost(part: UsageRow) -> str:
     spent = part.spent
-    if Known.TIMES not in part.known:
+    if KnownFigures.TIMES not in part.known:
         return ngettext("{count:,} call", "{count:,} calls", spent.calls).format(count=spent.calls)
     if not spent.tokens:
         return _time_in_words(spent.time)

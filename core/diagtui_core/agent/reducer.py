@@ -120,7 +120,7 @@ def _confirm_end(state: AgentState) -> None:
         step(state, end)
 
 
-class Run:
+class AgentStates:
     """A fold's state. A copy shares each track until one side writes to it."""
 
     def __init__(self, capabilities: Capabilities, thresholds: Thresholds) -> None:
@@ -129,8 +129,8 @@ class Run:
         self.latest: str | None = None
         self._own: set[str] = set()
 
-    def copy(self) -> "Run":
-        twin = Run(self._capabilities, self._thresholds)
+    def copy(self) -> "AgentStates":
+        twin = AgentStates(self._capabilities, self._thresholds)
         twin.states, twin.latest = self.states.copy(), self.latest
         self._own = set()
         return twin

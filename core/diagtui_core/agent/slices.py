@@ -10,14 +10,14 @@ _MOST = 20
 _WIDTHS = (1, 2, 10, 30, 60, 120, 600, 1_800, 3_600, 7_200, 21_600, 43_200, 86_400)
 
 
-class Slice(NamedTuple):
+class TimeSlice(NamedTuple):
     # 0 for tokens that the record gives no time for.
     start: int
     end: int
     tokens: int
 
 
-class Slices:
+class TokensOverTime:
     """Only slices with tokens are held, so a long pause or a stray time costs no detail."""
 
     __slots__ = ("_tokens", "width")
@@ -27,7 +27,7 @@ class Slices:
         self._tokens: dict[int, int] = {}
 
     @classmethod
-    def merged(cls, several: Iterable["Slices"]) -> "Slices":
+    def merged(cls, several: Iterable["TokensOverTime"]) -> "TokensOverTime":
         filled = [slices for slices in several if slices._tokens]
         whole = cls(max((slices.width for slices in filled), default=SECOND))
         for slices in filled:
@@ -35,8 +35,8 @@ class Slices:
                 whole.add(start, tokens)
         return whole
 
-    def copy(self) -> "Slices":
-        twin = Slices(self.width)
+    def copy(self) -> "TokensOverTime":
+        twin = TokensOverTime(self.width)
         twin._tokens = self._tokens.copy()
         return twin
 
@@ -49,11 +49,11 @@ class Slices:
             for start, tokens in narrow.items():
                 self.add(start, tokens)
 
-    def __iter__(self) -> Iterator[Slice]:
+    def __iter__(self) -> Iterator[TimeSlice]:
         """In order of time. A pause of any length is one slice without tokens."""
         end = 0
         for start, tokens in sorted(self._tokens.items()):
             if 0 < end < start:
-                yield Slice(end, start, 0)
+                yield TimeSlice(end, start, 0)
             end = start and start + self.width
-            yield Slice(start, end, tokens)
+            yield TimeSlice(start, end, tokens)

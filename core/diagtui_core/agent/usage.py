@@ -17,7 +17,7 @@ from diagtui_core.agent.calls import unnamed
 from diagtui_core.agent.episodes import Point
 from diagtui_core.agent.family import Agent, Moment
 from diagtui_core.agent.rules import stall, waiting, writer
-from diagtui_core.agent.slices import Slices
+from diagtui_core.agent.slices import TokensOverTime
 from diagtui_core.agent.state import AgentState
 from diagtui_core.wording.language import N_
 
@@ -26,7 +26,7 @@ NO_TOOL, NO_TURN, NO_MODEL = N_("(no tool)"), N_("(between turns)"), N_("(unknow
 _LONGEST_NAME = 24
 
 
-class Known(IntFlag):
+class KnownFigures(IntFlag):
     """The figures that some record behind a part can give. The others are unknown, and not 0."""
 
     NOTHING = 0
@@ -37,34 +37,34 @@ class Known(IntFlag):
     WAITS = auto()
 
 
-class Part(NamedTuple):
+class UsageRow(NamedTuple):
     name: str
     spent: UsageTotals
-    known: Known
+    known: KnownFigures
     # Where a turn began, in the log of the one session that there is.
     line: int | None = None
 
 
-class _Account(NamedTuple):
+class _AgentUsage(NamedTuple):
     """One agent's track, booked up to the as-of time."""
 
     name: str
     state: AgentState
-    known: Known
+    known: KnownFigures
     # Where the trouble that still goes on began.
     troubled_from: Point | None
     unrecorded: int
 
 
-class Turns:
+class TurnRows:
     """Each is made when it is asked for, so that a million turns cost what ten do."""
 
-    def __init__(self, accounts: Sequence[_Account], *, one_session: bool) -> None:
+    def __init__(self, accounts: Sequence[_AgentUsage], *, one_session: bool) -> None:
         self._one_session = one_session
         self._accounts = [(a, a.state.turns.copy(), a.state.turn) for a in accounts]
         counts = (len(ended) + bool(under_way) for _, ended, under_way in self._accounts)
         self._starts = list(accumulate(counts, initial=0))
-        between = sum_of(NO_TURN, (Part("", _between_turns(a.state), a.known) for a in accounts))
+        between = sum_of(NO_TURN, (UsageRow("", _between_turns(a.state), a.known) for a in accounts))
         self._between = between if between.spent != UsageTotals() else None
         states = [account.state for account in accounts]
         unended = [between.spent, *(t.spent - t.turn.began.spent for t in states if t.turn)]
@@ -75,10 +75,10 @@ class Turns:
     def __len__(self) -> int:
         return self._starts[-1] + bool(self._between)
 
-    def __iter__(self) -> Iterator[Part]:
+    def __iter__(self) -> Iterator[UsageRow]:
         return map(self.__getitem__, range(len(self)))
 
-    def __getitem__(self, index: int) -> Part:
+    def __getitem__(self, index: int) -> UsageRow:
         if self._between and index == self._starts[-1]:
             return self._between
         whose = bisect_right(self._starts, index) - 1
@@ -86,20 +86,20 @@ class Turns:
         turn = under_way if under_way and index == len(ended) else ended[index]
         spent = (turn.ended.spent if turn.ended else account.state.spent) - turn.began.spent
         if self._one_session and whose == 0:
-            return Part(str(turn.number), spent, account.known, turn.began.line)
-        return Part(f"{short_name(account.name)} {turn.number}", spent, account.known)
+            return UsageRow(str(turn.number), spent, account.known, turn.began.line)
+        return UsageRow(f"{short_name(account.name)} {turn.number}", spent, account.known)
 
 
 class Usage(Struct, frozen=True):
-    totals: Part
+    totals: UsageRow
     # Inside loops, streaks, spins and stalls; and inside those of them that still go on, if any does.
-    in_trouble: Part
-    ongoing: Part | None
-    by_turn: Turns
-    by_tool: Sequence[Part]
-    by_model: Sequence[Part]
-    by_agent: Sequence[Part]
-    over_time: Slices
+    in_trouble: UsageRow
+    ongoing: UsageRow | None
+    by_turn: TurnRows
+    by_tool: Sequence[UsageRow]
+    by_model: Sequence[UsageRow]
+    by_agent: Sequence[UsageRow]
+    over_time: TokensOverTime
     # The time in the totals that open turns have taken since their last event.
     unrecorded: int
     # Some of the time in tools may have been a wait for an approval.
@@ -117,17 +117,17 @@ def wasted(state: AgentState) -> UsageTotals:
 
 def usage_of(agents: Sequence[Agent], moment: Moment) -> Usage:
     """An open turn counts up to the as-of time. The times of agents that work side by side add up."""
-    accounts: list[_Account] = []
-    ongoing: list[Part] = []
+    accounts: list[_AgentUsage] = []
+    ongoing: list[UsageRow] = []
     for agent in sorted(agents, key=lambda agent: agent.state.first_time):
         dead = agent.over or writer.is_gone(agent, moment)
         for member in agent.everyone():
             accounts.append(account := _account(member, None if dead else moment))
             if account.troubled_from and not agent.over and (member is agent or member.working):
                 ongoing.append(_troubled(account, account.state.spent - account.troubled_from.spent))
-    by_agent = [Part(a.name or unnamed(), replace(a.state.spent), a.known) for a in accounts]
+    by_agent = [UsageRow(a.name or unnamed(), replace(a.state.spent), a.known) for a in accounts]
     by_model = (
-        Part(model or NO_MODEL, spent, a.known)
+        UsageRow(model or NO_MODEL, spent, a.known)
         for a in accounts
         for model, spent in a.state.accounts.by_model().items()
     )
@@ -135,35 +135,35 @@ def usage_of(agents: Sequence[Agent], moment: Moment) -> Usage:
         sum_of("", by_agent),
         sum_of("", (_troubled(a, _wasted(a.state, a.troubled_from)) for a in accounts)),
         sum_of("", ongoing) if ongoing else None,
-        Turns(accounts, one_session=len(agents) == 1),
+        TurnRows(accounts, one_session=len(agents) == 1),
         _by_name(part for account in accounts for part in _by_tool(account)),
         _by_name(by_model),
         by_agent,
-        Slices.merged(account.state.accounts.over_time for account in accounts),
+        TokensOverTime.merged(account.state.accounts.over_time for account in accounts),
         sum(account.unrecorded for account in accounts),
         any(account.state.had_gated_call for account in accounts),
     )
 
 
-def _account(agent: Agent, moment: Moment | None) -> _Account:
+def _account(agent: Agent, moment: Moment | None) -> _AgentUsage:
     """Without a moment, its clock stopped with its log."""
     state, stalled_from = agent.state, None
     timed = state.capabilities.times and (state.first_time > 0 or not state.steps)
-    known = Known(
-        Known.CALLS.value
-        | Known.TOKENS.value * state.accounts.counts_tokens
-        | Known.TIMES.value * timed
-        | Known.WAITS.value * (timed and state.capabilities.live)
+    known = KnownFigures(
+        KnownFigures.CALLS.value
+        | KnownFigures.TOKENS.value * state.accounts.counts_tokens
+        | KnownFigures.TIMES.value * timed
+        | KnownFigures.WAITS.value * (timed and state.capabilities.live)
     )
     if state.turn:
         state = state.copy()
-        if moment and agent.working and Known.WAITS in known:
+        if moment and agent.working and KnownFigures.WAITS in known:
             stalled_from = stall.beginning(state) if stall.holds(agent, moment) else None
             state.questions = {question.act.key: question for question in waiting.questions_of(agent)}
             state.pass_time(max(moment.as_of, state.last_time))
         state.charge_open_call()
     unrecorded = state.spent.time - agent.state.spent.time
-    return _Account(agent.name, state, known, _troubled_from(state, stalled_from), unrecorded)
+    return _AgentUsage(agent.name, state, known, _troubled_from(state, stalled_from), unrecorded)
 
 
 def _troubled_from(state: AgentState, stalled_from: Point | None = None) -> Point | None:
@@ -175,30 +175,32 @@ def _wasted(state: AgentState, start: Point | None) -> UsageTotals:
     return state.episodes.wasted((start, state.point(state.last_line, state.last_time)) if start else None)
 
 
-def _troubled(account: _Account, spent: UsageTotals) -> Part:
+def _troubled(account: _AgentUsage, spent: UsageTotals) -> UsageRow:
     """A record that lags can confirm no stall, and has only names to tell a loop by."""
-    return Part("", spent, account.known if account.state.capabilities.live else Known.NOTHING)
+    return UsageRow("", spent, account.known if account.state.capabilities.live else KnownFigures.NOTHING)
 
 
 def _between_turns(state: AgentState) -> UsageTotals:
     return (state.turn.began.spent if state.turn else state.spent) - state.accounts.in_turns
 
 
-def _by_tool(account: _Account) -> list[Part]:
-    parts = [Part(tool, stats.spent, account.known) for tool, stats in account.state.accounts.tools.items()]
-    return [*parts, Part(NO_TOOL, account.state.spent - sum_of("", parts).spent, account.known)]
+def _by_tool(account: _AgentUsage) -> list[UsageRow]:
+    parts = [
+        UsageRow(tool, stats.spent, account.known) for tool, stats in account.state.accounts.tools.items()
+    ]
+    return [*parts, UsageRow(NO_TOOL, account.state.spent - sum_of("", parts).spent, account.known)]
 
 
-def _by_name(parts: Iterable[Part]) -> list[Part]:
+def _by_name(parts: Iterable[UsageRow]) -> list[UsageRow]:
     """The largest first."""
-    named: dict[str, list[Part]] = defaultdict(list)
+    named: dict[str, list[UsageRow]] = defaultdict(list)
     for part in parts:
         named[part.name].append(part)
     sums = (whole for name, same in named.items() if (whole := sum_of(name, same)).spent != UsageTotals())
     return sorted(sums, key=lambda part: (-part.spent.tokens, -part.spent.time, -part.spent.calls, part.name))
 
 
-def sum_of(name: str, parts: Iterable[Part]) -> Part:
+def sum_of(name: str, parts: Iterable[UsageRow]) -> UsageRow:
     parts = list(parts)
     spent = UsageTotals(*map(sum, zip(*(astuple(part.spent) for part in parts), strict=True)))
-    return Part(name, spent, reduce(or_, {part.known for part in parts}, Known.NOTHING))
+    return UsageRow(name, spent, reduce(or_, {part.known for part in parts}, KnownFigures.NOTHING))

@@ -7,7 +7,7 @@ from diagtui_core.agent import figures
 from diagtui_core.agent.calls import ToolCall
 from diagtui_core.agent.figures import Figure
 from diagtui_core.agent.pages.turns import OUTCOMES
-from diagtui_core.agent.usage import NO_TOOL, Known, Part, sum_of
+from diagtui_core.agent.usage import NO_TOOL, KnownFigures, UsageRow, sum_of
 from diagtui_core.formats.stamps import Stamp
 from diagtui_core.instants import clock_time
 from diagtui_core.reports.comparison import Calls, Comparison, Side
@@ -112,7 +112,7 @@ def _totals(a: Side, b: Side) -> Iterator[Row]:
         yield _figure_row(label, figure, a.usage.in_trouble, b.usage.in_trouble)
 
 
-def _figure_row(label: str, figure: Figure, a: Part, b: Part) -> Row:
+def _figure_row(label: str, figure: Figure, a: UsageRow, b: UsageRow) -> Row:
     cells = [Cell(figure.told(part)) if figure.needs in part.known else _unknown() for part in (a, b)]
     more = figure.of(b.spent) - figure.of(a.spent) if figure.needs in a.known & b.known else 0
     return _row(label, cells[0], cells[1], _signed(more, figure.spelled))
@@ -141,7 +141,7 @@ def _tools(a: Side, b: Side) -> Iterator[Row]:
 
 
 def _calls(side: Side, spent: UsageTotals) -> Cell:
-    if Known.CALLS not in side.usage.totals.known:
+    if KnownFigures.CALLS not in side.usage.totals.known:
         return _unknown()
     if spent.failures:
         said = _("{calls:,}, {failed:,} failed").format(calls=spent.calls, failed=spent.failures)

@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 
 from diagtui_core.activity import Activity, UsageTotals
 from diagtui_core.agent import figures
-from diagtui_core.agent.usage import Part
+from diagtui_core.agent.usage import UsageRow
 from diagtui_core.instants import iso
 from diagtui_core.snapshot import Finding, Lag, SessionRead, Snapshot, View
 from diagtui_core.subjects.subject import Subject
@@ -126,7 +126,7 @@ def finding_json(finding: Finding | None, view: View) -> dict[str, Any] | None:
     }
 
 
-def spent_json(part: Part, before: UsageTotals | None = None) -> dict[str, int | None]:
+def spent_json(part: UsageRow, before: UsageTotals | None = None) -> dict[str, int | None]:
     """Milliseconds are cut from the running sum that began with `before`, so that a list of them adds up."""
     start = before or UsageTotals()
     end = start + part.spent
@@ -136,7 +136,7 @@ def spent_json(part: Part, before: UsageTotals | None = None) -> dict[str, int |
     }
 
 
-def breakdown_json(parts: Iterable[Part]) -> list[dict[str, Any]]:
+def breakdown_json(parts: Iterable[UsageRow]) -> list[dict[str, Any]]:
     entries, before = [], UsageTotals()
     for part in parts:
         entries.append({"name": part.name, **spent_json(part, before)})

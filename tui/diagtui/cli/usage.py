@@ -11,7 +11,7 @@ from diagtui.cli.request import Request
 from diagtui.glyphs import in_ascii
 from diagtui_core.agent import figures
 from diagtui_core.agent.figures import Figure
-from diagtui_core.agent.usage import Known, Part, Turns, Usage, sum_of
+from diagtui_core.agent.usage import KnownFigures, TurnRows, Usage, UsageRow, sum_of
 from diagtui_core.instants import dated_time, iso, zone_label
 from diagtui_core.snapshot import View
 from diagtui_core.tables import bar, scaled
@@ -51,7 +51,7 @@ def run(args: Namespace) -> int:
         (_("model"), listing(map(figures.name_of, usage.by_model))),
         (_("trouble"), figures.trouble_told(usage)),
         *((_("note"), note) for note in notes),
-        (_("hint"), "" if Known.TOKENS in usage.totals.known else snapshot.hint),
+        (_("hint"), "" if KnownFigures.TOKENS in usage.totals.known else snapshot.hint),
     ]
     heading = Section(noted(subject.name, snapshot.format), [fact for fact in facts if fact[1]])
     say_sections([heading, *_Tables(usage, view, only_ascii=request.ascii)], args.format)
@@ -71,7 +71,7 @@ def usage_json(usage: Usage) -> dict[str, Any]:
         "by_tool": breakdown_json(usage.by_tool),
         "by_model": breakdown_json(usage.by_model),
         "by_agent": breakdown_json(usage.by_agent),
-        "over_time": slices if Known.TOKENS in usage.totals.known else None,
+        "over_time": slices if KnownFigures.TOKENS in usage.totals.known else None,
     }
 
 
@@ -81,11 +81,11 @@ class _Tables:
 
     def __iter__(self) -> Iterator[Section]:
         known = self._usage.totals.known
-        if Known.TOKENS in known:
+        if KnownFigures.TOKENS in known:
             yield from self._breakdowns(_TOKENS)
             yield self._over_time()
         if known:
-            yield from self._breakdowns(_TIME if Known.TIMES in known else _CALLS)
+            yield from self._breakdowns(_TIME if KnownFigures.TIMES in known else _CALLS)
 
     def _breakdowns(self, shown: Sequence[Figure]) -> Iterator[Section]:
         usage, lead = self._usage, shown[0]
@@ -93,13 +93,18 @@ class _Tables:
         ranked = (
             sorted(parts, key=lambda part: -lead.of(part.spent)) for parts in (usage.by_tool, usage.by_model)
         )
-        breakdowns: list[Sequence[Part] | Turns] = [in_all, *ranked, figures.agents_of(usage), usage.by_turn]
+        breakdowns: list[Sequence[UsageRow] | TurnRows] = [
+            in_all,
+            *ranked,
+            figures.agents_of(usage),
+            usage.by_turn,
+        ]
         for title, parts in zip(_TITLES, breakdowns, strict=True):
             # A breakdown into one part would only repeat the total, unless it names the tool.
             if len(parts) > 1 or (parts and title == _TITLES[1]):
                 yield self._table(_(title).format(figure=_(lead.title)), parts, shown)
 
-    def _table(self, title: str, parts: Sequence[Part] | Turns, shown: Sequence[Figure]) -> Section:
+    def _table(self, title: str, parts: Sequence[UsageRow] | TurnRows, shown: Sequence[Figure]) -> Section:
         """Of many parts the largest are shown, in their order, and one row sums up the others."""
         lead, every = shown[0], list(parts)
         kept: Sequence[int] = range(len(every))
@@ -107,7 +112,7 @@ class _Tables:
             kept = sorted(nlargest(_MOST_ROWS, kept, key=lambda index: lead.of(every[index].spent)))
         most = max(lead.of(every[index].spent) for index in kept)
 
-        def row(part: Part, *, barred: bool = True) -> list[str]:
+        def row(part: UsageRow, *, barred: bool = True) -> list[str]:
             drawn = self._bar(lead.of(part.spent), most) if barred and lead.needs in part.known else ""
             return [figures.name_of(part), drawn, *(figure.told(part) for figure in shown)]
 

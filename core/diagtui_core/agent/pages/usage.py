@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from diagtui_core.activity import Size, UsageTotals, peak_of
 from diagtui_core.agent import figures
 from diagtui_core.agent.figures import Figure
-from diagtui_core.agent.usage import Known, Part, Usage
+from diagtui_core.agent.usage import KnownFigures, Usage, UsageRow
 from diagtui_core.snapshot import Cell, Snapshot, Tone, View
 from diagtui_core.tables import Chart, Column, Detail, Row, Table, bar, heading
 from diagtui_core.wording.language import _
@@ -35,7 +35,7 @@ def usage_table(usage: Usage, snapshot: Snapshot, view: View) -> Table:
         return Table.of((), (), empty=sentences((said, caveats)))
     troubled = usage.in_trouble.spent != UsageTotals()
     tone = Tone.ERROR if usage.ongoing else Tone.WARNING if troubled else Tone.MUTED
-    parts: list[Row | tuple[Part, Size]] = [
+    parts: list[Row | tuple[UsageRow, Size]] = [
         layout.row(totals._replace(name=_("total")), totals.spent.size, text=caveats),
         layout.row(usage.in_trouble._replace(name=_("in trouble")), totals.spent.size, tone, said),
         *_budget_rows(snapshot, view),
@@ -64,7 +64,7 @@ def usage_table(usage: Usage, snapshot: Snapshot, view: View) -> Table:
 class _Layout:
     """A figure that no record knows gets no column."""
 
-    def __init__(self, known: Known) -> None:
+    def __init__(self, known: KnownFigures) -> None:
         self._figures = [figure for figure in _SHOWN if figure.needs in known]
         self._barred = [figure for figure in self._figures if not _SHOWN[figure]] or [figures.CALLS]
 
@@ -76,7 +76,7 @@ class _Layout:
             columns += [Column("", 5, grow=2, bars=True)] * barred
         return columns
 
-    def row(self, part: Part, peak: Size, tone: Tone = Tone.PLAIN, text: str = "") -> Row:
+    def row(self, part: UsageRow, peak: Size, tone: Tone = Tone.PLAIN, text: str = "") -> Row:
         name, most = figures.name_of(part), dict(zip(_BAR_TONES, peak, strict=True))
         cells = [Cell(name, tone)]
         for figure in self._figures:
@@ -87,10 +87,10 @@ class _Layout:
         return Row(cells, part.line, lambda: Detail(name, [_fact(f, part) for f in figures.FIGURES], text))
 
 
-def _fact(figure: Figure, part: Part) -> tuple[str, Cell]:
+def _fact(figure: Figure, part: UsageRow) -> tuple[str, Cell]:
     if figure.needs not in part.known:
         return _(figure.label), Cell(figure.told(part), Tone.MUTED)
-    exact = figure.needs is Known.TOKENS
+    exact = figure.needs is KnownFigures.TOKENS
     return _(figure.label), Cell(f"{figure.of(part.spent):,}" if exact else figure.told(part))
 
 

@@ -7,7 +7,7 @@ from diagtui_core.activity import Share
 from diagtui_core.agent import acts
 from diagtui_core.agent.acts import Act, Outcome, Role
 from diagtui_core.agent.parsing import Pending, call_digest, command_role, result_digest, timeout_of
-from diagtui_core.formats.claude.records import Block, Details, Line, Permission
+from diagtui_core.formats.claude.records import ClaudeLine, ContentBlock, Permission, ResultDetails
 from diagtui_core.wording.redaction import plain_name
 
 _SHELLS = ("Bash", "PowerShell")
@@ -39,7 +39,7 @@ _MOVED = re.compile(
 _NOTICE = re.compile(rb"<(task-id|tool-use-id|status)>([\w.@:-]{1,200})<")
 
 
-class Calls:
+class ClaudeCalls:
     def __init__(self) -> None:
         # By id: the tool, its role and its arguments.
         self.open: Pending[str, tuple[str, Role, dict[str, Any]]] = Pending()
@@ -50,7 +50,7 @@ class Calls:
         # Whether each task is done.
         self._tasks: Pending[str, bool] = Pending()
 
-    def begin(self, block: Block, time: int, line: int) -> list[Act]:
+    def begin(self, block: ContentBlock, time: int, line: int) -> list[Act]:
         tool, key, timeout = plain_name(block.name), hash(block.id), 0
         named = block.input if isinstance(block.input, dict) else {}
         role = command_role(named.get("command")) if tool in _SHELLS else _ROLES.get(tool, _OTHER)
@@ -68,7 +68,7 @@ class Calls:
             return []
         return [] if self.open[call][0] in _ASKS else [acts.CallRunning(time, line, hash(call))]
 
-    def end(self, block: Block, record: Line, time: int, line: int) -> list[Act]:
+    def end(self, block: ContentBlock, record: ClaudeLine, time: int, line: int) -> list[Act]:
         call, text = block.tool_use_id, bytes(block.content)
         tool, role, named = self.open.pop(call)
         unasked = record.permission_decision == _BY_SETTINGS
@@ -76,7 +76,7 @@ class Calls:
         if block.is_error or record.tool_call_ended == "end_unknown":
             return _ended_badly(ended, text, record)
         found: list[Act] = [ended]
-        details = record.details if isinstance(record.details, Details) else _NO_DETAILS
+        details = record.details if isinstance(record.details, ResultDetails) else _NO_DETAILS
         if role is _DELEGATE and isinstance(details.agent_id, str):
             if details.status == "async_launched":
                 found += self._begin_job(call, details.agent_id, time, line, agent=True)
@@ -112,19 +112,23 @@ class Calls:
         (child, agent), ended = self._jobs.pop(call), acts.JobEnded(time, line, hash(call))
         return [ended, acts.ChildEnded(time, line, child)] if agent else [ended]
 
-    def _polled(self, named: dict[str, Any], details: Details, time: int, line: int) -> list[Act]:
+    def _polled(self, named: dict[str, Any], details: ResultDetails, time: int, line: int) -> list[Act]:
         status = details.task.get("status") if isinstance(details.task, dict) else details.status
         return self._stopped(named, details, time, line) if status in _OVER else []
 
-    def _stopped(self, named: dict[str, Any], _details: Details, time: int, line: int) -> list[Act]:
+    def _stopped(self, named: dict[str, Any], _details: ResultDetails, time: int, line: int) -> list[Act]:
         return self._end_job(next(filter(None, map(named.get, _JOB_IDS)), None), time, line)
 
-    def _task_created(self, _named: dict[str, Any], details: Details, time: int, line: int) -> list[Act]:
+    def _task_created(
+        self, _named: dict[str, Any], details: ResultDetails, time: int, line: int
+    ) -> list[Act]:
         if isinstance(details.task, dict):
             self._tasks.put(str(details.task.get("id")), False)
         return self._plan(time, line)
 
-    def _task_updated(self, named: dict[str, Any], _details: Details, time: int, line: int) -> list[Act]:
+    def _task_updated(
+        self, named: dict[str, Any], _details: ResultDetails, time: int, line: int
+    ) -> list[Act]:
         task, status = str(named.get("taskId")), named.get("status")
         if task not in self._tasks or status is None:
             return []
@@ -133,7 +137,9 @@ class Calls:
             del self._tasks[task]
         return self._plan(time, line)
 
-    def _todos_written(self, named: dict[str, Any], _details: Details, time: int, line: int) -> list[Act]:
+    def _todos_written(
+        self, named: dict[str, Any], _details: ResultDetails, time: int, line: int
+    ) -> list[Act]:
         if not isinstance(todos := named.get("todos"), list):
             return []
         done = sum(isinstance(todo, dict) and todo.get("status") == "completed" for todo in todos)
@@ -143,17 +149,17 @@ class Calls:
         return [acts.MetricsUpdated(time, line, plan=Share(sum(self._tasks.values()), len(self._tasks)))]
 
 
-_NO_DETAILS, _BY_SETTINGS = Details(), Permission("config")
+_NO_DETAILS, _BY_SETTINGS = ResultDetails(), Permission("config")
 _BOOKKEEPING = {
-    **dict.fromkeys(_JOB_POLLS, Calls._polled),
-    **dict.fromkeys(_JOB_STOPS, Calls._stopped),
-    "TaskCreate": Calls._task_created,
-    "TaskUpdate": Calls._task_updated,
-    "TodoWrite": Calls._todos_written,
+    **dict.fromkeys(_JOB_POLLS, ClaudeCalls._polled),
+    **dict.fromkeys(_JOB_STOPS, ClaudeCalls._stopped),
+    "TaskCreate": ClaudeCalls._task_created,
+    "TaskUpdate": ClaudeCalls._task_updated,
+    "TodoWrite": ClaudeCalls._todos_written,
 }
 
 
-def _ended_badly(ended: acts.CallEnded, text: bytes, record: Line) -> list[Act]:
+def _ended_badly(ended: acts.CallEnded, text: bytes, record: ClaudeLine) -> list[Act]:
     time, line, key = ended.time, ended.line, ended.key
     if record.tool_call_ended == "end_unknown":
         # Its time is that of the resume, and nothing ran until then.

@@ -12,8 +12,8 @@ from msgspec import ValidationError
 from diagtui_core.agent import acts
 from diagtui_core.agent.acts import Act, Ending, Tokens
 from diagtui_core.agent.parsing import Parser, Pending, decoder
-from diagtui_core.formats.claude.calls import Calls
-from diagtui_core.formats.claude.records import Block, Failure, Kind, Line, Message
+from diagtui_core.formats.claude.calls import ClaudeCalls
+from diagtui_core.formats.claude.records import ApiFailure, ClaudeLine, ClaudeMessage, ContentBlock, LineType
 from diagtui_core.instants import SECOND
 from diagtui_core.wording.redaction import plain_name
 
@@ -32,15 +32,15 @@ _SYNTHETIC = "<synthetic>"
 _RESETS_AT = re.compile(r"usage limit reached\|([0-9]{10})\b")
 _STATUS = re.compile(r"API Error: ([45][0-9]{2})\b")
 _EPOCH, _MICROSECOND = datetime.fromtimestamp(0, UTC), timedelta(microseconds=1)
-_A_TEXT = [Block("text")]
+_A_TEXT = [ContentBlock("text")]
 _NO_TOKENS = Tokens(0, 0, 0)
-_decode_line, _decode_kind = decoder(Line), decoder(Kind)
+_decode_line, _decode_kind = decoder(ClaudeLine), decoder(LineType)
 
 
 class ClaudeParser(Parser):
     def __init__(self) -> None:
         super().__init__()
-        self._calls = Calls()
+        self._calls = ClaudeCalls()
         self._written_by: str | None = None
         self._written_for: str | None = None
         # Whether this is a subagent's log, once its first message has said.
@@ -69,7 +69,7 @@ class ClaudeParser(Parser):
             # Other types of line may use the same names for other things.
             if (kind := _decode_kind(line).type) in _HANDLERS:
                 raise
-            record = Line(kind)
+            record = ClaudeLine(kind)
         if record.version != self._written_by or record.session_id != self._written_for:
             self._identify(record)
         handle = _HANDLERS.get(record.type)
@@ -95,7 +95,7 @@ class ClaudeParser(Parser):
             return self._charge(record.message, time, number) if record.message else ()
         return handle(self, record, time, number)
 
-    def _identify(self, record: Line) -> None:
+    def _identify(self, record: ClaudeLine) -> None:
         """The latest counts, since copied lines may bear another session's id."""
         self._written_by, self._written_for = record.version, record.session_id
         if record.version:
@@ -125,7 +125,7 @@ class ClaudeParser(Parser):
         self._calls.open.clear()
         return [ending] if was_open or isinstance(ending, acts.Closed) else []
 
-    def _request(self, record: Line, time: int, line: int) -> Sequence[Act]:
+    def _request(self, record: ClaudeLine, time: int, line: int) -> Sequence[Act]:
         if self._first_request is None or time < self._first_request:
             self._first_request = time
         busy = self._asked or self._calls.open
@@ -140,12 +140,12 @@ class ClaudeParser(Parser):
         self._asked = time
         return [*found, acts.ModelAsked(time, line)]
 
-    def _routed(self, _record: Line, _time: int, _line: int) -> Sequence[Act]:
+    def _routed(self, _record: ClaudeLine, _time: int, _line: int) -> Sequence[Act]:
         """Written before the first prompt, by versions that log their requests."""
         self._logs_requests = True
         return ()
 
-    def _user(self, record: Line, time: int, line: int) -> Sequence[Act]:
+    def _user(self, record: ClaudeLine, time: int, line: int) -> Sequence[Act]:
         if record.message is None:
             raise ValueError
         if self._copying and self._sidechain:
@@ -166,7 +166,7 @@ class ClaudeParser(Parser):
             found += self._end(acts.Resumed(time, line))
         return found
 
-    def _prompt(self, record: Line, text: str, time: int, line: int) -> Sequence[Act]:
+    def _prompt(self, record: ClaudeLine, text: str, time: int, line: int) -> Sequence[Act]:
         if text.startswith("[Request interrupted by user"):
             return () if self._copying else self._end(acts.TurnEnded(time, line, Ending.CANCELLED))
         forced = text.startswith("Stop hook feedback:")
@@ -188,7 +188,7 @@ class ClaudeParser(Parser):
             return ()
         return found + self._begin(time, line, prompted=prompted)
 
-    def _assistant(self, record: Line, time: int, line: int) -> Sequence[Act]:
+    def _assistant(self, record: ClaudeLine, time: int, line: int) -> Sequence[Act]:
         message = record.message
         if message is None:
             raise ValueError
@@ -226,7 +226,7 @@ class ClaudeParser(Parser):
             found.append(acts.TurnEnded(time, line, tentative=True))
         return found
 
-    def _answer(self, message: Message, time: int, line: int) -> list[Act]:
+    def _answer(self, message: ClaudeMessage, time: int, line: int) -> list[Act]:
         found = self._go_on(time, line) if self._turn is None or self._copying else []
         self._reply, self._reply_called, self._prompt_due = message.id, False, False
         if time >= self._asked:
@@ -238,7 +238,7 @@ class ClaudeParser(Parser):
         found.append(acts.ModelAnswered(time, line, plain_name(message.model), tokens))
         return found
 
-    def _charge(self, message: Message, time: int, line: int) -> list[Act]:
+    def _charge(self, message: ClaudeMessage, time: int, line: int) -> list[Act]:
         """Whatever this line's usage has beyond the largest yet seen for its reply."""
         tokens, before = _tokens(message), self._charged.get(message.id)
         if tokens is None or tokens == before or message.model == _SYNTHETIC:
@@ -257,7 +257,7 @@ class ClaudeParser(Parser):
         """It is of the turn before. In any other case an older time is the fault of the clock."""
         return self._prompt_due and time < (self._turn or 0)
 
-    def _synthetic(self, record: Line, message: Message, time: int, line: int) -> Sequence[Act]:
+    def _synthetic(self, record: ClaudeLine, message: ClaudeMessage, time: int, line: int) -> Sequence[Act]:
         if self._copying or self._was_overtaken(time):
             return ()
         if not record.is_api_error_message:
@@ -277,11 +277,11 @@ class ClaudeParser(Parser):
             ending = acts.TurnEnded(time, line, Ending.FAILED, code, resets_at)
         return self._go_on(time, line) + self._end(ending)
 
-    def _system(self, record: Line, time: int, line: int) -> Sequence[Act]:
+    def _system(self, record: ClaudeLine, time: int, line: int) -> Sequence[Act]:
         if self._copying:
             return ()
         if record.subtype == "api_error" and self._turn is not None and self._first_request is None:
-            status = record.error.status if isinstance(record.error, Failure) else None
+            status = record.error.status if isinstance(record.error, ApiFailure) else None
             return [acts.Retried(time, line, str(status or ""))]
         if record.subtype == "turn_duration" and not self._asked and not self._was_overtaken(time):
             return self._end(acts.TurnEnded(time, line))
@@ -296,27 +296,27 @@ class ClaudeParser(Parser):
             found.append(acts.MetricsUpdated(time, line, context=about.post_tokens))
         return found
 
-    def _call_started(self, record: Line, time: int, line: int) -> Sequence[Act]:
+    def _call_started(self, record: ClaudeLine, time: int, line: int) -> Sequence[Act]:
         return self._calls.start(record.tool_use_id or "", time, line)
 
-    def _queued(self, record: Line, time: int, line: int) -> Sequence[Act]:
+    def _queued(self, record: ClaudeLine, time: int, line: int) -> Sequence[Act]:
         if self._sidechain is None and not self._opened_at:
             self._opened_at = time
         text = bytes(record.content)
         return self._calls.notice(text, time, line) if _NOTIFICATION.encode() in text[:80] else ()
 
-    def _titled(self, record: Line, _time: int, line: int) -> Sequence[Act]:
+    def _titled(self, record: ClaudeLine, _time: int, line: int) -> Sequence[Act]:
         """A title that a person gave outranks a later automatic one."""
         by_person = record.type == "custom-title"
         if by_person or not self._titled_by_person:
             self.info.title_line, self._titled_by_person = line, by_person
         return ()
 
-    def _left(self, _record: Line, time: int, line: int) -> Sequence[Act]:
+    def _left(self, _record: ClaudeLine, time: int, line: int) -> Sequence[Act]:
         return self._end(acts.Closed(time, line))
 
 
-_HANDLERS: dict[str, Callable[[ClaudeParser, Line, int, int], Sequence[Act]]] = {
+_HANDLERS: dict[str, Callable[[ClaudeParser, ClaudeLine, int, int], Sequence[Act]]] = {
     "user": ClaudeParser._user,
     "assistant": ClaudeParser._assistant,
     "system": ClaudeParser._system,
@@ -329,14 +329,14 @@ _HANDLERS: dict[str, Callable[[ClaudeParser, Line, int, int], Sequence[Act]]] = 
 }
 
 
-def _tokens(message: Message) -> Tokens | None:
+def _tokens(message: ClaudeMessage) -> Tokens | None:
     if (usage := message.usage) is None:
         return None
     fresh = (usage.input_tokens or 0) + (usage.cache_creation_input_tokens or 0)
     return Tokens(fresh, usage.cache_read_input_tokens or 0, usage.output_tokens or 0)
 
 
-def _opening_of(message: Message) -> str:
+def _opening_of(message: ClaudeMessage) -> str:
     """Enough of its text to tell what kind of message it is."""
     if isinstance(message.content, str):
         return message.content[:1_000].lstrip()

@@ -8,11 +8,11 @@ from diagtui_core import limits
 from diagtui_core.agent.family import ProcessStatus
 from diagtui_core.agent.parsing import decoder
 from diagtui_core.formats.claude.listing import Rounds, Signature, names_in, signature, whole
-from diagtui_core.formats.claude.records import Process
+from diagtui_core.formats.claude.records import ProcessFile
 from diagtui_core.sources.processes import process_state
 
 _AWAITS_APPROVAL = {"permission prompt": True, "input needed": False}
-_decode_process = decoder(Process)
+_decode_process = decoder(ProcessFile)
 
 
 def process_status(log: Path, session: str) -> ProcessStatus:
@@ -32,14 +32,14 @@ def process_status(log: Path, session: str) -> ProcessStatus:
     )
 
 
-class _Registry:
+class _ProcessFiles:
     def __init__(self, home: Path) -> None:
         self._folder = home / "sessions"
         self._rounds = Rounds(self._folder)
         self._paths: dict[str, Path] = {}
         self._files: dict[str, list[Path]] = {}
 
-    def of(self, session: str) -> list[Process]:
+    def of(self, session: str) -> list[ProcessFile]:
         if self._rounds.due(session):
             names = [name for name in names_in(self._folder) if name.endswith(".json")][: limits.FILES]
             self._paths = {name: self._paths.get(name) or self._folder / name for name in names}
@@ -51,19 +51,19 @@ class _Registry:
         return [process for process in processes if process and process.session_id == session]
 
 
-def _process_in(path: Path) -> Process | None:
+def _process_in(path: Path) -> ProcessFile | None:
     return _read(path, signature(path))
 
 
 @lru_cache(maxsize=limits.FILES)
-def _read(path: Path, _version: Signature) -> Process | None:
+def _read(path: Path, _version: Signature) -> ProcessFile | None:
     return whole(path, _decode_process)
 
 
-_registry = lru_cache(maxsize=limits.FILES)(_Registry)
+_registry = lru_cache(maxsize=limits.FILES)(_ProcessFiles)
 
 
 @lru_cache(maxsize=limits.FILES)
-def _registry_beside(log: Path) -> _Registry | None:
+def _registry_beside(log: Path) -> _ProcessFiles | None:
     projects = log.parent.parent
     return _registry(projects.parent) if projects.name == "projects" else None

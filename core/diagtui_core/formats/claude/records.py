@@ -12,11 +12,11 @@ Number = Annotated[int, Meta(ge=0, lt=2**48)]
 Time = Annotated[datetime, Meta(tz=True)]
 
 
-class Fields(Struct, rename="camel", gc=False):
+class ClaudeFields(Struct, rename="camel", gc=False):
     pass
 
 
-class Block(Struct, gc=False):
+class ContentBlock(Struct, gc=False):
     type: str = ""
     text: Raw = Raw()
     # Of a call.
@@ -29,22 +29,22 @@ class Block(Struct, gc=False):
     is_error: bool | None = None
 
 
-class TokenUsage(Struct, gc=False):
+class ClaudeUsage(Struct, gc=False):
     input_tokens: Number | None = None
     cache_creation_input_tokens: Number | None = None
     cache_read_input_tokens: Number | None = None
     output_tokens: Number | None = None
 
 
-class Message(Struct, gc=False):
-    content: list[Block] | str
+class ClaudeMessage(Struct, gc=False):
+    content: list[ContentBlock] | str
     id: str = ""
     model: str = ""
     stop_reason: str | None = None
-    usage: TokenUsage | None = None
+    usage: ClaudeUsage | None = None
 
 
-class Details(Fields):
+class ResultDetails(ClaudeFields):
     """Each tool has its own, and an MCP server may put anything under these names."""
 
     status: Any = None
@@ -53,24 +53,24 @@ class Details(Fields):
     task: Any = None
 
 
-class Failure(Fields):
+class ApiFailure(ClaudeFields):
     status: int | None = None
 
 
-class Compaction(Fields):
+class Compaction(ClaudeFields):
     trigger: str = ""
     post_tokens: Number | None = None
 
 
-class Permission(Fields):
+class Permission(ClaudeFields):
     source: str | None = None
 
 
-class Kind(Fields):
+class LineType(ClaudeFields):
     type: str
 
 
-class Line(Kind):
+class ClaudeLine(LineType):
     session_id: str | None = None
     agent_id: str | None = None
     is_sidechain: bool = False
@@ -79,12 +79,12 @@ class Line(Kind):
     git_branch: str | None = None
     timestamp: Time | None = None
     forked_from: Raw = Raw()
-    message: Message | None = None
+    message: ClaudeMessage | None = None
     # user
     is_meta: bool = False
     is_compact_summary: bool = False
     turn_origin: str | None = None
-    details: Details | list[Raw] | str | float | bool | None = field(default=None, name="toolUseResult")
+    details: ResultDetails | list[Raw] | str | float | bool | None = field(default=None, name="toolUseResult")
     tool_denial_kind: str | None = None
     tool_call_ended: str | None = None
     permission_decision: Permission | str | None = None
@@ -93,7 +93,7 @@ class Line(Kind):
     is_api_error_message: bool = False
     api_error: str | None = None
     api_error_status: int | None = None
-    error: Failure | str | None = None
+    error: ApiFailure | str | None = None
     # api-request: the request that it builds on, how many messages it keeps of that, and those that it adds.
     base: str | None = None
     keep: int | None = None
@@ -106,20 +106,20 @@ class Line(Kind):
     content: Raw = Raw()
 
 
-class Opening(Fields):
+class LogOpening(ClaudeFields):
     """What is read of a file to learn whose it is, or when it began."""
 
     session_id: str | None = None
     timestamp: Time | None = None
 
 
-class AgentMeta(Fields):
+class AgentMeta(ClaudeFields):
     finished: bool = False
     parent_agent_id: str | None = None
     spawn_depth: int = 1
 
 
-class Process(Fields):
+class ProcessFile(ClaudeFields):
     pid: int
     session_id: str
     proc_start: str | int | None = None

@@ -10,7 +10,7 @@ from pathlib import Path
 from diagtui_core import limits
 from diagtui_core.agent.parsing import DAMAGE, decoder
 from diagtui_core.formats.claude.listing import UNREADABLE, Rounds, Signature, names_in, signature, whole
-from diagtui_core.formats.claude.records import AgentMeta, Opening
+from diagtui_core.formats.claude.records import AgentMeta, LogOpening
 from diagtui_core.formats.format import Subagent
 from diagtui_core.instants import SECOND
 from diagtui_core.sources.file_lines import first_lines
@@ -21,7 +21,7 @@ _OWN = re.compile(r"agent-(.+)\.jsonl")
 # Warm-ups are written when the program starts, which can be long before the first prompt.
 _BEFORE_FIRST_PROMPT = 24 * 3600 * SECOND
 _OPENING_LINES = 200
-_decode_opening, _decode_meta = decoder(Opening), decoder(AgentMeta)
+_decode_opening, _decode_meta = decoder(LogOpening), decoder(AgentMeta)
 
 
 def subagents(log: Path, session: str) -> list[Subagent]:
@@ -46,7 +46,7 @@ def _meta(path: Path, _version: Signature) -> AgentMeta:
     return whole(path, _decode_meta) or AgentMeta()
 
 
-def _openings(log: Path, most: int) -> Iterator[Opening]:
+def _openings(log: Path, most: int) -> Iterator[LogOpening]:
     with suppress(*UNREADABLE):
         for line in first_lines(log, most):
             with suppress(*DAMAGE):

@@ -60,7 +60,11 @@ _FAILED = re.compile(rb"(?:\w+ (?:verification )?failed|failed to parse|unsuppor
 _SEARCHED = 300
 
 _decode_arguments = decoder(dict[str, Any])
-_decode_parts, _decode_text, _decode_news = decoder(list[records.Part]), decoder(str), decoder(records.News)
+_decode_parts, _decode_text, _decode_news = (
+    decoder(list[records.OutputPart]),
+    decoder(str),
+    decoder(records.News),
+)
 
 
 class _Open(Struct, frozen=True, gc=False):
@@ -72,7 +76,7 @@ class _Open(Struct, frozen=True, gc=False):
     process: str = ""
 
 
-class Calls:
+class CodexCalls:
     def __init__(self) -> None:
         # Whether Codex may ask a person before it runs a call. None until the log has said.
         self.may_ask: bool | None = None
@@ -93,7 +97,7 @@ class Calls:
     def drop_open(self) -> None:
         self._open.clear()
 
-    def begin(self, call: records.Call, time: int, line: int) -> list[Act]:
+    def begin(self, call: records.FunctionCall, time: int, line: int) -> list[Act]:
         tool, key, text = plain_name(call.name), hash(call.call_id), call.input
         builtin = "" if (call.namespace or "").startswith("mcp") else tool
         arguments, named, uses = call.arguments or text, {}, frozenset({builtin})
@@ -169,11 +173,11 @@ class Calls:
     def item_ended(self, item: records.EndedCall, time: int, line: int) -> Sequence[Act]:
         """The item of a direct call bears that call's id. Any other is of a script's call."""
         if item.id in self._open:
-            if item.status == "failed" and not isinstance(item, records.Command):
+            if item.status == "failed" and not isinstance(item, records.CommandItem):
                 self.fail(item.id)
             return ()
         ended = acts.CallEnded(time, line, hash((item.id, line)))
-        if isinstance(item, records.Command):
+        if isinstance(item, records.CommandItem):
             output = bytes(item.aggregated_output)[1:-1]
             if item.id in self._running or item.source == "user_shell" or not self._has_scripts:
                 return self._end_process(item.id, item.exit_code, output, time, line)

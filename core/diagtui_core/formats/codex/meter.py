@@ -10,12 +10,12 @@ from diagtui_core.formats.codex import records
 from diagtui_core.instants import SECOND
 
 
-class Meter:
+class TokenMeter:
     def __init__(self) -> None:
         # Until its own first reply, a fork's running totals are those of its parent.
         self.inherits = False
         self._responses: Pending[str | int, bool] = Pending()
-        self._total: records.Usage | None = None
+        self._total: records.CodexUsage | None = None
         self._windows: records.Windows | None = None
         self._limits: tuple[RateLimit, ...] = ()
 
@@ -50,7 +50,7 @@ class Meter:
         return max((window for window in windows if window[1] > time), default=(0, None))[1]
 
 
-def _tokens(usage: records.Usage) -> Tokens:
+def _tokens(usage: records.CodexUsage) -> Tokens:
     cached = usage.cached_input_tokens
     return Tokens(max(usage.input_tokens - cached, 0), cached, usage.output_tokens)
 

@@ -9,8 +9,8 @@ from diagtui_core.agent.acts import Act, Ending
 from diagtui_core.agent.parsing import DAMAGE, Parser, any_of, decoder, micros_at, tagged
 from diagtui_core.errors import InputError
 from diagtui_core.formats.codex import predates_envelopes, records
-from diagtui_core.formats.codex.calls import Calls
-from diagtui_core.formats.codex.meter import Meter
+from diagtui_core.formats.codex.calls import CodexCalls
+from diagtui_core.formats.codex.meter import TokenMeter
 from diagtui_core.wording.language import _
 from diagtui_core.wording.redaction import plain_name
 
@@ -27,13 +27,13 @@ _NO_ACT = frozenset(
     """.split()  # noqa: SIM905
 )
 _REVIEW = 1
-_decode_line, _decode_opening = decoder(records.Line), decoder(records.Opening)
+_decode_line, _decode_opening = decoder(records.CodexLine), decoder(records.HeaderLine)
 
 
 class CodexParser(Parser):
     def __init__(self) -> None:
         super().__init__()
-        self._calls, self._meter = Calls(), Meter()
+        self._calls, self._meter = CodexCalls(), TokenMeter()
         # A fork or a subagent may open with its parent's records, under fresh timestamps.
         self._copying = False
         self._own_from: int | None = None
@@ -67,7 +67,7 @@ class CodexParser(Parser):
         if record.type == "session_meta":
             return self._header(_decode_opening(line).payload)
         kind, item = record.payload.type or record.type, record.payload.item
-        if kind == "item_completed" and isinstance(item, records.ItemKind):
+        if kind == "item_completed" and isinstance(item, records.ItemType):
             kind = item.type
         if self._copying and self._is_copied(None, record.ordinal):
             return ()
@@ -76,7 +76,7 @@ class CodexParser(Parser):
         self.unknown += kind not in _NO_ACT
         return ()
 
-    def _header(self, header: records.Header) -> Sequence[Act]:
+    def _header(self, header: records.SessionMeta) -> Sequence[Act]:
         if self.info.id is None:
             # A parent never names its reviewer, which is therefore a session of its own.
             reviews = header.source == {"subagent": "review"}
@@ -93,12 +93,12 @@ class CodexParser(Parser):
     def _is_copied(self, fields: object, ordinal: int | None) -> bool:
         if self._own_from is not None and ordinal is not None:
             self._copying = ordinal < self._own_from
-        elif isinstance(fields, records.TurnStart):
+        elif isinstance(fields, records.TaskStarted):
             # Both ids sort by time.
             self._copying = (fields.turn_id or "") < (self.info.id or "")
         return self._copying
 
-    def _turn_started(self, start: records.TurnStart, time: int, line: int) -> Sequence[Act]:
+    def _turn_started(self, start: records.TaskStarted, time: int, line: int) -> Sequence[Act]:
         # A resume leaves no mark but this.
         killed = [acts.Resumed(time, line)] if self._in_turn and self._logs_turns else []
         self._logs_turns = self._in_turn = self._owes_reply = True
@@ -107,7 +107,7 @@ class CodexParser(Parser):
         self._calls.drop_open()
         return [*killed, acts.TurnStarted(time, line)]
 
-    def _turn_completed(self, end: records.TurnEnd, time: int, line: int) -> Sequence[Act]:
+    def _turn_completed(self, end: records.TaskComplete, time: int, line: int) -> Sequence[Act]:
         ended = acts.TurnEnded(time, line)
         if end.error and end.error.message.endswith("max_output_tokens"):
             ended.how = Ending.CUT_SHORT
@@ -129,7 +129,7 @@ class CodexParser(Parser):
         self._calls.drop_open()
         return [ended]
 
-    def _settings(self, settings: records.Settings, time: int, line: int) -> Sequence[Act]:
+    def _settings(self, settings: records.TurnContext, time: int, line: int) -> Sequence[Act]:
         self.info.folder = settings.cwd or self.info.folder
         if settings.approval_policy is not None:
             self._calls.may_ask = settings.approval_policy != "never"
@@ -166,7 +166,7 @@ class CodexParser(Parser):
         self._meter.inherits = False
         return [acts.ModelAnswered(time, line)]
 
-    def _message(self, message: records.Message, time: int, line: int) -> Sequence[Act]:
+    def _message(self, message: records.CodexMessage, time: int, line: int) -> Sequence[Act]:
         if message.role != "assistant":
             return ()
         self._owes_reply = False
@@ -175,7 +175,7 @@ class CodexParser(Parser):
             return found
         return [*found, acts.TurnEnded(time, line, tentative=True)]
 
-    def _call(self, call: records.Call, time: int, line: int) -> Sequence[Act]:
+    def _call(self, call: records.FunctionCall, time: int, line: int) -> Sequence[Act]:
         self._worked = self._owes_reply = True
         return [*self._begin_reply(time, line), *self._calls.begin(call, time, line)]
 
@@ -227,7 +227,7 @@ class CodexParser(Parser):
         return [act(time, line, child) for child in item.receiver_thread_ids] if act else ()
 
 
-def _error_kind(error: records.Failure) -> str:
+def _error_kind(error: records.TurnError) -> str:
     if not isinstance(info := error.codex_error_info, dict):
         return plain_name(info or "")
     kind, status = next(iter(info.items()), ("", None))
@@ -243,38 +243,38 @@ _Handler = Callable[[CodexParser, Any, int, int], Sequence[Act]]
 _Handling = dict[str, tuple[type, _Handler]]
 # By the type of the record; of the payload, where the record is only a carrier; and of a completed item.
 _RECORDS: _Handling = {
-    "turn_context": (records.Settings, CodexParser._settings),
+    "turn_context": (records.TurnContext, CodexParser._settings),
     "token_usage_record": (records.UsageRecord, CodexParser._usage),
-    "compacted": (records.Fields, CodexParser._compaction),
+    "compacted": (records.CodexFields, CodexParser._compaction),
 }
 _CARRIERS = ("event_msg", "response_item")
 _PAYLOADS: _Handling = {
-    "task_started": (records.TurnStart, CodexParser._turn_started),
-    "task_complete": (records.TurnEnd, CodexParser._turn_completed),
-    "turn_aborted": (records.Fields, CodexParser._turn_aborted),
-    "user_message": (records.Fields, CodexParser._prompt),
-    "message": (records.Message, CodexParser._message),
+    "task_started": (records.TaskStarted, CodexParser._turn_started),
+    "task_complete": (records.TaskComplete, CodexParser._turn_completed),
+    "turn_aborted": (records.CodexFields, CodexParser._turn_aborted),
+    "user_message": (records.CodexFields, CodexParser._prompt),
+    "message": (records.CodexMessage, CodexParser._message),
     **dict.fromkeys(
         ("reasoning", "web_search_call", "tool_search_call", "image_generation_call", "local_shell_call"),
-        (records.Fields, CodexParser._part_of_reply),
+        (records.CodexFields, CodexParser._part_of_reply),
     ),
-    **dict.fromkeys(("function_call", "custom_tool_call"), (records.Call, CodexParser._call)),
+    **dict.fromkeys(("function_call", "custom_tool_call"), (records.FunctionCall, CodexParser._call)),
     **dict.fromkeys(
         ("function_call_output", "custom_tool_call_output"), (records.Output, CodexParser._output)
     ),
     "mcp_tool_call_end": (records.McpEnd, CodexParser._mcp_ended),
-    "entered_review_mode": (records.Fields, CodexParser._review_began),
-    "exited_review_mode": (records.Fields, CodexParser._review_ended),
+    "entered_review_mode": (records.CodexFields, CodexParser._review_began),
+    "exited_review_mode": (records.CodexFields, CodexParser._review_ended),
     "token_count": (records.TokenCount, CodexParser._count),
     "thread_goal_updated": (records.News, CodexParser._goal),
 }
 _ITEMS: _Handling = {
-    "UserMessage": (records.Fields, CodexParser._prompt),
-    "CommandExecution": (records.Command, CodexParser._call_ended),
+    "UserMessage": (records.CodexFields, CodexParser._prompt),
+    "CommandExecution": (records.CommandItem, CodexParser._call_ended),
     "FileChange": (records.Edit, CodexParser._call_ended),
     "McpToolCall": (records.McpCall, CodexParser._call_ended),
-    "EnteredReviewMode": (records.Fields, CodexParser._review_began),
-    "ExitedReviewMode": (records.Fields, CodexParser._review_ended),
+    "EnteredReviewMode": (records.CodexFields, CodexParser._review_began),
+    "ExitedReviewMode": (records.CodexFields, CodexParser._review_ended),
     "AgentMessage": (records.AgentMessage, CodexParser._agent_message),
     "SubAgentActivity": (records.SubagentActivity, CodexParser._subagent_activity),
     "CollabAgentToolCall": (records.SubagentCall, CodexParser._subagent_call),
@@ -288,7 +288,7 @@ def _decoding() -> tuple[Callable[[bytes], Any], dict[type, _Handler]]:
         {tagged(kind, shape): handle for kind, (shape, handle) in table.items()}
         for table in (_PAYLOADS, _ITEMS)
     )
-    carried = any_of([*payloads, tagged("item_completed", records.Fields, item=any_of(items))])
+    carried = any_of([*payloads, tagged("item_completed", records.CodexFields, item=any_of(items))])
     shapes = {kind: shape for kind, (shape, _handle) in _RECORDS.items()} | dict.fromkeys(_CARRIERS, carried)
-    lines = any_of(tagged(kind, records.Envelope, payload=shape) for kind, shape in shapes.items())
+    lines = any_of(tagged(kind, records.CodexEnvelope, payload=shape) for kind, shape in shapes.items())
     return decoder(lines), dict(_RECORDS.values()) | payloads | items

@@ -9,35 +9,35 @@ from diagtui_core.agent.parsing import Number
 Seconds = Annotated[int, Meta(ge=0, lt=2**36)]
 
 
-class Fields(Struct, gc=False):
+class CodexFields(Struct, gc=False):
     pass
 
 
-class ItemKind(Fields):
+class ItemType(CodexFields):
     type: str = ""
 
 
-class Kind(ItemKind):
-    item: ItemKind | str | None = None
+class PayloadType(ItemType):
+    item: ItemType | str | None = None
 
 
-class Envelope(Fields):
+class CodexEnvelope(CodexFields):
     timestamp: str | None = None
     ordinal: Number | None = None
 
 
-class Line(Envelope, kw_only=True):
+class CodexLine(CodexEnvelope, kw_only=True):
     """Of any kind."""
 
     type: str
-    payload: Kind
+    payload: PayloadType
 
 
-class Git(Fields):
+class Git(CodexFields):
     branch: str | None = None
 
 
-class Header(Fields):
+class SessionMeta(CodexFields):
     id: str
     cwd: str | None = None
     git: Git | None = None
@@ -45,84 +45,84 @@ class Header(Fields):
     parent_thread_id: str | None = None
     source: Any = None
     forked_from_id: str | None = None
-    history_base: Fields | None = None
+    history_base: CodexFields | None = None
     history_mode: str | None = None
     subagent_history_start_ordinal: Number | None = None
 
 
-class Opening(Fields):
-    payload: Header
+class HeaderLine(CodexFields):
+    payload: SessionMeta
 
 
-class Attribution(Fields):
+class Attribution(CodexFields):
     turn_trigger: str | None = None
 
 
-class TurnStart(Fields):
+class TaskStarted(CodexFields):
     turn_id: str | None = None
     turn_attribution: Attribution | None = None
 
 
-class Status(Fields):
+class Status(CodexFields):
     http_status_code: Number | None = None
 
 
-class Failure(Fields):
+class TurnError(CodexFields):
     message: str = ""
     codex_error_info: str | dict[str, Status | str | None] | None = None
 
 
-class TurnEnd(Fields):
+class TaskComplete(CodexFields):
     last_agent_message: Raw = Raw()
-    error: Failure | None = None
+    error: TurnError | None = None
 
 
-class Settings(Fields):
+class TurnContext(CodexFields):
     cwd: str | None = None
     model: str | None = None
-    approval_policy: str | Fields | None = None
+    approval_policy: str | CodexFields | None = None
 
 
-class Message(Fields):
+class CodexMessage(CodexFields):
     role: str = ""
     phase: str | None = None
 
 
-class Usage(Fields):
+class CodexUsage(CodexFields):
     input_tokens: Number = 0
     cached_input_tokens: Number = 0
     output_tokens: Number = 0
     total_tokens: Number | None = None
 
 
-class UsageRecord(Fields):
+class UsageRecord(CodexFields):
     response_id: str | None = None
-    usage: Usage | None = None
+    usage: CodexUsage | None = None
 
 
-class Counts(Fields):
-    total_token_usage: Usage | None = None
-    last_token_usage: Usage | None = None
+class TokenCounts(CodexFields):
+    total_token_usage: CodexUsage | None = None
+    last_token_usage: CodexUsage | None = None
     model_context_window: Number | None = None
 
 
-class Window(Fields):
+class Window(CodexFields):
     used_percent: float | None = None
     window_minutes: Number | None = None
     resets_at: Seconds | str | None = None
 
 
-class Windows(Fields):
+class Windows(CodexFields):
     primary: Window | None = None
     secondary: Window | None = None
 
 
-class TokenCount(Fields):
-    info: Counts | None = None
+class TokenCount(CodexFields):
+    info: TokenCounts | None = None
     rate_limits: Windows | None = None
 
 
-class Call(Fields):
+class FunctionCall(CodexFields):
     name: str
     call_id: str
     namespace: str | None = None
@@ -130,28 +130,28 @@ class Call(Fields):
     input: str = ""
 
 
-class Output(Fields):
+class Output(CodexFields):
     call_id: str | None = None
     output: Raw = Raw()
 
 
-class Part(Fields):
+class OutputPart(CodexFields):
     text: Raw = Raw()
     image_url: Raw = Raw()
 
 
-class Duration(Fields):
+class Duration(CodexFields):
     secs: Seconds = 0
     nanos: Number = 0
 
 
-class EndedCall(Fields):
+class EndedCall(CodexFields):
     id: str = ""
     status: str | None = None
     duration: Duration | None = None
 
 
-class Command(EndedCall):
+class CommandItem(EndedCall):
     command: list[str] | str = ""
     cwd: Raw = Raw()
     source: str | None = None
@@ -172,42 +172,42 @@ class McpCall(EndedCall):
     error: Raw = Raw()
 
 
-class McpResult(Fields, rename="camel"):
+class McpResult(CodexFields, rename="camel"):
     is_error: bool | None = None
 
 
-class McpOutcome(Fields, rename="pascal"):
+class McpOutcome(CodexFields, rename="pascal"):
     ok: McpResult | None = None
 
 
-class McpEnd(Fields):
+class McpEnd(CodexFields):
     """What older versions write in place of the item."""
 
     call_id: str = ""
     result: McpOutcome | None = None
 
 
-class AgentMessage(Fields):
+class AgentMessage(CodexFields):
     id: str = ""
-    questions: list[Fields] | None = None
+    questions: list[CodexFields] | None = None
 
 
-class SubagentActivity(Fields):
+class SubagentActivity(CodexFields):
     kind: str = ""
     agent_thread_id: str | None = None
 
 
-class SubagentCall(Fields):
+class SubagentCall(CodexFields):
     tool: str = ""
     receiver_thread_ids: list[str] = []
 
 
-class Goal(Fields):
+class CodexGoal(CodexFields):
     status: str = ""
 
 
-class News(Fields):
+class News(CodexFields):
     """Of an event, or of the result of a tool that keeps the goal or starts a subagent."""
 
-    goal: Goal | None = None
+    goal: CodexGoal | None = None
     agent_id: str | None = None

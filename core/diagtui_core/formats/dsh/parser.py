@@ -57,7 +57,7 @@ _NO_ACT = frozenset(
     tool-workflow/run-start tool-workflow/run-end tool-workflow/agent-start tool-workflow/agent-end
     """.split()  # noqa: SIM905
 )
-_decode_line, _decode_header = decoder(records.Line), decoder(records.Header)
+_decode_line, _decode_header = decoder(records.HarnessLine), decoder(records.HarnessHeader)
 _decode_arguments = decoder(dict[str, Any])
 
 
@@ -94,7 +94,7 @@ class DshParser(Parser):
             *found,
         ]
 
-    def _decode_any(self, line: bytes) -> records.Line:
+    def _decode_any(self, line: bytes) -> records.HarnessLine:
         try:
             return _decode_line(line)
         except DAMAGE:
@@ -134,7 +134,7 @@ class DshParser(Parser):
     def _turn_start(self, data: records.Placed, time: int, line: int) -> Sequence[Act]:
         return [acts.TurnStarted(time, line, data.turn)]
 
-    def _turn_end(self, data: records.TurnEnd, time: int, line: int) -> Sequence[Act]:
+    def _turn_end(self, data: records.HarnessTurnEnd, time: int, line: int) -> Sequence[Act]:
         how = _ENDINGS.get(data.reason.kind, Ending.UNKNOWN)
         return [acts.TurnEnded(time, line, how, _error_kind(data.reason.error))]
 
@@ -159,7 +159,7 @@ class DshParser(Parser):
     def _retry(self, data: records.Retry, time: int, line: int) -> Sequence[Act]:
         return [acts.Retried(time, line, _error_kind(data.failure))]
 
-    def _call(self, data: records.ToolCall, time: int, line: int) -> Sequence[Act]:
+    def _call(self, data: records.HarnessCall, time: int, line: int) -> Sequence[Act]:
         call, tool, arguments = data.sub_call_id or data.call_id, plain_name(data.name), data.arguments
         if isinstance(arguments, str):
             # A model can write arguments that are not JSON.
@@ -188,7 +188,7 @@ class DshParser(Parser):
         self,
         call: str,
         result: records.ResultMessage | records.InnerResult,
-        error: records.Failure | None,
+        error: records.HarnessError | None,
         time: int,
         line: int,
     ) -> Sequence[Act]:
@@ -246,7 +246,7 @@ class DshParser(Parser):
     def _resumed(self, _data: records.Seed, time: int, line: int) -> Sequence[Act]:
         return [acts.Resumed(time, line)]
 
-    def _titled(self, _data: records.Fields, _time: int, line: int) -> Sequence[Act]:
+    def _titled(self, _data: records.HarnessFields, _time: int, line: int) -> Sequence[Act]:
         self.info.title_line = line
         return ()
 
@@ -267,14 +267,14 @@ class DshParser(Parser):
 
 _HANDLERS: dict[str, tuple[type, Callable[[DshParser, Any, int, int], Sequence[Act]]]] = {
     "turn/start": (records.Placed, DshParser._turn_start),
-    "turn/end": (records.TurnEnd, DshParser._turn_end),
+    "turn/end": (records.HarnessTurnEnd, DshParser._turn_end),
     "step/start": (records.Placed, DshParser._step_start),
     "user/message": (records.UserMessage, DshParser._user_message),
     "assistant/message": (records.Reply, DshParser._reply),
     "compaction/summary": (records.Reply, DshParser._summary),
     "llm/retry": (records.Retry, DshParser._retry),
-    "tool/call": (records.ToolCall, DshParser._call),
-    "tool/ptc-dispatch-start": (records.ToolCall, DshParser._call),
+    "tool/call": (records.HarnessCall, DshParser._call),
+    "tool/ptc-dispatch-start": (records.HarnessCall, DshParser._call),
     "tool/result": (records.ToolResult, DshParser._result),
     "tool/ptc-dispatch": (records.InnerResult, DshParser._inner_result),
     "job/registered": (records.Job, DshParser._job_registered),
@@ -283,7 +283,7 @@ _HANDLERS: dict[str, tuple[type, Callable[[DshParser, Any, int, int], Sequence[A
     "approval/decided": (records.Approval, DshParser._approval_decided),
     "subagent/catalog": (records.Child, DshParser._child),
     "session/end-seed": (records.Seed, DshParser._resumed),
-    "session/title": (records.Fields, DshParser._titled),
+    "session/title": (records.HarnessFields, DshParser._titled),
     "working-directory/change": (records.FolderChange, DshParser._moved),
     "request/context": (records.Context, DshParser._context),
     "todo/write": (records.Todos, DshParser._todos),
@@ -294,15 +294,15 @@ _HANDLERS: dict[str, tuple[type, Callable[[DshParser, Any, int, int], Sequence[A
 @cache
 def _usual_decoder() -> Callable[[bytes], Any]:
     """For an event of a known type, with the data that its handler takes."""
-    handled = (tagged(kind, records.Envelope, data=shape) for kind, (shape, _) in _HANDLERS.items())
-    return decoder(any_of([*handled, *(tagged(kind, records.Envelope) for kind in _NO_ACT)]))
+    handled = (tagged(kind, records.HarnessEnvelope, data=shape) for kind, (shape, _) in _HANDLERS.items())
+    return decoder(any_of([*handled, *(tagged(kind, records.HarnessEnvelope) for kind in _NO_ACT)]))
 
 
 def _data_of(event: Any, shape: type) -> Any:
-    return decoder(shape)(event.data) if type(event) is records.Line else event.data
+    return decoder(shape)(event.data) if type(event) is records.HarnessLine else event.data
 
 
-def _tokens(usage: records.TokenUsage) -> Tokens:
+def _tokens(usage: records.HarnessUsage) -> Tokens:
     fresh = usage.input_tokens + usage.cache_write_tokens
     return Tokens(
         fresh or max(usage.total_tokens - usage.cache_read_tokens - usage.output_tokens, 0),
@@ -311,7 +311,7 @@ def _tokens(usage: records.TokenUsage) -> Tokens:
     )
 
 
-def _error_kind(failure: records.Failure | None) -> str:
+def _error_kind(failure: records.HarnessError | None) -> str:
     if failure is None:
         return ""
     return " ".join(plain_name(str(part)) for part in (failure.code, failure.status) if part)

@@ -7,28 +7,28 @@ from msgspec import Raw, Struct
 from diagtui_core.agent.parsing import Number
 
 
-class Fields(Struct, rename="camel", gc=False):
+class HarnessFields(Struct, rename="camel", gc=False):
     pass
 
 
-class Rewrite(Fields):
+class Rewrite(HarnessFields):
     op: str = ""
 
 
-class Envelope(Fields):
+class HarnessEnvelope(HarnessFields):
     seq: Number | None = None
     time: Number = 0
     surface_op: Rewrite | str | None = None
 
 
-class Line(Envelope, kw_only=True):
+class HarnessLine(HarnessEnvelope, kw_only=True):
     """Of any type."""
 
     type: str
     data: Raw = Raw(b"{}")
 
 
-class Header(Fields):
+class HarnessHeader(HarnessFields):
     version: Number
     id: str
     cwd: str | None = None
@@ -38,40 +38,40 @@ class Header(Fields):
     parent_session: str | None = None
 
 
-class FolderChange(Fields):
+class FolderChange(HarnessFields):
     cwd: str | None = None
 
 
-class Placed(Fields):
+class Placed(HarnessFields):
     turn: Number | None = None
     step: Number | None = None
 
 
-class Failure(Fields):
+class HarnessError(HarnessFields):
     code: str | int = ""
     status: int | None = None
 
 
-class Reason(Fields):
+class Reason(HarnessFields):
     kind: str
-    error: Failure | None = None
+    error: HarnessError | None = None
 
 
-class TurnEnd(Fields):
+class HarnessTurnEnd(HarnessFields):
     reason: Reason
 
 
-class Origin(Fields):
+class Origin(HarnessFields):
     kind: str = ""
     call_id: str = ""
     sender_session_id: str | None = None
 
 
-class UserMessage(Fields):
+class UserMessage(HarnessFields):
     source: Origin | None = None
 
 
-class TokenUsage(Fields):
+class HarnessUsage(HarnessFields):
     input_tokens: Number = 0
     output_tokens: Number = 0
     cache_read_tokens: Number = 0
@@ -79,11 +79,11 @@ class TokenUsage(Fields):
     total_tokens: Number = 0
 
 
-class Reply(Fields):
-    usage: TokenUsage | None = None
+class Reply(HarnessFields):
+    usage: HarnessUsage | None = None
 
 
-class ToolCall(Fields):
+class HarnessCall(HarnessFields):
     """Format 4 writes a script's own calls with `subCallId`, and their arguments as an object."""
 
     name: str
@@ -92,7 +92,7 @@ class ToolCall(Fields):
     arguments: Any = None
 
 
-class Part(Fields):
+class ResultPart(HarnessFields):
     """Format 3 wraps a result's parts in one more part, which also bears the error flag."""
 
     text: Raw = Raw()
@@ -100,65 +100,65 @@ class Part(Fields):
     is_error: bool = False
 
 
-class ResultMessage(Fields):
+class ResultMessage(HarnessFields):
     source: Origin
-    content: list[Part] = []
+    content: list[ResultPart] = []
     is_error: bool = False
 
 
-class ToolResult(Fields):
+class ToolResult(HarnessFields):
     message: ResultMessage
-    error: Failure | None = None
+    error: HarnessError | None = None
 
 
-class InnerResult(Fields):
+class InnerResult(HarnessFields):
     sub_call_id: str
-    content: list[Part] = []
+    content: list[ResultPart] = []
     is_error: bool = False
-    error: Failure | None = None
+    error: HarnessError | None = None
 
 
-class Job(Fields):
+class Job(HarnessFields):
     job_id: str
     tool_call: Origin | None = None
     detail: str | None = None
 
 
-class Retry(Fields):
-    failure: Failure | None = None
+class Retry(HarnessFields):
+    failure: HarnessError | None = None
 
 
-class Approval(Fields):
+class Approval(HarnessFields):
     id: str
     call_id: str | None = None
     tool_name: str = ""
     outcome: str = ""
 
 
-class Child(Fields):
+class Child(HarnessFields):
     child_id: str
 
 
-class Seed(Fields):
+class Seed(HarnessFields):
     inherited: bool = False
 
 
-class Context(Fields):
+class Context(HarnessFields):
     model: str = ""
     context_window: Number | None = None
 
 
-class Todo(Fields):
+class Todo(HarnessFields):
     status: str = ""
 
 
-class Todos(Fields):
+class Todos(HarnessFields):
     todos: list[Todo] = []
 
 
-class Goal(Fields):
+class HarnessGoal(HarnessFields):
     phase: str = ""
 
 
-class GoalChange(Fields):
-    goal: Goal | None = None
+class GoalChange(HarnessFields):
+    goal: HarnessGoal | None = None

@@ -10,8 +10,8 @@ from diagtui_core.formats.stamps import Nature, Stamp
 from diagtui_core.sources.lines import Block
 from diagtui_core.wording.redaction import plain_name
 
-_decode_line, _decode_header = decoder(records.Line), decoder(records.Header)
-_decode_result, _decode_end = decoder(records.ToolResult), decoder(records.TurnEnd)
+_decode_line, _decode_header = decoder(records.HarnessLine), decoder(records.HarnessHeader)
+_decode_result, _decode_end = decoder(records.ToolResult), decoder(records.HarnessTurnEnd)
 
 
 def stamps_in(blocks: Iterable[Block]) -> Iterator[Stamp]:
@@ -42,7 +42,7 @@ def _as_written(blocks: Iterable[Block]) -> Iterator[Stamp]:
                 continue
 
 
-def _nature_of(event: records.Line) -> Nature:
+def _nature_of(event: records.HarnessLine) -> Nature:
     match event.type:
         case "session/end-seed":
             return Nature.RESTART

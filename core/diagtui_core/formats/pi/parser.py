@@ -35,7 +35,7 @@ _HTTP_STATUS = re.compile(rb'"([1-5]\d\d)\b')
 # Pi marks a retry at once. Before it did, only the next reply showed one, after a pause of up to 8 s.
 _MARKED_RETRY, _UNMARKED_RETRY = SECOND, 15 * SECOND
 _OTHER, _OK = Role.OTHER, Outcome.OK
-_decode_entry, _decode_blocks = decoder(records.Entry), decoder(list[records.Block])
+_decode_entry, _decode_blocks = decoder(records.Entry), decoder(list[records.PiBlock])
 
 
 class PiParser(Parser):
@@ -79,7 +79,9 @@ class PiParser(Parser):
         self.unknown += entry.type not in _NO_ACT
         return ()
 
-    def _message(self, entry: records.Entry, message: records.Message, time: int, line: int) -> Sequence[Act]:
+    def _message(
+        self, entry: records.Entry, message: records.PiMessage, time: int, line: int
+    ) -> Sequence[Act]:
         if message.role == "toolResult":
             ended = self._result(message, time, line)
             return [ended, *_charged(message.usage, time, line)] if message.usage else [ended]
@@ -100,7 +102,7 @@ class PiParser(Parser):
         failed, self._failed = self._failed, None
         return [acts.Retried(time, line, failed[1])] if failed else []
 
-    def _reply(self, entry: records.Entry, message: records.Message, time: int, line: int) -> list[Act]:
+    def _reply(self, entry: records.Entry, message: records.PiMessage, time: int, line: int) -> list[Act]:
         self._calls.clear()
         model, reason = plain_name(message.model or ""), message.stop_reason
         if reason == "error":
@@ -117,7 +119,7 @@ class PiParser(Parser):
             found.append(acts.TurnEnded(time, line, _ENDINGS[reason]))
         return found
 
-    def _call(self, block: records.Block, time: int, line: int) -> Act:
+    def _call(self, block: records.PiBlock, time: int, line: int) -> Act:
         role, timeout = _ROLES.get(block.name, _OTHER), 0
         if block.name == "bash" and isinstance(block.arguments, dict):
             role = command_role(block.arguments.get("command"))
@@ -126,7 +128,7 @@ class PiParser(Parser):
         digest = call_digest(block.name, block.arguments, ("timeout",))
         return acts.CallRequested(time, line, hash(block.id), plain_name(block.name), role, digest, timeout)
 
-    def _result(self, message: records.Message, time: int, line: int) -> Act:
+    def _result(self, message: records.PiMessage, time: int, line: int) -> Act:
         text, role = bytes(message.content), self._calls.pop(message.tool_call_id, _OTHER)
         ended = acts.CallEnded(time, line, hash(message.tool_call_id), _OK, result_digest(text, role))
         if message.is_error:
@@ -137,12 +139,12 @@ class PiParser(Parser):
         return ended
 
 
-def _tokens(usage: records.TokenUsage | None) -> Tokens | None:
+def _tokens(usage: records.PiUsage | None) -> Tokens | None:
     tokens = usage and Tokens(usage.input + usage.cache_write, usage.cache_read, usage.output)
     return tokens if tokens and (tokens.input or tokens.cached or tokens.output) else None
 
 
-def _charged(usage: records.TokenUsage | None, time: int, line: int, model: str = "") -> list[Act]:
+def _charged(usage: records.PiUsage | None, time: int, line: int, model: str = "") -> list[Act]:
     tokens = _tokens(usage)
     return [acts.TokensUsed(time, line, tokens, model)] if tokens else []
 

@@ -7,29 +7,29 @@ from msgspec import Raw, Struct
 from diagtui_core.agent.parsing import Number
 
 
-class Fields(Struct, rename="camel", gc=False):
+class PiFields(Struct, rename="camel", gc=False):
     pass
 
 
-class TokenUsage(Fields):
+class PiUsage(PiFields):
     input: Number = 0
     output: Number = 0
     cache_read: Number = 0
     cache_write: Number = 0
 
 
-class Block(Fields):
+class PiBlock(PiFields):
     type: str = ""
     id: str = ""
     name: str = ""
     arguments: Any = None
 
 
-class Message(Fields):
+class PiMessage(PiFields):
     role: str
     content: Raw = Raw(b"[]")
     model: str | None = None
-    usage: TokenUsage | None = None
+    usage: PiUsage | None = None
     stop_reason: str | None = None
     error_message: Raw = Raw()
     tool_call_id: str = ""
@@ -37,12 +37,12 @@ class Message(Fields):
     duration_ms: float | None = None
 
 
-class Entry(Fields):
+class Entry(PiFields):
     type: str
     id: str | None = None
     timestamp: str | None = None
-    message: Message | None = None
-    usage: TokenUsage | None = None
+    message: PiMessage | None = None
+    usage: PiUsage | None = None
     model_id: str | None = None
     target_id: str | None = None
     # The header's. Where a fork came from is a path, so it is only asked whether there is one.

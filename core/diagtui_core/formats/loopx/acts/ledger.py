@@ -7,7 +7,7 @@ from msgspec.structs import asdict, replace
 
 from diagtui_core.agent.evidence import AgentEvidence
 from diagtui_core.agent.family import Agent, ProcessStatus
-from diagtui_core.agent.reducer import Run
+from diagtui_core.agent.reducer import AgentStates
 from diagtui_core.agent.state import Capabilities
 from diagtui_core.evidence import Evictable, Options, SessionChoice
 from diagtui_core.formats.loopx.acts import findings
@@ -164,7 +164,7 @@ class Ledger(AgentEvidence, Evictable):
                 state.forget()
 
     def _initial_state(self) -> LedgerState:
-        return LedgerState(Run(_CAPABILITIES, self.options.thresholds))
+        return LedgerState(AgentStates(_CAPABILITIES, self.options.thresholds))
 
     def _agent(self, folded: LedgerState, name: str, view: View) -> Agent:
         state = folded.run.states[name]

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from diagtui_core.agent import acts
 from diagtui_core.agent.acts import Ending, Outcome
 from diagtui_core.agent.calls import unnamed
-from diagtui_core.agent.reducer import Run, apply
+from diagtui_core.agent.reducer import AgentStates, apply
 from diagtui_core.agent.state import AgentState, Turn
 from diagtui_core.formats.loopx.contract.contents import LedgerContents
 from diagtui_core.formats.loopx.contract.shapes import (
@@ -27,7 +27,7 @@ _OUTCOMES = (Outcome.OK, Outcome.FAILED)
 class LedgerState:
     """A ledger's folded state: each session's `AgentState`, and what only a ledger's findings need."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: AgentStates) -> None:
         self.run = run
         # By session: the writer of its latest event. The session of the latest event of all comes last.
         self.writers: dict[str, int] = {}
