@@ -1,12 +1,7 @@
 """Recognises a source's format by its first lines, however they were cut into chunks."""
 
-from itertools import chain
-
 from diagtui_core import formats, limits
 from diagtui_core.sources.lines import LineFramer
-
-# The first line mostly tells, so the rest of a chunk is not cut up.
-_PIECE = 4096
 
 
 class Recogniser:
@@ -17,8 +12,7 @@ class Recogniser:
         self.saw_unknown_lines = False
 
     def feed(self, data: bytes) -> str | None:
-        pieces = (data[start : start + _PIECE] for start in range(0, len(data), _PIECE))
-        for block in chain.from_iterable(map(self._framer.feed, pieces)) if self._lines_left > 0 else ():
+        for block in self._framer.feed(data) if self._lines_left > 0 else ():
             for line in filter(bytes.strip, block.lines):
                 self._lines_left -= 1
                 if found := _format_of(line):

@@ -70,12 +70,7 @@ class LineFramer:
         lines = data.splitlines(keepends=True) if by_cr else io.BytesIO(data).readlines()
         rest = b"" if not lines or self._after_cr or data.endswith(b"\n") else lines.pop()
         whole_bytes = len(data) - len(rest)
-        if lines and self._tail and not self._taken and self._tail_size + len(lines[0]) <= self._longest:
-            # In one block with the rest, since a block costs some formats as much as a hundred lines.
-            lines[0], whole_bytes = bytes(self._tail) + lines[0], whole_bytes + self._tail_size
-            self._tail.clear()
-            self._tail_size = 0
-        elif lines and self._tail_size:
+        if lines and self._tail_size:
             whole_bytes -= len(lines[0])
             yield from self._finish_tail(lines.pop(0))
         if lines:

@@ -7,6 +7,8 @@ from diagtui_core.errors import InputError
 from diagtui_core.sources import Source
 from diagtui_core.sources.causes import packing_of
 from diagtui_core.sources.file import FileSource, open_regular
+from diagtui_core.sources.frames import FrameChain
+from diagtui_core.sources.streamed import archive_source
 
 
 def is_url(word: str) -> bool:
@@ -20,11 +22,7 @@ def path_source(path: Path, *, follow: bool) -> Source:
         head = file.read(8)
     packing = packing_of(head)
     if packing == "zstd" or (len(head) < 4 and path.suffix in (".zst", ".zstd")):
-        from diagtui_core.sources.frames import FrameChain
-
         return FrameChain(path, follow=follow)
     if packing:
-        from diagtui_core.sources.streamed import archive_source
-
         return archive_source(path, packing)
     return FileSource(path, follow=follow)

@@ -1,7 +1,10 @@
 """Sources that can be read only once and may block: a thread reads, and hands over what it gets."""
 
+import gzip
+import lzma
 import os
 import threading
+import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from queue import Empty, Full, Queue
@@ -137,9 +140,6 @@ def pipe_source(descriptor: int, *, follow: bool) -> StreamedSource:
 
 def archive_source(path: Path, packing: str) -> StreamedSource:
     """A gzip or xz file, read once. Whatever comes before any damage is still shown."""
-    import gzip
-    import lzma
-    import zlib
 
     def produce(_closed: threading.Event) -> Iterator[Item]:
         try:

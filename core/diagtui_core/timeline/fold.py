@@ -33,7 +33,7 @@ class Fold(Generic[StateT]):
         self._head = initial
         self._replayed: tuple[int, StateT] | None = None
         self.position = 0
-        history.followers.append(self)
+        history.on_reorder.append(self.rewind)
 
     def state_at(self, count: int) -> StateT:
         """The state after `count` events. Later calls may change it, so read it at once."""

@@ -3,9 +3,10 @@
 from array import array
 from bisect import bisect_left, bisect_right
 from collections import deque
+from collections.abc import Callable
 from enum import IntEnum
 from itertools import pairwise, takewhile
-from typing import Generic, Protocol, TypeVar
+from typing import Generic, TypeVar
 
 from msgspec import Struct
 
@@ -55,41 +56,26 @@ class Event(Struct, frozen=True):
     step: int = NO_NUMBER
 
 
-class Follower(Protocol):
-    """State derived from a history, which must hear when positions change."""
-
-    def rewind(self, position: int) -> None: ...
-
-
 LabelT_co = TypeVar("LabelT_co", bound=Label, covariant=True)
 
 
 class History(Generic[LabelT_co]):
     """Events as columns. `times` never decreases; a format without times fills it with stand-ins."""
 
-    def __init__(self, *, timed: bool = True, numbers: str = "q") -> None:
-        """`numbers` is the array type of offsets, turns and steps."""
+    def __init__(self, *, timed: bool = True) -> None:
         self.timed = timed
         self.times = array("q")
         self.lines = array("I")
-        self.offsets = array(numbers)
+        self.offsets = array("q")
         self.labels = array("I")
         self.owners = array("H")
-        self.turns = array(numbers)
-        self.steps = array(numbers)
-        self.columns = [
-            self.times,
-            self.lines,
-            self.offsets,
-            self.labels,
-            self.owners,
-            self.turns,
-            self.steps,
-        ]
+        self.turns = array("q")
+        self.steps = array("q")
         self.label_table: list[LabelT_co] = []
         # The session of each value in `owners`.
         self.sessions: list[str] = []
-        self.followers: list[Follower] = []
+        # Each is called with the first position that a late event has moved.
+        self.on_reorder: list[Callable[[int], None]] = []
         self.reorderings = 0
         self._reordered_from: deque[int] = deque(maxlen=64)
         self._label_ids: dict[Label, int] = {}
@@ -209,8 +195,8 @@ class History(Generic[LabelT_co]):
         self.reorderings += 1
         self._reordered_from.append(position)
         del self._marks[position:]
-        for follower in self.followers:
-            follower.rewind(position)
+        for rewind in self.on_reorder:
+            rewind(position)
 
     def unchanged_since(self, reorderings: int) -> int:
         """How many leading events still stand where they stood after that many reorderings."""

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from gettext import NullTranslations
 
+from diagtui_core.wording.chinese import load_catalogue
+
 LANGUAGES = ("zh", "en")
 
 _catalogue = NullTranslations()
@@ -14,12 +16,7 @@ def speak(language: str) -> None:
     global _catalogue, _spoken
     if language not in LANGUAGES:
         raise ValueError(f"{language} is not one of {LANGUAGES}")
-    if language == "zh":
-        from diagtui_core.wording.chinese import load_catalogue
-
-        _catalogue = load_catalogue()
-    else:
-        _catalogue = NullTranslations()
+    _catalogue = load_catalogue() if language == "zh" else NullTranslations()
     _spoken = language
 
 

@@ -1,6 +1,7 @@
 """How a goal's id becomes the name of its ledger."""
 
 import re
+from hashlib import sha256
 
 LEDGER_FOLDER = "reliability_diagnostics"
 BY_GOAL = "by-goal"
@@ -10,8 +11,6 @@ is_hashed_name = re.compile(r"[0-9a-f]{64}\.ndjson").fullmatch
 
 
 def current_name(goal: str) -> str:
-    from hashlib import sha256  # Slow to load, and session logs do without.
-
     return sha256(goal.encode()).hexdigest() + SUFFIX
 
 

@@ -175,7 +175,7 @@ class ObservationRun(Evidence):
             narrowed.owner = owner
         if narrowed.owner != owner:
             if narrowed is not self._whole:
-                self.history.followers.remove(narrowed.fold)
+                self.history.on_reorder.remove(narrowed.fold.rewind)
             self._narrowed = Scope(self.history, owner)
         return self._narrowed
 

@@ -23,7 +23,6 @@ class RunHistory(History[RecordShape]):
         self.earlier = array("i")
         # On a begin: the record that closed or replaced it.
         self.later = array("i")
-        self.columns += [self.amounts, self.earlier, self.later]
         self.kept = KeptLines()
         self._dated = False
 

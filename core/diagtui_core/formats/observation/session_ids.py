@@ -1,11 +1,10 @@
 """The hash by which a run's records name a Pi session."""
 
 import json
+from hashlib import sha256
 
 
 def session_hash(pi_id: str) -> str:
-    from hashlib import sha256  # Slow to load, and session logs do without.
-
     text = json.dumps(
         ["pi-openviking/observation-session", 1, pi_id], separators=(",", ":"), ensure_ascii=False
     )

@@ -42,7 +42,6 @@ class FrameHistory(History[FrameLabel]):
         self.inputs = array("I")
         # 0 for a frame that was there before we looked.
         self.arrivals = array("q")
-        self.columns += [self.keys, self.measures, self.inputs, self.arrivals]
         self.add_owner("")
 
 

@@ -115,8 +115,7 @@ class LedgerContents:
         """Appends valid events to the history, and returns each observer's new lines."""
         history, times, lines, sequences = self.history, events.times, events.lines, events.sequences
         history.extend(times=times.micros, styles=times.styles, owners=validated.owners, sequences=sequences)
-        history.lines.fromlist(lines)
-        history.labels.fromlist(validated.labels)
+        history.extend(lines=lines, labels=validated.labels)
         history.unusual_times.update((lines[index], spelling) for index, spelling in times.unusual.items())
         if not self._contract_only:
             history.extend(offsets=[offsets[line - first_line] for line in lines], **events.details)

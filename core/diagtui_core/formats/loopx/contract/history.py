@@ -1,6 +1,5 @@
 """A ledger's history, kept in the contract's order: instant, session, sequence, then place in the file."""
 
-import struct
 from array import array
 from bisect import bisect_left
 from collections import defaultdict
@@ -18,12 +17,12 @@ LARGEST_NUMBER = 2**63 - 1
 
 class LedgerHistory(History[EventShape]):
     def __init__(self) -> None:
-        super().__init__(numbers="i")
-        self.sequences = array("i")
+        super().__init__()
+        self.sequences = array("q")
         self.styles = array("H")
         # The hash of each event's tool call id, or 0.
         self.calls = array("q")
-        self.columns += [self.sequences, self.styles, self.calls]
+        self.columns = [column for column in vars(self).values() if isinstance(column, array)]
         # By line, for the rare times that their style cannot rebuild.
         self.unusual_times: dict[int, tuple[str, int]] = {}
         # Events before this position are in order.
@@ -42,16 +41,12 @@ class LedgerHistory(History[EventShape]):
         return not self.reorderings and self._earliest_late is None
 
     def extend(self, **columns: list[int]) -> None:
-        """A column stays narrow until a number does not fit. For most types, `fromlist` is half as fast."""
+        """Appends to the named columns. The contract sets no upper bound on a turn or a step."""
         for name, numbers in columns.items():
-            column = getattr(self, name)
             try:
-                column.frombytes(struct.pack(f"{len(numbers)}{column.typecode}", *numbers))
-            except struct.error:
-                wide = column if column.typecode == "q" else array("q", column)
-                wide.fromlist([min(number, LARGEST_NUMBER) for number in numbers])
-                self.columns = [wide if other is column else other for other in self.columns]
-                setattr(self, name, wide)
+                getattr(self, name).fromlist(numbers)
+            except OverflowError:
+                getattr(self, name).fromlist([min(number, LARGEST_NUMBER) for number in numbers])
 
     def as_written(self, start: int, stop: int) -> Iterable[tuple[int, ...]]:
         """Position, time, line, label, owner, turn and step, with each session's events in its own order."""

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from difflib import get_close_matches
 from pathlib import Path
 
 from diagtui_core.errors import InputError, StartOver
@@ -151,8 +152,6 @@ def goals_in(folders: Iterable[Path]) -> list[str]:
 
 
 def near_matches(goal: str, known: list[str]) -> list[str]:
-    from difflib import get_close_matches
-
     by_spelling = {name.lower(): name for name in known}
     close = [by_spelling[name] for name in get_close_matches(goal.lower(), by_spelling)]
     return list(dict.fromkeys(close + [name for name in known if goal.lower() in name.lower()]))[:3]
