@@ -2,11 +2,11 @@
 
 import os
 from contextlib import suppress
-from pathlib import Path, PurePath
-from typing import NamedTuple
+from pathlib import Path
 
 from diagtui_core import limits
 from diagtui_core.agent.parsing import DAMAGE
+from diagtui_core.agent.session_info import SessionInfo
 from diagtui_core.discovery.index import SessionIndex
 from diagtui_core.errors import InputError
 from diagtui_core.sources.file_lines import first_lines
@@ -16,13 +16,8 @@ _OPENING_LINES = 20
 _LONGEST_HEADER = limits.MIB // 8
 
 
-class LogHeader(NamedTuple):
-    folder: PurePath | None = None
-    parent: str | None = None
-
-
-def read_header(index: SessionIndex, log: Path) -> LogHeader | None:
-    """None while the first line is still being written."""
+def read_header(index: SessionIndex, log: Path) -> SessionInfo | None:
+    """Reads until the folder is known. None while the first line is still being written."""
     assert index.format.parser is not None
     parser, has_begun = index.format.parser(), not os.access(log, os.R_OK)
     try:
@@ -30,8 +25,8 @@ def read_header(index: SessionIndex, log: Path) -> LogHeader | None:
             has_begun |= line.endswith((b"\n", b"\r")) or len(line) > _LONGEST_HEADER
             with suppress(*DAMAGE):
                 parser.read(line, number)
-                if folder := parser.info.folder:
-                    return LogHeader(PurePath(folder), parser.info.parent)
+                if parser.info.folder:
+                    return parser.info
     except InputError:
         has_begun = True
-    return LogHeader(None, parser.info.parent) if has_begun else None
+    return parser.info if has_begun else None

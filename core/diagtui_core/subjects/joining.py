@@ -117,8 +117,9 @@ class Joiner:
         if self._candidates and project and (guessed_at is None or abs(now - guessed_at) >= _GUESS_REST):
             found = list(self._candidates.within(project, now))
             others = (b for other in bindings.goals(now) for b in bindings.of(other, now)) if found else ()
-            taken = {place_of(binding, self._logs, now) for binding in others}
-            self._guessed = (now, [plain_name(id) for shelf, id in found if (shelf, id) not in taken])
+            places = filter(None, (place_of(binding, self._logs, now) for binding in others))
+            taken = {(shelf.format.name, id) for shelf, id in places}
+            self._guessed = (now, [plain_name(id) for host, id in found if (host, id) not in taken])
         return self._guessed[1]
 
 
