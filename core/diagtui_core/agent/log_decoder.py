@@ -10,7 +10,7 @@ from diagtui_core.agent import acts
 from diagtui_core.agent.acts import Act
 from diagtui_core.agent.parsing import DAMAGE, Parser
 from diagtui_core.sources.causes import NO_OBJECT, cause_of
-from diagtui_core.sources.lines import Block, LineFramer
+from diagtui_core.sources.lines import LineBlock, LineFramer
 from diagtui_core.wording.language import _
 
 _decode_any = msgspec.json.Decoder(msgspec.Raw).decode
@@ -36,7 +36,7 @@ class LogDecoder:
             self._take(block, new)
         return new
 
-    def _take(self, block: Block, new: list[Act]) -> None:
+    def _take(self, block: LineBlock, new: list[Act]) -> None:
         read, blank = self.parser.read, 0
         self.offsets.fromlist(block.offsets())
         if block.first == 1:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:  # `status` is timed in milliseconds, and needs nothing of the
     from diagtui_core.agent.family import ProcessStatus
     from diagtui_core.agent.parsing import Parser
     from diagtui_core.formats.stamps import Copies, Stamp
-    from diagtui_core.sources.lines import Block
+    from diagtui_core.sources.lines import LineBlock
 
 
 class Subagent(NamedTuple):
@@ -49,7 +49,7 @@ class Host(Struct, frozen=True, kw_only=True):
     # A session's first line says whether it is a subagent's, which its path does not.
     header_names_parent: bool = False
     # From a log's lines: its numbered events, where some record keeps copies of them.
-    stamps: "Callable[[Iterable[Block]], Iterable[Stamp]] | None" = None
+    stamps: "Callable[[Iterable[LineBlock]], Iterable[Stamp]] | None" = None
 
 
 class Joins(NamedTuple):
@@ -59,7 +59,7 @@ class Joins(NamedTuple):
     # From a session's id to a text that begins with the record's name for it, where that is not the id.
     alias: Callable[[str], str] | None = None
     # From the record's lines, its goal and a session's id: the copies that it holds of that log's events.
-    copies: "Callable[[Iterable[Block], str | None, str], Copies] | None" = None
+    copies: "Callable[[Iterable[LineBlock], str | None, str], Copies] | None" = None
 
 
 class Format(Struct, frozen=True, kw_only=True):

@@ -7,11 +7,11 @@ from itertools import islice
 from pathlib import Path
 
 from diagtui_core import limits
-from diagtui_core.sources.lines import Block, LineFramer
+from diagtui_core.sources.lines import LineBlock, LineFramer
 from diagtui_core.sources.opening import path_source
 
 
-def blocks_in(path: Path) -> Iterator[Block]:
+def blocks_in(path: Path) -> Iterator[LineBlock]:
     """A last line may lack its ending. A file that cannot be opened has no lines."""
     framer = LineFramer(cr_ends_line=True, longest=limits.LOG_LINE_BYTES)
     with closing(path_source(path, follow=False)) as source:

@@ -12,7 +12,7 @@ from diagtui_core.errors import StartOver
 OVERLONG = b"\xff\n\n"
 
 
-class Block(NamedTuple):
+class LineBlock(NamedTuple):
     """Consecutive lines, with their endings."""
 
     lines: list[bytes]
@@ -48,19 +48,19 @@ class LineFramer:
             return OVERLONG
         return b"" if self._taken else bytes(self._tail)
 
-    def feed(self, data: bytes) -> Iterator[Block]:
+    def feed(self, data: bytes) -> Iterator[LineBlock]:
         for start in range(0, len(data), self._longest):
             yield from self._cut(data[start : start + self._longest])
 
-    def take_tail(self, is_whole: Callable[[bytes], bool]) -> Block | None:
+    def take_tail(self, is_whole: Callable[[bytes], bool]) -> LineBlock | None:
         """Gives out a last line that lacks only its ending. If it goes on after all, we start over."""
         tail = self.partial
         if not tail or tail is OVERLONG or not is_whole(tail):
             return None
         self._taken = len(tail)
-        return Block([tail], self.next_line, self.tail_offset)
+        return LineBlock([tail], self.next_line, self.tail_offset)
 
-    def _cut(self, data: bytes) -> Iterator[Block]:
+    def _cut(self, data: bytes) -> Iterator[LineBlock]:
         if self._after_cr and data.startswith(b"\n"):
             data = data[1:]
             self.tail_offset += 1
@@ -74,7 +74,7 @@ class LineFramer:
             whole_bytes -= len(lines[0])
             yield from self._finish_tail(lines.pop(0))
         if lines:
-            block = Block(lines, self.next_line, self.tail_offset)
+            block = LineBlock(lines, self.next_line, self.tail_offset)
             self.next_line += len(lines)
             self.tail_offset += whole_bytes
             yield block
@@ -90,9 +90,9 @@ class LineFramer:
         else:
             self._tail += piece
 
-    def _finish_tail(self, piece: bytes) -> Iterator[Block]:
+    def _finish_tail(self, piece: bytes) -> Iterator[LineBlock]:
         self._grow_tail(piece)
-        block = Block([self.partial], self.next_line, self.tail_offset)
+        block = LineBlock([self.partial], self.next_line, self.tail_offset)
         already_given = self._taken
         self.next_line += 1
         self.tail_offset += self._tail_size

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from diagtui_core.agent.family import ProcessStatus
 from diagtui_core.errors import InputError
 from diagtui_core.formats.format import Host, folder_in
-from diagtui_core.sources.lines import Block
+from diagtui_core.sources.lines import LineBlock
 from diagtui_core.sources.processes import lock_holder
 from diagtui_core.wording.language import _
 
@@ -43,7 +43,7 @@ def _generation(log: Path) -> int:
     return int(name[1] or 0) if name else 0
 
 
-def _stamps(blocks: Iterable[Block]) -> "Iterator[Stamp]":
+def _stamps(blocks: Iterable[LineBlock]) -> "Iterator[Stamp]":
     from diagtui_core.formats.dsh.stamps import stamps_in
 
     return stamps_in(blocks)

@@ -7,14 +7,14 @@ from diagtui_core.agent.parsing import DAMAGE, decoder
 from diagtui_core.formats.dsh import records
 from diagtui_core.formats.dsh.parser import REPAIRS
 from diagtui_core.formats.stamps import Nature, Stamp
-from diagtui_core.sources.lines import Block
+from diagtui_core.sources.lines import LineBlock
 from diagtui_core.wording.redaction import plain_name
 
 _decode_line, _decode_header = decoder(records.HarnessLine), decoder(records.HarnessHeader)
 _decode_result, _decode_end = decoder(records.ToolResult), decoder(records.HarnessTurnEnd)
 
 
-def stamps_in(blocks: Iterable[Block]) -> Iterator[Stamp]:
+def stamps_in(blocks: Iterable[LineBlock]) -> Iterator[Stamp]:
     held: Stamp | None = None
     for stamp in _as_written(blocks):
         if held:
@@ -26,7 +26,7 @@ def stamps_in(blocks: Iterable[Block]) -> Iterator[Stamp]:
         yield held
 
 
-def _as_written(blocks: Iterable[Block]) -> Iterator[Stamp]:
+def _as_written(blocks: Iterable[LineBlock]) -> Iterator[Stamp]:
     forked_at = 0
     for block in blocks:
         for number, line in enumerate(block.lines, block.first):

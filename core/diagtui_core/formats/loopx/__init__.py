@@ -12,7 +12,7 @@ from diagtui_core.snapshot import DEGRADED, INVALID, VALID
 
 if TYPE_CHECKING:
     from diagtui_core.formats.stamps import Copies
-    from diagtui_core.sources.lines import Block
+    from diagtui_core.sources.lines import LineBlock
 
 # A session log may quote a ledger, but only inside a string, where each quote follows a backslash.
 _MARKER = re.compile(rb'"schema_version"\s*:\s*"reliability_(?:observer|ingest)_')
@@ -28,7 +28,7 @@ def _open(options: Options) -> Evidence:
     return Ledger(options)
 
 
-def _copies(blocks: "Iterable[Block]", goal: str | None, session: str) -> "Copies":
+def _copies(blocks: "Iterable[LineBlock]", goal: str | None, session: str) -> "Copies":
     from diagtui_core.formats.loopx.acts.copies import copies_in
 
     return copies_in(blocks, goal, session)

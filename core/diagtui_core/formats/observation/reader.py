@@ -8,7 +8,7 @@ from diagtui_core.formats.observation.recorder import Recorder
 from diagtui_core.formats.observation.rules import RecordRules, Refusal
 from diagtui_core.formats.observation.verifier import Verifier
 from diagtui_core.sources.causes import why_unreadable
-from diagtui_core.sources.lines import Block, LineFramer
+from diagtui_core.sources.lines import LineBlock, LineFramer
 from diagtui_core.wording.language import _
 
 _NO_PAIR = (None, None)
@@ -41,7 +41,7 @@ class RunReader:
         """Whether the last line is so new that its writer may still be at it."""
         return fresh_from is not None and self._framer.unterminated and self._framer.tail_offset >= fresh_from
 
-    def _take(self, block: Block) -> None:
+    def _take(self, block: LineBlock) -> None:
         verifier, recorder, refusal_of = self._verifier, self._recorder, self._rules.refusal
         for line, (text, offset) in enumerate(zip(block.lines, block.offsets(), strict=True), block.first):
             if text == b"\n":

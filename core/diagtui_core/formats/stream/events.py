@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from diagtui_core import limits
 from diagtui_core.formats.stream.frames import Chunk, decode, is_known
 from diagtui_core.formats.stream.sse import field_of, names_event, opens_as_frame, payload_of
-from diagtui_core.sources.lines import OVERLONG, Block, LineFramer
+from diagtui_core.sources.lines import OVERLONG, LineBlock, LineFramer
 
 NUMBER = re.compile(rb"[0-9]{1,18}")
 
@@ -46,7 +46,7 @@ class EventSplitter:
             event.text += b"\n"
             yield event
 
-    def _take(self, block: Block) -> Iterator[SentEvent]:
+    def _take(self, block: LineBlock) -> Iterator[SentEvent]:
         for line in block.lines:
             # The framer dropped an overlong line's bytes; any as long will be refused for the same cause.
             text = b"?" * limits.LINE_BYTES if line is OVERLONG else line.rstrip(b"\r\n")

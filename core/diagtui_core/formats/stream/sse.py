@@ -15,7 +15,7 @@ from diagtui_core.sources.causes import (
     why_unreadable,
     without_lone_surrogates,
 )
-from diagtui_core.sources.lines import OVERLONG, Block, LineFramer
+from diagtui_core.sources.lines import OVERLONG, LineBlock, LineFramer
 from diagtui_core.wording.language import _
 
 # The standard lets any line be a field. One whose name is no plain word is more likely damage.
@@ -104,7 +104,7 @@ class FrameReader:
             last = BadLine(line, _cause(tail))
         return Damage(self._bad_count + 1, [*self._bad_lines, last])
 
-    def _take(self, block: Block) -> None:
+    def _take(self, block: LineBlock) -> None:
         offset = block.offset
         for number, line in enumerate(block.lines, block.first):
             if line == b"\n" and not self._multiline:

@@ -8,7 +8,7 @@ from diagtui_core.formats.loopx.contract.history import LedgerHistory
 from diagtui_core.formats.loopx.contract.records import NO_SUMMARY, EventRecord, Stats
 from diagtui_core.formats.loopx.contract.validation import Validator
 from diagtui_core.formats.stamps import Copies, Stamp
-from diagtui_core.sources.lines import Block
+from diagtui_core.sources.lines import LineBlock
 from diagtui_core.wording.redaction import plain_name
 
 # The observer names the harness's type only for an event that has no kind of its own.
@@ -24,7 +24,7 @@ _TYPES = {
 _LONGEST_SEQ = 18
 
 
-def copies_in(blocks: Iterable[Block], goal: str | None, session: str) -> Copies:
+def copies_in(blocks: Iterable[LineBlock], goal: str | None, session: str) -> Copies:
     """A line that the contract refuses is no copy."""
     copies, observers = Copies(), set()
     validator = Validator(LedgerHistory(), goal or "", lambda *_writer: 0)

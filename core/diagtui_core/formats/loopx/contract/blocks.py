@@ -9,7 +9,7 @@ from diagtui_core.formats.loopx.contract.decoding import DecodedLine, SingleWrit
 from diagtui_core.formats.loopx.contract.history import LARGEST_NUMBER
 from diagtui_core.formats.loopx.contract.records import EventRecord, InvalidLine, Stats
 from diagtui_core.formats.loopx.contract.rules import event_fault
-from diagtui_core.sources.lines import Block
+from diagtui_core.sources.lines import LineBlock
 
 _WORTH_A_DECODER = 2_000
 _NO_EVENTS = frozenset({Stats, InvalidLine, type(None)})
@@ -31,7 +31,7 @@ class BlockDecoder:
         self._streak: tuple[object, int] = (None, 0)
         self._streak_needed = _WORTH_A_DECODER
 
-    def decode_block(self, block: Block, *, explain: bool) -> DecodedBlock:
+    def decode_block(self, block: LineBlock, *, explain: bool) -> DecodedBlock:
         decode = self._single_writer.decode_lines if self._single_writer else decode_lines
         return self.split(decode(block.lines, explain=explain), block.first)
 

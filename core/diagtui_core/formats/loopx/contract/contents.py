@@ -17,7 +17,7 @@ from diagtui_core.formats.loopx.contract.records import EventRecord, InvalidLine
 from diagtui_core.formats.loopx.contract.rules import event_fault, is_id, stats_fault
 from diagtui_core.formats.loopx.contract.validation import Validated, Validator
 from diagtui_core.formats.loopx.naming import is_named_for
-from diagtui_core.sources.lines import Block
+from diagtui_core.sources.lines import LineBlock
 from diagtui_core.wording.language import N_, _
 from diagtui_core.wording.text import alternatives
 
@@ -52,7 +52,7 @@ class LedgerContents:
         # The observers that owe a stats line, with the offset from which they do, in that order.
         self._uncovered: dict[Observer, int] = {}
 
-    def take(self, block: Block) -> None:
+    def take(self, block: LineBlock) -> None:
         explain = len(self.refusals) < limits.RETAINED_PROBLEMS
         self.lines_taken += len(block.lines)
         decoded = self._decoder.decode_block(block, explain=explain)
@@ -178,7 +178,7 @@ class LedgerContents:
         return self._owners[provider, observer, session]
 
 
-def _first_goal(block: Block, decoded: DecodedBlock) -> str | None:
+def _first_goal(block: LineBlock, decoded: DecodedBlock) -> str | None:
     """The goal of the first valid record. Events are decoded again, but seldom more than one."""
     others = dict(decoded.others)
     records = (

@@ -16,7 +16,7 @@ from diagtui_core.formats.loopx.contract.shapes import STAGE_TONES
 from diagtui_core.formats.loopx.naming import is_named_for
 from diagtui_core.instants import Instant
 from diagtui_core.snapshot import Badge, Integrity, Snapshot, Tone, View
-from diagtui_core.sources.lines import Block, LineFramer
+from diagtui_core.sources.lines import LineBlock, LineFramer
 from diagtui_core.timeline.fold import Fold
 from diagtui_core.timeline.history import NO_NUMBER
 from diagtui_core.wording.language import _
@@ -113,7 +113,7 @@ class Contract(Evidence):
     def other_goals(self) -> list[str]:
         return self.contents.namesakes
 
-    def _take(self, block: Block) -> None:
+    def _take(self, block: LineBlock) -> None:
         contents = self.contents
         contents.take(block)
         guessed = contents.goal if self.options.goal_id is None else None
