@@ -10,7 +10,7 @@ from diagtui_core.activity import Size, UsageTotals, peak_of
 from diagtui_core.agent.acts import Tokens
 from diagtui_core.agent.calls import others
 from diagtui_core.agent.slices import TokensOverTime
-from diagtui_core.timeline.fold import Log
+from diagtui_core.timeline.fold import SharedList
 
 
 class ToolStats:
@@ -23,7 +23,7 @@ class ToolStats:
         # Those that a script made are included.
         self.calls = 0
         self.slowest = -1
-        self.durations = Log(array("q"))
+        self.durations = SharedList(array("q"))
         # By class: how many, and the line of the first.
         self.errors: dict[str, tuple[int, int]] = {}
         # The model's own calls of it, with the requests that led to them.

@@ -5,7 +5,7 @@ from typing import Generic, TypeVar
 
 import msgspec
 
-from diagtui_core.timeline.fold import Branch, Log
+from diagtui_core.timeline.fold import Branch, SharedList
 
 RowT = TypeVar("RowT")
 _encode = msgspec.msgpack.Encoder().encode
@@ -16,9 +16,9 @@ class PackedList(Generic[RowT]):
 
     __slots__ = ("_decode", "_rows")
 
-    def __init__(self, decode: Callable[[bytes], RowT], rows: Log[bytes] | None = None) -> None:
+    def __init__(self, decode: Callable[[bytes], RowT], rows: SharedList[bytes] | None = None) -> None:
         self._decode = decode
-        self._rows: Log[bytes] = Log([]) if rows is None else rows
+        self._rows: SharedList[bytes] = SharedList([]) if rows is None else rows
 
     def __len__(self) -> int:
         return len(self._rows)

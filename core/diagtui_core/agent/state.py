@@ -21,7 +21,7 @@ from diagtui_core.agent.episodes import Episodes, Point
 from diagtui_core.agent.packed_list import PackedList
 from diagtui_core.evidence import Thresholds
 from diagtui_core.instants import SECOND
-from diagtui_core.timeline.fold import Branch, Copyable, Log
+from diagtui_core.timeline.fold import Branch, Copyable, SharedList
 
 MemoryT = TypeVar("MemoryT", bound=Copyable)
 _NO_METRICS = acts.MetricsUpdated(0, 0)
@@ -103,7 +103,7 @@ class AgentState:
 
         self.turn: Turn | None = None
         self.last_turn: Turn | None = None
-        self.turns: Log[Turn] = Log([])
+        self.turns: SharedList[Turn] = SharedList([])
         self.tentative_end: acts.TurnEnded | None = None
         self.closed = False
         self.resumed_at = 0

@@ -84,7 +84,7 @@ class Fold(Generic[StateT]):
         return state
 
 
-class Log(Generic[ItemT]):
+class SharedList(Generic[ItemT]):
     """A growing list inside a fold's state. Copies share the items and differ only in their length."""
 
     __slots__ = ("_items", "_length")
@@ -114,18 +114,18 @@ class Log(Generic[ItemT]):
         """Frees the items of a history that was evicted. The length goes on counting."""
         del self._items[:]
 
-    def copy(self) -> "Log[ItemT]":
-        twin = Log(self._items)
+    def copy(self) -> "SharedList[ItemT]":
+        twin = SharedList(self._items)
         twin._length = self._length
         return twin
 
 
-class Branch(Log[ItemT]):
+class Branch(SharedList[ItemT]):
     """A copy for a state that may never come about. What is appended to it, no other copy sees."""
 
     __slots__ = ("_own",)
 
-    def __init__(self, trunk: Log[ItemT]) -> None:
+    def __init__(self, trunk: SharedList[ItemT]) -> None:
         self._items, self._length = trunk._items, trunk._length
         self._own: tuple[ItemT, ...] = trunk._own if isinstance(trunk, Branch) else ()
 

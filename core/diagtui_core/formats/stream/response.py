@@ -11,7 +11,7 @@ from diagtui_core.agent.episodes import Episodes
 from diagtui_core.agent.reducer import apply
 from diagtui_core.agent.state import AgentState, Capabilities
 from diagtui_core.evidence import Thresholds
-from diagtui_core.timeline.fold import Log
+from diagtui_core.timeline.fold import SharedList
 
 OPEN = "open"
 
@@ -43,7 +43,7 @@ class Response:
         # A stream exists because a turn has begun.
         apply(self.state, TurnStarted(0, 1))
         self.episodes = Episodes()
-        self.steps: Log[ModelStep] = Log([])
+        self.steps: SharedList[ModelStep] = SharedList([])
         # The step under way, which is not in `steps` yet.
         self.step: ModelStep | None = None
         # Text and reasoning that has begun and not ended.
