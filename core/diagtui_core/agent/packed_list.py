@@ -5,7 +5,7 @@ from typing import Generic, TypeVar
 
 import msgspec
 
-from diagtui_core.timeline.fold import Branch, SharedList
+from diagtui_core.timeline.fold import SharedList, TentativeList
 
 RowT = TypeVar("RowT")
 _encode = msgspec.msgpack.Encoder().encode
@@ -31,7 +31,7 @@ class PackedList(Generic[RowT]):
 
     def copy(self, *, branch: bool = False) -> "PackedList[RowT]":
         """What is appended to a branch, no other copy sees."""
-        return PackedList(self._decode, Branch(self._rows) if branch else self._rows.copy())
+        return PackedList(self._decode, TentativeList(self._rows) if branch else self._rows.copy())
 
     def forget(self) -> None:
         self._rows.forget()

@@ -120,14 +120,14 @@ class SharedList(Generic[ItemT]):
         return twin
 
 
-class Branch(SharedList[ItemT]):
+class TentativeList(SharedList[ItemT]):
     """A copy for a state that may never come about. What is appended to it, no other copy sees."""
 
     __slots__ = ("_own",)
 
     def __init__(self, trunk: SharedList[ItemT]) -> None:
         self._items, self._length = trunk._items, trunk._length
-        self._own: tuple[ItemT, ...] = trunk._own if isinstance(trunk, Branch) else ()
+        self._own: tuple[ItemT, ...] = trunk._own if isinstance(trunk, TentativeList) else ()
 
     def __len__(self) -> int:
         return self._length + len(self._own)
@@ -143,5 +143,5 @@ class Branch(SharedList[ItemT]):
         items = [*super().last(count), *self._own]
         return items[max(len(items) - count, 0) :]
 
-    def copy(self) -> "Branch[ItemT]":
-        return Branch(self)
+    def copy(self) -> "TentativeList[ItemT]":
+        return TentativeList(self)
