@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from diagtui.demo.agent import HarnessWriter
 from diagtui_core.agent.assessment import judge
 from diagtui_core.evidence import Options
-from diagtui_core.formats.loopx.acts.ledger import Ledger
+from diagtui_core.formats.loopx.acts.ledger import LedgerEvidence
 from diagtui_core.formats.loopx.acts.translation import LedgerToActs
 from diagtui_core.instants import SECOND, Instant
 from diagtui_core.snapshot import View
@@ -65,7 +65,7 @@ def test_a_second_late_event_among_many_sessions_is_cheap(walked):
 
 def test_interleaved_sessions_are_walked_about_once(walked):
     data = interleaved(turns=3)
-    ledger = Ledger(Options())
+    ledger = LedgerEvidence(Options())
     for start in range(0, len(data), 1 << 18):
         ledger.feed(data[start : start + (1 << 18)])
         ledger.catch_up()
@@ -102,7 +102,7 @@ def judged_afresh(ledger, view, without):
 @settings(max_examples=40, deadline=None)
 @given(st.integers(0, 2**32))
 def test_cached_assessments_equal_fresh_ones(seed):
-    rng, ledger, without = Random(seed), Ledger(Options()), set()
+    rng, ledger, without = Random(seed), LedgerEvidence(Options()), set()
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(fold, "CHECKPOINT_EVERY", 20)
         for time, data in random_writes(rng):

@@ -23,9 +23,9 @@ def _open(options: Options) -> Evidence:
         from diagtui_core.formats.loopx.contract.evidence import Contract
 
         return Contract(options)
-    from diagtui_core.formats.loopx.acts.ledger import Ledger
+    from diagtui_core.formats.loopx.acts.ledger import LedgerEvidence
 
-    return Ledger(options)
+    return LedgerEvidence(options)
 
 
 def _copies(blocks: "Iterable[LineBlock]", goal: str | None, session: str) -> "Copies":

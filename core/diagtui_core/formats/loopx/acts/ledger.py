@@ -34,7 +34,7 @@ _WORTH_EVICTING = 16_384
 _HARNESS_HINT = N_("--harness shows a turn while it runs")
 
 
-class Ledger(AgentEvidence, Evictable):
+class LedgerEvidence(AgentEvidence, Evictable):
     history: LedgerHistory
     lines_per_step = Contract.lines_per_step
     pages = ("turns", "tools", "integrity")
