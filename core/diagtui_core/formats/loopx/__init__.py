@@ -20,9 +20,9 @@ _MARKER = re.compile(rb'"schema_version"\s*:\s*"reliability_(?:observer|ingest)_
 
 def _open(options: Options) -> Evidence:
     if options.contract_only:
-        from diagtui_core.formats.loopx.contract.evidence import Contract
+        from diagtui_core.formats.loopx.contract.evidence import ContractEvidence
 
-        return Contract(options)
+        return ContractEvidence(options)
     from diagtui_core.formats.loopx.acts.ledger import LedgerEvidence
 
     return LedgerEvidence(options)

@@ -15,7 +15,7 @@ from diagtui_core.formats.loopx.acts.integrity_page import integrity_table
 from diagtui_core.formats.loopx.acts.translation import LedgerState, LedgerToActs
 from diagtui_core.formats.loopx.acts.visibility import flushed_at_exit, visibility_of
 from diagtui_core.formats.loopx.contract import decoding
-from diagtui_core.formats.loopx.contract.evidence import Contract
+from diagtui_core.formats.loopx.contract.evidence import ContractEvidence
 from diagtui_core.formats.loopx.contract.history import LedgerHistory
 from diagtui_core.formats.loopx.contract.receipt import ReceiptVerdict
 from diagtui_core.formats.loopx.contract.records import EventRecord, Stats
@@ -36,13 +36,13 @@ _HARNESS_HINT = N_("--harness shows a turn while it runs")
 
 class LedgerEvidence(AgentEvidence, Evictable):
     history: LedgerHistory
-    lines_per_step = Contract.lines_per_step
+    lines_per_step = ContractEvidence.lines_per_step
     pages = ("turns", "tools", "integrity")
     tools_note = N_("errors as reported: a shell command that exits non-zero is recorded as ok")
 
     def __init__(self, options: Options) -> None:
         super().__init__(options)
-        self._contract = Contract(options)
+        self._contract = ContractEvidence(options)
         self._contents, self.history = self._contract.contents, self._contract.history
         self._integrity_page: tuple[object, Table] | None = None
         self._fold = Fold(self.history, self._initial_state(), LedgerToActs(self._contents).advance)

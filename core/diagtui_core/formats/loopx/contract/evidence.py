@@ -24,7 +24,7 @@ from diagtui_core.wording.phrases import counted
 from diagtui_core.wording.text import clauses, labelled, on_line
 
 
-class Contract(Evidence):
+class ContractEvidence(Evidence):
     history: LedgerHistory
     lines_per_step = 1_000
 
