@@ -5,7 +5,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 
-class Nature(Enum):
+class CopyEffect(Enum):
     """What a log's event means for whoever copies it."""
 
     PLAIN = auto()
@@ -23,7 +23,7 @@ class Stamp(NamedTuple):
     # The host's word for it, fit to show.
     type: str
     line: int
-    nature: Nature = Nature.PLAIN
+    nature: CopyEffect = CopyEffect.PLAIN
 
 
 class Copies:

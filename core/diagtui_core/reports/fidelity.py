@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 from diagtui_core import formats, limits
-from diagtui_core.formats.stamps import Copies, Nature, Stamp
+from diagtui_core.formats.stamps import Copies, CopyEffect, Stamp
 from diagtui_core.instants import SECOND
 from diagtui_core.reading import Reading
 from diagtui_core.snapshot import View
@@ -55,15 +55,15 @@ class Fidelity:
             if self._find(event):
                 self.matched += 1
                 self.lost.add(waiting)
-            elif event.nature is Nature.RESTART:
+            elif event.nature is CopyEffect.RESTART:
                 # Whatever still waited died with the process before.
                 self.never_due.add([*self._left_at_closing(waiting, event.time), event])
-            elif event.nature is Nature.UNSEEN:
+            elif event.nature is CopyEffect.UNSEEN:
                 self.never_due.add([event])
                 continue
             else:
                 waiting.append(event)
-                if event.nature is not Nature.FLUSH and len(waiting) < buffer:
+                if event.nature is not CopyEffect.FLUSH and len(waiting) < buffer:
                     continue
                 fresh = self._now is not None and abs(self._now - event.time) < _JUST_NOW
                 (self.unflushed if fresh else self.lost).add(waiting)

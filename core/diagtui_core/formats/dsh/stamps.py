@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from diagtui_core.agent.parsing import DAMAGE, decoder
 from diagtui_core.formats.dsh import records
 from diagtui_core.formats.dsh.parser import REPAIRS
-from diagtui_core.formats.stamps import Nature, Stamp
+from diagtui_core.formats.stamps import CopyEffect, Stamp
 from diagtui_core.sources.lines import LineBlock
 from diagtui_core.wording.redaction import plain_name
 
@@ -19,8 +19,8 @@ def stamps_in(blocks: Iterable[LineBlock]) -> Iterator[Stamp]:
     for stamp in _as_written(blocks):
         if held:
             # A step's end is known for a repair only by the repaired turn's end that follows it.
-            repair = (held.type, stamp.type, stamp.nature) == ("step/end", "turn/end", Nature.UNSEEN)
-            yield held._replace(nature=Nature.UNSEEN) if repair else held
+            repair = (held.type, stamp.type, stamp.nature) == ("step/end", "turn/end", CopyEffect.UNSEEN)
+            yield held._replace(nature=CopyEffect.UNSEEN) if repair else held
         held = stamp
     if held:
         yield held
@@ -36,18 +36,22 @@ def _as_written(blocks: Iterable[LineBlock]) -> Iterator[Stamp]:
                     header = _decode_header(line)
                     forked_at = header.created_at * header.is_seeded
                 else:
-                    nature = Nature.UNSEEN if event.time < forked_at else _nature_of(event)
+                    nature = CopyEffect.UNSEEN if event.time < forked_at else _nature_of(event)
                     yield Stamp(event.seq, event.time * 1000, plain_name(event.type), number, nature)
             except DAMAGE:
                 continue
 
 
-def _nature_of(event: records.HarnessLine) -> Nature:
+def _nature_of(event: records.HarnessLine) -> CopyEffect:
     match event.type:
         case "session/end-seed":
-            return Nature.RESTART
+            return CopyEffect.RESTART
         case "turn/end":
-            return Nature.UNSEEN if _decode_end(event.data).reason.kind == "interrupted" else Nature.FLUSH
+            return (
+                CopyEffect.UNSEEN
+                if _decode_end(event.data).reason.kind == "interrupted"
+                else CopyEffect.FLUSH
+            )
         case "tool/result" if (error := _decode_result(event.data).error) and error.code in REPAIRS:
-            return Nature.UNSEEN
-    return Nature.PLAIN
+            return CopyEffect.UNSEEN
+    return CopyEffect.PLAIN
