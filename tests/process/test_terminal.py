@@ -104,13 +104,13 @@ def test_keys_typed_ahead_keep_their_order():
 SABOTAGE = """
 import sys
 from diagtui.__main__ import main
-from diagtui_core.formats.loopx.acts.ledger import Ledger
+from diagtui_core.formats.loopx.acts.ledger import LedgerEvidence
 
 def fail(self, *arguments):
     record = "PRI" + "VATE"
     raise KeyError(record)
 
-setattr(Ledger, sys.argv.pop(1), fail)
+setattr(LedgerEvidence, sys.argv.pop(1), fail)
 sys.exit(main())
 """
 
