@@ -1,7 +1,11 @@
-"""The table of goals and sessions, which the live screen and `diagtui list` share."""
+"""The table of goals and sessions, which the live screen and `diagtui list` share.
 
-from collections.abc import Sequence
+A column is one function under `@_column`, which makes its cell. Columns stand in the order written here.
+"""
+
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from diagtui.formatting import counts_told, outlook_cell, outlook_since, outlook_word, state_told, tokens_in
 from diagtui.glyphs import sparkline
@@ -12,21 +16,6 @@ from diagtui_core.tables import Column
 from diagtui_core.wording.language import N_, _
 from diagtui_core.wording.text import age, amount, elapsed
 
-COLUMNS = (
-    Column(N_("Name"), 12, grow=2),
-    Column(N_("State"), 13),
-    Column(N_("For"), 7, right=True, optional=1),
-    Column(N_("Host"), 6, optional=2),
-    Column(N_("Worst finding"), 16, grow=6),
-    Column(N_("Doing"), 21, grow=1, optional=5),
-    Column(N_("Tokens"), 6, right=True, optional=3),
-    Column(N_("Stage"), 8, grow=1, optional=6),
-    Column(N_("Integrity"), 9, grow=1, optional=4),
-    Column(N_("Last seen"), 11, right=True, optional=7),
-    Column(N_("Activity"), SPARKLINE_WIDTH, optional=8),
-    Column(N_("Counts"), 44, grow=1, optional=9),
-)
-NAME, STATE, FINDING, DOING, INTEGRITY = 0, 1, 4, 5, 8
 _CONDITIONS = {
     "loading": N_("loading"),
     "missing": N_("missing"),
@@ -42,45 +31,55 @@ _OBSERVER_SETTINGS = {
     "RUN_IDENTITY_JSON": N_("the run's identity, as JSON"),
 }
 _BLANK = Cell("")
+# Takes the row and the as-of time.
+CellMaker = Callable[[SubjectSummary, int], Cell]
 
 
-def cells_of(row: SubjectSummary, as_of: int, *, explained: bool = True) -> list[Cell]:
-    snapshot, state = row.snapshot, state_of(row)
-    if snapshot is None:
-        return [
-            Cell(row.name),
-            state,
-            _BLANK,
-            _BLANK,
-            Cell(row.explanation * explained, Tone.MUTED),
-            *[_BLANK] * 7,
-        ]
-    worst, since, tokens = snapshot.worst_open, outlook_since(snapshot), tokens_of(row)
-    doing = state_told(row.activity) if row.activity and row.activity.state is not State.IDLE else ""
-    if not snapshot.authority:
-        # A log has no stage, and its soundness is news only when it is lacking.
-        flaw = Cell(snapshot.integrity.word, snapshot.integrity.tone) if snapshot.integrity.rank else _BLANK
-        contract = [_BLANK, flaw]
-    elif snapshot.lacks_record:
-        contract = [_BLANK, Cell(_("no ledger"), Tone.MUTED)]
-    else:
-        contract = [Cell(badge.word, badge.tone) for badge in (snapshot.stage, snapshot.integrity)]
-    return [
-        Cell(row.name),
-        state,
-        Cell(elapsed(as_of - since, short=True) if since else ""),
-        Cell("+".join(dict.fromkeys(read.host for read in snapshot.sessions_read)), Tone.MUTED),
-        Cell(f"{worst.severity.mark} {worst.code}", worst.severity.tone) if worst else Cell("-", Tone.MUTED),
-        Cell(doing, Tone.MUTED if snapshot.outlook is Outlook.STOPPED else Tone.PLAIN),
-        Cell("" if tokens is None else amount(tokens)),
-        *contract,
-        Cell("" if row.last_seen is None else age(as_of - row.last_seen, short=True), Tone.MUTED),
-        Cell(sparkline(row.sparkline)[0], Tone.ACTIVE),
-        Cell(counts_of(row), Tone.MUTED),
-    ]
+class GoalColumn(NamedTuple):
+    layout: Column
+    cell: CellMaker
+    # Whether the filter looks at it. Numbers would match every row.
+    searched: bool
+    # The column is left out unless this holds for some row.
+    needed_by: Callable[[SubjectSummary], object]
 
 
-def state_of(row: SubjectSummary) -> Cell:
+COLUMNS: list[GoalColumn] = []
+
+
+def _column(
+    layout: Column,
+    *,
+    searched: bool = False,
+    needed_by: Callable[[SubjectSummary], object] = lambda _row: True,
+) -> Callable[[CellMaker], GoalColumn]:
+    def add(cell: CellMaker) -> GoalColumn:
+        COLUMNS.append(GoalColumn(layout, cell, searched, needed_by))
+        return COLUMNS[-1]
+
+    return add
+
+
+def tokens_of(row: SubjectSummary) -> int | None:
+    return tokens_in(row.snapshot) if row.snapshot else None
+
+
+def _has_stage(row: SubjectSummary) -> bool:
+    return bool(row.snapshot and row.snapshot.authority and not row.snapshot.lacks_record)
+
+
+def _shows_integrity(row: SubjectSummary) -> bool:
+    """A session log's integrity is shown only when something is wrong with it."""
+    return bool(row.snapshot and (row.snapshot.authority or row.snapshot.integrity.rank))
+
+
+@_column(Column(N_("Name"), 12, grow=2), searched=True)
+def name_column(row: SubjectSummary, _as_of: int) -> Cell:
+    return Cell(row.name)
+
+
+@_column(Column(N_("State"), 13), searched=True)
+def state_column(row: SubjectSummary, _as_of: int) -> Cell:
     if row.condition is None:
         return outlook_cell(row.outlook)._replace(text=outlook_word(row.outlook))
     return Cell(
@@ -88,22 +87,77 @@ def state_of(row: SubjectSummary) -> Cell:
     )
 
 
-def columns_in_use(rows: Sequence[SubjectSummary]) -> list[int]:
-    """A table of ledgers has no use for a host, nor one of sessions for a stage."""
-    snapshots = [row.snapshot for row in rows if row.snapshot]
-    logs, records = any(s.sessions_read for s in snapshots), any(s.authority for s in snapshots)
-    used = {
-        "Host": logs,
-        "Doing": logs,
-        "Tokens": any(tokens_of(row) is not None for row in rows),
-        "Stage": any(snapshot.authority and not snapshot.lacks_record for snapshot in snapshots),
-        "Integrity": records or any(snapshot.integrity.rank for snapshot in snapshots),
-    }
-    return [index for index, column in enumerate(COLUMNS) if used.get(column.title, True)]
+@_column(Column(N_("For"), 7, right=True, optional=1))
+def duration_column(row: SubjectSummary, as_of: int) -> Cell:
+    since = row.snapshot and outlook_since(row.snapshot)
+    return Cell(elapsed(as_of - since, short=True) if since else "")
 
 
-def counts_of(row: SubjectSummary) -> str:
-    return "  ".join(counts_told(row.snapshot)) if row.snapshot and not row.snapshot.lacks_record else ""
+@_column(Column(N_("Host"), 6, optional=2), searched=True, needed_by=lambda row: row.activity)
+def host_column(row: SubjectSummary, _as_of: int) -> Cell:
+    logs = row.snapshot.sessions_read if row.snapshot else ()
+    return Cell("+".join(dict.fromkeys(log.host for log in logs)), Tone.MUTED)
+
+
+@_column(Column(N_("Worst finding"), 16, grow=6), searched=True)
+def finding_column(row: SubjectSummary, _as_of: int) -> Cell:
+    if row.snapshot and (worst := row.snapshot.worst_open):
+        return Cell(f"{worst.severity.mark} {worst.code}", worst.severity.tone)
+    return Cell("-" if row.snapshot else "", Tone.MUTED)
+
+
+@_column(Column(N_("Doing"), 21, grow=1, optional=5), searched=True, needed_by=lambda row: row.activity)
+def doing_column(row: SubjectSummary, _as_of: int) -> Cell:
+    doing = state_told(row.activity) if row.activity and row.activity.state is not State.IDLE else ""
+    return Cell(doing, Tone.MUTED if row.outlook is Outlook.STOPPED else Tone.PLAIN)
+
+
+@_column(Column(N_("Tokens"), 6, right=True, optional=3), needed_by=lambda row: tokens_of(row) is not None)
+def tokens_column(row: SubjectSummary, _as_of: int) -> Cell:
+    tokens = tokens_of(row)
+    return Cell("" if tokens is None else amount(tokens))
+
+
+@_column(Column(N_("Stage"), 8, grow=1, optional=6), searched=True, needed_by=_has_stage)
+def stage_column(row: SubjectSummary, _as_of: int) -> Cell:
+    return (
+        Cell(row.snapshot.stage.word, row.snapshot.stage.tone) if row.snapshot and _has_stage(row) else _BLANK
+    )
+
+
+@_column(Column(N_("Integrity"), 9, grow=1, optional=4), searched=True, needed_by=_shows_integrity)
+def integrity_column(row: SubjectSummary, _as_of: int) -> Cell:
+    if row.snapshot is None or not _shows_integrity(row):
+        return _BLANK
+    if row.snapshot.authority and row.snapshot.lacks_record:
+        return Cell(_("no ledger"), Tone.MUTED)
+    return Cell(row.snapshot.integrity.word, row.snapshot.integrity.tone)
+
+
+@_column(Column(N_("Last seen"), 11, right=True, optional=7))
+def last_seen_column(row: SubjectSummary, as_of: int) -> Cell:
+    return Cell("" if row.last_seen is None else age(as_of - row.last_seen, short=True), Tone.MUTED)
+
+
+@_column(Column(N_("Activity"), SPARKLINE_WIDTH, optional=8))
+def activity_column(row: SubjectSummary, _as_of: int) -> Cell:
+    return Cell(sparkline(row.sparkline)[0], Tone.ACTIVE) if row.snapshot else _BLANK
+
+
+@_column(Column(N_("Counts"), 44, grow=1, optional=9))
+def counts_column(row: SubjectSummary, _as_of: int) -> Cell:
+    counts = counts_told(row.snapshot) if row.snapshot and not row.snapshot.lacks_record else ()
+    return Cell("  ".join(counts), Tone.MUTED)
+
+
+def columns_in_use(rows: Sequence[SubjectSummary]) -> list[GoalColumn]:
+    return [column for column in COLUMNS if any(map(column.needed_by, rows))]
+
+
+def searchable(row: SubjectSummary, as_of: int) -> str:
+    """The text that the filter matches a row by."""
+    cells = [column.cell(row, as_of).text for column in COLUMNS if column.searched]
+    return " ".join(cells if row.snapshot else [*cells, row.explanation])
 
 
 def nothing_found(places: list[Path], *, agents: bool) -> list[Cell]:
@@ -125,13 +179,3 @@ def nothing_found(places: list[Path], *, agents: bool) -> list[Cell]:
         Cell(""),
         Cell(_("It first writes when a turn ends. `diagtui --demo` needs no ledger."), Tone.MUTED),
     ]
-
-
-def searchable(row: SubjectSummary, as_of: int) -> str:
-    """The words of the columns that name something. Counts would match every row."""
-    name, state, _lasted, host, finding, doing, _spent, stage, integrity, *_rest = cells_of(row, as_of)
-    return " ".join(cell.text for cell in (name, state, host, finding, doing, stage, integrity))
-
-
-def tokens_of(row: SubjectSummary) -> int | None:
-    return tokens_in(row.snapshot) if row.snapshot else None

@@ -50,10 +50,9 @@ def run(args: Namespace) -> int:
         )
     elif rows:
         columns = goal_table.columns_in_use([row for row, _subject in rows])
-        # Why a row could not be read is told below, where it stretches no column.
-        every = (goal_table.cells_of(row, as_of, explained=False) for row, _subject in rows)
-        lines = [[spell(cells[column].text) for column in columns] for cells in every]
-        titles = [_(goal_table.COLUMNS[column].title) for column in columns]
+        lines = [[spell(column.cell(row, as_of).text) for column in columns] for row, _subject in rows]
+        titles = [_(column.layout.title) for column in columns]
+        # Why a row could not be read stands below the table, where it stretches no column.
         unread = [(row.name, row.explanation) for row, _subject in rows if row.snapshot is None]
         say_sections([Section("", lines, titles), Section(_("Not read"), unread)], args.format)
     else:

@@ -8,7 +8,14 @@ from textual.app import ComposeResult
 
 from diagtui import actions, goal_table
 from diagtui.formatting import outlook_cell, place_told, short_name, state_told
-from diagtui.goal_table import DOING, FINDING, INTEGRITY, NAME, STATE
+from diagtui.goal_table import (
+    GoalColumn,
+    doing_column,
+    finding_column,
+    integrity_column,
+    name_column,
+    state_column,
+)
 from diagtui.ui.launch import Launch
 from diagtui.ui.lines import InkLine, at_most, cut_at_start, ink, muted, wrapped
 from diagtui.ui.screens import ListScreen, bindings_for
@@ -18,12 +25,11 @@ from diagtui.ui.widgets.canvas import Canvas
 from diagtui.ui.widgets.chrome import KeyBar, banner_lines, title_line
 from diagtui.ui.widgets.rows import TableRows, column_widths
 from diagtui_core.activity import Outlook
-from diagtui_core.instants import SECOND
 from diagtui_core.monitor.monitor import Monitor
 from diagtui_core.snapshot import Cell, Tone, View
 from diagtui_core.subjects.subject import Subject
 from diagtui_core.subjects.summary import SubjectSummary
-from diagtui_core.tables import Row, Table
+from diagtui_core.tables import Column, Row, Table
 from diagtui_core.timeline.selection import Filter
 from diagtui_core.wording.language import N_, _, ngettext
 
@@ -36,8 +42,6 @@ _ORDERS: dict[str, Callable[[SubjectSummary], int | str]] = {
     N_("by integrity"): lambda row: -row.snapshot.integrity.rank if row.snapshot else 1,
     N_("by tokens"): lambda row: -(goal_table.tokens_of(row) or 0),
 }
-# Rows change places as they age, which needs no look each second.
-_ORDER_STANDS = 60 * SECOND
 
 
 class GoalsScreen(ListScreen):
@@ -61,10 +65,6 @@ class GoalsScreen(ListScreen):
         self._rows = TableRows(classes="panel list")
         self._about, self._empty = Canvas(id="about", classes="panel"), Canvas(id="empty", classes="panel")
         self._shown: list[tuple[Subject, SubjectSummary]] = []
-        self._arranged_for: object = None
-        self._columns: list[int] = []
-        self._longest: dict[int, int] = {}
-        self._summary: list[str] = []
         self._order, self._reversed, self._filter = next(iter(_ORDERS)), False, ""
         # Until the user picks a row, the cursor rests on whichever comes first.
         self._chosen: Subject | None = None
@@ -81,9 +81,8 @@ class GoalsScreen(ListScreen):
         view = View(clock.as_of(), zone=clock.zone)
         as_of, height = view.as_of.micros, self.app.size.height
         self._arrange(as_of)
-        self._title.show(
-            lambda width, _height: [title_line(self._summary, clock.mode, as_of, view.zone, width)]
-        )
+        summary = _summary(list(everything.values()))
+        self._title.show(lambda width, _height: [title_line(summary, clock.mode, as_of, view.zone, width)])
         remarks = list(self._remarks())
         self._banner.display = bool(remarks)
         self._banner.show(lambda width, _height: banner_lines(remarks, width, height), (remarks, height))
@@ -97,39 +96,40 @@ class GoalsScreen(ListScreen):
         self._keys.show_keys(self._hints(), self._toasts.current(clock.now()))
 
     def _show_rows(self, view: View) -> None:
-        shown, columns = self._shown, self._columns
-        titles = [goal_table.COLUMNS[column] for column in columns]
-        # Names and codes are shown whole before a further column is.
-        for column, longest in self._longest.items():
-            fair = max(min(longest, self.size.width // 5), titles[columns.index(column)].width)
-            titles[columns.index(column)] = goal_table.COLUMNS[column]._replace(width=fair)
+        shown, as_of = self._shown, view.as_of.micros
+        layouts = self._column_layouts()
         # Where there is no room for both, what a healthy agent is doing takes the place of its finding.
-        crowded = DOING in columns and columns.index(DOING) not in column_widths(titles, self.size.width - 4)
+        fitting = column_widths(list(layouts.values()), self.size.width - 4)
+        crowded = doing_column in layouts and list(layouts).index(doing_column) not in fitting
         if crowded:
-            titles[columns.index(FINDING)] = titles[columns.index(FINDING)]._replace(
-                title=N_("What is going on")
-            )
+            layouts[finding_column] = layouts[finding_column]._replace(title=N_("What is going on"))
 
         def row_at(index: int) -> Row:
             subject, summary = shown[index]
-            cells, name = goal_table.cells_of(summary, view.as_of.micros), short_name(summary.name)
+            cells, name = (
+                {column: column.cell(summary, as_of) for column in layouts},
+                short_name(summary.name),
+            )
             letter = "AB"[self._marked.index(subject)] if subject in self._marked else ""
-            unsigned = cells[STATE]._replace(text=f"  {cells[STATE].text}")
-            cells[STATE] = unsigned if summary.condition else outlook_cell(summary.outlook)
-            cells[NAME] = Cell(f"[{letter}] {name}", Tone.ACCENT) if letter else Cell(name)
-            if crowded and not summary.severity and cells[DOING].text:
-                cells[FINDING] = cells[DOING]
-            return Row([cells[column] for column in columns])
+            unsigned = cells[state_column]._replace(text=f"  {cells[state_column].text}")
+            cells[state_column] = unsigned if summary.condition else outlook_cell(summary.outlook)
+            cells[name_column] = Cell(f"[{letter}] {name}", Tone.ACCENT) if letter else Cell(name)
+            if summary.snapshot is None:
+                cells[finding_column] = Cell(summary.explanation, Tone.MUTED)
+            elif crowded and not summary.severity and cells[doing_column].text:
+                cells[finding_column] = cells[doing_column]
+            return Row(list(cells.values()))
 
         place = next((index for index, pair in enumerate(shown) if pair[0] is self._chosen), None)
         self._rows.show_table(
-            Table(titles, len(shown), row_at, "", _("Nothing matches.")), place if self._chosen else 0
+            Table(list(layouts.values()), len(shown), row_at, "", _("Nothing matches.")),
+            place if self._chosen else 0,
         )
         order = (_("{order}, reversed") if self._reversed else "{order}").format(order=_(self._order))
         title = _("Goals and sessions") if self._launch.logs.agents else _("Goals")
         self._rows.caption(_("Matching {words}").format(words=self._filter) if self._filter else title, order)
         row = shown[self._rows.cursor][1] if shown else None
-        self._about.caption(*((row.name, goal_table.counts_of(row)) if row else ("",)))
+        self._about.caption(*((row.name, goal_table.counts_column.cell(row, as_of).text) if row else ("",)))
         self._about.show(lambda width, height: _about_lines(row, view, width, height) if row else [])
 
     def _remarks(self) -> Iterator[Cell]:
@@ -168,31 +168,31 @@ class GoalsScreen(ListScreen):
         return [(action, label) for works, action, label in offered if works]
 
     def _arrange(self, as_of: int) -> None:
-        everything = list(self._monitor.summaries.items())
-        asked = (everything, self._order, self._reversed, self._filter, as_of // _ORDER_STANDS)
-        if asked == self._arranged_for:
-            return
+        """Filters and sorts the rows."""
         wanted, first_key = Filter.parse(self._filter), _ORDERS[self._order]
         rows = [
             (subject, row)
-            for subject, row in everything
+            for subject, row in self._monitor.summaries.items()
             if not self._filter or wanted.matches(goal_table.searchable(row, as_of))
         ]
         rows.sort(key=lambda pair: (first_key(pair[1]), pair[1].attention(as_of)), reverse=self._reversed)
         self._marked = [subject for subject in self._marked if subject in self._monitor.summaries]
-        self._arranged_for, self._shown = asked, rows
-        summaries = list(self._monitor.summaries.values())
-        self._columns, self._summary = goal_table.columns_in_use(summaries), _summary(summaries)
-        codes = (
-            row.snapshot.worst_open.code for row in summaries if row.snapshot and row.snapshot.worst_open
-        )
-        self._longest = {
-            NAME: max((cell_len(short_name(row.name)) for row in summaries), default=0),
-            FINDING: max(map(cell_len, codes), default=0) + len("!! "),
+        self._shown = rows
+
+    def _column_layouts(self) -> dict[GoalColumn, Column]:
+        """The columns in use, widened so that names and codes are shown whole before a further column is."""
+        rows = list(self._monitor.summaries.values())
+        snapshots = [row.snapshot for row in rows if row.snapshot]
+        texts = {
+            name_column: [short_name(row.name) for row in rows],
+            finding_column: [f"!! {worst.code}" for snapshot in snapshots if (worst := snapshot.worst_open)],
+            integrity_column: [snapshot.integrity.word for snapshot in snapshots],
         }
-        if INTEGRITY in self._columns:
-            words = (row.snapshot.integrity.word for row in summaries if row.snapshot)
-            self._longest[INTEGRITY] = max(map(cell_len, words))
+        layouts = {}
+        for column in goal_table.columns_in_use(rows):
+            wanted = min(max(map(cell_len, texts.get(column, ())), default=0), self.size.width // 5)
+            layouts[column] = column.layout._replace(width=max(wanted, column.layout.width))
+        return layouts
 
     def _choose(self) -> None:
         self._chosen = self._shown[self._rows.cursor][0] if self._shown else self._chosen
