@@ -236,7 +236,7 @@ async def test_a_tick_of_the_clock_changes_only_ages(monkeypatch):
     app = agent("dsh/long-bad-edit-flip")
     async with running(app) as pilot:
         with monkeypatch.context() as patched:
-            patched.setattr(findings.Findings, "_block", refuse)
+            patched.setattr(findings.FindingList, "_block", refuse)
             patched.setattr(overview, "event_cells", refuse)
             app.wall.advance(1)
             assert "for 1m 30s" in await press(pilot)

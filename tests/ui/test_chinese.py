@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rich.cells import cell_len
 
-from diagtui.ui.lines import at_most, clipped, ink, width_of, wrapped
+from diagtui.ui.lines import at_most, clipped, styled, width_of, wrapped
 from diagtui_core.wording.language import speak
 from tests.chinese import flaws_in
 from tests.support import CONFORMANCE, RECORDINGS
@@ -79,7 +79,7 @@ async def test_ascii_changes_the_drawing_and_keeps_the_words():
 @given(CHINESE, st.integers(8, 40))
 def test_wrapping_loses_nothing_and_strands_no_punctuation(parts, width):
     text = "".join(parts)
-    lines = wrapped([ink(text)], width)
+    lines = wrapped([styled(text)], width)
     assert "".join(map(text_in, lines)).replace(" ", "") == text.replace(" ", "")
     for line in lines:
         assert width_of(line) <= width
@@ -88,14 +88,14 @@ def test_wrapping_loses_nothing_and_strands_no_punctuation(parts, width):
 
 
 def test_a_number_stays_with_its_unit():
-    lines = wrapped([ink("已超过 9 分 50 秒")], 9)
+    lines = wrapped([styled("已超过 9 分 50 秒")], 9)
     assert [text_in(line).strip() for line in lines] == ["已超过", "9 分", "50 秒"]
 
 
 def test_a_cut_leaves_no_half_character_and_no_stray_space():
-    assert [text_in(clipped([ink("完整性回执")], width)) for width in (5, 6, 7)] == [
+    assert [text_in(clipped([styled("完整性回执")], width)) for width in (5, 6, 7)] == [
         "完整…",
         "完整…",
         "完整性…",
     ]
-    assert text_in(at_most(wrapped([ink("账本（见上）")], 7), 1, 7)[0]) == "账本（…"
+    assert text_in(at_most(wrapped([styled("账本（见上）")], 7), 1, 7)[0]) == "账本（…"

@@ -43,7 +43,7 @@ def outlook_cell(outlook: Outlook) -> Cell:
 
 
 def outlook_since(snapshot: Snapshot) -> int | None:
-    """When the agent came to stand as it does. Trouble may have begun long before it stopped."""
+    """When the present outlook began. For a stopped agent that is the stop, not its cause."""
     activity, cause = snapshot.activity, snapshot.cause
     at_rest = activity is not None and activity.state is State.IDLE
     if cause and cause.time and not (at_rest and snapshot.outlook is Outlook.STOPPED):
@@ -51,11 +51,11 @@ def outlook_since(snapshot: Snapshot) -> int | None:
     return (activity and activity.since) or snapshot.last_seen
 
 
-def state_told(activity: Activity) -> str:
+def format_state(activity: Activity) -> str:
     return _(_STATES[activity.state]).format(tool=activity.tool or _("a tool"))
 
 
-def place_told(activity: Activity) -> str:
+def format_position(activity: Activity) -> str:
     if activity.turn and activity.step:
         return _("turn {turn} step {step}").format(turn=activity.turn, step=activity.step)
     return _("turn {turn}").format(turn=activity.turn) if activity.turn else ""
@@ -63,24 +63,24 @@ def place_told(activity: Activity) -> str:
 
 @lru_cache(maxsize=4096)
 def short_name(name: str) -> str:
-    """A generated id is told from its neighbours by its end: its beginning may be the time."""
+    """The name, with a generated id cut to its last 8 characters: ids may begin with the time."""
     return _LONG_ID.sub(lambda id: f"…{id[0][-8:]}", name)
 
 
-def counts_told(snapshot: Snapshot) -> list[str]:
-    return [f"{count_name(label)} {count_told(value)}" for label, value in snapshot.counts]
+def format_counts(snapshot: Snapshot) -> list[str]:
+    return [f"{count_name(label)} {format_count(value)}" for label, value in snapshot.counts]
 
 
 def count_name(label: str) -> str:
     return _(_COUNT_NAMES.get(label, label))
 
 
-def count_told(value: object) -> str:
+def format_count(value: object) -> str:
     return f"{value:,}" if isinstance(value, int) else str(value)
 
 
 def tokens_in(snapshot: Snapshot) -> int | None:
-    """Of all its sessions."""
+    """The tokens of all the snapshot's sessions, or None if no log records them."""
     activities = [read.activity for read in snapshot.sessions_read] or filter(None, [snapshot.activity])
     known = [activity.tokens for activity in activities if activity.tokens is not None]
     return sum(known) if known else None

@@ -7,7 +7,14 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from diagtui.formatting import counts_told, outlook_cell, outlook_since, outlook_word, state_told, tokens_in
+from diagtui.formatting import (
+    format_counts,
+    format_state,
+    outlook_cell,
+    outlook_since,
+    outlook_word,
+    tokens_in,
+)
 from diagtui.glyphs import sparkline
 from diagtui_core.activity import Outlook, State
 from diagtui_core.snapshot import Cell, Tone
@@ -108,7 +115,7 @@ def finding_column(row: SubjectSummary, _as_of: int) -> Cell:
 
 @_column(Column(N_("Doing"), 21, grow=1, optional=5), searched=True, needed_by=lambda row: row.activity)
 def doing_column(row: SubjectSummary, _as_of: int) -> Cell:
-    doing = state_told(row.activity) if row.activity and row.activity.state is not State.IDLE else ""
+    doing = format_state(row.activity) if row.activity and row.activity.state is not State.IDLE else ""
     return Cell(doing, Tone.MUTED if row.outlook is Outlook.STOPPED else Tone.PLAIN)
 
 
@@ -146,7 +153,7 @@ def activity_column(row: SubjectSummary, _as_of: int) -> Cell:
 
 @_column(Column(N_("Counts"), 44, grow=1, optional=9))
 def counts_column(row: SubjectSummary, _as_of: int) -> Cell:
-    counts = counts_told(row.snapshot) if row.snapshot and not row.snapshot.lacks_record else ()
+    counts = format_counts(row.snapshot) if row.snapshot and not row.snapshot.lacks_record else ()
     return Cell("  ".join(counts), Tone.MUTED)
 
 

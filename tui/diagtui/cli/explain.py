@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from diagtui.cli.as_json import explained
 from diagtui.cli.output import Section, say_json, say_sections
 from diagtui.cli.request import Request
-from diagtui.formatting import counts_told, outlook_word, place_told, state_told, tokens_in
+from diagtui.formatting import format_counts, format_position, format_state, outlook_word, tokens_in
 from diagtui_core import formats
 from diagtui_core.activity import Activity, Liveness
 from diagtui_core.instants import dated_time, zone_label
@@ -83,7 +83,7 @@ def _sections(snapshot: Snapshot, subject: Subject, view: View, *, to_paste: boo
 
     contract = [(_("integrity"), _with_note(snapshot.integrity))]
     contract += [(_("stage"), _with_note(snapshot.stage))] if snapshot.authority else []
-    contract.append((_("counts"), clauses(counts_told(snapshot))))
+    contract.append((_("counts"), clauses(format_counts(snapshot))))
     if snapshot.signals is not None:
         signals = [(_("signal"), _with_note(signal)) for signal in snapshot.signals]
         contract += signals or [(_("signals"), _("none"))]
@@ -116,7 +116,7 @@ def _outlook(snapshot: Snapshot, view: View) -> list[tuple[str, str]]:
 
 
 def _activity(activity: Activity, snapshot: Snapshot, as_of: int) -> list[tuple[str, str]]:
-    now, lag, ledger, tokens = state_told(activity), snapshot.lag, "", tokens_in(snapshot)
+    now, lag, ledger, tokens = format_state(activity), snapshot.lag, "", tokens_in(snapshot)
     if activity.since:
         now = _("{doing} for {time}").format(doing=now, time=elapsed(as_of - activity.since))
     if lag and not snapshot.lacks_record:
@@ -125,7 +125,7 @@ def _activity(activity: Activity, snapshot: Snapshot, as_of: int) -> list[tuple[
         )
         ledger = behind.format(count=lag.events, time=elapsed(lag.micros)) if lag.events else _("up to date")
     facts = {
-        _("now"): clauses((noted(now, activity.state), place_told(activity))),
+        _("now"): clauses((noted(now, activity.state), format_position(activity))),
         _("last event"): activity.last_event and age(as_of - activity.last_event),
         _("ledger"): ledger,
         _("process"): _(_PROCESSES[activity.writer]),
@@ -160,7 +160,7 @@ def _sessions(snapshot: Snapshot, view: View, *, to_paste: bool) -> Section:
             read.id,
             read.host,
             outlook_word(read.outlook),
-            state_told(read.activity),
+            format_state(read.activity),
             _(_PROCESSES[read.activity.writer]),
             read.integrity.word,
             age(view.as_of.micros - read.activity.last_event, short=True)

@@ -1,4 +1,4 @@
-"""The dashboard: joins the feed to the screens, and owns what they share."""
+"""The dashboard: connects the refresh loop to the screens, and owns what they share."""
 
 import gc
 from collections.abc import Iterator, Sequence
@@ -16,7 +16,7 @@ from diagtui.ui.frame import Viewer
 from diagtui.ui.launch import Launch
 from diagtui.ui.palette import AsciiFilter, textual_name, textual_theme
 from diagtui.ui.screens import ListScreen, bindings_for
-from diagtui.ui.screens.commands import Command, CommandSearch
+from diagtui.ui.screens.commands import CommandSearch, PaletteCommand
 from diagtui.ui.screens.dialogs import Dialog, Sheet
 from diagtui.ui.terminal_app import TerminalApp
 from diagtui.ui.toasts import Toast, Toasts
@@ -45,12 +45,12 @@ class Dashboard(TerminalApp, inherit_bindings=False):
         self.launch = launch
         self.monitor = Monitor(launch.scheduler, launch.clock)
         self.feed = RefreshLoop(launch.scheduler, launch.clock, self._redraw, self._work)
-        self.toasts = Toasts(lambda: self._front.redraw())
+        self.toasts = Toasts(lambda: self._main_screen.redraw())
         self.animation_level = "none"
-        # Those on show over the table, whose history is kept meanwhile.
+        # The subjects that are open over the table. Their history is kept meanwhile.
         self._opened: list[Subject] = []
         self._ring = launch.bell
-        # Consent that a flag gave is for this once. Only that given by the key can be saved.
+        # Whether the user allowed reading logs by key. Consent given by a flag is never saved.
         self._consented = False
         self._theme_name = launch.theme
         for theme in launch.library.themes.values():
@@ -75,7 +75,7 @@ class Dashboard(TerminalApp, inherit_bindings=False):
         if keymap != DEFAULT_KEYS:
             self.set_keymap(keymap)
         if not self.is_headless:
-            # What exists by now lives for good, and the collector need not walk it again while we read.
+            # Start-up objects are never freed, so the collector need not scan them again.
             gc.freeze()
             gc.enable()
         if self.launch.with_table and self.launch.opening:
@@ -87,48 +87,48 @@ class Dashboard(TerminalApp, inherit_bindings=False):
         self.run_worker(self.feed.run())
 
     @property
-    def _front(self) -> ListScreen:
-        """The goal, the table or a comparison, whatever dialog stands over it."""
+    def _main_screen(self) -> ListScreen:
+        """The topmost screen that is not a dialog."""
         return next(
             s for s in reversed(self.screen_stack) if isinstance(s, ListScreen) and not isinstance(s, Dialog)
         )
 
     def _work(self) -> bool:
-        """The feed may wake once more after the screens have been closed."""
-        return self.is_running and self._front.work()
+        """The refresh loop may wake once more after the screens have been closed."""
+        return self.is_running and self._main_screen.work()
 
     def _redraw(self) -> None:
         if not self.is_running or self.leaving:
             return
         self._announce([change for change in self.monitor.update() if change.kind is ChangeKind.OPENED])
-        self._front.redraw()
+        self._main_screen.redraw()
         self.tend_terminal(self.window_title)
 
     @property
     def window_title(self) -> str:
-        """The worst state of all that is watched, whichever goal is on show."""
+        """The terminal's title: the worst state of all that is watched, whichever goal is open."""
         as_of = self.launch.clock.as_of().micros
         row = min(self.monitor.summaries.values(), key=lambda row: row.attention(as_of), default=None)
         if row is None or row.condition == "loading":
             return "diagtui"
-        said = f"{outlook_word(row.outlook)} · {short_name(row.name)}"
+        message = f"{outlook_word(row.outlook)} · {short_name(row.name)}"
         if worst := row.snapshot.worst_open if row.snapshot else row.worst_open:
-            said = f"{worst.severity.mark} {said}: {worst.code}"
-        return f"{said} - diagtui"
+            message = f"{worst.severity.mark} {message}: {worst.code}"
+        return f"{message} - diagtui"
 
     def _announce(self, alerts: list[Change]) -> None:
         clock, toasts = self.launch.clock, []
         for alert in alerts[:_TOASTS_AT_ONCE]:
             finding = alert.findings[0]
-            said = _("{code} in {name}: {sentence}").format(
+            message = _("{code} in {name}: {sentence}").format(
                 code=finding.code,
                 name=short_name(alert.name),
                 sentence=finding.phrase.words(clock.zone, clock.as_of().micros),
             )
-            toasts.append(Toast(said, finding.severity.tone, most_lines=1))
+            toasts.append(Toast(message, finding.severity.tone, most_lines=1))
         if (more := len(alerts) - _TOASTS_AT_ONCE) > 0:
-            said = ngettext("{count:,} more new problem.", "{count:,} more new problems.", more)
-            toasts.append(Toast(said.format(count=more), Tone.WARNING))
+            message = ngettext("{count:,} more new problem.", "{count:,} more new problems.", more)
+            toasts.append(Toast(message.format(count=more), Tone.WARNING))
         self.toasts.waiting += toasts
         for toast in toasts if self.launch.notify and not self.is_headless else ():
             terminal.notify_desktop(self.launch.notify or "", toast.text)
@@ -183,12 +183,12 @@ class Dashboard(TerminalApp, inherit_bindings=False):
     def action_next_theme(self) -> None:
         names = list(self.launch.library.themes)
         self.use_theme(names[(names.index(self._theme_name) + 1) % len(names)])
-        self._say_how_to_keep(_("Theme: {theme}. {key} keeps it."))
+        self._confirm_setting(_("Theme: {theme}. {key} keeps it."))
 
     def action_toggle_bell(self) -> None:
         self._ring = not self._ring
         on, off = _("The bell is on. {key} keeps it so."), _("The bell is off. {key} keeps it so.")
-        self._say_how_to_keep(on if self._ring else off)
+        self._confirm_setting(on if self._ring else off)
 
     def action_agents(self) -> None:
         if self.launch.logs.agents:
@@ -196,10 +196,12 @@ class Dashboard(TerminalApp, inherit_bindings=False):
             return
         self.launch.logs.agents = self._consented = True
         self.feed.wake()
-        self._say_how_to_keep(_("Reading the agents' logs. {key} keeps it so."))
+        self._confirm_setting(_("Reading the agents' logs. {key} keeps it so."))
 
-    def _say_how_to_keep(self, said: str) -> None:
-        self.toasts.answer(said.format(theme=self._theme_name, key=self.launch.keymap.label("save_settings")))
+    def _confirm_setting(self, message: str) -> None:
+        self.toasts.answer(
+            message.format(theme=self._theme_name, key=self.launch.keymap.label("save_settings"))
+        )
 
     def action_save_settings(self) -> None:
         from diagtui.config.writer import save
@@ -218,7 +220,7 @@ class Dashboard(TerminalApp, inherit_bindings=False):
 
     def action_help(self) -> None:
         keymap = self.launch.keymap
-        groups = {**self._front.ACTIONS, N_("Anywhere"): GENERAL}
+        groups = {**self._main_screen.ACTIONS, N_("Anywhere"): GENERAL}
         details = [
             Detail(
                 _(title),
@@ -232,22 +234,26 @@ class Dashboard(TerminalApp, inherit_bindings=False):
     def action_command_palette(self) -> None:
         self.push_screen(CommandSearch(list(self._commands())))
 
-    def _commands(self) -> Iterator[Command]:
+    def _commands(self) -> Iterator[PaletteCommand]:
         from diagtui.ui.screens.goal import GoalScreen
 
-        screen = self._front
+        screen = self._main_screen
         for group in (*screen.ACTIONS.values(), GENERAL):
             for action in group:
                 if action.id != "command_palette" and screen.check_action(action.id, ()):
-                    yield Command(
+                    yield PaletteCommand(
                         _(action.description),
                         partial(self.perform, action.id),
                         self.launch.keymap.label(action.id),
                     )
         if isinstance(screen, GoalScreen):
             for index, name in enumerate(screen.tab_names):
-                yield Command(_("Tab: {name}").format(name=page_title(name)), partial(screen.open_tab, index))
+                yield PaletteCommand(
+                    _("Tab: {name}").format(name=page_title(name)), partial(screen.open_tab, index)
+                )
         for name in self.launch.library.themes:
-            yield Command(_("Theme: {name}").format(name=name), partial(self.use_theme, name))
+            yield PaletteCommand(_("Theme: {name}").format(name=name), partial(self.use_theme, name))
         for subject, summary in self.monitor.summaries.items() if self.launch.with_table else ():
-            yield Command(_("Goal: {name}").format(name=summary.name), partial(self.open_goal, subject))
+            yield PaletteCommand(
+                _("Goal: {name}").format(name=summary.name), partial(self.open_goal, subject)
+            )

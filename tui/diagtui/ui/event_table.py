@@ -17,7 +17,7 @@ from diagtui_core.wording.language import N_, _
 from diagtui_core.wording.text import clauses, duration
 
 _LABELS_MEASURED = 200
-# A ledger brackets each step, which the rows' own step numbers say as well.
+# Left out of brief lists, where each row has its step number.
 _BRACKETS = ("step_started", "step_ended")
 
 
@@ -34,10 +34,10 @@ def event_columns(frame: GoalFrame, *, brief: bool, with_routine: bool = False) 
     labels = evidence.history.first_labels(_LABELS_MEASURED)
     arrived = frame.snapshot is not None and frame.snapshot.last_seen is not None
     listed = [label for label in labels if with_routine or not label.routine]
-    # Retries are the longest word that tends to get a count.
+    # Leave room for a repeat count before `model_retried`, the longest kind that often has one.
     kinds = ["×9 " * (brief and _kind(label) == "model_retried") + _kind(label) for label in listed]
     names = [label.name for label in listed]
-    # The names of a round stand side by side.
+    # A cycle shows the names of its events side by side.
     names.append(" + ".join(list(dict.fromkeys(filter(None, names)))[:2]) * brief)
     return [
         Column(N_("Line"), max(digits, 4), right=True, optional=3),
@@ -61,7 +61,7 @@ def event_columns(frame: GoalFrame, *, brief: bool, with_routine: bool = False) 
 
 
 def _text_column(title: str, most_needed: int, texts: list[str], optional: int = 0) -> Column:
-    """Spare room goes to the columns whose texts would be cut."""
+    """A column that grows in proportion to how much of its longest text would be cut."""
     longest = max(map(cell_len, [_(title), *texts]))
     least = min(longest, most_needed)
     return Column(title, least, grow=1 + min(longest - least, 20), optional=optional)
@@ -86,13 +86,13 @@ def _kind(label: Label) -> str:
 
 
 def _took(first: Event, last: Event) -> str:
-    """Events of one instant were written together, which says nothing of how long they took."""
+    """The time between two events. Blank under a millisecond: they were written together."""
     micros = last.time - first.time if first.time and last.time else 0
     return duration(micros) if micros >= SECOND // 1000 else ""
 
 
 def _units(stretch: Stretch, frame: GoalFrame) -> Iterator[Label]:
-    """Of one round. A call and its result are one."""
+    """The labels of one round of a repeat. A call and its result count as one."""
     labels = [frame.evidence.event(position).label for position in stretch.round]
     while labels:
         label = labels.pop(0)
@@ -102,7 +102,7 @@ def _units(stretch: Stretch, frame: GoalFrame) -> Iterator[Label]:
 
 
 def _summary(units: list[Label], rounds: int, more: str = "") -> tuple[Cell, Cell, Cell]:
-    """What happened, to what, and how it went."""
+    """The Event, Name and Note cells."""
     marked = [label for label in units if label.mark not in (Mark.NONE, Mark.TURN)]
     lead, cycle = (marked or units)[0], len(units) > 1
     kind = _("cycle") if cycle else _kind(lead)
@@ -122,11 +122,11 @@ def stretch_detail(stretch: Stretch, frame: GoalFrame) -> Detail:
     if stretch.round[0] == stretch.last:
         return _event_detail(first, stretch.last, frame)
     units = list(_units(stretch, frame))
-    said = (
+    message = (
         _("Line {line:,}: {event}") if first.line == last.line else _("Lines {line:,} to {last:,}: {event}")
     )
     kind, name, _note = _summary(units, stretch.rounds)
-    title = said.format(line=first.line, last=last.line, event=f"{kind.text} {name.text}".strip())
+    title = message.format(line=first.line, last=last.line, event=f"{kind.text} {name.text}".strip())
     if stretch.rounds == 1:
         # The call's own facts, with the outcome that its result brought.
         call = _event_detail(replace(first, label=last.label), stretch.round[0], frame)
@@ -137,7 +137,7 @@ def stretch_detail(stretch: Stretch, frame: GoalFrame) -> Detail:
 
 
 def _place(event: Event, frame: GoalFrame) -> str:
-    time = "" if event.time is None else frame.time_told(event.time)
+    time = "" if event.time is None else frame.format_time(event.time)
     return clauses((time, _turn_and_step(event, frame)))
 
 

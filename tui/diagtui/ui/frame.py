@@ -16,21 +16,21 @@ class GoalFrame:
     def __init__(
         self, selection: Selection, view: View, mode: str, before: "GoalFrame | None" = None
     ) -> None:
-        """What still holds is taken over from the frame `before`."""
+        """Reuses the snapshot of the frame `before` if nothing has changed."""
         subject, view = selection.subject, selection.narrow(view)
         self.selection, self.subject, self.view, self.mode = selection, subject, view, mode
         self.progress = next((reading.progress for reading in subject.readings if not reading.loaded), None)
         # No verdict is given before the end of the source, nor for one that could not be read.
         self.loading = not subject.loaded
-        self._judged = None if self.loading or self._is_unread else subject.snapshot(view)
+        self._source_snapshot = None if self.loading or self._is_unread else subject.snapshot(view)
         self._picked = selection.picked
         self.snapshot: Snapshot | None = (
             before.snapshot
-            if before and before._judged is self._judged and before._picked == self._picked
+            if before and before._source_snapshot is self._source_snapshot and before._picked == self._picked
             else self._as_shown()
         )
-        if self._judged and not self.replaying:
-            selection.follow(self._judged)
+        if self._source_snapshot and not self.replaying:
+            selection.follow(self._source_snapshot)
         self.evidence, self.read_line = selection.evidence, selection.shown_file.source.read_line_at
         self.count = self.evidence.count_in(view) if self.snapshot else 0
         # Equal for two frames that differ only in their as-of time.
@@ -52,7 +52,7 @@ class GoalFrame:
             self._tables[page] = self.selection.table(page, self.view)
         return self._tables[page]
 
-    def time_told(self, micros: int) -> str:
+    def format_time(self, micros: int) -> str:
         return dated_time(micros, self.view.zone, seen_from=self.view.as_of.micros)
 
     def position_of(self, finding: Finding) -> int | None:
@@ -65,7 +65,7 @@ class GoalFrame:
         return history.most_telling(position) if position < len(history) else None
 
     def time_of(self, finding: Finding) -> int | None:
-        """On the history's own scale, which for a source without times is one of stand-ins."""
+        """When a finding began. In a source without times this is the history's stand-in time."""
         if finding.time and self.evidence.history.timed:
             return finding.time
         position = self.position_of(finding)
@@ -73,7 +73,7 @@ class GoalFrame:
 
     @property
     def trouble(self) -> Finding | None:
-        """What "where did it go wrong?" is about: the present trouble, or else the first."""
+        """The finding that replay jumps to: the present trouble, or else the first."""
         if (snapshot := self.snapshot) is None:
             return None
         cause, first = snapshot.cause, snapshot.first_problem
@@ -85,7 +85,7 @@ class GoalFrame:
 
     @property
     def _is_unread(self) -> bool:
-        """That a goal has no ledger is an answer. That a file is missing is none."""
+        """Whether nothing could be read. A goal without a ledger still gets a verdict."""
         subject, trouble = self.subject, self.subject.record.trouble
         if (
             trouble is None
@@ -97,13 +97,13 @@ class GoalFrame:
         return not (trouble.code == "source_missing" and subject.record.evidence.goal)
 
     def _as_shown(self) -> Snapshot | None:
-        snapshot, trouble = self._judged, self.view.trouble
+        snapshot, trouble = self._source_snapshot, self.view.trouble
         if snapshot and trouble and trouble.prevents_reading and trouble.code != "source_missing":
             # The verdict is on the part that could be read, which must not pass for the whole.
             findings = in_reading_order(trouble.added_to(snapshot.findings), snapshot.session, snapshot.cause)
             snapshot = replace(snapshot, findings=findings)
         elif snapshot and snapshot.lacks_record:
-            # What a contract finds wrong with a file that does not exist is said by "no ledger".
+            # The screen says "no ledger" in place of the contract's findings about the missing file.
             kept = tuple(finding for finding in snapshot.findings if finding.code not in snapshot.reasons)
             snapshot = replace(snapshot, findings=kept)
         return snapshot and self.selection.own_share(snapshot, self.view)

@@ -1,4 +1,4 @@
-"""Lays the user's keys over the defaults, so that every key shown on screen does what it says."""
+"""The keys in force: the user's, laid over the defaults."""
 
 from typing import NamedTuple
 
@@ -35,28 +35,28 @@ class Keymap(NamedTuple):
 
 
 def keys_in_force(wanted: dict[str, str]) -> Keymap:
-    """A default gives way to the user's choice, so that a key added later cannot break their config."""
-    chosen = {action: [_key_named(key, action) for key in keys.split(",")] for action, keys in wanted.items()}
+    """The merged keymap. A default yields to the user's key, so a new action breaks no config."""
+    chosen = {action: [_parse_key(key, action) for key in keys.split(",")] for action, keys in wanted.items()}
     in_force = {action: keys.split(",") for action, keys in DEFAULT_KEYS.items()} | chosen
     for screen in _SCREENS:
         taken: dict[str, str] = {}
         for action in (action.id for action in screen if action.id in chosen):
             for key in chosen[action]:
                 if key != _NO_KEY and (other := taken.setdefault(format_key(key), action)) != action:
-                    said = _("keys.{one} and keys.{other} both use {key}")
-                    raise InputError(said.format(one=other, other=action, key=key))
+                    message = _("keys.{one} and keys.{other} both use {key}")
+                    raise InputError(message.format(one=other, other=action, key=key))
         for action in (action.id for action in screen if action.id not in chosen):
             in_force[action] = [key for key in in_force[action] if format_key(key) not in taken] or [_NO_KEY]
     return Keymap(in_force)
 
 
-def _key_named(spelling: str, action: str) -> str:
+def _parse_key(spelling: str, action: str) -> str:
     """Takes a key as Textual names it, or as the screens label it."""
     if len(key := spelling.strip()) == 1:
         return key
     *modifiers, base = key.lower().split("+")
     base = _BY_LABEL.get(base, base)
     if not _MODIFIERS.issuperset(modifiers) or not (base in _NAMED or len(format_key(base)) == 1):
-        said = _("keys.{action}: {key} is not a key such as x, ctrl+x, f5 or slash")
-        raise InputError(said.format(action=action, key=key))
+        message = _("keys.{action}: {key} is not a key such as x, ctrl+x, f5 or slash")
+        raise InputError(message.format(action=action, key=key))
     return "+".join([*modifiers, base])

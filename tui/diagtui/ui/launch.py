@@ -32,5 +32,5 @@ class Launch(Struct, frozen=True):
     ascii: bool = False
     # None when settings may not be saved.
     config_path: Path | None = None
-    # Told once, at the start.
+    # Shown as toasts at the start.
     notes: tuple[str, ...] = ()

@@ -10,7 +10,7 @@ from textual.filter import LineFilter
 from textual.theme import Theme as TextualTheme
 
 from diagtui.glyphs import in_ascii
-from diagtui.ui.lines import Ink, InkLine
+from diagtui.ui.lines import StyledLine, TextSpan
 from diagtui_core.snapshot import Tone
 from diagtui_core.wording.text import visible
 from diagtui_themes import Theme
@@ -18,35 +18,35 @@ from diagtui_themes import Theme
 _style = cache(Style)
 
 
-def segments(line: InkLine, theme: TextualTheme, *, colorless: bool) -> list[Segment]:
+def segments(line: StyledLine, theme: TextualTheme, *, colorless: bool) -> list[Segment]:
     """`theme` is one that `textual_theme` made."""
     return [
-        Segment(visible(run.text), _colorless(run) if colorless else _colored(run, theme.variables))
-        for run in line
-        if run.text
+        Segment(visible(span.text), _colorless(span) if colorless else _colored(span, theme.variables))
+        for span in line
+        if span.text
     ]
 
 
-def _colored(run: Ink, colors: dict[str, str]) -> Style:
-    color = colors["ink-text" if run.tone is Tone.PLAIN else f"ink-{run.tone.value}"]
-    if run.ground == "tone":
-        return _style(color=colors["ink-background"], bgcolor=color, bold=True)
-    return _style(color=color, bgcolor=colors[f"ink-{run.ground or 'background'}"], bold=run.bold)
+def _colored(span: TextSpan, colors: dict[str, str]) -> Style:
+    color = colors["color-text" if span.tone is Tone.PLAIN else f"color-{span.tone.value}"]
+    if span.background == "tone":
+        return _style(color=colors["color-background"], bgcolor=color, bold=True)
+    return _style(color=color, bgcolor=colors[f"color-{span.background or 'background'}"], bold=span.bold)
 
 
-def _colorless(run: Ink) -> Style:
-    """Red turned to grey is nearly invisible, so weight carries what colour did."""
-    alarming = run.tone in (Tone.WARNING, Tone.ERROR)
-    return _style(bold=run.bold or alarming, reverse=run.ground in ("tone", "selection"))
+def _colorless(span: TextSpan) -> Style:
+    """The style under NO_COLOR: bold for warnings and errors, reverse for backgrounds."""
+    alarming = span.tone in (Tone.WARNING, Tone.ERROR)
+    return _style(bold=span.bold or alarming, reverse=span.background in ("tone", "selection"))
 
 
 def textual_name(name: str) -> str:
-    """Textual makes a CSS class of a theme's name, and a user's file may have any name."""
+    """A theme's name in hex: Textual makes a CSS class of it, and a user's file may have any name."""
     return f"diagtui-{os.fsencode(name).hex()}"
 
 
 def textual_theme(theme: Theme) -> TextualTheme:
-    """For what Textual draws itself: borders, toasts and inputs. It also carries our own colours."""
+    """A theme for what Textual draws itself, with our own colours among its variables."""
     colors = theme.colors
     return TextualTheme(
         textual_name(theme.name),
@@ -62,7 +62,7 @@ def textual_theme(theme: Theme) -> TextualTheme:
         panel=colors["surface"],
         dark=theme.dark,
         variables={
-            **{f"ink-{meaning}": color for meaning, color in colors.items()},
+            **{f"color-{meaning}": color for meaning, color in colors.items()},
             "border-blurred": colors["border"],
             "foreground-muted": colors["muted"],
             "block-cursor-background": colors["selection"],
@@ -72,7 +72,7 @@ def textual_theme(theme: Theme) -> TextualTheme:
 
 
 class AsciiFilter(LineFilter):
-    """Works on finished lines, so it covers Textual's own widgets too."""
+    """Replaces symbols with ASCII in finished lines, so it covers Textual's own widgets too."""
 
     def apply(self, segments: list[Segment], background: Color) -> list[Segment]:
         return [Segment(in_ascii(text), style, control) for text, style, control in segments]

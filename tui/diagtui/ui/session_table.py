@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from rich.cells import cell_len
 
-from diagtui.formatting import outlook_cell, short_name, state_told
+from diagtui.formatting import format_state, outlook_cell, short_name
 from diagtui.ui.frame import GoalFrame
 from diagtui.ui.selection import MAIN_FILE
 from diagtui_core.activity import Activity, Outlook, State
@@ -25,8 +25,8 @@ def entry_name(name: str, frame: GoalFrame) -> str:
     return short_name(screened(name))
 
 
-def tree(frame: GoalFrame) -> list[SessionChoice]:
-    """Beside session logs, the record is an entry of its own."""
+def session_tree(frame: GoalFrame) -> list[SessionChoice]:
+    """Every session and subagent that can be picked, and the ledger if there are logs beside it."""
     subject, snapshot = frame.subject, frame.snapshot
     if snapshot is None:
         return []
@@ -37,8 +37,8 @@ def tree(frame: GoalFrame) -> list[SessionChoice]:
     return choices
 
 
-def present(snapshot: Snapshot, most: int) -> list[SessionChoice]:
-    """From the snapshot alone: the sessions that were read, each with its open subagents."""
+def current_sessions(snapshot: Snapshot, most: int) -> list[SessionChoice]:
+    """The sessions that were read, each with its open subagents, and those not found."""
     choices = []
     for read in snapshot.sessions_read[:most]:
         own = read.activity
@@ -85,4 +85,4 @@ def session_table(choices: Sequence[SessionChoice], frame: GoalFrame, note: str 
 
 
 def _doing(activity: Activity) -> str:
-    return "" if activity.state is State.IDLE else state_told(activity)
+    return "" if activity.state is State.IDLE else format_state(activity)

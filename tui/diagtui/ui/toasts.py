@@ -16,7 +16,7 @@ class Toast(NamedTuple):
     most_lines: int = 4
 
     @property
-    def stays(self) -> int:
+    def lifetime(self) -> int:
         return (6 if self.tone in (Tone.WARNING, Tone.ERROR) else 3) * SECOND
 
 
@@ -27,12 +27,12 @@ class Toasts:
         self._shown: tuple[int, Toast] | None = None
 
     def answer(self, text: str, tone: Tone = Tone.ACCENT) -> None:
-        """To a key, so it does not wait its turn."""
+        """Shows the response to a key at once, ahead of the queue."""
         self.waiting.appendleft(Toast(text, tone))
         self._shown = None
         self._changed()
 
     def current(self, now: int) -> Toast | None:
-        if self._shown is None or not 0 <= now - self._shown[0] < self._shown[1].stays:
+        if self._shown is None or not 0 <= now - self._shown[0] < self._shown[1].lifetime:
             self._shown = (now, self.waiting.popleft()) if self.waiting else None
         return self._shown and self._shown[1]

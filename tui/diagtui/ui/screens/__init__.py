@@ -9,7 +9,7 @@ from textual.screen import Screen
 from diagtui.actions import MOVING, Action
 from diagtui.ui.widgets.page import WIDE
 from diagtui.ui.widgets.prompt import Prompt
-from diagtui.ui.widgets.rows import Cursor
+from diagtui.ui.widgets.rows import CursorList
 
 
 def bindings_for(*groups: Iterable[Action], on: str = "") -> list[BindingType]:
@@ -29,14 +29,14 @@ class ListScreen(Screen[None]):
     ACTIONS: dict[str, tuple[Action, ...]] = {}
 
     @property
-    def rows(self) -> Cursor:
+    def rows(self) -> CursorList:
         raise NotImplementedError
 
     def draw(self) -> None:
         raise NotImplementedError
 
     def redraw(self) -> None:
-        """Timers and callbacks outlive a closed screen's widgets."""
+        """Draws unless the screen has closed, which timers and callbacks may outlive."""
         if self in self.app.screen_stack:
             self.draw()
 
@@ -63,7 +63,7 @@ class ListScreen(Screen[None]):
     def on_screen_resume(self) -> None:
         self.redraw()
 
-    def on_cursor_moved(self) -> None:
+    def on_cursor_list_moved(self) -> None:
         self.redraw()
 
     def move_to(self, index: int) -> None:

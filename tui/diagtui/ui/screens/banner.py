@@ -6,19 +6,19 @@ from diagtui_core.instants import SECOND, clock_time
 from diagtui_core.snapshot import Cell, Tone
 from diagtui_core.wording.language import _, ngettext
 
-_NOTICE_STAYS = 600 * SECOND
-_LISTING_STAYS = 5 * SECOND
+_NOTICE_LIFETIME = 600 * SECOND
+_LISTING_LIFETIME = 5 * SECOND
 
 
 def offer_of_logs(unasked: int, keymap: Keymap) -> Cell:
-    said = ngettext(
+    message = ngettext(
         "{count:,} session log is unread. Press {key} to read it; no conversation is shown.",
         "{count:,} session logs are unread. Press {key} to read them; no conversation is shown.",
         unasked,
     )
     if not keymap.has_key("agents"):
-        said = _("Session logs are unread. --agents reads them.")
-    return Cell(said.format(count=unasked, key=keymap.label("agents")), Tone.ACCENT)
+        message = _("Session logs are unread. --agents reads them.")
+    return Cell(message.format(count=unasked, key=keymap.label("agents")), Tone.ACCENT)
 
 
 class Banner:
@@ -30,12 +30,12 @@ class Banner:
         reading, joined = frame.subject.record, frame.subject.joined
         source, trouble, notice = reading.source, reading.trouble, reading.notice
         messages = [offer_of_logs(joined.unasked, self._keymap)] if joined.unasked else []
-        if notice and now - notice.time < _NOTICE_STAYS:
+        if notice and now - notice.time < _NOTICE_LIFETIME:
             messages.append(Cell(f"{clock_time(notice.time, frame.view.zone)}  {notice.message}.", Tone.INFO))
         if trouble and trouble.code != "source_missing":
             messages.append(Cell(trouble.message, trouble.tone))
         elif trouble and not (frame.subject.sessions or joined.not_found or joined.unasked):
-            if self._whereabouts is None or now - self._whereabouts[0] >= _LISTING_STAYS:
+            if self._whereabouts is None or now - self._whereabouts[0] >= _LISTING_LIFETIME:
                 self._whereabouts = (now, source.whereabouts())
             waiting, *others = self._whereabouts[1]
             messages += [Cell(waiting, Tone.WARNING), *(Cell(text, Tone.MUTED) for text in others)]

@@ -19,7 +19,7 @@ from diagtui_core.wording.language import _
 _COLUMNS = (Column("", 16, grow=1), Column("", 10, right=True, optional=1))
 
 
-class Command(NamedTuple):
+class PaletteCommand(NamedTuple):
     title: str
     run: Callable[[], object]
     key: str = ""
@@ -28,7 +28,7 @@ class Command(NamedTuple):
 class CommandSearch(Dialog):
     AUTO_FOCUS = "TextLine"
 
-    def __init__(self, commands: Sequence[Command]) -> None:
+    def __init__(self, commands: Sequence[PaletteCommand]) -> None:
         super().__init__()
         self._commands = self._found = commands
         self._rows = TableRows(classes="panel list")
@@ -44,7 +44,7 @@ class CommandSearch(Dialog):
         return self._rows
 
     def _search(self, text: str) -> None:
-        """Titles that hold the text come before those that only hold its letters, in order."""
+        """Lists the titles that contain the text, then those that contain its letters in order."""
         wanted = text.strip().casefold()
         self._found = found = sorted(
             (command for command in self._commands if _has_letters(command.title.casefold(), wanted)),

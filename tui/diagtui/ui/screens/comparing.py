@@ -14,7 +14,7 @@ from diagtui.ui.toasts import Toasts
 from diagtui.ui.widgets.canvas import Canvas
 from diagtui.ui.widgets.chrome import KeyBar, title_line
 from diagtui.ui.widgets.page import TablePage
-from diagtui.ui.widgets.rows import Cursor
+from diagtui.ui.widgets.rows import CursorList
 from diagtui_core.reports.comparison import compare
 from diagtui_core.reports.comparison_page import comparison_table
 from diagtui_core.snapshot import View
@@ -45,7 +45,7 @@ class CompareScreen(ListScreen):
         yield from (self._title, self._page, self._keys)
 
     @property
-    def rows(self) -> Cursor:
+    def rows(self) -> CursorList:
         return self._page.rows
 
     def draw(self) -> None:

@@ -7,10 +7,10 @@ from textual.screen import ModalScreen
 
 from diagtui.actions import GENERAL, GOAL
 from diagtui.ui.keymap import Keymap
-from diagtui.ui.lines import InkLine, ink
+from diagtui.ui.lines import StyledLine, styled
 from diagtui.ui.screens import ListScreen, bindings_for
 from diagtui.ui.widgets.details import detail_lines
-from diagtui.ui.widgets.rows import Cursor, TableRows
+from diagtui.ui.widgets.rows import CursorList, TableRows
 from diagtui_core.snapshot import Tone
 from diagtui_core.tables import Detail, Table
 from diagtui_core.wording.language import _
@@ -37,15 +37,15 @@ class Dialog(ListScreen, ModalScreen[None]):
         self.dismiss()
 
 
-class _Text(Cursor):
-    """Its cursor is the first line in sight."""
+class _SheetText(CursorList):
+    """Scrollable text. Its cursor is the first visible line."""
 
     def __init__(self, title: str, details: Sequence[Detail], keymap: Keymap) -> None:
         super().__init__(classes="panel")
         self._title = title
         self._details = details
         self._keymap = keymap
-        self._laid_out: tuple[int, list[InkLine]] = (0, [])
+        self._laid_out: tuple[int, list[StyledLine]] = (0, [])
 
     @property
     def count(self) -> int:
@@ -54,12 +54,12 @@ class _Text(Cursor):
     def index_at(self, y: int) -> int | None:
         return None
 
-    def paint(self, width: int, height: int) -> list[InkLine]:
+    def paint(self, width: int, height: int) -> list[StyledLine]:
         if self._laid_out[0] != width:
             lines = [
                 line
                 for detail in self._details
-                for line in ([], [ink(detail.title, Tone.ACCENT, bold=True)], *detail_lines(detail, width))
+                for line in ([], [styled(detail.title, Tone.ACCENT, bold=True)], *detail_lines(detail, width))
             ]
             self._laid_out = (width, lines[1:])
         lines = self._laid_out[1]
@@ -74,10 +74,10 @@ class _Text(Cursor):
 class Sheet(Dialog):
     def __init__(self, title: str, details: Sequence[Detail], keymap: Keymap) -> None:
         super().__init__()
-        self._text = _Text(title, details, keymap)
+        self._text = _SheetText(title, details, keymap)
 
     @property
-    def rows(self) -> Cursor:
+    def rows(self) -> CursorList:
         return self._text
 
 
@@ -91,7 +91,7 @@ class Picker(Dialog):
         self._pick = pick
 
     @property
-    def rows(self) -> Cursor:
+    def rows(self) -> CursorList:
         return self._rows
 
     async def action_open(self) -> None:

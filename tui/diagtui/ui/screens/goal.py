@@ -13,17 +13,17 @@ from diagtui.ui.keymap import Keymap
 from diagtui.ui.screens import bindings_for
 from diagtui.ui.screens.banner import Banner
 from diagtui.ui.screens.dialogs import Picker, Sheet
-from diagtui.ui.screens.goal_header import goal_title, identity_of, standing_lines
+from diagtui.ui.screens.goal_header import goal_title, identity_of, status_lines
 from diagtui.ui.screens.replaying import ReplayingScreen
 from diagtui.ui.selection import MAIN_FILE
-from diagtui.ui.session_table import session_table, tree
+from diagtui.ui.session_table import session_table, session_tree
 from diagtui.ui.toasts import Toasts
 from diagtui.ui.widgets.canvas import Canvas
 from diagtui.ui.widgets.chrome import KeyBar, Tabs, banner_lines
 from diagtui.ui.widgets.events import EventsPage
 from diagtui.ui.widgets.overview import Overview
 from diagtui.ui.widgets.page import EVENTS, OVERVIEW, Page, TablePage, page_title
-from diagtui.ui.widgets.rows import Cursor
+from diagtui.ui.widgets.rows import CursorList
 from diagtui.ui.widgets.timeline import Timeline
 from diagtui_core.evidence import SessionChoice
 from diagtui_core.snapshot import Finding
@@ -68,7 +68,7 @@ class GoalScreen(ReplayingScreen):
         return self._pages[self._tab]
 
     @property
-    def rows(self) -> Cursor:
+    def rows(self) -> CursorList:
         return self.page.rows
 
     @property
@@ -91,7 +91,7 @@ class GoalScreen(ReplayingScreen):
         self._tabs.show_tabs(
             list(map(page_title, names)),
             names.index(self._tab),
-            standing_lines(frame, viewer.unseen, on_overview=on_overview),
+            status_lines(frame, viewer.unseen, on_overview=on_overview),
             identity_of(frame) if on_overview or self.has_class("-wide") else (),
         )
         messages = self._messages.messages(frame, now)
@@ -210,7 +210,7 @@ class GoalScreen(ReplayingScreen):
         return found
 
     def _reveal_line(self, line: int) -> bool:
-        """The Integrity page may be the ledger's while the events are a log's."""
+        """Shows a line's event, in the file that the tab is about. False if it has none."""
         selection, before = self.viewer.selection, self.viewer.selection.picked
         reading = selection.file_behind(self._tab)
         position = reading.evidence.history.position_of_line(line)
@@ -259,12 +259,12 @@ class GoalScreen(ReplayingScreen):
             assert isinstance(self.page, TablePage)
             found = self.page.jump_to_problem(direction, from_end=from_overview)
         if not found:
-            said, other = (
+            message, other = (
                 (_("No later problem. {key} looks back."), "previous_problem")
                 if direction > 0
                 else (_("No earlier problem. {key} looks ahead."), "next_problem")
             )
-            self.toasts.answer(said.format(key=self._keymap.label(other)))
+            self.toasts.answer(message.format(key=self._keymap.label(other)))
         self.redraw()
 
     async def action_filter(self) -> None:
@@ -282,7 +282,7 @@ class GoalScreen(ReplayingScreen):
 
     def action_session(self) -> None:
         frame, picked = self.frame, self.viewer.selection.picked
-        if not (entries := tree(frame)):
+        if not (entries := session_tree(frame)):
             self.toasts.answer(_("There is no session to enter."))
             return
         choices = [SessionChoice("", None, _("worst first")), *entries]

@@ -2,14 +2,14 @@
 
 from diagtui.formatting import outlook_cell, short_name
 from diagtui.ui.frame import GoalFrame
-from diagtui.ui.lines import DOT, InkLine, gap, ink
+from diagtui.ui.lines import DOT, StyledLine, gap, styled
 from diagtui.ui.session_table import entry_name
 from diagtui.ui.widgets.chrome import title_line
 from diagtui_core.snapshot import Tone
 from diagtui_core.wording.language import _, ngettext
 
 
-def goal_title(frame: GoalFrame, width: int) -> InkLine:
+def goal_title(frame: GoalFrame, width: int) -> StyledLine:
     subject, snapshot = frame.subject, frame.snapshot
     trail = [entry_name(name, frame) for name in frame.selection.trail if name != subject.name]
     path = [short_name(subject.name), *trail]
@@ -18,8 +18,8 @@ def goal_title(frame: GoalFrame, width: int) -> InkLine:
     if snapshot:
         names += dict.fromkeys(read.host for read in snapshot.sessions_read)
         if (count := snapshot.session_count) > 1:
-            said = ngettext("{count:,} session", "{count:,} sessions", count)
-            names.append((_("1 of {count:,} sessions") if trail else said).format(count=count))
+            message = ngettext("{count:,} session", "{count:,} sessions", count)
+            names.append((_("1 of {count:,} sessions") if trail else message).format(count=count))
         elif snapshot.session and snapshot.session != subject.name and not trail:
             names.append(short_name(snapshot.session))
     by_position = frame.replaying and not frame.evidence.history.timed
@@ -33,16 +33,18 @@ def identity_of(frame: GoalFrame) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, (model, *(snapshot.identity if snapshot else ())))))
 
 
-def standing_lines(frame: GoalFrame, unseen: int, *, on_overview: bool) -> list[InkLine]:
-    """Keeps the verdict in sight on the tabs that have no headline. The fullest comes first."""
-    line = [ink(_("+{count:,} new").format(count=unseen), Tone.WARNING), gap()] if unseen else []
+def status_lines(frame: GoalFrame, unseen: int, *, on_overview: bool) -> list[StyledLine]:
+    """The verdict for tabs that have no headline, in variants from longest to shortest."""
+    line = [styled(_("+{count:,} new").format(count=unseen), Tone.WARNING), gap()] if unseen else []
     snapshot = frame.snapshot
     if snapshot is None or on_overview:
         return [line]
-    line.append(ink(*outlook_cell(snapshot.outlook), bold=True))
+    line.append(styled(*outlook_cell(snapshot.outlook), bold=True))
     if snapshot.lacks_record:
         return [[*line, gap()]]
-    stage, integrity = ([DOT, ink(badge.word, badge.tone)] for badge in (snapshot.stage, snapshot.integrity))
+    stage, integrity = (
+        [DOT, styled(badge.word, badge.tone)] for badge in (snapshot.stage, snapshot.integrity)
+    )
     whole = [*line, *(stage if snapshot.authority else []), *integrity]
     least = [*line, *(integrity if snapshot.integrity.rank else [])]
     return [[*choice, gap()] for choice in (whole, [*line, *integrity], least)]

@@ -1,4 +1,4 @@
-"""Every goal at a glance."""
+"""The table screen: a row for each goal or session, and a preview of the selected one."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -7,7 +7,7 @@ from rich.cells import cell_len
 from textual.app import ComposeResult
 
 from diagtui import actions, goal_table
-from diagtui.formatting import outlook_cell, place_told, short_name, state_told
+from diagtui.formatting import format_position, format_state, outlook_cell, short_name
 from diagtui.goal_table import (
     GoalColumn,
     doing_column,
@@ -17,7 +17,7 @@ from diagtui.goal_table import (
     state_column,
 )
 from diagtui.ui.launch import Launch
-from diagtui.ui.lines import InkLine, at_most, cut_at_start, ink, muted, wrapped
+from diagtui.ui.lines import StyledLine, at_most, cut_at_start, muted, styled, wrapped
 from diagtui.ui.screens import ListScreen, bindings_for
 from diagtui.ui.screens.banner import offer_of_logs
 from diagtui.ui.toasts import Toasts
@@ -63,14 +63,17 @@ class GoalsScreen(ListScreen):
         self._title, self._banner = Canvas(id="title"), Canvas(id="banner")
         self._keys = KeyBar(launch.keymap)
         self._rows = TableRows(classes="panel list")
-        self._about, self._empty = Canvas(id="about", classes="panel"), Canvas(id="empty", classes="panel")
+        self._preview, self._empty = (
+            Canvas(id="goal-preview", classes="panel"),
+            Canvas(id="empty", classes="panel"),
+        )
         self._shown: list[tuple[Subject, SubjectSummary]] = []
         self._order, self._reversed, self._filter = next(iter(_ORDERS)), False, ""
         # Until the user picks a row, the cursor rests on whichever comes first.
         self._chosen: Subject | None = None
 
     def compose(self) -> ComposeResult:
-        yield from (self._title, self._banner, self._rows, self._about, self._empty, self._keys)
+        yield from (self._title, self._banner, self._rows, self._preview, self._empty, self._keys)
 
     @property
     def rows(self) -> TableRows:
@@ -86,7 +89,7 @@ class GoalsScreen(ListScreen):
         remarks = list(self._remarks())
         self._banner.display = bool(remarks)
         self._banner.show(lambda width, _height: banner_lines(remarks, width, height), (remarks, height))
-        self._rows.display = self._about.display = bool(everything)
+        self._rows.display = self._preview.display = bool(everything)
         self._empty.display = not everything
         if everything:
             self._show_rows(view)
@@ -129,8 +132,8 @@ class GoalsScreen(ListScreen):
         title = _("Goals and sessions") if self._launch.logs.agents else _("Goals")
         self._rows.caption(_("Matching {words}").format(words=self._filter) if self._filter else title, order)
         row = shown[self._rows.cursor][1] if shown else None
-        self._about.caption(*((row.name, goal_table.counts_column.cell(row, as_of).text) if row else ("",)))
-        self._about.show(lambda width, height: _about_lines(row, view, width, height) if row else [])
+        self._preview.caption(*((row.name, goal_table.counts_column.cell(row, as_of).text) if row else ("",)))
+        self._preview.show(lambda width, height: _preview_lines(row, view, width, height) if row else [])
 
     def _remarks(self) -> Iterator[Cell]:
         launch = self._launch
@@ -141,8 +144,8 @@ class GoalsScreen(ListScreen):
 
     def _nothing_found(self) -> list[Cell]:
         launch = self._launch
-        said = _("Press {key} to read the logs of the agents on this machine. No conversation is shown.")
-        offer = [Cell(said.format(key=launch.keymap.label("agents")), Tone.ACCENT), Cell("")]
+        message = _("Press {key} to read the logs of the agents on this machine. No conversation is shown.")
+        offer = [Cell(message.format(key=launch.keymap.label("agents")), Tone.ACCENT), Cell("")]
         return offer * self._offers_logs + goal_table.nothing_found(
             launch.scheduler.places, agents=launch.logs.agents
         )
@@ -202,7 +205,7 @@ class GoalsScreen(ListScreen):
         self._choose()
         self.redraw()
 
-    def on_cursor_moved(self) -> None:
+    def on_cursor_list_moved(self) -> None:
         self._choose()
 
     def action_open(self) -> None:
@@ -224,8 +227,8 @@ class GoalsScreen(ListScreen):
         if a and others and others[0]:
             self._compare(a, others[0])
         else:
-            said = _("Mark a row with {key} first, and move to another.")
-            self._toasts.answer(said.format(key=self._launch.keymap.label("mark")))
+            message = _("Mark a row with {key} first, and move to another.")
+            self._toasts.answer(message.format(key=self._launch.keymap.label("mark")))
 
     def action_back(self) -> None:
         self._set_filter("")
@@ -255,14 +258,16 @@ class GoalsScreen(ListScreen):
         self.redraw()
 
 
-def _wrapped_cells(cells: list[Cell], width: int) -> list[InkLine]:
+def _wrapped_cells(cells: list[Cell], width: int) -> list[StyledLine]:
     return [
-        line for cell in cells for line in wrapped([ink(*cell)], width, 4 if cell.text.startswith(" ") else 0)
+        line
+        for cell in cells
+        for line in wrapped([styled(*cell)], width, 4 if cell.text.startswith(" ") else 0)
     ]
 
 
 def _summary(rows: list[SubjectSummary]) -> list[str]:
-    """The most telling comes first, since the end gives way."""
+    """The counts for the title, most important first, since the last are dropped when narrow."""
     watched = _("{count:,} watched").format(count=len(rows))
     if not rows:
         return [watched]
@@ -275,23 +280,23 @@ def _summary(rows: list[SubjectSummary]) -> list[str]:
         Outlook.STOPPED: _("{count:,} stopped"),
     }
     counted = [
-        *((said, outlooks[state]) for state, said in states.items()),
+        *((message, outlooks[state]) for state, message in states.items()),
         (_("{count:,} to look at"), sum(row.severity > 0 and row.outlook not in states for row in rows)),
         (_("{count:,} working"), outlooks[Outlook.WORKING]),
     ]
-    return [watched, *(said.format(count=count) for said, count in counted if count)]
+    return [watched, *(message.format(count=count) for message, count in counted if count)]
 
 
-def _about_lines(row: SubjectSummary, view: View, width: int, height: int) -> list[InkLine]:
+def _preview_lines(row: SubjectSummary, view: View, width: int, height: int) -> list[StyledLine]:
     snapshot = row.snapshot
     if snapshot and (worst := snapshot.worst_open):
-        said = [ink(f"{worst.code} ", worst.severity.tone, bold=True), ink(view.words(worst))]
+        message = [styled(f"{worst.code} ", worst.severity.tone, bold=True), styled(view.words(worst))]
     elif snapshot and row.activity:
-        parts = (state_told(row.activity), place_told(row.activity), row.activity.model)
-        said = [ink(" · ".join(filter(None, parts)))]
+        parts = (format_state(row.activity), format_position(row.activity), row.activity.model)
+        message = [styled(" · ".join(filter(None, parts)))]
     else:
-        said = [ink(row.explanation or (snapshot.visibility.note if snapshot else ""))]
+        message = [styled(row.explanation or (snapshot.visibility.note if snapshot else ""))]
     logs = snapshot.sessions_read if snapshot and snapshot.lacks_record else ()
     source = muted(logs[0].source if logs else row.source)
-    lines = at_most(wrapped(said, width), max(height - 1, 1), width)
+    lines = at_most(wrapped(message, width), max(height - 1, 1), width)
     return [*lines, [source._replace(text=cut_at_start(source.text, width))]]

@@ -33,7 +33,7 @@ class ReplayingScreen(ListScreen):
         return self.viewer.replay is not None or action not in _REPLAY_ACTIONS
 
     def keep_playing(self) -> None:
-        """A timer runs only while playing, so that a paused replay costs nothing."""
+        """Starts or stops the frame timer, so that a paused replay costs nothing."""
         playing = self.viewer.replay is not None and self.replay.playing
         if playing and self._player is None:
             self._player = self.set_interval(_FRAME_SECONDS, self.redraw)
@@ -58,7 +58,7 @@ class ReplayingScreen(ListScreen):
         self.redraw()
 
     def jump_to_problem(self, direction: int) -> bool:
-        """Among the findings of the whole record, some of which lie ahead of the cursor."""
+        """Seeks to the next or previous problem, among the findings of the whole run."""
         found = self.replay.jump(PROBLEM_MARKS, direction, problem_positions(self.viewer.live()))
         self.moved_in_time()
         return found
@@ -68,13 +68,13 @@ class ReplayingScreen(ListScreen):
         self.moved_in_time()
 
     def action_trouble(self) -> None:
-        whole = self.viewer.live()
-        if whole.trouble is None:
+        live = self.viewer.live()
+        if live.trouble is None:
             self.toasts.answer(_("No problem was found that has a place in the run."))
             return
-        replay, position = self.viewer.replaying(), whole.position_of(whole.trouble)
-        if position is None or whole.trouble.subagent:
-            replay.seek(whole.time_of(whole.trouble) or replay.start)
+        replay, position = self.viewer.replaying(), live.position_of(live.trouble)
+        if position is None or live.trouble.subagent:
+            replay.seek(live.time_of(live.trouble) or replay.start)
         else:
             replay.seek_event(position)
         self.moved_in_time()

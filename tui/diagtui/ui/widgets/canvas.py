@@ -9,13 +9,13 @@ from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
-from diagtui.ui.lines import InkLine, fitted
+from diagtui.ui.lines import StyledLine, fitted
 from diagtui.ui.palette import segments
 from diagtui_core.snapshot import Tone
 from diagtui_core.wording.text import visible
 
 # From a width and a height to lines.
-Painter = Callable[[int, int], list[InkLine]]
+Painter = Callable[[int, int], list[StyledLine]]
 _BORDER_CLASSES = {Tone.OK: "-ok", Tone.WARNING: "-warning", Tone.ERROR: "-error"}
 
 
@@ -35,15 +35,15 @@ class Canvas(Widget):
         super().__init__(id=id, classes=classes)
         self._painter: Painter = lambda _width, _height: []
         self._inputs: object = None
-        self._lines: list[InkLine] = []
+        self._lines: list[StyledLine] = []
         self._painted_at = Size(0, 0)
         self._captions = ("", "", Tone.PLAIN)
 
-    def paint(self, width: int, height: int) -> list[InkLine]:
+    def paint(self, width: int, height: int) -> list[StyledLine]:
         return self._painter(width, height)
 
     def show(self, painter: Painter, inputs: object = None) -> None:
-        """With `inputs`, painting is skipped for as long as they stay equal."""
+        """Sets the painter. With `inputs`, repainting is skipped for as long as they stay equal."""
         self._painter = painter
         if inputs is None or inputs != self._inputs:
             self._inputs = inputs
@@ -76,7 +76,7 @@ class Canvas(Widget):
             self.update()
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        """A new size is drawn before its event arrives."""
+        """Repaints first if the size has changed: Textual draws before it sends the resize event."""
         if self._painted_at != self.size:
             self.update()
         return super().render_lines(crop)

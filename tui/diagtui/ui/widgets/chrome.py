@@ -8,18 +8,18 @@ from textual import events
 from diagtui.ui.keymap import Keymap
 from diagtui.ui.lines import (
     DOT,
-    Ink,
-    InkLine,
+    StyledLine,
+    TextSpan,
     at_most,
     first_that_fits,
     fitted,
     gap,
-    ink,
     joined,
     muted,
-    on,
     spread,
+    styled,
     width_of,
+    with_background,
     wrapped,
 )
 from diagtui.ui.toasts import Toast
@@ -31,36 +31,40 @@ from diagtui_core.wording.language import N_, _
 _MODE_TONES = {N_("LIVE"): Tone.OK, N_("FIXED"): Tone.INFO, "PAUSED": Tone.WARNING, "REPLAY": Tone.ACCENT}
 
 
-def title_line(names: Sequence[str], mode: str, as_of: int | str, zone: tzinfo | None, width: int) -> InkLine:
-    """`as_of` is text where a source has positions instead of times."""
-    badge = ink(f" {_(mode)} ", _MODE_TONES.get(mode, Tone.INFO), ground="tone")
+def title_line(
+    names: Sequence[str], mode: str, as_of: int | str, zone: tzinfo | None, width: int
+) -> StyledLine:
+    """The title: names, the mode and the as-of time, which is text for a source without times."""
+    badge = styled(f" {_(mode)} ", _MODE_TONES.get(mode, Tone.INFO), background="tone")
     if isinstance(as_of, str):
-        right = [badge, ink(f" {as_of} ")]
+        right = [badge, styled(f" {as_of} ")]
     else:
         # A clock that is not the wall's may stand on any day.
         dated = mode != "LIVE" and width >= 100
-        time = ink((dated_time if dated else clock_time)(as_of, zone), bold=True)
+        time = styled((dated_time if dated else clock_time)(as_of, zone), bold=True)
         right = [
             badge,
             muted(" " + _("as of") + " " if width >= 60 else " "),
             time,
             muted(f" {zone_label(as_of, zone)} "),
         ]
-    brand = [ink(" diagtui ", Tone.ACCENT, bold=True), gap()]
-    parts = [[ink(name, bold=True) if index == 0 else muted(name)] for index, name in enumerate(names)]
-    spelled = [joined(parts[:count], DOT) for count in range(len(parts), 0, -1)]
+    brand = [styled(" diagtui ", Tone.ACCENT, bold=True), gap()]
+    parts = [[styled(name, bold=True) if index == 0 else muted(name)] for index, name in enumerate(names)]
+    variants = [joined(parts[:count], DOT) for count in range(len(parts), 0, -1)]
     # The brand gives way before the session and the run identity do.
-    choices = [[*brand, *spelled[0]], *([gap(), *line] for line in spelled)]
-    return on("surface", spread(first_that_fits(width - width_of(right) - 1, *choices), right, width))
+    choices = [[*brand, *variants[0]], *([gap(), *line] for line in variants)]
+    return with_background(
+        "surface", spread(first_that_fits(width - width_of(right) - 1, *choices), right, width)
+    )
 
 
-def banner_lines(messages: Sequence[Cell], width: int, screen_height: int) -> list[InkLine]:
-    """It takes a quarter of the screen at most."""
+def banner_lines(messages: Sequence[Cell], width: int, screen_height: int) -> list[StyledLine]:
+    """The banner's messages, in at most a quarter of the screen."""
     room, inner = max(screen_height // 4, 1), max(width - 2, 4)
     lines = [
-        [Ink("▌", message.tone), *line]
+        [TextSpan("▌", message.tone), *line]
         for message in messages
-        for line in at_most(wrapped([ink(*message)], inner), max(room - len(messages) + 1, 1), inner)
+        for line in at_most(wrapped([styled(*message)], inner), max(room - len(messages) + 1, 1), inner)
     ]
     return lines[:room]
 
@@ -73,8 +77,8 @@ class Clickable(Canvas):
         self._keymap = keymap
         self._targets: Sequence[tuple[int, str]] = ()
 
-    def lay_out(self, parts: Sequence[tuple[str, InkLine]]) -> InkLine:
-        line: InkLine = []
+    def lay_out(self, parts: Sequence[tuple[str, StyledLine]]) -> StyledLine:
+        line: StyledLine = []
         targets = []
         for action, part in parts:
             line += part
@@ -89,15 +93,14 @@ class Clickable(Canvas):
 
 class Tabs(Clickable):
     def show_tabs(
-        self, titles: Sequence[str], current: int, summaries: list[InkLine], extra: Sequence[str]
+        self, titles: Sequence[str], current: int, summaries: list[StyledLine], extra: Sequence[str]
     ) -> None:
-        """Tab names give way to the shortest summary; `extra` gets whatever room is left."""
+        """Shows the tabs and a summary, which tab names give way to. `extra` fills what is left."""
 
-        def paint(width: int, _height: int) -> list[InkLine]:
-            for spelled in (range(len(titles)), (current,)):
+        def paint(width: int, _height: int) -> list[StyledLine]:
+            for named in (range(len(titles)), (current,)):
                 tabs = [
-                    self._tab(n, title if n in spelled else "", n == current)
-                    for n, title in enumerate(titles)
+                    self._tab(n, title if n in named else "", n == current) for n, title in enumerate(titles)
                 ]
                 line = self.lay_out(tabs)
                 if width_of(line) + width_of(summaries[-1]) + 3 <= width:
@@ -109,14 +112,16 @@ class Tabs(Clickable):
 
         self.show(paint, (titles, current, summaries, extra))
 
-    def _tab(self, index: int, title: str, current: bool) -> tuple[str, InkLine]:
+    def _tab(self, index: int, title: str, current: bool) -> tuple[str, StyledLine]:
         action = f"tab_{index + 1}"
         if action not in self._keymap.keys:
-            return "next_tab", on("selection" if current else "", [muted(f" {title} ")])
+            return "next_tab", with_background("selection" if current else "", [muted(f" {title} ")])
         key, name = self._keymap.label(action), f" {title} " if title else " "
         if current:
-            return action, on("selection", [ink(f" {key}", Tone.ACCENT, bold=True), ink(name, bold=True)])
-        return action, [ink(f" {key}", Tone.ACCENT), muted(name)]
+            return action, with_background(
+                "selection", [styled(f" {key}", Tone.ACCENT, bold=True), styled(name, bold=True)]
+            )
+        return action, [styled(f" {key}", Tone.ACCENT), muted(name)]
 
 
 class KeyBar(Clickable):
@@ -126,10 +131,10 @@ class KeyBar(Clickable):
         A toast takes the place of the others, so that it covers nothing.
         """
 
-        def paint(width: int, _height: int) -> list[InkLine]:
+        def paint(width: int, _height: int) -> list[StyledLine]:
             always = [self._hint("help", _("Help")), self._hint("quit", _("Quit"))]
             room = width - sum(width_of(line) for _action, line in always)
-            above: list[InkLine] = []
+            above: list[StyledLine] = []
             shown = []
             if toast:
                 *above, last = _toast_lines(toast, room)
@@ -139,17 +144,17 @@ class KeyBar(Clickable):
                     shown.append((action, line))
                     room -= width_of(line)
             lines = [*above, self.lay_out([*shown, ("", [gap(room)]), *always])]
-            return [on("surface", fitted(line, width)) for line in lines]
+            return [with_background("surface", fitted(line, width)) for line in lines]
 
         self.show(paint, (hints, toast))
 
-    def _hint(self, actions: str, label: str) -> tuple[str, InkLine]:
+    def _hint(self, actions: str, label: str) -> tuple[str, StyledLine]:
         keys = " ".join(map(self._keymap.label, actions.split()))
-        return actions.split()[-1], [ink(f" {keys}", Tone.ACCENT, bold=True), ink(f" {label} ")]
+        return actions.split()[-1], [styled(f" {keys}", Tone.ACCENT, bold=True), styled(f" {label} ")]
 
 
-def _toast_lines(toast: Toast, width: int) -> list[InkLine]:
+def _toast_lines(toast: Toast, width: int) -> list[StyledLine]:
     inner = max(width - 2, 4)
-    lines = at_most(wrapped([ink(toast.text)], inner), toast.most_lines, inner)
+    lines = at_most(wrapped([styled(toast.text)], inner), toast.most_lines, inner)
     filled = ([gap(), *fitted(line, inner), gap()] for line in lines)
-    return [[run._replace(tone=toast.tone, ground="tone") for run in line] for line in filled]
+    return [[span._replace(tone=toast.tone, background="tone") for span in line] for line in filled]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from rich.cells import cell_len
 
 from diagtui.ui.keymap import Keymap
-from diagtui.ui.lines import Ink, InkLine, fitted, gap, ink, muted, width_of, wrapped
+from diagtui.ui.lines import StyledLine, TextSpan, fitted, gap, muted, styled, width_of, wrapped
 from diagtui.ui.widgets.canvas import Canvas
 from diagtui_core.formats import look_up
 from diagtui_core.snapshot import Cell, Tone
@@ -16,58 +16,58 @@ from diagtui_core.wording.text import duration, labelled
 _WIDEST_LABEL = 26
 
 
-def detail_lines(detail: Detail, width: int, most: int | None = None) -> list[InkLine]:
-    lines = wrapped([ink(detail.text)], width) if detail.text not in ("", detail.code) else []
+def detail_lines(detail: Detail, width: int, most: int | None = None) -> list[StyledLine]:
+    lines = wrapped([styled(detail.text)], width) if detail.text not in ("", detail.code) else []
     lines += fact_lines(detail.facts[: most and most + 1], width)
     lines += _waterfall(detail.spans, width, None if most is None else max(most - len(lines), 2))
     if entry := look_up(detail.code or ""):
-        name = [] if detail.title == entry.code else [ink(labelled(entry.code, ""), Tone.ACCENT)]
+        name = [] if detail.title == entry.code else [styled(labelled(entry.code, ""), Tone.ACCENT)]
         lines += [[]] if lines else []
-        lines += wrapped([*name, ink(entry.meaning)], width)
+        lines += wrapped([*name, styled(entry.meaning)], width)
         lines += fact_lines([(label, Cell(text, Tone.MUTED)) for label, text in entry.whereabouts], width)
     return lines
 
 
-def fact_lines(facts: Sequence[tuple[str, Cell]], width: int) -> list[InkLine]:
+def fact_lines(facts: Sequence[tuple[str, Cell]], width: int) -> list[StyledLine]:
     labels = [muted(label) for label, _value in facts]
     column = min(max((width_of([label]) for label in labels), default=0), _WIDEST_LABEL, width // 2)
     return [
         [*fitted([] if index else [label], column), gap(2), *line]
         for label, (_name, value) in zip(labels, facts, strict=True)
-        for index, line in enumerate(wrapped([ink(*value)], max(width - column - 2, 4)))
+        for index, line in enumerate(wrapped([styled(*value)], max(width - column - 2, 4)))
     ]
 
 
-def _waterfall(spans: Sequence[Span], width: int, most: int | None) -> list[InkLine]:
+def _waterfall(spans: Sequence[Span], width: int, most: int | None) -> list[StyledLine]:
     if not spans:
         return []
     origin = min(span.start for span in spans)
     length = max(max(span.end for span in spans) - origin, 1)
     label_width = min(max(cell_len(span.label) for span in spans), width // 3)
     note_width = min(max(cell_len(span.note) for span in spans), width // 5)
-    state = max(width - label_width - note_width - 10, 4)
-    # How a turn stands or ended says more than how it began.
+    bar_width = max(width - label_width - note_width - 10, 4)
+    # The earliest rows are dropped: how a turn ends says more than how it began.
     left_out = len(spans) - most + 1 if most and len(spans) > most else 0
-    said = ngettext("{count:,} earlier row", "{count:,} earlier rows", left_out)
-    lines = [[muted(f"… {said.format(count=left_out)}")]] if left_out else []
+    message = ngettext("{count:,} earlier row", "{count:,} earlier rows", left_out)
+    lines = [[muted(f"… {message.format(count=left_out)}")]] if left_out else []
     for span in spans[left_out:]:
-        start = min((span.start - origin) * state // length, state - 1)
-        end = max((span.end - origin) * state // length, start + 1)
+        start = min((span.start - origin) * bar_width // length, bar_width - 1)
+        end = max((span.end - origin) * bar_width // length, start + 1)
         lines.append(
             [
-                *fitted([ink(span.label)], label_width),
+                *fitted([styled(span.label)], label_width),
                 *fitted(
                     [muted("" if span.is_open else duration(max(span.end - span.start, 0)))], 8, right=True
                 ),
-                *fitted([gap(start + 1), Ink("━" * (end - start), span.tone)], state + 2),
-                ink(span.note, span.tone),
+                *fitted([gap(start + 1), TextSpan("━" * (end - start), span.tone)], bar_width + 2),
+                styled(span.note, span.tone),
             ]
         )
     return lines
 
 
 class DetailPane(Canvas):
-    """Shows as much as fits; the rest is a key away."""
+    """The selected row's detail, as much as fits. The explain key shows the rest."""
 
     def __init__(self, keymap: Keymap) -> None:
         super().__init__(classes="panel")
@@ -81,7 +81,7 @@ class DetailPane(Canvas):
     def height_needed(self, width: int, most: int) -> int:
         return len(detail_lines(self._detail, max(width, 4), most))
 
-    def paint(self, width: int, height: int) -> list[InkLine]:
+    def paint(self, width: int, height: int) -> list[StyledLine]:
         lines = detail_lines(self._detail, width, height)
         is_cut = self.height_needed(width, height + 1) > height
         more = _("{key} shows all").format(key=self._keymap.label("explain"))

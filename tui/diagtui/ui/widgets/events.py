@@ -32,7 +32,7 @@ class EventsPage(TablePage):
 
     @property
     def can_collapse(self) -> bool:
-        """What a search finds did not happen in a row, and is no repeat."""
+        """Whether repeats may be folded. Search results are not consecutive, so they never are."""
         wanted = Filter.parse(self.filter_text)
         return not (self.with_routine or wanted.words or wanted.excluded)
 
@@ -87,7 +87,7 @@ class EventsPage(TablePage):
         return position is not None
 
     def reveal_position(self, position: int) -> None:
-        """Lifts whatever would hide the event."""
+        """Selects an event, and clears any filter that hides it."""
         if self._frame is None:
             return
         history = self._frame.evidence.history

@@ -6,8 +6,8 @@ from rich.cells import cell_len
 
 from diagtui.formatting import short_name
 from diagtui.ui.frame import GoalFrame
-from diagtui.ui.lines import InkLine, at_most, fitted, gap, ink, muted, spread, width_of, wrapped
-from diagtui.ui.widgets.rows import Cursor, selected
+from diagtui.ui.lines import StyledLine, at_most, fitted, gap, muted, spread, styled, width_of, wrapped
+from diagtui.ui.widgets.rows import CursorList, selected
 from diagtui_core.snapshot import Cell, Finding, Severity, Tone
 from diagtui_core.tables import Detail
 from diagtui_core.wording.language import _
@@ -16,7 +16,7 @@ from diagtui_core.wording.text import clauses, labelled, on_line
 
 def finding_detail(finding: Finding, frame: GoalFrame) -> Detail:
     def place(line: int | None, time: int | None) -> str:
-        parts = (time and frame.time_told(time), line and on_line(line))
+        parts = (time and frame.format_time(time), line and on_line(line))
         return clauses(part for part in parts if part)
 
     facts = {
@@ -46,11 +46,11 @@ def _extent(finding: Finding, frame: GoalFrame) -> str:
     if finding.resolved and where and finding.end_line not in (None, finding.line):
         return _("{where} to {line:,}").format(where=where, line=finding.end_line)
     if finding.resolved and where and finding.end_time and not finding.end_line:
-        return _("{where}, until {time}").format(where=where, time=frame.time_told(finding.end_time))
+        return _("{where}, until {time}").format(where=where, time=frame.format_time(finding.end_time))
     return where
 
 
-class Findings(Cursor):
+class FindingList(CursorList):
     findings: Sequence[Finding] = ()
     _frame: GoalFrame
     _empty = ""
@@ -69,7 +69,7 @@ class Findings(Cursor):
         return self.findings[self.cursor] if self.findings else None
 
     def show_findings(self, frame: GoalFrame) -> None:
-        """The cursor stays with its finding, unless it rests at the top, where the worst one comes."""
+        """Lists the frame's findings. The cursor keeps to its finding, unless it is on the top row."""
         chosen, snapshot = _identity(self.current) if self.current and self.cursor else None, frame.snapshot
         self.findings, self._frame = snapshot.findings if snapshot else (), frame
         if snapshot is None:
@@ -86,7 +86,7 @@ class Findings(Cursor):
     def index_at(self, y: int) -> int | None:
         return self._rows_shown[y] if y < len(self._rows_shown) else None
 
-    def paint(self, width: int, height: int) -> list[InkLine]:
+    def paint(self, width: int, height: int) -> list[StyledLine]:
         if not self.findings:
             return [[gap(), *line] for line in wrapped([muted(self._empty)], max(width - 1, 4))]
         self.top = min(self.top, self.cursor)
@@ -119,7 +119,7 @@ class Findings(Cursor):
         tone = worst.severity.tone if worst else Tone.PLAIN
         self.caption(_("Findings by diagtui"), " · ".join(filter(None, parts)), tone)
 
-    def _block(self, index: int, width: int) -> list[InkLine]:
+    def _block(self, index: int, width: int) -> list[StyledLine]:
         finding, frame = self.findings[index], self._frame
         assert frame.snapshot is not None
         tone = Tone.MUTED if finding.resolved else finding.severity.tone
@@ -127,12 +127,12 @@ class Findings(Cursor):
         column = 1 + max(map(cell_len, (_("resolved"), *(severity.word for severity in Severity))))
         whose = finding.session if frame.snapshot.session_count > 1 else None
         message = [
-            ink(labelled(short_name(whose), "") if whose else "", Tone.INFO),
-            ink(frame.view.words(finding), Tone.MUTED if finding.resolved else Tone.PLAIN),
+            styled(labelled(short_name(whose), "") if whose else "", Tone.INFO),
+            styled(frame.view.words(finding), Tone.MUTED if finding.resolved else Tone.PLAIN),
         ]
         if finding is frame.snapshot.cause:
             message = [muted(_("(see above)"))]
-        head = [*fitted([ink(word, tone, bold=not finding.resolved)], column), ink(finding.code, tone)]
+        head = [*fitted([styled(word, tone, bold=not finding.resolved)], column), styled(finding.code, tone)]
         where, inner = [muted(_extent(finding, frame)), gap()], width - 1
         if width_of([*head, *message, *where]) + 3 <= inner:
             lines = [spread([*head, gap(2), *message], where, inner)]

@@ -1,10 +1,10 @@
-"""The first glance: how the agent stands, since when and why, what it is doing, and what it has used."""
+"""The headline: the outlook, since when and why, what the agent is doing, and what it has used."""
 
 from collections.abc import Iterator
 
-from diagtui.formatting import outlook_cell, outlook_since, place_told, short_name, state_told
+from diagtui.formatting import format_position, format_state, outlook_cell, outlook_since, short_name
 from diagtui.ui.frame import GoalFrame
-from diagtui.ui.lines import Ink, InkLine, at_most, flowed, gap, ink, muted, wrapped
+from diagtui.ui.lines import StyledLine, TextSpan, at_most, flowed, gap, muted, styled, wrapped
 from diagtui_core.activity import Activity, Liveness, Outlook, RateLimit, State
 from diagtui_core.instants import SECOND
 from diagtui_core.snapshot import Cell, Snapshot, Tone
@@ -16,12 +16,12 @@ _NEARLY_FULL = 85
 _SAME_MOMENT = 2 * SECOND
 
 
-def badge(cell: Cell) -> Ink:
-    return ink(f" {cell.text.upper()} ", cell.tone, ground="tone")
+def badge(cell: Cell) -> TextSpan:
+    return styled(f" {cell.text.upper()} ", cell.tone, background="tone")
 
 
-def headline_lines(frame: GoalFrame, width: int, height: int) -> list[InkLine]:
-    """With little room the facts give way, the last first, and then the end of the sentence."""
+def headline_lines(frame: GoalFrame, width: int, height: int) -> list[StyledLine]:
+    """The headline. With little room the last facts are dropped, then the end of the sentence."""
     snapshot = frame.snapshot
     if snapshot is None:
         return _without_verdict(frame, width)[:height]
@@ -36,7 +36,7 @@ def headline_lines(frame: GoalFrame, width: int, height: int) -> list[InkLine]:
 
 
 def _is_timed(frame: GoalFrame) -> bool:
-    """In the replay of a source without times, the as-of time is a stand-in."""
+    """Whether durations can be shown. In the replay of a source without times they cannot."""
     return frame.evidence.history.timed or not frame.replaying
 
 
@@ -46,134 +46,138 @@ def _since(snapshot: Snapshot, frame: GoalFrame) -> int | None:
     return None if has_none else outlook_since(snapshot)
 
 
-def _lasted(snapshot: Snapshot, frame: GoalFrame) -> InkLine:
+def _lasted(snapshot: Snapshot, frame: GoalFrame) -> StyledLine:
     if (since := _since(snapshot, frame)) is None:
         return []
-    said = _("for {time}").format(time=elapsed(frame.view.as_of.micros - since))
-    return [gap(), ink(said, outlook_cell(snapshot.outlook).tone, bold=True)]
+    message = _("for {time}").format(time=elapsed(frame.view.as_of.micros - since))
+    return [gap(), styled(message, outlook_cell(snapshot.outlook).tone, bold=True)]
 
 
-def _why(snapshot: Snapshot, frame: GoalFrame) -> Ink:
+def _why(snapshot: Snapshot, frame: GoalFrame) -> TextSpan:
     activity = snapshot.activity
     if snapshot.cause:
-        return ink(frame.view.words(snapshot.cause))
+        return styled(frame.view.words(snapshot.cause))
     if activity and snapshot.outlook is Outlook.WORKING:
-        return ink(_state(activity, frame), bold=True)
+        return styled(_state(activity, frame), bold=True)
     if snapshot.lacks_record and not snapshot.sessions_read:
-        return ink(_("This goal has no ledger, and no session's log is being read."))
+        return styled(_("This goal has no ledger, and no session's log is being read."))
     if activity and activity.since and snapshot.sessions_read and snapshot.outlook is Outlook.IDLE:
         if not activity.turn:
-            return ink(_("No turn has begun."))
-        said = _("Turn {turn} ended at {time}.")
-        return ink(said.format(turn=activity.turn, time=frame.time_told(activity.since)))
-    return ink(snapshot.visibility.note)
+            return styled(_("No turn has begun."))
+        message = _("Turn {turn} ended at {time}.")
+        return styled(message.format(turn=activity.turn, time=frame.format_time(activity.since)))
+    return styled(snapshot.visibility.note)
 
 
 def _last_seen(activity: Activity) -> str:
-    return _("last seen {doing}").format(doing=state_told(activity))
+    return _("last seen {doing}").format(doing=format_state(activity))
 
 
 def _state(activity: Activity, frame: GoalFrame) -> str:
     if not activity.live:
         return _last_seen(activity)
     if not (activity.since and _is_timed(frame)):
-        return state_told(activity)
+        return format_state(activity)
     lasted = elapsed(frame.view.as_of.micros - activity.since)
-    return _("{doing} for {time}").format(doing=state_told(activity), time=lasted)
+    return _("{doing} for {time}").format(doing=format_state(activity), time=lasted)
 
 
-def _doing(snapshot: Snapshot, frame: GoalFrame) -> Iterator[InkLine]:
+def _doing(snapshot: Snapshot, frame: GoalFrame) -> Iterator[StyledLine]:
     activity, as_of, since = snapshot.activity, frame.view.as_of.micros, _since(snapshot, frame)
 
-    def is_told(time: int | None) -> bool:
+    def is_shown_by_badge(time: int | None) -> bool:
         return bool(time and since and abs(time - since) < _SAME_MOMENT)
 
     if activity and activity.agent and snapshot.session_count > 1 and not frame.selection.picked:
-        yield [ink(short_name(activity.agent), Tone.INFO)]
+        yield [styled(short_name(activity.agent), Tone.INFO)]
     if activity and activity.state is not State.IDLE:
         if snapshot.outlook in (Outlook.STOPPED, Outlook.CANNOT_TELL):
-            yield [ink(_last_seen(activity))]
+            yield [styled(_last_seen(activity))]
         elif snapshot.outlook is not Outlook.WORKING:
             yield [
-                ink(
-                    state_told(activity)
-                    if activity.live and is_told(activity.since)
+                styled(
+                    format_state(activity)
+                    if activity.live and is_shown_by_badge(activity.since)
                     else _state(activity, frame)
                 )
             ]
         if retries := activity.retries:
-            said = ngettext("{count:,} retry", "{count:,} retries", retries)
-            yield [ink(said.format(count=retries), Tone.WARNING)]
+            message = ngettext("{count:,} retry", "{count:,} retries", retries)
+            yield [styled(message.format(count=retries), Tone.WARNING)]
     if activity and (activity.state is not State.IDLE or snapshot.cause):
-        yield [ink(place_told(activity))]
+        yield [styled(format_position(activity))]
     if activity and (below := len(activity.subagents)):
-        said = ngettext("{count:,} subagent open", "{count:,} subagents open", below)
-        yield [ink(said.format(count=below))]
+        message = ngettext("{count:,} subagent open", "{count:,} subagents open", below)
+        yield [styled(message.format(count=below))]
     if activity and activity.writer is Liveness.ALIVE:
-        yield [ink(_("process alive"), Tone.OK)]
+        yield [styled(_("process alive"), Tone.OK)]
     elif activity and activity.writer is Liveness.NOT_VISIBLE:
-        yield [ink(_("no process seen"), Tone.MUTED if activity.state is State.IDLE else Tone.WARNING)]
+        yield [styled(_("no process seen"), Tone.MUTED if activity.state is State.IDLE else Tone.WARNING)]
     seen = (activity and activity.last_event) or snapshot.last_seen
-    if seen and _is_timed(frame) and not is_told(seen):
+    if seen and _is_timed(frame) and not is_shown_by_badge(seen):
         stale = abs(as_of - seen) >= frame.evidence.options.thresholds.stall_micros
         worrying = stale and not snapshot.ended and snapshot.outlook not in (Outlook.IDLE, Outlook.WORKING)
         yield [
-            ink(_("last event {age}").format(age=age(as_of - seen)), Tone.WARNING if worrying else Tone.MUTED)
+            styled(
+                _("last event {age}").format(age=age(as_of - seen)), Tone.WARNING if worrying else Tone.MUTED
+            )
         ]
     elif frame.count and not frame.evidence.history.timed:
         yield [muted(_("this source records no times"))]
 
 
-def _gauges(activity: Activity, frame: GoalFrame) -> Iterator[InkLine]:
+def _gauges(activity: Activity, frame: GoalFrame) -> Iterator[StyledLine]:
     if activity.tokens is not None:
-        yield [ink(_("{count} tokens").format(count=amount(activity.tokens)))]
+        yield [styled(_("{count} tokens").format(count=amount(activity.tokens)))]
     if wasted := activity.tokens_in_trouble:
-        yield [ink(_("{count} spent in trouble").format(count=amount(wasted)), Tone.WARNING, bold=True)]
+        yield [styled(_("{count} spent in trouble").format(count=amount(wasted)), Tone.WARNING, bold=True)]
     if activity.context and activity.context_window:
         percent = 100 * activity.context // activity.context_window
         yield [_gauge(_("context {percent}%").format(percent=percent or "<1"), percent)]
     elif activity.context:
-        yield [ink(_("context {count}").format(count=amount(activity.context)))]
+        yield [styled(_("context {count}").format(count=amount(activity.context)))]
     if activity.plan and activity.plan.whole:
-        yield [ink(_("plan {done}/{steps}").format(done=activity.plan.part, steps=activity.plan.whole))]
+        yield [styled(_("plan {done}/{steps}").format(done=activity.plan.part, steps=activity.plan.whole))]
     for limit in activity.rate_limits:
         # Once its window has been reset, a reading says nothing.
         if limit.resets_at is None or limit.resets_at > frame.view.as_of.micros:
             yield [_rate_limit(limit, frame)]
 
 
-def _gauge(text: str, percent: float) -> Ink:
-    return ink(text, Tone.WARNING if percent >= _NEARLY_FULL else Tone.PLAIN)
+def _gauge(text: str, percent: float) -> TextSpan:
+    return styled(text, Tone.WARNING if percent >= _NEARLY_FULL else Tone.PLAIN)
 
 
-def _rate_limit(limit: RateLimit, frame: GoalFrame) -> Ink:
+def _rate_limit(limit: RateLimit, frame: GoalFrame) -> TextSpan:
     window, minutes = "", limit.window_minutes
     if minutes:
         size, letter = next(unit for unit in ((1440, "d"), (60, "h"), (1, "m")) if minutes % unit[0] == 0)
         window = f"{minutes // size}{letter}"
     resets = (
-        frame.time_told(limit.resets_at) if limit.resets_at and limit.used_percent >= _NEARLY_FULL else ""
+        frame.format_time(limit.resets_at) if limit.resets_at and limit.used_percent >= _NEARLY_FULL else ""
     )
-    said = _("{window} limit {percent} until {time}") if resets else _("{window} limit {percent}")
+    message = _("{window} limit {percent} until {time}") if resets else _("{window} limit {percent}")
     return _gauge(
-        said.format(window=window, percent=f"{limit.used_percent:.0f}%", time=resets).strip(),
+        message.format(window=window, percent=f"{limit.used_percent:.0f}%", time=resets).strip(),
         limit.used_percent,
     )
 
 
-def _without_verdict(frame: GoalFrame, width: int) -> list[InkLine]:
+def _without_verdict(frame: GoalFrame, width: int) -> list[StyledLine]:
     if not frame.loading:
-        return wrapped([badge(outlook_cell(Outlook.CANNOT_TELL)), gap(2), ink(frame.why_no_verdict)], width)
+        return wrapped(
+            [badge(outlook_cell(Outlook.CANNOT_TELL)), gap(2), styled(frame.why_no_verdict)], width
+        )
     count = len(frame.evidence.history)
-    said = ngettext(
+    message = ngettext(
         "{count:,} event read. No verdict before the end.",
         "{count:,} events read. No verdict before the end.",
         count,
     )
-    state = max(min(width - 5, 60), 0)
-    done = round(state * (frame.progress or 0))
+    bar_width = max(min(width - 5, 60), 0)
+    done = round(bar_width * (frame.progress or 0))
     share = "" if frame.progress is None else f" {frame.progress:.0%}"
     return [
-        *wrapped([badge(Cell(_("loading"), Tone.MUTED)), gap(2), ink(said.format(count=count))], width),
-        [Ink("━" * done, Tone.ACCENT), Ink("─" * (state - done), Tone.MUTED), muted(share)],
+        *wrapped([badge(Cell(_("loading"), Tone.MUTED)), gap(2), styled(message.format(count=count))], width),
+        [TextSpan("━" * done, Tone.ACCENT), TextSpan("─" * (bar_width - done), Tone.MUTED), muted(share)],
     ]

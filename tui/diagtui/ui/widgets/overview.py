@@ -11,11 +11,11 @@ from diagtui.formatting import outlook_cell
 from diagtui.ui.event_table import event_cells, event_columns, event_query
 from diagtui.ui.frame import GoalFrame
 from diagtui.ui.keymap import Keymap
-from diagtui.ui.lines import InkLine, muted, wrapped
-from diagtui.ui.session_table import present, session_table
+from diagtui.ui.lines import StyledLine, muted, wrapped
+from diagtui.ui.session_table import current_sessions, session_table
 from diagtui.ui.widgets.canvas import ActionAsked, Canvas
 from diagtui.ui.widgets.details import DetailPane
-from diagtui.ui.widgets.findings import Findings, finding_detail
+from diagtui.ui.widgets.findings import FindingList, finding_detail
 from diagtui.ui.widgets.headline import headline_lines
 from diagtui.ui.widgets.page import WIDE, Page, page_title, table_content
 from diagtui.ui.widgets.record import record_lines, record_scope, record_title
@@ -27,7 +27,7 @@ from diagtui_core.tables import Detail, Table
 from diagtui_core.timeline.outline import LONGEST_ROUND, Outline, Stretch
 from diagtui_core.wording.language import _
 
-# The fewer events mostly fill the panel.
+# How many of the last events to search for rows. The first number is nearly always enough.
 _RECENT_SEARCHED = (300, 2_000)
 _SESSIONS_SHOWN = 8
 _BORDER, _PADDING = 2, 2
@@ -35,18 +35,18 @@ _ALL = 1_000
 
 
 class Overview(Page):
-    rows: Findings
+    rows: FindingList
 
     def __init__(self, keymap: Keymap) -> None:
         super().__init__()
         self._keymap = keymap
-        self.timeline, self.rows = Timeline(keymap), Findings(classes="panel list")
+        self.timeline, self.rows = Timeline(keymap), FindingList(classes="panel list")
         self._now, self._record, self._sessions, self._preview, self._recent = (
             Canvas(id=name, classes="panel") for name in ("now", "record", "sessions", "preview", "recent")
         )
-        self._meaning = DetailPane(keymap)
+        self._detail = DetailPane(keymap)
         self._frame: GoalFrame | None = None
-        self._present: list[SessionChoice] = []
+        self._session_rows: list[SessionChoice] = []
         self._content: object = None
         self._laid_out: object = None
         self._now_height = 0
@@ -54,11 +54,11 @@ class Overview(Page):
     def compose(self) -> ComposeResult:
         yield from (self._now, self.timeline, self._record)
         with Container(id="lower"):
-            yield Container(self.rows, self._sessions, self._meaning, self._preview, id="ours")
+            yield Container(self.rows, self._sessions, self._detail, self._preview, id="ours")
             yield self._recent
 
     def show_frame(self, frame: GoalFrame) -> None:
-        """Ages are all that a tick of the clock changes."""
+        """Shows the frame. If only its clock has moved, only what shows an age is redrawn."""
         self._frame = frame
         if frame.content != self._content:
             self._content = frame.content
@@ -69,8 +69,8 @@ class Overview(Page):
         if self._laid_out != (layout := (frame.content, self._now_height, self.room, self.rows.cursor)):
             self._laid_out = layout
             self._share_height(frame)
-            current = self.rows.current if self._meaning.display else None
-            self._meaning.show_detail(finding_detail(current, frame) if current else None)
+            current = self.rows.current if self._detail.display else None
+            self._detail.show_detail(finding_detail(current, frame) if current else None)
         self._now.show(lambda width, height: headline_lines(frame, width, height), headline)
         if snapshot := frame.snapshot:
             flaw = snapshot.integrity.rank and not snapshot.lacks_record
@@ -80,7 +80,7 @@ class Overview(Page):
                 snapshot.integrity.tone if flaw else Tone.PLAIN,
             )
         if self._sessions.display:
-            table = session_table(self._present, frame)
+            table = session_table(self._session_rows, frame)
             self._sessions.show(lambda width, height: table_lines(table, range(table.count), width)[1:])
         if self._preview.display:
             page = frame.selection.pages[0]
@@ -113,8 +113,8 @@ class Overview(Page):
         self._recent.caption(_("Recent events"))
         self._recent.show(lambda width, height: _recent_lines(frame, width, height))
         title = _("At this point") if frame.replaying else _("Now")
-        self._present = (
-            present(snapshot, _SESSIONS_SHOWN) if snapshot and not frame.selection.trail[1:] else []
+        self._session_rows = (
+            current_sessions(snapshot, _SESSIONS_SHOWN) if snapshot and not frame.selection.trail[1:] else []
         )
         if snapshot is None:
             self._now.caption(title)
@@ -126,11 +126,11 @@ class Overview(Page):
         self._sessions.caption(_("Sessions"), _("{key} lists all").format(key=self._keymap.label("session")))
 
     def _share_height(self, frame: GoalFrame) -> None:
-        """Each panel is served a little at a time, the most needed first, and no further than it can use."""
+        """Shares the height out among the panels in `steps`, each of which grows one panel up to a limit."""
         width, room = self.room
         wide, snapshot = width >= WIDE, frame.snapshot
         now, strip, record, findings = self._now, self.timeline, self._record, self.rows
-        sessions, recent, meaning, preview = self._sessions, self._recent, self._meaning, self._preview
+        sessions, recent, detail, preview = self._sessions, self._recent, self._detail, self._preview
         has_run = frame.replaying or (snapshot is not None and frame.selection.span() is not None)
         # With its notes, and without.
         record_needs, record_least = (
@@ -144,23 +144,23 @@ class Overview(Page):
             strip: (3 + frame.replaying) * has_run,
             record: record_needs,
             findings: findings.height_needed((width // 2 if wide else width) - _BORDER, room) + _BORDER,
-            sessions: len(self._present) + _BORDER if len(self._present) > 1 else 0,
+            sessions: len(self._session_rows) + _BORDER if len(self._session_rows) > 1 else 0,
             recent: 0 if wide else _ALL,
-            meaning: _ALL if wide and findings.current else 0,
+            detail: _ALL if wide and findings.current else 0,
             preview: _ALL if wide and frame.selection.pages else 0,
         }
-        servings = (
+        steps = (
             *((now, 3), (findings, 3), (now, 4), (record, 3), (strip, 1 + frame.replaying), (now, 5)),
             *((record, min(record_least, 4)), (findings, 4), (now, 6), (strip, 2 + frame.replaying)),
             *((now, 7), (record, record_least)),
             *((findings, 7), (now, _ALL), (record, _ALL), (sessions, 4), (sessions, 6), (findings, 10)),
-            *((recent, 4), (meaning, 8), (strip, 4 if room > 24 else 0), (sessions, 10), (findings, _ALL)),
-            *((meaning, 14), (preview, 5), (preview, _ALL), (meaning, _ALL), (recent, _ALL)),
+            *((recent, 4), (detail, 8), (strip, 4 if room > 24 else 0), (sessions, 10), (findings, _ALL)),
+            *((detail, 14), (preview, 5), (preview, _ALL), (detail, _ALL), (recent, _ALL)),
         )
         least: dict[Widget, int] = {strip: 1, sessions: _BORDER + 2, preview: _BORDER + 2}
         heights: Counter[Widget] = Counter()
         panel: Widget
-        for panel, most in servings:
+        for panel, most in steps:
             more = min(min(most, wants[panel]) - heights[panel], room)
             if more > 0 and heights[panel] + more >= least.get(panel, _BORDER + 1):
                 heights[panel] += more
@@ -170,19 +170,17 @@ class Overview(Page):
             beside = wide and panel is recent
             panel.display = beside or heights[panel] > 0
             panel.styles.height = "100%" if beside else heights[panel]
-        self.query_one("#ours").styles.height = sum(
-            heights[p] for p in (findings, sessions, meaning, preview)
-        )
+        self.query_one("#ours").styles.height = sum(heights[p] for p in (findings, sessions, detail, preview))
 
 
-def _preview_lines(table: Table, width: int, height: int) -> list[InkLine]:
+def _preview_lines(table: Table, width: int, height: int) -> list[StyledLine]:
     if not table.count:
         return [[muted(_(table.empty))]]
     first = max(table.count - height + 1, 0) if table.chronological else 0
     return table_lines(table, range(first, min(first + height, table.count)), width)
 
 
-def _recent_lines(frame: GoalFrame, width: int, height: int) -> list[InkLine]:
+def _recent_lines(frame: GoalFrame, width: int, height: int) -> list[StyledLine]:
     if frame.snapshot is None:
         return []
     for searched in _RECENT_SEARCHED:
@@ -207,7 +205,7 @@ def _recent_lines(frame: GoalFrame, width: int, height: int) -> list[InkLine]:
 
 
 def _running_script(frame: GoalFrame, after: int) -> list[Stretch]:
-    """A script is routine, but for as long as it has made no call it is all there is to see."""
+    """The row of a script that has made no call yet. Otherwise scripts are hidden as routine."""
     for position in range(frame.count - 1, after, -1):
         label = frame.evidence.event(position).label
         if label.kind in ("tool_called", "tool_completed"):

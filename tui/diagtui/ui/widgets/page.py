@@ -9,7 +9,7 @@ from diagtui.ui.keymap import Keymap
 from diagtui.ui.widgets.canvas import Canvas
 from diagtui.ui.widgets.details import DetailPane
 from diagtui.ui.widgets.lead import lead_lines
-from diagtui.ui.widgets.rows import Cursor, TableRows
+from diagtui.ui.widgets.rows import CursorList, TableRows
 from diagtui_core.activity import Outlook
 from diagtui_core.instants import SECOND
 from diagtui_core.snapshot import Finding, Tone
@@ -18,8 +18,8 @@ from diagtui_core.wording.language import N_, _
 
 _ROWS_SEARCHED = 20_000
 _LEAST_PANE, _ROOM_FOR_THREE = 4, 42
-# A table tells how long open things have lasted, and is made anew this often for that.
-_AGES_STAND = 5 * SECOND
+# A table shows how long open things have lasted, so it is rebuilt this often.
+_AGES_REFRESH = 5 * SECOND
 # From this width on, panels stand side by side.
 WIDE = 140
 OVERVIEW, EVENTS = "overview", "events"
@@ -47,15 +47,15 @@ def table_content(frame: GoalFrame) -> object:
     """Equal for two frames whose tables are the same."""
     snapshot = frame.snapshot
     at_rest = snapshot is None or snapshot.ended or snapshot.outlook is Outlook.IDLE
-    return frame.content, at_rest or frame.view.as_of.micros // (1 if frame.replaying else _AGES_STAND)
+    return frame.content, at_rest or frame.view.as_of.micros // (1 if frame.replaying else _AGES_REFRESH)
 
 
 class Page(Container):
-    rows: Cursor
+    rows: CursorList
 
     @property
     def room(self) -> Size:
-        """Until it has been laid out: the screen, less its title, tabs and keys."""
+        """The page's size. Before the first layout: the screen's, less its title, tabs and keys."""
         return self.size if self.size.area else self.app.size - (0, 3)
 
     def show_frame(self, frame: GoalFrame) -> None:
@@ -95,7 +95,7 @@ class TablePage(Page):
         self.show_table(table, page_title(self.page), content)
 
     def show_table(self, table: Table, title: str, content: object) -> None:
-        """`content` stays equal for as long as the table does."""
+        """Shows a table. `content` must stay equal for as long as the table does."""
         self.rows.show_table(table)
         self.rows.caption("" if table.lead else title, table.note and _(table.note))
         self._lead.display, height = bool(table.lead), self.app.size.height
@@ -111,7 +111,7 @@ class TablePage(Page):
             self._share_height()
 
     def _share_height(self) -> None:
-        """The pane grows to what its details need, and never shrinks, which would make the rows jump."""
+        """Sizes the detail pane. It grows as needed and never shrinks, which would make the rows jump."""
         (width, room), wide = self.room, self.room.width >= WIDE
         self._pane.display = wide or not self._lead.display or room >= _ROOM_FOR_THREE
         self._pane_wants = max(self._pane_wants, self._pane.height_needed(width - 4, room) + 2)
@@ -137,7 +137,7 @@ class TablePage(Page):
         return best is not None and any(best[:2])
 
     def jump_to_problem(self, direction: int, *, from_end: bool = False) -> bool:
-        """`from_end` asks for the first or the last problem of all, wherever the cursor is."""
+        """Selects the next or previous row with a problem; with `from_end`, the first or last of all."""
         rows = self.rows
         beyond = range(rows.cursor + 1, rows.count) if direction > 0 else range(rows.cursor - 1, -1, -1)
         for index in (range(rows.count)[::direction] if from_end else beyond)[:_ROWS_SEARCHED]:

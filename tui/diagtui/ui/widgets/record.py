@@ -1,10 +1,10 @@
-"""The record's own word, under its author's name: stage, integrity, counts and signals."""
+"""The panel of what the format itself defines: stage, integrity, counts and signals."""
 
 from collections.abc import Iterator
 
-from diagtui.formatting import count_name, count_told
+from diagtui.formatting import count_name, format_count
 from diagtui.ui.frame import GoalFrame
-from diagtui.ui.lines import InkLine, at_most, flowed, ink, muted
+from diagtui.ui.lines import StyledLine, at_most, flowed, muted, styled
 from diagtui_core.snapshot import Badge, Integrity, Snapshot, Tone
 from diagtui_core.wording.language import _, ngettext
 from diagtui_core.wording.text import age, clauses, noted
@@ -22,10 +22,10 @@ def record_title(snapshot: Snapshot, as_of: int) -> str:
 
 
 def record_scope(snapshot: Snapshot, frame: GoalFrame) -> str:
-    """Why its figures may differ from the headline's."""
+    """The panel's subtitle: why its figures may differ from the headline's."""
     if snapshot.lacks_record:
-        said = _("the agents' own logs: integrity {status}").format(status=snapshot.worst_integrity.word)
-        return said * snapshot.logs_stand_in
+        message = _("the agents' own logs: integrity {status}").format(status=snapshot.worst_integrity.word)
+        return message * snapshot.logs_stand_in
     labels = frame.evidence.history.first_labels(_LABELS_SEARCHED)
     has_scripts = snapshot.authority is None and any(label.name.startswith("↳") for label in labels)
     delegates = snapshot.authority is None and any(label.kind == "subagent_started" for label in labels)
@@ -46,41 +46,41 @@ def _behind(snapshot: Snapshot) -> int:
     return snapshot.lag.events if snapshot.lag else 0
 
 
-def record_lines(snapshot: Snapshot, width: int, height: int, *, with_notes: bool = True) -> list[InkLine]:
-    """With little room the notes give way before any figure does."""
+def record_lines(snapshot: Snapshot, width: int, height: int, *, with_notes: bool = True) -> list[StyledLine]:
+    """The panel's lines. With little room the notes are dropped before any figure is."""
     lines = flowed(_parts(snapshot, with_notes=with_notes), width)
     if with_notes and len(lines) > height:
         return record_lines(snapshot, width, height, with_notes=False)
     return at_most(lines, height, width)
 
 
-def _parts(snapshot: Snapshot, *, with_notes: bool) -> Iterator[InkLine]:
-    def told(label: str, badge: Badge | Integrity) -> InkLine:
+def _parts(snapshot: Snapshot, *, with_notes: bool) -> Iterator[StyledLine]:
+    def badge_line(label: str, badge: Badge | Integrity) -> StyledLine:
         note = [muted(noted("", badge.note))] if with_notes and badge.note else []
-        return [muted(f"{label} " if label else ""), ink(badge.word, badge.tone, bold=True), *note]
+        return [muted(f"{label} " if label else ""), styled(badge.word, badge.tone, bold=True), *note]
 
     stage, integrity = snapshot.stage, snapshot.integrity
     if snapshot.lacks_record:
-        said = _("so nothing to judge by (stage {stage}, integrity {integrity})").format(
+        message = _("so nothing to judge by (stage {stage}, integrity {integrity})").format(
             stage=stage.word, integrity=integrity.word
         )
         lead = _("no ledger")
-        yield [ink(lead, bold=True), muted(clauses((lead, said * with_notes)).removeprefix(lead))]
+        yield [styled(lead, bold=True), muted(clauses((lead, message * with_notes)).removeprefix(lead))]
         return
     # With no contract behind it, a stage would only repeat the headline.
     if snapshot.authority:
-        yield told(_("stage"), stage)
-    yield told(_("integrity"), integrity)
+        yield badge_line(_("stage"), stage)
+    yield badge_line(_("integrity"), integrity)
     failed = snapshot.activity.failed_calls if snapshot.activity else 0
     for label, value in snapshot.counts:
-        part = told(count_name(label), Badge(count_told(value), Tone.PLAIN))
+        part = badge_line(count_name(label), Badge(format_count(value), Tone.PLAIN))
         if failed and label == snapshot.omits_failed_calls:
-            said = ngettext(
+            message = ngettext(
                 "not counting {count:,} failed call", "not counting {count:,} failed calls", failed
             )
-            part.append(muted(noted("", said.format(count=failed))))
+            part.append(muted(noted("", message.format(count=failed))))
         yield part
     for signal in snapshot.signals or ():
-        yield told(_("signal"), signal)
+        yield badge_line(_("signal"), signal)
     if snapshot.signals == ():
-        yield told(_("signals"), Badge(_("none"), Tone.PLAIN))
+        yield badge_line(_("signals"), Badge(_("none"), Tone.PLAIN))

@@ -6,7 +6,17 @@ from rich.cells import cell_len
 from textual import events
 from textual.message import Message
 
-from diagtui.ui.lines import Ink, InkLine, fitted, gap, ink, joined, muted, on, wrapped
+from diagtui.ui.lines import (
+    StyledLine,
+    TextSpan,
+    fitted,
+    gap,
+    joined,
+    muted,
+    styled,
+    with_background,
+    wrapped,
+)
 from diagtui.ui.widgets.canvas import ActionAsked, Canvas
 from diagtui_core.snapshot import Cell, Tone
 from diagtui_core.tables import Column, Row, Table, scaled
@@ -19,7 +29,7 @@ NO_TABLE = Table.of((), (), empty=" ")
 
 
 def column_widths(columns: Sequence[Column], width: int) -> dict[int, int]:
-    """By index, for the columns that fit. The most optional go first."""
+    """The width of each column that fits, by index. The most optional are dropped first."""
     kept = {
         index: column._replace(width=max(column.width, min(cell_len(title.text), _WIDEST_TITLE)))
         for index, (column, title) in enumerate(zip(columns, title_cells(columns), strict=True))
@@ -35,25 +45,27 @@ def column_widths(columns: Sequence[Column], width: int) -> dict[int, int]:
     return {index: max(column.width + spare() * column.grow // shares, 2) for index, column in kept.items()}
 
 
-def row_line(cells: Sequence[Cell], columns: Sequence[Column], widths: dict[int, int]) -> InkLine:
+def row_line(cells: Sequence[Cell], columns: Sequence[Column], widths: dict[int, int]) -> StyledLine:
     parts = (
-        fitted([_bar(cells[i], width) if columns[i].bars else ink(*cells[i])], width, right=columns[i].right)
+        fitted(
+            [_bar(cells[i], width) if columns[i].bars else styled(*cells[i])], width, right=columns[i].right
+        )
         for i, width in widths.items()
         if i < len(cells)
     )
     return joined(parts, gap(_SPACING))
 
 
-def _bar(cell: Cell, width: int) -> Ink:
-    """Lower than its line, so that those of neighbouring rows stay apart."""
-    return Ink(scaled(cell, width).text.replace("█", "▆"), cell.tone)
+def _bar(cell: Cell, width: int) -> TextSpan:
+    """A bar that is lower than its line, so that those of neighbouring rows stay apart."""
+    return TextSpan(scaled(cell, width).text.replace("█", "▆"), cell.tone)
 
 
 def title_cells(columns: Sequence[Column]) -> list[Cell]:
     return [Cell(column.title and _(column.title), Tone.MUTED) for column in columns]
 
 
-def table_lines(table: Table, rows: range, width: int) -> list[InkLine]:
+def table_lines(table: Table, rows: range, width: int) -> list[StyledLine]:
     """Some rows under their titles, with no cursor."""
     widths = column_widths(table.columns, width)
     titles = [title_cells(table.columns)] if any(column.title for column in table.columns) else []
@@ -61,11 +73,11 @@ def table_lines(table: Table, rows: range, width: int) -> list[InkLine]:
     return [row_line(row, table.columns, widths) for row in cells]
 
 
-def selected(line: InkLine, width: int) -> InkLine:
-    return on("selection", [Ink("▌", Tone.ACCENT), *fitted(line, width - 1)])
+def selected(line: StyledLine, width: int) -> StyledLine:
+    return with_background("selection", [TextSpan("▌", Tone.ACCENT), *fitted(line, width - 1)])
 
 
-class Cursor(Canvas):
+class CursorList(Canvas):
     """A list with one row selected, which keys and the mouse move."""
 
     class Moved(Message):
@@ -107,13 +119,13 @@ class Cursor(Canvas):
         self.post_message(self.Moved())
 
 
-class TableRows(Cursor):
+class TableRows(CursorList):
     table = NO_TABLE
     # Whether the cursor stays on the newest row of a chronological table.
     following = True
     _count_when_left = _room = 0
     # The lines in sight, by what they show. From one tick or key to the next, most stay as they are.
-    _laid_out: tuple[object, dict[object, InkLine]] | None = None
+    _laid_out: tuple[object, dict[object, StyledLine]] | None = None
 
     @property
     def count(self) -> int:
@@ -145,7 +157,7 @@ class TableRows(Cursor):
         index = self.top + y - self._titled
         return index if self.top <= index < self.count else None
 
-    def paint(self, width: int, height: int) -> list[InkLine]:
+    def paint(self, width: int, height: int) -> list[StyledLine]:
         table = self.table
         if not table.count:
             return [[gap(), *line] for line in wrapped([muted(_(table.empty))], max(width - 1, 4))]
@@ -163,18 +175,18 @@ class TableRows(Cursor):
         thumb = (room - 1) * self.top // (table.count - room) if table.count > room else None
         layout = (table.columns, width)
         before = self._laid_out[1] if self._laid_out and self._laid_out[0] == layout else {}
-        kept: dict[object, InkLine] = {}
+        kept: dict[object, StyledLine] = {}
         self._laid_out = (layout, kept)
         for y, index in enumerate(range(self.top, min(self.top + room, table.count))):
             row = table.row(index)
             key = (row.heading, index == self.cursor, *row.cells)
             line = kept[key] = before.get(key) or self._line_of(row, widths, width - 1, index == self.cursor)
-            lines.append([*line, Ink("▐" if y == thumb else " ", Tone.MUTED)])
+            lines.append([*line, TextSpan("▐" if y == thumb else " ", Tone.MUTED)])
         return lines
 
-    def _line_of(self, row: Row, widths: dict[int, int], width: int, is_selected: bool) -> InkLine:
+    def _line_of(self, row: Row, widths: dict[int, int], width: int, is_selected: bool) -> StyledLine:
         columns = self.table.columns
-        line = [ink(*row.cells[0], bold=True)] if row.heading else row_line(row.cells, columns, widths)
+        line = [styled(*row.cells[0], bold=True)] if row.heading else row_line(row.cells, columns, widths)
         return selected(line, width) if is_selected else fitted([gap(), *line], width)
 
     @property

@@ -7,7 +7,18 @@ from textual.message import Message
 
 from diagtui.ui.frame import GoalFrame
 from diagtui.ui.keymap import Keymap
-from diagtui.ui.lines import DOT, Ink, InkLine, first_that_fits, gap, ink, joined, muted, spread, width_of
+from diagtui.ui.lines import (
+    DOT,
+    StyledLine,
+    TextSpan,
+    first_that_fits,
+    gap,
+    joined,
+    muted,
+    spread,
+    styled,
+    width_of,
+)
 from diagtui.ui.run_strip import SIGNS, RunStrip, silence_in
 from diagtui.ui.widgets.canvas import Canvas
 from diagtui_core.activity import Outlook
@@ -17,7 +28,7 @@ from diagtui_core.timeline.replay import Replay
 from diagtui_core.wording.language import _, pgettext
 from diagtui_core.wording.text import elapsed
 
-_CURSOR = Ink("┃", Tone.ACCENT, True, "selection")
+_CURSOR = TextSpan("┃", Tone.ACCENT, True, "selection")
 _LEAST_WIDTH = 8
 _MINUTE, _SHORT_RUN = 60 * SECOND, 600 * SECOND
 
@@ -36,26 +47,26 @@ class Timeline(Canvas):
         self._strip: RunStrip | None = None
         self._margin = self._silence = 0
 
-    def show_run(self, whole: GoalFrame, replay: Replay | None) -> None:
-        """`whole` is of the whole record, so that a replay shows what lies ahead of its cursor too."""
+    def show_run(self, live: GoalFrame, replay: Replay | None) -> None:
+        """Shows the run. `live` is the present frame, so that a replay shows what lies ahead too."""
         # All that the clock changes: the silence, and the date at some minute's turn.
-        by_clock = (elapsed(silence_in(whole)), whole.view.as_of.micros // _MINUTE)
-        inputs = None if replay else (whole.content, whole.selection.span(), by_clock)
-        self.show(lambda width, height: self._lines_for(whole, replay, width, height), inputs)
+        by_clock = (elapsed(silence_in(live)), live.view.as_of.micros // _MINUTE)
+        inputs = None if replay else (live.content, live.selection.span(), by_clock)
+        self.show(lambda width, height: self._lines_for(live, replay, width, height), inputs)
 
-    def _lines_for(self, whole: GoalFrame, replay: Replay | None, width: int, height: int) -> list[InkLine]:
-        span = whole.selection.span() if whole.snapshot else None
+    def _lines_for(self, live: GoalFrame, replay: Replay | None, width: int, height: int) -> list[StyledLine]:
+        span = live.selection.span() if live.snapshot else None
         if span is None:
             self._strip = None
             return [[muted(_("Nothing to replay yet."))]]
-        self._silence = silence = silence_in(whole)
-        left, right = _ends(whole, span, width)
+        self._silence = silence = silence_in(live)
+        left, right = _ends(live, span, width)
         self._margin, room = width_of([left]), max(width - width_of([left, right]), _LEAST_WIDTH)
         tail = min(room * silence // (span[1] - span[0] + silence + 1), room // 4)
-        if self._strip is None or self._drawn_for != (whole.content, room, tail):
-            self._drawn_for, self._strip = (whole.content, room, tail), RunStrip(whole, span, room, tail)
+        if self._strip is None or self._drawn_for != (live.content, room, tail):
+            self._drawn_for, self._strip = (live.content, room, tail), RunStrip(live, span, room, tail)
         strip = self._strip
-        below = [self._notes(whole, strip, width), *([_playing(replay, width)] if replay else [])]
+        below = [self._notes(live, strip, width), *([_playing(replay, width)] if replay else [])]
         # With a line to spare the signs stand above the bars, and else in their place.
         apart = height > len(below) + 1
         under = [gap()] * room if apart else strip.bars
@@ -64,10 +75,12 @@ class Timeline(Canvas):
         ]
         bars = list(strip.bars) if apart else signs
         # A long silence is not drawn to scale, so it says how long it is.
-        told = f" {elapsed(silence, short=True)} "
-        if tail == room // 4 >= len(told):
-            start = room - (tail + len(told)) // 2
-            bars[start : start + len(told)] = [strip.bars[-1]._replace(text=letter) for letter in told]
+        silence_label = f" {elapsed(silence, short=True)} "
+        if tail == room // 4 >= len(silence_label):
+            start = room - (tail + len(silence_label)) // 2
+            bars[start : start + len(silence_label)] = [
+                strip.bars[-1]._replace(text=letter) for letter in silence_label
+            ]
         if replay:
             bars[strip.column_of(replay.time, silence)] = _CURSOR
         lines = [[gap(self._margin), *_merged(signs)]] if apart else []
@@ -76,26 +89,26 @@ class Timeline(Canvas):
         )
         return lines + below[max(len(below) - height + len(lines), 0) :]
 
-    def _notes(self, whole: GoalFrame, strip: RunStrip, width: int) -> InkLine:
+    def _notes(self, live: GoalFrame, strip: RunStrip, width: int) -> StyledLine:
         """Where the trouble began, and beside that what the signs mean."""
         legend = [[sign, muted(f" {_(word)}")] for mark, (sign, word) in SIGNS.items() if mark in strip.marks]
         legends = [joined(legend[:count], gap(2)) for count in range(len(legend), -1, -1)]
-        trouble = whole.trouble
-        if trouble is None or (began := whole.time_of(trouble)) is None:
+        trouble = live.trouble
+        if trouble is None or (began := live.time_of(trouble)) is None:
             return [gap(self._margin), *first_that_fits(width - self._margin, *legends)]
         tone = Tone.MUTED if trouble.resolved else trouble.severity.tone
         waits = (
-            whole.snapshot and whole.snapshot.outlook is Outlook.NEEDS_YOU and trouble is whole.snapshot.cause
+            live.snapshot and live.snapshot.outlook is Outlook.NEEDS_YOU and trouble is live.snapshot.cause
         )
         label = [
-            ink(
+            styled(
                 _("first problem") if trouble.resolved else _("wait began") if waits else _("trouble began"),
                 tone,
             )
         ]
         if self._keymap.has_key("trouble"):
-            label += [muted(" ("), ink(self._keymap.label("trouble"), Tone.ACCENT, bold=True), muted(")")]
-        column, pointer = self._margin + strip.column_of(began, 0), Ink("▲", tone)
+            label += [muted(" ("), styled(self._keymap.label("trouble"), Tone.ACCENT, bold=True), muted(")")]
+        column, pointer = self._margin + strip.column_of(began, 0), TextSpan("▲", tone)
         start, line = column, [pointer, gap(), *label]
         if start + width_of(line) > width:
             start, line = max(column + 1 - width_of(line), 0), [*label, gap(), pointer]
@@ -122,11 +135,11 @@ class Timeline(Canvas):
     on_hide = on_mouse_up
 
 
-def _ends(whole: GoalFrame, span: tuple[int, int], width: int) -> tuple[Ink, Ink]:
-    history, zone = whole.evidence.history, whole.view.zone
+def _ends(live: GoalFrame, span: tuple[int, int], width: int) -> tuple[TextSpan, TextSpan]:
+    history, zone = live.evidence.history, live.view.zone
     if not history.timed:
         return muted(_("event 1") + " "), muted(f" {len(history):,}")
-    start, end, today = (moment_of(time, zone) for time in (*span, whole.view.as_of.micros))
+    start, end, today = (moment_of(time, zone) for time in (*span, live.view.as_of.micros))
     clock = "%H:%M:%S" if span[1] - span[0] < _SHORT_RUN and width >= 60 else "%H:%M"
     return (
         muted(start.strftime(f"{clock} " if start.date() == today.date() else f"%m-%d {clock} ")),
@@ -134,17 +147,17 @@ def _ends(whole: GoalFrame, span: tuple[int, int], width: int) -> tuple[Ink, Ink
     )
 
 
-def _merged(columns: InkLine) -> InkLine:
+def _merged(columns: StyledLine) -> StyledLine:
     return [
-        Ink("".join(run.text for run in runs), *style)
-        for style, runs in groupby(columns, lambda run: run[1:])
+        TextSpan("".join(span.text for span in spans), *style)
+        for style, spans in groupby(columns, lambda span: span[1:])
     ]
 
 
-def _playing(replay: Replay, width: int) -> InkLine:
+def _playing(replay: Replay, width: int) -> StyledLine:
     state = [
-        ink(_("playing") if replay.playing else _("paused"), Tone.ACCENT, bold=True),
-        ink(f" {replay.speed:g}x"),
+        styled(_("playing") if replay.playing else _("paused"), Tone.ACCENT, bold=True),
+        styled(f" {replay.speed:g}x"),
     ]
     place = [DOT, muted(_("event {count:,}/{total:,}").format(count=replay.count, total=len(replay.history)))]
     silences = [DOT, muted(_("skips silences") if replay.skip_silence else _("keeps silences"))]
