@@ -83,7 +83,7 @@ class Watching:
     def read(self, after=2):
         self.now += int(after * 1_000_000)
         for _ in range(2):
-            self.scheduler.look(self.now)
+            self.scheduler.poll(self.now)
             while self.scheduler.step(self.now):
                 pass
 

@@ -19,6 +19,6 @@ def read(path: str | PathLike[str], options: "Options | None" = None) -> "Subjec
 
     subject = Subject(Reading(path_source(Path(path), follow=False), options or Options()))
     subject.read_all()
-    if (trouble := subject.record.trouble) and trouble.prevents_reading:
+    if (trouble := subject.main.trouble) and trouble.prevents_reading:
         raise InputError(trouble.message)
     return subject

@@ -97,7 +97,7 @@ def test_the_observer_s_ledger_is_followed_until_the_registry_s_root_has_one(hom
     observers = store(home / ".codex/loopx", HEALTHY)
     watching = Watching("--goal-id", GOAL)
     watching.read()
-    source = watching.subject.record.source
+    source = watching.subject.main.source
     assert (source.path, f"{home}/theirs" in source.remark) == (observers, True)
     os.utime(store(home / "theirs", failed()), (1, 1))
     assert watching.look().stage.word == "errored"

@@ -60,7 +60,7 @@ def test_a_row_counts_every_event(tmp_path, ledger):
     watching = Watching(store(tmp_path, ledger))
     watching.read()
     row = summary_of(watching.subject, watching.request.clock.view_of(watching.subject))
-    assert len(watching.subject.record.evidence.history) < row.events == ledger.count(b"observer_envelope")
+    assert len(watching.subject.main.evidence.history) < row.events == ledger.count(b"observer_envelope")
 
 
 @pytest.mark.parametrize("change", [bytes, with_a_late_turn])

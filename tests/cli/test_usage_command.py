@@ -60,7 +60,7 @@ def test_it_adds_up_at_any_cut_and_only_trouble_that_was_found_costs_anything(ro
         Random(row["name"]).sample(range(start - 1_000_000, end + 400_000_000), 2)
         + [Random(n).randint(start, end) for n in range(6)]
     ):
-        view = View(Instant(until), subject.record.evidence.count_until(Instant(until)), until=until)
+        view = View(Instant(until), subject.main.evidence.count_until(Instant(until)), until=until)
         answer = usage_json(subject.at(view).usage())
         assert_adds_up(answer)
         assert before <= (before := answer["totals"]["tool_calls"])

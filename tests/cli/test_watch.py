@@ -29,10 +29,10 @@ class Watched:
 
     def lines(self, after=0.5):
         self.now += int(after * SECOND)
-        self.watch.scheduler.look(self.now)
+        self.watch.scheduler.poll(self.now)
         while self.watch.scheduler.step(self.now):
             pass
-        self.goes_on = self.watch.tell()
+        self.goes_on = self.watch.report()
         out, err = self._capsys.readouterr()
         self.notes += err
         return [json.loads(line) if self._style == "json" else line for line in out.splitlines()]
@@ -247,7 +247,7 @@ def test_an_append_is_heard_by_its_own_subject_alone(watched, home, monkeypatch)
     monkeypatch.setattr(Subject, "step", lambda self, now: stepped.append(self.name) or step(self, now))
     ledgers[7].work("error")
     scheduler = watch.watch.scheduler
-    scheduler.hear_of(str(ledgers[7].path.resolve()))
+    scheduler.file_changed(str(ledgers[7].path.resolve()))
     while scheduler.step(watch.now):
         pass
     assert set(stepped) == {"goal-7"}

@@ -22,7 +22,7 @@ def announced(*severities):
     first, *later = (summary_with(severity, count) for count, severity in enumerate(severities, 1))
     tracker = ChangeTracker(first, began=0)
     tracker.start(is_new=False)
-    return [(change.kind, change.findings[0].severity) for one in later for change in tracker.go_on(one)]
+    return [(change.kind, change.findings[0].severity) for one in later for change in tracker.advance(one)]
 
 
 def test_a_warning_that_becomes_an_error_is_announced_again():

@@ -66,7 +66,7 @@ def test_a_log_alone_is_followed_as_its_chain_grows_and_replays(tmp_path):
             snapshot = watching.look(0.01)
         assert (snapshot.format, snapshot.stage.word, doing(snapshot)) == ("dsh", state[0], state)
     subject = watching.subject
-    view = Selection(subject).narrow(subject.record.view(watching.request.clock.as_of(), 0, cursor=3))
+    view = Selection(subject).narrow(subject.main.view(watching.request.clock.as_of(), 0, cursor=3))
     assert doing(subject.snapshot(view)) == (
         "tool_running",
         "bash",

@@ -20,7 +20,7 @@ class Rounds(Watching):
     def __init__(self, server):
         super().__init__("--server", server.url, "--timezone", "UTC")
         self.server, self._pauses, self._go = server, Queue(), Queue()
-        self.subject.record.source._closed.wait = self._pause
+        self.subject.main.source._closed.wait = self._pause
         self.monitor = Monitor(self.scheduler, self.request.clock)
         self.monitor.update()
         self.read(0)
@@ -130,11 +130,11 @@ def test_counters_have_rates_but_not_across_a_restart(rounds):
 def test_only_changes_are_kept_and_replay_shows_each(rounds):
     for accepted in range(3):
         rounds.next({METRICS: metrics(accepted), ATTENTION: attention(*["running"] * accepted)})
-    assert len(rounds.subject.record.evidence.history) == 1
+    assert len(rounds.subject.main.evidence.history) == 1
     rounds.next({READINESS: readiness(packs="unavailable")})
     rounds.next({READINESS: readiness()})
     subject, view = rounds.subject, rounds.request.clock.view_of(rounds.subject)
-    views = [replace(view, cursor=cursor) for cursor in range(len(subject.record.evidence.history) + 1)]
+    views = [replace(view, cursor=cursor) for cursor in range(len(subject.main.evidence.history) + 1)]
     assert [[f.resolved for f in subject.snapshot(v).findings] for v in views] == [
         [],
         [],
@@ -144,7 +144,6 @@ def test_only_changes_are_kept_and_replay_shows_each(rounds):
         [True],
     ]
     assert all(
-        subject.record.evidence.table("health", v).count
-        and not subject.record.evidence.table("metrics", v).count
+        subject.main.evidence.table("health", v).count and not subject.main.evidence.table("metrics", v).count
         for v in views
     )

@@ -298,8 +298,7 @@ async def test_switching_goals_keeps_no_screen_and_no_history():
             counts.append((alive(GoalScreen), alive(Evidence)))
         assert counts[1][0] <= counts[0][0] and counts[1][1] <= counts[0][1]
         assert (
-            max(len(subject.record.evidence.history) for subject in pilot.app.launch.scheduler.subjects)
-            < 4096
+            max(len(subject.main.evidence.history) for subject in pilot.app.launch.scheduler.subjects) < 4096
         )
 
 

@@ -30,7 +30,7 @@ async def until(condition):
 async def following(monkeypatch, source, tick_seconds):
     monkeypatch.setattr(Clock, "tick_seconds", tick_seconds)
     monkeypatch.setattr(refresh, "_REWATCH_SECONDS", NEVER)
-    scheduler, clock = Request(parse(["watch", str(source)])).board_to_follow()
+    scheduler, clock = Request(parse(["watch", str(source)])).scheduler_to_follow()
     loop = RefreshLoop(scheduler, clock, lambda: None)
     task = asyncio.create_task(loop.run())
     await until(lambda: loop.idle)
@@ -44,7 +44,7 @@ async def append_a_turn_and_see_it_read(scheduler, agent, path):
     work_a_turn(agent)
     with path.open("ab") as file:
         file.write(agent.ledger[-1][1])
-    await until(lambda: scheduler.subjects[0].record.source.size == len(written(agent)))
+    await until(lambda: scheduler.subjects[0].main.source.size == len(written(agent)))
 
 
 @pytest.mark.parametrize("through_a_link", [False, True])

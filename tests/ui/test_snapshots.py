@@ -37,7 +37,7 @@ def died():
     app = agent("codex/long-build")
     locks = Path(".codex/thread-writer-locks")
     locks.mkdir(exist_ok=True)
-    (locks / f"{app.launch.opening.record.source.path.stem[-36:]}.lock").touch()
+    (locks / f"{app.launch.opening.main.source.path.stem[-36:]}.lock").touch()
     return app
 
 

@@ -26,7 +26,7 @@ class Clock:
 
     def view_of(self, subject: "Subject") -> View:
         """The view for live watching: the as-of time, the wall time and the zone."""
-        return subject.record.view(self.as_of(), self.now(), zone=self.zone, live=self.fixed is None)
+        return subject.main.view(self.as_of(), self.now(), zone=self.zone, live=self.fixed is None)
 
     @property
     def mode(self) -> str:

@@ -57,7 +57,7 @@ class RefreshLoop:
     async def run(self) -> None:
         self._loop = asyncio.get_running_loop()
         for subject in self._scheduler.subjects:
-            subject.record.source.wake = self._wake_from_thread
+            subject.main.source.wake = self._wake_from_thread
         self._tick()
         try:
             while True:
@@ -90,7 +90,7 @@ class RefreshLoop:
 
     def _on_file_event(self, path: str, is_new_name: bool) -> None:
         if self._scheduler.reads(path):
-            self._scheduler.hear_of(path)
+            self._scheduler.file_changed(path)
             self.idle = False
             self._woken.set()
         elif is_new_name:
@@ -114,7 +114,7 @@ class RefreshLoop:
         self._woken.clear()
         if self._full_check_due:
             self._full_check_due = False
-            self._scheduler.look(self._clock.now())
+            self._scheduler.poll(self._clock.now())
             if self.focus:
                 self._scheduler.put_first(self.focus)
 

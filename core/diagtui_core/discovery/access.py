@@ -20,7 +20,7 @@ class LogAccess:
     ) -> None:
         # Every host's logs may be read, a goal's bound sessions among them. One key can turn this on.
         self.agents = agents
-        self.shelves = SessionIndexes()
+        self.indexes = SessionIndexes()
         # Hosts whose logs may be read for the sessions that a record names, whatever `agents` says.
         self.for_records = for_records
         self._environ, self._never, self._homes = environ, never, dict(homes or {})
@@ -34,16 +34,16 @@ class LogAccess:
     def allowed(self, host: str) -> bool:
         return (self.agents or host in self.for_records) and host not in self._never
 
-    def shelf(self, host: str, folder: Path | None = None) -> SessionIndex:
-        return self.shelves.of(formats.named(host), [folder] if folder else self.homes(host))
+    def index(self, host: str, folder: Path | None = None) -> SessionIndex:
+        return self.indexes.of(formats.named(host), [folder] if folder else self.homes(host))
 
-    def every_shelf(self) -> list[SessionIndex]:
+    def every_index(self) -> list[SessionIndex]:
         return [
-            self.shelf(known.name) for known in formats.every() if known.host and self.allowed(known.name)
+            self.index(known.name) for known in formats.every() if known.host and self.allowed(known.name)
         ]
 
     def is_at_home(self, host: str, log: Path) -> bool:
-        """Anywhere else, a log is a copy."""
+        """Whether a log lies in its host's home. Anywhere else, it is a copy."""
         # `Path.resolve` raises on a loop of links.
         real = Path(os.path.realpath(log))
         return any(real.is_relative_to(os.path.realpath(home)) for home in self.homes(host))

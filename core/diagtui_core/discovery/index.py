@@ -10,8 +10,8 @@ from diagtui_core.instants import SECOND
 from diagtui_core.sources.folders import Tree
 
 # Looking costs about five microseconds a folder, and should take well under 1% of the time.
-_REST_PER_FOLDER = 1_000
-_LEAST_REST = SECOND // 4
+_PAUSE_PER_FOLDER = 1_000
+_LEAST_PAUSE = SECOND // 4
 
 
 class SessionIndex:
@@ -20,7 +20,7 @@ class SessionIndex:
         self.format, self.folders = format, folders
         self.host: Host = format.host
         self._tree = Tree(folders, self.host.depth)
-        self._looked_at: int | None = None
+        self._listed_at: int | None = None
         self._named: dict[str, tuple[Path, str | None]] = {}
         self._logs: dict[str, list[Path]] = {}
         self._other_names: dict[str, str | None] = {}
@@ -30,11 +30,11 @@ class SessionIndex:
         return self._tree.size >= limits.FOLDERS
 
     def logs(self, now: int) -> dict[str, list[Path]]:
-        rest = max(self._tree.size * _REST_PER_FOLDER, _LEAST_REST)
-        if self._looked_at is None or abs(now - self._looked_at) >= rest:
-            self._looked_at = now
+        pause = max(self._tree.size * _PAUSE_PER_FOLDER, _LEAST_PAUSE)
+        if self._listed_at is None or abs(now - self._listed_at) >= pause:
+            self._listed_at = now
             if self._tree.refresh(now):
-                self._index()
+                self._rebuild()
         return self._logs
 
     def session_called(self, name: str, now: int, alias: Callable[[str], str] | None = None) -> str | None:
@@ -50,7 +50,7 @@ class SessionIndex:
             self._other_names[name] = next(matching, None) if alias or goes_by else None
         return name if name in logs else self._other_names[name]
 
-    def _index(self) -> None:
+    def _rebuild(self) -> None:
         before, self._named, logs = self._named, {}, defaultdict(list)
         for file in self._tree.files():
             named = before.get(file) or (path := Path(file), self.host.session_of(path))
@@ -61,13 +61,13 @@ class SessionIndex:
 
 
 class SessionIndexes:
-    """Sessions that lie under the same folders share one listing."""
+    """One `SessionIndex` for each host and set of folders, shared by all who ask."""
 
     def __init__(self) -> None:
-        self._shelves: dict[tuple[str, tuple[Path, ...]], SessionIndex] = {}
+        self._indexes: dict[tuple[str, tuple[Path, ...]], SessionIndex] = {}
 
     def of(self, format: Format, folders: Sequence[Path]) -> SessionIndex:
         key = (format.name, tuple(folders))
-        if key not in self._shelves:
-            self._shelves[key] = SessionIndex(format, folders)
-        return self._shelves[key]
+        if key not in self._indexes:
+            self._indexes[key] = SessionIndex(format, folders)
+        return self._indexes[key]

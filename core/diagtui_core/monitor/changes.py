@@ -1,4 +1,4 @@
-"""What is news of one subject: the difference between what was last told of it and how it stands."""
+"""The changes of one subject: the difference between what was last announced and its new summary."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -14,10 +14,10 @@ from diagtui_core.subjects.summary import SubjectSummary
 # An agent flips between these all the time.
 _AT_WORK = {State.MODEL_RUNNING, State.TOOL_RUNNING, State.RETRYING, State.BACKGROUND_RUNNING}
 # Its time is that of the latest event, and not of a beginning.
-_MOVING = "clock_ahead"
+_HAS_NO_START = "clock_ahead"
 
 # One kind of trouble in one agent, of which episode can follow episode.
-_Strand = tuple[str, str | None, str | None, str]
+_FindingKey = tuple[str, str | None, str | None, str]
 _Findings = Sequence[Finding]
 
 
@@ -40,36 +40,36 @@ class Change(Struct, frozen=True):
 
 
 class ChangeTracker:
-    """What has been told of one subject. It goes by content, so reading a file again adds nothing."""
+    """What has been announced of one subject. It goes by content, so reading a file again adds nothing."""
 
     def __init__(self, summary: SubjectSummary, began: int) -> None:
-        """`began` is when the watching did."""
+        """`began` is when watching began."""
         self.summary, self.name = summary, summary.name
         self._began = began
-        self._open: dict[_Strand, list[Finding]] = {}
+        self._open: dict[_FindingKey, list[Finding]] = {}
         # What ended by this time has been seen before, in a file that has since lost its events.
         self._seen_until = 0
 
     def start(self, *, is_new: bool) -> list[Change]:
-        """The problems of a subject that has only just appeared are news."""
+        """The first changes. Open problems are announced only if the subject has just appeared."""
         summary, (session, state) = self.summary, next(iter(self.summary.states.items()))
-        self._open = _by_strand(finding for finding in summary.findings if finding.is_open_problem)
-        problems = [finding for strand in self._open.values() for finding in strand]
+        self._open = _by_key(finding for finding in summary.findings if finding.is_open_problem)
+        problems = [finding for group in self._open.values() for finding in group]
         started = Change(
             ChangeKind.STARTED, self.name, summary, () if is_new else tuple(problems), state, session
         )
-        return [started, *(self._of(ChangeKind.OPENED, finding) for finding in problems if is_new)]
+        return [started, *(self._change(ChangeKind.OPENED, finding) for finding in problems if is_new)]
 
     def take_over(self, other: "ChangeTracker") -> None:
-        """A session has become part of this goal, and its open problems were told under its own name."""
+        """Adopts the announced problems of a session that has become part of this goal."""
         self._open |= other._open
 
     def is_ahead_of(self, summary: SubjectSummary) -> bool:
-        """Events have gone, and none has come: the file may be halfway through a rotation."""
-        told = self.summary
-        return summary.events < told.events and (summary.last_seen or 0) <= (told.last_seen or 0)
+        """Whether events have gone and none has come: the file may be halfway through a rotation."""
+        last = self.summary
+        return summary.events < last.events and (summary.last_seen or 0) <= (last.last_seen or 0)
 
-    def go_on(self, summary: SubjectSummary) -> list[Change]:
+    def advance(self, summary: SubjectSummary) -> list[Change]:
         before, self.summary = self.summary, summary
         if summary.events:
             self.name = summary.name
@@ -91,52 +91,54 @@ class ChangeTracker:
 
     def _findings(self, before: SubjectSummary) -> Iterator[Change]:
         summary = self.summary
-        earlier, later, told = before.findings, summary.findings, self._open
-        still_open = _by_strand(finding for finding in later if finding.is_open_problem)
-        ended = _by_strand(self._newly_ended(before, earlier, later))
-        self._open = {strand: list(findings) for strand, findings in still_open.items()}
-        for strand in told | ended | still_open:
-            fresh, over = still_open[strand], sorted(ended[strand], key=_end)
-            for old in told.get(strand, ()):
+        earlier, later, announced = before.findings, summary.findings, self._open
+        still_open = _by_key(finding for finding in later if finding.is_open_problem)
+        ended = _by_key(self._newly_ended(before, earlier, later))
+        self._open = {key: list(findings) for key, findings in still_open.items()}
+        for key in announced | ended | still_open:
+            fresh, over = still_open[key], sorted(ended[key], key=_end)
+            for old in announced.get(key, ()):
                 if same := _continuation(old, fresh, before.last_seen, one_ended=bool(over)):
-                    # It is told again only if it has got worse.
+                    # It is announced again only if it has got worse.
                     if same.severity.rank <= old.severity.rank:
                         fresh.remove(same)
                 elif _is_out_of_sight(old, summary):
-                    self._open.setdefault(strand, []).append(old)
+                    self._open.setdefault(key, []).append(old)
                 else:
-                    yield self._of(ChangeKind.RESOLVED, over.pop(0) if over else replace(old, resolved=True))
+                    yield self._change(
+                        ChangeKind.RESOLVED, over.pop(0) if over else replace(old, resolved=True)
+                    )
             for finding in over:
-                yield self._of(
+                yield self._change(
                     ChangeKind.OPENED, replace(finding, resolved=False, end_line=None, end_time=None)
                 )
-                yield self._of(ChangeKind.RESOLVED, finding)
-            yield from (self._of(ChangeKind.OPENED, finding) for finding in fresh)
+                yield self._change(ChangeKind.RESOLVED, finding)
+            yield from (self._change(ChangeKind.OPENED, finding) for finding in fresh)
 
     def _newly_ended(self, before: SubjectSummary, earlier: _Findings, later: _Findings) -> Iterator[Finding]:
-        """Less those in the past of a record or a log that is only now being read."""
+        """Findings that were resolved since `before`, but for those in a log that is only now read."""
         # As episodes are folded into one, it keeps the end of the latest.
-        known = {(_strand(f), mark) for f in earlier if f.resolved for mark in _marks(f)}
-        joined = self.summary.states.keys() - before.states.keys() - {None}
+        known = {(_key_of(f), mark) for f in earlier if f.resolved for mark in _marks(f)}
+        new_sessions = self.summary.states.keys() - before.states.keys() - {None}
         since = self._seen_until if before.events else self._seen_until or self._began
         for finding in later:
-            if not finding.resolved or finding.severity is Severity.INFO or finding.session in joined:
+            if not finding.resolved or finding.severity is Severity.INFO or finding.session in new_sessions:
                 continue
-            is_known = any((_strand(finding), mark) in known for mark in _marks(finding))
+            is_known = any((_key_of(finding), mark) in known for mark in _marks(finding))
             if not is_known and (finding.end_time or finding.time or since + 1) > since:
                 yield finding
 
-    def _of(self, kind: ChangeKind, finding: Finding) -> Change:
+    def _change(self, kind: ChangeKind, finding: Finding) -> Change:
         return Change(kind, self.name, self.summary, (finding,), session=finding.session)
 
 
 def _continuation(old: Finding, fresh: list[Finding], seen: int | None, *, one_ended: bool) -> Finding | None:
-    """Where a finding begins can move. Another episode begins after all that was seen while it was open."""
+    """The finding that continues `old`. Its start may move; a new episode starts after what was seen."""
     alike = [finding for finding in fresh if _start(finding) == _start(old)]
     if alike or one_ended:
         return min(alike, key=lambda finding: finding.phrase.template != old.phrase.template, default=None)
     for finding in fresh:
-        if finding.code == _MOVING or finding.page == "integrity":
+        if finding.code == _HAS_NO_START or finding.page == "integrity":
             return finding
         if _start(finding) < (max(seen or 0, _start(old)) if finding.time else _start(old)):
             return finding
@@ -144,24 +146,24 @@ def _continuation(old: Finding, fresh: list[Finding], seen: int | None, *, one_e
 
 
 def _is_out_of_sight(old: Finding, summary: SubjectSummary) -> bool:
-    """A file that is gone or empty resolves nothing."""
+    """Whether a finding is absent only because its file is gone or empty, which resolves nothing."""
     is_shown = summary.events or (old.page == "integrity" and not summary.condition)
     return not is_shown and old.code != "source_unreadable"
 
 
-def _by_strand(findings: Iterator[Finding]) -> dict[_Strand, list[Finding]]:
-    strands = defaultdict(list)
+def _by_key(findings: Iterator[Finding]) -> dict[_FindingKey, list[Finding]]:
+    groups = defaultdict(list)
     for finding in findings:
-        strands[_strand(finding)].append(finding)
-    return strands
+        groups[_key_of(finding)].append(finding)
+    return groups
 
 
-def _strand(finding: Finding) -> _Strand:
+def _key_of(finding: Finding) -> _FindingKey:
     return finding.code, finding.session, finding.subagent, finding.about
 
 
 def _start(finding: Finding) -> int:
-    """By time where there is one, since a rotation moves the lines."""
+    """Where it begins: by time if it has one, since a rotation moves the lines."""
     return finding.time or finding.subagent_line or finding.line or 0
 
 
@@ -174,7 +176,7 @@ def _marks(finding: Finding) -> tuple[object, object]:
 
 
 def _phase(summary: SubjectSummary, state: str | None) -> object:
-    """What is no agent, such as an extension or a server, is only under way or over."""
+    """The state, as coarsely as it is announced. An extension or a server is only running or ended."""
     snapshot = summary.snapshot
     if snapshot and summary.events and not (snapshot.activity or summary.condition):
         return snapshot.ended

@@ -1,4 +1,4 @@
-"""Keeps every subject's standing current, and tells what has changed. An idle subject is left alone."""
+"""Keeps every subject's summary current, and reports what has changed. An idle subject is left alone."""
 
 from typing import NamedTuple, Protocol
 
@@ -15,7 +15,7 @@ from diagtui_core.subjects.summary import SubjectSummary, summary_of
 _NEVER = 2**63
 
 
-class Clock(Protocol):
+class MonitorClock(Protocol):
     def now(self) -> int: ...
 
     def as_of(self) -> Instant: ...
@@ -23,7 +23,7 @@ class Clock(Protocol):
     def view_of(self, subject: Subject) -> View: ...
 
 
-class _Judged(NamedTuple):
+class _SummaryAge(NamedTuple):
     revision: int
     # On the wall clock: when this revision was first seen, and when a period of grace runs out.
     since: int
@@ -33,15 +33,15 @@ class _Judged(NamedTuple):
 
 
 class Monitor:
-    def __init__(self, scheduler: ReadScheduler, clock: Clock) -> None:
+    def __init__(self, scheduler: ReadScheduler, clock: MonitorClock) -> None:
         self.summaries: dict[Subject, SubjectSummary] = {}
-        # Of the subjects that have been started. A story lags while its file may be rotating.
+        # Of the subjects that have been started. A tracker lags while its file may be rotating.
         self.trackers: dict[Subject, ChangeTracker] = {}
         self._scheduler, self._clock = scheduler, clock
         self._began = self._updated_at = clock.now()
         self._subjects: list[Subject] = []
-        self._judged: dict[Subject, _Judged] = {}
-        # A file that leaves a folder may come back, and its story then goes on. By its source and name.
+        self._ages: dict[Subject, _SummaryAge] = {}
+        # A file that leaves a folder may come back, and its tracker then goes on. By its source and name.
         self._left: dict[tuple[str, str], ChangeTracker] = {}
         self._missed_since: dict[tuple[str, str], int] = {}
 
@@ -50,65 +50,65 @@ class Monitor:
         stepped_back, self._updated_at = now < self._updated_at, now
         if self._subjects is not self._scheduler.subjects:
             self._subjects = self._scheduler.subjects
-            for gone in self._judged.keys() - set(self._subjects):
-                self._part_with(gone, now)
+            for gone in self._ages.keys() - set(self._subjects):
+                self._drop(gone, now)
         changes = []
         for subject in self._subjects:
-            judged = self._judged.get(subject)
-            if judged is None or (
+            age = self._ages.get(subject)
+            if age is None or (
                 (
-                    judged.revision != subject.revision
-                    or now >= judged.until
-                    or as_of >= judged.stale_at
+                    age.revision != subject.revision
+                    or now >= age.until
+                    or as_of >= age.stale_at
                     or stepped_back
                 )
                 and not (subject.loaded and subject.busy)
             ):
-                changes += self._judge(subject, judged, now)
+                changes += self._summarise(subject, age, now)
         return changes + self._missing(now)
 
-    def _judge(self, subject: Subject, before: _Judged | None, now: int) -> list[Change]:
+    def _summarise(self, subject: Subject, before: _SummaryAge | None, now: int) -> list[Change]:
         summary = self.summaries[subject] = summary_of(subject, self._clock.view_of(subject))
         since = min(before.since, now) if before and before.revision == subject.revision else now
         tracker, is_new = self.trackers.get(subject), subject in self._scheduler.newcomers
         loading = summary.condition == "loading"
-        if not (tracker or loading) and (tracker := self._story_left_by(summary)):
+        if not (tracker or loading) and (tracker := self._tracker_left_by(summary)):
             self.trackers[subject] = tracker
         # A file that has just been made, emptied or moved away gets a moment to come right.
         unsettled = tracker.is_ahead_of(summary) if tracker else is_new and not summary.events
         waits = unsettled and now < since + GRACE
-        self._judged[subject] = _Judged(
+        self._ages[subject] = _SummaryAge(
             subject.revision,
             since,
-            min(subject.record.view_changes_at(now) or _NEVER, since + GRACE if waits else _NEVER),
+            min(subject.main.view_changes_at(now) or _NEVER, since + GRACE if waits else _NEVER),
             (summary.snapshot and summary.snapshot.stale_at) or _NEVER,
         )
         if loading or waits:
             return []
         if tracker:
-            if joined := summary.states.keys() - tracker.summary.states.keys():
+            if new_sessions := summary.states.keys() - tracker.summary.states.keys():
                 for other in (*self._left.values(), *self.trackers.values()):
-                    if other.name in joined:
+                    if other.name in new_sessions:
                         tracker.take_over(other)
-            return tracker.go_on(summary)
+            return tracker.advance(summary)
         # A rotated copy brings the problems of its original.
         is_new = is_new and all(other.name != summary.name for other in self.trackers.values())
         self.trackers[subject] = ChangeTracker(summary, self._began)
         return self.trackers[subject].start(is_new=is_new)
 
-    def _part_with(self, subject: Subject, now: int) -> None:
-        del self._judged[subject], self.summaries[subject]
+    def _drop(self, subject: Subject, now: int) -> None:
+        del self._ages[subject], self.summaries[subject]
         if tracker := self.trackers.pop(subject, None):
             key = (tracker.summary.source, tracker.name)
             self._left[key] = tracker
             # Otherwise it has only grown old, or become part of a goal.
-            if tracker.summary.events and (path := subject.record.source.path) and not written_at(path):
+            if tracker.summary.events and (path := subject.main.source.path) and not written_at(path):
                 self._missed_since[key] = now
             if len(self._left) > limits.FILES:
                 self._recall(next(iter(self._left)))
 
-    def _story_left_by(self, summary: SubjectSummary) -> ChangeTracker | None:
-        """An empty file does not say whose it is, and goes by its place."""
+    def _tracker_left_by(self, summary: SubjectSummary) -> ChangeTracker | None:
+        """The tracker of a file that has come back. An empty file has no name, so its path is matched."""
         for source, name in self._left:
             if name == summary.name or (source == summary.source and not summary.events):
                 return self._recall((source, name))
@@ -122,5 +122,5 @@ class Monitor:
         changes = []
         for source, name in [key for key, since in self._missed_since.items() if abs(now - since) >= GRACE]:
             del self._missed_since[source, name]
-            changes += self._left[source, name].go_on(SubjectSummary(name, source, condition="missing"))
+            changes += self._left[source, name].advance(SubjectSummary(name, source, condition="missing"))
         return changes

@@ -10,20 +10,20 @@ from typing import NamedTuple, Protocol
 from diagtui_core.sources.folders import link_target
 from diagtui_core.subjects.subject import Subject
 
-# Not every change shows in a subject's files: a new binding does not. Each look tries this many for such.
-_THOROUGH_PER_LOOK = 16
-# Enough for an ordinary log. A larger one then goes to the back of the line, and holds up no other.
+# Not every change shows in a subject's files: a new binding does not. Each poll tries this many for such.
+_THOROUGH_PER_POLL = 16
+# Enough for an ordinary log. A larger one then goes to the back of the queue, and holds up no other.
 _STEPS_PER_TURN = 64
 
 
 class Finder(Protocol):
     @property
     def remark(self) -> str:
-        """Something the user should know, such as that a limit left files out."""
+        """A note for the user, such as that a limit left files out."""
 
     @property
     def complete(self) -> bool:
-        """It has given all that was there, so whatever it gives now has only just appeared."""
+        """Whether it has found all that was there, so that anything further has only just appeared."""
 
     def subjects(self, now: int) -> list[Subject]:
         """The same objects each time, the most recently written first."""
@@ -32,10 +32,10 @@ class Finder(Protocol):
         """Where it looks, for the user."""
 
     def folders(self) -> list[Path]:
-        """In which a new file may appear."""
+        """The folders in which a new file may appear."""
 
 
-class _Whereabouts(NamedTuple):
+class _WatchedPaths(NamedTuple):
     paths: list[Path | None]
     # With links resolved, as a folder's watcher reports them.
     files: set[str]
@@ -52,12 +52,12 @@ class ReadScheduler:
         self.layout = 0
         self._named, self._finders = named, finders
         # Each with the steps that it has had of its turn.
-        self._line: OrderedDict[Subject, int] = OrderedDict()
+        self._queue: OrderedDict[Subject, int] = OrderedDict()
         self._thorough_from = 0
         self._awaited: set[Subject] = set()
-        self._whereabouts: dict[Subject, _Whereabouts] = {}
+        self._watched: dict[Subject, _WatchedPaths] = {}
         self._readers: dict[str, set[Subject]] = {}
-        # Hundreds of subjects share a folder. It is resolved afresh at each look.
+        # Hundreds of subjects share a folder. It is resolved afresh at each poll.
         self._real_folder = cache(os.path.realpath)
         for subject in named:
             subject.keep_history(False)
@@ -73,54 +73,54 @@ class ReadScheduler:
     def folders(self) -> list[str]:
         """The real path of every folder in which a change may matter, the likeliest first."""
         searched = [os.path.realpath(folder) for finder in self._finders for folder in finder.folders()]
-        latest_first = sorted(self._whereabouts, key=lambda subject: -subject.written)
-        return list(dict.fromkeys(searched + [f for s in latest_first for f in self._whereabouts[s].folders]))
+        latest_first = sorted(self._watched, key=lambda subject: -subject.last_written)
+        return list(dict.fromkeys(searched + [f for s in latest_first for f in self._watched[s].folders]))
 
     def reads(self, path: str) -> bool:
         return path in self._readers
 
-    def hear_of(self, path: str) -> None:
+    def file_changed(self, path: str) -> None:
         """A file has changed. Its subjects go first, and no other is looked at."""
         for subject in self._readers.get(path, ()):
             self.put_first(subject)
 
     def put_first(self, subject: Subject) -> None:
-        if subject not in self._line or subject.loaded:
-            self._line[subject] = 0
-            self._line.move_to_end(subject, last=False)
+        if subject not in self._queue or subject.loaded:
+            self._queue[subject] = 0
+            self._queue.move_to_end(subject, last=False)
 
-    def look(self, now: int) -> None:
-        """Looks for new and vanished subjects, and lines up those that may have changed."""
+    def poll(self, now: int) -> None:
+        """Looks for new and vanished subjects, and queues those that may have changed."""
         self._real_folder.cache_clear()
         self._find(now)
         count = len(self.subjects)
         for place, subject in enumerate(self.subjects, -self._thorough_from):
-            if place % count < _THOROUGH_PER_LOOK or not subject.is_still():
-                self._line.setdefault(subject, 0)
-        self._thorough_from = (self._thorough_from + _THOROUGH_PER_LOOK) % (count or 1)
+            if place % count < _THOROUGH_PER_POLL or not subject.is_still():
+                self._queue.setdefault(subject, 0)
+        self._thorough_from = (self._thorough_from + _THOROUGH_PER_POLL) % (count or 1)
 
     def step(self, now: int, focus: Subject | None = None) -> bool:
         """Does some milliseconds of one subject's work, and says whether more is waiting."""
-        line = self._line
-        subject = focus if focus and (focus.busy or focus in line) else next(iter(line), None)
+        queue = self._queue
+        subject = focus if focus and (focus.busy or focus in queue) else next(iter(queue), None)
         if subject is None:
             return False
         if not subject.step(now):
-            line.pop(subject, None)
-        elif line.get(subject, 0) < _STEPS_PER_TURN:
-            line[subject] = line.get(subject, 0) + 1
+            queue.pop(subject, None)
+        elif queue.get(subject, 0) < _STEPS_PER_TURN:
+            queue[subject] = queue.get(subject, 0) + 1
         else:
-            line[subject] = 0
-            line.move_to_end(subject)
+            queue[subject] = 0
+            queue.move_to_end(subject)
         self._locate(subject)
-        if subject in self._awaited and subject.has_looked:
+        if subject in self._awaited and subject.knows_its_sessions:
             self._awaited.remove(subject)
             if not self._awaited:
                 self._find(now)
-        return bool(line)
+        return bool(queue)
 
     def read_all(self, *, keep_history: bool = False) -> None:
-        """Reading one subject can bring another to light."""
+        """Reads every subject to its end, also those that reading another brings to light."""
         read: set[Subject] = set()
         while True:
             self._find(0)
@@ -135,35 +135,35 @@ class ReadScheduler:
     def _find(self, now: int) -> None:
         was_complete = all(finder.complete for finder in self._finders)
         found = [subject for finder in self._finders for subject in finder.subjects(now)]
-        if found and (taken := {subject.record.source.path for subject in self._named}):
-            found = [subject for subject in found if subject.record.source.path not in taken]
+        if found and (taken := {subject.main.source.path for subject in self._named}):
+            found = [subject for subject in found if subject.main.source.path not in taken]
         if (subjects := [*self._named, *found]) != self.subjects:
             before, self.subjects = set(self.subjects), subjects
             for subject in found:
                 if subject not in before:
                     subject.keep_history(False)
-                    self._line[subject] = 0
+                    self._queue[subject] = 0
                     if was_complete:
                         self.newcomers.add(subject)
             for gone in before.difference(subjects):
                 self._forget(gone)
         if not all(finder.complete for finder in self._finders):
             # What else there is depends on these.
-            self._awaited = {subject for subject in found if not subject.has_looked}
+            self._awaited = {subject for subject in found if not subject.knows_its_sessions}
 
     def _forget(self, subject: Subject) -> None:
         subject.close()
         self._unlist(subject)
-        self._line.pop(subject, None)
+        self._queue.pop(subject, None)
         self.newcomers.discard(subject)
 
     def _locate(self, subject: Subject) -> None:
         paths = [reading.source.path for reading in subject.readings]
-        if subject not in self._whereabouts or self._whereabouts[subject].paths != paths:
+        if subject not in self._watched or self._watched[subject].paths != paths:
             self._unlist(subject)
             files = {self._real_file(path) for path in paths if path}
             folders = {self._real_folder(f) for reading in subject.readings for f in reading.source.folders()}
-            self._whereabouts[subject] = _Whereabouts(paths, files, folders)
+            self._watched[subject] = _WatchedPaths(paths, files, folders)
             for file in files:
                 self._readers.setdefault(file, set()).add(subject)
 
@@ -174,7 +174,7 @@ class ReadScheduler:
 
     def _unlist(self, subject: Subject) -> None:
         self.layout += 1
-        for file in self._whereabouts.pop(subject).files if subject in self._whereabouts else ():
+        for file in self._watched.pop(subject).files if subject in self._watched else ():
             self._readers[file].remove(subject)
             if not self._readers[file]:
                 del self._readers[file]

@@ -1,1 +1,1 @@
-"""Reports over more than one record: comparison and fidelity."""
+"""Reports over more than one file: comparison and fidelity."""

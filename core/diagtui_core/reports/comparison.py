@@ -1,4 +1,4 @@
-"""Two runs side by side: whether they are alike, what each spent and met, and where they part."""
+"""Two runs side by side: whether they are alike, what each spent and met, and where they diverge."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -33,7 +33,7 @@ class Side(Struct, frozen=True):
         return {finding.code for finding in self.snapshot.findings}
 
 
-class Parting(NamedTuple):
+class Divergence(NamedTuple):
     # Counted from 1.
     call: int
     # None for a run that had ended.
@@ -41,20 +41,20 @@ class Parting(NamedTuple):
     b: ToolCall | None
 
 
-class Calls(NamedTuple):
+class CallComparison(NamedTuple):
     """The calls that each run's model made itself, compared one by one."""
 
     alike: int
     # Some of those were compared by the name of their tool alone.
     by_name: bool
-    parting: Parting | None
+    divergence: Divergence | None
 
 
 class Comparison(Struct, frozen=True):
     a: Side
     b: Side
     # None where a record shows no agent.
-    calls: Calls | None
+    calls: CallComparison | None
     # Set when one is the ledger and the other the log of this session.
     session: str | None
     log_is_a: bool
@@ -74,15 +74,15 @@ class Comparison(Struct, frozen=True):
 
 
 def compare(a: Subject, view_a: View, b: Subject, view_b: View) -> Comparison:
-    """Both must be loaded, with their history kept. It goes through every call, so keep the result.
+    """Compares two subjects that were read with their history. It visits every call, so keep the result.
 
     `comparison_page.comparison_table` lays it out.
     """
     session, log_is_a, fidelity = None, False, None
-    for record, view, log in ((a, view_a, b), (b, view_b, a)):
-        if shared := shared_session(record.record, log.record, record.view_of(record.record, view)):
+    for ledger, view, log in ((a, view_a, b), (b, view_b, a)):
+        if shared := shared_session(ledger.main, log.main, ledger.view_of(ledger.main, view)):
             session, log_is_a = plain_name(shared), log is a
-            fidelity = fidelity_of(record.record, log.record, shared, view.wall)
+            fidelity = fidelity_of(ledger.main, log.main, shared, view.wall)
     # A ledger's other sessions have no part in its comparison with the log of one.
     agents_a, agents_b = (
         sorted(
@@ -104,7 +104,7 @@ def _side(subject: Subject, agents: Sequence[Agent], view: View) -> Side:
     endings.update(None for state in own if state.turn)
     return Side(
         subject.name,
-        subject.record.source.name,
+        subject.main.source.name,
         subject.snapshot(view),
         usage_of(agents, Moment(view.as_of.micros, view.wall, view.live)),
         _identity(subject),
@@ -114,12 +114,12 @@ def _side(subject: Subject, agents: Sequence[Agent], view: View) -> Side:
 
 
 def _identity(subject: Subject) -> dict[str, str]:
-    """The record's, and that of each log beside it."""
+    """The identity of the main file, merged with that of each log beside it."""
     values: dict[str, set[str]] = defaultdict(set)
-    for evidence in filter(None, (subject.record.evidence, *(s.root.log for s in subject.sessions))):
+    for evidence in filter(None, (subject.main.evidence, *(s.root.log for s in subject.sessions))):
         for key, value in evidence.identity().items():
             values[key].add(value)
-    return {key: ", ".join(sorted(said)) for key, said in values.items() if withheld() not in said}
+    return {key: ", ".join(sorted(message)) for key, message in values.items() if withheld() not in message}
 
 
 def _own_states(agent: Agent) -> list[AgentState]:
@@ -134,10 +134,10 @@ def _calls(agents: Sequence[Agent]) -> Iterator[ToolCall]:
             yield from (call for call in state.calls.requested() if not call.inner)
 
 
-def _compared(calls_a: Iterator[ToolCall], calls_b: Iterator[ToolCall]) -> Calls:
+def _compared(calls_a: Iterator[ToolCall], calls_b: Iterator[ToolCall]) -> CallComparison:
     alike, by_name = 0, False
     for a, b in zip_longest(calls_a, calls_b):
         if not (a and b) or a.tool != b.tool or (a.digest and b.digest and a.digest != b.digest):
-            return Calls(alike, by_name, Parting(alike + 1, a, b))
+            return CallComparison(alike, by_name, Divergence(alike + 1, a, b))
         alike, by_name = alike + 1, by_name or not (a.digest and b.digest)
-    return Calls(alike, by_name, None)
+    return CallComparison(alike, by_name, None)

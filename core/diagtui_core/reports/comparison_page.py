@@ -10,8 +10,8 @@ from diagtui_core.agent.pages.turns import OUTCOMES
 from diagtui_core.agent.usage import NO_TOOL, KnownFigures, UsageRow, sum_of
 from diagtui_core.formats.stamps import Stamp
 from diagtui_core.instants import clock_time
-from diagtui_core.reports.comparison import Calls, Comparison, Side
-from diagtui_core.reports.fidelity import Fidelity, Tally
+from diagtui_core.reports.comparison import CallComparison, Comparison, Side
+from diagtui_core.reports.fidelity import EventTally, Fidelity
 from diagtui_core.snapshot import Cell, Finding, Tone, View
 from diagtui_core.tables import Column, Detail, Row, Table, heading
 from diagtui_core.wording.language import _, ngettext
@@ -31,14 +31,14 @@ def comparison_table(comparison: Comparison, view: View) -> Table:
     elif comparison.session:
         rows += [_verdict(_("The ledger cannot be checked against the log")), _row(_("a pipe is read once"))]
     else:
-        rows += _parting(comparison.calls)
+        rows += _divergence(comparison.calls)
     rows += [*_totals(a, b), *_tools(a, b), *_outcomes(a, b), *_findings(a, b, view)]
     columns = (Column("", 14, grow=2), Column(f"A {a.name}", 12, grow=3), Column(f"B {b.name}", 12, grow=3))
     return Table.of((*columns, Column(_("Difference"), 15, optional=1)), rows)
 
 
-def _verdict(said: str, tone: Tone = Tone.MUTED) -> Row:
-    return Row((Cell(said, tone),), heading=True)
+def _verdict(message: str, tone: Tone = Tone.MUTED) -> Row:
+    return Row((Cell(message, tone),), heading=True)
 
 
 def _row(label: str, a: Cell = _NONE, b: Cell = _NONE, difference: str = "", code: str | None = None) -> Row:
@@ -74,28 +74,28 @@ def _likeness(comparison: Comparison) -> Iterator[Row]:
     for key in (key for key in keys or ("model", "host_version") if key not in summed_up):
         tone = Tone.WARNING if key in differs else Tone.PLAIN
         a, b = (Cell(side.identity[key], tone) if key in side.identity else _unknown() for side in sides)
-        said = _("differs") if key in differs else "" if keys and key not in unknown else _("not compared")
-        yield _row(key, a, b, said)
+        message = _("differs") if key in differs else "" if keys and key not in unknown else _("not compared")
+        yield _row(key, a, b, message)
     if summed_up:
         a, b = (Cell(listing(key for key in summed_up if key in side.identity) or "-") for side in sides)
         yield _row(_("known of one only"), a, b, _("not compared"))
 
 
-def _parting(calls: Calls | None) -> Iterator[Row]:
+def _divergence(calls: CallComparison | None) -> Iterator[Row]:
     if calls is None:
         yield _verdict(_("Where they part cannot be told: a record shows no agent"))
         yield _row(_("calls alike"), _unknown(), _unknown())
         return
-    parting, alike = calls.parting, Cell(f"{calls.alike:,}")
-    if parting:
-        yield _verdict(_("They part at call {call:,}").format(call=parting.call), Tone.WARNING)
+    divergence, alike = calls.divergence, Cell(f"{calls.alike:,}")
+    if divergence:
+        yield _verdict(_("They part at call {call:,}").format(call=divergence.call), Tone.WARNING)
     else:
         yield _verdict(_("They never part"), Tone.OK)
     yield _row(_("calls alike"), alike, alike, _("by name only") * calls.by_name)
-    if parting:
-        a, b = parting.a, parting.b
-        said = "" if not (a and b) else _("other arguments") if a.tool == b.tool else _("other tool")
-        yield _row(_("call {call:,}").format(call=parting.call), _call(a), _call(b), said)
+    if divergence:
+        a, b = divergence.a, divergence.b
+        message = "" if not (a and b) else _("other arguments") if a.tool == b.tool else _("other tool")
+        yield _row(_("call {call:,}").format(call=divergence.call), _call(a), _call(b), message)
 
 
 def _call(call: ToolCall | None) -> Cell:
@@ -144,8 +144,8 @@ def _calls(side: Side, spent: UsageTotals) -> Cell:
     if KnownFigures.CALLS not in side.usage.totals.known:
         return _unknown()
     if spent.failures:
-        said = _("{calls:,}, {failed:,} failed").format(calls=spent.calls, failed=spent.failures)
-        return Cell(said, Tone.WARNING)
+        message = _("{calls:,}, {failed:,} failed").format(calls=spent.calls, failed=spent.failures)
+        return Cell(message, Tone.WARNING)
     return Cell(f"{spent.calls:,}")
 
 
@@ -198,7 +198,7 @@ def _fidelity(fidelity: Fidelity, view: View, *, log_is_a: bool) -> Iterator[Row
     def row(label: str, log: Cell, ledger: Cell) -> Row:
         return _row(label, log, ledger) if log_is_a else _row(label, ledger, log)
 
-    def count(tally: Tally, tone: Tone = Tone.PLAIN) -> Cell:
+    def count(tally: EventTally, tone: Tone = Tone.PLAIN) -> Cell:
         return Cell(f"{tally.count:,}", tone if tally.count else Tone.PLAIN)
 
     def event(stamp: Stamp) -> Cell:

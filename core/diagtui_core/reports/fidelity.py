@@ -1,4 +1,4 @@
-"""How faithfully a record copied a session's log. Both files are read once more, so watching pays nothing."""
+"""How faithfully a ledger copied a session's log. Both files are read once more, so watching pays nothing."""
 
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
@@ -12,12 +12,12 @@ from diagtui_core.snapshot import View
 from diagtui_core.sources.file_lines import blocks_in
 from diagtui_core.subjects.session import log_in
 
-# A flush this near the present may have come after the record was read.
+# A flush this near the present may have come after the ledger was read.
 _JUST_NOW = 10 * SECOND
 _LARGEST_BUFFER = 65_536
 
 
-class Tally:
+class EventTally:
     """How many events, and the first of them."""
 
     def __init__(self) -> None:
@@ -32,10 +32,10 @@ class Tally:
 class Fidelity:
     def __init__(self, copies: Copies, events: Iterable[Stamp], now: int | None) -> None:
         self.matched = 0
-        # The log's events that the record lacks: lost, still in the observer's buffer, or never due to it.
-        self.lost, self.unflushed, self.never_due = Tally(), Tally(), Tally()
-        # The record's events that the log lacks.
-        self.surplus = Tally()
+        # The log's events that the ledger lacks: lost, still in the observer's buffer, or never due to it.
+        self.lost, self.unflushed, self.never_due = EventTally(), EventTally(), EventTally()
+        # The ledger's events that the log lacks.
+        self.surplus = EventTally()
         self._copies, self._now = copies, now
         seqs = copies.seqs
         places = range(len(seqs))
@@ -90,20 +90,20 @@ class Fidelity:
         return False
 
 
-def shared_session(record: Reading, log: Reading, view: View) -> str | None:
-    """The session that `log` is the log of, if `record` is of a format that copies it, and names it."""
-    joins, read = formats.named(record.format).joins, log_in(log)
+def shared_session(ledger: Reading, log: Reading, view: View) -> str | None:
+    """The session that `log` is the log of, if `ledger` is of a format that copies it, and names it."""
+    joins, read = formats.named(ledger.format).joins, log_in(log)
     if not (joins and joins.copies and joins.host == log.format and read):
         return None
-    named = {choice.session for choice in record.evidence.sessions(view)}
+    named = {choice.session for choice in ledger.evidence.sessions(view)}
     return read.parser.info.id if read.parser.info.id in named else None
 
 
-def fidelity_of(record: Reading, log: Reading, session: str, now: int | None) -> Fidelity | None:
-    """None where one of them is a pipe, which cannot be read again."""
-    joins, host = formats.named(record.format).joins, formats.named(log.format).host
-    if not (joins and joins.copies and host and host.stamps and record.source.path and log.source.path):
+def fidelity_of(ledger: Reading, log: Reading, session: str, now: int | None) -> Fidelity | None:
+    """Checks the ledger against the log. None if either is a pipe, which cannot be read again."""
+    joins, host = formats.named(ledger.format).joins, formats.named(log.format).host
+    if not (joins and joins.copies and host and host.stamps and ledger.source.path and log.source.path):
         return None
-    # The record first: the log is written sooner, so it then holds all that the record does.
-    copies = joins.copies(blocks_in(record.source.path), record.evidence.goal, session)
+    # The ledger first: the log is written sooner, so it then holds all that the ledger does.
+    copies = joins.copies(blocks_in(ledger.source.path), ledger.evidence.goal, session)
     return Fidelity(copies, host.stamps(blocks_in(log.source.path)), now)

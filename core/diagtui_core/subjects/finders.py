@@ -9,17 +9,17 @@ from diagtui_core.discovery.index import SessionIndex
 from diagtui_core.discovery.recent import RecentSessions, SessionKey, most_recent
 from diagtui_core.formats.loopx.naming import BY_GOAL, LEDGER_FOLDER, SUFFIX, current_name, older_name
 from diagtui_core.sources.folders import Tree
-from diagtui_core.subjects.opening import Opener
+from diagtui_core.subjects.opening import FileOpener
 from diagtui_core.subjects.subject import Subject
 
 _SUFFIXES = (SUFFIX, ".jsonl", ".sse", ".gz", ".xz", ".zst", ".zstd")
 
 
-class Files:
+class FileFinder:
     """The wanted files in some folders, and the second goal of any that two share."""
 
     def __init__(
-        self, opener: Opener, places: list[Path], folders: list[Path], wanted: Callable[[Path], bool]
+        self, opener: FileOpener, places: list[Path], folders: list[Path], wanted: Callable[[Path], bool]
     ) -> None:
         self.remark = ""
         self._opener, self._places, self._wanted = opener, places, wanted
@@ -41,26 +41,26 @@ class Files:
                 (p, None): Subject(opener.file(p), opener) for p in paths if (p, None) not in self._found
             }
         for (path, goal), subject in list(self._found.items()):
-            for other in subject.record.evidence.other_goals() if goal is None and subject.loaded else ():
+            for other in subject.main.evidence.other_goals() if goal is None and subject.loaded else ():
                 if (path, other) not in self._found:
-                    ledger = self._opener.file(path, subject.record.format, other)
+                    ledger = self._opener.file(path, subject.main.format, other)
                     self._found[path, other] = Subject(ledger, self._opener)
         return list(self._found.values())
 
 
-class Sessions:
+class SessionFinder:
     """A subject for each recent session, but for those that a goal has `taken`."""
 
-    def __init__(self, opener: Opener, *, at_home: bool) -> None:
+    def __init__(self, opener: FileOpener, *, at_home: bool) -> None:
         self.found: dict[SessionKey, Subject] = {}
         self.recent = RecentSessions(
-            opener.oldest, lambda key: self.found[key].written if key in self.found else 0
+            opener.oldest, lambda key: self.found[key].last_written if key in self.found else 0
         )
         self._opener, self._at_home = opener, at_home
         self._logs: dict[SessionKey, Path] = {}
 
-    def among(self, shelves: list[SessionIndex], taken: set[SessionKey], now: int) -> list[Subject]:
-        before, self._logs = self._logs, self.recent.current_logs(shelves, now)
+    def among(self, indexes: list[SessionIndex], taken: set[SessionKey], now: int) -> list[Subject]:
+        before, self._logs = self._logs, self.recent.current_logs(indexes, now)
         self.found = {key: self._subject(key, before) for key in self._logs if key not in taken}
         return list(self.found.values())
 
@@ -73,17 +73,17 @@ class Sessions:
         return subject
 
 
-class Folder:
+class FolderFinder:
     """A folder that the user named: archived files, a runtime root, or a host's folder of sessions."""
 
-    def __init__(self, opener: Opener, folder: Path) -> None:
+    def __init__(self, opener: FileOpener, folder: Path) -> None:
         ledgers = [folder, folder / BY_GOAL, folder / LEDGER_FOLDER, folder / LEDGER_FOLDER / BY_GOAL]
-        self._files = Files(opener, [folder], ledgers, self._is_loose)
+        self._files = FileFinder(opener, [folder], ledgers, self._is_loose)
         self.complete = False
-        self._sessions = Sessions(opener, at_home=False)
+        self._sessions = SessionFinder(opener, at_home=False)
         logs = opener.logs
-        self._shelves = [
-            logs.shelves.of(known, _with_homes_below(folder.absolute(), logs.homes(known.name)))
+        self._indexes = [
+            logs.indexes.of(known, _with_homes_below(folder.absolute(), logs.homes(known.name)))
             for known in formats.every()
             if known.host
         ]
@@ -95,28 +95,28 @@ class Folder:
 
     def subjects(self, now: int) -> list[Subject]:
         self.complete = True
-        return self._files.subjects(now) + self._sessions.among(self._shelves, set(), now)
+        return self._files.subjects(now) + self._sessions.among(self._indexes, set(), now)
 
     def _is_loose(self, path: Path) -> bool:
-        """Not a log under the name that its host gave it, which comes with its session."""
+        """Whether a file is a subject by itself. A log under its host's name comes with its session."""
         return path.suffix in _SUFFIXES and all(
-            shelf.host.session_of(path.absolute()) is None for shelf in self._shelves
+            index.host.session_of(path.absolute()) is None for index in self._indexes
         )
 
 
-class Machine:
+class MachineFinder:
     """Every ledger under LoopX's roots; with consent, also its other goals and every recent session."""
 
-    def __init__(self, opener: Opener) -> None:
+    def __init__(self, opener: FileOpener) -> None:
         folders = opener.ledger_folders()
         self._opener = opener
-        self._ledgers = Files(
+        self._ledgers = FileFinder(
             opener,
             folders,
             [f / name for f in folders for name in ("", BY_GOAL)],
             lambda path: path.suffix == SUFFIX,
         )
-        self._sessions = Sessions(opener, at_home=True)
+        self._sessions = SessionFinder(opener, at_home=True)
         self._goals: dict[str, Subject] = {}
         self._complete_with_consent: bool | None = None
 
@@ -139,23 +139,25 @@ class Machine:
         if not opener.logs.agents:
             self._complete_with_consent = False
             return goals
-        files = {path.name for subject in goals if (path := subject.record.source.path)}
+        files = {path.name for subject in goals if (path := subject.main.source.path)}
         self._goals = {
             goal: self._goals.get(goal) or Subject(opener.ledger(goal), opener)
             for goal in opener.bindings().goals(now)
             if current_name(goal) not in files and older_name(goal) not in files
         }
-        goals += [s for s in self._goals.values() if s.sessions or s.joined.not_found or not s.joined.too_old]
-        if not all(subject.has_looked for subject in goals):
+        goals += [
+            s for s in self._goals.values() if s.sessions or s.related.not_found or not s.related.too_old
+        ]
+        if not all(subject.knows_its_sessions for subject in goals):
             # Until then, nobody knows which sessions are a goal's.
             return goals + list(self._sessions.found.values())
         self._complete_with_consent = True
         taken = {(session.format.name, session.id) for subject in goals for session in subject.sessions}
-        return goals + self._sessions.among(opener.logs.every_shelf(), taken, now)
+        return goals + self._sessions.among(opener.logs.every_index(), taken, now)
 
     def _homes(self) -> list[Path]:
         logs = self._opener.logs
-        return [folder for shelf in logs.every_shelf() for folder in shelf.folders] if logs.agents else []
+        return [folder for index in logs.every_index() for folder in index.folders] if logs.agents else []
 
 
 def _with_homes_below(folder: Path, homes: list[Path]) -> list[Path]:

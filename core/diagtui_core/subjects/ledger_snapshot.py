@@ -18,7 +18,7 @@ from diagtui_core.snapshot import (
     Snapshot,
     View,
 )
-from diagtui_core.subjects.joining import Joined
+from diagtui_core.subjects.related import RelatedSessions
 from diagtui_core.subjects.session import Session
 from diagtui_core.subjects.snapshot_builder import SnapshotBuilder, partly_read, session_read
 from diagtui_core.wording.language import _, ngettext
@@ -29,10 +29,10 @@ class LedgerSnapshotBuilder(SnapshotBuilder):
     """Stage, counts and integrity are the ledger's. A session is judged by its own log, if that was read."""
 
     def __init__(
-        self, joined: Joined, main: Reading, view: View, view_of: Callable[[Reading, View], View]
+        self, related: RelatedSessions, main: Reading, view: View, view_of: Callable[[Reading, View], View]
     ) -> None:
-        super().__init__([*joined.bound, *joined.named], main, view, view_of)
-        self._joined, self._only = joined, main.evidence.session_in(view)
+        super().__init__([*related.bound, *related.named], main, view, view_of)
+        self._related, self._only = related, main.evidence.session_in(view)
         if view.cursor is not None:
             self._logged = {session: agent for session, agent in self._logged.items() if agent.state.serial}
         self._present = {session: agent for session, agent in self._logged.items() if self._counts(session)}
@@ -79,8 +79,8 @@ class LedgerSnapshotBuilder(SnapshotBuilder):
         ]
 
     def _counts(self, session: Session) -> bool:
-        """A rerun makes the run before it past, unless that one's process still lives."""
-        named, agent = self._joined.named, self._logged[session]
+        """Whether a session is judged. One that ended before a rerun began is not, unless it still lives."""
+        named, agent = self._related.named, self._logged[session]
         if self._only:
             # --session-id may be another name of the one log that was found for it.
             return session.id == self._only or bool(
@@ -134,72 +134,72 @@ class LedgerSnapshotBuilder(SnapshotBuilder):
     @property
     def _not_found(self) -> list[str]:
         unread = [
-            session.name for session in self._joined.bound if session.why_unread and not session.root.log
+            session.name for session in self._related.bound if session.why_unread and not session.root.log
         ]
-        return [name for name in (*self._joined.not_found, *unread) if self._only in (None, name)]
+        return [name for name in (*self._related.not_found, *unread) if self._only in (None, name)]
 
     def _gaps(self) -> Iterator[Finding]:
         for name in self._not_found:
-            why = next((s.why_unread for s in self._joined.bound if s.name == name), "")
+            why = next((s.why_unread for s in self._related.bound if s.name == name), "")
             if why:
-                said = phrase(
+                message = phrase(
                     "The log of session {session} cannot be read: {cause}.", session=name, cause=why
                 )
             else:
-                said = phrase(
+                message = phrase(
                     "Session {session} is bound to this goal, but its log was not found on this machine.",
                     session=name,
                 )
-            yield Finding("log_not_found", Severity.WARNING, said, session=name, page="integrity")
-        if candidates := self._joined.candidates:
-            said = phrase(
+            yield Finding("log_not_found", Severity.WARNING, message, session=name, page="integrity")
+        if candidates := self._related.candidates:
+            message = phrase(
                 "No session is bound to this goal. As a guess, these worked in its folder: {sessions}."
                 " `diagtui --agents --session-id ID` opens one.",
                 sessions=tuple(candidates),
             )
-            yield Finding("session_guessed", Severity.INFO, said, count=len(candidates), page="integrity")
-        if self._joined.stopped:
-            said = phrase("LoopX's registry says that this goal was stopped on purpose.")
-            yield Finding("goal_stopped", Severity.INFO, said, page="integrity")
-        for registry in self._joined.unreadable_registries:
-            said = phrase(
+            yield Finding("session_guessed", Severity.INFO, message, count=len(candidates), page="integrity")
+        if self._related.stopped:
+            message = phrase("LoopX's registry says that this goal was stopped on purpose.")
+            yield Finding("goal_stopped", Severity.INFO, message, page="integrity")
+        for registry in self._related.unreadable_registries:
+            message = phrase(
                 "LoopX's registry {file} cannot be read, so sessions bound to this goal may be missing.",
                 file=str(registry),
             )
-            yield Finding("log_not_found", Severity.WARNING, said, page="integrity")
+            yield Finding("log_not_found", Severity.WARNING, message, page="integrity")
         yield from (partly_read(session) for session in self._present if session.why_unread)
-        why = self._joined.why_none or next(
-            filter(None, (session.why_unread for session in self._joined.named)), ""
+        why = self._related.why_no_log or next(
+            filter(None, (session.why_unread for session in self._related.named)), ""
         )
         if why and not self._present:
-            said = phrase("The harness's log cannot be shown: {cause}.", cause=why)
-            yield Finding("harness_unavailable", Severity.INFO, said, page="integrity")
+            message = phrase("The harness's log cannot be shown: {cause}.", cause=why)
+            yield Finding("harness_unavailable", Severity.INFO, message, page="integrity")
 
     def _with_doubts(self, snapshot: Snapshot) -> Snapshot:
-        """What cannot be seen never passes for health."""
-        record = self._main
-        if record.is_of_no_known_format:
-            said = phrase(
+        """Lowers the outlook where evidence is missing, which must never pass for health."""
+        main = self._main
+        if main.is_of_no_known_format:
+            message = phrase(
                 "This file is of no format that diagtui knows ({cause}). It says nothing of any agent.",
-                cause=record.evidence.first_damage() or _("no record in it was recognised"),
+                cause=main.evidence.first_damage() or _("no record in it was recognised"),
             )
-            unknown = Finding("format_unknown", Severity.ERROR, said, 1, page="integrity")
+            unknown = Finding("format_unknown", Severity.ERROR, message, 1, page="integrity")
             return replace(snapshot, findings=(unknown, *snapshot.findings), cause=unknown, hint="")
         unseen = next(
             (f for f in snapshot.findings if f.code == "log_not_found" and f.is_open_problem),
             None,
         )
-        if self._joined.candidates:
+        if self._related.candidates:
             unseen = unseen or next(f for f in snapshot.findings if f.code == "session_guessed")
         if unseen and not snapshot.cause and snapshot.outlook in (Outlook.IDLE, Outlook.CANNOT_TELL):
             snapshot = replace(snapshot, outlook=Outlook.CANNOT_TELL, cause=unseen, hint="")
-        if unasked := self._joined.unasked:
+        if without_consent := self._related.without_consent:
             hint = ngettext(
                 "{count} session is bound to this goal; --agents reads its log",
                 "{count} sessions are bound to this goal; --agents reads their logs",
-                unasked,
+                without_consent,
             )
-            snapshot = replace(snapshot, hint=hint.format(count=unasked))
+            snapshot = replace(snapshot, hint=hint.format(count=without_consent))
         return snapshot
 
 

@@ -15,7 +15,7 @@ from diagtui_core.sources import Source
 from diagtui_core.sources.opening import path_source
 
 
-class Opener(Struct, frozen=True, kw_only=True):
+class FileOpener(Struct, frozen=True, kw_only=True):
     options: Options
     logs: LogAccess
     follow: bool
@@ -32,12 +32,12 @@ class Opener(Struct, frozen=True, kw_only=True):
     # A goal with no session is offered those that have worked in its folder since this time.
     guess_since: Callable[[], int] | None = None
 
-    def record(self, source: Source, input_format: str | None = None, goal: str | None = None) -> Reading:
+    def open(self, source: Source, input_format: str | None = None, goal: str | None = None) -> Reading:
         return Reading(source, replace(self.options, goal_id=goal), input_format or self.input_format)
 
     def ledger(self, goal: str) -> Reading:
         source = GoalSource(goal, self.ledger_folders(), self.registered_folder(), follow=self.follow)
-        return self.record(source, "loopx", goal)
+        return self.open(source, "loopx", goal)
 
     def file(self, path: Path, input_format: str | None = None, goal: str | None = None) -> Reading:
-        return self.record(path_source(path, follow=self.follow), input_format, goal)
+        return self.open(path_source(path, follow=self.follow), input_format, goal)

@@ -28,10 +28,10 @@ _WHILE_WORKING, _AT_REST = SECOND, 10 * SECOND
 ViewOf = Callable[[Reading], View]
 
 
-class Member:
-    """The session's own agent, or a subagent."""
+class SessionMember:
+    """The log files of one agent: the session's own, or a subagent."""
 
-    def __init__(self, id: str, parent: "Member | None") -> None:
+    def __init__(self, id: str, parent: "SessionMember | None") -> None:
         self.id, self.parent = id, parent
         self.depth: int = parent.depth + 1 if parent else 0
         # The current file comes last.
@@ -46,7 +46,7 @@ class Member:
 
 
 def log_in(reading: Reading) -> SessionLog | None:
-    """None until it has been read to its end once, and if it cannot be."""
+    """The reading's session log. None for another format, and until it has been read to its end."""
     evidence = reading.evidence
     return evidence if reading.loaded and not reading.failure and isinstance(evidence, SessionLog) else None
 
@@ -56,20 +56,22 @@ def _bare_name(log: Path) -> str:
 
 
 class Session:
+    """The logs of one session and of its subagents, and what is known of its process."""
+
     def __init__(
-        self, format: Format, id: str, options: Options, shelf: SessionIndex | None, *, follow: bool
+        self, format: Format, id: str, options: Options, index: SessionIndex | None, *, follow: bool
     ) -> None:
         self.format, self.id = format, id
-        self.root = Member(id, None)
+        self.root = SessionMember(id, None)
         # In order of appearance, so each comes after its parent.
         self.members = {id: self.root}
         self.revision = 0
-        # Why its files cannot be told, if they cannot.
+        # Why its files could not be chosen, such as a limit or an id in two projects.
         self.problem = ""
         # It lies in its host's home, or its writer has been seen.
         self.original = False
         self._options = replace(options, goal_id=None, session_id=None)
-        self._shelf, self._follow = shelf, follow
+        self._index, self._follow = index, follow
         self._named: Reading | None = None
         self._process = ProcessStatus()
         self._asked_at: int | None = None
@@ -77,13 +79,13 @@ class Session:
 
     @classmethod
     def named(cls, reading: Reading, logs: LogAccess, *, follow: bool) -> "Session":
-        """For a log that the user named. Its kin are looked for only if it lies where its host puts it."""
+        """The session of a named log. Its other files are looked for only if it has its host's name."""
         log, path, format = log_in(reading), reading.source.path, formats.named(reading.format)
         assert log is not None
-        id, host, shelf = log.parser.info.id or "", format.host, None
+        id, host, index = log.parser.info.id or "", format.host, None
         if host and path and (by_path := host.session_of(path.absolute())) and id in ("", by_path):
-            id, shelf = by_path, logs.shelves.of(format, host.near(path.absolute()))
-        session = cls(format, id, log.options, shelf, follow=follow)
+            id, index = by_path, logs.indexes.of(format, host.near(path.absolute()))
+        session = cls(format, id, log.options, index, follow=follow)
         session._named, session.root.readings = reading, [reading]
         session.original = path is not None and logs.is_at_home(format.name, path)
         return session
@@ -103,15 +105,15 @@ class Session:
 
     @property
     def is_at_work(self) -> bool:
-        """Its process may die, or begin to wait for a person, and no file of it would show that."""
+        """Whether a live process has a turn open. It may die or begin to wait with no file changing."""
         return self._process.writer is Liveness.ALIVE and self._has_open_turn
 
     @property
     def _has_open_turn(self) -> bool:
         return any(member.log and member.log.head.turn for member in self.members.values())
 
-    def look(self, now: int) -> None:
-        """Finds new files. Those that it adds are yet to be read."""
+    def update(self, now: int) -> None:
+        """Finds new files, which are yet to be read, and asks after the process."""
         self._find_files(self.root, now)
         for member in list(self.members.values()):
             for log in filter(None, map(log_in, member.readings)):
@@ -128,7 +130,7 @@ class Session:
         """The whole family as it stood at the view. None if the session's own log cannot be read."""
         if self.root.log is None:
             return None
-        below: dict[Member, list[Agent]] = {member: [] for member in self.members.values()}
+        below: dict[SessionMember, list[Agent]] = {member: [] for member in self.members.values()}
         own = {m: m.log.agents(view_of(m.readings[-1]))[0] for m in self.members.values() if m.log}
         process, waiter = self._process if view.cursor is None else ProcessStatus(), None
         if process.awaits_approval is not None:
@@ -143,15 +145,15 @@ class Session:
             if member in own and (state := own[member].state).serial:
                 over = member.finished and view.cursor is None
                 if parent := own.get(member.parent):
-                    told = max(parent.state.children.get(member.id) or 0, parent.state.resumed_at)
-                    over |= told >= state.alive_at
+                    reported_at = max(parent.state.children.get(member.id) or 0, parent.state.resumed_at)
+                    over |= reported_at >= state.alive_at
                 waiting = ProcessStatus(awaits_approval=awaits)
                 kin = [Agent(state, plain_name(member.id), waiting, tuple(kin), member.began_on, over)]
             below[member.parent] += reversed(kin)
         raise AssertionError
 
     def findings(self, view: View) -> Iterator[Finding]:
-        """Of its files, and not of what they say."""
+        """Findings about the files themselves, such as a subagent's log that cannot be read."""
         if (log := self.root.log) and view.cursor is None:
             yield from log.own_findings(view)
             unseen = sum(
@@ -159,14 +161,14 @@ class Session:
                 for member in self.members.values()
             )
             if unseen:
-                said = counted(
+                message = counted(
                     "{count} subagent's log cannot be read here, so its work is not seen or counted.",
                     "{count} subagents' logs cannot be read here, so their work is not seen or counted.",
                     unseen,
                 )
-                yield Finding("log_not_found", Severity.INFO, said, count=unseen, page="integrity")
+                yield Finding("log_not_found", Severity.INFO, message, count=unseen, page="integrity")
 
-    def _earlier(self, member: Member, view_of: ViewOf) -> Iterator[Agent]:
+    def _earlier(self, member: SessionMember, view_of: ViewOf) -> Iterator[Agent]:
         for reading in member.readings[:-1]:
             if log := log_in(reading):
                 yield Agent(log.agents(view_of(reading))[0].state, plain_name(member.id), over=True)
@@ -177,23 +179,23 @@ class Session:
                 count = log.count_until(Instant(own.head.first_time))
                 member.began_on = log.history.line_at(count - 1) if count else None
 
-    def _member(self, id: str, parent: Member) -> Member:
+    def _member(self, id: str, parent: SessionMember) -> SessionMember:
         if id not in self.members:
             if len(self.members) > limits.SUBAGENTS:
                 self.problem = _("the session has more than the limit of {limit:,} subagents").format(
                     limit=limits.SUBAGENTS
                 )
                 return self.root
-            self.members[id] = Member(id, parent)
+            self.members[id] = SessionMember(id, parent)
             self.revision += 1
         return self.members[id]
 
-    def _find_files(self, member: Member, now: int) -> None:
-        found = self._shelf.logs(now).get(member.id) if self._shelf else None
-        if not (found and self._shelf):
+    def _find_files(self, member: SessionMember, now: int) -> None:
+        found = self._index.logs(now).get(member.id) if self._index else None
+        if not (found and self._index):
             return
         try:
-            paths = self._shelf.host.files_that_count(found)
+            paths = self._index.host.files_that_count(found)
         except InputError as error:
             self.revision += not self.problem
             self.problem, paths = str(error), []
@@ -209,7 +211,7 @@ class Session:
                 named.restart(Notice(now, _("The log was moved to {path}").format(path=moved)))
         self._use(member, paths)
 
-    def _use(self, member: Member, paths: list[Path]) -> None:
+    def _use(self, member: SessionMember, paths: list[Path]) -> None:
         known = {path.absolute(): r for r in member.readings if (path := r.source.path)}
         if list(known) != paths:
             member.readings = [
@@ -221,15 +223,15 @@ class Session:
 
     def _is_time_to_ask(self, now: int) -> bool:
         revision = sum(reading.revision for reading in self.readings)
-        rest = _WHILE_WORKING if self._has_open_turn or revision != self._asked_after else _AT_REST
-        if self._asked_at is not None and abs(now - self._asked_at) < rest - SECOND // 10:
+        pause = _WHILE_WORKING if self._has_open_turn or revision != self._asked_after else _AT_REST
+        if self._asked_at is not None and abs(now - self._asked_at) < pause - SECOND // 10:
             return False
         self._asked_at, self._asked_after = now, revision
         return True
 
     def _ask_host(self, host: Host, path: Path) -> None:
         with suppress(OSError):
-            for subagent in host.subagents(path, self.id) if host.subagents and self._shelf else ():
+            for subagent in host.subagents(path, self.id) if host.subagents and self._index else ():
                 member = self._member(subagent.id, self.members.get(subagent.parent or self.id, self.root))
                 if member is not self.root:
                     self.revision += member.finished != subagent.finished

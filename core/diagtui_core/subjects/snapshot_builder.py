@@ -59,11 +59,11 @@ class SnapshotBuilder(ABC):
             for member in agent.everyone():
                 if member.name not in depths and member is not agent:
                     continue
-                verdict = judge(member, self._moment)
+                assessment = judge(member, self._moment)
                 note = " · ".join(filter(None, (session.format.name, member.state.model)))
                 depth, seen = depths.pop(member.name, 0), member.state.last_time or None
                 choices.append(
-                    SessionChoice(member.name, seen, note, depth, verdict.activity, verdict.outlook)
+                    SessionChoice(member.name, seen, note, depth, assessment.activity, assessment.outlook)
                 )
         return choices
 
@@ -73,14 +73,16 @@ class SnapshotBuilder(ABC):
         member = next((member for member in everyone if member.name == name), None)
         if member is None:
             return replace(snapshot, activity=None, outlook=Outlook.CANNOT_TELL, cause=None, findings=())
-        verdict, names = judge(member, self._moment), {below.name for below in member.everyone()}
+        assessment, names = judge(member, self._moment), {below.name for below in member.everyone()}
         findings = tuple(finding for finding in snapshot.findings if finding.subagent in names)
-        outlook = verdict.outlook
-        cause = next((f for f in findings if verdict.cause and f.code == verdict.cause.code), None)
+        outlook = assessment.outlook
+        cause = next((f for f in findings if assessment.cause and f.code == assessment.cause.code), None)
         # A subagent has no process of its own.
         if snapshot.cause and snapshot.cause.code == "writer_gone" and member.working:
             outlook, cause, findings = snapshot.outlook, snapshot.cause, (snapshot.cause, *findings)
-        return replace(snapshot, activity=verdict.activity, outlook=outlook, cause=cause, findings=findings)
+        return replace(
+            snapshot, activity=assessment.activity, outlook=outlook, cause=cause, findings=findings
+        )
 
     def _with_rules(self, snapshot: Snapshot, assessments: list[Assessment], agents: list[Agent]) -> Snapshot:
         """Adds what the rules say, and what the budget says of these agents."""
@@ -110,11 +112,11 @@ class LogSnapshotBuilder(SnapshotBuilder):
 
 
 def partly_read(session: Session) -> Finding:
-    said = phrase("Only a part of the session could be read: {cause}.", cause=session.why_unread)
-    return Finding("source_unreadable", Severity.ERROR, said, session=session.name, page="integrity")
+    message = phrase("Only a part of the session could be read: {cause}.", cause=session.why_unread)
+    return Finding("source_unreadable", Severity.ERROR, message, session=session.name, page="integrity")
 
 
-def session_read(session: Session, verdict: Assessment) -> SessionRead:
+def session_read(session: Session, assessment: Assessment) -> SessionRead:
     logs = filter(None, map(log_in, session.readings))
     # A subagent's file that has only just been made is empty, and no flaw.
     statuses = [log.integrity()[0] for log in logs if log is session.root.log or log.history]
@@ -122,8 +124,8 @@ def session_read(session: Session, verdict: Assessment) -> SessionRead:
         session.name,
         session.format.name,
         session.root.readings[-1].source.name,
-        verdict.activity,
-        verdict.outlook,
+        assessment.activity,
+        assessment.outlook,
         max(statuses, key=lambda status: status.rank),
-        worst_open(sorted(verdict.findings, key=lambda finding: finding is not verdict.cause)),
+        worst_open(sorted(assessment.findings, key=lambda finding: finding is not assessment.cause)),
     )

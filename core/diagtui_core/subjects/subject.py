@@ -1,4 +1,8 @@
-"""What the user watches: one record, and whatever session logs belong beside it."""
+"""A subject is one row of the dashboard: a goal, a session or a file.
+
+It has one main file. If that is a session's log, the subagents' logs go with it. If it is a ledger, the logs
+of its sessions do. Only `step` reads; asking for a snapshot changes nothing but a cache.
+"""
 
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -10,22 +14,22 @@ from diagtui_core.discovery.access import LogAccess
 from diagtui_core.instants import Instant
 from diagtui_core.reading import Reading
 from diagtui_core.snapshot import Snapshot, View
-from diagtui_core.subjects.joining import Joined, Joiner
 from diagtui_core.subjects.ledger_snapshot import LedgerSnapshotBuilder
-from diagtui_core.subjects.opening import Opener
-from diagtui_core.subjects.session import Member, Session, log_in
+from diagtui_core.subjects.opening import FileOpener
+from diagtui_core.subjects.related import RelatedSessionFinder, RelatedSessions
+from diagtui_core.subjects.session import Session, SessionMember, log_in
 from diagtui_core.subjects.snapshot_builder import LogSnapshotBuilder, SnapshotBuilder
 from diagtui_core.wording.redaction import plain_name
 
 
 class Subject:
     def __init__(
-        self, record: Reading, opener: Opener | None = None, *, bound: Sequence[Session] = ()
+        self, main: Reading, opener: FileOpener | None = None, *, bound: Sequence[Session] = ()
     ) -> None:
         """With an `opener` it finds a ledger's sessions. Without one, they are those given as `bound`."""
-        # What was named or found. It may be a session log itself.
-        self.record = record
-        self.joined = Joined(bound=bound)
+        # The file that was named or found: a ledger, a session's log, or another format's file.
+        self.main = main
+        self.related = RelatedSessions(bound=bound)
         # A session of the main file whose log is to be read even if it is not among the latest.
         self.extra_session: str | None = None
         # Grows whenever there may be something new to show.
@@ -36,10 +40,10 @@ class Subject:
         # The host and the id, for a session that was found among its host's logs.
         self.found_as: tuple[str, str] | None = None
         self._logs, self._follow = (opener.logs, opener.follow) if opener else (LogAccess({}), False)
-        self._joiner = Joiner(opener) if opener else None
+        self._finder = RelatedSessionFinder(opener) if opener else None
         # The session whose log the main file is. Such a subject has no ledger, and joins nothing.
-        self._own: Session | None = None
-        self._looked_with_consent: bool | None = None
+        self._log_session: Session | None = None
+        self._found_with_consent: bool | None = None
         self._keep_history = True
         self._queue: deque[Reading] = deque()
         self._state: object = None
@@ -48,32 +52,32 @@ class Subject:
 
     @property
     def sessions(self) -> list[Session]:
-        return [self._own] if self._own else [*self.joined.bound, *self.joined.named]
+        return [self._log_session] if self._log_session else [*self.related.bound, *self.related.named]
 
     @property
     def readings(self) -> list[Reading]:
-        return list(dict.fromkeys([self.record, *(r for session in self.sessions for r in session.readings)]))
+        return list(dict.fromkeys([self.main, *(r for session in self.sessions for r in session.readings)]))
 
     @property
-    def has_looked(self) -> bool:
-        """It knows which sessions are its own, though it may still be reading them."""
-        return self._looked_with_consent is self._logs.agents
+    def knows_its_sessions(self) -> bool:
+        """Whether its sessions have been found under the present consent. They may still be loading."""
+        return self._found_with_consent is self._logs.agents
 
     @property
-    def written(self) -> int:
-        """When the latest of its files was; 0 if that cannot be told."""
+    def last_written(self) -> int:
+        """When any of its files was last written; 0 if unknown."""
         return max(reading.source.modified or 0 for reading in self.readings)
 
     @property
     def name(self) -> str:
         """A goal goes by its id and a session by its own; anything else by the name that its user gave it."""
-        source = self.record.source
+        source = self.main.source
         known = (
             source.goal
             or source.title
-            or (self._own and self._own.name)
+            or (self._log_session and self._log_session.name)
             or (self.found_as and plain_name(self.found_as[1]))
-            or (self.record.loaded and self.record.evidence.goal)
+            or (self.main.loaded and self.main.evidence.goal)
         )
         # Addresses differ in their paths, which a narrow column would cut off.
         return known or (
@@ -85,9 +89,9 @@ class Subject:
     @property
     def is_log(self) -> bool:
         """Whether the main file is itself a session's log."""
-        return self._own is not None
+        return self._log_session is not None
 
-    def member(self, name: str | None) -> Member | None:
+    def member(self, name: str | None) -> SessionMember | None:
         """The session or subagent of this id or plain name."""
         return next((m for m in self._members() if name and name in (m.id, plain_name(m.id))), None)
 
@@ -98,10 +102,10 @@ class Subject:
 
     def leading_file(self, session: str | None) -> Reading:
         """The file whose events stand for the whole subject, when this session needs attention most."""
-        if not isinstance(self.record.evidence, AgentEvidence):
-            return self.record
+        if not isinstance(self.main.evidence, AgentEvidence):
+            return self.main
         first = next((member.id for member in self._members() if member.log), None)
-        return self.log_of(session or first) or self.record
+        return self.log_of(session or first) or self.main
 
     def step(self, now: int) -> bool:
         """Does some milliseconds of work, and says whether more is waiting. Never blocks for long."""
@@ -111,31 +115,31 @@ class Subject:
         while queue and not queue[0].step(now):
             queue.popleft()
         if not queue:
-            self._look(now)
+            self._find_sessions(now)
             queue.extend(reading for reading in self.readings if not (reading.loaded or reading.failure))
         self.busy = bool(queue)
-        self.loaded = (self.loaded or not queue) and (self.record.loaded or self.record.failure is not None)
+        self.loaded = (self.loaded or not queue) and (self.main.loaded or self.main.failure is not None)
         self._note_changes()
         return self.busy
 
     def is_still(self) -> bool:
-        """No file of it has changed, and no process of it is at work. Far cheaper than a step."""
-        if self.busy or not self.has_looked or not (self.record.failure or self.record.source.is_still()):
+        """Whether no file has changed and no process is at work. Far cheaper than a step."""
+        if self.busy or not self.knows_its_sessions or not (self.main.failure or self.main.source.is_still()):
             return False
         for session in self.sessions:
-            others = (r for r in session.readings if r is not self.record and not r.failure)
+            others = (r for r in session.readings if r is not self.main and not r.failure)
             if session.is_at_work or not all(reading.source.is_still() for reading in others):
                 return False
         return True
 
     def read_all(self) -> None:
         """Reads to the end, for a command that answers once."""
-        self.record.read_all()
+        self.main.read_all()
         while self.step(0):
             pass
 
     def keep_history(self, keep: bool) -> None:
-        """A subject in the background needs only its snapshot."""
+        """Sets whether past events are kept. A subject that is not on screen needs only its snapshot."""
         self._keep_history = keep
         for reading in self.readings:
             if keep:
@@ -151,23 +155,23 @@ class Subject:
 
     def view_of(self, reading: Reading, view: View) -> View:
         """The same moment for one of its files, with a cursor that counts that file's events."""
-        counted = view.cursor_source or self.record.source.name
+        counted = view.cursor_source or self.main.source.name
         if view.cut_time is not None and reading.source.name != counted:
             view = replace(view, cursor=reading.evidence.count_until(Instant(view.cut_time)))
         return view
 
     def at(self, view: View) -> SnapshotBuilder:
         """The subject at one moment: its agents, their usage, and the sessions to pick from."""
-        if self._own and self._own.root.log:
-            return LogSnapshotBuilder([self._own], self.record, view, self.view_of)
-        return LedgerSnapshotBuilder(self.joined, self.record, view, self.view_of)
+        if self._log_session and self._log_session.root.log:
+            return LogSnapshotBuilder([self._log_session], self.main, view, self.view_of)
+        return LedgerSnapshotBuilder(self.related, self.main, view, self.view_of)
 
     def snapshot(self, view: View) -> Snapshot:
-        """The last one stands for as long as nothing was written and no deadline has passed."""
+        """How the subject stands. The answer is cached until something is written or a deadline passes."""
         if view.cursor is not None:
             return self.at(view).snapshot()
-        only = self.record.evidence.session_in(view)
-        is_whole, as_of = only == self.record.evidence.options.session_id, view.as_of.micros
+        only = self.main.evidence.session_in(view)
+        is_whole, as_of = only == self.main.evidence.options.session_id, view.as_of.micros
         key = (self.revision, only, view.until, view.fresh_from, view.growing, view.trouble, view.live)
         if is_whole in self._cached:
             cached_key, since, snapshot = self._cached[is_whole]
@@ -177,26 +181,30 @@ class Subject:
         self._cached[is_whole] = (key, as_of, snapshot)
         return snapshot
 
-    def _members(self) -> Iterator[Member]:
+    def _members(self) -> Iterator[SessionMember]:
         return (member for session in self.sessions for member in session.members.values())
 
-    def _look(self, now: int) -> None:
-        record, self._looked_with_consent = self.record, self._logs.agents
-        if log := log_in(record):
-            if self._own is None or log.parser.info.id not in (None, self._own.id):
-                self._own = Session.named(record, self._logs, follow=self._follow)
-        elif record.loaded or record.failure:
+    def _find_sessions(self, now: int) -> None:
+        main, self._found_with_consent = self.main, self._logs.agents
+        if log := log_in(main):
+            if self._log_session is None or log.parser.info.id not in (None, self._log_session.id):
+                self._log_session = Session.named(main, self._logs, follow=self._follow)
+        elif main.loaded or main.failure:
             # An archived log is gone from the path that was named, and its session goes on elsewhere.
-            self._own = self._own if self._own and self._own.root.log else None
-        if self._joiner:
-            self.joined = Joined() if self._own else self._joiner.join(record, self.extra_session, now)
+            self._log_session = (
+                self._log_session if self._log_session and self._log_session.root.log else None
+            )
+        if self._finder:
+            self.related = (
+                RelatedSessions() if self._log_session else self._finder.find(main, self.extra_session, now)
+            )
         for session in self.sessions:
-            session.look(now)
+            session.update(now)
         for reading in self.readings:
-            reading.keep_history, reading.watched = self._keep_history, record.watched
+            reading.keep_history, reading.watched = self._keep_history, main.watched
 
     def _note_changes(self) -> None:
         revisions = [(r, r.revision) for r in self.readings], [(s, s.revision) for s in self.sessions]
-        if (state := (revisions, self.joined, self.loaded)) != self._state:
+        if (state := (revisions, self.related, self.loaded)) != self._state:
             self._state = state
             self.revision += 1

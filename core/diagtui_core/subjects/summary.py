@@ -44,7 +44,7 @@ class SubjectSummary(Struct, frozen=True, dict=True):
 
     @property
     def states(self) -> dict[str | None, str]:
-        """By session, where logs were read. Otherwise the best word that the record has, under None."""
+        """Each session's state, where logs were read. Otherwise the main file's, under None."""
         snapshot = self.snapshot
         if self.condition or snapshot is None:
             return {None: self.condition or "missing"}
@@ -60,7 +60,7 @@ class SubjectSummary(Struct, frozen=True, dict=True):
 
     @property
     def activity(self) -> Activity | None:
-        """Of the session most in need of attention, where its own log was read."""
+        """The activity of the session most in need of attention, if its own log was read."""
         read = self.snapshot.sessions_read if self.snapshot else ()
         return read[0].activity if read else None
 
@@ -80,7 +80,7 @@ class SubjectSummary(Struct, frozen=True, dict=True):
         return max(worst.severity.rank if worst else 0, bool(self.snapshot.worst_integrity.rank))
 
     def attention(self, as_of: int) -> tuple[bool, int, int, int, int, str]:
-        """Sorts trouble first; within it, what may still be running comes before what is long over."""
+        """A sort key: trouble first, and within it what may still be running before what is long over."""
         snapshot, activity = self.snapshot, self.activity
         staleness = 3
         if snapshot and self.last_seen is not None:
@@ -102,22 +102,22 @@ class SubjectSummary(Struct, frozen=True, dict=True):
 
 
 def summary_of(subject: Subject, view: View) -> SubjectSummary:
-    record, name = subject.record, subject.name
-    source, trouble = record.source.name, record.trouble
+    main, name = subject.main, subject.name
+    source, trouble = main.source.name, main.trouble
     if not subject.loaded:
         return SubjectSummary(name, source, condition="loading")
-    if trouble and trouble.prevents_reading and not (subject.sessions or subject.joined.not_found):
+    if trouble and trouble.prevents_reading and not (subject.sessions or subject.related.not_found):
         condition = "missing" if trouble.code == "source_missing" else "unreadable"
         return SubjectSummary(name, source, None, condition, trouble.message)
     snapshot = subject.snapshot(view)
     history = subject.leading_file(snapshot.session).evidence.history
     # A session log with no readable line shows no more than any other such file.
     has_logs = subject.sessions and (snapshot.authority or "no_observations" not in snapshot.reasons)
-    if (history and not subject.sessions) or has_logs or subject.joined.not_found:
+    if (history and not subject.sessions) or has_logs or subject.related.not_found:
         sparkline = history.sparkline(_SPARKLINE_EVENTS, SPARKLINE_WIDTH)
         events = sum(reading.evidence.history.total for reading in subject.readings)
         return SubjectSummary(name, source, snapshot, sparkline=sparkline, events=events)
-    if trouble or record.source.connected:
+    if trouble or main.source.connected:
         return SubjectSummary(
             name, source, snapshot, "no_evidence", trouble.message if trouble else _("nothing yet")
         )

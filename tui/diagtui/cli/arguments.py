@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from diagtui import __version__
-from diagtui.cli.parser import Parser
+from diagtui.cli.parser import CommandParser
 from diagtui_core import formats
 from diagtui_core.wording.language import LANGUAGES, N_, _, translator_s_note
 
@@ -163,8 +163,8 @@ FLAGS = [flag for group in _GROUPS.values() for flag in group]
 
 
 def early_flags(argv: list[str]) -> argparse.Namespace:
-    """Those that settle the language, with no word about the others."""
-    parser = Parser(add_help=False)
+    """Parses only the flags that settle the language, and ignores the others."""
+    parser = CommandParser(add_help=False)
     parser.add_argument("--lang")
     parser.add_argument("--config", type=user_path)
     parser.add_argument("--no-config", action="store_true")
@@ -205,15 +205,15 @@ def _split_command(argv: list[str]) -> tuple[str | None, list[str]]:
     return None, argv
 
 
-def command_parser(command: str | None) -> Parser:
+def command_parser(command: str | None) -> CommandParser:
     flags = _("flags")
     if command:
-        parser = Parser(prog=f"diagtui {command}", description=_(COMMANDS[command]))
+        parser = CommandParser(prog=f"diagtui {command}", description=_(COMMANDS[command]))
         operands = _OPERANDS.get(command, "[SOURCE ...] ")
         parser.usage = f"%(prog)s {operands}[{flags}]"
     else:
         usage = f"diagtui [COMMAND] [SOURCE ...] [{flags}]"
-        parser = Parser(prog="diagtui", usage=usage, description=_opening(), epilog=_closing())
+        parser = CommandParser(prog="diagtui", usage=usage, description=_opening(), epilog=_closing())
     add_positionals(parser, command)
     add_flags(parser, command)
     return parser

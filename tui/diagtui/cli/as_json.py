@@ -31,13 +31,15 @@ def time_json(micros: int | None) -> str | None:
 
 
 def explained(snapshot: Snapshot, subject: Subject, view: View, args: Namespace) -> dict[str, Any]:
-    record, read = subject.record, snapshot.sessions_read
-    recorded = [choice.session for choice in record.evidence.sessions(subject.view_of(record, view))]
-    logs_were_asked_for = read or snapshot.sessions_not_found or subject.joined.why_none or subject.sessions
+    main, read = subject.main, snapshot.sessions_read
+    recorded = [choice.session for choice in main.evidence.sessions(subject.view_of(main, view))]
+    logs_were_asked_for = (
+        read or snapshot.sessions_not_found or subject.related.why_no_log or subject.sessions
+    )
     return {
         "format": snapshot.format,
         "goal_id": snapshot.name,
-        "source": record.source.name,
+        "source": main.source.name,
         "as_of": args.as_of or args.until or iso(view.as_of.micros),
         "until": args.until,
         "session_id": snapshot.session,
@@ -71,7 +73,7 @@ def counts_json(snapshot: Snapshot, subject: Subject, view: View) -> dict[str, A
     """A contract names its own counts. A session log's include its subagents."""
     if snapshot.authority is None:
         return snapshot.counts_by_key
-    return dict(subject.record.evidence.projection(None, subject.view_of(subject.record, view))["counts"])
+    return dict(subject.main.evidence.projection(None, subject.view_of(subject.main, view))["counts"])
 
 
 def activity_json(activity: Activity, lag: Lag | None, view: View) -> dict[str, Any]:

@@ -34,51 +34,49 @@ def run(args: Namespace) -> int:
     request = Request(args)
     conditions = Conditions(args.fail_on or _BY_DEFAULT, request.opener.options.budget)
     if request.is_single:
-        verdict = _judge(request.read_single(), request, conditions)
+        result = _judge(request.read_single(), request, conditions)
         if args.format == "json":
-            say_json(_as_json(verdict, args))
+            say_json(_as_json(result, args))
         else:
-            _tell([verdict])
-        return int(bool(verdict.failures))
+            _print([result])
+        return int(bool(result.failures))
     named = args.sources or args.goal_id or args.server
     if not (named or request.logs.agents):
         raise InputError(_("check needs a --goal-id, a file, a folder or --agents"))
-    scheduler = request.read_board()
-    verdicts = [_judge(subject, request, conditions) for subject in scheduler.subjects]
-    verdicts.sort(key=lambda verdict: (not verdict.failures, -verdict.snapshot.outlook.urgency))
-    failures = {} if verdicts else {"no_observations": _("Nothing was found to judge.")}
+    scheduler = request.read_subjects()
+    results = [_judge(subject, request, conditions) for subject in scheduler.subjects]
+    results.sort(key=lambda result: (not result.failures, -result.snapshot.outlook.urgency))
+    failures = {} if results else {"no_observations": _("Nothing was found to judge.")}
     if scheduler.remark:
         failures["limit_exceeded"] = scheduler.remark
-    codes = list(dict.fromkeys([*failures, *(code for verdict in verdicts for code in verdict.failures)]))
+    codes = list(dict.fromkeys([*failures, *(code for result in results for code in result.failures)]))
     if args.format == "json":
-        subjects = [{"name": verdict.subject.name, **_as_json(verdict, args)} for verdict in verdicts]
+        subjects = [{"name": result.subject.name, **_as_json(result, args)} for result in results]
         as_of = args.as_of or args.until or iso(request.clock.as_of().micros)
         say_json({"ok": not codes, "failures": codes, "as_of": as_of, "subjects": subjects})
     else:
-        _tell(verdicts)
-        for said in failures.values():
-            say(_("FAILED: {why}").format(why=said))
-        if verdicts:
-            failed = sum(bool(verdict.failures) for verdict in verdicts)
-            say(
-                _("{failed:,} failed, {passed:,} passed").format(failed=failed, passed=len(verdicts) - failed)
-            )
+        _print(results)
+        for message in failures.values():
+            say(_("FAILED: {why}").format(why=message))
+        if results:
+            failed = sum(bool(result.failures) for result in results)
+            say(_("{failed:,} failed, {passed:,} passed").format(failed=failed, passed=len(results) - failed))
     return int(bool(codes))
 
 
 def _judge(subject: Subject, request: Request, conditions: Conditions) -> CheckResult:
     view = request.view_of(subject)
     snapshot = snapshot_of(subject, view)
-    trouble, is_goal = subject.record.trouble, subject.record.source.goal
+    trouble, is_goal = subject.main.trouble, subject.main.source.goal
     if trouble and trouble.prevents_reading and not (is_goal and snapshot.lacks_record):
         return CheckResult(subject, snapshot, view, {trouble.code: trouble.message}, [])
     needs_record = not (request.logs.agents and snapshot.logs_stand_in)
     failures = conditions.met(snapshot, view, needs_record=needs_record)
-    readings = subject.readings if snapshot.authority is None or not needs_record else [subject.record]
+    readings = subject.readings if snapshot.authority is None or not needs_record else [subject.main]
     if not any(reading.evidence.count_in(subject.view_of(reading, view)) for reading in readings):
         failures.setdefault("no_observations", _("There is no event to judge."))
     # A log that is here and cannot be read is no log that lies elsewhere.
-    unread = {session.name for session in subject.joined.bound if not session.root.log}
+    unread = {session.name for session in subject.related.bound if not session.root.log}
     not_seen = []
     for finding in snapshot.findings:
         if finding.code == "session_not_found":
@@ -89,16 +87,16 @@ def _judge(subject: Subject, request: Request, conditions: Conditions) -> CheckR
             not_seen.append(view.words(finding))
         elif finding.code == "harness_unavailable":
             note(view.words(finding))
-    for blindness in conditions.unseen(subject, snapshot, view):
-        if blindness.failure:
-            failures.setdefault(blindness.failure, blindness.said)
+    for blind_spot in conditions.unseen(subject, snapshot, view):
+        if blind_spot.failure:
+            failures.setdefault(blind_spot.failure, blind_spot.message)
         else:
-            not_seen.append(blindness.said)
+            not_seen.append(blind_spot.message)
     return CheckResult(subject, snapshot, view, failures, [*not_seen, *_out_of_sight(subject, snapshot)])
 
 
 def _out_of_sight(subject: Subject, snapshot: Snapshot) -> Iterator[str]:
-    if count := subject.joined.too_old:
+    if count := subject.related.too_old:
         yield ngettext(
             "{count} bound session is older than --since, and was not read.",
             "{count} bound sessions are older than --since, and were not read.",
@@ -110,28 +108,28 @@ def _out_of_sight(subject: Subject, snapshot: Snapshot) -> Iterator[str]:
             if snapshot.hint
             else snapshot.visibility.note
         )
-    elif subject.joined.unasked:
+    elif subject.related.without_consent:
         yield snapshot.hint
 
 
-def _as_json(verdict: CheckResult, args: Namespace) -> dict[str, Any]:
-    subject, snapshot, view, failures, not_seen = verdict
+def _as_json(result: CheckResult, args: Namespace) -> dict[str, Any]:
+    subject, snapshot, view, failures, not_seen = result
     answer = {"ok": not failures, "failures": list(failures), "not_seen": not_seen}
     return answer | explained(snapshot, subject, view, args)
 
 
-def _tell(verdicts: list[CheckResult]) -> None:
-    for verdict in verdicts:
-        for line in _lines(verdict):
+def _print(results: list[CheckResult]) -> None:
+    for result in results:
+        for line in _lines(result):
             say(line)
-    passed = [verdict.snapshot for verdict in verdicts if not verdict.failures]
+    passed = [result.snapshot for result in results if not result.failures]
     hosts = dict.fromkeys(read.host for snapshot in passed for read in snapshot.sessions_read)
     say_sections(map(blind_spots, hosts), None)
 
 
-def _lines(verdict: CheckResult) -> Iterator[str]:
-    """To pass is only to meet the conditions. It is ok if, besides, nothing is open or out of sight."""
-    subject, snapshot, view, failures, not_seen = verdict
+def _lines(result: CheckResult) -> Iterator[str]:
+    """The printed result: `passed` meets the conditions, and `ok` also has nothing open or unseen."""
+    subject, snapshot, view, failures, not_seen = result
     doubts = {
         finding.code: view.words(finding)
         for finding in snapshot.findings
@@ -147,6 +145,8 @@ def _lines(verdict: CheckResult) -> Iterator[str]:
         outlook=outlook_word(snapshot.outlook),
         integrity=snapshot.worst_integrity.word,
     )
-    yield from (f"- {labelled(code, said)}" for code, said in failures.items())
-    yield from (_("  open: {code}: {said}").format(code=code, said=said) for code, said in doubts.items())
-    yield from (_("  not seen: {said}").format(said=said) for said in not_seen)
+    yield from (f"- {labelled(code, message)}" for code, message in failures.items())
+    yield from (
+        _("  open: {code}: {said}").format(code=code, said=message) for code, message in doubts.items()
+    )
+    yield from (_("  not seen: {said}").format(said=message) for message in not_seen)

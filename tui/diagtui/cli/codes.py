@@ -61,6 +61,6 @@ def _format_name(owner: str) -> str:
 
 def unknown_code(code: str) -> InputError:
     if similar := get_close_matches(code, code_map()):
-        said = _("{code} is not a known code; did you mean {likely}?")
-        return InputError(said.format(code=code, likely=alternatives(similar)))
+        message = _("{code} is not a known code; did you mean {likely}?")
+        return InputError(message.format(code=code, likely=alternatives(similar)))
     return InputError(_("{code} is not a known code; `diagtui codes` lists them").format(code=code))

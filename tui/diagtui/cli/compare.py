@@ -10,7 +10,7 @@ from diagtui_core.agent.calls import ToolCall
 from diagtui_core.errors import InputError
 from diagtui_core.reports.comparison import Comparison, Side, compare
 from diagtui_core.reports.comparison_page import comparison_table
-from diagtui_core.reports.fidelity import Fidelity, Tally
+from diagtui_core.reports.fidelity import EventTally, Fidelity
 from diagtui_core.subjects.subject import Subject
 from diagtui_core.wording.language import _
 from diagtui_core.wording.text import noted
@@ -36,14 +36,14 @@ def run(args: Namespace) -> int:
 
 def _name(subject: Subject, style: str | None) -> str:
     """A report that is pasted somewhere should not carry the folders of someone's machine."""
-    source = subject.record.source
+    source = subject.main.source
     name = source.goal or (source.path.name if style == "markdown" and source.path else source.name)
-    return noted(name, subject.record.format)
+    return noted(name, subject.main.format)
 
 
 def _as_json(comparison: Comparison) -> dict[str, Any]:
     a, b, calls, fidelity = comparison.a, comparison.b, comparison.calls, comparison.fidelity
-    parting = calls and calls.parting
+    divergence = calls and calls.divergence
     return {
         "a": _side_json(a),
         "b": _side_json(b),
@@ -51,8 +51,8 @@ def _as_json(comparison: Comparison) -> dict[str, Any]:
         "identity_not_compared": comparison.identity_unknown,
         "findings_only_in": {"a": sorted(a.codes - b.codes), "b": sorted(b.codes - a.codes)},
         "calls_compared_by": calls and ("name" if calls.by_name else "arguments"),
-        "diverges_at": parting and {"call": parting.call},
-        "diverging_calls": parting and {"a": _call_json(parting.a), "b": _call_json(parting.b)},
+        "diverges_at": divergence and {"call": divergence.call},
+        "diverging_calls": divergence and {"a": _call_json(divergence.a), "b": _call_json(divergence.b)},
         "fidelity": fidelity and {"session_id": comparison.session, **_fidelity_json(fidelity)},
     }
 
@@ -80,7 +80,7 @@ def _call_json(call: ToolCall | None) -> dict[str, Any] | None:
 
 
 def _fidelity_json(fidelity: Fidelity) -> dict[str, Any]:
-    def listed(tally: Tally) -> dict[str, Any]:
+    def listed(tally: EventTally) -> dict[str, Any]:
         events = [{"seq": s.seq, "time": time_json(s.time), "type": s.type} for s in tally.first]
         return {"count": tally.count, "events": events}
 

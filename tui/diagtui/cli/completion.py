@@ -6,12 +6,12 @@ import shtab
 
 from diagtui.cli.arguments import COMMANDS, add_flags, add_positionals
 from diagtui.cli.output import say_verbatim
-from diagtui.cli.parser import Parser
+from diagtui.cli.parser import CommandParser
 from diagtui_core.wording.language import _
 
 
 def run(args: Namespace) -> int:
-    root = Parser(prog="diagtui")
+    root = CommandParser(prog="diagtui")
     add_flags(root, None)
     commands = root.add_subparsers()
     parsers = {name: commands.add_parser(name, help=_(text)) for name, text in COMMANDS.items()}

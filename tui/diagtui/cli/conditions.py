@@ -25,10 +25,10 @@ _NEEDS_THE_LOG = (
 _SHOWS_LATE = ("tool_loop", "waiting_for_approval", "model_retries", "tool_running")
 
 
-class Blindness(NamedTuple):
-    """Something was asked about that the record cannot show."""
+class BlindSpot(NamedTuple):
+    """A condition that the subject's files cannot show."""
 
-    said: str
+    message: str
     # What `check` fails with. None where it passes, and says this.
     failure: str | None = None
 
@@ -39,8 +39,8 @@ class Conditions:
         self._ranks = {status.word: status.rank for known in formats.every() for status in known.statuses}
         for word in self._words:
             if self._ranks.get(word) == 0:
-                said = _("--fail-on takes the mildest status that should fail, which {status} cannot be")
-                raise InputError(said.format(status=word))
+                message = _("--fail-on takes the mildest status that should fail, which {status} cannot be")
+                raise InputError(message.format(status=word))
             if word not in _SEVERITIES and word not in self._ranks and look_up(word) is None:
                 raise unknown_code(word)
         if "over_budget" in self._words and budget == Budget():
@@ -55,13 +55,13 @@ class Conditions:
     def is_met_by(self, finding: Finding) -> bool:
         return any(_matches(finding, word) for word in self._words)
 
-    def unseen(self, subject: Subject, snapshot: Snapshot, view: View) -> Iterator[Blindness]:
+    def unseen(self, subject: Subject, snapshot: Snapshot, view: View) -> Iterator[BlindSpot]:
         for finding in snapshot.findings:
             if finding.code == "budget_unchecked":
-                yield Blindness(view.words(finding), finding.code if "over_budget" in self._words else None)
+                yield BlindSpot(view.words(finding), finding.code if "over_budget" in self._words else None)
         known = {snapshot.format, "any", *(read.host for read in snapshot.sessions_read)}
         if foreign := [word for word in self._words if (code := look_up(word)) and code.format not in known]:
-            yield Blindness(
+            yield BlindSpot(
                 _("A record of this format never has {codes}.").format(codes=listing(foreign, None))
             )
         if snapshot.sessions_read:
@@ -73,11 +73,13 @@ class Conditions:
         is_live = bool(wanted) and any(agent.state.capabilities.live for agent in subject.at(view).agents)
         if never := [w for w in wanted if w in _NEEDS_THE_LOG or (w in _NEEDS_A_LIVE_RECORD and not is_live)]:
             why = next((view.words(f) for f in snapshot.findings if f.code == "harness_unavailable"), None)
-            said = _("Only an agent's own log shows {codes}, and none was read: add --agents or --harness.")
-            yield Blindness(why or said.format(codes=listing(never, None)), "harness_unavailable")
+            message = _(
+                "Only an agent's own log shows {codes}, and none was read: add --agents or --harness."
+            )
+            yield BlindSpot(why or message.format(codes=listing(never, None)), "harness_unavailable")
         if not is_live and (late := [word for word in wanted if word in _SHOWS_LATE]):
-            said = _("Without an agent's own log, {codes} may show late or not at all.")
-            yield Blindness(said.format(codes=listing(late, None)))
+            message = _("Without an agent's own log, {codes} may show late or not at all.")
+            yield BlindSpot(message.format(codes=listing(late, None)))
 
     def _met(
         self, word: str, snapshot: Snapshot, view: View, needs_record: bool
@@ -88,8 +90,8 @@ class Conditions:
         if (rank := self._ranks.get(word)) is not None:
             for read in snapshot.sessions_read:
                 if read.integrity.rank >= rank:
-                    said = _("The log of session {session}: {flaws}")
-                    yield read.integrity.word, said.format(session=read.id, flaws=read.integrity.note)
+                    message = _("The log of session {session}: {flaws}")
+                    yield read.integrity.word, message.format(session=read.id, flaws=read.integrity.note)
             if has_word and snapshot.integrity.rank >= rank:
                 yield snapshot.integrity.word, listing(reasons[:10], None) or snapshot.integrity.note
             return
@@ -108,14 +110,14 @@ class Conditions:
             more = _("and {count:,} more").format(count=len(rest)) if rest else None
             yield code, noted(view.words(first), more)
 
-    def _unseen_writers(self, subject: Subject, snapshot: Snapshot, view: View) -> Iterator[Blindness]:
+    def _unseen_writers(self, subject: Subject, snapshot: Snapshot, view: View) -> Iterator[BlindSpot]:
         """A writer can be missed only while a turn is open, and only by the log that it writes."""
         originals = {session.name for session in subject.sessions if session.original}
         for read in snapshot.sessions_read if "writer_gone" in self._words else ():
             is_known = view.live and read.id in originals and read.activity.writer is not Liveness.UNKNOWN
             if read.activity.state is not State.IDLE and not is_known:
-                said = _("Whether the process of session {session} still runs cannot be told.")
-                yield Blindness(said.format(session=read.id), "writer_unknown")
+                message = _("Whether the process of session {session} still runs cannot be told.")
+                yield BlindSpot(message.format(session=read.id), "writer_unknown")
 
 
 def _matches(finding: Finding, word: str) -> bool:

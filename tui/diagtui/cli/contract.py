@@ -25,8 +25,8 @@ _LONGEST_LIST = 20
 
 def run(args: Namespace) -> int:
     request = FileRequest(args)
-    record = request.read_record()
-    evidence, source, view = record.evidence, record.source, request.view_of_record(record)
+    main = request.read_file()
+    evidence, source, view = main.evidence, main.source, request.view_of_file(main)
     receipt = evidence.receipt(view)
     answer: dict[str, Any] = {
         "ok": True,
@@ -67,13 +67,13 @@ def _sections(answer: dict[str, Any], source: str, damage: str | None) -> Iterat
 def _rows(key: str, value: object) -> list[tuple[str, str]]:
     if isinstance(value, dict) and any(isinstance(inner, dict) for inner in value.values()):
         return [row for name, inner in value.items() for row in _rows(name, inner)]
-    return [(screened(key), _spelled(value))]
+    return [(screened(key), _format_value(value))]
 
 
-def _spelled(value: object) -> str:
+def _format_value(value: object) -> str:
     if isinstance(value, dict):
-        return ", ".join(f"{screened(key)} {_spelled(inner)}" for key, inner in value.items()) or "none"
+        return ", ".join(f"{screened(key)} {_format_value(inner)}" for key, inner in value.items()) or "none"
     if isinstance(value, list):
         more = f" and {len(value) - _LONGEST_LIST:,} more" if len(value) > _LONGEST_LIST else ""
-        return ("; ".join(map(_spelled, value[:_LONGEST_LIST])) or "none") + more
+        return ("; ".join(map(_format_value, value[:_LONGEST_LIST])) or "none") + more
     return in_words(value)

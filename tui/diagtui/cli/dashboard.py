@@ -62,7 +62,7 @@ def launch_for(request: Request) -> "Launch":
         keymap = keys_in_force(settings.keymap)
     except InputError as error:
         raise InputError(config_message(request.config_path, error)) from None
-    scheduler, clock = request.board_to_follow()
+    scheduler, clock = request.scheduler_to_follow()
     # The demo shows logs of its own, so there is no consent to ask for.
     request.logs.agents |= bool(args.demo)
     # The config says which escape sequence, and the flag only whether.

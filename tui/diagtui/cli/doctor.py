@@ -12,7 +12,7 @@ import msgspec
 from diagtui.cli.output import Section, say_json, say_sections
 from diagtui.cli.request import Request
 from diagtui.doctor import gaps, observer, survey
-from diagtui.doctor.gaps import Gap
+from diagtui.doctor.gaps import SetupGap
 from diagtui_core.errors import InputError
 from diagtui_core.formats.loopx.goals import locate
 from diagtui_core.formats.loopx.goals.bindings import Bindings
@@ -29,10 +29,10 @@ class Report(msgspec.Struct, frozen=True):
     proc: bool
     roots: list[survey.Root]
     registries: list[survey.Registry]
-    hosts: list[survey.Host]
+    hosts: list[survey.HostLogs]
     observer: dict[str, str]
-    goals: list[survey.Goal]
-    gaps: list[Gap]
+    goals: list[survey.GoalFiles]
+    gaps: list[SetupGap]
 
 
 def run(args: Namespace) -> int:
@@ -55,8 +55,8 @@ def _report(args: Namespace) -> Report:
     except InputError:
         # The registry's own row says why.
         searched = usual
-    loopx_s = locate.loopx_folder(environ, args.runtime_root, args.registry)
-    roots = survey.roots_of(searched, usual, loopx_s, locate.observer_folder(environ))
+    loopx_folder = locate.loopx_folder(environ, args.runtime_root, args.registry)
+    roots = survey.roots_of(searched, usual, loopx_folder, locate.observer_folder(environ))
     parents = [folder.parent for folder in searched]
     candidates = locate.registries(environ, args.runtime_root, args.registry, parents)
     registries = list(survey.registries_of(candidates, locate.named_registries(environ, args.registry)))
@@ -81,14 +81,14 @@ def _report(args: Namespace) -> Report:
     return Report(config, agents, proc, roots, registries, hosts, observer.settings_in(environ), goals, found)
 
 
-def _request(args: Namespace) -> tuple[Request, list[Gap]]:
+def _request(args: Namespace) -> tuple[Request, list[SetupGap]]:
     try:
         request = Request(args)
     except InputError as error:
         step = _("Mend it, or add --no-config: no other command starts with it. This report leaves it out.")
         without = Request(Namespace(**vars(args) | {"no_config": True}))
-        return without, [Gap("config_unreadable", str(error), step)]
-    return request, [Gap("config_note", said, _("Correct the config.")) for said in request.notes]
+        return without, [SetupGap("config_unreadable", str(error), step)]
+    return request, [SetupGap("config_note", message, _("Correct the config.")) for message in request.notes]
 
 
 def _found(report: Report) -> Iterator[Section]:
@@ -156,7 +156,7 @@ def _users(root: survey.Root) -> str:
     return listing(name for name, uses in users.items() if uses)
 
 
-def _to_do(found: list[Gap]) -> Iterator[Section]:
+def _to_do(found: list[SetupGap]) -> Iterator[Section]:
     """Gaps with one next step stand together."""
     by_step: dict[str, list[tuple[str, str]]] = {}
     for gap in found:

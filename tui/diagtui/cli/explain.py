@@ -41,9 +41,9 @@ def run(args: Namespace) -> int:
 def snapshot_of(subject: Subject, view: View) -> Snapshot:
     snapshot = subject.snapshot(view)
     if snapshot.lacks_record:
-        said = phrase("There is no ledger, as is usual during a first turn, or with LoopX's observer off.")
+        message = phrase("There is no ledger, as is usual during a first turn, or with LoopX's observer off.")
         return replace(
-            snapshot, findings=(*snapshot.findings, Finding("source_missing", Severity.INFO, said))
+            snapshot, findings=(*snapshot.findings, Finding("source_missing", Severity.INFO, message))
         )
     return snapshot
 
@@ -73,7 +73,7 @@ def findings_section(title: str, findings: Sequence[Finding], view: View, *, wit
 
 def _sections(snapshot: Snapshot, subject: Subject, view: View, *, to_paste: bool) -> Iterator[Section]:
     """A report to paste somewhere says what its codes mean, and names no folder of someone's machine."""
-    source = subject.record.source
+    source = subject.main.source
     yield Section(labelled(outlook_word(snapshot.outlook).upper(), subject.name), _outlook(snapshot, view))
     # That a ledger which does not exist holds no event goes without saying.
     findings = [f for f in snapshot.findings if not (snapshot.lacks_record and f.code == "no_observations")]
@@ -110,8 +110,8 @@ def _outlook(snapshot: Snapshot, view: View) -> list[tuple[str, str]]:
         rows.append((_("why"), snapshot.visibility.note))
     if snapshot.sessions_read:
         rows += _activity(snapshot.sessions_read[0].activity, snapshot, as_of)
-    told = (first.code, first.where, _("since resolved") * first.resolved) if first else (_("none found"),)
-    rows.append((_("first problem"), clauses(told)))
+    facts = (first.code, first.where, _("since resolved") * first.resolved) if first else (_("none found"),)
+    rows.append((_("first problem"), clauses(facts)))
     return rows + ([(_("hint"), snapshot.hint)] if snapshot.hint else [])
 
 

@@ -30,7 +30,7 @@ _COUNTED = {
 
 def run(args: Namespace) -> int:
     request = Request(args)
-    scheduler = request.read_board()
+    scheduler = request.read_subjects()
     as_of, spell = request.clock.as_of().micros, in_ascii if request.ascii else str
     rows = [(summary_of(subject, request.view_of(subject)), subject) for subject in scheduler.subjects]
     rows.sort(key=lambda row: row[0].attention(as_of))
@@ -66,7 +66,7 @@ def run(args: Namespace) -> int:
 def _tallies(rows: list[SubjectSummary]) -> Iterator[str]:
     """It holds no name, so nothing from a file reaches a status bar."""
     outlooks = Counter(row.outlook for row in rows)
-    yield from (_(said).format(count=outlooks[key]) for key, said in _COUNTED.items() if outlooks[key])
+    yield from (_(message).format(count=outlooks[key]) for key, message in _COUNTED.items() if outlooks[key])
     # Such as one that works past its budget, or beside a session whose log is not here.
     if flawed := sum(row.severity > 0 and row.outlook in (Outlook.WORKING, Outlook.IDLE) for row in rows):
         yield _("{count} to look at").format(count=flawed)
@@ -80,7 +80,7 @@ def _sessions_json(row: SubjectSummary, subject: Subject, view: View) -> Iterato
         yield {
             "session_id": session.id,
             "host": session.host,
-            "goal_id": subject.record.source.goal or subject.record.evidence.goal,
+            "goal_id": subject.main.source.goal or subject.main.evidence.goal,
             "source": session.source,
             "activity": session.activity.state.value,
             "outlook": session.outlook.value,

@@ -11,7 +11,7 @@ from diagtui_core.wording.language import LANGUAGES, language_of_locale
 
 
 def language_wanted(argv: list[str]) -> str:
-    """It is chosen first, since help and errors need it. What is wrong with a flag is told later."""
+    """The language, chosen before parsing since help and errors need it. Bad flags are reported later."""
     with suppress(InputError):
         flags = early_flags(argv)
         if flags.lang in LANGUAGES:
@@ -22,5 +22,5 @@ def language_wanted(argv: list[str]) -> str:
 
 
 def is_for_programs(args: Namespace) -> bool:
-    """Then even its messages are English."""
+    """Whether the output is for programs, and so stays English."""
     return args.format == "json" or args.command in ("status", "receipt")

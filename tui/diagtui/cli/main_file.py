@@ -22,7 +22,7 @@ class FileRequest(Settings):
     def is_single(self) -> bool:
         if servers := set(self.args.server):
             return len(servers) == 1 and self._servers_alone
-        return self._names_one
+        return self._has_one_target
 
     @property
     def _servers_alone(self) -> bool:
@@ -36,30 +36,30 @@ class FileRequest(Settings):
             or args.registry
         )
 
-    def read_record(self) -> Reading:
-        """The one file, with nothing beside it."""
-        record = self._single_record()
-        record.read_all()
-        self._tell_trouble(record)
-        return record
+    def read_file(self) -> Reading:
+        """Reads the one file, and no log beside it."""
+        main = self._single_file()
+        main.read_all()
+        self._report_trouble(main)
+        return main
 
-    def view_of_record(self, record: Reading) -> View:
-        """A plain command gives no grace: it reports what stands in the file."""
-        evidence = record.evidence
+    def view_of_file(self, main: Reading) -> View:
+        """The view for a command that answers once. An unfinished line gets no period of grace."""
+        evidence = main.evidence
         if self.until and not evidence.history.timed:
             raise InputError(_("--until needs times, and a run stream has none"))
         return View(
             self.clock.as_of(),
             evidence.count_until(self.until) if self.until else None,
             self.clock.zone,
-            growing=record.source.connected,
-            trouble=record.trouble,
+            growing=main.source.connected,
+            trouble=main.trouble,
             until=self.until.micros if self.until else None,
             wall=self.clock.now(),
             live=self.clock.fixed is None,
         )
 
-    def _single_record(self) -> Reading:
+    def _single_file(self) -> Reading:
         args = self.args
         if not self.is_single:
             raise InputError(
@@ -68,41 +68,43 @@ class FileRequest(Settings):
                     " `diagtui list` shows what there is"
                 ).format(command=args.command)
             )
-        return self._server_record(args.server[0]) if args.server else self._the_one()
+        return self._open_server(args.server[0]) if args.server else self._open_target()
 
-    def _the_one(self) -> Reading:
+    def _open_target(self) -> Reading:
         args = self.args
         if args.sources:
-            return self._named_record(args.sources[0], args.goal_id[0] if args.goal_id else None)
-        return self.opener.ledger(args.goal_id[0]) if args.goal_id else self._session(args.session_id)
+            return self._open_named(args.sources[0], args.goal_id[0] if args.goal_id else None)
+        return self.opener.ledger(args.goal_id[0]) if args.goal_id else self._open_session(args.session_id)
 
-    def _named_record(self, word: str, goal: str | None = None) -> Reading:
+    def _open_named(self, word: str, goal: str | None = None) -> Reading:
         known_format = "stream" if is_url(word) else "loopx" if goal else None
-        return self.opener.record(self._source(word), self.args.input_format or known_format, goal)
+        return self.opener.open(self._source(word), self.args.input_format or known_format, goal)
 
-    def _server_record(self, url: str) -> Reading:
+    def _open_server(self, url: str) -> Reading:
         from diagtui_core.formats.server.polling import Polling
 
-        return self.opener.record(
+        return self.opener.open(
             Polling(url, self._headers(), self.clock.now, follow=self._watching), "server"
         )
 
-    def _tell_trouble(self, record: Reading, has_sessions: bool = False, unasked: bool = False) -> None:
-        """A goal without a ledger is an answer, as in LoopX; a missing file is not."""
-        source, trouble = record.source, record.trouble
+    def _report_trouble(
+        self, main: Reading, has_sessions: bool = False, without_consent: bool = False
+    ) -> None:
+        """Raises if the file cannot be read. A goal without a ledger only gets a note, as in LoopX."""
+        source, trouble = main.source, main.trouble
         if trouble and trouble.code == "source_missing" and source.goal:
             if not has_sessions:
-                note(self._no_ledger(source.goal, unasked))
+                note(self._no_ledger(source.goal, without_consent))
         elif trouble and trouble.prevents_reading:
             raise InputError(trouble.message)
         if source.remark:
             note(source.remark)
 
-    def _no_ledger(self, goal: str, unasked: bool) -> str:
+    def _no_ledger(self, goal: str, without_consent: bool) -> str:
         missing = _("no ledger of goal {goal} in {places}").format(
             goal=goal, places=listing(map(str, self.folders), None)
         )
-        if unasked:
+        if without_consent:
             return _("{said}; it has sessions bound to it, whose logs --agents reads").format(said=missing)
         known = [*locate.goals_in(self.folders), *self.opener.bindings().goals(0)]
         similar = [] if goal in known else locate.near_matches(goal, known)
@@ -112,17 +114,17 @@ class FileRequest(Settings):
             else missing
         )
 
-    def _session(self, id: str) -> Reading:
+    def _open_session(self, id: str) -> Reading:
         opener = replace(self.opener, options=replace(self.opener.options, session_id=None))
-        shelves = self.logs.every_shelf()
+        indexes = self.logs.every_index()
         # Tables show only the end of a long id.
-        ending = {known for shelf in shelves for known in shelf.logs(0) if known.endswith(id.lstrip("…"))}
+        ending = {known for index in indexes for known in index.logs(0) if known.endswith(id.lstrip("…"))}
         if id not in ending and len(ending) > 1:
             raise InputError(_("the ids of several sessions end in {end}; give more of it").format(end=id))
         id = ending.pop() if len(ending) == 1 else id
-        for shelf in shelves:
-            if found := shelf.session_called(id, 0):
-                path = shelf.host.files_that_count(shelf.logs(0)[found])[-1]
+        for index in indexes:
+            if found := index.session_called(id, 0):
+                path = index.host.files_that_count(index.logs(0)[found])[-1]
                 return opener.file(path)
         raise InputError(
             _("no log of session {session} was found; `diagtui list --agents` shows the recent ones").format(

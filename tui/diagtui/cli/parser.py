@@ -39,7 +39,7 @@ class _Formatter(argparse.RawDescriptionHelpFormatter):
         return [line.rstrip() for line in lines]
 
 
-class Parser(argparse.ArgumentParser):
+class CommandParser(argparse.ArgumentParser):
     def __init__(self, **settings: Any) -> None:
         # An abbreviation that works today would break with tomorrow's new flag.
         super().__init__(allow_abbrev=False, formatter_class=_Formatter, **settings)

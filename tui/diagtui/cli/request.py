@@ -21,10 +21,10 @@ from diagtui_core.wording.language import _
 
 class Request(FileRequest):
     def named(self, word: str) -> Subject:
-        return Subject(self._named_record(word), self.opener)
+        return Subject(self._open_named(word), self.opener)
 
     def server(self, url: str) -> Subject:
-        return Subject(self._server_record(url), self.opener)
+        return Subject(self._open_server(url), self.opener)
 
     def goal(self, goal: str) -> Subject:
         return Subject(self.opener.ledger(goal), self.opener)
@@ -34,8 +34,8 @@ class Request(FileRequest):
         servers = list(map(self.server, dict.fromkeys(args.server)))
         if self._servers_alone:
             return ReadScheduler(servers)
-        if self._names_one:
-            return ReadScheduler([Subject(self._the_one(), opener), *servers])
+        if self._has_one_target:
+            return ReadScheduler([Subject(self._open_target(), opener), *servers])
         if args.session_id:
             raise InputError(
                 _("--session-id needs one --goal-id or one file, which need not exist yet, or --agents")
@@ -53,12 +53,12 @@ class Request(FileRequest):
             in_folders = recent if args.since else opener
             return ReadScheduler(
                 named + servers,
-                [finders.Folder(in_folders, Path(word)) for word in words if is_folder(word)],
+                [finders.FolderFinder(in_folders, Path(word)) for word in words if is_folder(word)],
             )
-        return ReadScheduler(servers, [finders.Machine(recent)])
+        return ReadScheduler(servers, [finders.MachineFinder(recent)])
 
-    def board_to_follow(self) -> tuple[ReadScheduler, Clock]:
-        """The demo brings a clock of its own."""
+    def scheduler_to_follow(self) -> tuple[ReadScheduler, Clock]:
+        """The subjects to follow live, and their clock, which is the demo's own under --demo."""
         if self.args.demo:
             if self.args.sources or self.args.goal_id:
                 raise InputError(_("--demo plays its own sessions, and takes no source or goal"))
@@ -66,31 +66,33 @@ class Request(FileRequest):
 
             return open_demo(self.clock, self.config.thresholds)
         scheduler = self.scheduler()
-        if self.is_single and (path := scheduler.subjects[0].record.source.path):
+        if self.is_single and (path := scheduler.subjects[0].main.source.path):
             # A missing or forbidden file may yet come right, and is waited for. A device will not.
             with suppress(OSError):
                 open_regular(path).close()
         return scheduler, self.clock
 
-    def read_board(self) -> ReadScheduler:
+    def read_subjects(self) -> ReadScheduler:
         """Reads every subject to its end. One that cannot be read is an answer among the others."""
         scheduler = self.scheduler()
         scheduler.read_all(keep_history=self.until is not None)
-        for remark in (scheduler.remark, *(subject.record.source.remark for subject in scheduler.subjects)):
+        for remark in (scheduler.remark, *(subject.main.source.remark for subject in scheduler.subjects)):
             if remark:
                 note(remark)
         return scheduler
 
     def read_single(self, *, keep_history: bool = False) -> Subject:
-        subject = Subject(self._single_record(), self.opener)
+        subject = Subject(self._single_file(), self.opener)
         subject.keep_history(keep_history or self.until is not None)
         return self.read(subject)
 
     def read(self, subject: Subject) -> Subject:
         subject.read_all()
-        joined = subject.joined
-        self._tell_trouble(subject.record, bool(joined.bound or joined.not_found), bool(joined.unasked))
+        related = subject.related
+        self._report_trouble(
+            subject.main, bool(related.bound or related.not_found), bool(related.without_consent)
+        )
         return subject
 
     def view_of(self, subject: Subject) -> View:
-        return self.view_of_record(subject.record)
+        return self.view_of_file(subject.main)

@@ -16,7 +16,7 @@ def run(args: Namespace) -> int:
     request = Request(args)
     subject = request.read(request.server(args.url))
     view = request.view_of(subject)
-    snapshot, as_of, source = subject.snapshot(view), view.as_of.micros, subject.record.source.name
+    snapshot, as_of, source = subject.snapshot(view), view.as_of.micros, subject.main.source.name
     if args.format == "json":
         findings = [finding_json(finding, view) for finding in snapshot.findings]
         say_json({"source": source, "as_of": iso(as_of), **snapshot.extra, "findings": findings})
@@ -28,8 +28,8 @@ def run(args: Namespace) -> int:
     sections = [
         Section(source, about),
         findings_section(_("Findings"), snapshot.findings, view, with_session=False),
-        *sections_of(subject.record.evidence.table("health", view)),
-        _metrics(subject.record.evidence.table("metrics", view)),
+        *sections_of(subject.main.evidence.table("health", view)),
+        _metrics(subject.main.evidence.table("metrics", view)),
     ]
     say_sections(sections, args.format)
     return 0

@@ -17,7 +17,7 @@ from diagtui_core.formats.loopx.goals import locate
 from diagtui_core.formats.loopx.goals.bindings import Bindings
 from diagtui_core.instants import Instant, parse_instant
 from diagtui_core.sources.opening import is_url
-from diagtui_core.subjects.opening import Opener
+from diagtui_core.subjects.opening import FileOpener
 from diagtui_core.wording.language import _
 
 _OBSERVER = "LOOPX_DSH_SHADOW_OBSERVER"
@@ -36,8 +36,8 @@ class Settings:
             self.notes.append(
                 _("config {path} does not exist, so the defaults hold").format(path=args.config)
             )
-        for said in self.notes:
-            note(said)
+        for message in self.notes:
+            note(message)
         self.until = _instant("--until", args.until)
         zone = zone_named(args.timezone or self.config.timezone)
         self.clock = Clock(_instant("--as-of", args.as_of) or self.until, zone)
@@ -54,7 +54,7 @@ class Settings:
         return locate.ledger_folders(os.environ, self.args.runtime_root, self.args.registry, extra)
 
     @cached_property
-    def _names_one(self) -> bool:
+    def _has_one_target(self) -> bool:
         """With one source, --goal-id says whose ledger that is."""
         sources, goals = self.args.sources, self.args.goal_id
         if sources:
@@ -76,7 +76,7 @@ class Settings:
         )
 
     @cached_property
-    def opener(self) -> Opener:
+    def opener(self) -> FileOpener:
         args, settings = self.args, self.config
         if args.max_tokens is not None and args.max_tokens <= 0:
             raise InputError(_("--max-tokens must be above 0"))
@@ -92,7 +92,7 @@ class Settings:
             evidence_sha256=args.evidence_sha256,
             session_id=args.session_id,
         )
-        return Opener(
+        return FileOpener(
             options=options,
             logs=self.logs,
             follow=self._watching,
@@ -120,7 +120,7 @@ class Settings:
     def _observed_session(self, goal: str | None) -> str | None:
         """The environment's session belongs to the environment's goal, and to no other row of a table."""
         pinned = os.environ.get(f"{_OBSERVER}_GOAL_ID")
-        is_meant = goal == pinned if goal and pinned else self._names_one
+        is_meant = goal == pinned if goal and pinned else self._has_one_target
         return os.environ.get(f"{_OBSERVER}_SESSION_ID") or None if is_meant else None
 
     def _headers(self) -> dict[str, str]:

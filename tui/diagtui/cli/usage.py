@@ -40,7 +40,7 @@ def run(args: Namespace) -> int:
     notes = [*figures.caveats(usage, snapshot, view)]
     notes += [view.words(finding) for finding in snapshot.findings if finding.page == "usage"]
     if args.format == "json":
-        about = {"format": snapshot.format, "goal_id": snapshot.name, "source": subject.record.source.name}
+        about = {"format": snapshot.format, "goal_id": snapshot.name, "source": subject.main.source.name}
         when = {"as_of": args.as_of or args.until or iso(view.as_of.micros), "until": args.until}
         say_json({**about, **when, **usage_json(usage), "notes": notes})
         return 0

@@ -30,7 +30,7 @@ from diagtui_core.wording.text import labelled, listing, noted
 _SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
 
 
-class _Over(Exception):
+class _Finished(Exception):
     """There is nothing more to watch for."""
 
 
@@ -38,14 +38,14 @@ def run(args: Namespace) -> int:
     with _leaving_on_signals():
         watch = Watch(Request(args))
 
-        def tell() -> None:
-            if not watch.tell():
-                raise _Over
+        def report() -> None:
+            if not watch.report():
+                raise _Finished
             if _nobody_reads():
                 raise BrokenPipeError
 
-        with suppress(_Over):
-            asyncio.run(RefreshLoop(watch.scheduler, watch.clock, tell).run())
+        with suppress(_Finished):
+            asyncio.run(RefreshLoop(watch.scheduler, watch.clock, report).run())
     return int(watch.failed)
 
 
@@ -53,14 +53,14 @@ class Watch:
     def __init__(self, request: Request) -> None:
         self._request = request
         self._conditions = Conditions(request.args.fail_on or (), request.opener.options.budget)
-        self.scheduler, self.clock = request.board_to_follow()
+        self.scheduler, self.clock = request.scheduler_to_follow()
         self.failed = False
         self._monitor = Monitor(self.scheduler, self.clock)
         # Of each subject: what was last held against the conditions, and what has been noted.
-        self._tried: dict[Subject, tuple[SubjectSummary, set[str]]] = {}
+        self._checked: dict[Subject, tuple[SubjectSummary, set[str]]] = {}
         self._remark = ""
 
-    def tell(self) -> bool:
+    def report(self) -> bool:
         """Prints what has changed, and says whether to go on."""
         view, failures = View(self.clock.as_of(), zone=self.clock.zone), {}
         for change in self._monitor.update():
@@ -73,29 +73,31 @@ class Watch:
             for finding in filter(self._is_failure, change.findings):
                 failures[change.name, finding.code] = view.words(finding)
         trackers = self._monitor.trackers
-        for gone in self._tried.keys() - trackers.keys():
-            del self._tried[gone]
+        for gone in self._checked.keys() - trackers.keys():
+            del self._checked[gone]
         for subject, tracker in trackers.items():
-            if subject not in self._tried or self._tried[subject][0] is not tracker.summary:
-                failures |= {(tracker.name, code): said for code, said in self._try(subject, tracker).items()}
-        for (name, code), said in failures.items():
-            note(_("FAILED: {name}: {code}: {said}").format(name=name, code=code, said=said))
-        self._remark_on_the_board()
+            if subject not in self._checked or self._checked[subject][0] is not tracker.summary:
+                failures |= {
+                    (tracker.name, code): message for code, message in self._check(subject, tracker).items()
+                }
+        for (name, code), message in failures.items():
+            note(_("FAILED: {name}: {code}: {said}").format(name=name, code=code, said=message))
+        self._note_limits()
         self.failed = bool(failures)
         return not (failures or self._input_has_ended())
 
-    def _try(self, subject: Subject, tracker: ChangeTracker) -> dict[str, str]:
-        """Says once what the record cannot show. One that is yet to be written meets no condition."""
+    def _check(self, subject: Subject, tracker: ChangeTracker) -> dict[str, str]:
+        """The conditions that fail. Notes once what the file cannot show; an unwritten file fails none."""
         summary, view = tracker.summary, self.clock.view_of(subject)
-        noted = self._tried[subject][1] if subject in self._tried else set()
-        self._tried[subject] = (summary, noted)
-        snapshot, remarks = summary.snapshot, [subject.record.source.remark]
+        noted = self._checked[subject][1] if subject in self._checked else set()
+        self._checked[subject] = (summary, noted)
+        snapshot, remarks = summary.snapshot, [subject.main.source.remark]
         if snapshot and summary.events:
-            remarks += [b.said for b in self._conditions.unseen(subject, snapshot, view)]
-        for said in filter(None, remarks):
-            if said not in noted:
-                noted.add(said)
-                note(labelled(tracker.name, said))
+            remarks += [b.message for b in self._conditions.unseen(subject, snapshot, view)]
+        for message in filter(None, remarks):
+            if message not in noted:
+                noted.add(message)
+                note(labelled(tracker.name, message))
         if snapshot and (summary.events or summary.condition == "junk"):
             return self._conditions.met(snapshot, view, needs_record=False)
         return {f.code: view.words(f) for f in summary.findings if self._is_failure(f)}
@@ -103,7 +105,7 @@ class Watch:
     def _is_failure(self, finding: Finding) -> bool:
         return finding.code != "no_observations" and self._conditions.is_met_by(finding)
 
-    def _remark_on_the_board(self) -> None:
+    def _note_limits(self) -> None:
         remark = self.scheduler.remark
         if not self.scheduler.subjects:
             remark = _("nothing to watch yet in {places}").format(
@@ -114,14 +116,14 @@ class Watch:
         self._remark = remark
 
     def _input_has_ended(self) -> bool:
-        """A pipe that has closed would pass for an agent that has stalled."""
+        """Whether the input pipe has closed, which would otherwise look like a stalled agent."""
         if self._request.args.sources != ["-"] or not self._request.is_single:
             return False
         (subject,) = self.scheduler.subjects
-        if failure := subject.record.failure:
+        if failure := subject.main.failure:
             raise InputError(failure.message)
-        is_told = subject in self._monitor.trackers and self.clock.view_of(subject).fresh_from is None
-        return is_told and not subject.busy and not subject.record.source.connected
+        is_tracked = subject in self._monitor.trackers and self.clock.view_of(subject).fresh_from is None
+        return is_tracked and not subject.busy and not subject.main.source.connected
 
 
 def _as_json(change: Change, view: View) -> dict[str, Any]:
@@ -145,30 +147,30 @@ def _as_text(change: Change, view: View) -> str:
             noted(outlook_word(summary.outlook), state if state != summary.outlook else ""),
             integrity and _("integrity {status}").format(status=integrity.word),
             summary.explanation if summary.condition != "unreadable" else "",
-            *(_told(finding, view) for finding in change.findings),
+            *(_format_finding(finding, view) for finding in change.findings),
         )
-        said = " | ".join(filter(None, facts))
+        message = " | ".join(filter(None, facts))
     elif change.kind is ChangeKind.INTEGRITY:
         note = summary.integrity and summary.integrity.note
-        said = noted(state, note)
+        message = noted(state, note)
     else:
-        said = _told(change.findings[0], view) if change.findings else state
+        message = _format_finding(change.findings[0], view) if change.findings else state
     has_others = summary.snapshot and summary.snapshot.session_count > 1
     if change.session and has_others and change.kind is not ChangeKind.STARTED:
-        said = _("{said} [session {session}]").format(said=said, session=change.session)
+        message = _("{said} [session {session}]").format(said=message, session=change.session)
     at = moment_of(view.as_of.micros, view.zone).isoformat(timespec="seconds")
-    return f"{at} {change.kind.value} {change.name}: {said}"
+    return f"{at} {change.kind.value} {change.name}: {message}"
 
 
-def _told(finding: Finding, view: View) -> str:
-    """One that has simply ceased still has the sentence that it had while it was open."""
+def _format_finding(finding: Finding, view: View) -> str:
+    """A finding in words. One that simply ceased gets none, since its sentence is no longer true."""
     named = f"{finding.severity.value} {finding.code}"
     is_stale = finding.resolved and not (finding.end_time or finding.end_line)
     return named if is_stale else labelled(named, view.words(finding))
 
 
 def _nobody_reads() -> bool:
-    """Writing would tell, but there may be nothing to write for hours."""
+    """Whether stdout's reader has gone. A write would show it, but there may be none for hours."""
     asking = select.poll()
     with suppress(OSError):  # No file stands behind it.
         asking.register(sys.stdout, 0)
@@ -177,7 +179,7 @@ def _nobody_reads() -> bool:
 
 @contextmanager
 def _leaving_on_signals() -> Iterator[None]:
-    """At once, even from a write that waits for its reader. Nothing is left to flush or to give back."""
+    """Exits at once on a signal, even from a blocked write. There is nothing to flush or restore."""
     before = {number: signal.getsignal(number) for number in _SIGNALS}
     for number, handler in before.items():
         if handler is not signal.SIG_IGN:

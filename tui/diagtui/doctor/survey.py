@@ -17,7 +17,7 @@ from diagtui_core.instants import Instant
 from diagtui_core.reading import Reading
 from diagtui_core.snapshot import View
 from diagtui_core.sources.file import FileSource
-from diagtui_core.subjects.joining import place_of
+from diagtui_core.subjects.related import locate_binding
 from diagtui_core.wording.redaction import plain_name
 
 
@@ -43,13 +43,13 @@ class Home(Struct, frozen=True):
     exists: bool
 
 
-class Host(Struct, frozen=True):
+class HostLogs(Struct, frozen=True):
     host: str
     homes: list[Home]
     logs: int
 
 
-class Ledger(Struct, frozen=True):
+class LedgerFile(Struct, frozen=True):
     file: Path
     folder: Path
     goal_id: str | None
@@ -65,16 +65,16 @@ class BoundSession(Struct, frozen=True):
     log_found: bool
 
 
-class Goal(Struct, frozen=True):
+class GoalFiles(Struct, frozen=True):
     # None gathers the ledgers that name no goal.
     goal_id: str | None
     registered: bool
-    ledgers: list[Ledger]
+    ledgers: list[LedgerFile]
     sessions: list[BoundSession]
 
 
 def roots_of(
-    searched: Sequence[Path], usual: Sequence[Path], loopx_s: Path | None, observer_s: Path
+    searched: Sequence[Path], usual: Sequence[Path], loopx_folder: Path | None, observer_folder: Path
 ) -> list[Root]:
     def among(folder: Path, others: Sequence[Path | None]) -> bool:
         return os.path.realpath(folder) in {os.path.realpath(other) for other in others if other}
@@ -86,8 +86,8 @@ def roots_of(
             readable=os.access(folder, os.R_OK | os.X_OK),
             ledgers=len(_files_in(folder)),
             diagtui_reads=among(folder, searched),
-            loopx_reads=among(folder, [loopx_s]),
-            observer_writes=among(folder, [observer_s]),
+            loopx_reads=among(folder, [loopx_folder]),
+            observer_writes=among(folder, [observer_folder]),
         )
         for folder in (*searched, *(folder for folder in usual if not among(folder, searched)))
     ]
@@ -104,21 +104,23 @@ def registries_of(candidates: Sequence[Path], named: Sequence[Path]) -> Iterator
             yield Registry(file.absolute(), root, len(Bindings([file], ()).goals(0)), problem)
 
 
-def hosts_of(logs: LogAccess) -> list[Host]:
+def hosts_of(logs: LogAccess) -> list[HostLogs]:
     return [
-        Host(
-            shelf.format.name,
-            [Home(folder, os.path.lexists(folder)) for folder in shelf.folders],
-            len(shelf.logs(0)),
+        HostLogs(
+            index.format.name,
+            [Home(folder, os.path.lexists(folder)) for folder in index.folders],
+            len(index.logs(0)),
         )
-        for shelf in logs.every_shelf()
+        for index in logs.every_index()
     ]
 
 
-def goals_of(wanted: Sequence[str], roots: Sequence[Root], bindings: Bindings, logs: LogAccess) -> list[Goal]:
+def goals_of(
+    wanted: Sequence[str], roots: Sequence[Root], bindings: Bindings, logs: LogAccess
+) -> list[GoalFiles]:
     """Those `wanted`, or else all that a registry or a ledger names."""
     registered = bindings.goals(0)
-    ledgers: dict[str | None, list[Ledger]] = {goal: [] for goal in wanted or registered}
+    ledgers: dict[str | None, list[LedgerFile]] = {goal: [] for goal in wanted or registered}
     by_name = {name(goal): goal for goal in wanted or registered for name in (current_name, older_name)}
     for root in roots:
         for file in _files_in(root.folder):
@@ -126,7 +128,7 @@ def goals_of(wanted: Sequence[str], roots: Sequence[Root], bindings: Bindings, l
                 ledger = _ledger(file, root.folder, by_name)
                 ledgers.setdefault(ledger.goal_id, []).append(ledger)
     return [
-        Goal(
+        GoalFiles(
             goal, goal in registered, found, [_bound(b, logs) for b in (bindings.of(goal, 0) if goal else ())]
         )
         for goal, found in ledgers.items()
@@ -139,15 +141,17 @@ def _files_in(folder: Path) -> list[Path]:
     return []
 
 
-def _ledger(file: Path, folder: Path, by_name: Mapping[str, str]) -> Ledger:
+def _ledger(file: Path, folder: Path, by_name: Mapping[str, str]) -> LedgerFile:
     reading = Reading(FileSource(file, follow=False), Options(goal_id=by_name.get(file.name)), "loopx")
     reading.keep_history = False
     reading.read_all()
     evidence, trouble = reading.evidence, reading.trouble
     findings = {f.code for f in evidence.snapshot(View(Instant(0))).findings if f.is_open_problem}
     problem = trouble.message if trouble else evidence.first_damage()
-    return Ledger(file, folder, evidence.goal, evidence.history.total, sorted(findings), problem)
+    return LedgerFile(file, folder, evidence.goal, evidence.history.total, sorted(findings), problem)
 
 
 def _bound(binding: Binding, logs: LogAccess) -> BoundSession:
-    return BoundSession(plain_name(binding.session), binding.host, place_of(binding, logs, 0) is not None)
+    return BoundSession(
+        plain_name(binding.session), binding.host, locate_binding(binding, logs, 0) is not None
+    )

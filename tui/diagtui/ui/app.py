@@ -82,7 +82,7 @@ class Dashboard(TerminalApp, inherit_bindings=False):
             self.open_goal(self.launch.opening)
         for problem in (*self.launch.notes, *self.launch.library.problems.values()):
             self.toasts.waiting.append(Toast(problem, Tone.WARNING))
-        self.launch.scheduler.look(self.launch.clock.now())
+        self.launch.scheduler.poll(self.launch.clock.now())
         self.monitor.update()
         self.run_worker(self.feed.run())
 

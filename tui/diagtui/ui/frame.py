@@ -86,15 +86,15 @@ class GoalFrame:
     @property
     def _is_unread(self) -> bool:
         """Whether nothing could be read. A goal without a ledger still gets a verdict."""
-        subject, trouble = self.subject, self.subject.record.trouble
+        subject, trouble = self.subject, self.subject.main.trouble
         if (
             trouble is None
             or not trouble.prevents_reading
-            or subject.record.evidence.history
+            or subject.main.evidence.history
             or subject.sessions
         ):
             return False
-        return not (trouble.code == "source_missing" and subject.record.evidence.goal)
+        return not (trouble.code == "source_missing" and subject.main.evidence.goal)
 
     def _as_shown(self) -> Snapshot | None:
         snapshot, trouble = self._source_snapshot, self.view.trouble
@@ -132,7 +132,7 @@ class Viewer:
         if replay.playing and subject.loaded:
             replay.play(now - self._played_at)
         self._played_at = now
-        view = subject.record.view(Instant(replay.time), now, cursor=replay.count, zone=self.clock.zone)
+        view = subject.main.view(Instant(replay.time), now, cursor=replay.count, zone=self.clock.zone)
         place = (subject.revision, selection.picked, selection.shown_file, replace(view, wall=None))
         if self._replayed is None or self._replayed[0] != place:
             self._replayed = (place, GoalFrame(selection, view, N_("REPLAY")))

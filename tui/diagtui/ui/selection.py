@@ -20,7 +20,7 @@ class Selection:
     def __init__(self, subject: Subject) -> None:
         self.subject = subject
         # A session, a subagent or `MAIN_FILE`. None shows the session most in need of attention.
-        self.picked = subject.record.evidence.options.session_id
+        self.picked = subject.main.evidence.options.session_id
         self._most_urgent: str | None = None
         self._usage_page: tuple[Snapshot, Table] | None = None
 
@@ -46,7 +46,7 @@ class Selection:
     def shown_file(self) -> Reading:
         """The file whose events are listed and replayed. The others are cut at the same time."""
         if self.picked:
-            return self.subject.log_of(self.picked) or self.subject.record
+            return self.subject.log_of(self.picked) or self.subject.main
         return self.subject.leading_file(self._most_urgent)
 
     @property
@@ -56,11 +56,11 @@ class Selection:
     @property
     def hides_other_sessions(self) -> bool:
         """Whether the shown file may hold events of sessions that are not picked."""
-        return bool(self.session) and self.shown_file is self.subject.record and not self.subject.is_log
+        return bool(self.session) and self.shown_file is self.subject.main and not self.subject.is_log
 
     @property
     def pages(self) -> tuple[str, ...]:
-        has_agents = isinstance(self.subject.record.evidence, AgentEvidence) or self.subject.sessions
+        has_agents = isinstance(self.subject.main.evidence, AgentEvidence) or self.subject.sessions
         return (*self.evidence.pages, "usage") if has_agents else self.evidence.pages
 
     @property
@@ -97,7 +97,7 @@ class Selection:
 
     def file_behind(self, page: str) -> Reading:
         """The Integrity page is the main file's, unless a log is picked or there is no main file."""
-        main = self.subject.record
+        main = self.subject.main
         is_missing = main.trouble is not None and main.trouble.code == "source_missing"
         return main if page == "integrity" and not (self.picked or is_missing) else self.shown_file
 
@@ -116,7 +116,7 @@ class Selection:
         """What to pick so that a finding's page shows the file that the finding rests on."""
         name = finding.subagent or finding.session
         log = self.subject.log_of(name) if finding.other_file or self.subject.is_log else None
-        if (log or self.subject.record) is self.file_behind(finding.page):
+        if (log or self.subject.main) is self.file_behind(finding.page):
             return self.picked
         return name if log else MAIN_FILE
 
@@ -124,7 +124,7 @@ class Selection:
         """A finding's line in the shown file. None if it rests on another."""
         subject, shown = self.subject, self.shown_file
         if not (finding.other_file or (subject.is_log and finding.session)):
-            return finding.line if shown is subject.record else None
+            return finding.line if shown is subject.main else None
         if subject.log_of(finding.session) is shown:
             return finding.line
         return finding.subagent_line if subject.log_of(finding.subagent) is shown else None

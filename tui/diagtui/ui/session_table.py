@@ -21,7 +21,7 @@ _DEEPEST_INDENT = 6
 
 def entry_name(name: str, frame: GoalFrame) -> str:
     if name == MAIN_FILE:
-        return _("the ledger") if frame.subject.record.evidence.goal else _("the record")
+        return _("the ledger") if frame.subject.main.evidence.goal else _("the record")
     return short_name(screened(name))
 
 

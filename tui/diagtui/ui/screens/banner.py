@@ -10,15 +10,15 @@ _NOTICE_LIFETIME = 600 * SECOND
 _LISTING_LIFETIME = 5 * SECOND
 
 
-def offer_of_logs(unasked: int, keymap: Keymap) -> Cell:
+def offer_of_logs(without_consent: int, keymap: Keymap) -> Cell:
     message = ngettext(
         "{count:,} session log is unread. Press {key} to read it; no conversation is shown.",
         "{count:,} session logs are unread. Press {key} to read them; no conversation is shown.",
-        unasked,
+        without_consent,
     )
     if not keymap.has_key("agents"):
         message = _("Session logs are unread. --agents reads them.")
-    return Cell(message.format(count=unasked, key=keymap.label("agents")), Tone.ACCENT)
+    return Cell(message.format(count=without_consent, key=keymap.label("agents")), Tone.ACCENT)
 
 
 class Banner:
@@ -27,14 +27,14 @@ class Banner:
         self._whereabouts: tuple[int, list[str]] | None = None
 
     def messages(self, frame: GoalFrame, now: int) -> list[Cell]:
-        reading, joined = frame.subject.record, frame.subject.joined
+        reading, related = frame.subject.main, frame.subject.related
         source, trouble, notice = reading.source, reading.trouble, reading.notice
-        messages = [offer_of_logs(joined.unasked, self._keymap)] if joined.unasked else []
+        messages = [offer_of_logs(related.without_consent, self._keymap)] if related.without_consent else []
         if notice and now - notice.time < _NOTICE_LIFETIME:
             messages.append(Cell(f"{clock_time(notice.time, frame.view.zone)}  {notice.message}.", Tone.INFO))
         if trouble and trouble.code != "source_missing":
             messages.append(Cell(trouble.message, trouble.tone))
-        elif trouble and not (frame.subject.sessions or joined.not_found or joined.unasked):
+        elif trouble and not (frame.subject.sessions or related.not_found or related.without_consent):
             if self._whereabouts is None or now - self._whereabouts[0] >= _LISTING_LIFETIME:
                 self._whereabouts = (now, source.whereabouts())
             waiting, *others = self._whereabouts[1]

@@ -116,7 +116,7 @@ class GoalScreen(ReplayingScreen):
         leaving = _("Back") if not on_overview else _("Leave") if inside else _("Goals")
         live = [("pause", _("Resume") if self.viewer.held else _("Pause")), ("replay", _("Replay"))]
         offered = [
-            (subject.joined.unasked > 0, "agents", _("Read logs")),
+            (subject.related.without_consent > 0, "agents", _("Read logs")),
             (
                 on_events and self._events.can_collapse,
                 "open",

@@ -137,8 +137,8 @@ class GoalsScreen(ListScreen):
 
     def _remarks(self) -> Iterator[Cell]:
         launch = self._launch
-        if unasked := sum(subject.joined.unasked for subject in self._monitor.summaries):
-            yield offer_of_logs(unasked, launch.keymap)
+        if without_consent := sum(subject.related.without_consent for subject in self._monitor.summaries):
+            yield offer_of_logs(without_consent, launch.keymap)
         if launch.scheduler.remark:
             yield Cell(launch.scheduler.remark, Tone.WARNING)
 

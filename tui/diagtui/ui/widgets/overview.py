@@ -120,7 +120,7 @@ class Overview(Page):
             self._now.caption(title)
             return
         # The banner makes the offer that this hint would.
-        hint = "" if frame.replaying or frame.subject.joined.unasked else snapshot.hint
+        hint = "" if frame.replaying or frame.subject.related.without_consent else snapshot.hint
         self._now.caption(title, hint, outlook_cell(snapshot.outlook).tone)
         self._record.show(lambda width, height: record_lines(snapshot, width, height))
         self._sessions.caption(_("Sessions"), _("{key} lists all").format(key=self._keymap.label("session")))

@@ -1,4 +1,4 @@
-"""From a record to the sessions whose logs belong beside it: those it names, and those bound to its goal."""
+"""Finds the sessions whose logs go with a ledger: those that it names, and those bound to its goal."""
 
 from collections.abc import Sequence
 from itertools import islice
@@ -7,54 +7,54 @@ from typing import NamedTuple
 
 from diagtui_core import formats
 from diagtui_core.discovery.access import LogAccess
-from diagtui_core.discovery.candidates import Candidates
+from diagtui_core.discovery.candidates import SessionGuesser
 from diagtui_core.discovery.index import SessionIndex
 from diagtui_core.formats.loopx.goals.bindings import Binding
 from diagtui_core.instants import SECOND, Instant
 from diagtui_core.reading import Reading
 from diagtui_core.snapshot import View
 from diagtui_core.sources.folders import written_at
-from diagtui_core.subjects.opening import Opener
+from diagtui_core.subjects.opening import FileOpener
 from diagtui_core.subjects.session import Session
 from diagtui_core.wording.language import _
 from diagtui_core.wording.redaction import plain_name
 from diagtui_core.wording.text import listing
 
-# Sessions of one record can work side by side, so the latest few are followed.
+# Sessions of one ledger can work side by side, so the latest few are followed.
 _LATEST_NAMED = 4
-_BINDINGS_REST = SECOND * 9 // 10
-_GUESS_REST = 10 * SECOND
+_BINDINGS_PAUSE = SECOND * 9 // 10
+_GUESS_PAUSE = 10 * SECOND
 
 
-class Joined(NamedTuple):
-    # Named by the record or the environment. One that ended before another began is of a past run.
+class RelatedSessions(NamedTuple):
+    # Named by the ledger or the environment. One that ended before another began is of a past run.
     named: Sequence[Session] = ()
     bound: Sequence[Session] = ()
     not_found: Sequence[str] = ()
     unreadable_registries: Sequence[Path] = ()
     # Bound, and left unopened: for want of consent, or because they are old.
-    unasked: int = 0
+    without_consent: int = 0
     too_old: int = 0
     # Why there is no log of a named session, where one was asked for.
-    why_none: str = ""
+    why_no_log: str = ""
     # For a goal with no session: those that worked in its folder. They are never judged.
     candidates: Sequence[str] = ()
     # LoopX says that the goal was stopped on purpose.
     stopped: bool = False
 
 
-class Joiner:
-    """One for each subject."""
+class RelatedSessionFinder:
+    """Finds one subject's sessions, and keeps each `Session` for as long as it is wanted."""
 
-    def __init__(self, opener: Opener) -> None:
+    def __init__(self, opener: FileOpener) -> None:
         self._opener, self._logs, self._bindings = opener, opener.logs, opener.bindings
         self._sessions: dict[tuple[str, str], Session] = {}
         self._latest: tuple[int, list[str]] = (-1, [])
         self._bound: tuple[int, str | None, list[Binding]] = (0, None, [])
-        self._candidates = Candidates(opener.logs, opener.guess_since) if opener.guess_since else None
+        self._guesser = SessionGuesser(opener.logs, opener.guess_since) if opener.guess_since else None
         self._guessed: tuple[int | None, list[str]] = (None, [])
 
-    def join(self, record: Reading, extra: str | None, now: int) -> Joined:
+    def find(self, main: Reading, extra: str | None, now: int) -> RelatedSessions:
         """`extra` is a session of the main file that is wanted besides its latest ones."""
         before, self._sessions = self._sessions, {}
 
@@ -65,48 +65,48 @@ class Joiner:
             if session is None:
                 if opener.oldest and max(map(written_at, index.logs(now)[id])) < opener.oldest():
                     return None
-                session = Session(index.format, id, record.evidence.options, index, follow=opener.follow)
+                session = Session(index.format, id, main.evidence.options, index, follow=opener.follow)
                 session.original = True
             return self._sessions.setdefault(key, session)
 
-        goal, logs = record.evidence.goal, self._logs
+        goal, logs = main.evidence.goal, self._logs
         bindings = self._bindings_of(goal, now) if goal else []
-        joined = Joined(unasked=len(bindings))
+        related = RelatedSessions(without_consent=len(bindings))
         if goal and logs.agents:
-            found = {binding.session: place_of(binding, logs, now) for binding in bindings}
+            found = {binding.session: locate_binding(binding, logs, now) for binding in bindings}
             sessions = [session_at(*place) for place in dict.fromkeys(found.values()) if place]
-            joined = Joined(
+            related = RelatedSessions(
                 bound=list(filter(None, sessions)),
                 not_found=[plain_name(name) for name, place in found.items() if not place],
                 unreadable_registries=self._bindings().unreadable,
                 too_old=sessions.count(None),
-                candidates=() if bindings or self._names(record, extra) else self._guess(goal, now),
+                candidates=() if bindings or self._names(main, extra) else self._guess(goal, now),
                 stopped=self._bindings().is_stopped(goal),
             )
-        joins = formats.named(record.format).joins
+        joins = formats.named(main.format).joins
         if not (joins and logs.allowed(joins.host)):
-            return joined
-        shelf, names = logs.shelf(joins.host), self._names(record, extra)
-        ids = dict.fromkeys(filter(None, (shelf.session_called(name, now, joins.alias) for name in names)))
-        if joins.host in logs.for_records and not ids and not joined.bound:
-            return joined._replace(why_none=_why_no_log(shelf, names))
-        return joined._replace(
-            named=[s for id in ids if (s := session_at(shelf, id)) and s not in joined.bound]
+            return related
+        index, names = logs.index(joins.host), self._names(main, extra)
+        ids = dict.fromkeys(filter(None, (index.session_called(name, now, joins.alias) for name in names)))
+        if joins.host in logs.for_records and not ids and not related.bound:
+            return related._replace(why_no_log=_why_no_log(index, names))
+        return related._replace(
+            named=[s for id in ids if (s := session_at(index, id)) and s not in related.bound]
         )
 
-    def _names(self, record: Reading, extra: str | None) -> list[str]:
-        evidence = record.evidence
+    def _names(self, main: Reading, extra: str | None) -> list[str]:
+        evidence = main.evidence
         if evidence.options.session_id:
             return [evidence.options.session_id]
-        if self._latest[0] != record.revision:
+        if self._latest[0] != main.revision:
             latest = islice(evidence.sessions(View(Instant(0))), _LATEST_NAMED)
-            self._latest = (record.revision, [choice.session for choice in latest])
+            self._latest = (main.revision, [choice.session for choice in latest])
         return list(filter(None, (extra, *self._latest[1], self._opener.observed(evidence.goal))))
 
     def _bindings_of(self, goal: str, now: int) -> list[Binding]:
         read_at, whose, bound = self._bound
         # Without consent the bindings only make for a hint.
-        if whose != goal or abs(now - read_at) >= (_BINDINGS_REST if self._logs.agents else 30 * SECOND):
+        if whose != goal or abs(now - read_at) >= (_BINDINGS_PAUSE if self._logs.agents else 30 * SECOND):
             bound = self._bindings().of(goal, now)
             self._bound = (now, goal, bound)
         return bound
@@ -114,11 +114,11 @@ class Joiner:
     def _guess(self, goal: str, now: int) -> list[str]:
         bindings, guessed_at = self._bindings(), self._guessed[0]
         project = bindings.project_of(goal)
-        if self._candidates and project and (guessed_at is None or abs(now - guessed_at) >= _GUESS_REST):
-            found = list(self._candidates.within(project, now))
+        if self._guesser and project and (guessed_at is None or abs(now - guessed_at) >= _GUESS_PAUSE):
+            found = list(self._guesser.within(project, now))
             others = (b for other in bindings.goals(now) for b in bindings.of(other, now)) if found else ()
-            places = filter(None, (place_of(binding, self._logs, now) for binding in others))
-            taken = {(shelf.format.name, id) for shelf, id in places}
+            places = filter(None, (locate_binding(binding, self._logs, now) for binding in others))
+            taken = {(index.format.name, id) for index, id in places}
             self._guessed = (now, [plain_name(id) for host, id in found if (host, id) not in taken])
         return self._guessed[1]
 
@@ -130,11 +130,11 @@ def _why_no_log(index: SessionIndex, names: list[str]) -> str:
     return _("no log of session {session} under {where}").format(session=plain_name(names[0]), where=where)
 
 
-def place_of(binding: Binding, logs: LogAccess, now: int) -> tuple[SessionIndex, str] | None:
-    """The shelf that holds a bound session's log, and its id there. No log is opened."""
+def locate_binding(binding: Binding, logs: LogAccess, now: int) -> tuple[SessionIndex, str] | None:
+    """The index that holds a bound session's log, and its id there. No log is opened."""
     if binding.host is None:
-        shelves = logs.every_shelf()
+        indexes = logs.every_index()
     else:
         folders = [None, binding.folder] if binding.folder else [None]
-        shelves = [logs.shelf(binding.host, folder) for folder in folders if logs.allowed(binding.host)]
-    return next(((s, id) for s in shelves if (id := s.session_called(binding.session, now))), None)
+        indexes = [logs.index(binding.host, folder) for folder in folders if logs.allowed(binding.host)]
+    return next(((s, id) for s in indexes if (id := s.session_called(binding.session, now))), None)
