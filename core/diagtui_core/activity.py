@@ -106,11 +106,11 @@ class UsageTotals(Struct, array_like=True, gc=False):
 
 
 class Activity(Struct, frozen=True, kw_only=True):
-    """One agent at one moment. What its record cannot know is None."""
+    """One agent at one moment. What its log cannot know is None."""
 
     agent: str
     state: State
-    # Its record is written as things happen. Otherwise this is only what was last written down.
+    # Its log is written as things happen. Otherwise this is only what was last written down.
     live: bool = True
     since: int | None = None
     tool: str | None = None

@@ -12,7 +12,7 @@ from diagtui_core.activity import Liveness, UsageTotals
 from diagtui_core.agent import acts
 from diagtui_core.agent.acts import Ending, Outcome, Role, Tokens
 from diagtui_core.agent.family import Agent, Moment, ProcessStatus
-from diagtui_core.agent.figures import trouble_told
+from diagtui_core.agent.figures import format_trouble
 from diagtui_core.agent.reducer import apply, settled
 from diagtui_core.agent.slices import TokensOverTime
 from diagtui_core.agent.state import AgentState, Capabilities
@@ -115,10 +115,10 @@ def test_a_loop_costs_all_from_its_first_call_to_its_last():
     actor = Actor().repeat(1, healthy).repeat(10, red)
     loop = UsageTotals(9, 90, 900, 1800, calls=10, failures=10, model_time=18 * SECOND, tool_time=10 * SECOND)
     assert usage(actor).in_trouble.spent == loop
-    assert trouble_told(usage(actor)) == "2.8k tokens and 28 seconds since it went wrong"
+    assert format_trouble(usage(actor)) == "2.8k tokens and 28 seconds since it went wrong"
     healthy(actor)
     assert usage(actor).in_trouble.spent == loop
-    assert trouble_told(usage(actor)) == "2.8k tokens and 28 seconds went into trouble that is over"
+    assert format_trouble(usage(actor)) == "2.8k tokens and 28 seconds went into trouble that is over"
 
 
 def test_a_stall_that_follows_another_at_once_adds_to_it():
@@ -127,7 +127,9 @@ def test_a_stall_that_follows_another_at_once_adds_to_it():
     assert usage(actor, later=600).in_trouble.spent == UsageTotals(
         tool_time=400 * SECOND, model_time=10 * MINUTE
     )
-    assert trouble_told(usage(actor, later=600)) == "10 minutes since it went wrong again; 16 minutes in all"
+    assert (
+        format_trouble(usage(actor, later=600)) == "10 minutes since it went wrong again; 16 minutes in all"
+    )
 
 
 def test_retries_and_late_token_counts_do_not_shorten_a_stall():

@@ -1,7 +1,7 @@
 """The things that an agent does, in words that no format owns. An act never holds text.
 
 Every `str` here is shown as it is, so a parser passes it through `plain_name`. A `key` pairs a beginning
-with its end, and a digest says only whether two things are equal; 0 is a digest that the record lacks.
+with its end, and a digest says only whether two things are equal; 0 is a digest that the log lacks.
 """
 
 from enum import StrEnum
@@ -21,7 +21,7 @@ class Ending(StrEnum):
     UNFINISHED = "unfinished"
     # Its process died.
     KILLED = "killed"
-    # The record has no end for it, or one that says nothing of success.
+    # The log has no end for it, or one that says nothing of success.
     UNKNOWN = "unknown"
 
 
@@ -45,7 +45,7 @@ class Outcome(StrEnum):
     FAILED = "failed"
     # Refused or interrupted by a person, or lost with its process: no failure of the agent's.
     DROPPED = "dropped"
-    # It returned while its work goes on. Where the record tells how that ends, the call ends a second time.
+    # It returned while its work goes on. Where the log tells how that ends, the call ends a second time.
     YIELDED = "yielded"
 
 
@@ -65,7 +65,7 @@ class Tokens(Struct, frozen=True, array_like=True, gc=False):
 
 
 class Act(Struct, tag=True, array_like=True, gc=False):
-    # In microseconds, as recorded, so it may step back. 0 where the record has none.
+    # In microseconds, as recorded, so it may step back. 0 where the log has none.
     time: int
     line: int
 
@@ -75,7 +75,7 @@ class Ignored(Act):
 
 
 class TurnStarted(Act):
-    # The record's own, where it numbers its turns.
+    # The log's own, where it numbers its turns.
     number: int | None = None
 
 
@@ -85,7 +85,7 @@ class TurnEnded(Act):
     code: str = ""
     # When a usage limit that ended it resets.
     resets_at: int | None = None
-    # The record has no sure mark of the end: if the work goes on, this never happened.
+    # The log has no sure mark of the end: if the work goes on, this never happened.
     tentative: bool = False
     # For so many microseconds it is likely to go on, and the end is not reported yet.
     doubt: int = 0
@@ -98,9 +98,9 @@ class Prompted(Act):
 class ModelAsked(Act):
     """Like an answer, it ends any call that is still open: the model would not go on without its result."""
 
-    # The record's own, where it numbers its steps.
+    # The log's own, where it numbers its steps.
     step: int | None = None
-    # Open calls go on, in a record whose results may follow the start of a later step.
+    # Open calls go on, in a format whose results may follow the start of a later step.
     alongside: bool = False
 
 
@@ -138,9 +138,9 @@ class CallRequested(Act):
     timeout: int = 0
     # Made by a script that is open, and not by the model.
     inner: bool = False
-    # It may be waiting for an approval that the record would not show.
+    # It may be waiting for an approval that the log would not show.
     gated: bool = False
-    # Its script made it together with the call before, in a record that logs them only as they end.
+    # Its script made it together with the call before, in a format that logs them only as they end.
     alongside: bool = False
 
 
@@ -158,9 +158,9 @@ class CallEnded(Act):
     exit_code: int | None = None
     # The kind of error.
     code: str = ""
-    # Stands for `CallRequested.digest`, in a record whose arguments follow the call's beginning.
+    # Stands for `CallRequested.digest`, in a format whose arguments follow the call's beginning.
     call_digest: int = 0
-    # It was gated, but the record now shows that no person was asked.
+    # It was gated, but the log now shows that no person was asked.
     unasked: bool = False
 
 
@@ -230,11 +230,11 @@ class MetricsUpdated(Act):
 
 
 class DamageFound(Act):
-    """The record is flawed here. `code` is in the code map."""
+    """The file is flawed here. `code` is in the code map."""
 
     code: str
     cause: str = ""
-    # Flaws that come one after another may be told together.
+    # Flaws that come one after another may be reported together.
     count: int = 1
 
 

@@ -90,12 +90,14 @@ def _as_parent_s(finding: Finding, member: Agent, agent: Agent) -> Finding:
             finding, resolved=True, end_line=member.state.last_line, end_time=member.state.last_time
         )
     if member.name == agent.name:
-        said = phrase("In the earlier log, from before turns were taken back: {said}", said=finding.phrase)
+        message = phrase(
+            "In the earlier log, from before turns were taken back: {message}", message=finding.phrase
+        )
     else:
-        said = phrase("In subagent {name}: {said}", name=member.name[-8:], said=finding.phrase)
+        message = phrase("In subagent {name}: {message}", name=member.name[-8:], message=finding.phrase)
     return replace(
         finding,
-        phrase=said,
+        phrase=message,
         line=member.origin_line,
         end_line=None,
         subagent=member.name,
@@ -112,7 +114,7 @@ def _outlook(agent: Agent, activity: Activity, findings: list[Finding]) -> tuple
     if not at_rest:
         unseen = next((finding for finding in findings if finding.code == jobs.CODE), None)
         return Outlook.CANNOT_TELL if unseen else Outlook.WORKING, unseen
-    # A record that is written when a turn ends looks the same whether or not the next has begun.
+    # A ledger that is written when a turn ends looks the same whether or not the next has begun.
     return Outlook.IDLE if agent.state.capabilities.live or agent.state.closed else Outlook.CANNOT_TELL, None
 
 

@@ -1,4 +1,4 @@
-"""What an agent is doing, from its track and those of its subagents."""
+"""What an agent is doing, from its state and those of its subagents."""
 
 from msgspec.structs import replace
 

@@ -14,11 +14,11 @@ _SPANS_KEPT = 32
 
 
 class Point(Struct, frozen=True, array_like=True, gc=False):
-    """A place in a track, with the totals up to there."""
+    """A place in an agent's state, with the totals up to there."""
 
     line: int
     time: int
-    # Orders the points of one track, which lines and times need not do.
+    # Orders the points of one agent, which lines and times need not do.
     serial: int
     spent: UsageTotals
     turn: int | None = None
@@ -31,7 +31,7 @@ class Episode(Struct, frozen=True, gc=False):
     count: int = 1
     # The tool, or the kind of error.
     subject: str = ""
-    # Which of its rule's sentences tells it, and a number that the sentence needs.
+    # Which of its rule's messages describes it, and a number that the sentence needs.
     case: str = ""
     amount: int | None = None
     # False while a rule is only counting towards its threshold.
@@ -51,7 +51,7 @@ class WastedSpan(Struct, frozen=True, gc=False):
 
 
 class Episodes:
-    """Part of a track. Its values are immutable, so a copy is cheap."""
+    """Part of an agent's state. Its values are immutable, so a copy is cheap."""
 
     __slots__ = ("_spans", "open", "resolved")
 

@@ -1,4 +1,4 @@
-"""What every record of an agent's work shares: its rules, and its Turns and Tools pages."""
+"""What every format with an agent in it shares: the rules, and its Turns and Tools pages."""
 
 from abc import abstractmethod
 from collections.abc import Set
@@ -14,7 +14,7 @@ from diagtui_core.tables import Table
 
 
 class AgentEvidence(Evidence):
-    """The format gives its record's own word and its agents; the shared model judges them."""
+    """A format gives its own answer and its agents; the shared model judges them."""
 
     # Said under the Tools page, where the format's figures need it.
     tools_note = ""

@@ -16,7 +16,7 @@ class ProcessStatus(Struct, frozen=True):
     writer: Liveness = Liveness.UNKNOWN
     # The writer's absence is news: this is the log that it wrote, and no copy.
     original: bool = False
-    # The record itself shows that the process left.
+    # The file itself shows that the process left.
     exited: bool = False
     # Its process says that it waits for a person: True for an approval, False for an answer.
     awaits_approval: bool | None = None
@@ -71,7 +71,7 @@ class Moment(NamedTuple):
     as_of: int
     wall: int | None = None
     live: bool = False
-    # For a record without times: since when it has been silent, if anyone was looking.
+    # For a format without times: since when it has been silent, if anyone was looking.
     silent_since: int | None = None
 
 

@@ -22,10 +22,10 @@ class Figure(NamedTuple):
     title: str
     needs: KnownFigures
     of: Callable[[UsageTotals], int]
-    spelled: Callable[[int], str]
+    format: Callable[[int], str]
 
-    def told(self, part: UsageRow) -> str:
-        return self.spelled(self.of(part.spent)) if self.needs in part.known else _("unknown")
+    def text_for(self, part: UsageRow) -> str:
+        return self.format(self.of(part.spent)) if self.needs in part.known else _("unknown")
 
 
 def _time(micros: int) -> str:
@@ -63,7 +63,7 @@ def start_of(stretch: TimeSlice, slices: TokensOverTime, view: View) -> str:
     return moment_of(stretch.start, view.zone).strftime(pattern) if stretch.start else _("(no time)")
 
 
-def trouble_told(usage: Usage) -> str:
+def format_trouble(usage: Usage) -> str:
     whole, ongoing = usage.in_trouble, usage.ongoing
     if not usage.totals.known:
         return _("The record shows no agent's work.")
@@ -75,8 +75,8 @@ def trouble_told(usage: Usage) -> str:
         return _("{spent} went into trouble that is over").format(spent=_cost(whole))
     if _cost(ongoing) == _cost(whole):
         return _("{spent} since it went wrong").format(spent=_cost(whole))
-    said = _("{spent} since it went wrong again; {in_all} in all")
-    return said.format(spent=_cost(ongoing), in_all=_cost(whole))
+    message = _("{spent} since it went wrong again; {in_all} in all")
+    return message.format(spent=_cost(ongoing), in_all=_cost(whole))
 
 
 def caveats(usage: Usage, snapshot: Snapshot, view: View) -> Iterator[str]:
@@ -116,8 +116,8 @@ def _cost(part: UsageRow) -> str:
         return ngettext("{count:,} call", "{count:,} calls", spent.calls).format(count=spent.calls)
     if not spent.tokens:
         return _time_in_words(spent.time)
-    said = _("{tokens} tokens and {time}")
-    return said.format(tokens=amount(spent.tokens), time=_time_in_words(spent.time))
+    message = _("{tokens} tokens and {time}")
+    return message.format(tokens=amount(spent.tokens), time=_time_in_words(spent.time))
 
 
 def _time_in_words(micros: int) -> str:

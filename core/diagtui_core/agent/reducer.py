@@ -1,4 +1,4 @@
-"""Folds acts into a track for each agent, and lets the rules follow along."""
+"""Folds acts into a state for each agent, and lets the rules follow along."""
 
 from collections.abc import Callable
 from typing import Any
@@ -68,7 +68,7 @@ _HANDLING: dict[type[Act], tuple[bool, bool, tuple[Step, ...]]] = {
 
 
 def apply(state: AgentState, act: Any) -> None:
-    """Takes any act, and costs the same however long the track is."""
+    """Applies one act, at a cost that does not grow with the acts before it."""
     kind, time, line = type(act), act.time, act.line
     if not state.first_time:
         state.first_time, state.first_line = time, state.first_line or line
@@ -121,7 +121,7 @@ def _confirm_end(state: AgentState) -> None:
 
 
 class AgentStates:
-    """A fold's state. A copy shares each track until one side writes to it."""
+    """The states of several agents. A copy shares each until one side writes to it."""
 
     def __init__(self, capabilities: Capabilities, thresholds: Thresholds) -> None:
         self._capabilities, self._thresholds = capabilities, thresholds

@@ -129,8 +129,8 @@ class SessionLog(AgentEvidence):
     def own_findings(self, view: View) -> Iterable[Finding]:
         framer = self._decoder.framer
         if framer.partial.strip() and view.fresh_from is None and view.cursor is None:
-            said = phrase("The last line is unfinished: it is being written, or the file was cut.")
-            yield Finding("line_unfinished", Severity.INFO, said, framer.next_line, page="integrity")
+            message = phrase("The last line is unfinished: it is being written, or the file was cut.")
+            yield Finding("line_unfinished", Severity.INFO, message, framer.next_line, page="integrity")
 
     def integrity(self) -> tuple[Integrity, tuple[str, ...]]:
         reasons = tuple(code for code in damage.CODES if code in self.head.episodes.open)

@@ -11,7 +11,7 @@ _WIDTHS = (1, 2, 10, 30, 60, 120, 600, 1_800, 3_600, 7_200, 21_600, 43_200, 86_4
 
 
 class TimeSlice(NamedTuple):
-    # 0 for tokens that the record gives no time for.
+    # 0 for tokens that the log gives no time for.
     start: int
     end: int
     tokens: int

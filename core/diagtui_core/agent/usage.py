@@ -27,13 +27,13 @@ _LONGEST_NAME = 24
 
 
 class KnownFigures(IntFlag):
-    """The figures that some record behind a part can give. The others are unknown, and not 0."""
+    """The figures that some source behind a row can give. The others are unknown, and not 0."""
 
     NOTHING = 0
     CALLS = auto()
     TOKENS = auto()
     TIMES = auto()
-    # A record that is written at a turn's end does not tell a wait for a person from a slow tool.
+    # A ledger that is written at a turn's end does not tell a wait for a person from a slow tool.
     WAITS = auto()
 
 
@@ -46,7 +46,7 @@ class UsageRow(NamedTuple):
 
 
 class _AgentUsage(NamedTuple):
-    """One agent's track, booked up to the as-of time."""
+    """One agent's state, booked up to the as-of time."""
 
     name: str
     state: AgentState
@@ -176,7 +176,7 @@ def _wasted(state: AgentState, start: Point | None) -> UsageTotals:
 
 
 def _troubled(account: _AgentUsage, spent: UsageTotals) -> UsageRow:
-    """A record that lags can confirm no stall, and has only names to tell a loop by."""
+    """A ledger that lags can confirm no stall, and has only names to tell a loop by."""
     return UsageRow("", spent, account.known if account.state.capabilities.live else KnownFigures.NOTHING)
 
 

@@ -113,9 +113,9 @@ def _totals(a: Side, b: Side) -> Iterator[Row]:
 
 
 def _figure_row(label: str, figure: Figure, a: UsageRow, b: UsageRow) -> Row:
-    cells = [Cell(figure.told(part)) if figure.needs in part.known else _unknown() for part in (a, b)]
+    cells = [Cell(figure.text_for(part)) if figure.needs in part.known else _unknown() for part in (a, b)]
     more = figure.of(b.spent) - figure.of(a.spent) if figure.needs in a.known & b.known else 0
-    return _row(label, cells[0], cells[1], _signed(more, figure.spelled))
+    return _row(label, cells[0], cells[1], _signed(more, figure.format))
 
 
 def _signed(more: int, spelled: Callable[[int], str] = "{:,}".format) -> str:

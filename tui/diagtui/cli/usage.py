@@ -49,7 +49,7 @@ def run(args: Namespace) -> int:
         (_("as of"), f"{dated_time(as_of, view.zone)} {zone_label(as_of, view.zone)}"),
         (_("events until"), "" if view.until is None else dated_time(view.until, view.zone)),
         (_("model"), listing(map(figures.name_of, usage.by_model))),
-        (_("trouble"), figures.trouble_told(usage)),
+        (_("trouble"), figures.format_trouble(usage)),
         *((_("note"), note) for note in notes),
         (_("hint"), "" if KnownFigures.TOKENS in usage.totals.known else snapshot.hint),
     ]
@@ -114,7 +114,7 @@ class _Tables:
 
         def row(part: UsageRow, *, barred: bool = True) -> list[str]:
             drawn = self._bar(lead.of(part.spent), most) if barred and lead.needs in part.known else ""
-            return [figures.name_of(part), drawn, *(figure.told(part) for figure in shown)]
+            return [figures.name_of(part), drawn, *(figure.text_for(part) for figure in shown)]
 
         rows = [row(every[index]) for index in kept]
         if others := len(every) - len(kept):

@@ -74,11 +74,11 @@ def _tool_detail(tool: str, stats: ToolStats, still_open: list[ToolCall], as_of:
         ).words()
         facts.append((error_class or _("no class"), Cell(text, Tone.WARNING)))
     for call in still_open:
-        said = (
+        message = (
             _("line {line:,}, no result recorded after {time}")
             if call.running_since
             else _("line {line:,}, no result recorded")
         )
-        text = said.format(line=call.began.line, time=duration(max(as_of - call.running_since, 0)))
+        text = message.format(line=call.began.line, time=duration(max(as_of - call.running_since, 0)))
         facts.append((_("open"), Cell(text, Tone.WARNING)))
     return Detail(tool, facts)

@@ -30,14 +30,14 @@ _BAR_TONES = {figures.TOKENS: Tone.ACTIVE, figures.TIME: Tone.ACCENT, figures.CA
 def usage_table(usage: Usage, snapshot: Snapshot, view: View) -> Table:
     """Costs the same for any number of turns."""
     totals, turns, layout = usage.totals, usage.by_turn, _Layout(usage.totals.known)
-    said, caveats = figures.trouble_told(usage), sentences(figures.caveats(usage, snapshot, view))
+    message, caveats = figures.format_trouble(usage), sentences(figures.caveats(usage, snapshot, view))
     if not totals.known:
-        return Table.of((), (), empty=sentences((said, caveats)))
+        return Table.of((), (), empty=sentences((message, caveats)))
     troubled = usage.in_trouble.spent != UsageTotals()
     tone = Tone.ERROR if usage.ongoing else Tone.WARNING if troubled else Tone.MUTED
     parts: list[Row | tuple[UsageRow, Size]] = [
         layout.row(totals._replace(name=_("total")), totals.spent.size, text=caveats),
-        layout.row(usage.in_trouble._replace(name=_("in trouble")), totals.spent.size, tone, said),
+        layout.row(usage.in_trouble._replace(name=_("in trouble")), totals.spent.size, tone, message),
         *_budget_rows(snapshot, view),
     ]
     breakdowns = {
@@ -56,13 +56,13 @@ def usage_table(usage: Usage, snapshot: Snapshot, view: View) -> Table:
 
     unknown = [_(f.label) for f in (figures.TOKENS, figures.TIME) if f.needs not in totals.known]
     note = _("unknown: {figures}").format(figures=listing(unknown)) if unknown else ""
-    lead = (Cell(said, tone), Cell(caveats, Tone.MUTED))
+    lead = (Cell(message, tone), Cell(caveats, Tone.MUTED))
     chart = _over_time(usage, snapshot, view)
     return Table(layout.columns(), len(parts) + len(turns), row, note, lead=lead, chart=chart)
 
 
 class _Layout:
-    """A figure that no record knows gets no column."""
+    """A figure that no source knows gets no column."""
 
     def __init__(self, known: KnownFigures) -> None:
         self._figures = [figure for figure in _SHOWN if figure.needs in known]
@@ -81,7 +81,7 @@ class _Layout:
         cells = [Cell(name, tone)]
         for figure in self._figures:
             value = figure.of(part.spent) * (figure.needs in part.known)
-            cells.append(Cell(figure.told(part), tone if value else Tone.MUTED))
+            cells.append(Cell(figure.text_for(part), tone if value else Tone.MUTED))
             if figure in self._barred:
                 cells.append(bar(value, most[figure], _BAR_TONES[figure] if tone is Tone.PLAIN else tone))
         return Row(cells, part.line, lambda: Detail(name, [_fact(f, part) for f in figures.FIGURES], text))
@@ -89,14 +89,14 @@ class _Layout:
 
 def _fact(figure: Figure, part: UsageRow) -> tuple[str, Cell]:
     if figure.needs not in part.known:
-        return _(figure.label), Cell(figure.told(part), Tone.MUTED)
+        return _(figure.label), Cell(figure.text_for(part), Tone.MUTED)
     exact = figure.needs is KnownFigures.TOKENS
-    return _(figure.label), Cell(f"{figure.of(part.spent):,}" if exact else figure.told(part))
+    return _(figure.label), Cell(f"{figure.of(part.spent):,}" if exact else figure.text_for(part))
 
 
 def _budget_rows(snapshot: Snapshot, view: View) -> Sequence[Row]:
-    def row(code: str, said: str, tone: Tone) -> Row:
-        return Row((Cell(code, tone),), detail=lambda: Detail(code, text=said, code=code), code=code)
+    def row(code: str, message: str, tone: Tone) -> Row:
+        return Row((Cell(code, tone),), detail=lambda: Detail(code, text=message, code=code), code=code)
 
     return [row(f.code, view.words(f), f.severity.tone) for f in snapshot.findings if f.page == "usage"]
 

@@ -18,16 +18,16 @@ def judge(agents: Sequence[Agent], budget: Budget, moment: Moment) -> Iterator[F
 def _tokens(agents: Sequence[Agent], most: int) -> Iterator[Finding]:
     used = sum((spent := agent.spent()).input + spent.output for agent in agents)
     if used > most:
-        said = phrase(
+        message = phrase(
             "{used} tokens were used, without cache reads; the budget is {most}.", used=used, most=most
         )
-        yield Finding("over_budget", Severity.ERROR, said, page="usage")
+        yield Finding("over_budget", Severity.ERROR, message, page="usage")
     elif not agents or any(
         not a.state.accounts.counts_tokens and (a.state.last_turn or not a.state.capabilities.live)
         for a in agents
     ):
-        said = phrase("The token budget cannot be checked: the record has no token counts.")
-        yield Finding("budget_unchecked", Severity.INFO, said, page="usage")
+        message = phrase("The token budget cannot be checked: the record has no token counts.")
+        yield Finding("budget_unchecked", Severity.INFO, message, page="usage")
 
 
 def _time(agents: Sequence[Agent], most: int, as_of: int) -> Iterator[Finding | Deadline]:
@@ -41,10 +41,10 @@ def _time(agents: Sequence[Agent], most: int, as_of: int) -> Iterator[Finding | 
         taken += end - min(member.state.first_time or end for member in family)
         running += working
     if taken > most:
-        said = phrase("The run has taken longer than its budget of {most:elapsed}.", most=most)
-        yield Finding("over_budget", Severity.ERROR, said, page="usage")
+        message = phrase("The run has taken longer than its budget of {most:elapsed}.", most=most)
+        yield Finding("over_budget", Severity.ERROR, message, page="usage")
     elif not timed:
-        said = phrase("The time budget cannot be checked: the record has no times of an agent's work.")
-        yield Finding("budget_unchecked", Severity.INFO, said, page="usage")
+        message = phrase("The time budget cannot be checked: the record has no times of an agent's work.")
+        yield Finding("budget_unchecked", Severity.INFO, message, page="usage")
     elif running:
         yield Deadline(as_of + (most - taken) // running + 1)

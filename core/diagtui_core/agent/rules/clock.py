@@ -1,4 +1,4 @@
-"""The record's times cannot be right, so ages and silences measured by them are not either."""
+"""The log's times cannot be right, so ages and silences measured by them are not either."""
 
 from collections.abc import Iterator
 
@@ -18,7 +18,7 @@ def stepped_back(state: AgentState, act: Act) -> None:
     by = state.stamp - act.time
     if by < (SECOND if state.capabilities.ordered_times else WELL_OFF) or not state.capabilities.times:
         return
-    # One stray time, after which the record goes on from where it was.
+    # One stray time, after which the log goes on from where it was.
     stray = by >= WELL_OFF and act.time >= state.stamp_before > 0
     code = "clock_ahead" if stray else "clock_stepped_back"
     before = state.episodes.open.get(code)
@@ -29,23 +29,23 @@ def stepped_back(state: AgentState, act: Act) -> None:
 def _describe(state: AgentState, episode: Episode) -> Description:
     grave = state.capabilities.ordered_times and (episode.amount or 0) >= WELL_OFF
     if episode.code == "clock_ahead":
-        said = phrase("An event is dated {by:elapsed} after the one that follows it.", by=episode.amount)
+        message = phrase("An event is dated {by:elapsed} after the one that follows it.", by=episode.amount)
     else:
-        said = phrase(
+        message = phrase(
             "The clock stepped back by {by:elapsed}. Findings follow the order of writing.", by=episode.amount
         )
-    return Severity.WARNING if grave else Severity.INFO, said
+    return Severity.WARNING if grave else Severity.INFO, message
 
 
 def _now(agent: Agent, moment: Moment) -> Iterator[Finding | Deadline]:
     state = agent.state
     if moment.wall and state.capabilities.times and state.last_time >= moment.wall + WELL_OFF:
-        said = phrase(
+        message = phrase(
             "The latest event is dated {dated:time}, ahead of this machine's clock,"
             " so a stall would go unnoticed.",
             dated=state.last_time,
         )
-        yield Finding("clock_ahead", Severity.WARNING, said, state.last_line, time=state.last_time)
+        yield Finding("clock_ahead", Severity.WARNING, message, state.last_line, time=state.last_time)
         yield Deadline(moment.as_of + state.last_time - moment.wall - WELL_OFF + 1)
 
 

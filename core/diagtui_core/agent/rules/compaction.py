@@ -50,10 +50,10 @@ def _turn_ended(state: AgentState, act: acts.TurnEnded) -> None:
 
 def _describe(_track: AgentState, episode: Episode) -> Description:
     if episode.case == acts.THRASHING:
-        said = phrase("The agent gave up, because its context filled again soon after each compaction.")
-        return Severity.ERROR, said
-    said = phrase("The context was compacted {count} times with little work between.", count=episode.count)
-    return Severity.ERROR, dated(said, episode)
+        message = phrase("The agent gave up, because its context filled again soon after each compaction.")
+        return Severity.ERROR, message
+    message = phrase("The context was compacted {count} times with little work between.", count=episode.count)
+    return Severity.ERROR, dated(message, episode)
 
 
 RULE = Rule(

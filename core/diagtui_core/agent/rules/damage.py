@@ -1,4 +1,4 @@
-"""The record itself is flawed. Reading goes on, and like flaws make one finding."""
+"""The file itself is flawed. Reading goes on, and like flaws make one finding."""
 
 from msgspec.structs import replace
 
@@ -21,25 +21,25 @@ def _damaged(state: AgentState, act: acts.DamageFound) -> None:
 
 def _describe(_track: AgentState, episode: Episode) -> Description:
     if episode.code == "sequence_duplicate":
-        said = counted(
+        message = counted(
             "{count} event repeats a sequence number, as when two processes write one log.",
             "{count} events repeat a sequence number, as when two processes write one log.",
             episode.count,
         )
     elif episode.code == "sequence_gap":
-        said = counted(
+        message = counted(
             "Sequence numbers jump in {count} place, so events are missing.",
             "Sequence numbers jump in {count} places, so events are missing.",
             episode.count,
         )
     else:
-        said = counted(
+        message = counted(
             "{count} line could not be read: {cause}.",
             "{count} lines could not be read; the first: {cause}.",
             episode.count,
             cause=episode.subject,
         )
-    return Severity.WARNING, said
+    return Severity.WARNING, message
 
 
 RULE = Rule(after={acts.DamageFound: _damaged}, describes=dict.fromkeys(CODES, _describe))

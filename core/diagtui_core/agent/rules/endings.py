@@ -65,14 +65,14 @@ def _now(agent: Agent, _moment: Moment) -> Iterator[Deadline]:
 
 
 def _describe_ending(_track: AgentState, episode: Episode) -> Description:
-    said = _what_happened(episode.code, episode.count, episode.latest.turn or 1)
+    message = _what_happened(episode.code, episode.count, episode.latest.turn or 1)
     if episode.subject:
-        said = phrase("{said} The error was {kind}.", said=said, kind=episode.subject)
+        message = phrase("{message} The error was {kind}.", message=message, kind=episode.subject)
     if episode.ended:
-        said = phrase("{said} A later turn completed.", said=said)
+        message = phrase("{message} A later turn completed.", message=message)
     elif episode.amount:
-        said = phrase("{said} The limit resets at {reset:time}.", said=said, reset=episode.amount)
-    return Severity.ERROR if episode.code in _GRAVE else Severity.WARNING, said
+        message = phrase("{message} The limit resets at {reset:time}.", message=message, reset=episode.amount)
+    return Severity.ERROR if episode.code in _GRAVE else Severity.WARNING, message
 
 
 def _what_happened(code: str, count: int, turn: int) -> Phrase:
@@ -120,12 +120,14 @@ def _describe_missing(_track: AgentState, episode: Episode) -> Description:
 
 
 def _describe_error(_track: AgentState, episode: Episode) -> Description:
-    said = counted("The agent reported {count} error.", "The agent reported {count} errors.", episode.count)
+    message = counted(
+        "The agent reported {count} error.", "The agent reported {count} errors.", episode.count
+    )
     if episode.subject:
-        said = phrase("{said} The error was {kind}.", said=said, kind=episode.subject)
+        message = phrase("{message} The error was {kind}.", message=message, kind=episode.subject)
     if episode.ended:
-        return Severity.ERROR, phrase("{said} It then went on.", said=said)
-    return Severity.ERROR, said
+        return Severity.ERROR, phrase("{message} It then went on.", message=message)
+    return Severity.ERROR, message
 
 
 RULE = Rule(

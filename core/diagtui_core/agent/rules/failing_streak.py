@@ -62,10 +62,10 @@ def describe(_track: AgentState, episode: Episode) -> Description:
     edits = episode.case == "edits"
     if episode.ended or not episode.began.time:
         if edits:
-            said = phrase("{tool} failed {count} times, with edits between.", **values)
+            message = phrase("{tool} failed {count} times, with edits between.", **values)
         else:
-            said = phrase("{tool} failed {count} times.", **values)
-        return Severity.ERROR, dated(said, episode)
+            message = phrase("{tool} failed {count} times.", **values)
+        return Severity.ERROR, dated(message, episode)
     if edits:
         return Severity.ERROR, phrase(
             "{tool} has failed {count} times since {since:time}, with edits between.", **values

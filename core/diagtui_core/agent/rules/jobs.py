@@ -25,11 +25,11 @@ def _now(agent: Agent, moment: Moment) -> Iterator[Finding | Deadline]:
     if moment.as_of < (deadline := state.last_time + state.stall_micros):
         yield Deadline(deadline)
     else:
-        said = phrase(
+        message = phrase(
             "A background job has no recorded end, and the log stopped at {since:time}. It may be long over.",
             since=state.last_time,
         )
-        yield Finding(CODE, Severity.INFO, said, state.last_line, len(state.jobs), time=state.last_time)
+        yield Finding(CODE, Severity.INFO, message, state.last_line, len(state.jobs), time=state.last_time)
 
 
 RULE = Rule(now=_now)

@@ -124,15 +124,17 @@ def describe(_track: AgentState, episode: Episode) -> Description:
             **values,
         )
     if episode.case == "cycle":
-        said = phrase(
+        message = phrase(
             "The same {calls} calls of {tool} were made {count} times over, with the same results.", **values
         )
     elif episode.case == "tries":
-        said = phrase("The same call of {tool} was tried {count} times and got no further.", **values)
+        message = phrase("The same call of {tool} was tried {count} times and got no further.", **values)
     elif episode.case == "repeats":
-        said = phrase("{count} calls of {tool} only repeated earlier ones, with the same results.", **values)
+        message = phrase(
+            "{count} calls of {tool} only repeated earlier ones, with the same results.", **values
+        )
     else:
-        said = phrase(
+        message = phrase(
             "{tool} was called {count} times with the same arguments and the same result.", **values
         )
-    return Severity.ERROR, dated(said, episode)
+    return Severity.ERROR, dated(message, episode)

@@ -35,7 +35,7 @@ def _call_ended(state: AgentState, act: acts.CallEnded) -> None:
 
 
 def _as_streak(recent: RecentCalls, detection: Detection) -> Detection | None:
-    """Editing and failing by turns is better told as the failure than as the cycle."""
+    """Editing and failing by turns is better described as the failure than as the cycle."""
     failure = next((t for t in reversed(recent.tries) if t.failed and t.signature in detection.members), None)
     if failure and failing_streak.edited_since(recent, detection.began.serial):
         streak = failing_streak.streak_of(recent, failure)

@@ -22,15 +22,15 @@ def _turn_ended(state: AgentState, act: acts.TurnEnded) -> None:
 
 
 def _describe(state: AgentState, episode: Episode) -> Description:
-    said = counted(
+    message = counted(
         "A request to the model was retried at {last:time}.",
         "Requests to the model were retried {count} times, last at {last:time}.",
         episode.count,
         last=episode.latest.time,
     )
     if episode.subject:
-        said = phrase("{said} The error was {kind}.", said=said, kind=episode.subject)
-    return Severity.WARNING if state.retries >= _SEVERAL and not episode.ended else Severity.INFO, said
+        message = phrase("{message} The error was {kind}.", message=message, kind=episode.subject)
+    return Severity.WARNING if state.retries >= _SEVERAL and not episode.ended else Severity.INFO, message
 
 
 RULE = Rule(after={acts.Retried: _retried, acts.TurnEnded: _turn_ended}, describes={_CODE: _describe})

@@ -17,7 +17,7 @@ Description = tuple[Severity, Phrase]
 
 
 class Rule(Struct, frozen=True, kw_only=True):
-    # Keep episodes as acts come: before an act takes effect on the track, and after.
+    # Keep episodes as acts come: before an act takes effect on the state, and after.
     before: Hooks = {}
     after: Hooks = {}
     # By code: how grave an episode is, and its sentence.
@@ -26,18 +26,23 @@ class Rule(Struct, frozen=True, kw_only=True):
     now: Callable[[Agent, Moment], Iterable[Finding | Deadline]] | None = None
 
 
-def dated(said: Phrase, episode: Episode) -> Phrase:
-    """Adds when the episode began and ended, if its record has times."""
+def dated(message: Phrase, episode: Episode) -> Phrase:
+    """Adds when the episode began and ended, if its log has times."""
     since, until = episode.began.time, episode.ended and episode.ended.time
     if episode.folded:
-        said = phrase("This came and went {count} times. {said}", said=said, count=episode.folded + 1)
+        message = phrase(
+            "This came and went {count} times. {message}", message=message, count=episode.folded + 1
+        )
     if not since:
-        return said
+        return message
     if until:
         return phrase(
-            "{said} That lasted from {since:time} to {until:time}.", said=said, since=since, until=until
+            "{message} That lasted from {since:time} to {until:time}.",
+            message=message,
+            since=since,
+            until=until,
         )
-    return phrase("{said} It began at {since:time}.", said=said, since=since)
+    return phrase("{message} It began at {since:time}.", message=message, since=since)
 
 
 def finding_of(episode: Episode, description: Description) -> Finding:

@@ -46,8 +46,8 @@ def _job_ended(state: AgentState, _act: acts.JobEnded | acts.ChildEnded) -> None
 
 
 def _describe(_track: AgentState, episode: Episode) -> Description:
-    said = phrase("{count} turns in a row made no call and said next to nothing.", count=episode.count)
-    return Severity.ERROR, dated(said, episode)
+    message = phrase("{count} turns in a row made no call and said next to nothing.", count=episode.count)
+    return Severity.ERROR, dated(message, episode)
 
 
 RULE = Rule(

@@ -103,39 +103,39 @@ def _now(agent: Agent, moment: Moment) -> Iterator[Finding | Deadline]:
 def _finding(state: AgentState, since: int) -> Finding:
     call = state.calls.main
     if not state.capabilities.times:
-        said = phrase("Nothing has arrived since {since:time}; slow and hung look the same.", since=since)
+        message = phrase("Nothing has arrived since {since:time}; slow and hung look the same.", since=since)
         if call:
-            said = phrase("{said} A call of {tool} has no result.", said=said, tool=call.tool)
-        return Finding("stream_silent", Severity.WARNING, said, state.last_line)
+            message = phrase("{message} A call of {tool} has no result.", message=message, tool=call.tool)
+        return Finding("stream_silent", Severity.WARNING, message, state.last_line)
     if not state.capabilities.live:
-        said = phrase(
+        message = phrase(
             "No event since {since:time}, with turn {turn} open."
             " Unconfirmed: a ledger cannot tell a hung agent from a busy one.",
             since=since,
             turn=state.turn and state.turn.number,
         )
-        return Finding("silent", Severity.WARNING, said, state.last_line, time=since)
+        return Finding("silent", Severity.WARNING, message, state.last_line, time=since)
     if call is None:
         return Finding(
             "model_stalled", Severity.ERROR, _model_is_silent(state, since), state.alive_line, time=since
         )
     if call.gated:
-        said = phrase(
+        message = phrase(
             "{tool} has been silent since {since:time}."
             " It hangs, or waits for an approval that the log cannot show.",
             tool=call.tool,
             since=since,
         )
     elif call.timeout:
-        said = phrase(
+        message = phrase(
             "{tool} has been silent since {since:time}, past its own timeout of {timeout:elapsed}.",
             tool=call.tool,
             since=since,
             timeout=call.timeout,
         )
     else:
-        said = phrase("{tool} has been silent since {since:time}.", tool=call.tool, since=since)
-    return Finding("tool_stalled", Severity.ERROR, said, call.began.line, time=since)
+        message = phrase("{tool} has been silent since {since:time}.", tool=call.tool, since=since)
+    return Finding("tool_stalled", Severity.ERROR, message, call.began.line, time=since)
 
 
 def _model_is_silent(state: AgentState, since: int) -> Phrase:
@@ -153,24 +153,24 @@ def _describe(_track: AgentState, episode: Episode) -> Description:
     values = {"since": episode.began.time, "until": episode.latest.time, "tool": episode.subject}
     lasted = episode.latest.time - episode.began.time
     if episode.folded:
-        said = phrase(
+        message = phrase(
             "{count} stalls came and went between {since:time} and {until:time}.",
             count=episode.count,
             **values,
         )
     elif episode.subject:
-        said = phrase(
+        message = phrase(
             "{tool} was silent for {lasted:elapsed}, from {since:time} to {until:time}.",
             lasted=lasted,
             **values,
         )
     else:
-        said = phrase(
+        message = phrase(
             "The model did not answer for {lasted:elapsed}, from {since:time} to {until:time}.",
             lasted=lasted,
             **values,
         )
-    return Severity.ERROR, said
+    return Severity.ERROR, message
 
 
 RULE = Rule(describes=dict.fromkeys(CODES, _describe), now=_now)

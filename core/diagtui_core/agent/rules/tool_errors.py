@@ -32,22 +32,22 @@ def _now(agent: Agent, _moment: Moment) -> Iterator[Finding]:
         return
     last = None if state.turn or agent.over else state.last_turn
     if last and last.first_failure and last.failures == last.tries:
-        said = counted(
+        message = counted(
             "The only call of the last turn failed. In all: {errors}.",
             "All {count} calls of the last turn failed. In all: {errors}.",
             last.failures,
             errors=_by_tool(state),
         )
         first = last.first_failure
-        yield Finding(_CODE, Severity.WARNING, said, first.line, episode.count, time=first.time or None)
+        yield Finding(_CODE, Severity.WARNING, message, first.line, episode.count, time=first.time or None)
     else:
-        said = counted(
+        message = counted(
             "{count} call failed: {errors}.",
             "{count} calls failed: {errors}.",
             episode.count,
             errors=_by_tool(state),
         )
-        yield finding_of(episode, (Severity.INFO, said))
+        yield finding_of(episode, (Severity.INFO, message))
 
 
 def _by_tool(state: AgentState) -> tuple[str, ...]:

@@ -28,7 +28,7 @@ def questions_of(agent: Agent) -> list[Question]:
 def _now(agent: Agent, _moment: Moment) -> Iterator[Finding]:
     questions = questions_of(agent)
     if approvals := [question for question in questions if question.act.approval]:
-        said = counted(
+        message = counted(
             "A call of {tool} waits for a person's approval.",
             "{count} calls wait for a person's approval, the first of {tool}.",
             len(approvals),
@@ -38,16 +38,21 @@ def _now(agent: Agent, _moment: Moment) -> Iterator[Finding]:
         yield Finding(
             "waiting_for_approval",
             Severity.WARNING,
-            said,
+            message,
             first.line,
             len(approvals),
             time=first.time or None,
         )
     if unanswered := [question.act for question in questions if not question.act.approval]:
         first = unanswered[0]
-        said = phrase("The agent asked a question, and nobody has answered.")
+        message = phrase("The agent asked a question, and nobody has answered.")
         yield Finding(
-            "waiting_for_answer", Severity.WARNING, said, first.line, len(unanswered), time=first.time or None
+            "waiting_for_answer",
+            Severity.WARNING,
+            message,
+            first.line,
+            len(unanswered),
+            time=first.time or None,
         )
 
 
@@ -65,16 +70,16 @@ def _unblock(state: AgentState, act: acts.Act) -> None:
 
 def _describe_blocked(_track: AgentState, episode: Episode) -> Description:
     if episode.ended:
-        said = phrase(
+        message = phrase(
             "The goal was blocked from {since:time} to {until:time}.",
             since=episode.began.time,
             until=episode.ended.time,
         )
     else:
-        said = phrase(
+        message = phrase(
             "The goal has been blocked since {since:time}, and needs a person.", since=episode.began.time
         )
-    return Severity.WARNING, said
+    return Severity.WARNING, message
 
 
 RULE = Rule(

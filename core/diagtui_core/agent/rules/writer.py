@@ -20,11 +20,11 @@ def is_gone(agent: Agent, moment: Moment) -> bool:
 def _now(agent: Agent, moment: Moment) -> Iterator[Finding | Deadline]:
     state, process = agent.state, agent.process
     if process.exited and state.turn:
-        said = phrase(
+        message = phrase(
             "The process seems to have exited during turn {turn}: the ledger's last write came early.",
             turn=state.turn.number,
         )
-        yield Finding("exited_mid_turn", Severity.ERROR, said, state.last_line, time=state.last_time)
+        yield Finding("exited_mid_turn", Severity.ERROR, message, state.last_line, time=state.last_time)
     elif moment.live and process.original and process.writer is Liveness.NOT_VISIBLE:
         family = list(agent.everyone())
         if not any(member.working for member in family):
@@ -33,12 +33,12 @@ def _now(agent: Agent, moment: Moment) -> Iterator[Finding | Deadline]:
         if moment.as_of < last + _STILL_GROWING:
             yield Deadline(last + _STILL_GROWING)
         else:
-            said = phrase(
+            message = phrase(
                 "A turn is open, but the log stopped at {since:time} and its process cannot be seen."
                 " It has died, or runs in another container.",
                 since=last,
             )
-            yield Finding("writer_gone", Severity.ERROR, said, state.last_line, time=last)
+            yield Finding("writer_gone", Severity.ERROR, message, state.last_line, time=last)
 
 
 RULE = Rule(now=_now)
