@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from diagtui_core.evidence import Options
-from diagtui_core.formats.loopx.goals.locate import GoalSource
+from diagtui_core.formats.loopx.goals.source import GoalSource
 from diagtui_core.instants import SECOND, Instant
 from diagtui_core.reading import Reading
 from diagtui_core.sources import file as file_module

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from diagtui_core.discovery.access import LogAccess
 from diagtui_core.evidence import Options
 from diagtui_core.formats.loopx.goals.bindings import Bindings
-from diagtui_core.formats.loopx.goals.locate import GoalSource
+from diagtui_core.formats.loopx.goals.source import GoalSource
 from diagtui_core.reading import Reading
 from diagtui_core.sources import Source
 from diagtui_core.sources.opening import path_source

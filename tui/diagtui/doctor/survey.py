@@ -12,6 +12,7 @@ from diagtui_core.errors import InputError
 from diagtui_core.evidence import Options
 from diagtui_core.formats.loopx.goals import locate
 from diagtui_core.formats.loopx.goals.bindings import Binding, Bindings
+from diagtui_core.formats.loopx.goals.registry import root_in
 from diagtui_core.formats.loopx.naming import current_name, older_name
 from diagtui_core.instants import Instant
 from diagtui_core.reading import Reading
@@ -98,7 +99,7 @@ def registries_of(candidates: Sequence[Path], named: Sequence[Path]) -> Iterator
     for file in {os.path.realpath(file): file for file in candidates}.values():
         if file in named or os.path.lexists(file):
             try:
-                root, problem = locate.root_in(file), None
+                root, problem = root_in(file), None
             except InputError as error:
                 root, problem = None, str(error)
             yield Registry(file.absolute(), root, len(Bindings([file], ()).goals(0)), problem)

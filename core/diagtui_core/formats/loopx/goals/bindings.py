@@ -1,24 +1,32 @@
-"""The sessions that LoopX has bound to its goals. A goal's texts are never decoded."""
+"""The sessions that LoopX has bound to its goals."""
 
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
-import msgspec
-from msgspec import Raw, Struct
+from msgspec import Struct
 
-from diagtui_core import limits
-from diagtui_core.errors import InputError
 from diagtui_core.formats.loopx.contract.rules import is_id, is_public
+from diagtui_core.formats.loopx.goals.registry import (
+    ForegroundBinding,
+    GoalActivation,
+    GoalCoordination,
+    GoalEntry,
+    GoalRegistry,
+    ThreadBinding,
+    decode_as,
+    each_as,
+    read_bounded,
+    read_registry,
+)
 from diagtui_core.instants import SECOND
-from diagtui_core.sources.file import open_regular, signature_of
+from diagtui_core.sources.file import signature_of
 
 # By the first word of a surface's name. Any other may be a session of any host.
 _HOSTS = {"codex": "codex", "deepseek": "dsh", "dsh": "dsh", "pi": "pi", "claude": "claude"}
 _OWN_HARNESS_LOGS = ".local/.dsh-sessions/sessions"
-ShapeT = TypeVar("ShapeT")
 
 
 class Binding(NamedTuple):
@@ -27,37 +35,6 @@ class Binding(NamedTuple):
     host: str | None
     # A folder of the project's own in which the log may lie.
     folder: Path | None = None
-
-
-class _Thread(Struct):
-    thread_id: str
-    host_surface: str | None = None
-
-
-class _Coordination(Struct):
-    thread_agent_bindings: list[Raw] | None = None
-
-
-class _Activation(Struct):
-    state: object = None
-
-
-class _Goal(Struct):
-    id: str
-    repo: str | None = None
-    coordination: _Coordination | None = None
-    activation: Raw = Raw()
-    activation_state: object = None
-
-
-class _Foreground(Struct):
-    session_id: str
-    foreground_goal_id: str
-
-
-class _Registry(Struct):
-    goals: list[Raw] | None = None
-    session_bindings: list[Raw] | None = None
 
 
 class _TurnSession(Struct):
@@ -72,7 +49,7 @@ class Bindings:
         self.registries, self._roots = list(registries), list(roots)
         self._looked_at: int | None = None
         self._signatures: list[object] = []
-        self._last_whole: dict[Path, _Registry] = {}
+        self._last_readable: dict[Path, GoalRegistry] = {}
         self._goals: dict[str, list[Binding]] = {}
         self._repos: dict[str, Path] = {}
         self._stopped: dict[str, bool] = {}
@@ -101,7 +78,7 @@ class Bindings:
     def unreadable(self) -> list[Path]:
         """Registries that exist, and whose bindings are not known."""
         present = zip(self.registries, self._signatures, strict=False)
-        return [path for path, signature in present if signature and path not in self._last_whole]
+        return [path for path, signature in present if signature and path not in self._last_readable]
 
     def _refresh(self, now: int) -> None:
         if self._looked_at is not None and abs(now - self._looked_at) < SECOND // 2:
@@ -112,22 +89,24 @@ class Bindings:
             for path, signature in zip(self.registries, signatures, strict=True):
                 # One that is caught half written must not unbind every session.
                 if signature is None:
-                    self._last_whole.pop(path, None)
-                elif registry := _registry_in(path):
-                    self._last_whole[path] = registry
-                self._take(self._last_whole.get(path, _Registry()))
+                    self._last_readable.pop(path, None)
+                elif registry := read_registry(path):
+                    self._last_readable[path] = registry
+                self._take(self._last_readable.get(path, GoalRegistry()))
 
-    def _take(self, registry: _Registry) -> None:
-        for goal in _each(registry.goals, _Goal):
+    def _take(self, registry: GoalRegistry) -> None:
+        for goal in each_as(registry.goals, GoalEntry):
             if is_public(goal.id, is_id):
-                threads = _each((goal.coordination or _Coordination()).thread_agent_bindings, _Thread)
+                threads = each_as(
+                    (goal.coordination or GoalCoordination()).thread_agent_bindings, ThreadBinding
+                )
                 bound = self._goals.setdefault(goal.id, [])
                 bound += [Binding(thread.thread_id, _host_of(thread.host_surface)) for thread in threads]
-                activation = _decoded(goal.activation, _Activation) or _Activation()
+                activation = decode_as(goal.activation, GoalActivation) or GoalActivation()
                 self._stopped.setdefault(goal.id, (activation.state or goal.activation_state) == "stopped")
                 if goal.repo and "\0" not in goal.repo:
                     self._repos.setdefault(goal.id, Path(goal.repo))
-        for foreground in _each(registry.session_bindings, _Foreground):
+        for foreground in each_as(registry.session_bindings, ForegroundBinding):
             if foreground.foreground_goal_id in self._goals:
                 self._goals[foreground.foreground_goal_id].insert(0, Binding(foreground.session_id, None))
 
@@ -141,16 +120,10 @@ class Bindings:
                     if path.suffix == ".json":
                         signature, (seen, run) = _signature(path), self._driven.get(path, (None, None))
                         if signature != seen:
-                            run = _decoded(_content(path), _TurnSession)
+                            run = decode_as(read_bounded(path), _TurnSession)
                             self._driven[path] = (signature, run)
                         if run:
                             yield run
-
-
-def _registry_in(path: Path) -> _Registry | None:
-    """Some are a header and then the object."""
-    parts = _decoded(content := _content(path), list[Raw])
-    return _decoded(parts[-1] if parts else content, _Registry)
 
 
 def _host_of(surface: str | None) -> str | None:
@@ -161,20 +134,3 @@ def _signature(path: Path) -> object:
     with suppress(OSError):
         return signature_of(path.stat())
     return None
-
-
-def _content(path: Path) -> bytes:
-    with suppress(OSError, InputError), open_regular(path) as file:
-        return file.read(limits.LOG_LINE_BYTES).removeprefix(b"\xef\xbb\xbf")
-    return b""
-
-
-def _decoded(content: bytes | Raw, shape: type[ShapeT]) -> ShapeT | None:
-    with suppress(msgspec.DecodeError, ValueError, RecursionError):
-        return msgspec.json.decode(content, type=shape)
-    return None
-
-
-def _each(items: list[Raw] | None, shape: type[ShapeT]) -> Iterator[ShapeT]:
-    """One odd entry does not hide the others."""
-    return (found for item in items or () if (found := _decoded(item, shape)) is not None)

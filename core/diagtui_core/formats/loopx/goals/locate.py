@@ -1,6 +1,5 @@
 """Finds ledgers. LoopX and its observer can disagree on where they are, so every place of both is tried."""
 
-import json
 import os
 import re
 from collections.abc import Iterable, Mapping
@@ -8,8 +7,9 @@ from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path
 
-from diagtui_core.errors import InputError, StartOver
+from diagtui_core.errors import InputError
 from diagtui_core.formats.loopx.contract.rules import NOT_AN_ID, is_id, is_public
+from diagtui_core.formats.loopx.goals.registry import root_in
 from diagtui_core.formats.loopx.naming import (
     BY_GOAL,
     LEDGER_FOLDER,
@@ -18,14 +18,10 @@ from diagtui_core.formats.loopx.naming import (
     is_named_for,
     older_name,
 )
-from diagtui_core.snapshot import Trouble
-from diagtui_core.sources.file import FileSource, open_regular
+from diagtui_core.sources.file import open_regular
 from diagtui_core.sources.folders import link_target
 from diagtui_core.wording.language import _
-from diagtui_core.wording.text import alternatives, listing, sentences, strerror
 
-# NUL, and the halves of a surrogate pair that stand for no byte.
-_IN_NO_PATH = r"[\0\ud800-\udc7f\udd00-\udfff]"
 _DEFAULT_ROOTS = ("~/.loopx", "~/.codex/loopx")
 _PROJECT_REGISTRY = Path(".loopx/registry.json")
 _GLOBAL_REGISTRY = "registry.global.json"
@@ -114,25 +110,6 @@ def _registered_roots(candidates: list[Path]) -> list[Path]:
     return found
 
 
-def root_in(registry: Path) -> Path | None:
-    try:
-        with open_regular(registry) as file:
-            content = json.load(file)
-    except OSError as error:
-        raise InputError(
-            _("cannot read the registry {path}: {cause}").format(path=registry, cause=strerror(error))
-        ) from None
-    except (ValueError, RecursionError):
-        raise InputError(_("the registry {path} is not JSON").format(path=registry)) from None
-    if isinstance(content, list) and content:
-        content = content[-1]
-    root = content.get("common_runtime_root") if isinstance(content, dict) else None
-    if not isinstance(root, str) or not root or re.search(_IN_NO_PATH, root):
-        return None
-    base = registry.resolve().parent
-    return (base.parent if base.name == ".loopx" else base) / os.path.expanduser(root)  # noqa: PTH111
-
-
 def ledgers_in(folder: Path) -> list[Path]:
     return [*(folder / BY_GOAL).glob(f"*{SUFFIX}"), *folder.glob(f"*{SUFFIX}")]
 
@@ -172,104 +149,3 @@ def newer_twin(path: Path, goal: str) -> Path | None:
 def ledger_ref(path: Path) -> str:
     """How LoopX refers to a ledger: by its path under the runtime root."""
     return "/".join((LEDGER_FOLDER, *([BY_GOAL] if path.parent.name == BY_GOAL else []), path.name))
-
-
-class GoalSource(FileSource):
-    """Follows a goal's ledger: the one in the `registered` folder, else the most recently written."""
-
-    goal: str
-
-    def __init__(
-        self, goal: str, folders: list[Path], registered: Path | None = None, *, follow: bool = True
-    ) -> None:
-        self.searched = folders
-        real = registered and os.path.realpath(registered)
-        self.registered = next((f for f in folders if real and os.path.realpath(f) == real), None)
-        self._places = [
-            (folder / BY_GOAL / current_name(goal), folder / older_name(goal)) for folder in folders
-        ]
-        super().__init__(self._places[0][0], follow=follow)
-        self.goal = goal
-
-    def read(self) -> bytes:
-        if self.position >= (self.size or 0):
-            try:
-                self._relocate()
-            except InputError as error:
-                self.trouble = Trouble("source_unreadable", str(error))
-                if self.position:
-                    raise StartOver from None
-                self.size = None
-                return b""
-        return super().read()
-
-    def is_still(self) -> bool:
-        elsewhere = self.trouble and any(os.path.lexists(path) for pair in self._places for path in pair)
-        return not elsewhere and super().is_still()
-
-    def folders(self) -> list[Path]:
-        return [*super().folders(), *(path.parent for pair in self._places for path in pair)]
-
-    def whereabouts(self) -> list[str]:
-        goals = goals_in(self.searched)
-        similar = near_matches(self.goal, goals)
-        others = (
-            _("Goals that do exist: {goals}.").format(goals=listing(goals, 8))
-            if goals
-            else _("No other goal exists there.")
-        )
-        return [
-            _("Waiting for a ledger of {goal} in {places}").format(
-                goal=self.goal, places=listing(map(str, self.searched), None)
-            ),
-            sentences((_("Did you mean {goal}?").format(goal=alternatives(similar)), others))
-            if similar
-            else others,
-        ]
-
-    def _relocate(self) -> None:
-        written: dict[Path, int] = {}
-        for pair in self._places:
-            here = {path: time for path in pair if (time := _written_at(path)) is not None}
-            if len(here) > 1 and min(here.values()) >= 0:
-                raise InputError(
-                    _("goal {goal} is stored in both layouts: {one} and {other}").format(
-                        goal=self.goal, one=pair[0], other=pair[1]
-                    )
-                )
-            written |= here
-        chosen = max(written, key=lambda path: (self._is_registered(path), written[path]), default=self.path)
-        self.remark = self._why(chosen, [path for path, time in written.items() if time >= 0])
-        if chosen != self.path:
-            self.path, self.name = chosen, str(chosen)
-            if self.position:
-                raise StartOver(_("Now reading {file}").format(file=chosen))
-            self.rewind()
-
-    def _is_registered(self, path: Path) -> bool:
-        return self.registered is not None and self.registered in (path.parent, path.parent.parent)
-
-    def _why(self, chosen: Path, existing: list[Path]) -> str:
-        others = [str(path) for path in existing if path != chosen]
-        if chosen not in existing:
-            return ""
-        if self._is_registered(chosen):
-            message = _("Reading {file}, as LoopX does by its registry; the goal is also in {others}")
-        elif others:
-            message = _("Reading {file}, the most recently written; the goal is also in {others}")
-        elif self.registered:
-            message = _("Reading {file}; LoopX's registry names {folder}, where the goal has no ledger")
-            return message.format(file=chosen, folder=self.registered)
-        else:
-            return ""
-        return message.format(file=chosen, others=listing(others, None)) if others else ""
-
-
-def _written_at(path: Path) -> int | None:
-    """None if there is no such file; below zero if we may not look."""
-    try:
-        return max(path.stat().st_mtime_ns, 0)
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    except OSError:
-        return -1
