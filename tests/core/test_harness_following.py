@@ -202,3 +202,19 @@ def test_a_folder_s_name_gives_the_session(tmp_path):
         "..",
         "😀",
     ]
+
+
+def test_an_early_session_s_log_is_read_once_it_is_picked(tmp_path, watching):
+    names = [f"run-{number}" for number in range(6)]
+    events = (event(n, "turn_started", {"turn": 1}, session_id=name) for n, name in enumerate(names))
+    store(tmp_path, lines(*events, stats(len(names))))
+    for number, name in enumerate(names):
+        log = frame(header(session=name)) + frame(entry(0, "turn/start", second=number))
+        log_path(tmp_path, folder=name).write_bytes(log)
+    selection, whole = Selection(watching.subject), watching.look()
+    assert watching.subject.log_of("run-0") is None
+    selection.pick("run-0")
+    assert watching.look().sessions_read == whole.sessions_read
+    narrowed = watching.subject.snapshot(selection.narrow(watching.request.clock.view_of(watching.subject)))
+    assert [read.id for read in narrowed.sessions_read] == ["run-0"]
+    assert selection.shown_file is watching.subject.log_of("run-0")

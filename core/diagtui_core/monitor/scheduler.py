@@ -56,7 +56,6 @@ class ReadScheduler:
         self._thorough_from = 0
         self._awaited: set[Subject] = set()
         self._watched: dict[Subject, _WatchedPaths] = {}
-        self._readers: dict[str, set[Subject]] = {}
         # Hundreds of subjects share a folder. It is resolved afresh at each poll.
         self._real_folder = cache(os.path.realpath)
         for subject in named:
@@ -77,12 +76,13 @@ class ReadScheduler:
         return list(dict.fromkeys(searched + [f for s in latest_first for f in self._watched[s].folders]))
 
     def reads(self, path: str) -> bool:
-        return path in self._readers
+        return any(path in watched.files for watched in self._watched.values())
 
     def file_changed(self, path: str) -> None:
         """A file has changed. Its subjects go first, and no other is looked at."""
-        for subject in self._readers.get(path, ()):
-            self.put_first(subject)
+        for subject, watched in self._watched.items():
+            if path in watched.files:
+                self.put_first(subject)
 
     def put_first(self, subject: Subject) -> None:
         if subject not in self._queue or subject.loaded:
@@ -153,28 +153,20 @@ class ReadScheduler:
 
     def _forget(self, subject: Subject) -> None:
         subject.close()
-        self._unlist(subject)
+        self.layout += 1
+        self._watched.pop(subject, None)
         self._queue.pop(subject, None)
         self.newcomers.discard(subject)
 
     def _locate(self, subject: Subject) -> None:
         paths = [reading.source.path for reading in subject.readings]
         if subject not in self._watched or self._watched[subject].paths != paths:
-            self._unlist(subject)
+            self.layout += 1
             files = {self._real_file(path) for path in paths if path}
             folders = {self._real_folder(f) for reading in subject.readings for f in reading.source.folders()}
             self._watched[subject] = _WatchedPaths(paths, files, folders)
-            for file in files:
-                self._readers.setdefault(file, set()).add(subject)
 
     def _real_file(self, path: Path) -> str:
         if target := link_target(path):
             return str(target)
         return os.path.join(self._real_folder(path.parent), path.name)  # noqa: PTH118 - faster
-
-    def _unlist(self, subject: Subject) -> None:
-        self.layout += 1
-        for file in self._watched.pop(subject).files if subject in self._watched else ():
-            self._readers[file].remove(subject)
-            if not self._readers[file]:
-                del self._readers[file]

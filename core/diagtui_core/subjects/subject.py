@@ -189,11 +189,9 @@ class Subject:
         if log := log_in(main):
             if self._log_session is None or log.parser.info.id not in (None, self._log_session.id):
                 self._log_session = Session.named(main, self._logs, follow=self._follow)
-        elif main.loaded or main.failure:
-            # An archived log is gone from the path that was named, and its session goes on elsewhere.
-            self._log_session = (
-                self._log_session if self._log_session and self._log_session.root.log else None
-            )
+        elif (main.loaded or main.failure) and not (self._log_session and self._log_session.root.log):
+            # An archived log is gone from the path that was named, but its session goes on elsewhere.
+            self._log_session = None
         if self._finder:
             self.related = (
                 RelatedSessions() if self._log_session else self._finder.find(main, self.extra_session, now)
