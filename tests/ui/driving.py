@@ -6,6 +6,9 @@ import shutil
 from contextlib import asynccontextmanager
 from pathlib import Path
 
+from textual import events
+from textual.keys import key_to_character
+
 from diagtui.cli.arguments import parse
 from diagtui.cli.dashboard import launch_for
 from diagtui.cli.request import Request
@@ -88,9 +91,15 @@ async def settle(pilot):
         await pilot.pause(0)
 
 
+def key_event(name):
+    return events.Key(name, key_to_character(name))
+
+
 async def press(pilot, *keys):
     for key in keys:
-        await pilot.press(key)
+        # `pilot.press` sleeps 40 ms or more for each key. The dashboard takes its keys in order.
+        pilot.app.post_message(key_event(key))
+        await pilot.pause(0)
     await settle(pilot)
     return text_of(pilot.app)
 

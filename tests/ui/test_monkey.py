@@ -6,12 +6,11 @@ from random import Random
 import pytest
 from textual import events
 from textual.geometry import Size
-from textual.keys import key_to_character
 
 from diagtui.actions import DEFAULT_KEYS
 from tests.process.terminal import PATIENCE
 from tests.support import RECORDINGS
-from tests.ui.driving import dashboard, here, press, recording, running, settle, text_of
+from tests.ui.driving import dashboard, here, key_event, press, recording, running, settle, text_of
 
 pytestmark = pytest.mark.anyio
 
@@ -35,10 +34,6 @@ def a_spin_ends_the_run():
     faulthandler.cancel_dump_traceback_later()
 
 
-def key(name):
-    return events.Key(name, key_to_character(name))
-
-
 def resize(*size):
     return events.Resize(Size(*size), Size(*size))
 
@@ -57,13 +52,13 @@ def any_input(rng, size):
         rng.choice([1, size.height - 1, size.height - 3, rng.randrange(size.height)]),
     )
     choices = [
-        (12, lambda: [key(rng.choice(KEYS))]),
+        (12, lambda: [key_event(rng.choice(KEYS))]),
         (3, lambda: [event for _ in range(rng.randint(1, 3)) for event in click(x, y)]),
         (2, lambda: [mouse(rng.choice([events.MouseScrollUp, events.MouseScrollDown]), x, y)]),
         (1, lambda: [mouse(events.MouseDown, x, y), mouse(events.MouseMove, x // 2, y // 2)]),
         (2, lambda: [resize(*rng.choice(SIZES))]),
         (1, lambda: [rng.choice([events.AppBlur(), events.AppFocus(), events.Paste("goal:\n[/]")])]),
-        (1, lambda: [*map(key, ["ctrl+p", *rng.choice(["goal", "tab", "theme"]), "down", "enter"])]),
+        (1, lambda: [*map(key_event, ["ctrl+p", *rng.choice(["goal", "tab", "theme"]), "down", "enter"])]),
     ]
     weights, makers = zip(*choices, strict=True)
     return rng.choices(makers, weights)[0]()
@@ -88,18 +83,18 @@ async def test_any_inputs_together_while_the_files_change(seed):
             app.wall.advance(rng.randrange(100))
             send(app, [event for _ in range(rng.randint(1, 14)) for event in any_input(rng, app.size)])
             await settle(pilot)
-        send(app, [resize(90, 30), *(key("escape") for _ in range(6))])
+        send(app, [resize(90, 30), *(key_event("escape") for _ in range(6))])
         while app.screen.size != (90, 30):
             await settle(pilot)
         assert "Goals" in await press(pilot)
-        send(app, [key("ctrl+c"), *(event for _ in range(10) for event in any_input(rng, app.size))])
+        send(app, [key_event("ctrl+c"), *(event for _ in range(10) for event in any_input(rng, app.size))])
     assert app.return_code == 0
 
 
 async def test_a_click_where_a_prompt_has_just_been():
     async with running(recording("healthy"), (100, 30)) as pilot:
         await press(pilot, "slash", *"turn")
-        send(pilot.app, [key("enter"), *click(3, 28), key("escape"), key("3")])
+        send(pilot.app, [key_event("enter"), *click(3, 28), key_event("escape"), key_event("3")])
         assert "Outcome" in await press(pilot)
 
 
@@ -123,6 +118,6 @@ async def test_a_redraw_that_comes_after_its_screen_has_closed():
 
 async def test_an_outdated_size_is_not_laid_out():
     async with running(recording("healthy"), (100, 30)) as pilot:
-        send(pilot.app.screen, [resize(60, 20), key("x"), resize(100, 30)])
+        send(pilot.app.screen, [resize(60, 20), key_event("x"), resize(100, 30)])
         await settle(pilot)
         assert pilot.app.screen.size == (100, 30) and text_of(pilot.app).endswith("q Quit ")
