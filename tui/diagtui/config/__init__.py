@@ -1,11 +1,13 @@
 """The one optional config file. `writer` is the only code in diagtui that writes anything."""
 
+import tomllib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Literal
 
 import msgspec
+from platformdirs import user_config_path
 
 from diagtui.actions import DEFAULT_KEYS
 from diagtui.config.unknown_keys import REPLACED, unknown_key_notes
@@ -67,8 +69,6 @@ def config_message(path: Path | None, message: object) -> str:
 
 
 def default_path() -> Path:
-    from platformdirs import user_config_path
-
     return user_config_path("diagtui", appauthor=False) / "config.toml"
 
 
@@ -87,11 +87,7 @@ def read_text(path: Path) -> str | None:
 
 def language_in(path: Path) -> str | None:
     """The `lang` setting, read on its own so that errors in the rest can be reported in it."""
-    text = read_text(path)
-    if text is None or "lang" not in text:
-        return None
-    import tomllib
-
+    text = read_text(path) or ""
     with suppress(ValueError, RecursionError):
         return language_named(str(tomllib.loads(text).get("lang")))
     return None
@@ -104,8 +100,6 @@ def load(path: Path, note: Callable[[str], None] = lambda _message: None) -> Con
 
 
 def parse(text: str, path: Path, note: Callable[[str], None] = lambda _message: None) -> Config:
-    import tomllib
-
     try:
         document = tomllib.loads(text)
         notes = list(unknown_key_notes(document, _TABLES))

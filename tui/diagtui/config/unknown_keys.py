@@ -1,6 +1,7 @@
 """Notes about unknown or misplaced config keys, with the key that was probably meant."""
 
 from collections.abc import Iterator
+from difflib import get_close_matches
 from typing import Any
 
 from diagtui_core.wording.language import _
@@ -21,8 +22,6 @@ def unknown_key_notes(document: dict[str, Any], tables: Tables) -> Iterator[str]
 
 
 def _note(table: str, key: str, tables: Tables) -> str:
-    from difflib import get_close_matches
-
     if key in REPLACED:
         message = _("{key} is no longer a setting, and is ignored; set {likely} under [thresholds] instead")
         return message.format(key=key, likely=REPLACED[key])

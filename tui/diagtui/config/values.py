@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime, tzinfo
+from zoneinfo import ZoneInfo
 
 from diagtui_core.errors import InputError
 from diagtui_core.instants import parse_duration
@@ -18,8 +19,6 @@ def language_named(name: str) -> str:
 def zone_named(name: str) -> tzinfo | None:
     if name.lower() in ("local", "utc"):
         return UTC if name.lower() == "utc" else None
-    from zoneinfo import ZoneInfo
-
     # The header prints an offset with UTC before it.
     offset = re.sub(r"^(?i:utc)(?=[+-])", "", name)
     if short := re.fullmatch(r"([+-])([0-9]{1,2})(:[0-9]{2})?", offset):

@@ -9,6 +9,7 @@ from textual.screen import Screen
 from textual.widget import Widget
 
 from diagtui.actions import DEFAULT_KEYS, GENERAL
+from diagtui.config.writer import save
 from diagtui.formatting import outlook_word, short_name
 from diagtui.refresh import RefreshLoop
 from diagtui.ui import terminal
@@ -17,7 +18,10 @@ from diagtui.ui.launch import Launch
 from diagtui.ui.palette import AsciiFilter, textual_name, textual_theme
 from diagtui.ui.screens import ListScreen, bindings_for
 from diagtui.ui.screens.commands import CommandSearch, PaletteCommand
+from diagtui.ui.screens.comparing import CompareScreen
 from diagtui.ui.screens.dialogs import Dialog, Sheet
+from diagtui.ui.screens.goal import GoalScreen
+from diagtui.ui.screens.goals import GoalsScreen
 from diagtui.ui.terminal_app import TerminalApp
 from diagtui.ui.toasts import Toast, Toasts
 from diagtui.ui.widgets.page import page_title
@@ -64,9 +68,6 @@ class Dashboard(TerminalApp, inherit_bindings=False):
         launch = self.launch
         if launch.opening and not launch.with_table:
             return self._goal_screen(launch.opening)
-        # Each large screen is loaded when it is wanted, so that the first frame waits only for its own.
-        from diagtui.ui.screens.goals import GoalsScreen
-
         return GoalsScreen(launch, self.monitor, self.toasts, self.open_goal, self._compare)
 
     def on_mount(self) -> None:
@@ -136,8 +137,6 @@ class Dashboard(TerminalApp, inherit_bindings=False):
             self.bell()
 
     def _goal_screen(self, subject: Subject) -> ListScreen:
-        from diagtui.ui.screens.goal import GoalScreen
-
         self._open(subject)
         viewer = Viewer(subject, self.launch.clock)
         if self.launch.replay:
@@ -157,8 +156,6 @@ class Dashboard(TerminalApp, inherit_bindings=False):
         self.push_screen(self._goal_screen(subject))
 
     def _compare(self, a: Subject, b: Subject) -> None:
-        from diagtui.ui.screens.comparing import CompareScreen
-
         self._open(a, b)
         self.push_screen(CompareScreen((a, b), self.launch, self.toasts, self.back_to_table))
 
@@ -204,8 +201,6 @@ class Dashboard(TerminalApp, inherit_bindings=False):
         )
 
     def action_save_settings(self) -> None:
-        from diagtui.config.writer import save
-
         path = self.launch.config_path
         if path is None:
             self.toasts.answer(_("Nothing was saved: diagtui runs with --no-config."), Tone.WARNING)
@@ -235,8 +230,6 @@ class Dashboard(TerminalApp, inherit_bindings=False):
         self.push_screen(CommandSearch(list(self._commands())))
 
     def _commands(self) -> Iterator[PaletteCommand]:
-        from diagtui.ui.screens.goal import GoalScreen
-
         screen = self._main_screen
         for group in (*screen.ACTIONS.values(), GENERAL):
             for action in group:
