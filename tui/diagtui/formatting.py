@@ -1,7 +1,6 @@
 """What an agent is doing, in the words that the screens and the plain commands share."""
 
 import re
-from functools import lru_cache
 
 from diagtui_core.activity import Activity, Outlook, State
 from diagtui_core.snapshot import Cell, Snapshot, Tone
@@ -61,7 +60,6 @@ def format_position(activity: Activity) -> str:
     return _("turn {turn}").format(turn=activity.turn) if activity.turn else ""
 
 
-@lru_cache(maxsize=4096)
 def short_name(name: str) -> str:
     """The name, with a generated id cut to its last 8 characters: ids may begin with the time."""
     return _LONG_ID.sub(lambda id: f"…{id[0][-8:]}", name)

@@ -15,7 +15,6 @@ from diagtui_core.wording.language import N_, _
 from diagtui_core.wording.redaction import screened
 from diagtui_core.wording.text import age, amount
 
-_NAMES_MEASURED = 200
 _DEEPEST_INDENT = 6
 
 
@@ -72,7 +71,7 @@ def session_table(choices: Sequence[SessionChoice], frame: GoalFrame, note: str 
             ]
         )
 
-    widest = max((cell_len(name(choice)) for choice in choices[:_NAMES_MEASURED]), default=0)
+    widest = max((cell_len(name(choice)) for choice in choices), default=0)
     columns = (
         Column(N_("Session"), min(widest, 22)),
         Column(N_("State"), 11),

@@ -124,8 +124,6 @@ class TableRows(CursorList):
     # Whether the cursor stays on the newest row of a chronological table.
     following = True
     _count_when_left = _room = 0
-    # The lines in sight, by what they show. From one tick or key to the next, most stay as they are.
-    _laid_out: tuple[object, dict[object, StyledLine]] | None = None
 
     @property
     def count(self) -> int:
@@ -158,7 +156,7 @@ class TableRows(CursorList):
         return index if self.top <= index < self.count else None
 
     def paint(self, width: int, height: int) -> list[StyledLine]:
-        table = self.table
+        table, columns = self.table, self.table.columns
         if not table.count:
             return [[gap(), *line] for line in wrapped([muted(_(table.empty))], max(width - 1, 4))]
         room = max(height - self._titled, 1)
@@ -169,25 +167,15 @@ class TableRows(CursorList):
         # A heading scrolls in together with the row under it.
         above = self.cursor - (self.cursor > 0 and room > 1 and table.row(self.cursor - 1).heading)
         self.top = max(min(self.top, above, table.count - room), self.cursor - room + 1, 0)
-        widths = column_widths(table.columns, width - 2)
-        titles = title_cells(table.columns)
-        lines = [[gap(), *row_line(titles, table.columns, widths)]] if self._titled else []
+        widths = column_widths(columns, width - 2)
+        lines = [[gap(), *row_line(title_cells(columns), columns, widths)]] if self._titled else []
         thumb = (room - 1) * self.top // (table.count - room) if table.count > room else None
-        layout = (table.columns, width)
-        before = self._laid_out[1] if self._laid_out and self._laid_out[0] == layout else {}
-        kept: dict[object, StyledLine] = {}
-        self._laid_out = (layout, kept)
         for y, index in enumerate(range(self.top, min(self.top + room, table.count))):
             row = table.row(index)
-            key = (row.heading, index == self.cursor, *row.cells)
-            line = kept[key] = before.get(key) or self._line_of(row, widths, width - 1, index == self.cursor)
+            line = [styled(*row.cells[0], bold=True)] if row.heading else row_line(row.cells, columns, widths)
+            line = selected(line, width - 1) if index == self.cursor else fitted([gap(), *line], width - 1)
             lines.append([*line, TextSpan("▐" if y == thumb else " ", Tone.MUTED)])
         return lines
-
-    def _line_of(self, row: Row, widths: dict[int, int], width: int, is_selected: bool) -> StyledLine:
-        columns = self.table.columns
-        line = [styled(*row.cells[0], bold=True)] if row.heading else row_line(row.cells, columns, widths)
-        return selected(line, width) if is_selected else fitted([gap(), *line], width)
 
     @property
     def _titled(self) -> int:
