@@ -27,10 +27,7 @@ class ListScreen(Screen[None]):
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (72, "-medium"), (WIDE, "-wide")]
     # The titled groups of actions that help and the palette offer here.
     ACTIONS: dict[str, tuple[Action, ...]] = {}
-
-    @property
-    def rows(self) -> CursorList:
-        raise NotImplementedError
+    rows: CursorList
 
     def draw(self) -> None:
         raise NotImplementedError

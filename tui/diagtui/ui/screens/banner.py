@@ -21,7 +21,7 @@ def offer_of_logs(without_consent: int, keymap: Keymap) -> Cell:
     return Cell(message.format(count=without_consent, key=keymap.label("agents")), Tone.ACCENT)
 
 
-class Banner:
+class SourceMessages:
     def __init__(self, keymap: Keymap) -> None:
         self._keymap = keymap
         self._whereabouts: tuple[int, list[str]] | None = None

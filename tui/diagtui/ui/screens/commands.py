@@ -27,21 +27,18 @@ class PaletteCommand(NamedTuple):
 
 class CommandSearch(Dialog):
     AUTO_FOCUS = "TextLine"
+    rows: TableRows
 
     def __init__(self, commands: Sequence[PaletteCommand]) -> None:
         super().__init__()
         self._commands = self._found = commands
-        self._rows = TableRows(classes="panel list")
-        self._rows.clicks_to_open = 1
+        self.rows = TableRows(classes="panel list")
+        self.rows.clicks_to_open = 1
         self._search("")
 
     def compose(self) -> ComposeResult:
         line = TextLine(_("Search actions, themes and goals"), "", self._search)
-        yield Container(line, self._rows)
-
-    @property
-    def rows(self) -> TableRows:
-        return self._rows
+        yield Container(line, self.rows)
 
     def _search(self, text: str) -> None:
         """Lists the titles that contain the text, then those that contain its letters in order."""
@@ -57,7 +54,7 @@ class CommandSearch(Dialog):
             "",
             _("Nothing matches."),
         )
-        self._rows.show_table(table, 0)
+        self.rows.show_table(table, 0)
 
     def on_click(self, event: events.Click) -> None:
         if event.widget is self:
@@ -66,7 +63,7 @@ class CommandSearch(Dialog):
     async def action_open(self) -> None:
         if self._found:
             self.dismiss()
-            if isawaitable(result := self._found[self._rows.cursor].run()):
+            if isawaitable(result := self._found[self.rows.cursor].run()):
                 await result
 
 

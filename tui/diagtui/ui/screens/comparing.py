@@ -14,7 +14,6 @@ from diagtui.ui.toasts import Toasts
 from diagtui.ui.widgets.canvas import Canvas
 from diagtui.ui.widgets.chrome import KeyBar, title_line
 from diagtui.ui.widgets.page import TablePage
-from diagtui.ui.widgets.rows import CursorList
 from diagtui_core.reports.comparison import compare
 from diagtui_core.reports.comparison_page import comparison_table
 from diagtui_core.snapshot import View
@@ -34,19 +33,13 @@ class CompareScreen(ListScreen):
     ) -> None:
         super().__init__()
         self._pair, self._launch, self._toasts, self._close = pair, launch, toasts, close
-        self._title, self._page, self._keys = (
-            Canvas(id="title"),
-            TablePage(launch.keymap),
-            KeyBar(launch.keymap),
-        )
+        self._title, self._keys = Canvas(id="title"), KeyBar(launch.keymap)
+        self._page = TablePage(launch.keymap)
+        self.rows = self._page.rows
         self._compared: tuple[View, Table] | None = None
 
     def compose(self) -> ComposeResult:
         yield from (self._title, self._page, self._keys)
-
-    @property
-    def rows(self) -> CursorList:
-        return self._page.rows
 
     def draw(self) -> None:
         if not self._page.is_mounted:

@@ -74,26 +74,18 @@ class _SheetText(CursorList):
 class Sheet(Dialog):
     def __init__(self, title: str, details: Sequence[Detail], keymap: Keymap) -> None:
         super().__init__()
-        self._text = _SheetText(title, details, keymap)
-
-    @property
-    def rows(self) -> CursorList:
-        return self._text
+        self.rows = _SheetText(title, details, keymap)
 
 
 class Picker(Dialog):
     def __init__(self, title: str, table: Table, cursor: int, pick: Callable[[int], None]) -> None:
         super().__init__()
-        self._rows = TableRows(classes="panel list")
-        self._rows.table, self._rows.cursor = table, cursor
-        self._rows.styles.max_height = table.count + 3
-        self._rows.caption(title, table.note)
+        self.rows = TableRows(classes="panel list")
+        self.rows.table, self.rows.cursor = table, cursor
+        self.rows.styles.max_height = table.count + 3
+        self.rows.caption(title, table.note)
         self._pick = pick
 
-    @property
-    def rows(self) -> CursorList:
-        return self._rows
-
     async def action_open(self) -> None:
-        self._pick(self._rows.cursor)
+        self._pick(self.rows.cursor)
         self.dismiss()

@@ -11,7 +11,7 @@ from diagtui import actions
 from diagtui.ui.frame import Viewer
 from diagtui.ui.keymap import Keymap
 from diagtui.ui.screens import bindings_for
-from diagtui.ui.screens.banner import Banner
+from diagtui.ui.screens.banner import SourceMessages
 from diagtui.ui.screens.dialogs import Picker, Sheet
 from diagtui.ui.screens.goal_header import goal_title, identity_of, status_lines
 from diagtui.ui.screens.replaying import ReplayingScreen
@@ -19,11 +19,10 @@ from diagtui.ui.selection import MAIN_FILE
 from diagtui.ui.session_table import session_table, session_tree
 from diagtui.ui.toasts import Toasts
 from diagtui.ui.widgets.canvas import Canvas
-from diagtui.ui.widgets.chrome import KeyBar, Tabs, banner_lines
+from diagtui.ui.widgets.chrome import Banner, KeyBar, Tabs
 from diagtui.ui.widgets.events import EventsPage
 from diagtui.ui.widgets.overview import Overview
 from diagtui.ui.widgets.page import EVENTS, OVERVIEW, Page, TablePage, page_title
-from diagtui.ui.widgets.rows import CursorList
 from diagtui.ui.widgets.timeline import Timeline
 from diagtui_core.evidence import SessionChoice
 from diagtui_core.snapshot import Finding
@@ -45,17 +44,17 @@ class GoalScreen(ReplayingScreen):
         """`wake` asks for reading and indexing. `close` returns to the goal table, where there is one."""
         super().__init__(viewer, toasts)
         self._keymap, self._wake, self._close = keymap, wake, close
-        self._messages = Banner(keymap)
-        self._title, self._tabs, self._banner = Canvas(id="title"), Tabs(keymap), Canvas(id="banner")
+        self._messages = SourceMessages(keymap)
+        self._title, self._tabs, self._banner = Canvas(id="title"), Tabs(keymap), Banner()
         self._body, self._timeline, self._keys = Container(id="body"), Timeline(keymap), KeyBar(keymap)
-        self._overview, self._events = Overview(keymap), EventsPage(keymap)
+        self.frame = viewer.frame()
+        self._overview, self._events = Overview(keymap, self.frame), EventsPage(keymap, self.frame)
         # A page is mounted when it is first shown, which keeps the first frame quick.
         self._pages: dict[str, Page] = {OVERVIEW: self._overview, EVENTS: self._events}
-        self._tab = OVERVIEW
+        self._tab, self.rows = OVERVIEW, self._overview.rows
         # What the command line picked, and what to pick again on coming back from a finding's evidence.
         self._outermost = viewer.selection.picked
         self._return_to: list[str | None] = []
-        self.frame = viewer.frame()
 
     def compose(self) -> ComposeResult:
         yield from (self._title, self._tabs, self._banner)
@@ -68,10 +67,6 @@ class GoalScreen(ReplayingScreen):
         return self._pages[self._tab]
 
     @property
-    def rows(self) -> CursorList:
-        return self.page.rows
-
-    @property
     def tab_names(self) -> tuple[str, ...]:
         return (OVERVIEW, EVENTS, *self.viewer.selection.pages)
 
@@ -81,7 +76,7 @@ class GoalScreen(ReplayingScreen):
     def draw(self) -> None:
         if not self._overview.is_mounted:
             return
-        viewer, now, height = self.viewer, self.viewer.clock.now(), self.app.size.height
+        viewer, now = self.viewer, self.viewer.clock.now()
         frame = self.frame = viewer.frame()
         names = self.tab_names
         if self._tab not in names:
@@ -94,9 +89,7 @@ class GoalScreen(ReplayingScreen):
             status_lines(frame, viewer.unseen, on_overview=on_overview),
             identity_of(frame) if on_overview or self.has_class("-wide") else (),
         )
-        messages = self._messages.messages(frame, now)
-        self._banner.display = bool(messages)
-        self._banner.show(lambda width, _height: banner_lines(messages, width, height), (messages, height))
+        self._banner.show_messages(self._messages.messages(frame, now))
         self.page.show_frame(frame)
         self._timeline.display = frame.replaying and not on_overview
         timeline = self._overview.timeline if on_overview else self._timeline
@@ -145,6 +138,7 @@ class GoalScreen(ReplayingScreen):
             self._enter(self._return_to[0])
         if name not in self._pages:
             self._pages[name] = TablePage(self._keymap, name)
+        self.rows = self.page.rows
         if self.page.parent is None:
             self._body.mount(self.page)
         for page in self._pages.values():

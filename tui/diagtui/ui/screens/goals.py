@@ -22,7 +22,7 @@ from diagtui.ui.screens import ListScreen, bindings_for
 from diagtui.ui.screens.banner import offer_of_logs
 from diagtui.ui.toasts import Toasts
 from diagtui.ui.widgets.canvas import Canvas
-from diagtui.ui.widgets.chrome import KeyBar, banner_lines, title_line
+from diagtui.ui.widgets.chrome import Banner, KeyBar, title_line
 from diagtui.ui.widgets.rows import TableRows, column_widths
 from diagtui_core.activity import Outlook
 from diagtui_core.monitor.monitor import Monitor
@@ -47,6 +47,7 @@ _ORDERS: dict[str, Callable[[SubjectSummary], int | str]] = {
 class GoalsScreen(ListScreen):
     BINDINGS = bindings_for(actions.TABLE)
     ACTIONS = {N_("Goals"): actions.TABLE, N_("Moving"): actions.MOVING}
+    rows: TableRows
 
     def __init__(
         self,
@@ -60,9 +61,9 @@ class GoalsScreen(ListScreen):
         self._launch, self._monitor, self._toasts, self._open_goal = launch, monitor, toasts, open_goal
         self._compare = compare
         self._marked: list[Subject] = []
-        self._title, self._banner = Canvas(id="title"), Canvas(id="banner")
+        self._title, self._banner = Canvas(id="title"), Banner()
         self._keys = KeyBar(launch.keymap)
-        self._rows = TableRows(classes="panel list")
+        self.rows = TableRows(classes="panel list")
         self._preview, self._empty = (
             Canvas(id="goal-preview", classes="panel"),
             Canvas(id="empty", classes="panel"),
@@ -73,23 +74,17 @@ class GoalsScreen(ListScreen):
         self._chosen: Subject | None = None
 
     def compose(self) -> ComposeResult:
-        yield from (self._title, self._banner, self._rows, self._preview, self._empty, self._keys)
-
-    @property
-    def rows(self) -> TableRows:
-        return self._rows
+        yield from (self._title, self._banner, self.rows, self._preview, self._empty, self._keys)
 
     def draw(self) -> None:
         clock, everything = self._launch.clock, self._monitor.summaries
         view = View(clock.as_of(), zone=clock.zone)
-        as_of, height = view.as_of.micros, self.app.size.height
+        as_of = view.as_of.micros
         self._arrange(as_of)
         summary = _summary(list(everything.values()))
         self._title.show(lambda width, _height: [title_line(summary, clock.mode, as_of, view.zone, width)])
-        remarks = list(self._remarks())
-        self._banner.display = bool(remarks)
-        self._banner.show(lambda width, _height: banner_lines(remarks, width, height), (remarks, height))
-        self._rows.display = self._preview.display = bool(everything)
+        self._banner.show_messages(list(self._remarks()))
+        self.rows.display = self._preview.display = bool(everything)
         self._empty.display = not everything
         if everything:
             self._show_rows(view)
@@ -124,14 +119,14 @@ class GoalsScreen(ListScreen):
             return Row(list(cells.values()))
 
         place = next((index for index, pair in enumerate(shown) if pair[0] is self._chosen), None)
-        self._rows.show_table(
+        self.rows.show_table(
             Table(list(layouts.values()), len(shown), row_at, "", _("Nothing matches.")),
             place if self._chosen else 0,
         )
         order = (_("{order}, reversed") if self._reversed else "{order}").format(order=_(self._order))
         title = _("Goals and sessions") if self._launch.logs.agents else _("Goals")
-        self._rows.caption(_("Matching {words}").format(words=self._filter) if self._filter else title, order)
-        row = shown[self._rows.cursor][1] if shown else None
+        self.rows.caption(_("Matching {words}").format(words=self._filter) if self._filter else title, order)
+        row = shown[self.rows.cursor][1] if shown else None
         self._preview.caption(*((row.name, goal_table.counts_column.cell(row, as_of).text) if row else ("",)))
         self._preview.show(lambda width, height: _preview_lines(row, view, width, height) if row else [])
 
@@ -198,10 +193,10 @@ class GoalsScreen(ListScreen):
         return layouts
 
     def _choose(self) -> None:
-        self._chosen = self._shown[self._rows.cursor][0] if self._shown else self._chosen
+        self._chosen = self._shown[self.rows.cursor][0] if self._shown else self._chosen
 
     def move_to(self, index: int) -> None:
-        self._rows.move_to(index)
+        self.rows.move_to(index)
         self._choose()
         self.redraw()
 

@@ -58,15 +58,22 @@ def title_line(
     )
 
 
-def banner_lines(messages: Sequence[Cell], width: int, screen_height: int) -> list[StyledLine]:
-    """The banner's messages, in at most a quarter of the screen."""
-    room, inner = max(screen_height // 4, 1), max(width - 2, 4)
-    lines = [
-        [TextSpan("▌", message.tone), *line]
-        for message in messages
-        for line in at_most(wrapped([styled(*message)], inner), max(room - len(messages) + 1, 1), inner)
-    ]
-    return lines[:room]
+class Banner(Canvas):
+    """Messages under the title, in at most a quarter of the screen. Hidden when there are none."""
+
+    def show_messages(self, messages: Sequence[Cell]) -> None:
+        room = max(self.app.size.height // 4, 1)
+
+        def paint(width: int, _height: int) -> list[StyledLine]:
+            inner, each = max(width - 2, 4), max(room - len(messages) + 1, 1)
+            return [
+                [TextSpan("▌", message.tone), *line]
+                for message in messages
+                for line in at_most(wrapped([styled(*message)], inner), each, inner)
+            ][:room]
+
+        self.display = bool(messages)
+        self.show(paint, (messages, room))
 
 
 class Clickable(Canvas):

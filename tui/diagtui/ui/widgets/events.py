@@ -18,13 +18,13 @@ PROBLEM_MARKS = (Mark.WARNING, Mark.ERROR, Mark.WAIT)
 
 
 class EventsPage(TablePage):
-    def __init__(self, keymap: Keymap) -> None:
+    def __init__(self, keymap: Keymap, frame: GoalFrame) -> None:
         super().__init__(keymap)
         self.filter_text = ""
         self.with_routine = False
         # Every event has a row of its own.
         self.expanded = False
-        self._frame: GoalFrame | None = None
+        self._frame = frame
         self._outline: Outline | None = None
         self._listed = _NO_ROWS
         # The event to put the cursor on, once the index has got that far.
@@ -45,13 +45,11 @@ class EventsPage(TablePage):
         """The places in the history of the selected row's first event and its last."""
         if stretch := self._listed.stretch(self.rows.cursor):
             return stretch.round[0], stretch.last
-        return (self._frame.count,) * 2 if self._frame else (0, 0)
+        return self._frame.count, self._frame.count
 
     def work(self) -> bool:
         """Extends the index by one slice, and says whether more is left."""
-        return (
-            self._frame is not None and self._frame.snapshot is not None and self._index(self._frame).work()
-        )
+        return self._frame.snapshot is not None and self._index().work()
 
     def show_frame(self, frame: GoalFrame) -> None:
         before, self._frame = self._outline, frame
@@ -60,7 +58,7 @@ class EventsPage(TablePage):
             self.rows.show_table(frame.table(EVENTS))
             self.rows.caption(page_title(EVENTS))
             return
-        outline = self._index(frame)
+        outline = self._index()
         indexing = outline.work()
         self._listed = outline.rows(frame.count)
         empty = _("Searching…") if indexing else _("No event matches.") if frame.count else _("No event yet.")
@@ -79,8 +77,7 @@ class EventsPage(TablePage):
         self.show_selected((frame.content, outline, self._span))
 
     def reveal(self, finding: Finding) -> bool:
-        frame = self._frame
-        position = frame.position_of(finding) if frame else None
+        position = self._frame.position_of(finding)
         if position is not None:
             self.expanded = True
             self.reveal_position(position)
@@ -88,19 +85,17 @@ class EventsPage(TablePage):
 
     def reveal_position(self, position: int) -> None:
         """Selects an event, and clears any filter that hides it."""
-        if self._frame is None:
-            return
         history = self._frame.evidence.history
-        if position < len(history) and not self._query(self._frame).admits_event(history.event(position)):
+        if position < len(history) and not self._query.admits_event(history.event(position)):
             self.filter_text = ""
             self.with_routine |= history.label_at(position).routine
-        self._index(self._frame)
+        self._index()
         self.rows.move_to(0)
         self.rows.following, self._wanted = False, position
 
     def jump_to_problem(self, direction: int, *, from_end: bool = False) -> bool:
         frame, outline = self._frame, self._outline
-        if frame is None or frame.snapshot is None or outline is None:
+        if frame.snapshot is None or outline is None:
             return False
         also = problem_positions(frame)
         target: int | None = (-1 if direction > 0 else frame.count) if from_end else self._span[direction > 0]
@@ -114,11 +109,12 @@ class EventsPage(TablePage):
                 return True
         return False
 
-    def _query(self, frame: GoalFrame) -> Query:
-        return event_query(frame, self.filter_text, brief=self._brief, with_routine=self.with_routine)
+    @property
+    def _query(self) -> Query:
+        return event_query(self._frame, self.filter_text, brief=self._brief, with_routine=self.with_routine)
 
-    def _index(self, frame: GoalFrame) -> Outline:
-        old, query, history = self._outline, self._query(frame), frame.evidence.history
+    def _index(self) -> Outline:
+        old, query, history = self._outline, self._query, self._frame.evidence.history
         if old and old.history is history and (old.query, old.brief) == (query, self._brief):
             return old
         if old and old.history is history and not self.rows.following and self._wanted is None:
@@ -128,7 +124,7 @@ class EventsPage(TablePage):
 
     def _row(self, index: int) -> Row:
         frame, outline, stretch = self._frame, self._outline, self._listed.stretch(index)
-        if frame is None or outline is None or stretch is None:
+        if outline is None or stretch is None:
             return Row(())
         line = frame.evidence.history.line_at(stretch.round[0])
         return Row(
@@ -137,7 +133,7 @@ class EventsPage(TablePage):
 
     def _state(self, hidden: int, indexing: bool) -> str:
         waiting = self.rows.waiting
-        narrowed = self.filter_text or (self._frame and self._frame.selection.hides_other_sessions)
+        narrowed = self.filter_text or self._frame.selection.hides_other_sessions
         left_out = _("{count:,} hidden") if narrowed else _("{count:,} routine hidden")
         below = ngettext("{count:,} new row below", "{count:,} new rows below", waiting)
         parts = [

@@ -37,7 +37,7 @@ _ALL = 1_000
 class Overview(Page):
     rows: FindingList
 
-    def __init__(self, keymap: Keymap) -> None:
+    def __init__(self, keymap: Keymap, frame: GoalFrame) -> None:
         super().__init__()
         self._keymap = keymap
         self.timeline, self.rows = Timeline(keymap), FindingList(classes="panel list")
@@ -45,7 +45,7 @@ class Overview(Page):
             Canvas(id=name, classes="panel") for name in ("now", "record", "sessions", "preview", "recent")
         )
         self._detail = DetailPane(keymap)
-        self._frame: GoalFrame | None = None
+        self._frame = frame
         self._session_rows: list[SessionChoice] = []
         self._content: object = None
         self._laid_out: object = None
@@ -89,7 +89,7 @@ class Overview(Page):
 
     def details(self) -> list[Detail]:
         frame = self._frame
-        if frame is None or (snapshot := frame.snapshot) is None:
+        if (snapshot := frame.snapshot) is None:
             return []
         # How much a ledger shows, and what it signals, says nothing where there is none.
         of_record = [] if snapshot.lacks_record else [snapshot.visibility, *(snapshot.signals or ())]
@@ -99,9 +99,8 @@ class Overview(Page):
         return chosen + [Detail(badge.word, text=badge.note, code=badge.word) for badge in badges]
 
     def on_resize(self) -> None:
-        if self._frame:
-            self._now_height = 0
-            self.show_frame(self._frame)
+        self._now_height = 0
+        self.show_frame(self._frame)
 
     def on_click(self, event: events.Click) -> None:
         if event.widget is self._sessions:
