@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from diagtui.ui import terminal
-from diagtui.ui.frame import GoalFrame
+from diagtui.ui.frame import Viewer
 from diagtui.ui.screens.goal import GoalScreen
 from diagtui_core.errors import InputError
 from diagtui_core.evidence import Evidence
@@ -72,9 +72,9 @@ async def test_pause_holds_every_tab_while_reading_goes_on():
 
 async def test_no_verdict_is_shown_before_the_end_of_the_file():
     app = dashboard(live_ledger(100)[0])
-    reading = app.launch.opening
-    reading.step(0)
-    frame = GoalFrame(reading, reading.view(app.wall.as_of(), 0), "LIVE")
+    subject = app.launch.opening
+    subject.step(0)
+    frame = Viewer(subject, app.wall).live()
     assert (frame.snapshot, frame.table("turns").count) == (None, 0)
     assert 0 < frame.progress < 1
 
@@ -193,6 +193,8 @@ async def test_keys_can_be_remapped_and_settings_saved():
     config = here(ROOT / "fixtures/config.toml")
     async with running(recording("healthy", "--config", config)) as pilot:
         assert "from_a_later_release is not a setting" in text_of(pilot.app)
+        pilot.app.wall.advance(7)
+        assert "identical_steps is no longer a setting" in await press(pilot)
         pilot.app.wall.advance(7)
         assert "p Pause" in await press(pilot, "space")
         assert "PAUSED" in await press(pilot, "p", "t")
