@@ -118,14 +118,14 @@ class ActHistory(History[Label]):
 
 def _call_label(tool: str, inner: bool, role: Role, act: acts.CallRequested | acts.CallEnded) -> Label:
     """A script's own calls say more than it does, so it is routine unless it fails."""
-    name, script = f"↳ {tool}" if inner else tool, role is Role.SCRIPT
+    script = role is Role.SCRIPT
     if isinstance(act, acts.CallRequested):
         note = "waits" if role is Role.WAIT else ""
-        return Label("tool_called", name, note, Tone.ACCENT, Tone.ACCENT, routine=script, inner=inner)
+        return Label("tool_called", tool, note, Tone.ACCENT, Tone.ACCENT, routine=script, inner=inner)
     if act.outcome is Outcome.FAILED:
         note = f"exit {act.exit_code}" if act.exit_code is not None else f"error {act.code}".strip()
-        return Label("tool_completed", name, note, Tone.WARNING, mark=Mark.WARNING, inner=inner)
-    return Label("tool_completed", name, act.outcome.value, routine=script, inner=inner)
+        return Label("tool_completed", tool, note, Tone.WARNING, mark=Mark.WARNING, inner=inner)
+    return Label("tool_completed", tool, act.outcome.value, routine=script, inner=inner)
 
 
 def _rare_label(act: Act) -> Label:

@@ -24,7 +24,8 @@ class Stretch(NamedTuple):
 
 
 def is_one_call(first: Label, second: Label) -> bool:
-    return (first.kind, second.kind, first.name) == ("tool_called", "tool_completed", second.name)
+    same_tool = first.name == second.name and first.inner == second.inner
+    return same_tool and first.kind == "tool_called" and second.kind == "tool_completed"
 
 
 def _is_pair(labels: list[Label], at: int) -> bool:

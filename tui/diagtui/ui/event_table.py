@@ -36,7 +36,7 @@ def event_columns(frame: GoalFrame, *, brief: bool, with_routine: bool = False) 
     listed = [label for label in labels if with_routine or not label.routine]
     # Leave room for a repeat count before `model_retried`, the longest kind that often has one.
     kinds = ["×9 " * (brief and _kind(label) == "model_retried") + _kind(label) for label in listed]
-    names = [label.name for label in listed]
+    names = [_name(label) for label in listed]
     # A cycle shows the names of its events side by side.
     names.append(" + ".join(list(dict.fromkeys(filter(None, names)))[:2]) * brief)
     return [
@@ -85,6 +85,10 @@ def _kind(label: Label) -> str:
     return label.reads_as or label.kind
 
 
+def _name(label: Label) -> str:
+    return f"↳ {label.name}" if label.inner else label.name
+
+
 def _took(first: Event, last: Event) -> str:
     """The time between two events. Blank under a millisecond: they were written together."""
     micros = last.time - first.time if first.time and last.time else 0
@@ -106,7 +110,7 @@ def _summary(units: list[Label], rounds: int, more: str = "") -> tuple[Cell, Cel
     marked = [label for label in units if label.mark not in (Mark.NONE, Mark.TURN)]
     lead, cycle = (marked or units)[0], len(units) > 1
     kind = _("cycle") if cycle else _kind(lead)
-    names = " + ".join(dict.fromkeys(label.name or _kind(label) * cycle for label in units))
+    names = " + ".join(dict.fromkeys(_name(label) or _kind(label) * cycle for label in units))
     note = clauses(dict.fromkeys(label.note for label in marked or units if label.note))
     if cycle and (failed := sum(label.kind == "tool_completed" for label in marked)):
         note = _("{count:,} failed").format(count=failed * rounds)
@@ -131,7 +135,7 @@ def stretch_detail(stretch: Stretch, frame: GoalFrame) -> Detail:
         # The call's own facts, with the outcome that its result brought.
         call = _event_detail(replace(first, label=last.label), stretch.round[0], frame)
         return Detail(title, call.facts)
-    each = clauses(f"{label.name or _kind(label)} {label.note}".strip() for label in units)
+    each = clauses(f"{_name(label) or _kind(label)} {label.note}".strip() for label in units)
     facts = [(_("each round"), each), (_("from"), _place(first, frame)), (_("to"), _place(last, frame))]
     return Detail(title, [(label, Cell(value)) for label, value in facts])
 
@@ -159,7 +163,7 @@ def _event_detail(event: Event, position: int, frame: GoalFrame) -> Detail:
         _("session"): event.session,
     }
     facts = [(name, Cell(value)) for name, value in known.items() if value]
-    title = f"{_kind(label)} {label.name}".strip()
+    title = f"{_kind(label)} {_name(label)}".strip()
     line = frame.read_line(evidence.history.offset_at(position)) if evidence.reads_back else b""
     facts += evidence.event_facts(position, line)
     return Detail(_("Line {line:,}: {event}").format(line=event.line, event=title), facts)

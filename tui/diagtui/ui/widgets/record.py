@@ -27,7 +27,7 @@ def record_scope(snapshot: Snapshot, frame: GoalFrame) -> str:
         message = _("the agents' own logs: integrity {status}").format(status=snapshot.worst_integrity.word)
         return message * snapshot.logs_stand_in
     labels = frame.evidence.history.first_labels(_LABELS_SEARCHED)
-    has_scripts = snapshot.authority is None and any(label.name.startswith("↳") for label in labels)
+    has_scripts = snapshot.authority is None and any(label.inner for label in labels)
     delegates = snapshot.authority is None and any(label.kind == "subagent_started" for label in labels)
     whose = _("calls include subagents'") if delegates else ""
     behind = _behind(snapshot)
