@@ -89,9 +89,8 @@ def name_column(row: SubjectSummary, _as_of: int) -> Cell:
 def state_column(row: SubjectSummary, _as_of: int) -> Cell:
     if row.condition is None:
         return outlook_cell(row.outlook)._replace(text=outlook_word(row.outlook))
-    return Cell(
-        _(_CONDITIONS.get(row.condition, row.condition)), Tone.WARNING if row.severity else Tone.MUTED
-    )
+    word = _(_CONDITIONS.get(row.condition, row.condition))
+    return Cell(word, Tone.WARNING if row.severity else Tone.MUTED)
 
 
 @_column(Column(N_("For"), 7, right=True, optional=1))
@@ -127,9 +126,9 @@ def tokens_column(row: SubjectSummary, _as_of: int) -> Cell:
 
 @_column(Column(N_("Stage"), 8, grow=1, optional=6), searched=True, needed_by=_has_stage)
 def stage_column(row: SubjectSummary, _as_of: int) -> Cell:
-    return (
-        Cell(row.snapshot.stage.word, row.snapshot.stage.tone) if row.snapshot and _has_stage(row) else _BLANK
-    )
+    if row.snapshot is None or not _has_stage(row):
+        return _BLANK
+    return Cell(row.snapshot.stage.word, row.snapshot.stage.tone)
 
 
 @_column(Column(N_("Integrity"), 9, grow=1, optional=4), searched=True, needed_by=_shows_integrity)

@@ -97,16 +97,11 @@ def open_demo(wall: Clock, thresholds: Thresholds) -> tuple[ReadScheduler, Clock
         record = Reading(ledger, replace(options, goal_id=ledger.goal))
         return Subject(record, bound=[session])
 
+    flaky_tests = MissingLedger("fix-flaky-tests", clock, main.captions)
+    upgrade_deps = ScriptedSource(_("a ledger in memory"), hanging.ledger, clock)
     subjects = [
-        goal(
-            MissingLedger("fix-flaky-tests", clock, main.captions), "codex", main.log.session, main.log.writes
-        ),
-        goal(
-            ScriptedSource(_("a ledger in memory"), hanging.ledger, clock),
-            "dsh",
-            hanging.session,
-            hanging.log,
-        ),
+        goal(flaky_tests, "codex", main.log.session, main.log.writes),
+        goal(upgrade_deps, "dsh", hanging.session, hanging.log),
         goal(MissingLedger("add-dark-mode", clock), "claude", asking.session, asking.writes),
         Subject(log(working.writes)),
     ]

@@ -196,9 +196,8 @@ class Dashboard(TerminalApp, inherit_bindings=False):
         self._confirm_setting(_("Reading the agents' logs. {key} keeps it so."))
 
     def _confirm_setting(self, message: str) -> None:
-        self.toasts.answer(
-            message.format(theme=self._theme_name, key=self.launch.keymap.label("save_settings"))
-        )
+        key = self.launch.keymap.label("save_settings")
+        self.toasts.answer(message.format(theme=self._theme_name, key=key))
 
     def action_save_settings(self) -> None:
         path = self.launch.config_path
@@ -234,19 +233,14 @@ class Dashboard(TerminalApp, inherit_bindings=False):
         for group in (*screen.ACTIONS.values(), GENERAL):
             for action in group:
                 if action.id != "command_palette" and screen.check_action(action.id, ()):
-                    yield PaletteCommand(
-                        _(action.description),
-                        partial(self.perform, action.id),
-                        self.launch.keymap.label(action.id),
-                    )
+                    key = self.launch.keymap.label(action.id)
+                    yield PaletteCommand(_(action.description), partial(self.perform, action.id), key)
         if isinstance(screen, GoalScreen):
             for index, name in enumerate(screen.tab_names):
-                yield PaletteCommand(
-                    _("Tab: {name}").format(name=page_title(name)), partial(screen.open_tab, index)
-                )
+                title = _("Tab: {name}").format(name=page_title(name))
+                yield PaletteCommand(title, partial(screen.open_tab, index))
         for name in self.launch.library.themes:
             yield PaletteCommand(_("Theme: {name}").format(name=name), partial(self.use_theme, name))
         for subject, summary in self.monitor.summaries.items() if self.launch.with_table else ():
-            yield PaletteCommand(
-                _("Goal: {name}").format(name=summary.name), partial(self.open_goal, subject)
-            )
+            title = _("Goal: {name}").format(name=summary.name)
+            yield PaletteCommand(title, partial(self.open_goal, subject))

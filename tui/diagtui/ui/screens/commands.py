@@ -43,18 +43,12 @@ class CommandSearch(Dialog):
     def _search(self, text: str) -> None:
         """Lists the titles that contain the text, then those that contain its letters in order."""
         wanted = text.strip().casefold()
-        self._found = found = sorted(
+        self._found = sorted(
             (command for command in self._commands if _has_letters(command.title.casefold(), wanted)),
             key=lambda command: wanted not in command.title.casefold(),
         )
-        table = Table(
-            _COLUMNS,
-            len(found),
-            lambda n: Row([Cell(found[n].title), Cell(found[n].key, Tone.ACCENT)]),
-            "",
-            _("Nothing matches."),
-        )
-        self.rows.show_table(table, 0)
+        rows = [Row([Cell(command.title), Cell(command.key, Tone.ACCENT)]) for command in self._found]
+        self.rows.show_table(Table.of(_COLUMNS, rows, empty=_("Nothing matches.")), 0)
 
     def on_click(self, event: events.Click) -> None:
         if event.widget is self:

@@ -64,10 +64,8 @@ class GoalsScreen(ListScreen):
         self._title, self._banner = Canvas(id="title"), Banner()
         self._keys = KeyBar(launch.keymap)
         self.rows = TableRows(classes="panel list")
-        self._preview, self._empty = (
-            Canvas(id="goal-preview", classes="panel"),
-            Canvas(id="empty", classes="panel"),
-        )
+        self._preview = Canvas(id="goal-preview", classes="panel")
+        self._empty = Canvas(id="empty", classes="panel")
         self._shown: list[tuple[Subject, SubjectSummary]] = []
         self._order, self._reversed, self._filter = next(iter(_ORDERS)), False, ""
         # Until the user picks a row, the cursor rests on whichever comes first.
@@ -104,10 +102,8 @@ class GoalsScreen(ListScreen):
 
         def row_at(index: int) -> Row:
             subject, summary = shown[index]
-            cells, name = (
-                {column: column.cell(summary, as_of) for column in layouts},
-                short_name(summary.name),
-            )
+            cells = {column: column.cell(summary, as_of) for column in layouts}
+            name = short_name(summary.name)
             letter = "AB"[self._marked.index(subject)] if subject in self._marked else ""
             unsigned = cells[state_column]._replace(text=f"  {cells[state_column].text}")
             cells[state_column] = unsigned if summary.condition else outlook_cell(summary.outlook)
@@ -119,10 +115,8 @@ class GoalsScreen(ListScreen):
             return Row(list(cells.values()))
 
         place = next((index for index, pair in enumerate(shown) if pair[0] is self._chosen), None)
-        self.rows.show_table(
-            Table(list(layouts.values()), len(shown), row_at, "", _("Nothing matches.")),
-            place if self._chosen else 0,
-        )
+        table = Table(list(layouts.values()), len(shown), row_at, empty=_("Nothing matches."))
+        self.rows.show_table(table, place if self._chosen else 0)
         order = (_("{order}, reversed") if self._reversed else "{order}").format(order=_(self._order))
         title = _("Goals and sessions") if self._launch.logs.agents else _("Goals")
         self.rows.caption(_("Matching {words}").format(words=self._filter) if self._filter else title, order)
@@ -229,13 +223,8 @@ class GoalsScreen(ListScreen):
         self._set_filter("")
 
     async def action_filter(self) -> None:
-        await self.ask(
-            _("Filter goals"),
-            _("words to match; -word leaves out"),
-            self._set_filter,
-            self._filter,
-            live=True,
-        )
+        hint = _("words to match; -word leaves out")
+        await self.ask(_("Filter goals"), hint, self._set_filter, self._filter, live=True)
 
     def _set_filter(self, text: str) -> None:
         self._filter = text.strip()

@@ -53,9 +53,8 @@ def title_line(
     variants = [joined(parts[:count], DOT) for count in range(len(parts), 0, -1)]
     # The brand gives way before the session and the run identity do.
     choices = [[*brand, *variants[0]], *([gap(), *line] for line in variants)]
-    return with_background(
-        "surface", spread(first_that_fits(width - width_of(right) - 1, *choices), right, width)
-    )
+    left = first_that_fits(width - width_of(right) - 1, *choices)
+    return with_background("surface", spread(left, right, width))
 
 
 class Banner(Canvas):
@@ -125,9 +124,8 @@ class Tabs(Clickable):
             return "next_tab", with_background("selection" if current else "", [muted(f" {title} ")])
         key, name = self._keymap.label(action), f" {title} " if title else " "
         if current:
-            return action, with_background(
-                "selection", [styled(f" {key}", Tone.ACCENT, bold=True), styled(name, bold=True)]
-            )
+            line = [styled(f" {key}", Tone.ACCENT, bold=True), styled(name, bold=True)]
+            return action, with_background("selection", line)
         return action, [styled(f" {key}", Tone.ACCENT), muted(name)]
 
 

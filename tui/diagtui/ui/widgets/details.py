@@ -53,12 +53,11 @@ def _waterfall(spans: Sequence[Span], width: int, most: int | None) -> list[Styl
     for span in spans[left_out:]:
         start = min((span.start - origin) * bar_width // length, bar_width - 1)
         end = max((span.end - origin) * bar_width // length, start + 1)
+        took = "" if span.is_open else duration(max(span.end - span.start, 0))
         lines.append(
             [
                 *fitted([styled(span.label)], label_width),
-                *fitted(
-                    [muted("" if span.is_open else duration(max(span.end - span.start, 0)))], 8, right=True
-                ),
+                *fitted([muted(took)], 8, right=True),
                 *fitted([gap(start + 1), TextSpan("━" * (end - start), span.tone)], bar_width + 2),
                 styled(span.note, span.tone),
             ]

@@ -94,13 +94,8 @@ def _doing(snapshot: Snapshot, frame: GoalFrame) -> Iterator[StyledLine]:
         if snapshot.outlook in (Outlook.STOPPED, Outlook.CANNOT_TELL):
             yield [styled(_last_seen(activity))]
         elif snapshot.outlook is not Outlook.WORKING:
-            yield [
-                styled(
-                    format_state(activity)
-                    if activity.live and is_shown_by_badge(activity.since)
-                    else _state(activity, frame)
-                )
-            ]
+            has_age = activity.live and is_shown_by_badge(activity.since)
+            yield [styled(format_state(activity) if has_age else _state(activity, frame))]
         if retries := activity.retries:
             message = ngettext("{count:,} retry", "{count:,} retries", retries)
             yield [styled(message.format(count=retries), Tone.WARNING)]
@@ -117,11 +112,8 @@ def _doing(snapshot: Snapshot, frame: GoalFrame) -> Iterator[StyledLine]:
     if seen and _is_timed(frame) and not is_shown_by_badge(seen):
         stale = abs(as_of - seen) >= frame.evidence.options.thresholds.stall_micros
         worrying = stale and not snapshot.ended and snapshot.outlook not in (Outlook.IDLE, Outlook.WORKING)
-        yield [
-            styled(
-                _("last event {age}").format(age=age(as_of - seen)), Tone.WARNING if worrying else Tone.MUTED
-            )
-        ]
+        message = _("last event {age}").format(age=age(as_of - seen))
+        yield [styled(message, Tone.WARNING if worrying else Tone.MUTED)]
     elif frame.count and not frame.evidence.history.timed:
         yield [muted(_("this source records no times"))]
 
@@ -153,21 +145,16 @@ def _rate_limit(limit: RateLimit, frame: GoalFrame) -> TextSpan:
     if minutes:
         size, letter = next(unit for unit in ((1440, "d"), (60, "h"), (1, "m")) if minutes % unit[0] == 0)
         window = f"{minutes // size}{letter}"
-    resets = (
-        frame.format_time(limit.resets_at) if limit.resets_at and limit.used_percent >= _NEARLY_FULL else ""
-    )
+    used = limit.used_percent
+    resets = frame.format_time(limit.resets_at) if limit.resets_at and used >= _NEARLY_FULL else ""
     message = _("{window} limit {percent} until {time}") if resets else _("{window} limit {percent}")
-    return _gauge(
-        message.format(window=window, percent=f"{limit.used_percent:.0f}%", time=resets).strip(),
-        limit.used_percent,
-    )
+    return _gauge(message.format(window=window, percent=f"{used:.0f}%", time=resets).strip(), used)
 
 
 def _without_verdict(frame: GoalFrame, width: int) -> list[StyledLine]:
     if not frame.loading:
-        return wrapped(
-            [badge(outlook_cell(Outlook.CANNOT_TELL)), gap(2), styled(frame.why_no_verdict)], width
-        )
+        cannot_tell = badge(outlook_cell(Outlook.CANNOT_TELL))
+        return wrapped([cannot_tell, gap(2), styled(frame.why_no_verdict)], width)
     count = len(frame.evidence.history)
     message = ngettext(
         "{count:,} event read. No verdict before the end.",

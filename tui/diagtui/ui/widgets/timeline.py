@@ -78,15 +78,13 @@ class Timeline(Canvas):
         silence_label = f" {elapsed(silence, short=True)} "
         if tail == room // 4 >= len(silence_label):
             start = room - (tail + len(silence_label)) // 2
-            bars[start : start + len(silence_label)] = [
-                strip.bars[-1]._replace(text=letter) for letter in silence_label
-            ]
+            for column, letter in enumerate(silence_label, start):
+                bars[column] = strip.bars[-1]._replace(text=letter)
         if replay:
             bars[strip.column_of(replay.time, silence)] = _CURSOR
         lines = [[gap(self._margin), *_merged(signs)]] if apart else []
-        lines.append(
-            [left, *_merged(bars), muted(" " + pgettext("the end of a timeline", "now")) if tail else right]
-        )
+        end = muted(" " + pgettext("the end of a timeline", "now")) if tail else right
+        lines.append([left, *_merged(bars), end])
         return lines + below[max(len(below) - height + len(lines), 0) :]
 
     def _notes(self, live: GoalFrame, strip: RunStrip, width: int) -> StyledLine:
@@ -97,15 +95,10 @@ class Timeline(Canvas):
         if trouble is None or (began := live.time_of(trouble)) is None:
             return [gap(self._margin), *first_that_fits(width - self._margin, *legends)]
         tone = Tone.MUTED if trouble.resolved else trouble.severity.tone
-        waits = (
-            live.snapshot and live.snapshot.outlook is Outlook.NEEDS_YOU and trouble is live.snapshot.cause
-        )
-        label = [
-            styled(
-                _("first problem") if trouble.resolved else _("wait began") if waits else _("trouble began"),
-                tone,
-            )
-        ]
+        snapshot = live.snapshot
+        waits = snapshot and snapshot.outlook is Outlook.NEEDS_YOU and trouble is snapshot.cause
+        words = _("first problem") if trouble.resolved else _("wait began") if waits else _("trouble began")
+        label = [styled(words, tone)]
         if self._keymap.has_key("trouble"):
             label += [muted(" ("), styled(self._keymap.label("trouble"), Tone.ACCENT, bold=True), muted(")")]
         column, pointer = self._margin + strip.column_of(began, 0), TextSpan("▲", tone)
