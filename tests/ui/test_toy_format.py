@@ -21,7 +21,7 @@ LOG = Path("toy.jsonl")
 class Toy(Parser):
     def read(self, line, number):
         _mark, second, verb, *words = line.decode().split()
-        time, self.session = START_MICROS + int(second) * SECOND, "plaything"
+        time, self.info.id = START_MICROS + int(second) * SECOND, "plaything"
         match verb, words:
             case "hears", _:
                 return [acts.TurnStarted(time, number), acts.Prompted(time, number)]
