@@ -1,4 +1,4 @@
-"""screenshots/, from the real app playing its demo against a held clock."""
+"""screenshots/, from the real app playing its demo or a recording against a held clock."""
 
 import asyncio
 import os
@@ -19,6 +19,8 @@ class Shot(NamedTuple):
     keys: tuple[str, ...] = ()
     size: tuple[int, int] = (110, 30)
     theme: str = "dark"
+    source: str = "--demo"
+    now: str | None = None
 
 
 SHOTS = {
@@ -31,13 +33,15 @@ SHOTS = {
     "usage": Shot(40, ("6",), (110, 34)),
     "replay": Shot(40, ("w", "E")),
     "compare": Shot(40, ("escape", "g", "m", "j", "c")),
-    "observation": Shot(40, ("escape", "slash", *"observation", "enter", "enter", "3", "E")),
-    "stream": Shot(40, ("escape", "slash", *"stream", "enter", "enter")),
+    "observation": Shot(
+        0, ("3", "E"), source="fixtures/recordings/observation/timeout.jsonl", now="2026-12-25T16:05:00Z"
+    ),
+    "stream": Shot(0, source="fixtures/recordings/stream/approval-request.sse"),
 }
 
 
 async def take(shot: Shot) -> str:
-    app = dashboard("--demo", "--no-config", "--theme", shot.theme)
+    app = dashboard(shot.source, "--no-config", "--theme", shot.theme, now=shot.now)
     async with running(app, shot.size) as pilot:
         for _ in range(shot.seconds // _STEP_SECONDS):
             app.wall.advance(_STEP_SECONDS)

@@ -4,9 +4,7 @@ import json
 
 import pytest
 
-from diagtui.demo.observation_run import script
 from diagtui_core.formats import look_up
-from diagtui_core.snapshot import Severity
 from tests.support import CONFORMANCE, RECORDINGS, ROOT, assert_truth, codes, read, rows_of, view_at
 
 RUNS = RECORDINGS / "observation"
@@ -173,12 +171,3 @@ def test_picking_a_session_narrows_everything_but_the_verdict():
         assert all(row.line in lines for row in rows(run, "operations", view_at(session=picked)))
     assert codes(run.snapshot(view_at(session="no-such-session"))) == {"session_not_found"}
     assert run.snapshot(view_at()) == whole
-
-
-def test_the_demonstration_is_complete_and_has_one_fault():
-    lines = script(1_790_000_000_000_000)
-    assert 15 < lines[-1][0] < 25
-    snapshot = read(b"".join(line for _, line in lines)).snapshot(view_at())
-    assert snapshot.integrity.word == "complete"
-    assert codes(snapshot) == {"operation_timeout", "failure_absorbed"}
-    assert snapshot.worst_open.severity is Severity.WARNING

@@ -1,14 +1,15 @@
 """What Pi's contract says beyond the recordings: where its logs lie, and what they are joined to."""
 
 import json
+import re
 import shutil
 
 import pytest
 
-from diagtui.demo import observation_run
+from diagtui_core.formats.observation.session_ids import session_hash
 from diagtui_core.instants import parse_instant
 from tests.recorded_agents import log_of, row_named
-from tests.support import Watching, codes, read, view_at
+from tests.support import RECORDINGS, Watching, codes, read, view_at
 
 HUNG = row_named("pi/tool-hung")
 NOW = parse_instant(HUNG["as_of"]).micros
@@ -42,7 +43,8 @@ def test_a_goal_is_bound_by_a_label_and_a_hash_of_the_path(home):
 def test_an_observation_run_is_joined_to_its_log_only_with_consent(home):
     placed(home / ".pi/agent/sessions/--project--", "2026-01-01T00-00-00-000Z_demo.jsonl")
     placed(home / ".pi/agent/sessions/--other--")
-    (home / "run.jsonl").write_bytes(b"".join(line for _, line in observation_run.script(NOW - 10**9)))
+    run = (RECORDINGS / "observation/minimal.jsonl").read_text()
+    (home / "run.jsonl").write_text(re.sub(r'(?<="session":")\w+', session_hash("demo"), run))
     alone, joined = (Watching("run.jsonl", *consent, now=NOW).look() for consent in ((), ["--agents"]))
     assert (alone.sessions_read, [session.id for session in joined.sessions_read]) == ((), ["demo"])
     assert codes(joined) - codes(alone) >= {"tool_stalled"}

@@ -4,9 +4,7 @@ import json
 
 import pytest
 
-from diagtui.demo.run_stream import script
 from diagtui_core.formats import look_up
-from tests import long_stream
 from tests.run_server import STREAMS, frames_of
 from tests.support import assert_truth, codes, read, rows_of, view_at
 
@@ -153,17 +151,13 @@ def test_replay_by_position_shows_what_the_frames_until_then_showed(name):
             assert texts(stream, page, now) == texts(earlier, page, then)
 
 
-def test_the_demo_meets_a_tool_error_and_waits_for_approval():
-    writes = script(0)
-    snapshot = read(b"".join(data for _, data in writes)).snapshot(view_at())
-    assert [seconds for seconds, _ in writes] == sorted(seconds for seconds, _ in writes)
-    assert (snapshot.stage.word, snapshot.integrity.word) == ("waiting_for_approval", "complete")
-    assert codes(snapshot) == {"tool_errors", "waiting_for_approval"}
-
-
-def test_a_long_stream_replays_across_checkpoints(tmp_path):
-    long_stream.write(tmp_path / "run", 7_000)
-    data = (tmp_path / "run").read_bytes()
+def test_a_long_stream_replays_across_checkpoints():
+    start, *steps, finish, done = frames_of("healthy.sse")
+    # Each round has calls and results of its own, so that it is no loop.
+    rounds = (
+        b"".join(steps).replace(b'put":{', b'put":{"round":%d,' % n) for n in range(7_000 // len(steps))
+    )
+    data = b"".join([start, *rounds, finish, done])
     stream = read(data)
     before = stream.snapshot(view_at())
     assert (before.stage.word, before.integrity.word, before.findings) == ("finished", "complete", ())

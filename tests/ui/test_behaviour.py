@@ -304,7 +304,7 @@ async def test_switching_goals_keeps_no_screen_and_no_history():
         )
 
 
-async def test_the_demo_tells_its_story_and_holds_every_format():
+async def test_the_demo_tells_its_story_and_holds_every_host():
     app = dashboard("--demo")
     async with running(app, (120, 40)) as pilot:
         scenes, words = [], ["● WORKING", "◆ NEEDS YOU", "▲ STUCK"]
@@ -316,5 +316,5 @@ async def test_the_demo_tells_its_story_and_holds_every_format():
         table = await press(pilot, "escape")
         assert all(word in table for word in ("codex", "claude", "dsh", " pi ", "tool_stalled", "needs you"))
         snapshots = [row.snapshot for row in app.monitor.summaries.values()]
-        assert {snapshot.format for snapshot in snapshots} >= {"loopx", "observation", "stream"}
+        assert {snapshot.format for snapshot in snapshots} == {"loopx", "pi"}
         assert {read.integrity.word for snapshot in snapshots for read in snapshot.sessions_read} == {"valid"}

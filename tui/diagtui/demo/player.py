@@ -7,7 +7,7 @@ from operator import itemgetter
 from msgspec.structs import replace
 
 from diagtui.clock import Clock
-from diagtui.demo import observation_run, run_stream, scenes
+from diagtui.demo import scenes
 from diagtui.demo.agent import Write
 from diagtui_core import formats
 from diagtui_core.evidence import Options, Thresholds
@@ -105,7 +105,4 @@ def open_demo(wall: Clock, thresholds: Thresholds) -> tuple[ReadScheduler, Clock
         goal(MissingLedger("add-dark-mode", clock), "claude", asking.session, asking.writes),
         Subject(log(working.writes)),
     ]
-    for name, script in (("observation-run", observation_run.script), ("run-stream", run_stream.script)):
-        writes = [(start + round(seconds * SECOND), data) for seconds, data in script(start)]
-        subjects.append(Subject(Reading(ScriptedSource(name, writes, clock), options)))
     return ReadScheduler(subjects), clock
