@@ -15,7 +15,7 @@ _REPEATS = re.compile(rf"(.{{1,{LONGEST_ROUND}}}?)\1\1", re.DOTALL)
 _UNDECIDED = 3 * LONGEST_ROUND
 
 
-class Stretch(NamedTuple):
+class OutlineRow(NamedTuple):
     """The events of one row: the positions of its first round, and of its very last event."""
 
     round: Sequence[int]
@@ -44,12 +44,12 @@ class Rows(NamedTuple):
     # How many events a round has. Empty where each event has a row of its own.
     lengths: Sequence[int] = ()
 
-    def stretch(self, row: int) -> Stretch | None:
+    def stretch(self, row: int) -> OutlineRow | None:
         """None if a late event has since taken the row away."""
         if row >= len(self.ends) or (end := self.ends[row]) > len(self.positions):
             return None
         start, length = self.ends[row - 1] if row else 0, self.lengths[row] if self.lengths else 1
-        return Stretch(
+        return OutlineRow(
             self.positions[start : start + length], self.positions[end - 1], (end - start) // length
         )
 

@@ -11,7 +11,7 @@ from diagtui_core.instants import SECOND, clock_time, moment_of
 from diagtui_core.snapshot import Cell, Tone
 from diagtui_core.tables import Column, Detail
 from diagtui_core.timeline.history import NO_NUMBER, Event, Label, Mark
-from diagtui_core.timeline.outline import Stretch, is_one_call
+from diagtui_core.timeline.outline import OutlineRow, is_one_call
 from diagtui_core.timeline.selection import Filter, Query
 from diagtui_core.wording.language import N_, _
 from diagtui_core.wording.text import clauses, duration
@@ -67,7 +67,9 @@ def _text_column(title: str, most_needed: int, texts: list[str], optional: int =
     return Column(title, least, grow=1 + min(longest - least, 20), optional=optional)
 
 
-def event_cells(stretch: Stretch, frame: GoalFrame, *, brief: bool, in_part: bool = False) -> Sequence[Cell]:
+def event_cells(
+    stretch: OutlineRow, frame: GoalFrame, *, brief: bool, in_part: bool = False
+) -> Sequence[Cell]:
     event, last = frame.evidence.event(stretch.round[0]), frame.evidence.event(stretch.last)
     where = ".".join(str(number) for number in (event.turn, event.step) if number != NO_NUMBER)
     time = "-" if event.time is None else clock_time(event.time, frame.view.zone, ms=not brief)
@@ -95,7 +97,7 @@ def _took(first: Event, last: Event) -> str:
     return duration(micros) if micros >= SECOND // 1000 else ""
 
 
-def _units(stretch: Stretch, frame: GoalFrame) -> Iterator[Label]:
+def _units(stretch: OutlineRow, frame: GoalFrame) -> Iterator[Label]:
     """The labels of one round of a repeat. A call and its result count as one."""
     labels = [frame.evidence.event(position).label for position in stretch.round]
     while labels:
@@ -121,7 +123,7 @@ def _summary(units: list[Label], rounds: int, more: str = "") -> tuple[Cell, Cel
     )
 
 
-def stretch_detail(stretch: Stretch, frame: GoalFrame) -> Detail:
+def stretch_detail(stretch: OutlineRow, frame: GoalFrame) -> Detail:
     first, last = frame.evidence.event(stretch.round[0]), frame.evidence.event(stretch.last)
     if stretch.round[0] == stretch.last:
         return _event_detail(first, stretch.last, frame)

@@ -24,7 +24,7 @@ from diagtui.ui.widgets.timeline import Timeline
 from diagtui_core.evidence import SessionChoice
 from diagtui_core.snapshot import Badge, Integrity, Tone
 from diagtui_core.tables import Detail, Table
-from diagtui_core.timeline.outline import LONGEST_ROUND, Outline, Stretch
+from diagtui_core.timeline.outline import LONGEST_ROUND, Outline, OutlineRow
 from diagtui_core.wording.language import _
 
 # How many of the last events to search for rows. The first number is nearly always enough.
@@ -203,10 +203,10 @@ def _recent_lines(frame: GoalFrame, width: int, height: int) -> list[StyledLine]
     return lines
 
 
-def _running_script(frame: GoalFrame, after: int) -> list[Stretch]:
+def _running_script(frame: GoalFrame, after: int) -> list[OutlineRow]:
     """The row of a script that has made no call yet. Otherwise scripts are hidden as routine."""
     for position in range(frame.count - 1, after, -1):
         label = frame.evidence.event(position).label
         if label.kind in ("tool_called", "tool_completed"):
-            return [Stretch([position], position)] if label.kind == "tool_called" else []
+            return [OutlineRow([position], position)] if label.kind == "tool_called" else []
     return []
