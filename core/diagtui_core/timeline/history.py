@@ -169,7 +169,7 @@ class History(Generic[LabelT_co]):
         """The first event of that line; failing that, the first one after it."""
         return bisect_left(self.lines, line)
 
-    def most_telling(self, position: int) -> int:
+    def first_notable(self, position: int) -> int:
         """A line can hold several events. From this one on, the first of them that is not routine."""
         later = range(position, len(self))
         same_line = takewhile(lambda other: self.lines[other] == self.lines[position], later)

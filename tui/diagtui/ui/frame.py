@@ -62,7 +62,7 @@ class GoalFrame:
             return None
         history = self.evidence.history
         position = history.position_at(line, finding.time)
-        return history.most_telling(position) if position < len(history) else None
+        return history.first_notable(position) if position < len(history) else None
 
     def time_of(self, finding: Finding) -> int | None:
         """When a finding began. In a source without times this is the history's stand-in time."""

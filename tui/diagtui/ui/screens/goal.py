@@ -213,7 +213,7 @@ class GoalScreen(ReplayingScreen):
                 self._enter(MAIN_FILE)
                 self._return_to = [before]
             self.open_tab(1)
-            self._events.reveal_position(reading.evidence.history.most_telling(position))
+            self._events.reveal_position(reading.evidence.history.first_notable(position))
         return position is not None
 
     def action_explain(self) -> None:
