@@ -31,7 +31,7 @@ def language_of_locale(environ: Mapping[str, str]) -> str:
     return next((wish for wish in wishes if wish in LANGUAGES), "en")
 
 
-def translator_s_note() -> str:
+def translator_credit() -> str:
     """Who made the translation, under gettext's usual name. English has none."""
     return "" if _spoken == "en" else _("translator-credits")
 

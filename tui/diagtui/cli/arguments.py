@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from diagtui import __version__
 from diagtui.cli.parser import CommandParser
 from diagtui_core import formats
-from diagtui_core.wording.language import LANGUAGES, N_, _, translator_s_note
+from diagtui_core.wording.language import LANGUAGES, N_, _, translator_credit
 
 COMMANDS = {
     "list": N_("every goal and session found, as a table or one line"),
@@ -233,7 +233,7 @@ def _closing() -> str:
         "",
         _("exit codes: 0 done, 1 a check failed, 2 usage or read error, 70 internal error"),
         _("`diagtui COMMAND --help` lists a command's flags."),
-        translator_s_note(),
+        translator_credit(),
     )
     return "\n".join(lines).rstrip()
 

@@ -31,7 +31,7 @@ from diagtui_core.monitor.monitor import Monitor
 from diagtui_core.snapshot import Cell, Tone
 from diagtui_core.subjects.subject import Subject
 from diagtui_core.tables import Detail
-from diagtui_core.wording.language import N_, _, ngettext, translator_s_note
+from diagtui_core.wording.language import N_, _, ngettext, translator_credit
 
 _TOASTS_AT_ONCE = 3
 
@@ -222,7 +222,7 @@ class Dashboard(TerminalApp, inherit_bindings=False):
             )
             for title, group in groups.items()
         ]
-        about = [Detail(_("Translation"), text=note)] if (note := translator_s_note()) else []
+        about = [Detail(_("Translation"), text=note)] if (note := translator_credit()) else []
         self.push_screen(Sheet(_("Keys"), [*details, *about], keymap))
 
     def action_command_palette(self) -> None:
