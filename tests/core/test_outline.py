@@ -1,5 +1,7 @@
 """The event list in brief: which events share a row, however they arrive."""
 
+from array import array
+
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -58,7 +60,7 @@ def test_the_rows_are_the_same_live_in_replay_and_after_a_late_event(letters, da
         live.work()
     assert told(live, letters) == expected
 
-    for column in live.history.columns:
+    for column in filter(lambda value: isinstance(value, array), vars(live.history).values()):
         del column[cut:]
     grow(live.history, letters[cut:][::-1])
     live.history.reordered(cut)

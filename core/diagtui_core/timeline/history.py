@@ -2,7 +2,6 @@
 
 from array import array
 from bisect import bisect_left, bisect_right
-from collections import deque
 from collections.abc import Callable
 from enum import IntEnum
 from itertools import pairwise, takewhile
@@ -11,11 +10,11 @@ from typing import Generic, TypeVar
 from msgspec import Struct
 
 from diagtui_core import limits
-from diagtui_core.errors import LimitExceeded
 from diagtui_core.snapshot import Tone
-from diagtui_core.wording.language import _
+from diagtui_core.wording.language import N_
 
 NO_NUMBER = -1
+TOO_MANY_WRITERS = N_("more than {limit:,} distinct sessions and observers")
 
 
 class Mark(IntEnum):
@@ -77,7 +76,7 @@ class History(Generic[LabelT_co]):
         # Each is called with the first position that a late event has moved.
         self.on_reorder: list[Callable[[int], None]] = []
         self.reorderings = 0
-        self._reordered_from: deque[int] = deque(maxlen=64)
+        self._reordered_from: list[int] = []
         self._label_ids: dict[Label, int] = {}
         self._marks = bytearray()
 
@@ -92,21 +91,14 @@ class History(Generic[LabelT_co]):
     def label_id(self, label: LabelT_co) -> int:  # type: ignore[misc]
         known = self._label_ids.get(label)
         if known is None:
-            if len(self.label_table) >= limits.DISTINCT_LABELS:
-                raise LimitExceeded(
-                    _("more than {limit:,} distinct kinds and names of event").format(
-                        limit=limits.DISTINCT_LABELS
-                    )
-                )
+            message = N_("more than {limit:,} distinct kinds and names of event")
+            limits.check_room(len(self.label_table), limits.DISTINCT_LABELS, message)
             known = self._label_ids[label] = len(self.label_table)
             self.label_table.append(label)
         return known
 
     def add_owner(self, session: str) -> int:
-        if len(self.sessions) >= limits.WRITERS:
-            raise LimitExceeded(
-                _("more than {limit:,} distinct sessions and observers").format(limit=limits.WRITERS)
-            )
+        limits.check_room(len(self.sessions), limits.WRITERS, TOO_MANY_WRITERS)
         self.sessions.append(session)
         return len(self.sessions) - 1
 
@@ -200,7 +192,4 @@ class History(Generic[LabelT_co]):
 
     def unchanged_since(self, reorderings: int) -> int:
         """How many leading events still stand where they stood after that many reorderings."""
-        missed = self.reorderings - reorderings
-        if missed > len(self._reordered_from):
-            return 0
-        return min(list(self._reordered_from)[-missed:]) if missed else len(self)
+        return min(self._reordered_from[reorderings:], default=len(self))

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 
-from diagtui_core.formats.loopx.contract.columns import columns_of
 from diagtui_core.formats.loopx.contract.decoding import decode_lines
 from diagtui_core.formats.loopx.contract.history import LedgerHistory
 from diagtui_core.formats.loopx.contract.records import NO_SUMMARY, EventRecord, Stats
@@ -27,16 +26,15 @@ _LONGEST_SEQ = 18
 def copies_in(blocks: Iterable[LineBlock], goal: str | None, session: str) -> Copies:
     """A line that the contract refuses is no copy."""
     copies, observers = Copies(), set()
-    validator = Validator(LedgerHistory(), goal or "", lambda *_writer: 0)
+    validator = Validator(LedgerHistory(), goal, lambda *_writer: 0)
     for block in blocks:
         records = list(enumerate(decode_lines(block.lines, explain=False), block.first))
         if events := {n: e for n, e in records if isinstance(e, EventRecord) and e.session_id == session}:
-            columns = columns_of(list(events.values()), list(events), alike=False, detailed=False)
-            refused = validator.validate(columns).refused
+            validated = validator.validate(list(events.values()))
             for index, (line, event) in enumerate(events.items()):
-                if index not in refused:
+                if index not in validated.refused:
                     observers.add(event.observer_id)
-                    _add(copies, event, columns.times.micros[index], line)
+                    _add(copies, event, validated.times.micros[index], line)
         for _, stats in records:
             if isinstance(stats, Stats) and stats.observer_id in observers:
                 copies.buffer = max(copies.buffer or 0, stats.buffer_bound)

@@ -44,8 +44,8 @@ class LedgerEvidence(AgentEvidence, Evictable):
         super().__init__(options)
         self._contract = ContractEvidence(options)
         self._contents, self.history = self._contract.contents, self._contract.history
-        self._integrity_page: tuple[object, Table] | None = None
-        self._fold = Fold(self.history, self._initial_state(), LedgerToActs(self._contents).advance)
+        initial = LedgerState(AgentStates(_CAPABILITIES, options.thresholds))
+        self._fold = Fold(self.history, initial, LedgerToActs(self._contents).advance)
 
     def feed(self, data: bytes, arrived: int | None = None) -> None:
         self._contract.feed(data)
@@ -118,10 +118,7 @@ class LedgerEvidence(AgentEvidence, Evictable):
     def table(self, page: str, view: View) -> Table:
         if page != "integrity":
             return super().table(page, view)
-        basis = (self._contents.lines_taken, verdict := self._contract.verdict(view.fresh_from))
-        if self._integrity_page is None or self._integrity_page[0] != basis:
-            self._integrity_page = (basis, integrity_table(self._contents, verdict))
-        return self._integrity_page[1]
+        return integrity_table(self._contents, self._contract.verdict(view.fresh_from))
 
     def event_facts(self, position: int, line: bytes) -> list[tuple[str, Cell]]:
         (event,) = decoding.decode_lines([line], explain=False)
@@ -162,9 +159,6 @@ class LedgerEvidence(AgentEvidence, Evictable):
             self._fold.evict(surplus)
             for state in self._fold.state_at(len(history)).run.states.values():
                 state.forget()
-
-    def _initial_state(self) -> LedgerState:
-        return LedgerState(AgentStates(_CAPABILITIES, self.options.thresholds))
 
     def _agent(self, folded: LedgerState, name: str, view: View) -> Agent:
         state = folded.run.states[name]

@@ -44,7 +44,6 @@ class LedgerState:
 class LedgerToActs:
     def __init__(self, contents: LedgerContents) -> None:
         self._history, self._writers = contents.history, contents.writers
-        self._named_completions: dict[tuple[int, str], int] = {}
 
     def advance(self, folded: LedgerState, start: int, stop: int) -> None:
         history = self._history
@@ -127,12 +126,8 @@ class LedgerToActs:
         outcome = _OUTCOMES[shape.failed]
         apply(state, acts.CallEnded(time, line, key, outcome, 0, None, shape.error_class))
         # The record does not name the tool, so its row borrows the call's.
-        if call and call.tool != shape.name:
-            named = (history.labels[position], call.tool)
-            if (label := self._named_completions.get(named)) is None:
-                borrowed = shape if call.tool == unnamed() else replace(shape, name=call.tool)
-                label = self._named_completions[named] = history.label_id(borrowed)
-            history.labels[position] = label
+        if call and call.tool not in (shape.name, unnamed()):
+            history.labels[position] = history.label_id(replace(shape, name=call.tool))
 
     def _rare_event(
         self, folded: LedgerState, state: AgentState, shape: EventShape, owner: int, time: int, line: int

@@ -3,24 +3,25 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from itertools import takewhile
-from operator import itemgetter
+from itertools import compress
+from typing import cast
 
 from diagtui_core import limits
-from diagtui_core.errors import LimitExceeded
-from diagtui_core.formats.loopx.contract.blocks import BlockDecoder, DecodedBlock
-from diagtui_core.formats.loopx.contract.columns import Columns
-from diagtui_core.formats.loopx.contract.decoding import UNEXPLAINED, DecodedLine, decode_lines
+from diagtui_core.formats.loopx.contract.blocks import BlockDecoder, are_alike
+from diagtui_core.formats.loopx.contract.decoding import UNEXPLAINED, DecodedLine
 from diagtui_core.formats.loopx.contract.history import LedgerHistory
 from diagtui_core.formats.loopx.contract.observers import Batch, Observer, Writer
-from diagtui_core.formats.loopx.contract.records import EventRecord, InvalidLine, Stats
+from diagtui_core.formats.loopx.contract.records import NO_SUMMARY, EventRecord, InvalidLine, Stats
 from diagtui_core.formats.loopx.contract.rules import event_fault, is_id, stats_fault
 from diagtui_core.formats.loopx.contract.validation import Validated, Validator
 from diagtui_core.formats.loopx.naming import is_named_for
 from diagtui_core.sources.lines import LineBlock
-from diagtui_core.wording.language import N_, _
+from diagtui_core.timeline.history import TOO_MANY_WRITERS
+from diagtui_core.wording.language import N_
 from diagtui_core.wording.text import alternatives
 
+_UNCERTAINTY_LIMIT_MS = 1000
+_NO_EVENTS = frozenset({Stats, InvalidLine, type(None)})
 _ANOTHER_GOAL = InvalidLine(N_("{field} names another goal"), field="goal_id")
 _NOT_THE_FIRST_GOAL = InvalidLine(
     N_("{field} names another goal than the first record's; --goal-id picks one"), field="goal_id"
@@ -33,11 +34,10 @@ class LedgerContents:
         # Other goals that would be stored under this very file name.
         self.namesakes: list[str] = []
         self.history = LedgerHistory()
-        self._decoder = BlockDecoder(detailed=not contract_only)
+        self._decoder = BlockDecoder()
         self.writers: list[Writer] = []
         self.observers: dict[str, Observer] = {}
-        self.lines_taken = self.event_count = 0
-        self.invalid_count = 0
+        self.event_count = self.invalid_count = 0
         self.refusals: list[tuple[int, InvalidLine]] = []
         self.labels_seen: set[int] = set()
         self.numbers_seen: set[str] = set()
@@ -48,85 +48,77 @@ class LedgerContents:
         self._goal_refusal = _ANOTHER_GOAL if goal else _NOT_THE_FIRST_GOAL
         self._contract_only = contract_only
         self._owners: dict[tuple[str, str, str], int] = {}
-        self._validator: Validator | None = None
-        # The observers that owe a stats line, with the offset from which they do, in that order.
-        self._uncovered: dict[Observer, int] = {}
+        self._validator = Validator(self.history, goal, self._owner_of)
 
     def take(self, block: LineBlock) -> None:
         explain = len(self.refusals) < limits.RETAINED_PROBLEMS
-        self.lines_taken += len(block.lines)
-        decoded = self._decoder.decode_block(block, explain=explain)
+        records = self._decoder.decode(block.lines, explain=explain)
         if self.goal is None:
-            self.goal = _first_goal(block, decoded)
-        events, others = decoded
-        validated = self._validate(events)
-        if events and (validated is None or validated.refused):
-            records = decode_lines(block.lines, explain=explain)
-            for line in [events.lines[n] for n in sorted(validated.refused)] if validated else events.lines:
-                records[line - block.first] = self._why_refused(records[line - block.first], explain)
-            events, others = self._decoder.split(records, block.first)
-            validated = self._validate(events)
-        # Only the screens go back to a line, or wait for one.
-        offsets = [0] * len(block.lines) if self._contract_only else block.offsets()
-        fresh = self._store(events, validated, offsets, block.first) if events and validated else {}
+            self.goal = self._validator.goal = next(filter(None, map(_goal_if_valid, records)), None)
+        events, lines, others = _split(records, block.first)
+        while events and (validated := self._validator.validate(events)).refused:
+            for index in sorted(validated.refused):
+                fault = event_fault(events[index]) if explain else UNEXPLAINED
+                records[lines[index] - block.first] = fault or self._another_goal(events[index].goal_id)
+            events, lines, others = _split(records, block.first)
+        offsets, fresh = block.offsets(), {}
+        if events:
+            self._note_fields(events, lines)
+            if not self._contract_only:
+                self._store_details(events, [offsets[line - block.first] for line in lines])
+            fresh = self._store([event.sequence for event in events], lines, validated)
 
         for line, record in others:
-            fault = self._take_stats(record, line, fresh) if isinstance(record, Stats) else record
-            if isinstance(fault, InvalidLine):
+            refusal = self._take_stats(record, line, fresh) if isinstance(record, Stats) else record
+            if isinstance(refusal, InvalidLine):
                 self.invalid_count += 1
                 if len(self.refusals) < limits.RETAINED_PROBLEMS:
-                    self.refusals.append((line, fault))
-        self._count_events(fresh, offsets, block.first)
-
-    def uncovered_from(self, offset: int) -> set[Observer]:
-        """The observers whose events from this offset on, and no earlier ones, lack a stats line."""
-        uncovered = self._uncovered
-        return set(takewhile(lambda observer: uncovered[observer] >= offset, reversed(uncovered)))
-
-    def _count_events(self, fresh: dict[Observer, list[int]], offsets: list[int], first_line: int) -> None:
-        owing = []
+                    self.refusals.append((line, refusal))
         for observer, own_lines in fresh.items():
             observer.events += len(own_lines)
             first = bisect_left(own_lines, observer.batches[-1].line if observer.batches else 0)
             if observer.uncovered is None and first < len(own_lines):
                 observer.uncovered = own_lines[first]
-                owing.append((observer, offsets[own_lines[first] - first_line]))
-        self._uncovered.update(sorted(owing, key=itemgetter(1)))
+                observer.uncovered_offset = offsets[own_lines[first] - block.first]
 
-    def _validate(self, events: Columns | None) -> Validated | None:
-        if events is None or self.goal is None:
-            return None
-        self._validator = self._validator or Validator(self.history, self.goal, self._owner_of)
-        return self._validator.validate(events)
-
-    def _why_refused(self, event: DecodedLine, explain: bool) -> InvalidLine:
-        assert isinstance(event, EventRecord)
-        fault = event_fault(event) if explain else UNEXPLAINED
-        return fault or self._another_goal(event.goal_id)
+    def uncovered_from(self, offset: int) -> set[Observer]:
+        """The observers whose events from this offset on, and no earlier ones, lack a stats line."""
+        return {o for o in self.observers.values() if o.uncovered and o.uncovered_offset >= offset}
 
     def _another_goal(self, goal: str) -> InvalidLine:
         if goal not in self.namesakes and is_id(goal) and is_named_for(self._file_name, goal):
             self.namesakes = [*self.namesakes, goal][: limits.RETAINED_PROBLEMS]
         return self._goal_refusal
 
+    def _note_fields(self, events: list[EventRecord], lines: list[int]) -> None:
+        """Keeps what the receipt says of clocks, and of which numbers occur."""
+        for clock in {event.clock for event in events[: 1 if are_alike(events) else None]}:
+            self.clock_sources.add(clock.source)
+            self.max_uncertainty_ms = max(self.max_uncertainty_ms, clock.uncertainty_ms)
+        if self.max_uncertainty_ms > _UNCERTAINTY_LIMIT_MS and not self.first_uncertain_line:
+            uncertain = (event.clock.uncertainty_ms > _UNCERTAINTY_LIMIT_MS for event in events)
+            self.first_uncertain_line = next(compress(lines, uncertain))
+        for name in {"turn", "step"} - self.numbers_seen:
+            if any(getattr(event.summary or NO_SUMMARY, name) >= 0 for event in events):
+                self.numbers_seen.add(name)
+
+    def _store_details(self, events: list[EventRecord], offsets: list[int]) -> None:
+        """Appends the history's columns that the contract does without."""
+        summaries = [event.summary or NO_SUMMARY for event in events]
+        ids = (event.source_refs and event.source_refs.get("tool_call_id") for event in events)
+        self.history.extend(turns=[s.turn for s in summaries], steps=[s.step for s in summaries])
+        self.history.extend(offsets=offsets, calls=[hash(call) if call else 0 for call in ids])
+
     def _store(
-        self, events: Columns, validated: Validated, offsets: list[int], first_line: int
+        self, sequences: list[int], lines: list[int], validated: Validated
     ) -> dict[Observer, list[int]]:
         """Appends valid events to the history, and returns each observer's new lines."""
-        history, times, lines, sequences = self.history, events.times, events.lines, events.sequences
+        history, times = self.history, validated.times
         history.extend(times=times.micros, styles=times.styles, owners=validated.owners, sequences=sequences)
         history.extend(lines=lines, labels=validated.labels)
         history.unusual_times.update((lines[index], spelling) for index, spelling in times.unusual.items())
-        if not self._contract_only:
-            history.extend(offsets=[offsets[line - first_line] for line in lines], **events.details)
-
         self.event_count += len(lines)
-        self.labels_seen.update(validated.distinct_labels)
-        self.numbers_seen |= events.numbers
-        for source, uncertainty_ms in events.clocks:
-            self.clock_sources.add(source)
-            self.max_uncertainty_ms = max(self.max_uncertainty_ms, uncertainty_ms)
-        self.first_uncertain_line = self.first_uncertain_line or events.first_uncertain_line
+        self.labels_seen.update(validated.labels)
 
         fresh: dict[Observer, list[int]] = {}
         groups = _indexes_by_owner(validated.owners)
@@ -159,15 +151,11 @@ class LedgerContents:
                 field=alternatives(("provider_id", "run_identity")),
             )
         observer.close_batch(Batch(stats, line, observer.events + bisect_left(fresh.get(observer, ()), line)))
-        self._uncovered.pop(observer, None)
         return None
 
     def _observer(self, observer_id: str) -> Observer:
         if observer_id not in self.observers:
-            if len(self.observers) >= limits.WRITERS:
-                raise LimitExceeded(
-                    _("more than {limit:,} distinct sessions and observers").format(limit=limits.WRITERS)
-                )
+            limits.check_room(len(self.observers), limits.WRITERS, TOO_MANY_WRITERS)
             self.observers[observer_id] = Observer(observer_id)
         return self.observers[observer_id]
 
@@ -178,14 +166,16 @@ class LedgerContents:
         return self._owners[provider, observer, session]
 
 
-def _first_goal(block: LineBlock, decoded: DecodedBlock) -> str | None:
-    """The goal of the first valid record. Events are decoded again, but seldom more than one."""
-    others = dict(decoded.others)
-    records = (
-        others[number] if number in others else decode_lines([line], explain=False)[0]
-        for number, line in enumerate(block.lines, block.first)
-    )
-    return next(filter(None, map(_goal_if_valid, records)), None)
+def _split(
+    records: list[DecodedLine], first: int
+) -> tuple[list[EventRecord], list[int], list[tuple[int, DecodedLine]]]:
+    """The events, their lines, and the few other records with theirs."""
+    events, lines = records.copy(), list(range(first, first + len(records)))
+    is_other = map(_NO_EVENTS.__contains__, map(type, records))
+    others = [(line, records[line - first]) for line in compress(lines, is_other)]
+    for line, _record in reversed(others):
+        del events[line - first], lines[line - first]
+    return cast(list[EventRecord], events), lines, others
 
 
 def _goal_if_valid(record: DecodedLine) -> str | None:

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable
 from functools import cache
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 
@@ -67,38 +67,16 @@ _EXPECTED = {
 }
 
 
-def decode_lines(lines: list[bytes], *, explain: bool) -> list[DecodedLine]:
+def decode_lines(
+    lines: list[bytes], *, explain: bool, decode: Callable[[bytes], DecodedLine] = _decode
+) -> list[DecodedLine]:
+    """`decode` is used up to the first line that it refuses."""
     decoded: list[DecodedLine] = []
     try:
-        decoded.extend(map(_decode, lines))
+        decoded.extend(map(decode, lines))
     except _FAILURES:
         decoded += [_decode_one(line, explain) if line.strip() else None for line in lines[len(decoded) :]]
     return decoded
-
-
-class SingleWriterDecoder:
-    """A decoder that accepts only one writer and one clock, so that neither need be compared afterwards."""
-
-    def __init__(self, like: EventRecord) -> None:
-        clock = _fixed_to(like.clock, EventClock.__struct_fields__)
-        self.kind = _fixed_to(like, records.WRITER_FIELDS, ("clock", clock))
-        self._decode = msgspec.json.Decoder(self.kind | Stats).decode
-
-    def decode_lines(self, lines: list[bytes], *, explain: bool) -> list[DecodedLine]:
-        """From the first line that does not fit on, no event is of this kind."""
-        decoded: list[DecodedLine] = []
-        try:
-            decoded.extend(map(self._decode, lines))
-        except _FAILURES:
-            decoded += decode_lines(lines[len(decoded) :], explain=explain)
-        return decoded
-
-
-def _fixed_to(like: msgspec.Struct, names: tuple[str, ...], *more: tuple[str, type]) -> Any:
-    literal: Any = Literal
-    values = ((name, getattr(like, name)) for name in names)
-    fields = [(name, None, None) if value is None else (name, literal[value]) for name, value in values]
-    return msgspec.defstruct("Fixed", [*fields, *more], bases=(type(like),))
 
 
 def _decode_one(line: bytes, explain: bool) -> DecodedLine:
@@ -114,15 +92,11 @@ def is_whole(line: bytes) -> bool:
     return _object_in(line) is not None
 
 
-def is_blank(line: bytes) -> bool:
-    return not line.decode(errors="replace").strip()
-
-
 def examine(line: bytes, *, explain: bool = True) -> DecodedLine:
     """Reads a line as LoopX does, which is laxer than msgspec about white space and repeated keys."""
     value = _object_in(line)
     if value is None:
-        if is_blank(line):
+        if not line.decode(errors="replace").strip():
             return None
         return InvalidLine(why_unreadable(line)) if explain else UNEXPLAINED
     schema = value.get("schema_version")

@@ -40,8 +40,9 @@ class Observer:
         # Each provider that its events name, with the line of the first.
         self.providers: dict[str, int] = {}
         self.batches: tuple[Batch, ...] = ()
-        # The line of its first event that no stats line has followed yet.
+        # The line and the offset of its first event that no stats line has followed yet.
         self.uncovered: int | None = None
+        self.uncovered_offset = 0
         # The reasons that its standing stats give: how many, and the batch since which each has held.
         self.reasons: dict[str, tuple[int, Batch]] = {}
 

@@ -2,13 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain
 from typing import Any, NamedTuple
 
 from msgspec.structs import asdict
 
 from diagtui_core.formats.loopx.contract.contents import LedgerContents
-from diagtui_core.formats.loopx.contract.observers import Observer, Writer
+from diagtui_core.formats.loopx.contract.observers import Observer
 from diagtui_core.formats.loopx.contract.records import CAPABILITY, InvalidLine
 from diagtui_core.formats.loopx.statuses import QUARANTINED
 from diagtui_core.snapshot import DEGRADED, INVALID, VALID, Integrity
@@ -59,23 +58,17 @@ def verdict_of(
 ) -> ReceiptVerdict:
     """`excused` are the observers whose latest stats line may still be on its way."""
     refusals, observers = contents.refusals + ([half_line] if half_line else []), contents.observers.values()
-    causes: Iterable[tuple[str, int, int | None]] = chain(
-        [
-            ("no_observations", not contents.event_count, None),
-            (
-                "ledger_record_invalid",
-                contents.invalid_count + bool(half_line),
-                refusals[0][0] if refusals else None,
-            ),
-            (
-                "clock_uncertainty_exceeded",
-                bool(contents.first_uncertain_line),
-                contents.first_uncertain_line,
-            ),
-        ],
-        *map(_writer_reasons, contents.writers),
-        *(_observer_reasons(observer, observer in excused) for observer in observers),
-    )
+    causes: list[tuple[str, int, int | None]] = [
+        ("no_observations", not contents.event_count, None),
+        ("clock_uncertainty_exceeded", bool(contents.first_uncertain_line), contents.first_uncertain_line),
+    ]
+    if refusals:
+        causes.append(("ledger_record_invalid", contents.invalid_count + bool(half_line), refusals[0][0]))
+    for numbers in (writer.sequences for writer in contents.writers):
+        causes.append(("sequence_gap", numbers.lost, numbers.first_gap_line))
+        causes.append(("sequence_duplicate", numbers.duplicates, numbers.first_duplicate_line))
+    for observer in observers:
+        causes += _observer_reasons(observer, observer in excused)
     amounts: Counter[str] = Counter()
     first_lines: dict[str, int] = {}
     for code, amount, line in causes:
@@ -86,11 +79,6 @@ def verdict_of(
         code: ReasonCount(amounts[code], first_lines.get(code)) for code in REASON_STATUS if amounts[code]
     }
     return ReceiptVerdict(reasons, refusals, sum(o.stats.observed_event_count for o in observers if o.stats))
-
-
-def _writer_reasons(writer: Writer) -> Iterator[tuple[str, int, int | None]]:
-    yield "sequence_gap", writer.sequences.lost, writer.sequences.first_gap_line
-    yield "sequence_duplicate", writer.sequences.duplicates, writer.sequences.first_duplicate_line
 
 
 def _observer_reasons(observer: Observer, excused: bool) -> Iterator[tuple[str, int, int | None]]:

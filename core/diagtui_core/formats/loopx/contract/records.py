@@ -1,5 +1,7 @@
 """The ledger's two records, as types. `rules` has the checks that types cannot express."""
 
+from collections.abc import Callable
+from operator import attrgetter
 from typing import Annotated, Literal, get_args
 
 from msgspec import UNSET, Meta, Struct, UnsetType
@@ -100,6 +102,8 @@ class EventRecord(Strict, frozen=True, tag_field="schema_version", tag=EVENT_SCH
 
 
 WRITER_FIELDS = ("provider_id", "observer_id", "session_id", "goal_id", "agent_id")
+WriterKey = tuple[str, str, str, str, str | None]
+writer_key: Callable[[EventRecord], WriterKey] = attrgetter(*WRITER_FIELDS)
 
 
 class RunIdentity(Strict, frozen=True):
