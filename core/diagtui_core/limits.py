@@ -24,6 +24,13 @@ ANSWER_TOOLS = 5_000
 METRIC_LINES = 5_000
 METRIC_LINE_BYTES = 4_096
 
+# Of an observation run. Past the last three, reading goes on and counts stay right, but less is kept.
+OPEN_OPERATIONS = 10_000
+SIDE_FILE_BYTES = 4 * MIB
+ERRORS_PER_GROUP = 100_000
+DISTINCT_PROBLEMS = 200
+KEPT_LINE_BYTES = 4_096
+
 # Pipes, URLs and compressed files cannot be read twice, so their bytes are kept, compressed.
 HELD_BYTES = 128 * MIB
 STREAMED_BYTES = 1024 * MIB

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from diagtui_core.snapshot import Cell, Tone
-from diagtui_core.wording.language import N_
+from diagtui_core.wording.language import N_, _
 
 _NOTHING = N_("Nothing recorded.")
 
@@ -97,6 +97,12 @@ def scaled(cell: Cell, width: int) -> Cell:
 
 def heading(title: str) -> Row:
     return Row((Cell(title, Tone.ACCENT),), heading=True)
+
+
+def list_heading(title: str, listed: int, total: int) -> Row:
+    """The heading of a list that may hold only the first of its items."""
+    cut = _("{title}, the first {count:,} listed").format(title=title, count=listed)
+    return heading(cut if listed < total else title)
 
 
 def fact(

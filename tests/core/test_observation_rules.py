@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from diagtui_core import limits
 from diagtui_core.errors import InputError, LimitExceeded
 from diagtui_core.evidence import Options, Thresholds
-from diagtui_core.formats.observation import FORMAT, bounds, faults
+from diagtui_core.formats.observation import FORMAT
 from diagtui_core.snapshot import Severity
 from diagtui_core.timeline.fold import CHECKPOINT_EVERY
 from tests.core.test_observation_recorded import REGISTRY, RUNS, everything, rows, texts
@@ -291,7 +291,7 @@ def test_a_registry_saved_on_windows_works(tmp_path):
 
 
 def test_a_flood_of_bad_lines_is_counted_but_not_kept(monkeypatch):
-    monkeypatch.setattr(faults, "ERRORS_PER_GROUP", 50)
+    monkeypatch.setattr(limits, "ERRORS_PER_GROUP", 50)
     run = load(b"x\n" * 5000 + b"".join(MINIMAL))
     assert (len(run.receipt()["errors"]), run.receipt()["errors_omitted"]) == (50, 4950)
     assert run.snapshot(view_at()).first_problem.count == 5000
@@ -300,7 +300,7 @@ def test_a_flood_of_bad_lines_is_counted_but_not_kept(monkeypatch):
 
 def test_distinct_ids_meet_a_limit(monkeypatch):
     writer = Writer()
-    for _ in range(bounds.OPEN_OPERATIONS + 1):
+    for _ in range(limits.OPEN_OPERATIONS + 1):
         writer.begin()
     with pytest.raises(LimitExceeded, match="operations open"):
         FORMAT.open(Options()).feed(writer.data)

@@ -69,11 +69,6 @@ class FileSource(Source):
         self._head = self._edge = b""
         self._checksum = 0
 
-    @property
-    def chunk_bytes(self) -> int:
-        """The size of one read. Larger ones load a screen faster, but only cost a command memory."""
-        return 2 * CHUNK_BYTES if self._follow else CHUNK_BYTES
-
     def read(self) -> bytes:
         try:
             if self._read_to_end_at and signature_of(self.path.stat()) == self._read_to_end_at:
@@ -124,7 +119,7 @@ class FileSource(Source):
         self._identity = (status.st_dev, status.st_ino)
         self.size, self.modified = status.st_size, status.st_mtime_ns // 1000
         file.seek(self.position)
-        data = file.read(min(self.chunk_bytes, status.st_size - self.position))
+        data = file.read(min(CHUNK_BYTES, status.st_size - self.position))
         self.position += len(data)
         self._read_to_end_at = signature_of(status) if self.position == status.st_size else None
         if self._follow:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from diagtui_core.sources import Source
+from diagtui_core.sources import CHUNK_BYTES, Source
 from diagtui_core.sources.file import FileSource, damaged
 from diagtui_core.sources.held import HeldBytes
 from diagtui_core.sources.zstandard import zstd
@@ -40,11 +40,11 @@ class FrameChain(Source):
         return self._file.progress
 
     def read(self) -> bytes:
-        pieces, size, most, self._more = [], 0, self._file.chunk_bytes, False
-        while not self._more and (piece := self._unpack(most - size)) is not None:
+        pieces, size, self._more = [], 0, False
+        while not self._more and (piece := self._unpack(CHUNK_BYTES - size)) is not None:
             pieces.append(piece)
             size += len(piece)
-            self._more = size >= most or len(pieces) >= _PIECES_PER_READ
+            self._more = size >= CHUNK_BYTES or len(pieces) >= _PIECES_PER_READ
         self.modified = self._file.modified
         flaw = damaged(self._file.path, "zstd") if self._broken or self._frame else None
         self.trouble = self._file.trouble or (flaw if self._broken else None)

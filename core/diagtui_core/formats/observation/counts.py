@@ -4,9 +4,8 @@ from collections import Counter
 from typing import Any
 
 from diagtui_core import limits
-from diagtui_core.errors import LimitExceeded
 from diagtui_core.formats.observation.javascript import ABSENT, Record, as_key
-from diagtui_core.wording.language import _
+from diagtui_core.wording.language import N_
 
 
 class SummaryCounts:
@@ -19,11 +18,10 @@ class SummaryCounts:
             self._counts[stage, kind, outcome] += 1
         except (KeyError, TypeError):
             key = as_key(stage), as_key(kind), None if outcome is None else as_key(outcome)
+            if key not in self._counts:
+                message = N_("more than {limit:,} distinct stages and outcomes")
+                limits.check_room(len(self._counts), limits.DISTINCT_LABELS, message)
             self._counts[key] = self._counts.get(key, 0) + 1
-            if len(self._counts) > limits.DISTINCT_LABELS:
-                raise LimitExceeded(
-                    _("more than {limit:,} distinct stages and outcomes").format(limit=limits.DISTINCT_LABELS)
-                ) from None
 
     def tables(self) -> dict[str, dict[str, int]]:
         stages, kinds, outcomes = Counter[str](), Counter[str](), Counter[str]()

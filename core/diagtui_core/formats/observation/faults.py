@@ -1,8 +1,9 @@
 """Evidence errors: listed one by one as the verifier does, and grouped by rule for people."""
 
+from collections import Counter
 from typing import NamedTuple
 
-from diagtui_core.formats.observation.bounds import ERRORS_PER_GROUP
+from diagtui_core import limits
 
 
 class Fault(NamedTuple):
@@ -21,15 +22,15 @@ class ErrorGroup:
         self.listed: list[str] = []
         self.total = 0
         self._firsts: dict[str, Fault] = {}
-        self._totals: dict[str, int] = {}
+        self._totals: Counter[str] = Counter()
 
     def add(self, prefix: str, number: int | str, rule: str, line: int, cause: str) -> None:
         self.total += 1
-        if self.total <= ERRORS_PER_GROUP:
+        if self.total <= limits.ERRORS_PER_GROUP:
             self.listed.append(f"{prefix}_{number}_{rule}")
         if rule not in self._firsts:
             self._firsts[rule] = Fault(fault_code(prefix, number, rule), line, cause)
-        self._totals[rule] = self._totals.get(rule, 0) + 1
+        self._totals[rule] += 1
 
     def has(self, rule: str) -> bool:
         return rule in self._firsts

@@ -7,31 +7,24 @@ from diagtui_core.formats.observation.completeness import ABSENCE, ContractResul
 from diagtui_core.formats.observation.receipt import FileEnd
 from diagtui_core.formats.observation.verifier import Verifier
 from diagtui_core.snapshot import Tone
-from diagtui_core.tables import FACT_COLUMNS, Row, Table, fact, heading
+from diagtui_core.tables import FACT_COLUMNS, Row, Table, fact, heading, list_heading
 from diagtui_core.wording.language import _
 from diagtui_core.wording.phrases import counted
 from diagtui_core.wording.text import listing, noted, on_line
 
 
 def integrity_table(verifier: Verifier, verdict: ContractResult, ending: FileEnd, options: Options) -> Table:
-    head = [
+    rows = [
         *_verdict_rows(verdict),
         *_condition_rows(verifier, verdict, options),
         *_run_rows(verifier, ending),
     ]
-    refusals, total = verifier.refusals, verifier.record_errors.total
-    if total:
+    if total := verifier.record_errors.total:
         title = counted("{count} refused line", "{count} refused lines", total).words()
-        cut = _("{title}, the first {count:,} listed").format(title=title, count=len(refusals))
-        head.append(heading(cut if total > len(refusals) else title))
-
-    def row(index: int) -> Row:
-        if index < len(head):
-            return head[index]
-        line, (rule, cause) = refusals[index - len(head)]
-        return fact(on_line(line), cause, Tone.ERROR, line=line, code=f"record_{line}_{rule}")
-
-    return Table(FACT_COLUMNS, len(head) + len(refusals), row, _("for the whole file"))
+        rows.append(list_heading(title, len(verifier.refusals), total))
+    for line, (rule, cause) in verifier.refusals:
+        rows.append(fact(on_line(line), cause, Tone.ERROR, line=line, code=f"record_{line}_{rule}"))
+    return Table.of(FACT_COLUMNS, rows, _("for the whole file"))
 
 
 def _verdict_rows(verdict: ContractResult) -> Iterator[Row]:
@@ -56,12 +49,8 @@ def _condition_rows(verifier: Verifier, verdict: ContractResult, options: Option
     if options.expectations is None:
         yield fact(_("expected records"), _("none given"), Tone.MUTED)
     elif missed:
-        tone = Tone.INFO if verdict.writing else Tone.ERROR
-        yield fact(
-            _("expected records"),
-            _("{found}; not {missed}").format(found=found, missed=listing(missed, most=200)),
-            tone,
-        )
+        text = _("{found}; not {missed}").format(found=found, missed=listing(missed, most=200))
+        yield fact(_("expected records"), text, Tone.INFO if verdict.writing else Tone.ERROR)
     else:
         yield fact(_("expected records"), found, Tone.OK)
 

@@ -4,12 +4,13 @@ from collections.abc import Hashable
 
 from msgspec import Struct
 
-from diagtui_core.errors import LimitExceeded
-from diagtui_core.formats.observation.bounds import OPEN_OPERATIONS
+from diagtui_core import limits
 from diagtui_core.formats.observation.faults import ErrorGroup
 from diagtui_core.formats.observation.javascript import ABSENT, Record, as_key, identity, is_integer
-from diagtui_core.wording.language import _
+from diagtui_core.wording.language import N_, _
 from diagtui_core.wording.redaction import plain_name
+
+_TOO_MANY = N_("more than {limit:,} operations open at once")
 
 
 class Begin(Struct, gc=False):
@@ -17,8 +18,8 @@ class Begin(Struct, gc=False):
     stage: Hashable
     session: Hashable
     line: int
-    # Whatever the caller wants back when the operation ends.
-    token: object = None
+    # Its place in the history. A refused record has none.
+    position: int | None = None
 
 
 class Pairing:
@@ -40,10 +41,8 @@ class Pairing:
         if phase == "begin":
             if earlier := self.open.get(key):
                 self.errors.add("op", op, "duplicate_begin", line, _("an operation begins a second time"))
-            elif len(self.open) >= OPEN_OPERATIONS:
-                raise LimitExceeded(
-                    _("more than {limit:,} operations open at once").format(limit=OPEN_OPERATIONS)
-                )
+            else:
+                limits.check_room(len(self.open), limits.OPEN_OPERATIONS, _TOO_MANY)
             opened = self.open[key] = Begin(op, stage, session, line)
             return earlier, opened
         if phase != "end":

@@ -3,7 +3,7 @@
 from copy import copy
 from typing import NamedTuple
 
-from diagtui_core.formats.observation.bounds import DISTINCT_PROBLEMS
+from diagtui_core import limits
 from diagtui_core.formats.observation.shapes import RecordShape
 
 # A finding's code, and the operation or stage that it is about.
@@ -55,9 +55,9 @@ class RunProgress:
         self, shape: RecordShape, line: int, time: int, took: int, cause: RecordShape | None
     ) -> None:
         subject, awaits = (shape.problem, shape.name), _recovery_key(cause or shape)
-        if subject not in self.problems and len(self.problems) >= DISTINCT_PROBLEMS:
+        if subject not in self.problems and len(self.problems) >= limits.DISTINCT_PROBLEMS:
             subject = (shape.problem, "")
-        if awaits not in self.awaiting and len(self.awaiting) >= DISTINCT_PROBLEMS:
+        if awaits not in self.awaiting and len(self.awaiting) >= limits.DISTINCT_PROBLEMS:
             awaits = ""
         before = self.problems.get(subject) or Problem(shape, line, time, took, cause, 0, time, False)
         self.problems[subject] = before._replace(

@@ -5,7 +5,8 @@ from hashlib import sha256
 from diagtui_core.formats.observation.javascript import UNREADABLE, parse
 from diagtui_core.formats.observation.receipt import FileEnd
 from diagtui_core.formats.observation.recorder import Recorder
-from diagtui_core.formats.observation.rules import RecordRules, Refusal
+from diagtui_core.formats.observation.registry import Registry
+from diagtui_core.formats.observation.rules import Refusal, refusal_of
 from diagtui_core.formats.observation.verifier import Verifier
 from diagtui_core.sources.causes import why_unreadable
 from diagtui_core.sources.lines import LineBlock, LineFramer
@@ -15,8 +16,8 @@ _NO_PAIR = (None, None)
 
 
 class RunReader:
-    def __init__(self, rules: RecordRules, verifier: Verifier, recorder: Recorder) -> None:
-        self._rules, self._verifier, self._recorder = rules, verifier, recorder
+    def __init__(self, registry: Registry | None, verifier: Verifier, recorder: Recorder) -> None:
+        self._registry, self._verifier, self._recorder = registry, verifier, recorder
         self._framer = LineFramer(cr_ends_line=False)
         self._hash = sha256()
         self._half_line: str | None = None
@@ -42,7 +43,7 @@ class RunReader:
         return fresh_from is not None and self._framer.unterminated and self._framer.tail_offset >= fresh_from
 
     def _take(self, block: LineBlock) -> None:
-        verifier, recorder, refusal_of = self._verifier, self._recorder, self._rules.refusal
+        verifier, recorder = self._verifier, self._recorder
         for line, (text, offset) in enumerate(zip(block.lines, block.offsets(), strict=True), block.first):
             if text == b"\n":
                 continue
@@ -59,7 +60,7 @@ class RunReader:
             closed, opened = (
                 verifier.pairing.take(record, data.get("phase"), line) if is_boundary else _NO_PAIR
             )
-            if refusal := refusal_of(value):
+            if refusal := refusal_of(value, self._registry):
                 verifier.refuse(line, _with_encoding(refusal, text))
                 recorder.add_refused(record, refusal, line, offset, closed)
             else:

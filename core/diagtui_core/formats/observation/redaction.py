@@ -9,6 +9,7 @@ import re
 
 from diagtui_core.formats.observation.javascript import Record, is_number, scalar
 from diagtui_core.formats.observation.rules import HASH
+from diagtui_core.snapshot import Cell, Tone
 from diagtui_core.wording.redaction import field_name, screened, withheld
 
 SHORT_HASH = 12
@@ -45,3 +46,10 @@ def shown_fields(data: Record, *, allowlisted: bool) -> dict[str, str]:
         field_name(name): shown(name, data[name], allowlisted=allowlisted)
         for name in list(data)[:_FIELDS_SHOWN]
     }
+
+
+def as_facts(fields: dict[str, str]) -> list[tuple[str, Cell]]:
+    return [
+        (name, Cell(value, Tone.MUTED if value == withheld() else Tone.PLAIN))
+        for name, value in fields.items()
+    ]

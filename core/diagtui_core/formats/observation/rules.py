@@ -46,46 +46,44 @@ class Refusal(NamedTuple):
     cause: str
 
 
-class RecordRules:
-    def __init__(self, registry: Registry | None) -> None:
-        self.registry = registry
+def refusal_of(record: Any, registry: Registry | None) -> Refusal | None:
+    if type(record) is not dict:
+        return Refusal("record_type", _("not a JSON object"))
+    if not _KEYS.issuperset(record):
+        unknown = next(key for key in record if key not in _KEYS)
+        return Refusal("unknown_top_field", _("unknown field {field}").format(field=field_name(unknown)))
+    return _envelope_refusal(record) or _stage_refusal(record, registry)
 
-    def refusal(self, record: Any) -> Refusal | None:
-        if type(record) is not dict:
-            return Refusal("record_type", _("not a JSON object"))
-        if not _KEYS.issuperset(record):
-            unknown = next(key for key in record if key not in _KEYS)
-            return Refusal("unknown_top_field", _("unknown field {field}").format(field=field_name(unknown)))
-        return self._envelope_refusal(record) or self._stage_refusal(record)
 
-    def _envelope_refusal(self, record: Record) -> Refusal | None:
-        version, ts, run, seq = map(record.get, ("schemaVersion", "ts", "run", "seq"))
-        if version != 1 or version is True:
-            return Refusal("schema_version", _("schemaVersion is not 1"))
-        if type(ts) is not str or not TIMESTAMP.fullmatch(ts):
-            return Refusal("timestamp", _("ts is not a UTC time with milliseconds"))
-        if type(run) is not str or not UUID.fullmatch(run):
-            return Refusal("run", _("run is not a UUID"))
-        if not is_integer(seq) or seq < 1:
-            return Refusal("seq", _("seq is not an integer from 1"))
-        session = record.get("session", ABSENT)
-        if session is not None and (type(session) is not str or not HASH.fullmatch(session)):
-            return Refusal("session", _("session is neither null nor 64 hex digits"))
-        return None
+def _envelope_refusal(record: Record) -> Refusal | None:
+    version, ts, run, seq = map(record.get, ("schemaVersion", "ts", "run", "seq"))
+    if version != 1 or version is True:
+        return Refusal("schema_version", _("schemaVersion is not 1"))
+    if type(ts) is not str or not TIMESTAMP.fullmatch(ts):
+        return Refusal("timestamp", _("ts is not a UTC time with milliseconds"))
+    if type(run) is not str or not UUID.fullmatch(run):
+        return Refusal("run", _("run is not a UUID"))
+    if not is_integer(seq) or seq < 1:
+        return Refusal("seq", _("seq is not an integer from 1"))
+    session = record.get("session", ABSENT)
+    if session is not None and (type(session) is not str or not HASH.fullmatch(session)):
+        return Refusal("session", _("session is neither null nor 64 hex digits"))
+    return None
 
-    def _stage_refusal(self, record: Record) -> Refusal | None:
-        kind, name = record.get("kind"), record.get("stage")
-        if type(kind) is not str or kind not in _MINIMUM:
-            return Refusal("stage_kind", _("kind is not one of the four"))
-        if type(name) is not str or not name:
-            return Refusal("stage_kind", _("stage is not a name"))
-        stage = _MINIMUM.get(kind) if self.registry is None else self.registry.get(name)
-        if stage is None or stage.kind != kind:
-            return Refusal("stage_kind", _("the registry has no such stage of this kind"))
-        op = record.get("op", ABSENT)
-        if (op is not ABSENT or kind == "boundary") and not (is_integer(op) and op >= 1):
-            return Refusal("op", _("op is not an integer from 1"))
-        return _data_refusal(record.get("data"), stage.data, closed=self.registry is not None)
+
+def _stage_refusal(record: Record, registry: Registry | None) -> Refusal | None:
+    kind, name = record.get("kind"), record.get("stage")
+    if type(kind) is not str or kind not in _MINIMUM:
+        return Refusal("stage_kind", _("kind is not one of the four"))
+    if type(name) is not str or not name:
+        return Refusal("stage_kind", _("stage is not a name"))
+    stage = _MINIMUM.get(kind) if registry is None else registry.get(name)
+    if stage is None or stage.kind != kind:
+        return Refusal("stage_kind", _("the registry has no such stage of this kind"))
+    op = record.get("op", ABSENT)
+    if (op is not ABSENT or kind == "boundary") and not (is_integer(op) and op >= 1):
+        return Refusal("op", _("op is not an integer from 1"))
+    return _data_refusal(record.get("data"), stage.data, closed=registry is not None)
 
 
 def _data_refusal(data: object, fields: DataSchema, *, closed: bool) -> Refusal | None:

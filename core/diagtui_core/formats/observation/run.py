@@ -21,15 +21,14 @@ from diagtui_core.formats.observation.operations_page import OperationsPage
 from diagtui_core.formats.observation.progress import RunProgress
 from diagtui_core.formats.observation.reader import RunReader
 from diagtui_core.formats.observation.receipt import receipt_of
-from diagtui_core.formats.observation.record_facts import as_facts
 from diagtui_core.formats.observation.recorder import Recorder
-from diagtui_core.formats.observation.redaction import shown, shown_fields
+from diagtui_core.formats.observation.redaction import as_facts, shown, shown_fields
 from diagtui_core.formats.observation.registry import read_registry
-from diagtui_core.formats.observation.rules import END, HASH, RecordRules
+from diagtui_core.formats.observation.rules import END, HASH, refusal_of
 from diagtui_core.formats.observation.run_history import RunHistory
 from diagtui_core.formats.observation.scope import Scope
 from diagtui_core.formats.observation.sessions import PROCESS
-from diagtui_core.formats.observation.shapes import RecordRole, short_name
+from diagtui_core.formats.observation.shapes import short_name
 from diagtui_core.formats.observation.value_pages import decisions_table, state_table
 from diagtui_core.formats.observation.verifier import Verifier
 from diagtui_core.snapshot import Badge, Cell, Finding, Severity, Snapshot, Tone, View, in_reading_order
@@ -59,18 +58,13 @@ class ObservationRun(Evidence):
         super().__init__(options)
         self._saved_hash = _saved_hash(options.evidence_sha256)
         self._allowlisted = options.stage_registry is not None
-        self._rules = RecordRules(read_registry(options.stage_registry) if options.stage_registry else None)
+        self._registry = read_registry(options.stage_registry) if options.stage_registry else None
         self._verifier = Verifier(Expectations(options.expectations))
-        recorder = Recorder(
-            options.thresholds.slow_factor,
-            allowlisted=self._allowlisted,
-            keep_lines=not options.contract_only,
-        )
-        self._reader = RunReader(self._rules, self._verifier, recorder)
+        recorder = Recorder(options.thresholds.slow_factor, allowlisted=self._allowlisted)
+        self._reader = RunReader(self._registry, self._verifier, recorder)
         self.history, self._sessions = recorder.history, recorder.sessions
-        self._whole = self._narrowed = Scope(self.history, None)
-        # The session last asked for, whose scope is kept up to date as the file is read.
-        self._narrowed_to = options.session_id
+        # By owner: the whole run's, and that of each session that has been asked for.
+        self._scopes: dict[int | None, Scope] = {}
 
     def feed(self, data: bytes, arrived: int | None = None) -> None:
         self._reader.feed(data)
@@ -80,8 +74,8 @@ class ObservationRun(Evidence):
 
     def catch_up(self) -> bool:
         self.history.marks()
-        count = len(self.history)
-        return self._scope(self._narrowed_to).fold.work_toward(count) or self._whole.fold.work_toward(count)
+        scopes = (self._scope(self.options.session_id), *self._scopes.values())
+        return any(scope.fold.work_toward(len(self.history)) for scope in scopes)
 
     def receipt(self, view: View | None = None) -> dict[str, Any]:
         ending = self._reader.ending()
@@ -140,20 +134,18 @@ class ObservationRun(Evidence):
             notes.append(_("incomplete: absence proves nothing"))
         note = " · ".join(notes)
         if page == "operations":
-            return OperationsPage(
-                self.history, rows, count, view, goes_on=goes_on, allowlisted=self._allowlisted
-            ).table(note)
+            return OperationsPage(self.history, rows, count, view, goes_on).table(note)
         make = decisions_table if page == "decisions" else state_table
-        return make(self.history, rows, view, note, allowlisted=self._allowlisted)
+        return make(self.history, rows, view, note)
 
     def event_facts(self, position: int, line: bytes) -> list[tuple[str, Cell]]:
         # The file may have changed since, so the line is judged again before any of it is shown.
         record = parse(line)
         if not isinstance(record, dict):
             return []
-        if refusal := self._rules.refusal(record):
+        if refusal := refusal_of(record, self._registry):
             return [(_("refused"), Cell(refusal.cause, Tone.ERROR))]
-        if self.history.label_at(position).role is RecordRole.REFUSED:
+        if self.history.label_at(position).kind == "refused":
             return []
         envelope = {
             name: shown(name, record[name], allowlisted=self._allowlisted) for name in ("stage", "seq")
@@ -165,19 +157,12 @@ class ObservationRun(Evidence):
         return self._sessions.choices(self.count_in(view))
 
     def _scope(self, only: str | None) -> Scope:
-        if not only:
-            return self._whole
-        session = self._sessions.find(only)
-        owner = session.owner if session else PROCESS
-        narrowed, self._narrowed_to = self._narrowed, only
-        if narrowed.owner == PROCESS and session and session.first_position >= narrowed.walked_until:
-            # The awaited session has appeared. Nothing walked so far was its own, so all of that stands.
-            narrowed.owner = owner
-        if narrowed.owner != owner:
-            if narrowed is not self._whole:
-                self.history.on_reorder.remove(narrowed.fold.rewind)
-            self._narrowed = Scope(self.history, owner)
-        return self._narrowed
+        owner = None
+        if only:
+            owner = session.owner if (session := self._sessions.find(only)) else PROCESS
+        if owner not in self._scopes:
+            self._scopes[owner] = Scope(self.history, owner)
+        return self._scopes[owner]
 
     def _session_name(self, only: str | None) -> str | None:
         if not only:

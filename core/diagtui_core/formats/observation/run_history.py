@@ -3,7 +3,9 @@
 from array import array
 from functools import lru_cache
 
+from diagtui_core.formats.observation.javascript import parse
 from diagtui_core.formats.observation.kept_lines import KeptLines
+from diagtui_core.formats.observation.redaction import shown_fields
 from diagtui_core.formats.observation.shapes import RecordShape
 from diagtui_core.instants import SECOND, parse_instant
 from diagtui_core.timeline.history import History
@@ -15,8 +17,10 @@ _WILD_JUMP = 60 * SECOND
 class RunHistory(History[RecordShape]):
     """A link is the position of another event, or `NOWHERE`."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, allowlisted: bool) -> None:
         super().__init__()
+        # A stage registry has admitted every record's fields.
+        self.allowlisted = allowlisted
         # A begin's timeout or an end's duration, in microseconds.
         self.amounts = array("q")
         # The begin that an end closes or a second begin replaces; for a failure, the end before it.
@@ -25,6 +29,11 @@ class RunHistory(History[RecordShape]):
         self.later = array("i")
         self.kept = KeptLines()
         self._dated = False
+
+    def fields_at(self, position: int) -> dict[str, str]:
+        """What may be shown of a record's `data`. Nothing is kept of a refused or a very long line."""
+        record = parse(self.kept.at(position))
+        return shown_fields(record["data"], allowlisted=self.allowlisted) if isinstance(record, dict) else {}
 
     def place_in_time(self, ts: str) -> int:
         """The time of the next event: its own, unless that is impossible or would run backwards."""

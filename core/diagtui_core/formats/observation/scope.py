@@ -8,7 +8,7 @@ from diagtui_core.formats.observation.progress import OpenOperation, RunProgress
 from diagtui_core.formats.observation.recorder import NEARBY
 from diagtui_core.formats.observation.run_history import NOWHERE, RunHistory
 from diagtui_core.formats.observation.sessions import PROCESS
-from diagtui_core.formats.observation.shapes import RecordRole, RecordShape
+from diagtui_core.formats.observation.shapes import RecordShape
 from diagtui_core.timeline.fold import Fold
 from diagtui_core.timeline.history import Mark
 
@@ -17,11 +17,11 @@ class Scope:
     """A session's scope also holds the records of the process, such as the run's start and end."""
 
     def __init__(self, history: RunHistory, owner: int | None) -> None:
-        self.owner = owner
+        self._owner = owner
         self._history = history
         self._pages = {page: array("I") for page in ("operations", "decisions", "state")}
         # Replay walks events again, and must not list them twice.
-        self.walked_until = 0
+        self._walked_until = 0
         self.fold = Fold(history, RunProgress(), self._advance)
 
     def rows(self, page: str, count: int) -> Sequence[int]:
@@ -30,7 +30,7 @@ class Scope:
         return self._pages[page][: bisect_left(self._pages[page], count)]
 
     def _advance(self, state: RunProgress, start: int, stop: int) -> None:
-        history, only, in_flight = self._history, self.owner, state.in_flight
+        history, only, in_flight = self._history, self._owner, state.in_flight
         table, labels, owners, times = history.label_table, history.labels, history.owners, history.times
         operations, decisions, states = self._pages.values()
         for position in range(start, stop):
@@ -39,20 +39,16 @@ class Scope:
             closed = in_flight.pop(history.earlier[position], None)
             if only is not None and owner != only and owner != PROCESS:
                 continue
-            state.last_shape, state.last_time = shape, times[position]
+            line, time, amount = history.lines[position], times[position], history.amounts[position]
+            state.last_shape, state.last_time = shape, time
             state.last_session = owner or state.last_session
-            role, page, cause = shape.role, None, None
-            if role is RecordRole.BEGIN:
-                op, line, timeout = (
-                    history.steps[position],
-                    history.lines[position],
-                    history.amounts[position],
-                )
-                in_flight[position] = OpenOperation(shape, op, line, times[position], timeout)
+            kind, page, cause = shape.kind, None, None
+            if kind == "begin":
+                in_flight[position] = OpenOperation(shape, history.steps[position], line, time, amount)
                 state.begun += 1
                 state.prompts += shape.mark is Mark.TURN
                 page = operations
-            elif role is RecordRole.END:
+            elif kind == "end":
                 state.ended += 1
                 state.failed += shape.mark is Mark.ERROR
                 if shape.answered and state.awaiting:
@@ -60,20 +56,19 @@ class Scope:
                 if closed is None:
                     state.begun += 1
                     page = operations
-            elif role is RecordRole.DECISION:
+            elif kind == "decision":
                 state.decisions += 1
                 page = decisions
-            elif role is RecordRole.STATE:
+            elif kind == "state":
                 page = states
-            elif role is RecordRole.FAILURE:
+            elif kind == "failure":
                 state.failures += 1
                 page, cause = operations, blamed_end(history, position)
             if shape.problem:
-                line, took = history.lines[position], history.amounts[position]
-                state.add_problem(shape, line, times[position], took, cause)
-            if page is not None and position >= self.walked_until:
+                state.add_problem(shape, line, time, amount, cause)
+            if page is not None and position >= self._walked_until:
                 page.append(position)
-        self.walked_until = max(self.walked_until, stop)
+        self._walked_until = max(self._walked_until, stop)
 
 
 def blamed_end(history: RunHistory, failure: int) -> RecordShape | None:

@@ -1,7 +1,6 @@
 """Record shapes: the label of a record, without the values that differ from one to the next."""
 
 import re
-from enum import IntEnum
 
 from msgspec.structs import replace
 
@@ -14,17 +13,9 @@ from diagtui_core.wording.language import _
 from diagtui_core.wording.text import duration
 
 
-class RecordRole(IntEnum):
-    BEGIN = 0
-    END = 1
-    DECISION = 2
-    STATE = 3
-    FAILURE = 4
-    REFUSED = 5
-
-
 class RecordShape(Label, frozen=True, kw_only=True):
-    role: RecordRole
+    """`kind` is "begin", "end", "decision", "state", "failure" or "refused"."""
+
     stage: str = ""
     # The code of the finding that such a record raises.
     problem: str = ""
@@ -67,9 +58,7 @@ def shape_of(record: Record, begin: RecordShape | None, *, allowlisted: bool) ->
         return _decision(stage, words)
     if kind == "state":
         phase = Tone.MUTED if stage == END else Tone.ACTIVE
-        return RecordShape(
-            "state", stage, words.get("mode", ""), Tone.MUTED, phase, role=RecordRole.STATE, stage=stage
-        )
+        return RecordShape("state", stage, words.get("mode", ""), Tone.MUTED, phase, stage=stage)
     if kind == "failure":
         return _failure(stage, words)
     if data.get("phase") == "end":
@@ -78,7 +67,7 @@ def shape_of(record: Record, begin: RecordShape | None, *, allowlisted: bool) ->
 
 
 def refused(refusal: Refusal) -> RecordShape:
-    return _flagged(RecordShape("refused", "", refusal.rule, role=RecordRole.REFUSED), Tone.ERROR)
+    return _flagged(RecordShape("refused", "", refusal.rule), Tone.ERROR)
 
 
 def timed_out(end: RecordShape) -> RecordShape:
@@ -118,7 +107,6 @@ def _begin(stage: str, words: dict[str, str]) -> RecordShape:
         mark=Mark.TURN if words.get("hook") == _PROMPT_HOOK else Mark.NONE,
         # Most are probes, and the end of any other names the route again.
         routine=is_get,
-        role=RecordRole.BEGIN,
         stage=stage,
         # A health check that is not found means a wrong address, not an absent file.
         may_probe=is_get and words.get("route") != "/health",
@@ -129,7 +117,7 @@ def _end(stage: str, words: dict[str, str], status: object, begin: RecordShape |
     outcome = words.get("outcome", "")
     name = begin.name if begin else _operation_name(stage, words)
     note = f"HTTP {words['status']}" if outcome == "http_error" and is_integer(status) else outcome
-    shape = RecordShape("end", name, note, role=RecordRole.END, stage=stage, outcome=outcome)
+    shape = RecordShape("end", name, note, stage=stage, outcome=outcome)
     # Without its begin, nothing says that a 404 was more than the usual probe.
     if note == "HTTP 404" and (begin is None or begin.may_probe):
         return replace(shape, note=_("404 probe"), tone=Tone.MUTED, routine=True, answered=True)
@@ -145,12 +133,12 @@ def _end(stage: str, words: dict[str, str], status: object, begin: RecordShape |
 def _decision(stage: str, words: dict[str, str]) -> RecordShape:
     branch = words.get("branch", "")
     name = _("{stage} for {tool}").format(stage=stage, tool=words["tool"]) if "tool" in words else stage
-    shape = RecordShape("decision", name, branch, role=RecordRole.DECISION, stage=stage, outcome=branch)
+    shape = RecordShape("decision", name, branch, stage=stage, outcome=branch)
     return _flagged(shape, Tone.WARNING, _PROBLEM_BRANCHES[branch]) if branch in _PROBLEM_BRANCHES else shape
 
 
 def _failure(stage: str, words: dict[str, str]) -> RecordShape:
     error_class, code, disposition, branch = (words.get(name, "?") for name in NAMING_FIELDS["failure"])
     note = f"{error_class}/{code}: {disposition}, {branch}"
-    shape = RecordShape("failure", stage, note, role=RecordRole.FAILURE, stage=stage, outcome=disposition)
+    shape = RecordShape("failure", stage, note, stage=stage, outcome=disposition)
     return _flagged(shape, Tone.WARNING, "failure_absorbed")

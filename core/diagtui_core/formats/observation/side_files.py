@@ -7,8 +7,8 @@ from typing import TypeVar
 
 import msgspec
 
+from diagtui_core import limits
 from diagtui_core.errors import InputError
-from diagtui_core.formats.observation.bounds import SIDE_FILE_BYTES
 from diagtui_core.wording.language import _
 from diagtui_core.wording.text import labelled, size, strerror, visible
 
@@ -21,9 +21,9 @@ def read_side_file(path: Path, role: str, shape: type[ContentT]) -> ContentT:
         if not stat.S_ISREG(path.stat().st_mode):
             raise InputError(_("not a regular file"))
         with path.open("rb") as file:
-            data = file.read(SIDE_FILE_BYTES + 1)
-        if len(data) > SIDE_FILE_BYTES:
-            raise InputError(_("larger than the limit of {limit}").format(limit=size(SIDE_FILE_BYTES)))
+            data = file.read(limits.SIDE_FILE_BYTES + 1)
+        if len(data) > limits.SIDE_FILE_BYTES:
+            raise InputError(_("larger than the limit of {limit}").format(limit=size(limits.SIDE_FILE_BYTES)))
         # Given bytes, `json` sees to a byte-order mark and to UTF-16.
         return msgspec.convert(json.loads(data), shape)
     except OSError as error:

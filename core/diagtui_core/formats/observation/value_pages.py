@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from diagtui_core.formats.observation.record_facts import as_facts, kept_fields
+from diagtui_core.formats.observation.redaction import as_facts
 from diagtui_core.formats.observation.run_history import RunHistory
 from diagtui_core.instants import clock_time
 from diagtui_core.snapshot import Cell, Tone, View
@@ -23,12 +23,10 @@ _STATE_COLUMNS = (
 )
 
 
-def decisions_table(
-    history: RunHistory, rows: Sequence[int], view: View, note: str, *, allowlisted: bool
-) -> Table:
+def decisions_table(history: RunHistory, rows: Sequence[int], view: View, note: str) -> Table:
     def row(index: int) -> Row:
         position = rows[index]
-        shape, fields = history.label_at(position), kept_fields(history, position, allowlisted=allowlisted)
+        shape, fields = history.label_at(position), history.fields_at(position)
         cells = (
             Cell(clock_time(history.times[position], view.zone, ms=True), Tone.MUTED),
             Cell(shape.stage),
@@ -43,12 +41,10 @@ def decisions_table(
     return Table(_DECISION_COLUMNS, len(rows), row, note, _("No decision is recorded."), chronological=True)
 
 
-def state_table(
-    history: RunHistory, rows: Sequence[int], view: View, note: str, *, allowlisted: bool
-) -> Table:
+def state_table(history: RunHistory, rows: Sequence[int], view: View, note: str) -> Table:
     def row(index: int) -> Row:
         position = rows[index]
-        shape, fields = history.label_at(position), kept_fields(history, position, allowlisted=allowlisted)
+        shape, fields = history.label_at(position), history.fields_at(position)
         values = _transitions(fields)
         tone = Tone.PLAIN if shape.note == "change" else Tone.MUTED
         cells = (

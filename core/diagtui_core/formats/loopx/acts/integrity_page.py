@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 from diagtui_core.formats.loopx.contract.contents import LedgerContents
 from diagtui_core.formats.loopx.contract.receipt import REASON_STATUS, ReceiptVerdict, receipt_of, status_of
 from diagtui_core.snapshot import Tone
-from diagtui_core.tables import FACT_COLUMNS, Row, Table, fact, heading
+from diagtui_core.tables import FACT_COLUMNS, Row, Table, fact, heading, list_heading
 from diagtui_core.wording.language import _, pgettext
 from diagtui_core.wording.phrases import counted
 from diagtui_core.wording.redaction import screened
@@ -35,13 +35,8 @@ def _verdict_rows(verdict: ReceiptVerdict, receipt: dict[str, Any]) -> Iterator[
     yield fact(_("status"), receipt["status"], status_of(verdict.reasons).tone, code=receipt["status"])
     for code, reason in sorted(verdict.reasons.items()):
         where = _("from line {line:,}").format(line=reason.line) if reason.line else ""
-        yield fact(
-            code,
-            clauses((REASON_STATUS[code].word, where)),
-            REASON_STATUS[code].tone,
-            line=reason.line,
-            code=code,
-        )
+        status = REASON_STATUS[code]
+        yield fact(code, clauses((status.word, where)), status.tone, line=reason.line, code=code)
     yield fact(_("events observed"), _equation(receipt))
     yield fact(
         _("events in the file"),
@@ -55,12 +50,8 @@ def _verdict_rows(verdict: ReceiptVerdict, receipt: dict[str, Any]) -> Iterator[
 
 def _invalid_rows(verdict: ReceiptVerdict) -> Iterator[Row]:
     if count := verdict.invalid_count:
-        title, listed = (
-            counted("{count} invalid line", "{count} invalid lines", count).words(),
-            len(verdict.refusals),
-        )
-        cut = _("{title}, the first {count:,} listed").format(title=title, count=listed)
-        yield heading(cut if count > listed else title)
+        title = counted("{count} invalid line", "{count} invalid lines", count).words()
+        yield list_heading(title, len(verdict.refusals), count)
     for line, refusal in verdict.refusals:
         code = refusal.reason if refusal.field and refusal.reason else "ledger_record_invalid"
         yield fact(on_line(line), refusal, Tone.ERROR, line=line, code=code)
