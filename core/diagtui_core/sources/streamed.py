@@ -34,6 +34,9 @@ _BACKLOG_SECONDS = 0.02
 
 
 class StreamedSource(Source):
+    # Without them, `rewind` and `read_line_at` give nothing.
+    keeps_bytes = True
+
     def __init__(self, name: str, producer: Producer, *, live: bool, remark_at_end: str = "") -> None:
         super().__init__(name)
         self._remark_at_end = remark_at_end
@@ -87,7 +90,8 @@ class StreamedSource(Source):
                 self._held = HeldBytes()
                 raise item
             elif item:
-                self._held.append(item)
+                if self.keeps_bytes:
+                    self._held.append(item)
                 return item
         return b""
 

@@ -34,6 +34,7 @@ from diagtui_core.wording.language import N_, _
 from diagtui_core.wording.phrases import phrase
 
 _MARKS = {Severity.WARNING: Mark.WARNING, Severity.ERROR: Mark.ERROR}
+_COUNTS = {"running": N_("running at least"), "needs_action": N_("needs action at least")}
 
 
 class Health(Evidence):
@@ -85,12 +86,7 @@ class Health(Evidence):
             reasons=_reasons(poll),
             visibility=visibility if count else Badge("nothing", Tone.WARNING, _("No answer yet")),
             last_seen=self._answered_at if view.cursor is None else poll.time or None,
-            counts=(
-                (N_("running at least"), work["running"]),
-                (N_("needs action at least"), work["needs_action"]),
-            )
-            if work
-            else (),
+            counts=tuple((label, work[state]) for state, label in _COUNTS.items()) if work else (),
             findings=findings,
             outlook=_outlook(poll, cause),
             cause=cause,
@@ -124,10 +120,9 @@ class Health(Evidence):
             and series.value is not None
             and old.value is not None
         }
-        restarted = any(amount < 0 for amount in growth.values())
-        return (
-            {} if restarted else {name: n * SECOND / (now.time - before.time) for name, n in growth.items()}
-        )
+        if any(amount < 0 for amount in growth.values()):
+            return {}
+        return {name: amount * SECOND / (now.time - before.time) for name, amount in growth.items()}
 
     def _take(self, poll: Poll) -> None:
         self._previous, self._latest = self._latest, poll
@@ -137,9 +132,8 @@ class Health(Evidence):
         # Silence resolves nothing.
         silent = {READINESS: poll.readiness is None, ATTENTION: poll.attention is None}
         ended = [key for key in self._open if key not in found and not silent.get(RESTS_ON.get(key[0], ""))]
-        changed = {code for code, _about in ended} & {
-            code for code, about in found if (code, about) not in self._open
-        }
+        opened = [key for key in found if key not in self._open]
+        changed = {code for code, _about in ended} & {code for code, _about in opened}
         before = self._previous
         if (before.readiness, before.failures) != (poll.readiness, poll.failures):
             stage = _stage(poll)
@@ -149,13 +143,10 @@ class Health(Evidence):
             self._resolved.append(replace(finding, resolved=True, end_line=self._line, end_time=poll.time))
             self._append_event(kept, Label("resolved", finding.code, tone=Tone.OK))
         for key, finding in found.items():
-            is_news = key not in self._open
             self._open[key] = self._dated(finding, self._open.get(key), changed=finding.code in changed)
-            if is_news:
-                severity = finding.severity
-                self._append_event(
-                    kept, Label("opened", finding.code, finding.message, severity.tone, mark=_MARKS[severity])
-                )
+            if key in opened:
+                tone, mark = finding.severity.tone, _MARKS[finding.severity]
+                self._append_event(kept, Label("opened", finding.code, finding.message, tone, mark=mark))
 
     def _dated(self, finding: Finding, earlier: Finding | None, *, changed: bool) -> Finding:
         if earlier:
@@ -181,11 +172,8 @@ class Health(Evidence):
 
 
 def _stage(poll: Poll) -> Badge:
-    if (
-        poll.readiness
-        and (status := poll.readiness.status)
-        and (status not in READY or READINESS not in poll.failures)
-    ):
+    status = poll.readiness.status if poll.readiness else None
+    if status and (status not in READY or READINESS not in poll.failures):
         return Badge(status, Tone.OK if status in READY else Tone.ERROR)
     failure = poll.failures.get(READINESS)
     return Badge(failure.how.value, Tone.ERROR, failure.cause) if failure else Badge("unknown", Tone.MUTED)

@@ -47,10 +47,11 @@ def metrics_table(poll: Poll, rates: Mapping[str, float]) -> Table:
     if poll.metrics is None:
         why = _state_of(poll, METRICS).text if METRICS in poll.failures else _("Only the latest are kept.")
         return Table.of(columns, [], empty=why)
-    series = list(poll.metrics.series.items())
+    series, names = poll.metrics.series, list(poll.metrics.series)
 
     def row(index: int) -> Row:
-        name, (value, rate) = series[index][0], (series[index][1].value, rates.get(series[index][0]))
+        name = names[index]
+        value, rate = series[name].value, rates.get(name)
         cells = (Cell(name), Cell(_number(value)), Cell(_number(rate), Tone.ACTIVE if rate else Tone.MUTED))
         return Row(cells, detail=lambda: Detail(_("Metric"), text=f"{name} {cells[1].text}"))
 
@@ -61,6 +62,7 @@ def metrics_table(poll: Poll, rates: Mapping[str, float]) -> Table:
 
 def as_json(poll: Poll, rates: Mapping[str, float]) -> dict[str, Any]:
     readiness, metrics = poll.readiness, poll.metrics
+    failed = {endpoint: failure.how.value for endpoint, failure in poll.failures.items()}
     return {
         "readiness": {
             "status": readiness and readiness.status,
@@ -72,14 +74,7 @@ def as_json(poll: Poll, rates: Mapping[str, float]) -> dict[str, Any]:
         "metrics": metrics
         and {name: {"value": s.value, "rate": rates.get(name)} for name, s in metrics.series.items()},
         "metrics_cut": metrics and metrics.cut,
-        "endpoints": {
-            endpoint: failure.how.value
-            if (failure := poll.failures.get(endpoint))
-            else "read"
-            if poll.time
-            else None
-            for endpoint in ENDPOINTS
-        },
+        "endpoints": dict.fromkeys(ENDPOINTS, "read" if poll.time else None) | failed,
     }
 
 

@@ -3,9 +3,8 @@
 import asyncio
 import re
 import threading
-from collections.abc import Callable, Mapping
-from contextlib import suppress
-from queue import Empty, Queue
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import aclosing, suppress
 from typing import Any, NamedTuple
 
 import httpx
@@ -24,7 +23,8 @@ from diagtui_core.formats.server.poll import (
     Poll,
 )
 from diagtui_core.instants import SECOND
-from diagtui_core.sources import Source, http
+from diagtui_core.sources import http
+from diagtui_core.sources.streamed import StreamedSource
 from diagtui_core.wording.language import _
 from diagtui_core.wording.text import size
 
@@ -50,7 +50,9 @@ class _Answer(NamedTuple):
     not_before: float = 0
 
 
-class Polling(Source):
+class Polling(StreamedSource):
+    keeps_bytes = False
+
     def __init__(self, url: str, headers: Mapping[str, str], now: Callable[[], int], *, follow: bool) -> None:
         """Raises `InputError` for a malformed URL or header. Nothing is sent before the first read."""
         # A connection that idles for 5 s is closed by many servers just as it is used again.
@@ -66,78 +68,45 @@ class Polling(Source):
         base = _KNOWN_PATH.sub("", path, count=1)
         for endpoint, request in self._requests.items():
             request.url = address.copy_with(raw_path=f"{base}{endpoint}{mark}{query}".encode())
-        super().__init__(http.public_name(address.copy_with(raw_path=base.encode() or b"/")).rstrip("/"))
-        self.title = self.name.partition("://")[2]
-        self._now, self._follow = now, follow
-        self._lines: Queue[bytes | Exception] = Queue(maxsize=8)
-        self._closed = threading.Event()
-        self._thread = threading.Thread(target=self._run, daemon=True)
-
-    @property
-    def connected(self) -> bool:
-        return self._follow
+        name = http.public_name(address.copy_with(raw_path=base.encode() or b"/")).rstrip("/")
+        super().__init__(name, self._rounds, live=follow)
+        self.title = name.partition("://")[2]
+        self._now = now
 
     @property
     def has_backlog(self) -> bool:
         """How the server stood at first is no news."""
+        if not self.position:
+            self._fetch(_SLICE_SECONDS)
         return not self.position
 
-    def read(self) -> bytes:
-        if self._thread.ident is None:
-            self._thread.start()
-        with suppress(Empty):
-            line = self._lines.get(timeout=0 if self.position else _SLICE_SECONDS)
-            if isinstance(line, Exception):
-                raise line
-            self.position += len(line)
-            return line
-        return b""
-
-    def read_line_at(self, offset: int) -> bytes:
-        return b""
-
-    def close(self) -> None:
-        self._closed.set()
-
-    def _run(self) -> None:
-        try:
-            with asyncio.Runner() as runner:
-                self._keep_asking(runner)
-        except Exception as error:
-            self._lines.put(error)
-            self.wake()
-
-    def _keep_asking(self, runner: asyncio.Runner) -> None:
+    def _rounds(self, closed: threading.Event) -> Iterator[bytes]:
         transport = http.open_async_transport(self._requests[READINESS].url)
         latest, backoff = dict.fromkeys(ENDPOINTS, _Answer()), 1
-        while True:
-            latest |= runner.run(self._round(transport, latest))
-            failures = {endpoint: answer.failure for endpoint, answer in latest.items() if answer.failure}
-            poll = Poll(self._now(), failures, *(answer.content for answer in latest.values()))
-            self._lines.put(msgspec.json.encode(poll) + b"\n")
-            self.wake()
-            backoff = min(backoff * 2, _MOST_BACKOFF) if poll.readiness is None else 1
-            asked_for = latest[READINESS].not_before - self._now() / SECOND
-            if not self._follow or self._closed.wait(max(EVERY_SECONDS * backoff, asked_for)):
-                return
+        with asyncio.Runner() as runner:
+            while True:
+                latest |= runner.run(self._round(transport, latest))
+                failures = {endpoint: answer.failure for endpoint, answer in latest.items() if answer.failure}
+                poll = Poll(self._now(), failures, *(answer.content for answer in latest.values()))
+                yield msgspec.json.encode(poll) + b"\n"
+                backoff = min(backoff * 2, _MOST_BACKOFF) if poll.readiness is None else 1
+                asked_for = latest[READINESS].not_before - self._now() / SECOND
+                if not self._live or closed.wait(max(EVERY_SECONDS * backoff, asked_for)):
+                    return
 
     async def _round(
         self, transport: httpx.AsyncHTTPTransport, latest: dict[str, _Answer]
     ) -> dict[str, _Answer]:
         now = self._now() / SECOND
-        due = [
-            endpoint for endpoint in ENDPOINTS if endpoint == READINESS or latest[endpoint].not_before <= now
-        ]
+        due = [e for e in ENDPOINTS if e == READINESS or latest[e].not_before <= now]
         return dict(zip(due, await asyncio.gather(*(self._ask(transport, e) for e in due)), strict=True))
 
     async def _ask(self, transport: httpx.AsyncHTTPTransport, endpoint: str) -> _Answer:
         try:
             async with asyncio.timeout(DEADLINE_SECONDS):
                 response = await transport.handle_async_request(self._requests[endpoint])
-                try:
+                async with aclosing(response):
                     return await self._read(endpoint, response)
-                finally:
-                    await response.aclose()
         except TimeoutError:
             cause = _("no whole answer came within {seconds:g} s").format(seconds=DEADLINE_SECONDS)
             return _Answer(failure=EndpointFailure(FailureKind.UNREACHABLE, cause))
@@ -168,9 +137,8 @@ async def _body(response: httpx.Response) -> bytes:
     async for chunk in response.aiter_raw():
         body += chunk
         if len(body) > limits.ANSWER_BYTES:
-            raise NotUnderstood(
-                _("it is longer than the limit of {size}").format(size=size(limits.ANSWER_BYTES))
-            )
+            limit = size(limits.ANSWER_BYTES)
+            raise NotUnderstood(_("it is longer than the limit of {size}").format(size=limit))
     return bytes(body)
 
 
