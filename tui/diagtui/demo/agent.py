@@ -61,15 +61,12 @@ class HarnessWriter:
         self.emit("agent/inbox/spliced", placed=0)
         self.emit("turn/start", placed=1)
 
-    def think(self, seconds: float, *, retries: int = 0, answers: bool = True) -> None:
+    def think(self, seconds: float, *, answers: bool = True) -> None:
         """Begins a step, and waits for the model."""
         self.step += 1
         self.emit("step/start")
         if self.step == 1:
             self.emit("user/message", {"message_source_kind": "user"}, placed=0)
-        for _ in range(retries):
-            self.wait(seconds)
-            self.emit("llm/retry")
         self.wait(seconds)
         if answers:
             self.emit("assistant/message", data={"usage": {"totalTokens": 1_800 + 140 * self._calls}})
@@ -95,8 +92,8 @@ class HarnessWriter:
         self.finish(call, error)
         self.emit("step/end")
 
-    def end_turn(self, reason: str = "completed", thinking: float = 0.8, retries: int = 0) -> None:
-        self.think(thinking, retries=retries, answers=reason != "error")
+    def end_turn(self, reason: str = "completed", thinking: float = 0.8) -> None:
+        self.think(thinking, answers=reason != "error")
         self.emit("step/end")
         self.emit("turn/end", {"reason": reason}, {"reason": {"kind": reason}}, placed=1)
         self.flush()
