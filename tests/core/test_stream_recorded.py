@@ -136,6 +136,19 @@ def test_steps_and_tools_are_tabulated():
     assert rows(stream, "steps")[0].detail().facts[-1][1].text == "failed on line 13"
 
 
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("healthy.sse", "result on line"),
+        ("tool-input-invalid.sse", "invalid call on line"),
+        ("approval-auto-denied.sse", "denied on line"),
+        ("approval-request.sse", "approval requested on line 13"),
+    ],
+)
+def test_a_step_says_what_became_of_its_calls(name, words):
+    assert rows(load(name), "steps")[0].detail().facts[-1][1].text.startswith(words)
+
+
 @pytest.mark.parametrize("name", [name for name in NAMES if name != "cut-mid-frame.sse"])
 def test_replay_by_position_shows_what_the_frames_until_then_showed(name):
     stream = load(name)

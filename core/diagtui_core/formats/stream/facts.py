@@ -30,7 +30,6 @@ _KINDS = {
     b"n": "null",
 }
 _PLAIN_ID = re.compile(rb'"[\w.:/+|-]{1,100}"')
-_decode_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
 def frame_facts(line: bytes) -> list[tuple[str, Cell]]:
@@ -40,17 +39,13 @@ def frame_facts(line: bytes) -> list[tuple[str, Cell]]:
     if frame is None or not payload.startswith(b"{"):
         return []
     # Not even the names of fields are shown unless the SDK defines them.
-    fields = _decode_fields(payload) if is_known(frame.type) else {}
+    fields = msgspec.json.decode(payload, type=dict[str, msgspec.Raw]) if is_known(frame.type) else {}
     facts = [(name, _id(fields[name])) for name in _IDS if name in fields]
     facts += [(name, _flag(fields[name])) for name in _FLAGS if name in fields]
     facts += [(name, _outline(fields[name])) for name in _CONTENT if name in fields]
     if others := len(fields.keys() - _ON_THE_LABEL) - len(facts):
-        facts.append(
-            (
-                _("also"),
-                Cell(counted("{count} other field", "{count} other fields", others).words(), Tone.MUTED),
-            )
-        )
+        unlisted = counted("{count} other field", "{count} other fields", others)
+        facts.append((_("also"), Cell(unlisted.words(), Tone.MUTED)))
     return [*facts, (_("size"), Cell(size(len(payload))))]
 
 

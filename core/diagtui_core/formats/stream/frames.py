@@ -83,10 +83,7 @@ def is_known(kind: str) -> bool:
 
 
 def missing_field(frame: Chunk) -> str | None:
-    for name in _NEEDED.get(frame.type, ()):
-        if type(getattr(frame, name)) is not str:
-            return name
-    return None
+    return next((name for name in _NEEDED.get(frame.type, ()) if type(getattr(frame, name)) is not str), None)
 
 
 def canonical(value: Raw) -> bytes:

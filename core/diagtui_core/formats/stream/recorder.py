@@ -1,8 +1,6 @@
 """Appends frames to a history. Of their content, only sizes and digests are kept."""
 
 from array import array
-from functools import lru_cache
-from itertools import count
 from zlib import crc32
 
 from msgspec import Struct, field
@@ -21,10 +19,7 @@ from diagtui_core.wording.redaction import field_name, screened
 FRAME_MICROS = 100_000
 
 _NOTICE_CUES = {"interrupted": Cue.INTERRUPTION, "recovering": Cue.RECOVERY, TRUNCATED: Cue.TRUNCATION}
-_DELTAS = ("text-delta", "reasoning-delta")
 _LEAVES_STEP = ("finish-step", "finish", "abort", "[DONE]")
-# More than screening looks at, and little enough to cache.
-_NAME_CHARACTERS = 500
 # The model and the application choose names, so there may be no end to them.
 _NAMED_LABELS = 10_000
 
@@ -57,25 +52,19 @@ class FrameRecorder:
     def __init__(self) -> None:
         self.history = FrameHistory()
         self.arrived = 0
-        self._screened, self._type_name = map(lru_cache(maxsize=1024), (screened, field_name))
         self._labels: dict[tuple[str, Cue, str, str, bool], int] = {}
-        self._block_labels = {
-            kind: self._label(kind, cue)
-            for kind, cue in CUES.items()
-            if kind.startswith(("text-", "reasoning-"))
-        }
         # Results name no tool and approval responses no call, so both are looked up here.
         self._calls: Pending[int, _KnownCall] = Pending()
         self._approvals: Pending[int, int] = Pending()
-        self._stand_ins = count(0, FRAME_MICROS)
         self._steps = 0
         self._step = NO_NUMBER
 
     def take(self, frame: Chunk, payload: bytes, line: int, offset: int) -> None:
         kind, key, measure, given = frame.type, 0, 0, 0
-        if (label := self._block_labels.get(kind)) is not None:
+        if kind.startswith(("text-", "reasoning-")) and kind in CUES:
+            label = self._label(kind, CUES[kind])
             key = hash((kind[0], frame.id if type(frame.id) is str else ""))
-            measure = len(frame.delta.encode()) if kind in _DELTAS else 0
+            measure = len(frame.delta.encode()) if kind.endswith("-delta") else 0
         elif kind.startswith("tool-") and kind in CUES:
             label, key, measure, given = self._tool_frame(frame)
         elif call_id := frameworks.call_awaiting_a_person(frame):
@@ -85,7 +74,7 @@ class FrameRecorder:
         if kind == "start-step":
             self._step = self._steps = self._steps + 1
         history = self.history
-        history.append(next(self._stand_ins), line, offset, label, 0, self._step)
+        history.append(len(history) * FRAME_MICROS, line, offset, label, 0, self._step)
         history.keys.append(key)
         history.measures.append(measure)
         history.inputs.append(given)
@@ -104,7 +93,7 @@ class FrameRecorder:
         elif kind.startswith("tool-input"):
             if begins := kind == "tool-input-start" or call.input_frame != "tool-input-start":
                 self._calls.put(key, call := _KnownCall())
-            call.tool, call.input_frame = self._screened(frame.toolName[:_NAME_CHARACTERS]) or unnamed(), kind
+            call.tool, call.input_frame = screened(frame.toolName) or unnamed(), kind
             call.is_answer |= frameworks.is_structured_answer(frame)
             if frame.input:
                 call.input = crc32(canonical(frame.input), crc32(frame.toolName.encode()))
@@ -134,11 +123,11 @@ class FrameRecorder:
             return self._label(kind.removeprefix("data-"), _NOTICE_CUES[notice.state], note=notice.code)
         if kind.startswith("data-"):
             cue = Cue.PART if cue is Cue.ASIDE and frame.transient is not True else cue
-            return self._label("data", cue, self._type_name(kind[5:_NAME_CHARACTERS]))
+            return self._label("data", cue, field_name(kind[5:]))
         if kind == GAP:
             return self._label("gap", Cue.GAP)
         if not is_known(kind):
-            return self._label("unknown", Cue.UNKNOWN, self._type_name(kind[:_NAME_CHARACTERS]))
+            return self._label("unknown", Cue.UNKNOWN, field_name(kind))
         if kind == "error":
             note = code_in(payload)
         elif kind == "finish" and (reason := frame.finishReason) is not None:

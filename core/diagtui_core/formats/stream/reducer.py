@@ -8,14 +8,14 @@ from diagtui_core.agent.reducer import apply
 from diagtui_core.formats.stream.frames import TRUNCATED
 from diagtui_core.formats.stream.labels import Cue, FrameLabel
 from diagtui_core.formats.stream.recorder import FrameHistory
-from diagtui_core.formats.stream.response import OPEN, ModelStep, Response, StatedEnding
+from diagtui_core.formats.stream.response import DENIED, INVALID, OPEN, ModelStep, Response, StatedEnding
 
 _CALL_ENDS = {
     Cue.TOOL_RESULT: (Outcome.OK, ""),
     Cue.TOOL_ANSWER: (Outcome.OK, ""),
     Cue.TOOL_ERROR: (Outcome.FAILED, ""),
-    Cue.TOOL_INPUT_ERROR: (Outcome.FAILED, "invalid call"),
-    Cue.TOOL_DENIED: (Outcome.DROPPED, ""),
+    Cue.TOOL_INPUT_ERROR: (Outcome.FAILED, INVALID),
+    Cue.TOOL_DENIED: (Outcome.DROPPED, DENIED),
 }
 
 
@@ -46,19 +46,18 @@ class ResponseReducer:
         }
 
     def advance(self, response: Response, start: int, stop: int) -> None:
-        history, handlers, step_start = self._history, self._handlers, Cue.STEP_START
-        labels = map(history.label_table.__getitem__, history.labels[start:stop])
-        for position, label in enumerate(labels, start):
+        for position in range(start, stop):
+            label = self._history.label_at(position)
             if response.pause and label.cue >= Cue.ERROR:
                 self._note(response, "stream_resumed", position, response.pause.ending)
                 response.pause, response.done = None, False
             elif response.done and label.cue >= Cue.START:
                 self._reopen(response, position)
-            if response.step and label.cue is not step_start:
+            if response.step and label.cue is not Cue.STEP_START:
                 response.step.last = position
             if label.begins_call:
                 self._begin_call(response, label, position)
-            if handler := handlers.get(label.cue):
+            if handler := self._handlers.get(label.cue):
                 handler(response, label, position)
         if start < stop:
             apply(response.state, acts.Ignored(*self._at(stop - 1)))
@@ -86,10 +85,9 @@ class ResponseReducer:
 
     def _step_reset(self, response: Response, _label: FrameLabel, position: int) -> None:
         if step := response.step:
-            for key in [
-                key for key, call in response.state.calls.open.items() if call.began.line > step.line
-            ]:
-                apply(response.state, acts.CallEnded(*self._at(position), key, Outcome.DROPPED))
+            for call in list(response.state.calls.open.values()):
+                if call.began.line > step.line:
+                    apply(response.state, acts.CallEnded(*self._at(position), call.key, Outcome.DROPPED))
             step.text_bytes = step.reasoning_bytes = 0
             step.outcome = OPEN
         response.blocks.clear()
@@ -99,8 +97,7 @@ class ResponseReducer:
     def _text(self, response: Response, _label: FrameLabel, position: int) -> None:
         if size := self._delta(response, position):
             response.after_tools = False
-            if not response.has_output:
-                _note_output(response)
+            _note_output(response)
             if response.step:
                 response.step.text_bytes += size
 
@@ -137,9 +134,8 @@ class ResponseReducer:
     def _begin_call(self, response: Response, label: FrameLabel, position: int) -> None:
         if response.round_over and not response.step:
             apply(response.state, acts.ModelAsked(*self._at(position), alongside=True))
-        apply(
-            response.state, acts.CallRequested(*self._at(position), self._history.keys[position], label.name)
-        )
+        key = self._history.keys[position]
+        apply(response.state, acts.CallRequested(*self._at(position), key, label.name))
         response.after_tools, response.round_over = True, False
         _note_output(response)
         if step := response.step:
@@ -219,9 +215,8 @@ class ResponseReducer:
             response.episodes.resolve("content_filtered", kept=1)
         response.outcome = StatedEnding(ending, self._history.lines[position])
         # Otherwise the turn goes on in the next response, once a person or the client has done their part.
-        if ending != "waiting_for_approval" and not (
-            ending == "stopped_after_tools" and response.state.calls.open
-        ):
+        awaits_client = ending == "stopped_after_tools" and response.state.calls.open
+        if not (awaits_client or ending == "waiting_for_approval"):
             self._end_turn(response, position, how)
 
     def _done(self, response: Response, label: FrameLabel, position: int) -> None:
@@ -229,11 +224,8 @@ class ResponseReducer:
         state = response.state
         explained = response.outcome or response.pause or response.total(TRUNCATED)
         if not explained and response.doubtful_at != position:
-            if (
-                state.questions
-                or response.filtered
-                or not (response.step or response.blocks or state.calls.open)
-            ):
+            under_way = response.step or response.blocks or state.calls.open
+            if state.questions or response.filtered or not under_way:
                 self._conclude(response, label, position)
                 response.closed = True
         elif _ended_as(response, "errored"):

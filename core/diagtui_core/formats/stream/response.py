@@ -14,6 +14,8 @@ from diagtui_core.evidence import Thresholds
 from diagtui_core.timeline.fold import SharedList
 
 OPEN = "open"
+# The codes of calls that never ran.
+INVALID, DENIED = "invalid call", "denied"
 
 
 class ModelStep(Struct, gc=False):

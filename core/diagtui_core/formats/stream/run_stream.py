@@ -1,6 +1,5 @@
 """A run stream as `Evidence`."""
 
-from functools import cache
 from typing import Any
 
 from msgspec.structs import replace
@@ -36,8 +35,6 @@ class RunStream(AgentEvidence):
         self._reader = FrameReader(self._recorder.take)
         self.history = self._recorder.history
         self._fold = Fold(self.history, Response(options.thresholds), ResponseReducer(self.history).advance)
-        # Judging half a line can mean parsing megabytes, so it is done only when needed, and once.
-        self._final_damage = cache(self._reader.final_damage)
         self._at_end = False
         self._watched_since: int | None = None
 
@@ -48,7 +45,6 @@ class RunStream(AgentEvidence):
 
     def reach_end(self) -> None:
         self._reader.reach_end()
-        self._final_damage.cache_clear()
         self._at_end = True
 
     def catch_up(self) -> bool:
@@ -69,7 +65,7 @@ class RunStream(AgentEvidence):
     def record(self, view: View) -> Snapshot:
         history, integrity, count = self.history, self._integrity(view), self.count_in(view)
         response, ending, trouble = self._response_at(view)
-        frames, last_line = self._frames(response, count), history.lines[count - 1] if count else None
+        frames, last_line = count - response.total("stream_gap"), history.lines[count - 1] if count else None
         found = [*findings.frame_findings(response)]
         found += filter(None, [findings.ending_finding(response, ending, last_line, trouble)])
         found = trouble.added_to(found, last_line) if trouble else found
@@ -134,10 +130,7 @@ class RunStream(AgentEvidence):
     def _integrity(self, view: View | None) -> StreamIntegrity:
         trouble, growing = (view.trouble, view.growing) if view else (None, False)
         response = self._fold.state_at(len(self.history))
-        damage = self._final_damage() if self._at_end and not growing else self._reader.damage
+        damage = self._reader.final_damage() if self._at_end and not growing else self._reader.damage
         ending = ending_of(response, trouble, more_expected=growing)
-        frames = self._frames(response, len(self.history))
+        frames = len(self.history) - response.total("stream_gap")
         return integrity_of(response, ending, frames, damage, trouble, growing=growing)
-
-    def _frames(self, response: Response, count: int) -> int:
-        return count - response.total("stream_gap")

@@ -107,15 +107,10 @@ class FrameReader:
     def _take(self, block: LineBlock) -> None:
         offset = block.offset
         for number, line in enumerate(block.lines, block.first):
-            if line == b"\n" and not self._multiline:
-                self._named, self._before_event = False, None
-            elif not self._multiline and line.startswith(b"data:") and (frame := decode(line[5:])):
-                self._emit(frame, line[5:], number, offset)
-            else:
-                self._take_unusual(line, number, offset)
+            self._take_line(line, number, offset)
             offset += len(line)
 
-    def _take_unusual(self, line: bytes, number: int, offset: int) -> None:
+    def _take_line(self, line: bytes, number: int, offset: int) -> None:
         if (payload := payload_of(line)) is not None:
             self._take_data(payload, number, offset)
         elif not line.strip():
@@ -128,7 +123,7 @@ class FrameReader:
                 del self._bad_lines[kept:]
         elif not _HTTP_STATUS.match(line):
             self._abandon_multiline()
-            self._refuse(number, lambda: _cause(line))
+            self._refuse(number, _cause(line))
 
     def _take_data(self, payload: bytes, number: int, offset: int) -> None:
         frame = decode(payload)
@@ -145,7 +140,7 @@ class FrameReader:
             elif multiline.depth <= 0 or multiline.overlong:
                 self._abandon_multiline()
         elif payload:
-            self._refuse_data(number, lambda: _payload_cause(payload))
+            self._refuse_data(number, _payload_cause(payload))
 
     def _completes_frame(self, line: bytes) -> bool:
         payload = payload_of(line)
@@ -156,7 +151,7 @@ class FrameReader:
     def _emit(self, frame: Chunk, payload: bytes, number: int, offset: int) -> None:
         if field := missing_field(frame):
             cause = _("an event of type {kind} without a usable {field}").format(kind=frame.type, field=field)
-            self._refuse(number, lambda: cause)
+            self._refuse(number, cause)
         elif not self._named or is_known(frame.type):
             self._sink(frame, payload, number, offset)
         self._named, self._before_event = False, None
@@ -165,19 +160,19 @@ class FrameReader:
         if multiline := self._multiline:
             self._multiline = None
             refuse = self._refuse if opens_as_frame(bytes(multiline.text[:200])) else self._refuse_data
-            refuse(multiline.line, multiline.cause, multiline.lines)
+            refuse(multiline.line, multiline.cause(), multiline.lines)
 
-    def _refuse_data(self, number: int, cause: Callable[[], str], lines: int = 1) -> None:
+    def _refuse_data(self, number: int, cause: str, lines: int = 1) -> None:
         if not self._named:
             before = self._before_event or (self._bad_count, len(self._bad_lines))
             self._refuse(number, cause, lines)
             self._before_event = before
 
-    def _refuse(self, number: int, cause: Callable[[], str], lines: int = 1) -> None:
+    def _refuse(self, number: int, cause: str, lines: int = 1) -> None:
         self._bad_count += lines
         self._before_event = None
         if len(self._bad_lines) < limits.RETAINED_PROBLEMS:
-            self._bad_lines.append(BadLine(number, cause()))
+            self._bad_lines.append(BadLine(number, cause))
 
 
 class _MultilineFrame:

@@ -2,9 +2,11 @@
 
 from copy import copy
 
-from diagtui_core.formats.stream.labels import Cue
+from diagtui_core.agent.acts import Outcome
+from diagtui_core.agent.calls import ToolCall
+from diagtui_core.agent.state import AgentState
 from diagtui_core.formats.stream.recorder import FrameHistory
-from diagtui_core.formats.stream.response import OPEN, ModelStep, Response
+from diagtui_core.formats.stream.response import DENIED, INVALID, OPEN, ModelStep, Response
 from diagtui_core.snapshot import Cell, Tone
 from diagtui_core.tables import Column, Detail, Row, Table
 from diagtui_core.wording.language import N_, _
@@ -20,15 +22,13 @@ _COLUMNS = (
     Column(N_("Events"), 7, right=True, optional=3),
 )
 _OUTCOME_TONES = {"finished": Tone.OK, OPEN: Tone.ACTIVE, "errored": Tone.ERROR}
-_CALL_STATES = {
-    Cue.TOOL_INPUT_ERROR: Cell(N_("invalid call on line {line:,}"), Tone.WARNING),
-    **dict.fromkeys((Cue.TOOL_RESULT, Cue.TOOL_ANSWER), Cell(N_("result on line {line:,}"), Tone.OK)),
-    Cue.TOOL_ERROR: Cell(N_("failed on line {line:,}"), Tone.WARNING),
-    Cue.TOOL_DENIED: Cell(N_("denied on line {line:,}"), Tone.WARNING),
-    Cue.APPROVAL_REQUEST: Cell(N_("approval requested on line {line:,}"), Tone.WARNING),
+# By a call's outcome and code.
+_RESULTS: dict[tuple[Outcome | None, str], Cell] = {
+    (Outcome.OK, ""): Cell(N_("result on line {line:,}"), Tone.OK),
+    (Outcome.FAILED, ""): Cell(N_("failed on line {line:,}"), Tone.WARNING),
+    (Outcome.FAILED, INVALID): Cell(N_("invalid call on line {line:,}"), Tone.WARNING),
+    (Outcome.DROPPED, DENIED): Cell(N_("denied on line {line:,}"), Tone.WARNING),
 }
-_FRAMES_SEARCHED = 20_000
-_CALLS_LISTED = 200
 
 
 def steps_table(history: FrameHistory, response: Response, *, under_way: bool) -> Table:
@@ -47,7 +47,7 @@ def steps_table(history: FrameHistory, response: Response, *, under_way: bool) -
             _size_cell(step.reasoning_bytes),
             Cell(f"{step.last - step.first + 1:,}", Tone.MUTED),
         )
-        return Row(cells, step.line, lambda: _step_detail(history, step))
+        return Row(cells, step.line, lambda: _step_detail(history, response.state, step))
 
     note = _("a step is one model call and its tools")
     return Table(_COLUMNS, response.step_count, row, note, _("No step is recorded."), chronological=True)
@@ -57,38 +57,25 @@ def _size_cell(byte_count: int) -> Cell:
     return Cell(size(byte_count)) if byte_count else Cell("-", Tone.MUTED)
 
 
-def _step_detail(history: FrameHistory, step: ModelStep) -> Detail:
+def _step_detail(history: FrameHistory, state: AgentState, step: ModelStep) -> Detail:
+    events = _("{count:,}, from line {line:,}").format(count=step.last - step.first + 1, line=step.line)
     facts = [
-        (
-            _("events"),
-            Cell(_("{count:,}, from line {line:,}").format(count=step.last - step.first + 1, line=step.line)),
-        ),
+        (_("events"), Cell(events)),
         (_("text"), _size_cell(step.text_bytes)),
         (_("reasoning"), _size_cell(step.reasoning_bytes)),
     ]
-    title = _("Step {step:,}: {outcome}").format(step=step.number, outcome=step.outcome)
     began, ended = history.arrivals[step.first], history.arrivals[step.last]
     if began and ended:
         facts.append((_("arrived over"), Cell(duration(max(ended - began, 0)))))
-    calls = _calls_in(history, step)
-    cut = _("Only the first {listed:,} of {calls:,} calls are listed.").format(
-        listed=len(calls), calls=step.calls
-    )
-    return Detail(title, [*facts, *calls], cut if len(calls) < step.calls else "")
+    for call in state.calls.requested():
+        if step.line < call.began.line <= history.lines[step.last]:
+            facts.append((call.tool, _result_cell(state, call)))
+    return Detail(_("Step {step:,}: {outcome}").format(step=step.number, outcome=step.outcome), facts)
 
 
-def _calls_in(history: FrameHistory, step: ModelStep) -> list[tuple[str, Cell]]:
-    stop = min(step.last + 1, step.first + _FRAMES_SEARCHED)
-    unanswered = _("called on line {line:,}, no result in the events searched")
-    if stop > step.last:
-        unanswered = _("called on line {line:,}, no result in this step")
-    calls: list[tuple[str, Cell]] = []
-    places: dict[int, int] = {}
-    for position in range(step.first, stop):
-        label, key, line = history.label_at(position), history.keys[position], history.lines[position]
-        if label.begins_call and len(calls) < _CALLS_LISTED:
-            places[key] = len(calls)
-            calls.append((label.name, Cell(unanswered.format(line=line))))
-        if (state := _CALL_STATES.get(label.cue)) and key in places:
-            calls[places[key]] = (calls[places[key]][0], Cell(_(state.text).format(line=line), state.tone))
-    return calls
+def _result_cell(state: AgentState, call: ToolCall) -> Cell:
+    if result := _RESULTS.get((call.outcome, call.code)):
+        return Cell(_(result.text).format(line=call.result_line), result.tone)
+    if question := state.questions.get(call.key):
+        return Cell(_("approval requested on line {line:,}").format(line=question.act.line), Tone.WARNING)
+    return Cell(_("called on line {line:,}, no result").format(line=call.began.line))
