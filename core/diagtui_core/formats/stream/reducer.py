@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from diagtui_core.agent import acts
 from diagtui_core.agent.acts import Ending, Outcome
 from diagtui_core.agent.reducer import apply
@@ -57,6 +59,8 @@ class ResponseReducer:
                 response.step.last = position
             if label.begins_call:
                 self._begin_call(response, label, position)
+            if self._history.inputs[position]:
+                self._note_input(response, position)
             if handler := self._handlers.get(label.cue):
                 handler(response, label, position)
         if start < stop:
@@ -142,10 +146,16 @@ class ResponseReducer:
             step.calls += 1
             step.first_tool = step.first_tool or label.name
 
+    def _note_input(self, response: Response, position: int) -> None:
+        """A call's input follows its request, and counts even if no result ever comes."""
+        calls, key = response.state.calls.open, self._history.keys[position]
+        if key in calls:
+            calls[key] = replace(calls[key], digest=self._history.inputs[position])
+
     def _end_call(self, response: Response, label: FrameLabel, position: int) -> None:
         history, (outcome, code) = self._history, _CALL_ENDS[label.cue]
-        key, result, given = history.keys[position], history.measures[position], history.inputs[position]
-        apply(response.state, acts.CallEnded(*self._at(position), key, outcome, result, None, code, given))
+        key, result = history.keys[position], history.measures[position]
+        apply(response.state, acts.CallEnded(*self._at(position), key, outcome, result, code=code))
         response.left_open.pop(key, None)
         response.round_over = response.has_output = True
         response.answered |= label.cue is Cue.TOOL_ANSWER
