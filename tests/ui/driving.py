@@ -82,10 +82,10 @@ def machine(*names, words=("--agents",)):
 
 
 async def settle(pilot):
-    """Lets the feed read all there is, and the layout come to rest."""
+    """Lets the refresh loop read all there is, and the layout come to rest."""
     for _ in range(2):
-        pilot.app.feed.wake()
-        while not pilot.app.feed.idle:
+        pilot.app.refresh_loop.wake()
+        while not pilot.app.refresh_loop.idle:
             await asyncio.sleep(0.005)
             assert pilot.app.is_running
         await pilot.pause(0)

@@ -167,7 +167,7 @@ async def test_a_step_of_the_feed_after_the_screens_have_closed_does_no_harm():
     app = recording("healthy")
     async with running(app):
         pass
-    assert not app.screen_stack and not app.feed._step()
+    assert not app.screen_stack and not app.refresh_loop._step()
 
 
 async def test_a_resolved_finding_says_where_it_ended():

@@ -274,7 +274,7 @@ def test_a_name_cannot_break_out_of_a_notification(monkeypatch):
     monkeypatch.delenv("TMUX", raising=False)
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr(terminal, "_write", sent.append)
-    terminal.notify_desktop("osc777", "a;b\x07\x1b\\\x9c\n")
+    terminal.notify_desktop("a;b\x07\x1b\\\x9c\n", osc777=True)
     assert sent == ["\x1b]777;notify;diagtui;a,b\\x07\\x1b\\\\x9c\\n\x07"]
 
 

@@ -89,8 +89,7 @@ class RefreshLoop:
             self._loop.call_soon_threadsafe(self.wake)
 
     def _on_file_event(self, path: str, is_new_name: bool) -> None:
-        if self._scheduler.reads(path):
-            self._scheduler.file_changed(path)
+        if self._scheduler.file_changed(path):
             self.idle = False
             self._woken.set()
         elif is_new_name:

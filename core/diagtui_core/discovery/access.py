@@ -1,11 +1,11 @@
 """Which hosts' session logs the user has allowed diagtui to open, and where those lie."""
 
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from diagtui_core import formats
-from diagtui_core.discovery.index import SessionIndex, SessionIndexes
+from diagtui_core.discovery.index import SessionIndex
 
 
 class LogAccess:
@@ -20,10 +20,10 @@ class LogAccess:
     ) -> None:
         # Every host's logs may be read, a goal's bound sessions among them. One key can turn this on.
         self.agents = agents
-        self.indexes = SessionIndexes()
         # Hosts whose logs may be read for the sessions that a record names, whatever `agents` says.
         self.for_records = for_records
         self._environ, self._never, self._homes = environ, never, dict(homes or {})
+        self._indexes: dict[tuple[str, tuple[Path, ...]], SessionIndex] = {}
 
     def homes(self, host: str) -> list[Path]:
         if host not in self._homes:
@@ -34,8 +34,12 @@ class LogAccess:
     def allowed(self, host: str) -> bool:
         return (self.agents or host in self.for_records) and host not in self._never
 
-    def index(self, host: str, folder: Path | None = None) -> SessionIndex:
-        return self.indexes.of(formats.named(host), [folder] if folder else self.homes(host))
+    def index(self, host: str, folders: Sequence[Path] | None = None) -> SessionIndex:
+        """The index of these folders, or of the host's homes. All who ask share it."""
+        key = (host, tuple(self.homes(host) if folders is None else folders))
+        if key not in self._indexes:
+            self._indexes[key] = SessionIndex(formats.named(host), key[1])
+        return self._indexes[key]
 
     def every_index(self) -> list[SessionIndex]:
         return [

@@ -21,7 +21,6 @@ class SessionIndex:
         self.host: Host = format.host
         self._tree = Tree(folders, self.host.depth)
         self._listed_at: int | None = None
-        self._named: dict[str, tuple[Path, str | None]] = {}
         self._logs: dict[str, list[Path]] = {}
         self._other_names: dict[str, str | None] = {}
 
@@ -51,23 +50,8 @@ class SessionIndex:
         return name if name in logs else self._other_names[name]
 
     def _rebuild(self) -> None:
-        before, self._named, logs = self._named, {}, defaultdict(list)
-        for file in self._tree.files():
-            named = before.get(file) or (path := Path(file), self.host.session_of(path))
-            path, session = self._named[file] = named
-            if session:
+        logs = defaultdict(list)
+        for path in map(Path, self._tree.files()):
+            if session := self.host.session_of(path):
                 logs[session].append(path)
         self._logs, self._other_names = dict(logs), {}
-
-
-class SessionIndexes:
-    """One `SessionIndex` for each host and set of folders, shared by all who ask."""
-
-    def __init__(self) -> None:
-        self._indexes: dict[tuple[str, tuple[Path, ...]], SessionIndex] = {}
-
-    def of(self, format: Format, folders: Sequence[Path]) -> SessionIndex:
-        key = (format.name, tuple(folders))
-        if key not in self._indexes:
-            self._indexes[key] = SessionIndex(format, folders)
-        return self._indexes[key]

@@ -39,7 +39,6 @@ class Monitor:
         self.trackers: dict[Subject, ChangeTracker] = {}
         self._scheduler, self._clock = scheduler, clock
         self._began = self._updated_at = clock.now()
-        self._subjects: list[Subject] = []
         self._ages: dict[Subject, _SummaryAge] = {}
         # A file that leaves a folder may come back, and its tracker then goes on. By its source and name.
         self._left: dict[tuple[str, str], ChangeTracker] = {}
@@ -48,22 +47,14 @@ class Monitor:
     def update(self) -> list[Change]:
         now, as_of = self._clock.now(), self._clock.as_of().micros
         stepped_back, self._updated_at = now < self._updated_at, now
-        if self._subjects is not self._scheduler.subjects:
-            self._subjects = self._scheduler.subjects
-            for gone in self._ages.keys() - set(self._subjects):
-                self._drop(gone, now)
+        for gone in self._ages.keys() - self._scheduler.subjects:
+            self._drop(gone, now)
         changes = []
-        for subject in self._subjects:
+        for subject in self._scheduler.subjects:
             age = self._ages.get(subject)
-            if age is None or (
-                (
-                    age.revision != subject.revision
-                    or now >= age.until
-                    or as_of >= age.stale_at
-                    or stepped_back
-                )
-                and not (subject.loaded and subject.busy)
-            ):
+            holds = age and age.revision == subject.revision and now < age.until and as_of < age.stale_at
+            is_catching_up = subject.loaded and subject.busy
+            if age is None or ((stepped_back or not holds) and not is_catching_up):
                 changes += self._summarise(subject, age, now)
         return changes + self._missing(now)
 

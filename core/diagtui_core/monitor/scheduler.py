@@ -3,11 +3,9 @@
 import os
 from collections import OrderedDict
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from diagtui_core.sources.folders import link_target
 from diagtui_core.subjects.subject import Subject
 
 # Not every change shows in a subject's files: a new binding does not. Each poll tries this many for such.
@@ -56,8 +54,6 @@ class ReadScheduler:
         self._thorough_from = 0
         self._awaited: set[Subject] = set()
         self._watched: dict[Subject, _WatchedPaths] = {}
-        # Hundreds of subjects share a folder. It is resolved afresh at each poll.
-        self._real_folder = cache(os.path.realpath)
         for subject in named:
             subject.keep_history(False)
 
@@ -75,14 +71,12 @@ class ReadScheduler:
         latest_first = sorted(self._watched, key=lambda subject: -subject.last_written)
         return list(dict.fromkeys(searched + [f for s in latest_first for f in self._watched[s].folders]))
 
-    def reads(self, path: str) -> bool:
-        return any(path in watched.files for watched in self._watched.values())
-
-    def file_changed(self, path: str) -> None:
-        """A file has changed. Its subjects go first, and no other is looked at."""
-        for subject, watched in self._watched.items():
-            if path in watched.files:
-                self.put_first(subject)
+    def file_changed(self, path: str) -> bool:
+        """Puts the subjects that read a file first, and says whether there are any."""
+        readers = [subject for subject, watched in self._watched.items() if path in watched.files]
+        for subject in readers:
+            self.put_first(subject)
+        return bool(readers)
 
     def put_first(self, subject: Subject) -> None:
         if subject not in self._queue or subject.loaded:
@@ -91,7 +85,6 @@ class ReadScheduler:
 
     def poll(self, now: int) -> None:
         """Looks for new and vanished subjects, and queues those that may have changed."""
-        self._real_folder.cache_clear()
         self._find(now)
         count = len(self.subjects)
         for place, subject in enumerate(self.subjects, -self._thorough_from):
@@ -162,11 +155,6 @@ class ReadScheduler:
         paths = [reading.source.path for reading in subject.readings]
         if subject not in self._watched or self._watched[subject].paths != paths:
             self.layout += 1
-            files = {self._real_file(path) for path in paths if path}
-            folders = {self._real_folder(f) for reading in subject.readings for f in reading.source.folders()}
+            files = {os.path.realpath(path) for path in paths if path}
+            folders = {os.path.realpath(f) for reading in subject.readings for f in reading.source.folders()}
             self._watched[subject] = _WatchedPaths(paths, files, folders)
-
-    def _real_file(self, path: Path) -> str:
-        if target := link_target(path):
-            return str(target)
-        return os.path.join(self._real_folder(path.parent), path.name)  # noqa: PTH118 - faster

@@ -51,11 +51,8 @@ def _unknown() -> Cell:
 
 
 def _likeness(comparison: Comparison) -> Iterator[Row]:
-    keys, differs, unknown = (
-        comparison.identity_keys,
-        comparison.identity_differs,
-        comparison.identity_unknown,
-    )
+    keys, differs = comparison.identity_keys, comparison.identity_differs
+    unknown = comparison.identity_unknown
     if differs:
         yield _verdict(_("Not alike: they differ in {keys}").format(keys=listing(differs)), Tone.WARNING)
     elif comparison.session:

@@ -83,7 +83,7 @@ class FolderFinder:
         self._sessions = SessionFinder(opener, at_home=False)
         logs = opener.logs
         self._indexes = [
-            logs.indexes.of(known, _with_homes_below(folder.absolute(), logs.homes(known.name)))
+            logs.index(known.name, _with_homes_below(folder.absolute(), logs.homes(known.name)))
             for known in formats.every()
             if known.host
         ]

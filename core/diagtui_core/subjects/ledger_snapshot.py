@@ -11,13 +11,7 @@ from diagtui_core.agent.family import Agent
 from diagtui_core.evidence import Budget, SessionChoice
 from diagtui_core.instants import Instant
 from diagtui_core.reading import Reading
-from diagtui_core.snapshot import (
-    Finding,
-    Lag,
-    Severity,
-    Snapshot,
-    View,
-)
+from diagtui_core.snapshot import Finding, Lag, Severity, Snapshot, View
 from diagtui_core.subjects.related import RelatedSessions
 from diagtui_core.subjects.session import Session
 from diagtui_core.subjects.snapshot_builder import SnapshotBuilder, partly_read, session_read
@@ -185,10 +179,7 @@ class LedgerSnapshotBuilder(SnapshotBuilder):
             )
             unknown = Finding("format_unknown", Severity.ERROR, message, 1, page="integrity")
             return replace(snapshot, findings=(unknown, *snapshot.findings), cause=unknown, hint="")
-        unseen = next(
-            (f for f in snapshot.findings if f.code == "log_not_found" and f.is_open_problem),
-            None,
-        )
+        unseen = next((f for f in snapshot.findings if f.code == "log_not_found" and f.is_open_problem), None)
         if self._related.candidates:
             unseen = unseen or next(f for f in snapshot.findings if f.code == "session_guessed")
         if unseen and not snapshot.cause and snapshot.outlook in (Outlook.IDLE, Outlook.CANNOT_TELL):

@@ -22,7 +22,6 @@ from diagtui_core.wording.text import listing
 
 # Sessions of one ledger can work side by side, so the latest few are followed.
 _LATEST_NAMED = 4
-_BINDINGS_PAUSE = SECOND * 9 // 10
 _GUESS_PAUSE = 10 * SECOND
 
 
@@ -50,7 +49,6 @@ class RelatedSessionFinder:
         self._opener, self._logs, self._bindings = opener, opener.logs, opener.bindings
         self._sessions: dict[tuple[str, str], Session] = {}
         self._latest: tuple[int, list[str]] = (-1, [])
-        self._bound: tuple[int, str | None, list[Binding]] = (0, None, [])
         self._guesser = SessionGuesser(opener.logs, opener.guess_since) if opener.guess_since else None
         self._guessed: tuple[int | None, list[str]] = (None, [])
 
@@ -70,7 +68,7 @@ class RelatedSessionFinder:
             return self._sessions.setdefault(key, session)
 
         goal, logs = main.evidence.goal, self._logs
-        bindings = self._bindings_of(goal, now) if goal else []
+        bindings = self._bindings().of(goal, now) if goal else []
         related = RelatedSessions(without_consent=len(bindings))
         if goal and logs.agents:
             found = {binding.session: locate_binding(binding, logs, now) for binding in bindings}
@@ -103,14 +101,6 @@ class RelatedSessionFinder:
             self._latest = (main.revision, [choice.session for choice in latest])
         return list(filter(None, (extra, *self._latest[1], self._opener.observed(evidence.goal))))
 
-    def _bindings_of(self, goal: str, now: int) -> list[Binding]:
-        read_at, whose, bound = self._bound
-        # Without consent the bindings only make for a hint.
-        if whose != goal or abs(now - read_at) >= (_BINDINGS_PAUSE if self._logs.agents else 30 * SECOND):
-            bound = self._bindings().of(goal, now)
-            self._bound = (now, goal, bound)
-        return bound
-
     def _guess(self, goal: str, now: int) -> list[str]:
         bindings, guessed_at = self._bindings(), self._guessed[0]
         project = bindings.project_of(goal)
@@ -135,6 +125,6 @@ def locate_binding(binding: Binding, logs: LogAccess, now: int) -> tuple[Session
     if binding.host is None:
         indexes = logs.every_index()
     else:
-        folders = [None, binding.folder] if binding.folder else [None]
-        indexes = [logs.index(binding.host, folder) for folder in folders if logs.allowed(binding.host)]
+        places = [None, [binding.folder]] if binding.folder else [None]
+        indexes = [logs.index(binding.host, folders) for folders in places if logs.allowed(binding.host)]
     return next(((s, id) for s in indexes if (id := s.session_called(binding.session, now))), None)

@@ -84,7 +84,7 @@ class Session:
         assert log is not None
         id, host, index = log.parser.info.id or "", format.host, None
         if host and path and (by_path := host.session_of(path.absolute())) and id in ("", by_path):
-            id, index = by_path, logs.indexes.of(format, host.near(path.absolute()))
+            id, index = by_path, logs.index(format.name, host.near(path.absolute()))
         session = cls(format, id, log.options, index, follow=follow)
         session._named, session.root.readings = reading, [reading]
         session.original = path is not None and logs.is_at_home(format.name, path)

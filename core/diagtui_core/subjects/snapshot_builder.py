@@ -12,15 +12,7 @@ from diagtui_core.agent.rules import budget
 from diagtui_core.agent.usage import Usage, usage_of
 from diagtui_core.evidence import SessionChoice
 from diagtui_core.reading import Reading
-from diagtui_core.snapshot import (
-    INVALID,
-    Finding,
-    SessionRead,
-    Severity,
-    Snapshot,
-    View,
-    worst_open,
-)
+from diagtui_core.snapshot import INVALID, Finding, SessionRead, Severity, Snapshot, View, worst_open
 from diagtui_core.subjects.session import Session, ViewOf, log_in
 from diagtui_core.wording.phrases import phrase
 

@@ -2,7 +2,7 @@
 
 import argparse
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from diagtui import __version__
 from diagtui.cli.parser import CommandParser
@@ -23,8 +23,7 @@ COMMANDS = {
     "codes": N_("what each reason, signal and finding code means"),
     "completion": N_("print a completion script for a shell"),
 }
-_OPERANDS = {"compare": "A B ", "server": "URL ", "doctor": "", "codes": "[CODE] ", "completion": "SHELL "}
-SHELLS = ("bash", "zsh", "fish", "tcsh")
+_USAGES = {"compare": "A B ", "server": "URL ", "doctor": "", "codes": "[CODE] ", "completion": "SHELL "}
 _SCREEN = "dashboard"
 _JUDGING = (_SCREEN, "watch", "explain", "check", "usage", "compare", "list")
 _READING = (*_JUDGING, "status", "receipt")
@@ -46,19 +45,17 @@ _EXAMPLES = {
 }
 
 
-class Flag(NamedTuple):
-    name: str
-    commands: tuple[str, ...]
-    help: str
-    settings: dict[str, Any]
+class Flag:
+    """A flag or an operand, and the commands that take it. `value` names its value; a switch has None."""
 
-
-def _flag(name: str, value: str | None, commands: tuple[str, ...], text: str, **settings: Any) -> Flag:
-    if value in ("DIR", "FILE"):
-        settings["type"] = user_path
-    if "choices" not in settings:
-        settings = {"metavar": value, **settings} if value else {"action": "store_true", **settings}
-    return Flag(name, commands, text, settings)
+    def __init__(self, name: str, value: str | None, commands: tuple[str, ...], text: str, **settings: Any):
+        self.name, self.value, self.commands, self.text, self.settings = name, value, commands, text, settings
+        if value is None:
+            settings.setdefault("action", "store_true")
+        elif value:
+            settings["metavar"] = value
+        if value in ("DIR", "FILE"):
+            settings["type"] = user_path
 
 
 def user_path(text: str) -> Path:
@@ -69,87 +66,93 @@ def user_path(text: str) -> Path:
 
 
 _REPEATED: dict[str, Any] = {"action": "append", "default": []}
+_ON_OFF: dict[str, Any] = {"action": argparse.BooleanOptionalAction}
+_MAY_BE_BLANK: dict[str, Any] = {"type": lambda text: text or None}
 _STYLES = ["text", "json", "markdown"]
 _STYLED = tuple(command for command in COMMANDS if command not in ("list", "watch", "completion"))
+_SOURCED = tuple(command for command in _READING if command != "compare")
 
+_OPERANDS = (
+    Flag("sources", "SOURCE", _SOURCED, N_("a file, a folder, - for a pipe, or a URL"), nargs="*"),
+    Flag("sources", "SOURCE", ("compare",), N_("the two runs; or name either with --goal-id"), nargs="*"),
+    Flag("url", "URL", ("server",), N_("the server's address, such as https://runs.example")),
+    Flag("code", "CODE", ("codes",), N_("show this code alone"), nargs="?"),
+    Flag("shell", "", ("completion",), "", choices=("bash", "zsh", "fish", "tcsh")),
+)
 _SUBJECTS = (
-    _flag("--goal-id", "ID", _FINDING, N_("a LoopX goal; repeat it to see several"), **_REPEATED),
-    _flag(
+    Flag("--goal-id", "ID", _FINDING, N_("a LoopX goal; repeat it to see several"), **_REPEATED),
+    Flag(
         "--session-id", "ID", _READING, N_("the session to show; for an observation run, a Pi id or its hash")
     ),
-    _flag(
-        "--agents",
-        None,
-        _CONSENTING,
-        N_("also read the agents' own session logs (metadata only)"),
-        action=argparse.BooleanOptionalAction,
+    Flag(
+        "--agents", None, _CONSENTING, N_("also read the agents' own session logs (metadata only)"), **_ON_OFF
     ),
-    _flag("--since", "AGE", _JUDGING, N_("only sessions written this recently: 90m, 24h (default), 7d")),
-    _flag("--harness", None, _CONSENTING, N_("also follow DeepSeek Harness's log (metadata only)")),
-    _flag("--harness-home", "DIR", _CONSENTING, N_("the same, with another home than $DSH_HOME or ~/.dsh")),
-    _flag("--no-harness", None, _CONSENTING, N_("leave the harness's log alone, whatever the config says")),
-    _flag("--server", "URL", _MANY, N_("also a run server's health; repeat it for several"), **_REPEATED),
-    _flag("--runtime-root", "DIR", _FINDING, N_("look under this LoopX root only")),
-    _flag("--registry", "FILE", _FINDING, N_("a LoopX registry that names a root")),
-    _flag("--input-format", "", _READING, N_("take this format, and do not guess"), choices=()),
-    _flag("--demo", None, (_SCREEN, "watch"), N_("play built-in sessions, from memory")),
+    Flag("--since", "AGE", _JUDGING, N_("only sessions written this recently: 90m, 24h (default), 7d")),
+    Flag(
+        "--harness", None, _CONSENTING, N_("also follow DeepSeek Harness's log (metadata only)"), default=None
+    ),
+    Flag("--harness-home", "DIR", _CONSENTING, N_("the same, with another home than $DSH_HOME or ~/.dsh")),
+    Flag("--no-harness", None, _CONSENTING, N_("leave the harness's log alone, whatever the config says")),
+    Flag("--server", "URL", _MANY, N_("also a run server's health; repeat it for several"), **_REPEATED),
+    Flag("--runtime-root", "DIR", _FINDING, N_("look under this LoopX root only")),
+    Flag("--registry", "FILE", _FINDING, N_("a LoopX registry that names a root")),
+    Flag("--input-format", "", _READING, N_("take this format, and do not guess"), choices=()),
+    Flag("--demo", None, (_SCREEN, "watch"), N_("play built-in sessions, from memory")),
 )
 _JUDGEMENT = (
-    _flag(
+    Flag(
         "--fail-on", "WHAT", ("check", "watch"), N_("exit 1 on this integrity, severity or code"), **_REPEATED
     ),
-    _flag("--max-tokens", "N", _JUDGING, N_("a budget of input and output, without cache reads"), type=int),
-    _flag("--max-time", "AGE", _JUDGING, N_("a budget of time, such as 2h")),
-    _flag(
+    Flag("--max-tokens", "N", _JUDGING, N_("a budget of input and output, without cache reads"), type=int),
+    Flag("--max-time", "AGE", _JUDGING, N_("a budget of time, such as 2h")),
+    Flag(
         "--as-of",
         "TIME",
         (*_JUDGING, "status"),
         N_("judge as if it were this ISO time; later events still count"),
     ),
-    _flag(
-        "--until", "TIME", ("status", "explain", "check", "usage"), N_("count only events up to this time")
-    ),
+    Flag("--until", "TIME", ("status", "explain", "check", "usage"), N_("count only events up to this time")),
 )
 _OBSERVATION = (
-    _flag("--stage-registry", "FILE", _READING, N_("the extension's stage registry, as JSON")),
-    _flag("--expect", "FILE", _READING, N_("records that must be present")),
-    _flag("--evidence-sha256", "HASH", _READING, N_("the hash that the file must have")),
+    Flag("--stage-registry", "FILE", _READING, N_("the extension's stage registry, as JSON")),
+    Flag("--expect", "FILE", _READING, N_("records that must be present")),
+    Flag("--evidence-sha256", "HASH", _READING, N_("the hash that the file must have")),
 )
 _URLS = (
-    _flag("--header", "'NAME: VALUE'", _ASKING, N_("send this header"), **_REPEATED),
-    _flag("--header-env", "NAME=VARIABLE", _ASKING, N_("take its value from the environment"), **_REPEATED),
+    Flag("--header", "'NAME: VALUE'", _ASKING, N_("send this header"), **_REPEATED),
+    Flag("--header-env", "NAME=VARIABLE", _ASKING, N_("take its value from the environment"), **_REPEATED),
 )
 _OUTPUT = (
-    _flag("--format", "", _STYLED, N_("how to print"), choices=_STYLES),
-    _flag(
-        "--format", "", ("list",), N_("how to print; line is for a status bar"), choices=[*_STYLES, "line"]
-    ),
-    _flag("--format", "", ("watch",), N_("how to print each line"), choices=["text", "json"]),
-    _flag("--with-receipt", None, ("status",), N_("add the integrity receipt")),
-    _flag("--replay", None, (_SCREEN,), N_("start in replay")),
-    _flag("--theme", "NAME", (_SCREEN,), N_("dark, light, high-contrast, colorblind, or one of your own")),
-    _flag("--bell", None, (_SCREEN,), N_("ring for each new problem"), action=argparse.BooleanOptionalAction),
-    _flag(
-        "--notify",
-        None,
+    Flag("--format", "", _STYLED, N_("how to print"), choices=_STYLES),
+    Flag("--format", "", ("list",), N_("how to print; line is for a status bar"), choices=[*_STYLES, "line"]),
+    Flag("--format", "", ("watch",), N_("how to print each line"), choices=["text", "json"]),
+    Flag("--with-receipt", None, ("status",), N_("add the integrity receipt")),
+    Flag("--replay", None, (_SCREEN,), N_("start in replay")),
+    Flag(
+        "--theme",
+        "NAME",
         (_SCREEN,),
-        N_("tell the desktop of each new problem"),
-        action=argparse.BooleanOptionalAction,
+        N_("dark, light, high-contrast, colorblind, or one of your own"),
+        **_MAY_BE_BLANK,
     ),
-    _flag("--ascii", None, _READING, N_("draw with ASCII only"), action=argparse.BooleanOptionalAction),
-    _flag(
+    Flag("--bell", None, (_SCREEN,), N_("ring for each new problem"), **_ON_OFF),
+    Flag("--notify", None, (_SCREEN,), N_("tell the desktop of each new problem"), **_ON_OFF),
+    Flag("--ascii", None, _READING, N_("draw with ASCII only"), **_ON_OFF),
+    Flag(
         "--lang",
         "",
         (_SCREEN, *COMMANDS),
         N_("the language; by default the config's, or the locale's"),
         choices=LANGUAGES,
     ),
-    _flag("--timezone", "ZONE", _ASKING, N_("local, UTC, +05:30 or a name such as Europe/Oslo")),
+    Flag(
+        "--timezone", "ZONE", _ASKING, N_("local, UTC, +05:30 or a name such as Europe/Oslo"), **_MAY_BE_BLANK
+    ),
 )
 _SETTINGS = (
-    _flag("--config", "FILE", _CONFIGURED, N_("use this config file")),
-    _flag("--no-config", None, _CONFIGURED, N_("read no config file")),
-    _flag("--config-path", None, (_SCREEN,), N_("print the config file's path")),
+    Flag("--config", "FILE", _CONFIGURED, N_("use this config file")),
+    Flag("--no-config", None, _CONFIGURED, N_("read no config file")),
+    Flag("--config-path", None, (_SCREEN,), N_("print the config file's path")),
 )
 _GROUPS = {
     N_("what to read"): _SUBJECTS,
@@ -193,7 +196,7 @@ def _with_offsets_joined(argv: list[str]) -> list[str]:
 
 
 def _split_command(argv: list[str]) -> tuple[str | None, list[str]]:
-    with_value = {flag.name for flag in FLAGS if "metavar" in flag.settings or "choices" in flag.settings}
+    with_value = {flag.name for flag in FLAGS if flag.value is not None}
     words = iter(enumerate(argv))
     for index, word in words:
         if word in with_value:
@@ -209,12 +212,12 @@ def command_parser(command: str | None) -> CommandParser:
     flags = _("flags")
     if command:
         parser = CommandParser(prog=f"diagtui {command}", description=_(COMMANDS[command]))
-        operands = _OPERANDS.get(command, "[SOURCE ...] ")
+        operands = _USAGES.get(command, "[SOURCE ...] ")
         parser.usage = f"%(prog)s {operands}[{flags}]"
     else:
         usage = f"diagtui [COMMAND] [SOURCE ...] [{flags}]"
         parser = CommandParser(prog="diagtui", usage=usage, description=_opening(), epilog=_closing())
-    add_positionals(parser, command)
+    add_operands(parser, command)
     add_flags(parser, command)
     return parser
 
@@ -238,23 +241,10 @@ def _closing() -> str:
     return "\n".join(lines).rstrip()
 
 
-def add_positionals(parser: argparse.ArgumentParser, command: str | None) -> None:
-    if command == "codes":
-        parser.add_argument("code", nargs="?", metavar="CODE", help=_("show this code alone"))
-    elif command == "compare":
-        parser.add_argument(
-            "sources", nargs="*", metavar="SOURCE", help=_("the two runs; or name either with --goal-id")
-        )
-    elif command == "completion":
-        parser.add_argument("shell", choices=SHELLS)
-    elif command == "server":
-        parser.add_argument(
-            "url", metavar="URL", help=_("the server's address, such as https://runs.example")
-        )
-    elif command != "doctor":
-        parser.add_argument(
-            "sources", nargs="*", metavar="SOURCE", help=_("a file, a folder, - for a pipe, or a URL")
-        )
+def add_operands(parser: argparse.ArgumentParser, command: str | None) -> None:
+    for operand in _OPERANDS:
+        if (command or _SCREEN) in operand.commands:
+            parser.add_argument(operand.name, help=operand.text and _(operand.text), **operand.settings)
 
 
 def add_flags(parser: argparse.ArgumentParser, command: str | None) -> None:
@@ -262,7 +252,7 @@ def add_flags(parser: argparse.ArgumentParser, command: str | None) -> None:
         group = parser.add_argument_group(_(title))
         for flag in flags:
             if (command or _SCREEN) in flag.commands:
-                action = group.add_argument(flag.name, help=_(flag.help), **flag.settings)
+                action = group.add_argument(flag.name, help=_(flag.text), **flag.settings)
                 if flag.name == "--input-format":
                     # Asked only now, since a program may have added a format of its own.
                     action.choices = [name for name in formats.names() if name != "server"]

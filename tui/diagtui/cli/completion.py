@@ -4,7 +4,7 @@ from argparse import Namespace
 
 import shtab
 
-from diagtui.cli.arguments import COMMANDS, add_flags, add_positionals
+from diagtui.cli.arguments import COMMANDS, add_flags, add_operands
 from diagtui.cli.output import say_verbatim
 from diagtui.cli.parser import CommandParser
 from diagtui_core.wording.language import _
@@ -16,7 +16,7 @@ def run(args: Namespace) -> int:
     commands = root.add_subparsers()
     parsers = {name: commands.add_parser(name, help=_(text)) for name, text in COMMANDS.items()}
     for name, parser in parsers.items():
-        add_positionals(parser, name)
+        add_operands(parser, name)
         add_flags(parser, name)
     kinds = {"FILE": shtab.FILE, "SOURCE": shtab.FILE, "DIR": shtab.DIRECTORY}
     for parser in (root, *parsers.values()):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from diagtui.cli.main_file import FileRequest
-from diagtui.cli.output import Section, note, say_json, say_sections
+from diagtui.cli.output import Section, facts_section, note, say_json, say_sections
 from diagtui_core.formats.loopx.goals.locate import ledger_ref
 from diagtui_core.wording.redaction import screened
 from diagtui_core.wording.text import in_words
@@ -55,7 +55,7 @@ def _sections(answer: dict[str, Any], source: str, damage: str | None) -> Iterat
     about = {"goal": answer["goal_id"], "source": source, "first damage": damage}
     if "until" in answer:
         about["until"] = f"{answer['until']} (integrity is still the whole ledger's)"
-    yield Section("", [(label, value) for label, value in about.items() if value])
+    yield facts_section("", about)
     for part in ("projection", "receipt"):
         facts = answer.get(part, {})
         yield Section(

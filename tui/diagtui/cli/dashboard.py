@@ -1,6 +1,5 @@
 """`diagtui` without a command: prepares the terminal, and runs the dashboard."""
 
-import gc
 import os
 import sys
 from argparse import Namespace
@@ -33,23 +32,18 @@ def run(args: Namespace) -> int:
         os.environ.pop(name, None)
     # Textual paints at most this often; its default adds up to 16 ms to an append's way to the screen.
     os.environ.setdefault("TEXTUAL_FPS", "240")
-    # What is made before the first frame lives for good. The dashboard turns the collector on again.
-    gc.disable()
-    try:
-        launch = launch_for(request)
-        _attach_terminal()
-        from diagtui.ui.app import Dashboard
+    launch = launch_for(request)
+    _attach_terminal()
+    from diagtui.ui.app import Dashboard
 
-        return Dashboard(launch).run_to_exit_code()
-    finally:
-        gc.enable()
+    return Dashboard(launch).run_to_exit_code()
 
 
 def launch_for(request: Request) -> "Launch":
     """Everything that the dashboard starts with, from the flags and the config."""
     args, settings = request.args, request.config
     library = load_themes(request.config_path.parent / "themes" if request.config_path else None)
-    theme = args.theme or settings.theme
+    theme = settings.theme
     if theme not in library.themes:
         message = _("theme {theme} is not one of {known}").format(
             theme=theme, known=listing(library.themes, None)
@@ -65,22 +59,17 @@ def launch_for(request: Request) -> "Launch":
     scheduler, clock = request.scheduler_to_follow()
     # The demo shows logs of its own, so there is no consent to ask for.
     request.logs.agents |= bool(args.demo)
-    # The config says which escape sequence, and the flag only whether.
-    notify = settings.notify if args.notify is None else args.notify and (settings.notify or True)
     return Launch(
         scheduler,
         clock,
         request.logs,
         library,
         keymap,
-        theme,
+        settings,
         opening=scheduler.subjects[0] if request.is_single or args.demo else None,
         with_table=not request.is_single,
         machine_wide=not (args.sources or args.goal_id or args.demo),
         replay=args.replay,
-        bell=settings.bell if args.bell is None else args.bell,
-        notify="osc9" if notify is True else notify or None,
-        ascii=request.ascii,
         config_path=request.config_path,
         notes=tuple(request.notes),
     )

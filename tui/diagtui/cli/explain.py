@@ -7,7 +7,7 @@ from pathlib import PurePath
 from msgspec.structs import replace
 
 from diagtui.cli.as_json import explained
-from diagtui.cli.output import Section, say_json, say_sections
+from diagtui.cli.output import Section, facts_section, say_json, say_sections
 from diagtui.cli.request import Request
 from diagtui.formatting import format_counts, format_position, format_state, outlook_word, tokens_in
 from diagtui_core import formats
@@ -74,12 +74,12 @@ def findings_section(title: str, findings: Sequence[Finding], view: View, *, wit
 def _sections(snapshot: Snapshot, subject: Subject, view: View, *, to_paste: bool) -> Iterator[Section]:
     """A report to paste somewhere says what its codes mean, and names no folder of someone's machine."""
     source = subject.main.source
-    yield Section(labelled(outlook_word(snapshot.outlook).upper(), subject.name), _outlook(snapshot, view))
+    yield _outlook(snapshot, subject.name, view)
     # That a ledger which does not exist holds no event goes without saying.
     findings = [f for f in snapshot.findings if not (snapshot.lacks_record and f.code == "no_observations")]
     yield findings_section(_("Findings"), findings, view, with_session=snapshot.session_count > 1)
     name = source.path.name if to_paste and source.path else source.name
-    yield Section(_("The source"), _about(snapshot, name, view))
+    yield _about(snapshot, name, view)
 
     contract = [(_("integrity"), _with_note(snapshot.integrity))]
     contract += [(_("stage"), _with_note(snapshot.stage))] if snapshot.authority else []
@@ -103,19 +103,19 @@ def _sections(snapshot: Snapshot, subject: Subject, view: View, *, to_paste: boo
     yield Section(_("What the codes mean"), [(entry.code, entry.meaning) for entry in entries])
 
 
-def _outlook(snapshot: Snapshot, view: View) -> list[tuple[str, str]]:
-    as_of, first, cause = view.as_of.micros, snapshot.first_problem, snapshot.cause
-    rows = [(_("why"), view.words(cause))] if cause else []
-    if not (cause or snapshot.sessions_read):
-        rows.append((_("why"), snapshot.visibility.note))
-    if snapshot.sessions_read:
-        rows += _activity(snapshot.sessions_read[0].activity, snapshot, as_of)
-    facts = (first.code, first.where, _("since resolved") * first.resolved) if first else (_("none found"),)
-    rows.append((_("first problem"), clauses(facts)))
-    return rows + ([(_("hint"), snapshot.hint)] if snapshot.hint else [])
+def _outlook(snapshot: Snapshot, name: str, view: View) -> Section:
+    first, cause, read = snapshot.first_problem, snapshot.cause, snapshot.sessions_read
+    problem = first and clauses((first.code, first.where, _("since resolved") * first.resolved))
+    facts = {
+        _("why"): view.words(cause) if cause else not read and snapshot.visibility.note,
+        **(_activity(read[0].activity, snapshot, view.as_of.micros) if read else {}),
+        _("first problem"): problem or _("none found"),
+        _("hint"): snapshot.hint,
+    }
+    return facts_section(labelled(outlook_word(snapshot.outlook).upper(), name), facts)
 
 
-def _activity(activity: Activity, snapshot: Snapshot, as_of: int) -> list[tuple[str, str]]:
+def _activity(activity: Activity, snapshot: Snapshot, as_of: int) -> dict[str, object]:
     now, lag, ledger, tokens = format_state(activity), snapshot.lag, "", tokens_in(snapshot)
     if activity.since:
         now = _("{doing} for {time}").format(doing=now, time=elapsed(as_of - activity.since))
@@ -124,7 +124,7 @@ def _activity(activity: Activity, snapshot: Snapshot, as_of: int) -> list[tuple[
             "{count:,} line behind the log ({time})", "{count:,} lines behind the log ({time})", lag.events
         )
         ledger = behind.format(count=lag.events, time=elapsed(lag.micros)) if lag.events else _("up to date")
-    facts = {
+    return {
         _("now"): clauses((noted(now, activity.state), format_position(activity))),
         _("last event"): activity.last_event and age(as_of - activity.last_event),
         _("ledger"): ledger,
@@ -133,10 +133,9 @@ def _activity(activity: Activity, snapshot: Snapshot, as_of: int) -> list[tuple[
         _("tokens in trouble"): activity.tokens_in_trouble and f"{activity.tokens_in_trouble:,}",
         _("subagents open"): len(activity.subagents),
     }
-    return [(label, str(value)) for label, value in facts.items() if value]
 
 
-def _about(snapshot: Snapshot, source: str, view: View) -> list[tuple[str, str]]:
+def _about(snapshot: Snapshot, source: str, view: View) -> Section:
     as_of, seen, session = view.as_of.micros, snapshot.last_seen, snapshot.session
     if snapshot.session_count > 1:
         session = session and _("{session} (one of {count:,})").format(
@@ -151,7 +150,7 @@ def _about(snapshot: Snapshot, source: str, view: View) -> list[tuple[str, str]]
         and _("events until {time}").format(time=dated_time(view.until, view.zone)),
         _("last seen"): seen is not None and clauses((dated_time(seen, view.zone), age(as_of - seen))),
     }
-    return [(label, value) for label, value in about.items() if value]
+    return facts_section(_("The source"), about)
 
 
 def _sessions(snapshot: Snapshot, view: View, *, to_paste: bool) -> Section:

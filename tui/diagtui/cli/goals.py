@@ -31,7 +31,7 @@ _COUNTED = {
 def run(args: Namespace) -> int:
     request = Request(args)
     scheduler = request.read_subjects()
-    as_of, spell = request.clock.as_of().micros, in_ascii if request.ascii else str
+    as_of, spell = request.clock.as_of().micros, in_ascii if request.config.ascii else str
     rows = [(summary_of(subject, request.view_of(subject)), subject) for subject in scheduler.subjects]
     rows.sort(key=lambda row: row[0].attention(as_of))
     if args.format == "line":

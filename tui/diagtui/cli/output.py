@@ -4,7 +4,7 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import NamedTuple, TextIO
 
@@ -27,6 +27,11 @@ class Section(NamedTuple):
     columns: Sequence[str] = ()
     # This column and those after it are set to the right.
     numbers_from: int | None = None
+
+
+def facts_section(title: str, facts: Mapping[str, object]) -> Section:
+    """Labels and their values, without those that have none."""
+    return Section(title, [(label, str(value)) for label, value in facts.items() if value])
 
 
 @contextmanager

@@ -5,6 +5,8 @@ from argparse import Namespace
 from functools import cache, cached_property
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from diagtui import config
 from diagtui.cli.arguments import user_path
 from diagtui.cli.output import note
@@ -29,9 +31,8 @@ class Settings:
         self.config_path = None if args.no_config else args.config or config.default_path()
         # What the user should know of their config. The dashboard covers stderr, and tells them again.
         self.notes: list[str] = []
-        self.config = (
-            config.load(self.config_path, self.notes.append) if self.config_path else config.Config()
-        )
+        saved = config.load(self.config_path, self.notes.append) if self.config_path else config.Config()
+        self.config = _with_flags(saved, args)
         if args.config and self.config_path and not os.path.lexists(args.config):
             self.notes.append(
                 _("config {path} does not exist, so the defaults hold").format(path=args.config)
@@ -39,9 +40,7 @@ class Settings:
         for message in self.notes:
             note(message)
         self.until = _instant("--until", args.until)
-        zone = zone_named(args.timezone or self.config.timezone)
-        self.clock = Clock(_instant("--as-of", args.as_of) or self.until, zone)
-        self.ascii = self.config.ascii if args.ascii is None else args.ascii
+        self.clock = Clock(_instant("--as-of", args.as_of) or self.until, zone_named(self.config.timezone))
         self._watching = args.command in (None, "watch")
         # The descriptor that `-` stands for.
         self.pipe = 0
@@ -64,15 +63,14 @@ class Settings:
     @cached_property
     def logs(self) -> LogAccess:
         """The user's consent. Without any, no session log is opened but one that is named as a source."""
-        args, settings = self.args, self.config
-        configured = settings.harness_home is not None if settings.harness is None else settings.harness
-        home = args.harness_home or (settings.harness_home and self._beside_config(settings.harness_home))
+        settings, home = self.config, self.config.harness_home
+        follows_harness = home is not None if settings.harness is None else settings.harness
         return LogAccess(
             os.environ,
-            agents=settings.agents if args.agents is None else args.agents,
-            for_records=["dsh"] if args.harness or args.harness_home or configured else [],
-            never=["dsh"] if args.no_harness else [],
-            homes={"dsh": [home.absolute() / "sessions"]} if home else {},
+            agents=settings.agents,
+            for_records=["dsh"] if follows_harness else [],
+            never=["dsh"] if self.args.no_harness else [],
+            homes={"dsh": [self._beside_config(home).absolute() / "sessions"]} if home else {},
         )
 
     @cached_property
@@ -80,12 +78,10 @@ class Settings:
         args, settings = self.args, self.config
         if args.max_tokens is not None and args.max_tokens <= 0:
             raise InputError(_("--max-tokens must be above 0"))
-        max_time = settings.max_time if args.max_time is None else args.max_time
+        max_time = None if settings.max_time is None else duration_named(settings.max_time)
         options = Options(
             thresholds=settings.thresholds,
-            budget=Budget(
-                args.max_tokens or settings.max_tokens, None if max_time is None else duration_named(max_time)
-            ),
+            budget=Budget(settings.max_tokens, max_time),
             contract_only=args.command in ("status", "receipt"),
             stage_registry=args.stage_registry,
             expectations=args.expect,
@@ -109,7 +105,7 @@ class Settings:
 
     @cached_property
     def _since(self) -> int:
-        return duration_named(self.config.since if self.args.since is None else self.args.since)
+        return duration_named(self.config.since)
 
     def _bindings(self) -> Bindings:
         roots = [folder.parent for folder in self.folders]
@@ -140,6 +136,17 @@ class Settings:
 
     def _beside_config(self, path: str) -> Path:
         return (self.config_path.parent if self.config_path else Path()) / user_path(path)
+
+
+def _with_flags(saved: config.Config, args: Namespace) -> config.Config:
+    """A flag that was given takes the place of the setting of its name."""
+    given = {name: value for name in saved.__struct_fields__ if (value := vars(args).get(name)) is not None}
+    if args.harness_home:
+        given |= {"harness": True, "harness_home": str(args.harness_home.absolute())}
+    # The config says which escape sequence, and the flag only whether.
+    if args.notify and saved.notify:
+        del given["notify"]
+    return replace(saved, **given)
 
 
 def _instant(flag: str, text: str | None) -> Instant | None:

@@ -1,7 +1,7 @@
 """`diagtui usage`: where time and tokens went."""
 
 from argparse import Namespace
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from heapq import nlargest
 from typing import Any
 
@@ -11,25 +11,20 @@ from diagtui.cli.request import Request
 from diagtui.glyphs import in_ascii
 from diagtui_core.agent import figures
 from diagtui_core.agent.figures import Figure
-from diagtui_core.agent.usage import KnownFigures, TurnRows, Usage, UsageRow, sum_of
+from diagtui_core.agent.usage import KnownFigures, Usage, UsageRow, sum_of
 from diagtui_core.instants import dated_time, iso, zone_label
 from diagtui_core.snapshot import View
 from diagtui_core.tables import bar, scaled
-from diagtui_core.wording.language import N_, _, ngettext
+from diagtui_core.wording.language import _, ngettext
 from diagtui_core.wording.text import amount, elapsed, listing, noted
 
+# Draws a part of a whole.
+_Bar = Callable[[int, int], str]
 _BAR_WIDTH, _MOST_ROWS = 14, 12
 # Tokens and time have tables of their own, so that each fits 80 columns. The first figure gets the bar.
 _TOKENS = (figures.TOKENS, figures.INPUT, figures.CACHED, figures.OUTPUT, figures.REQUESTS)
 _CALLS = (figures.CALLS, figures.FAILURES)
 _TIME = (figures.TIME, figures.MODEL, figures.TOOLS, figures.WAITING, *_CALLS)
-_TITLES = (
-    N_("{figure} in all"),
-    N_("{figure} by tool"),
-    N_("{figure} by model"),
-    N_("{figure} by agent"),
-    N_("{figure} by turn"),
-)
 
 
 def run(args: Namespace) -> int:
@@ -54,7 +49,9 @@ def run(args: Namespace) -> int:
         (_("hint"), "" if KnownFigures.TOKENS in usage.totals.known else snapshot.hint),
     ]
     heading = Section(noted(subject.name, snapshot.format), [fact for fact in facts if fact[1]])
-    say_sections([heading, *_Tables(usage, view, only_ascii=request.ascii)], args.format)
+    spell = in_ascii if request.config.ascii else str
+    tables = _tables(usage, view, lambda part, whole: spell(scaled(bar(part, whole), _BAR_WIDTH).text))
+    say_sections([heading, *tables], args.format)
     return 0
 
 
@@ -75,64 +72,54 @@ def usage_json(usage: Usage) -> dict[str, Any]:
     }
 
 
-class _Tables:
-    def __init__(self, usage: Usage, view: View, *, only_ascii: bool) -> None:
-        self._usage, self._view, self._only_ascii = usage, view, only_ascii
+def _tables(usage: Usage, view: View, draw: _Bar) -> Iterator[Section]:
+    known = usage.totals.known
+    if KnownFigures.TOKENS in known:
+        yield from _breakdowns(usage, _TOKENS, draw)
+        yield _over_time(usage, view, draw)
+    if known:
+        yield from _breakdowns(usage, _TIME if KnownFigures.TIMES in known else _CALLS, draw)
 
-    def __iter__(self) -> Iterator[Section]:
-        known = self._usage.totals.known
-        if KnownFigures.TOKENS in known:
-            yield from self._breakdowns(_TOKENS)
-            yield self._over_time()
-        if known:
-            yield from self._breakdowns(_TIME if KnownFigures.TIMES in known else _CALLS)
 
-    def _breakdowns(self, shown: Sequence[Figure]) -> Iterator[Section]:
-        usage, lead = self._usage, shown[0]
-        in_all = [usage.totals._replace(name=_("total")), usage.in_trouble._replace(name=_("in trouble"))]
-        ranked = (
-            sorted(parts, key=lambda part: -lead.of(part.spent)) for parts in (usage.by_tool, usage.by_model)
-        )
-        breakdowns: list[Sequence[UsageRow] | TurnRows] = [
-            in_all,
-            *ranked,
-            figures.agents_of(usage),
-            usage.by_turn,
-        ]
-        for title, parts in zip(_TITLES, breakdowns, strict=True):
-            # A breakdown into one part would only repeat the total, unless it names the tool.
-            if len(parts) > 1 or (parts and title == _TITLES[1]):
-                yield self._table(_(title).format(figure=_(lead.title)), parts, shown)
+def _breakdowns(usage: Usage, shown: Sequence[Figure], draw: _Bar) -> Iterator[Section]:
+    lead = shown[0]
+    in_all = [usage.totals._replace(name=_("total")), usage.in_trouble._replace(name=_("in trouble"))]
+    by_tool = sorted(usage.by_tool, key=lambda part: -lead.of(part.spent))
+    breakdowns = {
+        _("{figure} in all"): in_all,
+        _("{figure} by tool"): by_tool,
+        _("{figure} by model"): sorted(usage.by_model, key=lambda part: -lead.of(part.spent)),
+        _("{figure} by agent"): list(figures.agents_of(usage)),
+        _("{figure} by turn"): list(usage.by_turn),
+    }
+    for title, parts in breakdowns.items():
+        # A breakdown into one part would only repeat the total, unless it names the tool.
+        if len(parts) > 1 or (parts and parts is by_tool):
+            yield _table(title.format(figure=_(lead.title)), parts, shown, draw)
 
-    def _table(self, title: str, parts: Sequence[UsageRow] | TurnRows, shown: Sequence[Figure]) -> Section:
-        """Of many parts the largest are shown, in their order, and one row sums up the others."""
-        lead, every = shown[0], list(parts)
-        kept: Sequence[int] = range(len(every))
-        if len(every) > _MOST_ROWS + 1:
-            kept = sorted(nlargest(_MOST_ROWS, kept, key=lambda index: lead.of(every[index].spent)))
-        most = max(lead.of(every[index].spent) for index in kept)
 
-        def row(part: UsageRow, *, barred: bool = True) -> list[str]:
-            drawn = self._bar(lead.of(part.spent), most) if barred and lead.needs in part.known else ""
-            return [figures.name_of(part), drawn, *(figure.text_for(part) for figure in shown)]
+def _table(title: str, parts: list[UsageRow], shown: Sequence[Figure], draw: _Bar) -> Section:
+    """Of many parts the largest are shown, in their order, and one row sums up the others."""
+    lead = shown[0]
+    kept: Sequence[int] = range(len(parts))
+    if len(parts) > _MOST_ROWS + 1:
+        kept = sorted(nlargest(_MOST_ROWS, kept, key=lambda index: lead.of(parts[index].spent)))
+    most = max(lead.of(parts[index].spent) for index in kept)
 
-        rows = [row(every[index]) for index in kept]
-        if others := len(every) - len(kept):
-            name = ngettext("{count:,} smaller", "{count:,} smaller", others).format(count=others)
-            rest = (part for index, part in enumerate(every) if index not in kept)
-            rows.append(row(sum_of(name, rest), barred=False))
-        return Section(title, rows, ("", "", *(_(figure.title) for figure in shown)), numbers_from=2)
+    def row(part: UsageRow, *, barred: bool = True) -> list[str]:
+        drawn = draw(lead.of(part.spent), most) if barred and lead.needs in part.known else ""
+        return [figures.name_of(part), drawn, *(figure.text_for(part) for figure in shown)]
 
-    def _over_time(self) -> Section:
-        slices = self._usage.over_time
-        most = max((stretch.tokens for stretch in slices), default=0)
-        rows = [
-            (figures.start_of(s, slices, self._view), self._bar(s.tokens, most), amount(s.tokens))
-            for s in slices
-        ]
-        title = _("Tokens over time, every {width}").format(width=elapsed(slices.width))
-        return Section(title, rows, (_("From"), "", _("Tokens")), numbers_from=2)
+    rows = [row(parts[index]) for index in kept]
+    if others := [part for index, part in enumerate(parts) if index not in kept]:
+        name = ngettext("{count:,} smaller", "{count:,} smaller", len(others)).format(count=len(others))
+        rows.append(row(sum_of(name, others), barred=False))
+    return Section(title, rows, ("", "", *(_(figure.title) for figure in shown)), numbers_from=2)
 
-    def _bar(self, part: int, whole: int) -> str:
-        text = scaled(bar(part, whole), _BAR_WIDTH).text
-        return in_ascii(text) if self._only_ascii else text
+
+def _over_time(usage: Usage, view: View, draw: _Bar) -> Section:
+    slices = usage.over_time
+    most = max((stretch.tokens for stretch in slices), default=0)
+    rows = [(figures.start_of(s, slices, view), draw(s.tokens, most), amount(s.tokens)) for s in slices]
+    title = _("Tokens over time, every {width}").format(width=elapsed(slices.width))
+    return Section(title, rows, (_("From"), "", _("Tokens")), numbers_from=2)

@@ -67,7 +67,7 @@ class Watch:
             if self._request.args.format == "json":
                 say_json(_as_json(change, view))
             else:
-                say((in_ascii if self._request.ascii else str)(_as_text(change, view)))
+                say((in_ascii if self._request.config.ascii else str)(_as_text(change, view)))
             flush()
             # Also one that opened and was resolved between two looks.
             for finding in filter(self._is_failure, change.findings):

@@ -1,6 +1,5 @@
 """The dashboard: connects the refresh loop to the screens, and owns what they share."""
 
-import gc
 from collections.abc import Iterator, Sequence
 from functools import partial
 
@@ -8,7 +7,7 @@ from textual.filter import LineFilter
 from textual.screen import Screen
 from textual.widget import Widget
 
-from diagtui.actions import DEFAULT_KEYS, GENERAL
+from diagtui.actions import GENERAL
 from diagtui.config.writer import save
 from diagtui.formatting import outlook_word, short_name
 from diagtui.refresh import RefreshLoop
@@ -44,22 +43,22 @@ class Dashboard(TerminalApp, inherit_bindings=False):
     BINDINGS = bindings_for(GENERAL)
 
     def __init__(self, launch: Launch) -> None:
-        self._extra_filters: list[LineFilter] = [AsciiFilter()] if launch.ascii else []
+        self._extra_filters: list[LineFilter] = [AsciiFilter()] if launch.config.ascii else []
         super().__init__()
         self.launch = launch
         self.monitor = Monitor(launch.scheduler, launch.clock)
-        self.feed = RefreshLoop(launch.scheduler, launch.clock, self._redraw, self._work)
+        self.refresh_loop = RefreshLoop(launch.scheduler, launch.clock, self._redraw, self._work)
         self.toasts = Toasts(lambda: self._main_screen.redraw())
         self.animation_level = "none"
         # The subjects that are open over the table. Their history is kept meanwhile.
         self._opened: list[Subject] = []
-        self._ring = launch.bell
+        self._ring = launch.config.bell
         # Whether the user allowed reading logs by key. Consent given by a flag is never saved.
         self._consented = False
-        self._theme_name = launch.theme
+        self._theme_name = launch.config.theme
         for theme in launch.library.themes.values():
             self.register_theme(textual_theme(theme))
-        self.theme = textual_name(launch.theme)
+        self.theme = textual_name(launch.config.theme)
 
     def get_line_filters(self) -> Sequence[LineFilter]:
         return [*super().get_line_filters(), *self._extra_filters]
@@ -71,21 +70,14 @@ class Dashboard(TerminalApp, inherit_bindings=False):
         return GoalsScreen(launch, self.monitor, self.toasts, self.open_goal, self._compare)
 
     def on_mount(self) -> None:
-        keymap = {action: ",".join(keys) for action, keys in self.launch.keymap.keys.items()}
-        # Textual applies a keymap afresh for every key, which takes milliseconds.
-        if keymap != DEFAULT_KEYS:
-            self.set_keymap(keymap)
-        if not self.is_headless:
-            # Start-up objects are never freed, so the collector need not scan them again.
-            gc.freeze()
-            gc.enable()
+        self.set_keymap({action: ",".join(keys) for action, keys in self.launch.keymap.keys.items()})
         if self.launch.with_table and self.launch.opening:
             self.open_goal(self.launch.opening)
         for problem in (*self.launch.notes, *self.launch.library.problems.values()):
             self.toasts.waiting.append(Toast(problem, Tone.WARNING))
         self.launch.scheduler.poll(self.launch.clock.now())
         self.monitor.update()
-        self.run_worker(self.feed.run())
+        self.run_worker(self.refresh_loop.run())
 
     @property
     def _main_screen(self) -> ListScreen:
@@ -99,11 +91,11 @@ class Dashboard(TerminalApp, inherit_bindings=False):
         return self.is_running and self._main_screen.work()
 
     def _redraw(self) -> None:
-        if not self.is_running or self.leaving:
+        if not self.is_running or self.is_exiting:
             return
         self._announce([change for change in self.monitor.update() if change.kind is ChangeKind.OPENED])
         self._main_screen.redraw()
-        self.tend_terminal(self.window_title)
+        self.set_window_title(self.window_title)
 
     @property
     def window_title(self) -> str:
@@ -118,7 +110,7 @@ class Dashboard(TerminalApp, inherit_bindings=False):
         return f"{message} - diagtui"
 
     def _announce(self, alerts: list[Change]) -> None:
-        clock, toasts = self.launch.clock, []
+        clock, notify, toasts = self.launch.clock, self.launch.config.notify, []
         for alert in alerts[:_TOASTS_AT_ONCE]:
             finding = alert.findings[0]
             message = _("{code} in {name}: {sentence}").format(
@@ -131,8 +123,8 @@ class Dashboard(TerminalApp, inherit_bindings=False):
             message = ngettext("{count:,} more new problem.", "{count:,} more new problems.", more)
             toasts.append(Toast(message.format(count=more), Tone.WARNING))
         self.toasts.waiting += toasts
-        for toast in toasts if self.launch.notify and not self.is_headless else ():
-            terminal.notify_desktop(self.launch.notify or "", toast.text)
+        for toast in toasts if notify and not self.is_headless else ():
+            terminal.notify_desktop(toast.text, osc777=notify == "osc777")
         if alerts and self._ring:
             self.bell()
 
@@ -142,14 +134,14 @@ class Dashboard(TerminalApp, inherit_bindings=False):
         if self.launch.replay:
             viewer.toggle_replay(from_start=True)
         close = self.back_to_table if self.launch.with_table else None
-        return GoalScreen(viewer, self.launch.keymap, self.toasts, self.feed.wake, close)
+        return GoalScreen(viewer, self.launch.keymap, self.toasts, self.refresh_loop.wake, close)
 
     def _open(self, *subjects: Subject) -> None:
         self._opened = list(subjects)
         for subject in subjects:
             subject.keep_history(True)
-        self.feed.focus = subjects[0]
-        self.feed.wake()
+        self.refresh_loop.focus = subjects[0]
+        self.refresh_loop.wake()
 
     def open_goal(self, subject: Subject) -> None:
         self.back_to_table()
@@ -164,12 +156,12 @@ class Dashboard(TerminalApp, inherit_bindings=False):
             for subject in self._opened:
                 subject.keep_history(False)
                 subject.extra_session = None
-            self._opened, self.feed.focus = [], None
+            self._opened, self.refresh_loop.focus = [], None
             # Textual keeps the painted lines of a thousand removed widgets. A refresh drops them.
             for widget in self.screen.walk_children(Widget, with_self=True):
                 widget.refresh()
             self.pop_screen()
-            self.feed.wake()
+            self.refresh_loop.wake()
 
     def use_theme(self, name: str) -> None:
         self._theme_name = name
@@ -192,7 +184,7 @@ class Dashboard(TerminalApp, inherit_bindings=False):
             self.toasts.answer(_("The agents' logs are being read already."))
             return
         self.launch.logs.agents = self._consented = True
-        self.feed.wake()
+        self.refresh_loop.wake()
         self._confirm_setting(_("Reading the agents' logs. {key} keeps it so."))
 
     def _confirm_setting(self, message: str) -> None:

@@ -13,28 +13,20 @@ from diagtui_core.wording.language import N_, _
 
 
 class GoalFrame:
-    def __init__(
-        self, selection: Selection, view: View, mode: str, before: "GoalFrame | None" = None
-    ) -> None:
-        """Reuses the snapshot of the frame `before` if nothing has changed."""
+    def __init__(self, selection: Selection, view: View, mode: str) -> None:
         subject, view = selection.subject, selection.narrow(view)
         self.selection, self.subject, self.view, self.mode = selection, subject, view, mode
         self.progress = next((reading.progress for reading in subject.readings if not reading.loaded), None)
         # No verdict is given before the end of the source, nor for one that could not be read.
         self.loading = not subject.loaded
-        self._source_snapshot = None if self.loading or self._is_unread else subject.snapshot(view)
-        self._picked = selection.picked
-        self.snapshot: Snapshot | None = (
-            before.snapshot
-            if before and before._source_snapshot is self._source_snapshot and before._picked == self._picked
-            else self._as_shown()
-        )
-        if self._source_snapshot and not self.replaying:
-            selection.follow(self._source_snapshot)
+        whole = None if self.loading or self._is_unread else subject.snapshot(view)
+        self.snapshot = self._as_shown(whole) if whole else None
+        if whole and not self.replaying:
+            selection.follow(whole)
         self.evidence, self.read_line = selection.evidence, selection.shown_file.source.read_line_at
         self.count = self.evidence.count_in(view) if self.snapshot else 0
         # Equal for two frames that differ only in their as-of time.
-        self.content = (subject.revision, self._picked, self.snapshot, self.count, view.cursor)
+        self.content = (subject.revision, selection.picked, self.snapshot, self.count, view.cursor)
         self._tables: dict[str, Table] = {}
 
     @property
@@ -96,17 +88,17 @@ class GoalFrame:
             return False
         return not (trouble.code == "source_missing" and subject.main.evidence.goal)
 
-    def _as_shown(self) -> Snapshot | None:
-        snapshot, trouble = self._source_snapshot, self.view.trouble
-        if snapshot and trouble and trouble.prevents_reading and trouble.code != "source_missing":
+    def _as_shown(self, snapshot: Snapshot) -> Snapshot:
+        trouble = self.view.trouble
+        if trouble and trouble.prevents_reading and trouble.code != "source_missing":
             # The verdict is on the part that could be read, which must not pass for the whole.
             findings = in_reading_order(trouble.added_to(snapshot.findings), snapshot.session, snapshot.cause)
             snapshot = replace(snapshot, findings=findings)
-        elif snapshot and snapshot.lacks_record:
+        elif snapshot.lacks_record:
             # The screen says "no ledger" in place of the contract's findings about the missing file.
             kept = tuple(finding for finding in snapshot.findings if finding.code not in snapshot.reasons)
             snapshot = replace(snapshot, findings=kept)
-        return snapshot and self.selection.own_share(snapshot, self.view)
+        return self.selection.own_share(snapshot, self.view)
 
 
 class Viewer:
@@ -116,13 +108,10 @@ class Viewer:
         self.replay: Replay | None = None
         self.held: GoalFrame | None = None
         self._played_at = 0
-        self._live: GoalFrame | None = None
         self._replayed: tuple[object, GoalFrame] | None = None
 
     def live(self) -> GoalFrame:
-        clock = self.clock
-        self._live = GoalFrame(self.selection, clock.view_of(self.subject), clock.mode, self._live)
-        return self._live
+        return GoalFrame(self.selection, self.clock.view_of(self.subject), self.clock.mode)
 
     def frame(self) -> GoalFrame:
         if self.replay is None:

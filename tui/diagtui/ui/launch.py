@@ -1,11 +1,11 @@
 """All that the dashboard is started with."""
 
 from pathlib import Path
-from typing import Literal
 
 from msgspec import Struct
 
 from diagtui.clock import Clock
+from diagtui.config import Config
 from diagtui.ui.keymap import Keymap
 from diagtui_core.discovery.access import LogAccess
 from diagtui_core.monitor.scheduler import ReadScheduler
@@ -19,17 +19,14 @@ class Launch(Struct, frozen=True):
     logs: LogAccess
     library: ThemeLibrary
     keymap: Keymap
-    theme: str = "dark"
+    # The saved settings, with the flags laid over them.
+    config: Config
     # The goal on show at first, and whether a table of all goals lies behind it.
     opening: Subject | None = None
     with_table: bool = False
     # The table is of the whole machine, and not of what was named.
     machine_wide: bool = False
     replay: bool = False
-    bell: bool = False
-    # The escape sequence for desktop notifications, if they are wanted.
-    notify: Literal["osc9", "osc777"] | None = None
-    ascii: bool = False
     # None when settings may not be saved.
     config_path: Path | None = None
     # Shown as toasts at the start.

@@ -2,7 +2,6 @@
 
 from msgspec.structs import replace
 
-from diagtui_core.activity import State
 from diagtui_core.agent.evidence import AgentEvidence
 from diagtui_core.agent.pages.usage import usage_table
 from diagtui_core.evidence import Evidence
@@ -22,7 +21,6 @@ class Selection:
         # A session, a subagent or `MAIN_FILE`. None shows the session most in need of attention.
         self.picked = subject.main.evidence.options.session_id
         self._most_urgent: str | None = None
-        self._usage_page: tuple[Snapshot, Table] | None = None
 
     def pick(self, name: str | None) -> None:
         self.picked = name
@@ -102,15 +100,10 @@ class Selection:
         return main if page == "integrity" and not (self.picked or is_missing) else self.shown_file
 
     def table(self, page: str, view: View) -> Table:
-        if page != "usage":
-            reading = self.file_behind(page)
-            return reading.evidence.table(page, self.subject.view_of(reading, view))
-        # It holds for as long as its snapshot does, unless some open turn's clock runs.
-        snapshot = self.subject.snapshot(view)
-        ticks = any(read.activity.state is not State.IDLE for read in snapshot.sessions_read)
-        if ticks or self._usage_page is None or self._usage_page[0] is not snapshot:
-            self._usage_page = (snapshot, usage_table(self.subject.at(view).usage(), snapshot, view))
-        return self._usage_page[1]
+        if page == "usage":
+            return usage_table(self.subject.at(view).usage(), self.subject.snapshot(view), view)
+        reading = self.file_behind(page)
+        return reading.evidence.table(page, self.subject.view_of(reading, view))
 
     def pick_for(self, finding: Finding) -> str | None:
         """What to pick so that a finding's page shows the file that the finding rests on."""

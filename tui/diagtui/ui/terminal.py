@@ -138,11 +138,11 @@ def set_title(title: str) -> None:
     _write(f"\x1b]2;{visible(title)[:_MAX_TITLE]}\x07")
 
 
-def notify_desktop(sequence: str, text: str) -> None:
+def notify_desktop(text: str, *, osc777: bool) -> None:
     """Asks the terminal for a desktop notification, which therefore works over ssh."""
     # A semicolon would begin another field, and OSC 9 takes a leading number for a command.
     body = visible(text).replace(";", ",")[:_MAX_NOTIFICATION]
-    code = f"\x1b]777;notify;diagtui;{body}\x07" if sequence == "osc777" else f"\x1b]9;diagtui: {body}\x07"
+    code = f"\x1b]777;notify;diagtui;{body}\x07" if osc777 else f"\x1b]9;diagtui: {body}\x07"
     # tmux swallows what it does not know, unless that is wrapped and `allow-passthrough` is on.
     in_tmux = "TMUX" in os.environ or os.environ.get("TERM", "").startswith("tmux")
     _write(f"\x1bPtmux;\x1b{code}\x1b\\" if in_tmux else code)

@@ -36,10 +36,10 @@ class TerminalApp(ErrorKeepingApp):
         super().exit(*arguments, **settings)
 
     @property
-    def leaving(self) -> bool:
+    def is_exiting(self) -> bool:
         return self._accept_input_from == math.inf
 
-    def tend_terminal(self, title: str) -> None:
+    def set_window_title(self, title: str) -> None:
         if not self.is_headless and title != self._current_title:
             self._current_title = title
             terminal.set_title(title)
@@ -52,7 +52,7 @@ class TerminalApp(ErrorKeepingApp):
         self._suspend_for(request.stop_process)
 
     def _suspend_for(self, stop_process: Callable[[], None]) -> None:
-        if not self.leaving:
+        if not self.is_exiting:
             with self.suspend():
                 stop_process()
                 self._accept_input_from = Message().time

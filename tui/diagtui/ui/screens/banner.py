@@ -7,7 +7,6 @@ from diagtui_core.snapshot import Cell, Tone
 from diagtui_core.wording.language import _, ngettext
 
 _NOTICE_LIFETIME = 600 * SECOND
-_LISTING_LIFETIME = 5 * SECOND
 
 
 def offer_of_logs(without_consent: int, keymap: Keymap) -> Cell:
@@ -21,24 +20,17 @@ def offer_of_logs(without_consent: int, keymap: Keymap) -> Cell:
     return Cell(message.format(count=without_consent, key=keymap.label("agents")), Tone.ACCENT)
 
 
-class SourceMessages:
-    def __init__(self, keymap: Keymap) -> None:
-        self._keymap = keymap
-        self._whereabouts: tuple[int, list[str]] | None = None
-
-    def messages(self, frame: GoalFrame, now: int) -> list[Cell]:
-        reading, related = frame.subject.main, frame.subject.related
-        source, trouble, notice = reading.source, reading.trouble, reading.notice
-        messages = [offer_of_logs(related.without_consent, self._keymap)] if related.without_consent else []
-        if notice and now - notice.time < _NOTICE_LIFETIME:
-            messages.append(Cell(f"{clock_time(notice.time, frame.view.zone)}  {notice.message}.", Tone.INFO))
-        if trouble and trouble.code != "source_missing":
-            messages.append(Cell(trouble.message, trouble.tone))
-        elif trouble and not (frame.subject.sessions or related.not_found or related.without_consent):
-            if self._whereabouts is None or now - self._whereabouts[0] >= _LISTING_LIFETIME:
-                self._whereabouts = (now, source.whereabouts())
-            waiting, *others = self._whereabouts[1]
-            messages += [Cell(waiting, Tone.WARNING), *(Cell(text, Tone.MUTED) for text in others)]
-        if source.remark:
-            messages.append(Cell(source.remark, Tone.INFO))
-        return messages
+def source_messages(frame: GoalFrame, keymap: Keymap, now: int) -> list[Cell]:
+    reading, related = frame.subject.main, frame.subject.related
+    source, trouble, notice = reading.source, reading.trouble, reading.notice
+    messages = [offer_of_logs(related.without_consent, keymap)] if related.without_consent else []
+    if notice and now - notice.time < _NOTICE_LIFETIME:
+        messages.append(Cell(f"{clock_time(notice.time, frame.view.zone)}  {notice.message}.", Tone.INFO))
+    if trouble and trouble.code != "source_missing":
+        messages.append(Cell(trouble.message, trouble.tone))
+    elif trouble and not (frame.subject.sessions or related.not_found or related.without_consent):
+        waiting, *others = source.whereabouts()
+        messages += [Cell(waiting, Tone.WARNING), *(Cell(text, Tone.MUTED) for text in others)]
+    if source.remark:
+        messages.append(Cell(source.remark, Tone.INFO))
+    return messages

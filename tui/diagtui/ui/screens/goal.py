@@ -11,7 +11,7 @@ from diagtui import actions
 from diagtui.ui.frame import Viewer
 from diagtui.ui.keymap import Keymap
 from diagtui.ui.screens import bindings_for
-from diagtui.ui.screens.banner import SourceMessages
+from diagtui.ui.screens.banner import source_messages
 from diagtui.ui.screens.dialogs import Picker, Sheet
 from diagtui.ui.screens.goal_header import goal_title, identity_of, status_lines
 from diagtui.ui.screens.replaying import ReplayingScreen
@@ -44,7 +44,6 @@ class GoalScreen(ReplayingScreen):
         """`wake` asks for reading and indexing. `close` returns to the goal table, where there is one."""
         super().__init__(viewer, toasts)
         self._keymap, self._wake, self._close = keymap, wake, close
-        self._messages = SourceMessages(keymap)
         self._title, self._tabs, self._banner = Canvas(id="title"), Tabs(keymap), Banner()
         self._body, self._timeline, self._keys = Container(id="body"), Timeline(keymap), KeyBar(keymap)
         self.frame = viewer.frame()
@@ -89,7 +88,7 @@ class GoalScreen(ReplayingScreen):
             status_lines(frame, viewer.unseen, on_overview=on_overview),
             identity_of(frame) if on_overview or self.has_class("-wide") else (),
         )
-        self._banner.show_messages(self._messages.messages(frame, now))
+        self._banner.show_messages(source_messages(frame, self._keymap, now))
         self.page.show_frame(frame)
         self._timeline.display = frame.replaying and not on_overview
         timeline = self._overview.timeline if on_overview else self._timeline

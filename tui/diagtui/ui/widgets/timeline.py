@@ -30,7 +30,7 @@ from diagtui_core.wording.text import elapsed
 
 _CURSOR = TextSpan("┃", Tone.ACCENT, True, "selection")
 _LEAST_WIDTH = 8
-_MINUTE, _SHORT_RUN = 60 * SECOND, 600 * SECOND
+_SHORT_RUN = 600 * SECOND
 
 
 class Timeline(Canvas):
@@ -49,10 +49,7 @@ class Timeline(Canvas):
 
     def show_run(self, live: GoalFrame, replay: Replay | None) -> None:
         """Shows the run. `live` is the present frame, so that a replay shows what lies ahead too."""
-        # All that the clock changes: the silence, and the date at some minute's turn.
-        by_clock = (elapsed(silence_in(live)), live.view.as_of.micros // _MINUTE)
-        inputs = None if replay else (live.content, live.selection.span(), by_clock)
-        self.show(lambda width, height: self._lines_for(live, replay, width, height), inputs)
+        self.show(lambda width, height: self._lines_for(live, replay, width, height))
 
     def _lines_for(self, live: GoalFrame, replay: Replay | None, width: int, height: int) -> list[StyledLine]:
         span = live.selection.span() if live.snapshot else None
