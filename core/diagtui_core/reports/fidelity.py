@@ -1,8 +1,9 @@
 """How faithfully a ledger copied a session's log. Both files are read once more, so watching pays nothing."""
 
-from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from itertools import chain
+from operator import attrgetter
 
 from diagtui_core import formats, limits
 from diagtui_core.formats.stamps import Copies, CopyEffect, Stamp
@@ -15,6 +16,8 @@ from diagtui_core.subjects.session import log_in
 # A flush this near the present may have come after the ledger was read.
 _JUST_NOW = 10 * SECOND
 _LARGEST_BUFFER = 65_536
+# A resumed log may use a number again, so the time and the type must agree too.
+_match_key = attrgetter("seq", "time", "type")
 
 
 class EventTally:
@@ -37,22 +40,20 @@ class Fidelity:
         # The ledger's events that the log lacks.
         self.surplus = EventTally()
         self._copies, self._now = copies, now
-        seqs = copies.seqs
-        places = range(len(seqs))
-        in_order = all(before <= after for before, after in pairwise(seqs))
-        self._by_seq = places if in_order else sorted(places, key=seqs.__getitem__)
-        self._found = bytearray(len(seqs))
+        # The first of equal copies comes last, to be matched first.
+        self._unmatched: dict[object, list[Stamp]] = defaultdict(list)
+        for copy in reversed(copies.stamps):
+            self._unmatched[_match_key(copy)].append(copy)
         self._check(events)
-        for place in places:
-            if not self._found[place]:
-                self.surplus.add([copies[place]])
+        self.surplus.add(sorted(chain.from_iterable(self._unmatched.values()), key=attrgetter("line")))
 
     def _check(self, events: Iterable[Stamp]) -> None:
         """An absent event waits until what follows shows whether its copy should have been written."""
         waiting: list[Stamp] = []
         buffer = self._copies.buffer or _LARGEST_BUFFER
         for event in events:
-            if self._find(event):
+            if equal := self._unmatched.get(_match_key(event)):
+                equal.pop()
                 self.matched += 1
                 self.lost.add(waiting)
             elif event.nature is CopyEffect.RESTART:
@@ -76,18 +77,6 @@ class Fidelity:
         closed = max((time for time in self._copies.closings if until is None or time < until), default=-1)
         self.lost.add([event for event in waiting if event.time <= closed])
         return [event for event in waiting if event.time > closed]
-
-    def _find(self, event: Stamp) -> bool:
-        """A resumed log may use a number again, so the time and the type must agree too."""
-        copies, by_seq = self._copies, self._by_seq
-        for rank in range(bisect_left(by_seq, event.seq, key=copies.seqs.__getitem__), len(by_seq)):
-            copy = copies[place := by_seq[rank]]
-            if copy.seq != event.seq:
-                break
-            if (copy.time, copy.type) == (event.time, event.type) and not self._found[place]:
-                self._found[place] = True
-                return True
-        return False
 
 
 def shared_session(ledger: Reading, log: Reading, view: View) -> str | None:

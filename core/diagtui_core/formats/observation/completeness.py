@@ -87,12 +87,8 @@ def _closing_faults(verifier: Verifier) -> Iterator[Fault]:
         code = fault_code("op", first.op, "unfinished")
         yield Fault(code, first.line, _("an operation never ends"), len(verifier.pairing.open))
     if missed := verifier.expectations.missed():
-        yield Fault(
-            "expectation_missed",
-            None,
-            _("no record matches {expected}").format(expected=listing(missed)),
-            len(missed),
-        )
+        cause = _("no record matches {expected}").format(expected=listing(missed))
+        yield Fault("expectation_missed", None, cause, len(missed))
 
 
 def fault_finding(fault: Fault) -> Finding:

@@ -66,11 +66,8 @@ def _message(code: str, problems: list[Problem], unrecovered: bool) -> Phrase:
             others,
             said=message,
         )
-    return (
-        phrase("{said} It has worked since.", said=message)
-        if not unrecovered and code in _FAILED
-        else message
-    )
+    recovered = not unrecovered and code in _FAILED
+    return phrase("{said} It has worked since.", said=message) if recovered else message
 
 
 def unfinished_finding(progress: RunProgress) -> Iterator[Finding]:

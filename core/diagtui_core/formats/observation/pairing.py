@@ -29,6 +29,8 @@ class Pairing:
 
     def take(self, record: Record, phase: object, line: int) -> tuple[Begin | None, Begin | None]:
         """The begin that this boundary closes or replaces, and the one that it opens."""
+        if phase not in ("begin", "end"):
+            return None, None
         value = record.get("op", ABSENT)
         key: Hashable
         op: int | str
@@ -45,8 +47,6 @@ class Pairing:
                 limits.check_room(len(self.open), limits.OPEN_OPERATIONS, _TOO_MANY)
             opened = self.open[key] = Begin(op, stage, session, line)
             return earlier, opened
-        if phase != "end":
-            return None, None
         begin = self.open.pop(key, None)
         if begin is None:
             self.errors.add("op", op, "end_without_begin", line, _("an operation ends that never began"))

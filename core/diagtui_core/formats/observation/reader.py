@@ -12,8 +12,6 @@ from diagtui_core.sources.causes import why_unreadable
 from diagtui_core.sources.lines import LineBlock, LineFramer
 from diagtui_core.wording.language import _
 
-_NO_PAIR = (None, None)
-
 
 class RunReader:
     def __init__(self, registry: Registry | None, verifier: Verifier, recorder: Recorder) -> None:
@@ -55,11 +53,7 @@ class RunReader:
             data = record.get("data")
             if type(data) is not dict:
                 data = {}
-            verifier.take(record, data, line)
-            is_boundary = record.get("kind") == "boundary"
-            closed, opened = (
-                verifier.pairing.take(record, data.get("phase"), line) if is_boundary else _NO_PAIR
-            )
+            closed, opened = verifier.take(record, data, line)
             if refusal := refusal_of(value, self._registry):
                 verifier.refuse(line, _with_encoding(refusal, text))
                 recorder.add_refused(record, refusal, line, offset, closed)

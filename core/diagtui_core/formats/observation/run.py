@@ -211,11 +211,8 @@ def _stage(progress: RunProgress, goes_on: bool) -> Badge:
     if last is None:
         return Badge("unknown", Tone.MUTED, _("no record"))
     if last.stage == END:
-        return Badge(
-            "ended",
-            Tone.MUTED,
-            counted("after {count} prompt", "after {count} prompts", progress.prompts).words(),
-        )
+        note = counted("after {count} prompt", "after {count} prompts", progress.prompts)
+        return Badge("ended", Tone.MUTED, note.words())
     newest = next(reversed(progress.in_flight.values()), None)
     if not goes_on:
         return Badge(

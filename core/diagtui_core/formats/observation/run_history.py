@@ -1,10 +1,11 @@
 """A run's events, in the order of the file, with the links between them."""
 
+import zlib
 from array import array
 from functools import lru_cache
 
+from diagtui_core import limits
 from diagtui_core.formats.observation.javascript import parse
-from diagtui_core.formats.observation.kept_lines import KeptLines
 from diagtui_core.formats.observation.redaction import shown_fields
 from diagtui_core.formats.observation.shapes import RecordShape
 from diagtui_core.instants import SECOND, parse_instant
@@ -12,6 +13,27 @@ from diagtui_core.timeline.history import History
 
 NOWHERE = -1
 _WILD_JUMP = 60 * SECOND
+_PAGE = 256
+
+
+class KeptLines:
+    """Each event's line, whose values are too various for a label, compressed a page at a time."""
+
+    def __init__(self) -> None:
+        self._pages: list[bytes] = []
+        self._filling: list[bytes] = []
+
+    def append(self, line: bytes) -> None:
+        self._filling.append(line.rstrip() if len(line) <= limits.KEPT_LINE_BYTES else b"")
+        if len(self._filling) == _PAGE:
+            self._pages.append(zlib.compress(b"\n".join(self._filling), 1))
+            self._filling = []
+
+    def at(self, position: int) -> bytes:
+        number, index = divmod(position, _PAGE)
+        if number == len(self._pages):
+            return self._filling[index]
+        return zlib.decompress(self._pages[number]).split(b"\n")[index]
 
 
 class RunHistory(History[RecordShape]):

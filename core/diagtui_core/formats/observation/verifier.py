@@ -7,7 +7,7 @@ from diagtui_core.formats.observation.counts import SummaryCounts
 from diagtui_core.formats.observation.expectations import Expectations
 from diagtui_core.formats.observation.faults import ErrorGroup, Fault
 from diagtui_core.formats.observation.javascript import ABSENT, Record, identity, is_integer, scalar
-from diagtui_core.formats.observation.pairing import Pairing
+from diagtui_core.formats.observation.pairing import Begin, Pairing
 from diagtui_core.formats.observation.rules import END, START, UUID, Refusal
 from diagtui_core.sources.causes import why_unreadable
 from diagtui_core.wording.language import _
@@ -54,8 +54,8 @@ class Verifier:
         if len(self.refusals) < limits.RETAINED_PROBLEMS:
             self.refusals.append((line, refusal))
 
-    def take(self, record: Record, data: Record, line: int) -> None:
-        """Every line that parsed comes here, refused or not."""
+    def take(self, record: Record, data: Record, line: int) -> tuple[Begin | None, Begin | None]:
+        """Every line that parsed comes here, refused or not. Returns what `Pairing.take` does."""
         self.parsed = number = self.parsed + 1
         self.last, self.last_line = record, line
         stage, run, seq = record.get("stage", ABSENT), record.get("run"), record.get("seq")
@@ -72,8 +72,10 @@ class Verifier:
             self._next_seq = number + 1
         self._unreadable_since = 0
         self.counts.add(stage, record.get("kind", ABSENT), data)
-        if self.expectations.total:
-            self.expectations.offer(stage, data)
+        self.expectations.offer(stage, data)
+        return self.pairing.take(
+            record, data.get("phase") if record.get("kind") == "boundary" else None, line
+        )
 
     def _out_of_sequence(self, seq: object, line: int) -> None:
         self.order_errors.add("record", self.parsed, "seq", line, _("seq is not the record's position"))

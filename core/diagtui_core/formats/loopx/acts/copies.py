@@ -45,6 +45,6 @@ def _add(copies: Copies, event: EventRecord, time: int, line: int) -> None:
     seq = (event.source_refs or {}).get("event_seq", "")
     if seq.isdecimal() and len(seq) <= _LONGEST_SEQ:
         named = (event.summary or NO_SUMMARY).source_event_type or _TYPES.get(event.event_kind)
-        copies.add(Stamp(int(seq), time, plain_name(named or event.event_kind), line))
+        copies.stamps.append(Stamp(int(seq), time, plain_name(named or event.event_kind), line))
     elif event.event_kind == "session_disposed":
         copies.closings.append(time)

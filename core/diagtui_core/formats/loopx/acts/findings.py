@@ -148,14 +148,8 @@ def file_findings(
             message = phrase(
                 "The last event is dated {by:elapsed} after the stats line that follows it.", by=by
             )
-            yield Finding(
-                "clock_ahead",
-                Severity.WARNING,
-                message,
-                writer.last_line,
-                session=latest,
-                time=writer.last_time,
-            )
+            line, time = writer.last_line, writer.last_time
+            yield Finding("clock_ahead", Severity.WARNING, message, line, session=latest, time=time)
 
 
 def signal_notes(

@@ -21,7 +21,6 @@ from diagtui_core.formats.loopx.contract.shapes import (
 from diagtui_core.timeline.history import NO_NUMBER
 
 _ONLY_WITHIN_A_TURN = frozenset({"step_started", "tool_called", "agent_pre_step", "turn_ended"})
-_OUTCOMES = (Outcome.OK, Outcome.FAILED)
 
 
 class LedgerState:
@@ -39,6 +38,12 @@ class LedgerState:
         twin = copy(self)
         twin.run, twin.writers = self.run.copy(), self.writers.copy()
         return twin
+
+    def count_call(self, tool: str, step: int) -> None:
+        self.started_subagent |= tool == "subagent"
+        self.batch = (self.batch[0] + 1 if self.batch[1] == tool else 1, tool)
+        if self.batch[0] > self.widest_batch[0] and step != NO_NUMBER:
+            self.widest_batch = self.batch
 
 
 class LedgerToActs:
@@ -73,7 +78,10 @@ class LedgerToActs:
                 ):
                     apply(state, acts.ModelAnswered(time, line))
             elif kind == "tool_called":
-                self._call(folded, state, position, shape.tool_name or unnamed(), time, line, step)
+                tool = shape.tool_name or unnamed()
+                # A call without an id gets a key that no hash is likely to have.
+                apply(state, acts.CallRequested(time, line, history.calls[position] or -line, tool))
+                folded.count_call(tool, step)
             elif kind == "tool_completed":
                 self._complete(state, position, shape, time, line)
             else:
@@ -102,28 +110,11 @@ class LedgerToActs:
             apply(state, acts.TurnStarted(time, line, None if number == NO_NUMBER else number))
         return state.turn
 
-    def _call(
-        self,
-        folded: LedgerState,
-        state: AgentState,
-        position: int,
-        tool: str,
-        time: int,
-        line: int,
-        step: int,
-    ) -> None:
-        # A call without an id gets a key that no hash is likely to have.
-        apply(state, acts.CallRequested(time, line, self._history.calls[position] or -line, tool))
-        folded.started_subagent |= tool == "subagent"
-        folded.batch = (folded.batch[0] + 1 if folded.batch[1] == tool else 1, tool)
-        if folded.batch[0] > folded.widest_batch[0] and step != NO_NUMBER:
-            folded.widest_batch = folded.batch
-
     def _complete(self, state: AgentState, position: int, shape: EventShape, time: int, line: int) -> None:
         history = self._history
         key = history.calls[position] or _first_without_id(state)
         call = state.calls.open.get(key)
-        outcome = _OUTCOMES[shape.failed]
+        outcome = Outcome.FAILED if shape.failed else Outcome.OK
         apply(state, acts.CallEnded(time, line, key, outcome, 0, None, shape.error_class))
         # The record does not name the tool, so its row borrows the call's.
         if call and call.tool not in (shape.name, unnamed()):

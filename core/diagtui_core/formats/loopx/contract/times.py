@@ -67,14 +67,10 @@ def _parse_alike(texts: list[str]) -> Times | None:
         return None
     if (zone := _zone_of(style)) != "Z" and joined.count(f"{zone}\n".encode()) != len(texts):
         return None
-    moments = map(datetime.fromisoformat, texts)
-    # Times of one layout sort as their texts do.
-    first = datetime.fromisoformat(earliest)
-    if (datetime.fromisoformat(latest) - first).days:
-        micros = list(map(micros_of, moments))
-    else:
-        base = micros_of(first)
-        micros = [(gap := moment - first).seconds * SECOND + gap.microseconds + base for moment in moments]
+    # Times of one layout sort as their texts do, and a difference is quicker to count than a date.
+    base = micros_of(first := datetime.fromisoformat(earliest))
+    gaps = (moment - first for moment in map(datetime.fromisoformat, texts))
+    micros = [(gap.days * 86_400 + gap.seconds) * SECOND + gap.microseconds + base for gap in gaps]
     return Times(micros, [style] * len(texts), {}, [])
 
 
