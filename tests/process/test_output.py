@@ -84,6 +84,4 @@ def test_status_loads_nothing_that_it_does_not_need():
     done = subprocess.run([sys.executable, "-c", script, *words], capture_output=True, text=True, check=True)
     loaded = set(done.stderr.split())
     assert "diagtui_core.formats.loopx.contract.receipt" in loaded
-    assert not loaded & {"diagtui_core.agent", "diagtui_core.subjects.subject", "typing_extensions"}
-    # Since Python 3.14, argparse loads it for its colours.
-    assert "inspect" not in loaded or "_colorize" in loaded
+    assert not loaded & {"diagtui_core.agent", "diagtui_core.subjects.subject"}

@@ -20,9 +20,8 @@ def main(argv: list[str] | None = None) -> int:
     # Imports and decoding make many objects and few cycles, so frequent collections only cost time.
     # The older generations follow sooner in return, or closed screens would pile up.
     gc.set_threshold(20_000, 1, 1)
-    # Taking every class and function apart on the way out would be an eighth of a short command's time.
+    # Taking every class and function apart on the way out would only cost time.
     atexit.register(gc.freeze)
-    _load_msgspec()
     from diagtui.cli import run
     from diagtui.cli.output import flush, note
     from diagtui_core.errors import InputError
@@ -43,15 +42,6 @@ def main(argv: list[str] | None = None) -> int:
     except Exception as error:
         note(_format_internal_error(error))
         return INTERNAL_ERROR
-
-
-def _load_msgspec() -> None:
-    """Imports msgspec without its optional typing_extensions, which costs an eighth of start-up."""
-    if "typing_extensions" not in sys.modules:
-        sys.modules["typing_extensions"] = None  # type: ignore[assignment]
-        import msgspec  # noqa: F401
-
-        del sys.modules["typing_extensions"]
 
 
 def _replace_closed_streams() -> None:

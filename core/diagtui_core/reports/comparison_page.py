@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from diagtui_core.activity import Outlook, UsageTotals
+from diagtui_core.activity import UsageTotals
 from diagtui_core.agent import figures
 from diagtui_core.agent.calls import ToolCall
 from diagtui_core.agent.figures import Figure
@@ -11,7 +11,7 @@ from diagtui_core.agent.usage import NO_TOOL, KnownFigures, UsageRow, sum_of
 from diagtui_core.formats.stamps import Stamp
 from diagtui_core.instants import clock_time
 from diagtui_core.reports.comparison import CallComparison, Comparison, Side
-from diagtui_core.reports.fidelity import EventTally, Fidelity
+from diagtui_core.reports.fidelity import Fidelity
 from diagtui_core.snapshot import Cell, Finding, Tone, View
 from diagtui_core.tables import Column, Detail, Row, Table, heading
 from diagtui_core.wording.language import _, ngettext
@@ -155,8 +155,7 @@ def _outcomes(a: Side, b: Side) -> Iterator[Row]:
         return _row(label, cells[0], cells[1], _signed(in_b - in_a) if a.sessions and b.sessions else "")
 
     yield heading(_("Outcomes"))
-    words = {outlook: outlook.value.replace("_", " ") for outlook in Outlook}
-    yield both(_("state"), lambda side: Cell(_(words[side.snapshot.outlook])))
+    yield both(_("state"), lambda side: Cell(_(side.snapshot.outlook.value.replace("_", " "))))
     yield both(_("stage"), lambda side: Cell(side.snapshot.stage.word, side.snapshot.stage.tone))
     yield both(_("integrity"), lambda side: Cell(side.snapshot.integrity.word, side.snapshot.integrity.tone))
     if max(a.sessions, b.sessions) > 1:
@@ -195,14 +194,14 @@ def _fidelity(fidelity: Fidelity, view: View, *, log_is_a: bool) -> Iterator[Row
     def row(label: str, log: Cell, ledger: Cell) -> Row:
         return _row(label, log, ledger) if log_is_a else _row(label, ledger, log)
 
-    def count(tally: EventTally, tone: Tone = Tone.PLAIN) -> Cell:
-        return Cell(f"{tally.count:,}", tone if tally.count else Tone.PLAIN)
+    def count(stamps: list[Stamp], tone: Tone = Tone.PLAIN) -> Cell:
+        return Cell(f"{len(stamps):,}", tone if stamps else Tone.PLAIN)
 
     def event(stamp: Stamp) -> Cell:
         return Cell(f"{stamp.type} {clock_time(stamp.time, view.zone, ms=True)}")
 
     lost, surplus, matched = fidelity.lost, fidelity.surplus, Cell(f"{fidelity.matched:,}")
-    if lost.count or surplus.count:
+    if lost or surplus:
         yield _verdict(_("The ledger is not true to the log"), Tone.ERROR)
     else:
         yield _verdict(_("The ledger is true to the log"), Tone.OK)
@@ -215,11 +214,11 @@ def _fidelity(fidelity: Fidelity, view: View, *, log_is_a: bool) -> Iterator[Row
         (lost, _("Events that the ledger should hold and does not")),
         (surplus, _("Events of the ledger that the log does not hold")),
     )
-    for tally, title in lists:
-        if tally.count:
+    for stamps, title in lists:
+        if stamps:
             yield heading(title)
-        for stamp in tally.first[:_MOST_EVENTS]:
-            cells = (event(stamp), _NONE) if tally is lost else (_NONE, event(stamp))
+        for stamp in stamps[:_MOST_EVENTS]:
+            cells = (event(stamp), _NONE) if stamps is lost else (_NONE, event(stamp))
             yield row(f"seq {stamp.seq}", *cells)
-        if (more := tally.count - _MOST_EVENTS) > 0:
+        if (more := len(stamps) - _MOST_EVENTS) > 0:
             yield row(ngettext("{count:,} more", "{count:,} more", more).format(count=more), _NONE, _NONE)

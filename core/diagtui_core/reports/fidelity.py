@@ -1,11 +1,11 @@
 """How faithfully a ledger copied a session's log. Both files are read once more, so watching pays nothing."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import chain
 from operator import attrgetter
 
-from diagtui_core import formats, limits
+from diagtui_core import formats
 from diagtui_core.formats.stamps import Copies, CopyEffect, Stamp
 from diagtui_core.instants import SECOND
 from diagtui_core.reading import Reading
@@ -20,32 +20,21 @@ _LARGEST_BUFFER = 65_536
 _match_key = attrgetter("seq", "time", "type")
 
 
-class EventTally:
-    """How many events, and the first of them."""
-
-    def __init__(self) -> None:
-        self.count = 0
-        self.first: list[Stamp] = []
-
-    def add(self, stamps: Sequence[Stamp]) -> None:
-        self.count += len(stamps)
-        self.first += stamps[: limits.RETAINED_PROBLEMS - len(self.first)]
-
-
 class Fidelity:
     def __init__(self, copies: Copies, events: Iterable[Stamp], now: int | None) -> None:
         self.matched = 0
         # The log's events that the ledger lacks: lost, still in the observer's buffer, or never due to it.
-        self.lost, self.unflushed, self.never_due = EventTally(), EventTally(), EventTally()
-        # The ledger's events that the log lacks.
-        self.surplus = EventTally()
+        self.lost: list[Stamp] = []
+        self.unflushed: list[Stamp] = []
+        self.never_due: list[Stamp] = []
         self._copies, self._now = copies, now
         # The first of equal copies comes last, to be matched first.
         self._unmatched: dict[object, list[Stamp]] = defaultdict(list)
         for copy in reversed(copies.stamps):
             self._unmatched[_match_key(copy)].append(copy)
         self._check(events)
-        self.surplus.add(sorted(chain.from_iterable(self._unmatched.values()), key=attrgetter("line")))
+        # The ledger's events that the log lacks.
+        self.surplus = sorted(chain.from_iterable(self._unmatched.values()), key=attrgetter("line"))
 
     def _check(self, events: Iterable[Stamp]) -> None:
         """An absent event waits until what follows shows whether its copy should have been written."""
@@ -55,27 +44,27 @@ class Fidelity:
             if equal := self._unmatched.get(_match_key(event)):
                 equal.pop()
                 self.matched += 1
-                self.lost.add(waiting)
+                self.lost.extend(waiting)
             elif event.nature is CopyEffect.RESTART:
                 # Whatever still waited died with the process before.
-                self.never_due.add([*self._left_at_closing(waiting, event.time), event])
+                self.never_due.extend([*self._left_at_closing(waiting, event.time), event])
             elif event.nature is CopyEffect.UNSEEN:
-                self.never_due.add([event])
+                self.never_due.append(event)
                 continue
             else:
                 waiting.append(event)
                 if event.nature is not CopyEffect.FLUSH and len(waiting) < buffer:
                     continue
                 fresh = self._now is not None and abs(self._now - event.time) < _JUST_NOW
-                (self.unflushed if fresh else self.lost).add(waiting)
+                (self.unflushed if fresh else self.lost).extend(waiting)
             waiting = []
-        self.unflushed.add(self._left_at_closing(waiting, None))
-        self.never_due.first.sort()
+        self.unflushed.extend(self._left_at_closing(waiting, None))
+        self.never_due.sort()
 
     def _left_at_closing(self, waiting: list[Stamp], until: int | None) -> list[Stamp]:
         """What waited when its process closed the session is lost. Returns the rest."""
         closed = max((time for time in self._copies.closings if until is None or time < until), default=-1)
-        self.lost.add([event for event in waiting if event.time <= closed])
+        self.lost.extend([event for event in waiting if event.time <= closed])
         return [event for event in waiting if event.time > closed]
 
 

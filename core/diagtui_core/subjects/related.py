@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from diagtui_core import formats
 from diagtui_core.discovery.access import LogAccess
-from diagtui_core.discovery.candidates import SessionGuesser
+from diagtui_core.discovery.headers import read_header
 from diagtui_core.discovery.index import SessionIndex
+from diagtui_core.discovery.recent import RecentSessions
 from diagtui_core.formats.loopx.goals.bindings import Binding
 from diagtui_core.instants import SECOND, Instant
 from diagtui_core.reading import Reading
@@ -49,7 +50,7 @@ class RelatedSessionFinder:
         self._opener, self._logs, self._bindings = opener, opener.logs, opener.bindings
         self._sessions: dict[tuple[str, str], Session] = {}
         self._latest: tuple[int, list[str]] = (-1, [])
-        self._guesser = SessionGuesser(opener.logs, opener.guess_since) if opener.guess_since else None
+        self._recent = RecentSessions(opener.guess_since, lambda _key: 0) if opener.guess_since else None
         self._guessed: tuple[int | None, list[str]] = (None, [])
 
     def find(self, main: Reading, extra: str | None, now: int) -> RelatedSessions:
@@ -102,15 +103,23 @@ class RelatedSessionFinder:
         return list(filter(None, (extra, *self._latest[1], self._opener.observed(evidence.goal))))
 
     def _guess(self, goal: str, now: int) -> list[str]:
+        """The recent unbound sessions that worked in the goal's folder. Unrelated work shares folders."""
         bindings, guessed_at = self._bindings(), self._guessed[0]
         project = bindings.project_of(goal)
-        if self._guesser and project and (guessed_at is None or abs(now - guessed_at) >= _GUESS_PAUSE):
-            found = list(self._guesser.within(project, now))
+        if self._recent and project and (guessed_at is None or abs(now - guessed_at) >= _GUESS_PAUSE):
+            recent = self._recent.current_logs(self._logs.every_index(), now)
+            found = [key for key, log in recent.items() if _worked_in(project, self._logs.index(key[0]), log)]
             others = (b for other in bindings.goals(now) for b in bindings.of(other, now)) if found else ()
             places = filter(None, (locate_binding(binding, self._logs, now) for binding in others))
             taken = {(index.format.name, id) for index, id in places}
             self._guessed = (now, [plain_name(id) for host, id in found if (host, id) not in taken])
         return self._guessed[1]
+
+
+def _worked_in(project: Path, index: SessionIndex, log: Path) -> bool:
+    """Whether a session, and no subagent, worked in this folder. Only the log's opening lines are read."""
+    info = read_header(index, log)
+    return bool(info and info.folder and not info.parent and Path(info.folder).is_relative_to(project))
 
 
 def _why_no_log(index: SessionIndex, names: list[str]) -> str:

@@ -1,6 +1,5 @@
 """The command line. Only `dashboard` loads Textual."""
 
-import gc
 import os
 from contextlib import suppress
 from importlib import import_module
@@ -24,9 +23,6 @@ def run(argv: list[str]) -> int:
     if args.config_path:
         say(str(args.config or config.default_path()))
         return 0
-    if args.command not in (None, "watch"):
-        # It ends soon, and would not gain by a collection in the midst of its imports.
-        gc.set_threshold(200_000)
     module = import_module(f"diagtui.cli.{_MODULES.get(args.command, args.command)}")
     code: int = module.run(args)
     return code

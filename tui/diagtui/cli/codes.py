@@ -24,14 +24,8 @@ def run(args: Namespace) -> int:
         say_json({"codes": [asdict(entry) for entry in entries]})
     elif args.code:
         entry = entries[0]
-        rows = [
-            (
-                _("kind"),
-                _("{kind}, {format} format").format(kind=entry.kind, format=_format_name(entry.format)),
-            ),
-            (_("means"), entry.meaning),
-            *entry.whereabouts,
-        ]
+        kind = _("{kind}, {format} format").format(kind=entry.kind, format=_format_name(entry.format))
+        rows = [(_("kind"), kind), (_("means"), entry.meaning), *entry.whereabouts]
         say_sections([Section(entry.code, rows)], args.format)
     else:
         say_sections(code_sections(full=args.format == "markdown"), args.format)

@@ -6,11 +6,13 @@ from typing import Any
 from diagtui.cli.as_json import breakdown_json, spent_json, time_json
 from diagtui.cli.output import Section, say_json, say_sections, sections_of
 from diagtui.cli.request import Request
+from diagtui_core import limits
 from diagtui_core.agent.calls import ToolCall
 from diagtui_core.errors import InputError
+from diagtui_core.formats.stamps import Stamp
 from diagtui_core.reports.comparison import Comparison, Side, compare
 from diagtui_core.reports.comparison_page import comparison_table
-from diagtui_core.reports.fidelity import EventTally, Fidelity
+from diagtui_core.reports.fidelity import Fidelity
 from diagtui_core.subjects.subject import Subject
 from diagtui_core.wording.language import _
 from diagtui_core.wording.text import noted
@@ -80,9 +82,10 @@ def _call_json(call: ToolCall | None) -> dict[str, Any] | None:
 
 
 def _fidelity_json(fidelity: Fidelity) -> dict[str, Any]:
-    def listed(tally: EventTally) -> dict[str, Any]:
-        events = [{"seq": s.seq, "time": time_json(s.time), "type": s.type} for s in tally.first]
-        return {"count": tally.count, "events": events}
+    def listed(stamps: list[Stamp]) -> dict[str, Any]:
+        first = stamps[: limits.RETAINED_PROBLEMS]
+        events = [{"seq": s.seq, "time": time_json(s.time), "type": s.type} for s in first]
+        return {"count": len(stamps), "events": events}
 
     return {
         "matched": fidelity.matched,

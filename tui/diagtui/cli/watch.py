@@ -56,8 +56,9 @@ class Watch:
         self.scheduler, self.clock = request.scheduler_to_follow()
         self.failed = False
         self._monitor = Monitor(self.scheduler, self.clock)
-        # Of each subject: what was last held against the conditions, and what has been noted.
-        self._checked: dict[Subject, tuple[SubjectSummary, set[str]]] = {}
+        # What was last held against the conditions, and the notes that have been printed.
+        self._checked: dict[Subject, SubjectSummary] = {}
+        self._noted: set[str] = set()
         self._remark = ""
 
     def report(self) -> bool:
@@ -73,13 +74,10 @@ class Watch:
             for finding in filter(self._is_failure, change.findings):
                 failures[change.name, finding.code] = view.words(finding)
         trackers = self._monitor.trackers
-        for gone in self._checked.keys() - trackers.keys():
-            del self._checked[gone]
         for subject, tracker in trackers.items():
-            if subject not in self._checked or self._checked[subject][0] is not tracker.summary:
-                failures |= {
-                    (tracker.name, code): message for code, message in self._check(subject, tracker).items()
-                }
+            if self._checked.get(subject) is not tracker.summary:
+                failures |= {(tracker.name, code): why for code, why in self._check(subject, tracker).items()}
+        self._checked = {subject: tracker.summary for subject, tracker in trackers.items()}
         for (name, code), message in failures.items():
             note(_("FAILED: {name}: {code}: {said}").format(name=name, code=code, said=message))
         self._note_limits()
@@ -89,15 +87,13 @@ class Watch:
     def _check(self, subject: Subject, tracker: ChangeTracker) -> dict[str, str]:
         """The conditions that fail. Notes once what the file cannot show; an unwritten file fails none."""
         summary, view = tracker.summary, self.clock.view_of(subject)
-        noted = self._checked[subject][1] if subject in self._checked else set()
-        self._checked[subject] = (summary, noted)
         snapshot, remarks = summary.snapshot, [subject.main.source.remark]
         if snapshot and summary.events:
             remarks += [b.message for b in self._conditions.unseen(subject, snapshot, view)]
-        for message in filter(None, remarks):
-            if message not in noted:
-                noted.add(message)
-                note(labelled(tracker.name, message))
+        for message in (labelled(tracker.name, remark) for remark in remarks if remark):
+            if message not in self._noted:
+                self._noted.add(message)
+                note(message)
         if snapshot and (summary.events or summary.condition == "junk"):
             return self._conditions.met(snapshot, view, needs_record=False)
         return {f.code: view.words(f) for f in summary.findings if self._is_failure(f)}
