@@ -29,8 +29,8 @@ def outlined(letters):
 
 def told(outline, letters):
     rows = outline.rows(len(letters))
-    stretches = map(rows.stretch, range(len(rows.ends)))
-    return [("".join(letters[position] for position in s.round), s.rounds) for s in stretches]
+    outline_rows = map(rows.at, range(len(rows.ends)))
+    return [("".join(letters[position] for position in s.round), s.rounds) for s in outline_rows]
 
 
 def test_a_call_shares_a_row_with_its_result_and_a_cycle_with_its_repeats():

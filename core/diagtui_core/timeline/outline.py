@@ -44,7 +44,7 @@ class Rows(NamedTuple):
     # How many events a round has. Empty where each event has a row of its own.
     lengths: Sequence[int] = ()
 
-    def stretch(self, row: int) -> OutlineRow | None:
+    def at(self, row: int) -> OutlineRow | None:
         """None if a late event has since taken the row away."""
         if row >= len(self.ends) or (end := self.ends[row]) > len(self.positions):
             return None

@@ -67,16 +67,14 @@ def _text_column(title: str, most_needed: int, texts: list[str], optional: int =
     return Column(title, least, grow=1 + min(longest - least, 20), optional=optional)
 
 
-def event_cells(
-    stretch: OutlineRow, frame: GoalFrame, *, brief: bool, in_part: bool = False
-) -> Sequence[Cell]:
-    event, last = frame.evidence.event(stretch.round[0]), frame.evidence.event(stretch.last)
+def event_cells(row: OutlineRow, frame: GoalFrame, *, brief: bool, in_part: bool = False) -> Sequence[Cell]:
+    event, last = frame.evidence.event(row.round[0]), frame.evidence.event(row.last)
     where = ".".join(str(number) for number in (event.turn, event.step) if number != NO_NUMBER)
     time = "-" if event.time is None else clock_time(event.time, frame.view.zone, ms=not brief)
     return (
         Cell(f"{event.line:,}", Tone.MUTED),
         Cell(time, Tone.MUTED),
-        *_summary(list(_units(stretch, frame)), stretch.rounds, "+" * in_part),
+        *_summary(list(_units(row, frame)), row.rounds, "+" * in_part),
         *([Cell(_took(event, last), Tone.MUTED)] if brief and frame.evidence.history.timed else []),
         Cell(where, Tone.MUTED),
         Cell(short_name(event.session), Tone.MUTED),
@@ -97,9 +95,9 @@ def _took(first: Event, last: Event) -> str:
     return duration(micros) if micros >= SECOND // 1000 else ""
 
 
-def _units(stretch: OutlineRow, frame: GoalFrame) -> Iterator[Label]:
+def _units(row: OutlineRow, frame: GoalFrame) -> Iterator[Label]:
     """The labels of one round of a repeat. A call and its result count as one."""
-    labels = [frame.evidence.event(position).label for position in stretch.round]
+    labels = [frame.evidence.event(position).label for position in row.round]
     while labels:
         label = labels.pop(0)
         if labels and is_one_call(label, labels[0]):
@@ -123,19 +121,19 @@ def _summary(units: list[Label], rounds: int, more: str = "") -> tuple[Cell, Cel
     )
 
 
-def stretch_detail(stretch: OutlineRow, frame: GoalFrame) -> Detail:
-    first, last = frame.evidence.event(stretch.round[0]), frame.evidence.event(stretch.last)
-    if stretch.round[0] == stretch.last:
-        return _event_detail(first, stretch.last, frame)
-    units = list(_units(stretch, frame))
+def row_detail(row: OutlineRow, frame: GoalFrame) -> Detail:
+    first, last = frame.evidence.event(row.round[0]), frame.evidence.event(row.last)
+    if row.round[0] == row.last:
+        return _event_detail(first, row.last, frame)
+    units = list(_units(row, frame))
     message = (
         _("Line {line:,}: {event}") if first.line == last.line else _("Lines {line:,} to {last:,}: {event}")
     )
-    kind, name, _note = _summary(units, stretch.rounds)
+    kind, name, _note = _summary(units, row.rounds)
     title = message.format(line=first.line, last=last.line, event=f"{kind.text} {name.text}".strip())
-    if stretch.rounds == 1:
+    if row.rounds == 1:
         # The call's own facts, with the outcome that its result brought.
-        call = _event_detail(replace(first, label=last.label), stretch.round[0], frame)
+        call = _event_detail(replace(first, label=last.label), row.round[0], frame)
         return Detail(title, call.facts)
     each = clauses(f"{_name(label) or _kind(label)} {label.note}".strip() for label in units)
     facts = [(_("each round"), each), (_("from"), _place(first, frame)), (_("to"), _place(last, frame))]

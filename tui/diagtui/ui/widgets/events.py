@@ -1,6 +1,6 @@
 """The Events tab: every event, filtered, with the selected one's detail."""
 
-from diagtui.ui.event_table import event_cells, event_columns, event_query, stretch_detail
+from diagtui.ui.event_table import event_cells, event_columns, event_query, row_detail
 from diagtui.ui.frame import GoalFrame
 from diagtui.ui.keymap import Keymap
 from diagtui.ui.widgets.page import EVENTS, TablePage, page_title
@@ -43,8 +43,8 @@ class EventsPage(TablePage):
     @property
     def _span(self) -> tuple[int, int]:
         """The places in the history of the selected row's first event and its last."""
-        if stretch := self._listed.stretch(self.rows.cursor):
-            return stretch.round[0], stretch.last
+        if row := self._listed.at(self.rows.cursor):
+            return row.round[0], row.last
         return self._frame.count, self._frame.count
 
     def work(self) -> bool:
@@ -123,13 +123,11 @@ class EventsPage(TablePage):
         return self._outline
 
     def _row(self, index: int) -> Row:
-        frame, outline, stretch = self._frame, self._outline, self._listed.stretch(index)
-        if outline is None or stretch is None:
+        frame, outline, row = self._frame, self._outline, self._listed.at(index)
+        if outline is None or row is None:
             return Row(())
-        line = frame.evidence.history.line_at(stretch.round[0])
-        return Row(
-            event_cells(stretch, frame, brief=outline.brief), line, lambda: stretch_detail(stretch, frame)
-        )
+        line = frame.evidence.history.line_at(row.round[0])
+        return Row(event_cells(row, frame, brief=outline.brief), line, lambda: row_detail(row, frame))
 
     def _state(self, hidden: int, indexing: bool) -> str:
         waiting = self.rows.waiting

@@ -190,16 +190,16 @@ def _recent_lines(frame: GoalFrame, width: int, height: int) -> list[StyledLine]
         # The first rows may be the tail of a repeat that began earlier.
         if not start or len(listed.ends) >= height + 2 * LONGEST_ROUND:
             break
-    shown = list(filter(None, map(listed.stretch, range(len(listed.ends))[-height:])))
+    shown = list(filter(None, map(listed.at, range(len(listed.ends))[-height:])))
     shown += _running_script(frame, shown[-1].last if shown else start - 1)
     if not shown:
         return wrapped([muted(_("No event yet."))], width)
     columns = event_columns(frame, brief=True)
     widths, lines = column_widths(columns, width), []
-    for stretch in shown[-height:]:
+    for row in shown[-height:]:
         # Repeats at the edge of what was searched may have begun long before it.
-        in_part = start > 0 and outline.count_before(stretch.round[0]) < LONGEST_ROUND
-        lines.append(row_line(event_cells(stretch, frame, brief=True, in_part=in_part), columns, widths))
+        in_part = start > 0 and outline.count_before(row.round[0]) < LONGEST_ROUND
+        lines.append(row_line(event_cells(row, frame, brief=True, in_part=in_part), columns, widths))
     return lines
 
 

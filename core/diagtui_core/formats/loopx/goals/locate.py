@@ -25,7 +25,7 @@ from diagtui_core.wording.language import _
 _DEFAULT_ROOTS = ("~/.loopx", "~/.codex/loopx")
 _PROJECT_REGISTRY = Path(".loopx/registry.json")
 _GLOBAL_REGISTRY = "registry.global.json"
-_OBSERVER_S_FOLDER = "LOOPX_DSH_SHADOW_OBSERVER_LEDGER_DIR"
+_OBSERVER_VARIABLE = "LOOPX_DSH_SHADOW_OBSERVER_LEDGER_DIR"
 _GOAL_FIELD = re.compile(rb'"goal_id"\s*:\s*"([^"\\]{1,121})"')
 _PEEK_BYTES = 16 * 1024
 
@@ -43,7 +43,7 @@ def ledger_folders(
     roots = _usual_roots(environ)
     registered = _registered_roots(registries(environ, None, registry, roots))
     folders = [root / LEDGER_FOLDER for root in (*registered, *roots, *extra_roots)]
-    if environ.get(_OBSERVER_S_FOLDER):
+    if environ.get(_OBSERVER_VARIABLE):
         folders.insert(0, observer_folder(environ))
     distinct: dict[str, Path] = {}
     for folder in folders:
@@ -52,7 +52,7 @@ def ledger_folders(
 
 
 def observer_folder(environ: Mapping[str, str]) -> Path:
-    return Path(environ.get(_OBSERVER_S_FOLDER) or f"{_DEFAULT_ROOTS[1]}/{LEDGER_FOLDER}").expanduser()
+    return Path(environ.get(_OBSERVER_VARIABLE) or f"{_DEFAULT_ROOTS[1]}/{LEDGER_FOLDER}").expanduser()
 
 
 def loopx_folder(environ: Mapping[str, str], runtime_root: Path | None, registry: Path | None) -> Path | None:
@@ -97,8 +97,7 @@ def _default_root() -> Path | None:
 
 
 def _usual_roots(environ: Mapping[str, str]) -> list[Path]:
-    named = [environ[name] for name in ("LOOPX_RUNTIME_ROOT",) if environ.get(name)]
-    return [Path(root).expanduser() for root in (*named, *_DEFAULT_ROOTS)]
+    return [Path(root).expanduser() for root in (environ.get("LOOPX_RUNTIME_ROOT"), *_DEFAULT_ROOTS) if root]
 
 
 def _registered_roots(candidates: list[Path]) -> list[Path]:
