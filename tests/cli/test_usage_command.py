@@ -135,7 +135,7 @@ def test_a_past_run_of_a_goal_counts_and_its_open_turn_has_stopped(diagtui, tmp_
     assert not any(answer["in_trouble"].values())
 
 
-def test_the_page_is_made_anew_only_when_something_has_changed(tmp_path):
+def test_the_page_s_time_runs_only_during_a_turn(tmp_path):
     agent, path = worked(1, logged=True), tmp_path / "log.jsonl"
     path.write_bytes(logged(agent))
     watching = Watching(path, now=agent.time)
@@ -145,9 +145,8 @@ def test_the_page_is_made_anew_only_when_something_has_changed(tmp_path):
         watching.read(after=10)
         return selection.table("usage", watching.request.clock.view_of(watching.subject))
 
-    # The first look falls within the grace that fresh bytes get.
-    _, idle, again = page(), page(), page()
-    assert again is idle
+    idle = page()
+    assert cells_of(page()) == cells_of(idle)
     agent.begin_turn()
     path.write_bytes(logged(agent))
     times = [cells_of(table)[0][3] for table in (idle, page(), page())]

@@ -49,7 +49,6 @@ class RelatedSessionFinder:
     def __init__(self, opener: FileOpener) -> None:
         self._opener, self._logs, self._bindings = opener, opener.logs, opener.bindings
         self._sessions: dict[tuple[str, str], Session] = {}
-        self._latest: tuple[int, list[str]] = (-1, [])
         self._recent = RecentSessions(opener.guess_since, lambda _key: 0) if opener.guess_since else None
         self._guessed: tuple[int | None, list[str]] = (None, [])
 
@@ -97,10 +96,8 @@ class RelatedSessionFinder:
         evidence = main.evidence
         if evidence.options.session_id:
             return [evidence.options.session_id]
-        if self._latest[0] != main.revision:
-            latest = islice(evidence.sessions(View(Instant(0))), _LATEST_NAMED)
-            self._latest = (main.revision, [choice.session for choice in latest])
-        return list(filter(None, (extra, *self._latest[1], self._opener.observed(evidence.goal))))
+        latest = (choice.session for choice in islice(evidence.sessions(View(Instant(0))), _LATEST_NAMED))
+        return list(filter(None, (extra, *latest, self._opener.observed(evidence.goal))))
 
     def _guess(self, goal: str, now: int) -> list[str]:
         """The recent unbound sessions that worked in the goal's folder. Unrelated work shares folders."""
