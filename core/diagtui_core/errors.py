@@ -15,3 +15,9 @@ class StartOver(Exception):
     def __init__(self, notice: str = "") -> None:
         super().__init__(notice)
         self.notice = notice
+
+
+def check_room(held: int, limit: int, message: str) -> None:
+    """Raises if one more would pass the limit. `message` has a place for the limit."""
+    if held >= limit:
+        raise LimitExceeded(message.format(limit=limit))

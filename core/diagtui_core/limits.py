@@ -1,8 +1,5 @@
 """Bounds on what one source may make diagtui hold. docs/limits.md says what happens past each."""
 
-from diagtui_core.errors import LimitExceeded
-from diagtui_core.wording.language import _
-
 MIB = 1024 * 1024
 
 LINE_BYTES = 16 * MIB
@@ -36,9 +33,3 @@ HELD_BYTES = 128 * MIB
 STREAMED_BYTES = 1024 * MIB
 STREAMED_LINE_BYTES = 128 * MIB
 STREAMED_LINES = 3_000_000
-
-
-def check_room(held: int, limit: int, message: str) -> None:
-    """Raises if one more would pass the limit. `message` is untranslated, and has a place for the limit."""
-    if held >= limit:
-        raise LimitExceeded(_(message).format(limit=limit))

@@ -106,7 +106,7 @@ def test_a_space_stands_only_between_chinese_and_latin():
 )
 def test_a_phrase_takes_the_language_in_which_it_is_read(count, words):
     failed = counted("Turn {turn} failed.", "{count} turns failed, up to turn {turn}.", count, turn=7)
-    said = phrase("{said} It began at {since:time}.", said=failed, since=0)
+    said = phrase("{message} It began at {since:time}.", message=failed, since=0)
     assert said.words().endswith(". It began at 00:00:00.")
     speak("zh")
     assert said.words() == f"{words}始于 00:00:00。"

@@ -10,8 +10,9 @@ from typing import Generic, TypeVar
 from msgspec import Struct
 
 from diagtui_core import limits
+from diagtui_core.errors import check_room
 from diagtui_core.snapshot import Tone
-from diagtui_core.wording.language import N_
+from diagtui_core.wording.language import N_, _
 
 NO_NUMBER = -1
 TOO_MANY_WRITERS = N_("more than {limit:,} distinct sessions and observers")
@@ -91,14 +92,14 @@ class History(Generic[LabelT_co]):
     def label_id(self, label: LabelT_co) -> int:  # type: ignore[misc]
         known = self._label_ids.get(label)
         if known is None:
-            message = N_("more than {limit:,} distinct kinds and names of event")
-            limits.check_room(len(self.label_table), limits.DISTINCT_LABELS, message)
+            message = _("more than {limit:,} distinct kinds and names of event")
+            check_room(len(self.label_table), limits.DISTINCT_LABELS, message)
             known = self._label_ids[label] = len(self.label_table)
             self.label_table.append(label)
         return known
 
     def add_owner(self, session: str) -> int:
-        limits.check_room(len(self.sessions), limits.WRITERS, TOO_MANY_WRITERS)
+        check_room(len(self.sessions), limits.WRITERS, _(TOO_MANY_WRITERS))
         self.sessions.append(session)
         return len(self.sessions) - 1
 

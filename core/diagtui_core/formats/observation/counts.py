@@ -4,8 +4,9 @@ from collections import Counter
 from typing import Any
 
 from diagtui_core import limits
+from diagtui_core.errors import check_room
 from diagtui_core.formats.observation.javascript import ABSENT, Record, as_key
-from diagtui_core.wording.language import N_
+from diagtui_core.wording.language import _
 
 
 class SummaryCounts:
@@ -19,8 +20,8 @@ class SummaryCounts:
         except (KeyError, TypeError):
             key = as_key(stage), as_key(kind), None if outcome is None else as_key(outcome)
             if key not in self._counts:
-                message = N_("more than {limit:,} distinct stages and outcomes")
-                limits.check_room(len(self._counts), limits.DISTINCT_LABELS, message)
+                message = _("more than {limit:,} distinct stages and outcomes")
+                check_room(len(self._counts), limits.DISTINCT_LABELS, message)
             self._counts[key] = self._counts.get(key, 0) + 1
 
     def tables(self) -> dict[str, dict[str, int]]:

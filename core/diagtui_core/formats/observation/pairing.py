@@ -5,6 +5,7 @@ from collections.abc import Hashable
 from msgspec import Struct
 
 from diagtui_core import limits
+from diagtui_core.errors import check_room
 from diagtui_core.formats.observation.faults import ErrorGroup
 from diagtui_core.formats.observation.javascript import ABSENT, Record, as_key, identity, is_integer
 from diagtui_core.wording.language import N_, _
@@ -44,7 +45,7 @@ class Pairing:
             if earlier := self.open.get(key):
                 self.errors.add("op", op, "duplicate_begin", line, _("an operation begins a second time"))
             else:
-                limits.check_room(len(self.open), limits.OPEN_OPERATIONS, _TOO_MANY)
+                check_room(len(self.open), limits.OPEN_OPERATIONS, _(_TOO_MANY))
             opened = self.open[key] = Begin(op, stage, session, line)
             return earlier, opened
         begin = self.open.pop(key, None)

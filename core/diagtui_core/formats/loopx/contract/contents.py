@@ -7,6 +7,7 @@ from itertools import compress
 from typing import cast
 
 from diagtui_core import limits
+from diagtui_core.errors import check_room
 from diagtui_core.formats.loopx.contract.blocks import BlockDecoder, are_alike
 from diagtui_core.formats.loopx.contract.decoding import UNEXPLAINED, DecodedLine
 from diagtui_core.formats.loopx.contract.history import LedgerHistory
@@ -17,7 +18,7 @@ from diagtui_core.formats.loopx.contract.validation import Validated, Validator
 from diagtui_core.formats.loopx.naming import is_named_for
 from diagtui_core.sources.lines import LineBlock
 from diagtui_core.timeline.history import TOO_MANY_WRITERS
-from diagtui_core.wording.language import N_
+from diagtui_core.wording.language import N_, _
 from diagtui_core.wording.text import alternatives
 
 _UNCERTAINTY_LIMIT_MS = 1000
@@ -155,7 +156,7 @@ class LedgerContents:
 
     def _observer(self, observer_id: str) -> Observer:
         if observer_id not in self.observers:
-            limits.check_room(len(self.observers), limits.WRITERS, TOO_MANY_WRITERS)
+            check_room(len(self.observers), limits.WRITERS, _(TOO_MANY_WRITERS))
             self.observers[observer_id] = Observer(observer_id)
         return self.observers[observer_id]
 

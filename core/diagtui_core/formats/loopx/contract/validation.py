@@ -5,13 +5,14 @@ from itertools import chain
 from typing import Generic, NamedTuple, TypeVar
 
 from diagtui_core import limits
+from diagtui_core.errors import check_room
 from diagtui_core.formats.loopx.contract.blocks import are_alike
 from diagtui_core.formats.loopx.contract.history import LedgerHistory
 from diagtui_core.formats.loopx.contract.records import NO_SUMMARY, EventRecord, WriterKey, writer_key
 from diagtui_core.formats.loopx.contract.rules import all_plainly_public_ids, is_id, is_public, is_token
 from diagtui_core.formats.loopx.contract.shapes import ShapeKey, shape_of
 from diagtui_core.formats.loopx.contract.times import Times, parse_times
-from diagtui_core.wording.language import N_
+from diagtui_core.wording.language import _
 
 REFUSED = -1
 KeyT = TypeVar("KeyT", bound=Hashable)
@@ -26,9 +27,7 @@ class AcceptedIds(dict[KeyT, int], Generic[KeyT]):
     def __missing__(self, key: KeyT) -> int:
         verdict = self._judge(key)
         if verdict != REFUSED:
-            limits.check_room(
-                len(self), limits.DISTINCT_LABELS, N_("more than {limit:,} distinct ids and names")
-            )
+            check_room(len(self), limits.DISTINCT_LABELS, _("more than {limit:,} distinct ids and names"))
             self[key] = verdict
         return verdict
 
