@@ -8,7 +8,8 @@ import msgspec
 from diagtui_core.timeline.fold import SharedList, TentativeList
 
 RowT = TypeVar("RowT")
-_encode = msgspec.msgpack.Encoder().encode
+# A translated name, such as that of an unnamed tool, is of a subclass of `str`.
+_encode = msgspec.msgpack.Encoder(enc_hook=str.__str__).encode
 
 
 class PackedList(Generic[RowT]):
