@@ -158,8 +158,6 @@ class CallEnded(Act):
     exit_code: int | None = None
     # The kind of error.
     code: str = ""
-    # Stands for `CallRequested.digest`, in a format whose arguments follow the call's beginning.
-    call_digest: int = 0
     # It was gated, but the log now shows that no person was asked.
     unasked: bool = False
 

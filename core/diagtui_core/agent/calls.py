@@ -111,7 +111,7 @@ class CallTable:
         call = self.open.pop(act.key, None) or self._yielded.pop(act.key, None)
         if call is not None:
             call = ToolCall(
-                call.key, call.tool, call.role, act.call_digest or call.digest, call.timeout, call.inner,
+                call.key, call.tool, call.role, call.digest, call.timeout, call.inner,
                 call.gated, call.began, call.batch, call.running_since,
                 act.outcome, act.time, act.line, act.digest, act.exit_code, act.code,
                 call.outcome is _YIELDED,

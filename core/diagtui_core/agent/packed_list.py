@@ -5,7 +5,7 @@ from typing import Generic, TypeVar
 
 import msgspec
 
-from diagtui_core.timeline.fold import SharedList, TentativeList
+from diagtui_core.timeline.fold import SharedList
 
 RowT = TypeVar("RowT")
 # A translated name, such as that of an unnamed tool, is of a subclass of `str`.
@@ -31,8 +31,7 @@ class PackedList(Generic[RowT]):
         return (self._decode(self._rows[index]) for index in range(start, stop))
 
     def copy(self, *, branch: bool = False) -> "PackedList[RowT]":
-        """What is appended to a branch, no other copy sees."""
-        return PackedList(self._decode, TentativeList(self._rows) if branch else self._rows.copy())
+        return PackedList(self._decode, self._rows.copy(branch=branch))
 
     def forget(self) -> None:
         self._rows.forget()

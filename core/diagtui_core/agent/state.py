@@ -21,7 +21,7 @@ from diagtui_core.agent.episodes import Episodes, Point
 from diagtui_core.agent.packed_list import PackedList
 from diagtui_core.evidence import Thresholds
 from diagtui_core.instants import SECOND
-from diagtui_core.timeline.fold import Copyable, SharedList, TentativeList
+from diagtui_core.timeline.fold import Copyable, SharedList
 
 MemoryT = TypeVar("MemoryT", bound=Copyable)
 _NO_METRICS = acts.MetricsUpdated(0, 0)
@@ -137,7 +137,7 @@ class AgentState:
     def copy(self, *, branch: bool = False) -> "AgentState":
         """A branch is a state that may never come about, so its further rows stay out of shared tables."""
         twin = copy(self)
-        twin.turn, twin.turns = copy(self.turn), TentativeList(self.turns) if branch else self.turns.copy()
+        twin.turn, twin.turns = copy(self.turn), self.turns.copy(branch=branch)
         twin.calls, twin.model_waits = self.calls.copy(branch=branch), self.model_waits.copy(branch=branch)
         twin.questions, twin.jobs, twin.children = (
             self.questions.copy(),

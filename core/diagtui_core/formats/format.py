@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -88,6 +89,11 @@ class Format(Struct, frozen=True, kw_only=True):
 
         assert self.parser is not None
         return SessionLog(options, self.name, self.parser(), self.blind_spots)
+
+
+def imported_late(module: str, parser: str) -> "Callable[[], Parser]":
+    """Makes a parser by name. Its decoders take long to build, so only a log that is read pays for them."""
+    return lambda: getattr(import_module(module), parser)()
 
 
 def folder_in(environ: Mapping[str, str], variable: str, default: str) -> Path:

@@ -114,34 +114,8 @@ class SharedList(Generic[ItemT]):
         """Frees the items of a history that was evicted. The length goes on counting."""
         del self._items[:]
 
-    def copy(self) -> "SharedList[ItemT]":
-        twin = SharedList(self._items)
+    def copy(self, *, branch: bool = False) -> "SharedList[ItemT]":
+        """A branch is for a state that may never come about: what is appended to it, no other copy sees."""
+        twin = SharedList(self._items[: self._length] if branch else self._items)
         twin._length = self._length
         return twin
-
-
-class TentativeList(SharedList[ItemT]):
-    """A copy for a state that may never come about. What is appended to it, no other copy sees."""
-
-    __slots__ = ("_own",)
-
-    def __init__(self, trunk: SharedList[ItemT]) -> None:
-        self._items, self._length = trunk._items, trunk._length
-        self._own: tuple[ItemT, ...] = trunk._own if isinstance(trunk, TentativeList) else ()
-
-    def __len__(self) -> int:
-        return self._length + len(self._own)
-
-    def __getitem__(self, index: int) -> ItemT:
-        index = range(len(self))[index]
-        return self._items[index] if index < self._length else self._own[index - self._length]
-
-    def append(self, item: ItemT) -> None:
-        self._own += (item,)
-
-    def last(self, count: int) -> list[ItemT]:
-        items = [*super().last(count), *self._own]
-        return items[max(len(items) - count, 0) :]
-
-    def copy(self) -> "TentativeList[ItemT]":
-        return TentativeList(self)

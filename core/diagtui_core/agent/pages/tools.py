@@ -46,23 +46,11 @@ def tools_table(state: AgentState | None, as_of: int, note: str) -> Table:
 
 
 def _tool_detail(tool: str, stats: ToolStats, still_open: list[ToolCall], as_of: int) -> Detail:
-    facts = [
-        (
-            _("calls"),
-            Cell(_("{count:,}, the first on line {line:,}").format(count=stats.calls, line=stats.first_line)),
-        )
-    ]
+    first = _("{count:,}, the first on line {line:,}").format(count=stats.calls, line=stats.first_line)
+    facts = [(_("calls"), Cell(first))]
     if stats.slowest >= 0:
-        facts.append(
-            (
-                _("slowest"),
-                Cell(
-                    _("{time}, on line {line:,}").format(
-                        time=duration(stats.slowest), line=stats.slowest_line
-                    )
-                ),
-            )
-        )
+        slowest = _("{time}, on line {line:,}").format(time=duration(stats.slowest), line=stats.slowest_line)
+        facts.append((_("slowest"), Cell(slowest)))
     if len(stats.durations) > _MEDIAN_OVER:
         facts.append((_("median"), Cell(_("over the latest {count:,} calls").format(count=_MEDIAN_OVER))))
     for error_class, (count, line) in stats.errors.items():

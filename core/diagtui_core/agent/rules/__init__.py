@@ -1,34 +1,9 @@
 """What counts as trouble. Each rule is one file, holds for every format, and costs the same for each act."""
 
-from diagtui_core.agent.rules import (
-    clock,
-    compaction,
-    damage,
-    endings,
-    jobs,
-    repetition,
-    retries,
-    spin,
-    stall,
-    tool_errors,
-    waiting,
-    writer,
-)
+from importlib import import_module
 
-RULES = tuple(
-    module.RULE
-    for module in (
-        writer,
-        waiting,
-        stall,
-        repetition,
-        spin,
-        compaction,
-        endings,
-        retries,
-        tool_errors,
-        clock,
-        damage,
-        jobs,
-    )
-)
+from diagtui_core.agent.rules.rule import Rule
+
+# The files that offer a `RULE`, in the order in which they see each act.
+_MODULES = "writer waiting stall repetition spin compaction endings retries tool_errors clock damage jobs"
+RULES: tuple[Rule, ...] = tuple(import_module(f"{__name__}.{name}").RULE for name in _MODULES.split())

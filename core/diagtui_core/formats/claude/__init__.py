@@ -1,8 +1,8 @@
 """Claude Code's session log, from version 1.0 on."""
 
-from diagtui_core.agent.parsing import Parser, fields_of
+from diagtui_core.agent.parsing import fields_of
 from diagtui_core.formats.claude.home import HOST
-from diagtui_core.formats.format import Format
+from diagtui_core.formats.format import Format, imported_late
 from diagtui_core.wording.language import N_
 
 
@@ -11,17 +11,11 @@ def _recognises(line: bytes) -> bool:
     return isinstance(fields.get("type"), str) and isinstance(fields.get("sessionId"), str)
 
 
-def _parser() -> Parser:
-    from diagtui_core.formats.claude.parser import ClaudeParser
-
-    return ClaudeParser()
-
-
 FORMAT = Format(
     name="claude",
     title="Claude Code",
     recognises=_recognises,
-    parser=_parser,
+    parser=imported_late(f"{__name__}.parser", "ClaudeParser"),
     host=HOST,
     blind_spots=(
         N_("A reply in progress, or a running tool's output"),

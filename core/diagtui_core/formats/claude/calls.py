@@ -72,7 +72,7 @@ class ClaudeCalls:
         call, text = block.tool_use_id, bytes(block.content)
         tool, role, named = self.open.pop(call)
         unasked = record.permission_decision == _BY_SETTINGS
-        ended = acts.CallEnded(time, line, hash(call), _OK, result_digest(text, role), None, "", 0, unasked)
+        ended = acts.CallEnded(time, line, hash(call), _OK, result_digest(text, role), None, "", unasked)
         if block.is_error or record.tool_call_ended == "end_unknown":
             return _ended_badly(ended, text, record)
         found: list[Act] = [ended]

@@ -1,8 +1,8 @@
 """Codex's session log, which it calls a rollout."""
 
-from diagtui_core.agent.parsing import Parser, fields_of
+from diagtui_core.agent.parsing import fields_of
 from diagtui_core.formats.codex.home import HOST
-from diagtui_core.formats.format import Format
+from diagtui_core.formats.format import Format, imported_late
 from diagtui_core.wording.language import N_
 
 _TYPES = ("session_meta", "event_msg", "response_item", "turn_context", "token_usage_record")
@@ -22,17 +22,11 @@ def _recognises(line: bytes) -> bool:
     return (fields.get("type") in _TYPES and "payload" in fields) or predates_envelopes(line)
 
 
-def _parser() -> Parser:
-    from diagtui_core.formats.codex.parser import CodexParser
-
-    return CodexParser()
-
-
 FORMAT = Format(
     name="codex",
     title="Codex",
     recognises=_recognises,
-    parser=_parser,
+    parser=imported_late(f"{__name__}.parser", "CodexParser"),
     host=HOST,
     blind_spots=(
         N_("A reply in progress, or a running command's output"),

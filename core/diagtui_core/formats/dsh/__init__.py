@@ -1,8 +1,8 @@
 """The DeepSeek Harness's session log, formats 3 and 4."""
 
-from diagtui_core.agent.parsing import Parser, fields_of
+from diagtui_core.agent.parsing import fields_of
 from diagtui_core.formats.dsh.home import HOST
-from diagtui_core.formats.format import Format
+from diagtui_core.formats.format import Format, imported_late
 from diagtui_core.wording.language import N_
 
 
@@ -13,17 +13,11 @@ def _recognises(line: bytes) -> bool:
     return is_header or fields.keys() >= {"type", "seq", "time", "data"}
 
 
-def _parser() -> Parser:
-    from diagtui_core.formats.dsh.parser import DshParser
-
-    return DshParser()
-
-
 FORMAT = Format(
     name="dsh",
     title="harness",
     recognises=_recognises,
-    parser=_parser,
+    parser=imported_late(f"{__name__}.parser", "DshParser"),
     host=HOST,
     chained=True,
     blind_spots=(

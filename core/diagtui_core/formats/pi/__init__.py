@@ -1,7 +1,7 @@
 """Pi's session log, formats 1 to 3."""
 
-from diagtui_core.agent.parsing import Parser, fields_of
-from diagtui_core.formats.format import Format
+from diagtui_core.agent.parsing import fields_of
+from diagtui_core.formats.format import Format, imported_late
 from diagtui_core.formats.pi.home import HOST
 from diagtui_core.wording.language import N_
 
@@ -12,16 +12,10 @@ def _recognises(line: bytes) -> bool:
     return is_header or fields.keys() >= {"type", "id", "parentId", "timestamp"}
 
 
-def _parser() -> Parser:
-    from diagtui_core.formats.pi.parser import PiParser
-
-    return PiParser()
-
-
 FORMAT = Format(
     name="pi",
     recognises=_recognises,
-    parser=_parser,
+    parser=imported_late(f"{__name__}.parser", "PiParser"),
     host=HOST,
     blind_spots=(
         N_("Whether its process is alive: a killed one looks like a hung call"),
