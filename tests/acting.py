@@ -5,6 +5,7 @@ from itertools import count
 from diagtui_core.agent import acts
 from diagtui_core.agent.acts import Ending, Outcome, Role, Tokens
 from diagtui_core.agent.assessment import judge
+from diagtui_core.agent.commands import purpose_of
 from diagtui_core.agent.family import Agent, Moment, ProcessStatus
 from diagtui_core.agent.reducer import apply, settled
 from diagtui_core.agent.state import AgentState, Capabilities
@@ -42,9 +43,14 @@ class Actor:
         self.do(acts.CallRequested, key, role.value, role, hash((role, arguments or key)), **more)
         return key
 
-    def end(self, key, result=None, failed=False, after=1):
+    def end(self, key, result=None, failed=False, after=1, **more):
         return self.do(
-            acts.CallEnded, key, Outcome.FAILED if failed else Outcome.OK, hash(result or key), after=after
+            acts.CallEnded,
+            key,
+            Outcome.FAILED if failed else Outcome.OK,
+            hash(result or key),
+            after=after,
+            **more,
         )
 
     def run(self, arguments=None, result=None, failed=False, role=Role.RUN):
@@ -57,15 +63,25 @@ class Actor:
     def read(self, path=None, failed=False):
         return self.run(path, path, failed, Role.READ)
 
+    def check(self, passed, command="pytest"):
+        purpose = purpose_of(command)
+        key = self.answer().begin(command, **purpose._asdict())
+        return self.end(key, failed=passed is False and purpose.role is Role.CHECK, passed=passed)
+
     def repeat(self, times, *steps):
         for _ in range(times):
             for step in steps:
                 step(self)
         return self
 
-    def verdict(self, later=0, **process):
+    def verdict(self, later=0, subagents=(), **process):
         as_of = self.time + int(later * SECOND)
-        return judge(Agent(settled(self.state, as_of), "actor", ProcessStatus(**process)), Moment(as_of))
+        return judge(
+            Agent(settled(self.state, as_of), "actor", ProcessStatus(**process), subagents), Moment(as_of)
+        )
+
+    def as_subagent(self, name="helper", subagents=()):
+        return Agent(self.state, name, subagents=subagents, origin_line=1)
 
     def told(self, later=0):
         """The findings above info: each code, with a tick after one that is resolved."""

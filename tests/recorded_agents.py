@@ -12,7 +12,7 @@ from tests.support import RECORDINGS, rows_of
 
 HOSTS = [known.name for known in formats.every() if known.host]
 ROWS = [{**row, "host": host} for host in HOSTS for row in rows_of(RECORDINGS / f"agents/{host}.truth.jsonl")]
-_RUTS = {"tool_loop", "failing_streak"}
+_LOOPS = {"tool_loop", "failing_streak"}
 
 
 def row_id(row):
@@ -46,7 +46,8 @@ def assert_explained(answer, row):
 
     def has(code, resolved):
         return any(
-            f["resolved"] == resolved and f["code"] in (_RUTS if code in _RUTS else {code}) for f in findings
+            f["resolved"] == resolved and f["code"] in (_LOOPS if code in _LOOPS else {code})
+            for f in findings
         )
 
     assert [code for code in row["open"] if not has(code, False)] == [], findings

@@ -46,6 +46,23 @@ class Liveness(StrEnum):
     UNKNOWN = "unknown"
 
 
+class LastCheck(StrEnum):
+    """How the latest test, lint or build command ended."""
+
+    PASSED = "passed"
+    FAILED = "failed"
+    # Edits followed it.
+    STALE = "stale"
+
+
+class CallPlace(NamedTuple):
+    """Where a call's text lies in its agent's own log, to be read back on request."""
+
+    key: int
+    request_line: int
+    result_line: int | None = None
+
+
 class Share(NamedTuple):
     part: int
     whole: int
@@ -85,6 +102,8 @@ class UsageTotals(Struct, array_like=True, gc=False):
     model_time: int = 0
     tool_time: int = 0
     waiting_time: int = 0
+    # Replies whose output was counted before they were finished. With any, `output` is a lower bound.
+    provisional: int = 0
 
     def __add__(self, other: "UsageTotals") -> "UsageTotals":
         return UsageTotals(*map(add, astuple(self), astuple(other)))
@@ -129,5 +148,22 @@ class Activity(Struct, frozen=True, kw_only=True):
     plan: Share | None = None
     rate_limits: tuple[RateLimit, ...] = ()
     writer: Liveness = Liveness.UNKNOWN
+    # The open call, or the one that waits for a person; and the subagent whose it is, if it is not its own.
+    call: CallPlace | None = None
+    call_of: str | None = None
+    # Its wait for a person is inferred from a silence.
+    probably_waits: bool = False
+    # Of it and its subagents together, with the call and the subagent as above.
+    last_check: LastCheck | None = None
+    last_check_call: CallPlace | None = None
+    last_check_of: str | None = None
+    # With no turn open: the last one completed, or a person interrupted it; and where its answer lies.
+    ended_well: bool = False
+    interrupted: bool = False
+    answer_line: int | None = None
+    # The session was ended on purpose.
+    closed: bool = False
+    # When a turn should next begin by itself.
+    wakes_at: int | None = None
     # Those at work, at any depth.
     subagents: tuple["Activity", ...] = ()

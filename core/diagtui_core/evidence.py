@@ -33,6 +33,10 @@ class Thresholds(Struct, frozen=True):
     failing_tries: AtLeastTwo = 8
     spin_turns: AtLeastTwo = 6
     compactions: AtLeastTwo = 3
+    failing_edits: AtLeastTwo = 7
+    rewrites: AtLeastTwo = 8
+    burn_polls: AtLeastTwo = 25
+    burn_tokens: AtLeastTwo = 2_000_000
 
     @property
     def stall_micros(self) -> int:

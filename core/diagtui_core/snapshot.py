@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
-from diagtui_core.activity import Activity, Outlook, Share
+from diagtui_core.activity import Activity, CallPlace, Outlook, Share, UsageTotals
 from diagtui_core.instants import Instant
 from diagtui_core.wording.language import N_, _
 from diagtui_core.wording.phrases import Phrase, phrase
@@ -128,6 +128,11 @@ class Finding(Struct, frozen=True):
     subagent_line: int | None = None
     # Tells it from another of its code and session, so that it is news when it takes that one's place.
     about: str = ""
+    # Where its text lies, in the log of its subagent or else its session: a call, or a turn's error.
+    call: CallPlace | None = None
+    error_line: int | None = None
+    # What was spent inside it, for trouble that wastes tokens or time.
+    spent: UsageTotals | None = None
 
     @property
     def message(self) -> str:

@@ -24,12 +24,16 @@ def contents(thing):
         return thing
     if isinstance(thing, dict):
         return {key: contents(value) for key, value in thing.items()}
-    if isinstance(thing, list | tuple | array):
+    if isinstance(thing, list | tuple | array | set):
         return [contents(item) for item in thing]
     if hasattr(thing, "last") and callable(thing.last):
         # Copies of a growing list share its items by design, and differ in their length.
         return contents(thing.last(len(thing)))
-    names = thing.__struct_fields__ if isinstance(thing, Struct) else thing.__slots__
+    names = (
+        thing.__struct_fields__
+        if isinstance(thing, Struct)
+        else getattr(thing, "__slots__", None) or vars(thing)
+    )
     return {name: contents(getattr(thing, name)) for name in names}
 
 

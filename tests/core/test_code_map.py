@@ -36,7 +36,13 @@ def codes_in_the_ledgers():
 
 def codes_of_the_contract():
     statuses = [status.word for known in formats.every() for status in known.statuses]
-    return [*REASON_STATUS, *REJECTIONS, *statuses, *State, *(code for rule in RULES for code in rule.tells)]
+    return [
+        *REASON_STATUS,
+        *REJECTIONS,
+        *statuses,
+        *State,
+        *(key.partition(":")[0] for rule in RULES for key in rule.describes),
+    ]
 
 
 @pytest.mark.parametrize("gather", [codes_in_the_source, codes_in_the_ledgers, codes_of_the_contract])

@@ -179,7 +179,7 @@ def test_a_model_that_keeps_reasoning_is_not_stalled():
     for _ in range(5):
         log.time += 200 * SECOND
         log.add("response_item", type="reasoning")
-    assert (seen(log).findings, seen(log).activity.step, alarms(log, 310)) == ((), 1, ["model_stalled"])
+    assert (seen(log).findings, seen(log).activity.step, alarms(log, 460)) == ((), 1, ["model_stalled"])
 
 
 @pytest.mark.parametrize(

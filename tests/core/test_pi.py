@@ -56,8 +56,9 @@ def test_an_unknown_entry_is_counted_and_the_user_s_own_command_is_no_work():
         {"type": "message", "timestamp": "2026-01-01T00:00:02Z", "message": {"role": "bashExecution"}},
     ]
     log = read("\n".join(map(json.dumps, rows)).encode())
-    assert (log.receipt()["unknown_records"], log.snapshot(view_at()).findings, len(log.history)) == (
+    snapshot = log.snapshot(view_at())
+    assert (log.receipt()["unknown_records"], snapshot.outlook, snapshot.counts_by_key["turns"]) == (
         1,
-        (),
+        "cannot_tell",
         0,
     )

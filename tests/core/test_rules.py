@@ -7,7 +7,8 @@ import pytest
 from diagtui_core.activity import Liveness
 from diagtui_core.agent import acts
 from diagtui_core.agent.acts import Ending, Outcome, Role
-from diagtui_core.agent.parsing import command_role, result_digest
+from diagtui_core.agent.commands import purpose_of
+from diagtui_core.agent.parsing import result_digest
 from diagtui_core.agent.rules.recent_calls import RecentCalls
 from diagtui_core.agent.usage import wasted
 from diagtui_core.instants import SECOND
@@ -150,10 +151,10 @@ def test_a_call_stalls_only_past_the_stall_time_and_its_own_timeout():
 
 def test_a_stall_that_ended_stays_on_record_with_what_it_cost():
     actor = Actor().answer()
-    actor.end(actor.begin(), after=400).do(acts.Retried, after=200).answer(after=200)
+    actor.end(actor.begin(), after=400).do(acts.Retried, after=200).answer(after=300)
     assert actor.told() == ["tool_stalled ✓", "model_stalled ✓"]
-    lost = wasted(actor.state)
-    assert (lost.tool_time, lost.model_time) == (400 * SECOND, 400 * SECOND)
+    lost = wasted(actor.verdict().agent)
+    assert (lost.tool_time, lost.model_time) == (400 * SECOND, 500 * SECOND)
 
 
 @pytest.mark.parametrize(
@@ -178,13 +179,13 @@ def test_the_night_between_a_death_and_a_resume_is_no_stall_and_no_work():
 
 def test_a_live_stall_outranks_an_older_error():
     actor = Actor().finish(Ending.FAILED).prompt()
-    assert (actor.verdict().outlook, actor.verdict(300).cause.code) == ("working", "model_stalled")
+    assert (actor.verdict().outlook, actor.verdict(450).cause.code) == ("working", "model_stalled")
 
 
 def test_a_failure_that_may_be_tried_again_is_not_reported_at_once():
     actor = Actor().do(acts.TurnEnded, Ending.FAILED, tentative=True, doubt=2 * SECOND, after=200)
     assert (actor.told(1), actor.told(2)) == ([], ["turn_failed"])
-    assert actor.do(acts.Retried).told(100) == ["model_stalled"]
+    assert actor.do(acts.Retried).told(250) == ["model_stalled"]
 
 
 @pytest.mark.parametrize(
@@ -193,7 +194,7 @@ def test_a_failure_that_may_be_tried_again_is_not_reported_at_once():
         (lambda actor: actor.do(acts.TurnStarted), 5, 6),
         (lambda actor: actor.prompt(after=0.1), 5, 18),
         (lambda actor: actor.prompt(after=10), 5, None),
-        (lambda actor: actor.do(acts.TurnStarted), 900, None),
+        (lambda actor: actor.do(acts.TurnStarted), 900, 6),
     ],
 )
 def test_empty_turns_are_a_spin_unless_a_person_is_chatting(turn, output, needed):
@@ -217,7 +218,7 @@ def test_compactions_are_a_loop_only_with_little_work_between():
 def test_a_wrong_time_hides_no_later_stall_and_is_no_alarm_in_a_log():
     actor = Actor().run().do(acts.TokensUsed, acts.Tokens(1, 1, 1), after=10**8).answer(after=2 - 10**8)
     assert (actor.told(), actor.finding("clock_ahead").severity) == ([], "info")
-    assert actor.answer(after=-3600).told(300) == ["model_stalled"]
+    assert actor.answer(after=-3600).told(450) == ["model_stalled"]
 
 
 def test_memory_does_not_grow_with_the_number_of_acts():
@@ -252,12 +253,12 @@ def test_a_shell_command_may_be_a_poll_a_read_or_a_check():
         "pytest tests/test_sleep.py": Role.CHECK,
         "cd web && npm run lint:css && npx tsc 2>&1": Role.CHECK,
         ".venv/bin/python -m pytest": Role.CHECK,
-        "pytest | tail": Role.RUN,
-        "make || true": Role.RUN,
+        "pytest | tail": Role.PIPED_CHECK,
+        "make || true": Role.PIPED_CHECK,
         "makepkg": Role.RUN,
         "python reproduce.py": Role.RUN,
     }
-    assert {command: command_role(command) for command in roles} == roles
+    assert {command: purpose_of(command).role for command in roles} == roles
 
 
 @pytest.mark.parametrize(("failed", "told"), [(True, ["failing_streak"]), (False, [])])

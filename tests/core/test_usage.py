@@ -134,9 +134,9 @@ def test_a_stall_that_follows_another_at_once_adds_to_it():
 
 def test_retries_and_late_token_counts_do_not_shorten_a_stall():
     actor = (
-        Actor().answer().do(acts.TokensUsed, Tokens(5, 0, 0)).do(acts.Retried, after=199).answer(after=200)
+        Actor().answer().do(acts.TokensUsed, Tokens(5, 0, 0)).do(acts.Retried, after=199).answer(after=300)
     )
-    assert usage(actor).in_trouble.spent == UsageTotals(model_time=400 * SECOND)
+    assert usage(actor).in_trouble.spent == UsageTotals(model_time=500 * SECOND)
 
 
 @pytest.mark.parametrize("stalls", [5, 100])

@@ -96,6 +96,7 @@ class Accounts:
         total.input += tokens.input
         total.cached += tokens.cached
         total.output += tokens.output
+        total.provisional += tokens.provisional
         self.over_time.add(time, tokens.input + tokens.cached + tokens.output)
 
     def add_turn(self, took: UsageTotals) -> None:
@@ -120,6 +121,7 @@ class Accounts:
                 share.input += total.input - mark.input
                 share.cached += total.cached - mark.cached
                 share.output += total.output - mark.output
+                share.provisional += total.provisional - mark.provisional
             share.model_time += total.model_time - mark.model_time
             share.tool_time += total.tool_time - mark.tool_time
             share.waiting_time += total.waiting_time - mark.waiting_time

@@ -1,8 +1,5 @@
 """A session log's acts as a history: a row for each, and the acts themselves packed away in pages."""
 
-from functools import reduce
-from operator import or_
-
 import msgspec
 
 from diagtui_core.agent import acts
@@ -16,7 +13,7 @@ from diagtui_core.wording.redaction import plain_name
 
 _PAGE = 1024
 _pack = msgspec.msgpack.Encoder().encode
-_unpack = msgspec.msgpack.Decoder(list[reduce(or_, acts.KINDS)]).decode  # type: ignore[misc]
+_unpack = msgspec.msgpack.Decoder(list[acts.AnyAct]).decode
 # So many events before a step back in time can be strays, and are pulled back into line.
 _STRAYS = 16
 _NAMED_LABELS = 10_000
@@ -25,6 +22,12 @@ _UNKNOWN_CALL = ("", False, Role.OTHER)
 _PLAIN_LABELS: dict[type[Act], Label] = {
     acts.Ignored: Label("noted", tone=Tone.MUTED, routine=True),
     acts.TurnStarted: Label("turn_started", tone=Tone.ACTIVE, mark=Mark.TURN),
+    acts.UnknownRecord: Label("unknown_record", tone=Tone.MUTED, routine=True),
+    acts.Scheduled: Label("scheduled"),
+    acts.WakeupSet: Label("wakeup_set", tone=Tone.MUTED, routine=True),
+    acts.WakeupCleared: Label("wakeup_cleared", tone=Tone.MUTED, routine=True),
+    acts.Progressed: Label("progress", tone=Tone.MUTED, phase=Tone.ACCENT, routine=True),
+    acts.InChild: Label("subagent_progress", tone=Tone.MUTED, phase=Tone.ACCENT, routine=True),
     acts.Prompted: Label("user_message"),
     acts.ModelAsked: Label("model_asked", tone=Tone.MUTED, routine=True),
     acts.ModelAnswered: Label("model_answered", tone=Tone.MUTED, routine=True),
@@ -120,7 +123,7 @@ def _call_label(tool: str, inner: bool, role: Role, act: acts.CallRequested | ac
     """A script's own calls say more than it does, so it is routine unless it fails."""
     script = role is Role.SCRIPT
     if isinstance(act, acts.CallRequested):
-        note = "waits" if role is Role.WAIT else ""
+        note = "waits" if role in acts.POLLS else ""
         return Label("tool_called", tool, note, Tone.ACCENT, Tone.ACCENT, routine=script, inner=inner)
     if act.outcome is Outcome.FAILED:
         note = f"exit {act.exit_code}" if act.exit_code is not None else f"error {act.code}".strip()
@@ -138,6 +141,8 @@ def _rare_label(act: Act) -> Label:
             return Label(
                 "turn_ended", "", f"{act.how.value} {act.code}".strip(), Tone.ERROR, Tone.ERROR, Mark.ERROR
             )
+        case acts.TurnEnded(by_person=True):
+            return Label("turn_ended", note="interrupted", phase=Tone.MUTED)
         case acts.TurnEnded():
             return Label("turn_ended", "", act.how.value, Tone.WARNING, Tone.MUTED, Mark.WARNING)
         case acts.PersonAsked():

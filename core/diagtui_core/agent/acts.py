@@ -5,6 +5,9 @@ with its end, and a digest says only whether two things are equal; 0 is a digest
 """
 
 from enum import StrEnum
+from functools import reduce
+from operator import or_
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -19,7 +22,9 @@ class Ending(StrEnum):
     CUT_SHORT = "cut_short"
     # Without an error, and without doing its work.
     UNFINISHED = "unfinished"
-    # Its process died.
+    # With a reply that has no text and no call, after which the host does not ask again.
+    EMPTY = "empty"
+    # Its process died, or was closed.
     KILLED = "killed"
     # The log has no end for it, or one that says nothing of success.
     UNKNOWN = "unknown"
@@ -31,13 +36,22 @@ class Role(StrEnum):
     RUN = "run"
     # A command that tests, lints or builds, and says by its exit code whether all is well.
     CHECK = "check"
+    # The same, but a pipe or a later command hides its exit code.
+    PIPED_CHECK = "piped_check"
     # A poll or a sleep, which repeats in healthy work.
     WAIT = "wait"
-    # It starts or waits for a subagent.
+    # A poll that asks whether subagents have finished.
+    WAIT_FOR_AGENT = "wait_for_agent"
+    # It starts a subagent, and may stay open while that works.
     DELEGATE = "delegate"
     # A program of the model's, which makes calls of its own.
     SCRIPT = "script"
     OTHER = "other"
+
+
+POLLS = (Role.WAIT, Role.WAIT_FOR_AGENT)
+CHECKS = (Role.CHECK, Role.PIPED_CHECK)
+COMMANDS = (Role.RUN, *CHECKS)
 
 
 class Outcome(StrEnum):
@@ -53,6 +67,16 @@ class Outcome(StrEnum):
 LOST = "lost"
 # The code of a turn that the host gave up, because compacting no longer made room.
 THRASHING = "autocompact_thrashing"
+# The tool of a question that is a plan to accept.
+PLAN = "plan"
+# The code of a killed turn whose session was closed on purpose.
+CLOSED = "closed"
+# The code of an unfinished turn whose last reply ends in a call that is written as plain text.
+CALL_AS_TEXT = "call_as_text"
+
+
+# Two results that differ only in their counts have digests that differ only in these bits.
+COUNT_BITS = 0xFFFF
 
 
 class Tokens(Struct, frozen=True, array_like=True, gc=False):
@@ -62,6 +86,13 @@ class Tokens(Struct, frozen=True, array_like=True, gc=False):
     output: int
     # 0 where these only add to a request that was counted already.
     requests: int = 1
+    # Of `input`: what was written to a cache, and of that what was written for an hour, at a higher rate.
+    written: int = 0
+    written_for_hour: int = 0
+    # In US dollars, where the host logs its own figure for each request.
+    cost: float | None = None
+    # 1 if the host logged `output` before the reply was finished; -1 when the final count follows after all.
+    provisional: int = 0
 
 
 class Act(Struct, tag=True, array_like=True, gc=False):
@@ -72,6 +103,10 @@ class Act(Struct, tag=True, array_like=True, gc=False):
 
 class Ignored(Act):
     """Something was written that tells nothing more."""
+
+
+class UnknownRecord(Act):
+    """A record of a type that the parser has never heard of."""
 
 
 class TurnStarted(Act):
@@ -89,10 +124,31 @@ class TurnEnded(Act):
     tentative: bool = False
     # For so many microseconds it is likely to go on, and the end is not reported yet.
     doubt: int = 0
+    # For a cancelled turn: a person did it on purpose, and not a program or a signal.
+    by_person: bool = False
+    # The line that holds the final answer, if there is one. An error's text is on this act's own line.
+    answer_line: int | None = None
 
 
 class Prompted(Act):
     """A person spoke, so nothing that went before counts towards a loop. It follows its `TurnStarted`."""
+
+
+class Scheduled(Act):
+    """A schedule, a heartbeat or a monitor began this turn, as a fresh task. It follows its `TurnStarted`."""
+
+
+class WakeupSet(Act):
+    """A turn should begin by itself: at a time that the agent set, or now, for a notice that is queued."""
+
+    key: int
+    due: int
+
+
+class WakeupCleared(Act):
+    """It was cancelled, or the notice was taken within a turn. A turn that begins clears it unasked."""
+
+    key: int
 
 
 class ModelAsked(Act):
@@ -113,6 +169,10 @@ class ModelAnswered(Act):
 
 class ModelWrote(Act):
     """A further part of a reply that has begun, which shows that the model is at work."""
+
+
+class Progressed(Act):
+    """A sign of life from whatever an open call waits for, such as a subagent's progress or new output."""
 
 
 class Retried(Act):
@@ -142,6 +202,13 @@ class CallRequested(Act):
     gated: bool = False
     # Its script made it together with the call before, in a format that logs them only as they end.
     alongside: bool = False
+    # For a gated call: the microseconds after which it would have returned, timed out or shown a sign of
+    # running, had it been allowed to start. 0 if there is no such limit.
+    returns_within: int = 0
+    # A digest of the file that it writes whole, or of the check that it runs. See `commands.py`.
+    target: int = 0
+    # For a check: the program, such as "pytest".
+    runner: str = ""
 
 
 class CallRunning(Act):
@@ -162,6 +229,8 @@ class CallEnded(Act):
     call_digest: int = 0
     # It was gated, but the log now shows that no person was asked.
     unasked: bool = False
+    # For a check that has run to its end: whether it passed, if that can be told.
+    passed: bool | None = None
 
 
 class PersonAsked(Act):
@@ -172,6 +241,8 @@ class PersonAsked(Act):
     tool: str = ""
     # False where the agent works on meanwhile. Such a question outlasts its call and its turn.
     blocking: bool = True
+    # No parser sets this. The wait is inferred from a gated call's silence.
+    probable: bool = False
 
 
 class PersonAnswered(Act):
@@ -189,6 +260,13 @@ class ChildStarted(Act):
 
 class ChildEnded(Act):
     child: str
+
+
+class InChild(Act):
+    """An act of a subagent that this log repeats. It counts unless the subagent's own log is read."""
+
+    child: str
+    act: "AnyAct"
 
 
 class JobStarted(Act):
@@ -239,3 +317,8 @@ class DamageFound(Act):
 
 
 KINDS = tuple(Act.__subclasses__())
+if TYPE_CHECKING:
+    AnyAct = Act
+else:
+    # For decoding, which goes by each kind's tag.
+    AnyAct = reduce(or_, KINDS)

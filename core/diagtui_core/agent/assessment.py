@@ -9,7 +9,17 @@ from msgspec.structs import replace
 from diagtui_core.activity import Activity, Outlook, State
 from diagtui_core.agent.current_activity import activity_of
 from diagtui_core.agent.family import Agent, Deadline, Moment
-from diagtui_core.agent.rules import RULES, endings, jobs, stall
+from diagtui_core.agent.rules import (
+    RULES,
+    burn,
+    checks,
+    endings,
+    jobs,
+    rework,
+    stall,
+    unknown_records,
+    wakeup,
+)
 from diagtui_core.agent.rules.rule import finding_of
 from diagtui_core.snapshot import (
     Finding,
@@ -20,7 +30,7 @@ from diagtui_core.snapshot import (
 )
 from diagtui_core.wording.phrases import phrase
 
-_DESCRIBERS = {code: tell for rule in RULES for code, tell in rule.describes.items()}
+_DESCRIBERS = {code: describe for rule in RULES for code, describe in rule.describes.items()}
 _RULES_OF_NOW = [rule.now for rule in RULES if rule.now]
 _SPINNING = ("tool_loop", "failing_streak", "turn_spin", "compaction_loop")
 # What an open alarm says of an agent, the one that matters most first: while it works, and once it does not.
@@ -30,10 +40,13 @@ _SAYS: dict[str, tuple[Outlook | None, Outlook | None]] = {
     **dict.fromkeys(stall.CODES, (Outlook.STUCK, Outlook.STUCK)),
     "goal_blocked": (None, Outlook.NEEDS_YOU),
     **dict.fromkeys(_SPINNING, (Outlook.STUCK, Outlook.STOPPED)),
-    **dict.fromkeys((*endings.CODES.values(), "agent_error"), (None, Outlook.STOPPED)),
+    **dict.fromkeys((*endings.CODES.values(), "agent_error", wakeup.CODE), (None, Outlook.STOPPED)),
     **dict.fromkeys(("silent", "stream_silent"), (Outlook.CANNOT_TELL, Outlook.CANNOT_TELL)),
     "clock_ahead": (Outlook.CANNOT_TELL, None),
 }
+# These say nothing of how the agent stands now, but are what a headline has to tell when nothing else is.
+_ASIDES = (burn.CODE, rework.CODE, checks.CODE)
+_OVER_WITH_A_SUBAGENT = {*_SAYS, *_ASIDES, "tool_errors", "model_retries"}
 _ORDER = {code: rank for rank, code in enumerate(_SAYS)}
 
 
@@ -51,13 +64,14 @@ class Assessment(Struct, frozen=True):
 def judge(agent: Agent, moment: Moment, other_file: str | None = None) -> Assessment:
     findings: list[Finding] = []
     due: list[int] = []
+    parents = {child.state: member for member in agent.everyone() for child in member.subagents}
     for member in agent.everyone():
         for found in _found(member, moment):
             if isinstance(found, Deadline):
                 due.append(found.time)
                 continue
             if member is not agent:
-                found = _as_parent_s(found, member, agent)
+                found = _as_parent_s(found, member, agent, parents[member.state])
             findings.append(replace(found, session=agent.name or None, other_file=other_file))
     if any(finding.code == "writer_gone" for finding in findings):
         findings = [f for f in findings if f.resolved or not f.code.startswith("waiting_for_")]
@@ -73,22 +87,29 @@ def _found(agent: Agent, moment: Moment) -> Iterator[Finding | Deadline]:
     state = agent.state
     for episode in chain(state.episodes.open.values(), *state.episodes.resolved.values()):
         if episode.confirmed and episode.code in _DESCRIBERS:
-            yield finding_of(episode, _DESCRIBERS[episode.code](state, episode))
+            finding = finding_of(episode, _DESCRIBERS[episode.code](state, episode))
+            if episode.wasteful:
+                end = episode.ended.spent if episode.ended else state.spent
+                finding = replace(finding, spent=end - episode.began.spent)
+            yield (
+                replace(finding, error_line=episode.latest.line) if episode.code == "turn_failed" else finding
+            )
     for now in _RULES_OF_NOW:
         yield from now(agent, moment)
 
 
-def _as_parent_s(finding: Finding, member: Agent, agent: Agent) -> Finding:
+def _as_parent_s(finding: Finding, member: Agent, agent: Agent, parent: Agent) -> Finding:
     """What a subagent left open when it finished is over once its parent has gone on."""
-    gone_on = not member.working and agent.state.alive_at > member.state.alive_at
-    if (
-        gone_on
-        and not finding.resolved
-        and (finding.code in _SAYS or finding.code in ("tool_errors", "model_retries"))
-    ):
-        finding = replace(
-            finding, resolved=True, end_line=member.state.last_line, end_time=member.state.last_time
-        )
+    gone_on_at = agent.state.alive_at
+    if finding.code == "turn_failed" and member.name != agent.name:
+        # A parent is told that such a subagent has completed, and may just pass that on.
+        gone_on_at = max(parent.state.worked_at, agent.state.worked_at)
+    is_over = not member.working and gone_on_at > member.state.alive_at
+    if is_over and not finding.resolved and finding.code in _OVER_WITH_A_SUBAGENT:
+        finding = replace(finding, resolved=True, end_time=member.state.last_time)
+    if finding.code == "turn_cancelled":
+        # It is its parent that interrupts a subagent.
+        finding = replace(finding, severity=Severity.INFO)
     if member.name == agent.name:
         message = phrase(
             "In the earlier log, from before turns were taken back: {message}", message=finding.phrase
@@ -111,11 +132,13 @@ def _outlook(agent: Agent, activity: Activity, findings: list[Finding]) -> tuple
     for finding in sorted(alarms, key=lambda f: _ORDER[f.code]):
         if outlook := _SAYS[finding.code][at_rest]:
             return outlook, finding
+    if unseen := next((f for f in findings if f.code in (jobs.CODE, unknown_records.CODE)), None):
+        return Outlook.CANNOT_TELL, unseen
+    aside = next((f for f in findings if f.code in _ASIDES and f.is_open_problem), None)
     if not at_rest:
-        unseen = next((finding for finding in findings if finding.code == jobs.CODE), None)
-        return Outlook.CANNOT_TELL if unseen else Outlook.WORKING, unseen
+        return Outlook.WORKING, aside
     # A ledger that is written when a turn ends looks the same whether or not the next has begun.
-    return Outlook.IDLE if agent.state.capabilities.live or agent.state.closed else Outlook.CANNOT_TELL, None
+    return Outlook.IDLE if agent.state.capabilities.live or agent.state.closed else Outlook.CANNOT_TELL, aside
 
 
 def leading(assessments: Sequence[Assessment]) -> Assessment | None:

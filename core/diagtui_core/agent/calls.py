@@ -11,13 +11,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from diagtui_core import limits
+from diagtui_core.activity import CallPlace
 from diagtui_core.agent import acts
 from diagtui_core.agent.acts import Outcome, Role
 from diagtui_core.agent.episodes import Point
 from diagtui_core.agent.packed_list import PackedList
 from diagtui_core.wording.language import _
 
-COMMANDS = (Role.RUN, Role.CHECK)
 _YIELDED_KEPT = 100
 # Looking a member up on its enum takes longer than most of what is done for an act.
 _FAILED, _YIELDED = Outcome.FAILED, Outcome.YIELDED
@@ -40,6 +40,9 @@ class ToolCall(Struct, frozen=True, array_like=True, gc=False):
     timeout: int
     inner: bool
     gated: bool
+    returns_within: int
+    target: int
+    runner: str
     began: Point
     # Calls of one reply share this.
     batch: int
@@ -58,6 +61,10 @@ class ToolCall(Struct, frozen=True, array_like=True, gc=False):
     @property
     def failed(self) -> bool:
         return self.outcome is _FAILED
+
+    @property
+    def place(self) -> CallPlace:
+        return CallPlace(self.key, self.began.line, self.result_line)
 
 
 _decode_call = msgspec.msgpack.Decoder(ToolCall).decode
@@ -88,6 +95,12 @@ class CallTable:
         """The open call that the agent most likely waits for. A host may hold a finished read back."""
         return max(self.open.values(), key=lambda c: (c.inner, c.role is not Role.READ), default=None)
 
+    @property
+    def approval_limit(self) -> int:
+        """The silence after which the open calls seem not to have been allowed to start. 0 if none would."""
+        limits = [call.returns_within * call.gated for call in self.open.values()]
+        return max(limits) if limits and all(limits) else 0
+
     def requested(self, start: int = 0, stop: int | None = None) -> list[ToolCall]:
         """In order of request: a range of the closed rows, and the open ones too unless it has an end."""
         calls = [call for call in self._rows(start, stop) if not call.follow_up]
@@ -104,7 +117,7 @@ class CallTable:
             self.closed.append(calls.pop(next(iter(calls))))
         calls[act.key] = ToolCall(
             act.key, act.tool, act.role, act.digest, act.timeout, act.inner, act.gated,
-            began, self.batch, act.time,
+            act.returns_within, act.target, act.runner, began, self.batch, act.time,
         )  # fmt: skip
 
     def end(self, act: acts.CallEnded) -> ToolCall | None:
@@ -112,7 +125,8 @@ class CallTable:
         if call is not None:
             call = ToolCall(
                 call.key, call.tool, call.role, act.call_digest or call.digest, call.timeout, call.inner,
-                call.gated, call.began, call.batch, call.running_since,
+                call.gated, call.returns_within, call.target, call.runner,
+                call.began, call.batch, call.running_since,
                 act.outcome, act.time, act.line, act.digest, act.exit_code, act.code,
                 call.outcome is _YIELDED,
             )  # fmt: skip

@@ -6,7 +6,7 @@ from itertools import pairwise
 from msgspec import Struct
 from msgspec.structs import replace
 
-from diagtui_core.activity import UsageTotals
+from diagtui_core.activity import CallPlace, UsageTotals
 
 # Of each code. Older ones fold into one, so that memory stays bounded.
 _RESOLVED_KEPT = 6
@@ -25,6 +25,7 @@ class Point(Struct, frozen=True, array_like=True, gc=False):
 
 
 class Episode(Struct, frozen=True, gc=False):
+    # A finding's code. After a colon may follow a kind whose episodes are kept apart from the others'.
     code: str
     began: Point
     latest: Point
@@ -41,6 +42,8 @@ class Episode(Struct, frozen=True, gc=False):
     ended: Point | None = None
     # How many further episodes were folded into this one.
     folded: int = 0
+    # The call that shows it best.
+    call: CallPlace | None = None
 
 
 class WastedSpan(Struct, frozen=True, gc=False):
@@ -86,9 +89,13 @@ class Episodes:
             past = (*past[:first], _merged(past[first], past[first + 1]), *past[first + 2 :])
         self.resolved[code] = past
         if episode.wasteful:
-            self._spans = _with_span(self._spans, episode.began, ended)
-            if len(self._spans) > _SPANS_KEPT:
-                self._spans = _fewer(self._spans, self.open.values())
+            self.waste(episode.began, ended)
+
+    def waste(self, start: Point, end: Point) -> None:
+        """What was spent between these points went into trouble."""
+        self._spans = _with_span(self._spans, start, end)
+        if len(self._spans) > _SPANS_KEPT:
+            self._spans = _fewer(self._spans, self.open.values())
 
     def reopen(self, code: str) -> None:
         """The trouble that seemed over last has come back."""
@@ -101,8 +108,10 @@ class Episodes:
         self.resolved[code] = tuple(past)
         self._spans = tuple(s for s in self._spans if (s.start, s.end) != (last.began, last.ended))
 
-    def wasted(self, ongoing: tuple[Point, Point] | None = None) -> UsageTotals:
-        spans = _with_span(self._spans, *ongoing) if ongoing else self._spans
+    def wasted(self, more: Iterable[tuple[Point, Point]] = ()) -> UsageTotals:
+        spans = self._spans
+        for start, end in more:
+            spans = _with_span(spans, start, end)
         return sum((s.end.spent - s.start.spent - s.spared for s in spans), UsageTotals())
 
 

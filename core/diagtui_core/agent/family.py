@@ -22,7 +22,9 @@ class ProcessStatus(Struct, frozen=True):
     awaits_approval: bool | None = None
     # Its process says that the agent is in no turn, though the log may show one that was taken back.
     at_rest: bool = False
-    # When it said either.
+    # Its process says that it works, and waits for nobody.
+    busy: bool = False
+    # When it said any of those.
     said_at: int = 0
 
 

@@ -37,7 +37,8 @@ class LogDecoder:
         return new
 
     def _take(self, block: LineBlock, new: list[Act]) -> None:
-        read, blank = self.parser.read, 0
+        parser, blank = self.parser, 0
+        read, unknown = parser.read, parser.unknown
         self.offsets.fromlist(block.offsets())
         if block.first == 1:
             block.lines[0] = block.lines[0].removeprefix(codecs.BOM_UTF8)
@@ -46,7 +47,11 @@ class LogDecoder:
                 blank += 1
                 continue
             try:
-                new += read(line, number)
+                if found := read(line, number):
+                    new += found
+                elif parser.unknown != unknown:
+                    unknown = parser.unknown
+                    new.append(acts.UnknownRecord(0, number))
             except DAMAGE:
                 self._note_damage(new, line, number)
         self.records += len(block.lines) - blank

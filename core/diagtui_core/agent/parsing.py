@@ -2,8 +2,9 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from datetime import datetime
+from enum import Enum, auto
 from functools import lru_cache
 from itertools import islice
 from typing import Annotated, Any, TypeVar, Union
@@ -11,7 +12,8 @@ from typing import Annotated, Any, TypeVar, Union
 import msgspec
 
 from diagtui_core import limits
-from diagtui_core.agent.acts import Act, Role
+from diagtui_core.agent.acts import COUNT_BITS, Act, Role
+from diagtui_core.agent.commands import purpose_of
 from diagtui_core.agent.session_info import SessionInfo
 from diagtui_core.sources.causes import without_lone_surrogates
 
@@ -23,16 +25,6 @@ DecodedT = TypeVar("DecodedT")
 KeyT = TypeVar("KeyT")
 ValueT = TypeVar("ValueT")
 
-_SLEEPS = re.compile(r"(?:^|[\s;&|(])sleep\s+[0-9$]")
-_READS = re.compile(r"\s*(?:cd\s+\S+\s*&&\s*)?(?:cat|head|tail|nl|ls|tree|find|rg|grep|wc|sed\s+-n)\b[^>]*")
-# No pipe and no `;`, either of which would hide the exit code.
-_CHECKS = re.compile(
-    r"\s*(?:cd\s+\S+\s*&&\s*)?(?:(?:uv|poetry) run |npx )?(?:[\w./-]*/)?(?:python3? -m )?"
-    r"(?:pytest|unittest|ruff|mypy|tsc|eslint|jest|vitest|make|mvnw?|gradlew?"
-    r"|(?:npm|pnpm|yarn|bun|cargo|go|dotnet) (?:run )?(?:test|build|check|lint|typecheck|clippy|vet))"
-    r"(?:[ :][^|;\n]*)?"
-)
-_COMMAND_SEARCHED = 2_000
 _LONGEST_TIMEOUT = 10**15
 _ADDRESS = re.compile(rb"0x[0-9a-fA-F]+")
 # A number that is no part of a clock time, a date or a duration. Opening with a digit makes it fast.
@@ -42,9 +34,25 @@ _COUNT = re.compile(
 )
 _DIGITS = b"0123456789."
 _COUNTED_WORDS, _COUNTED_BYTES = 40, 1_000
+_CALL_MARKUP = re.compile(
+    r"(?:</(?:[\w-]+:)?(?:invoke|function_calls|function|tool_calls?|tool_use|parameter)>"
+    r"|<[|｜][^<>]{0,12}(?:tool.calls?.(?:section.)?end|call)[|｜]>)\s*\Z"
+)
 # Looking an enum's member up is slow, and these are wanted for every call.
-_READ, _EDIT, _RUN, _CHECK = Role.READ, Role.EDIT, Role.RUN, Role.CHECK
+_READ, _EDIT = Role.READ, Role.EDIT
 _encode_sorted = msgspec.json.Encoder(order="sorted").encode
+
+
+class TextKind(Enum):
+    """The texts of a log that may be shown on request."""
+
+    TITLE = auto()
+    # A call's command, file or question, and its result.
+    CALL = auto()
+    OUTPUT = auto()
+    # Of a turn.
+    ERROR = auto()
+    ANSWER = auto()
 
 
 class Parser(ABC):
@@ -54,10 +62,21 @@ class Parser(ABC):
         self.info = SessionInfo()
         # Records of a type that the parser has never heard of.
         self.unknown = 0
+        # For a host that copies replies between files under their ids: those that this log has counted,
+        # and those that another log counts, whose tokens and calls are left out here.
+        self.replies: set[str] = set()
+        self.inherited: Container[str] = ()
 
     @abstractmethod
     def read(self, line: bytes, number: int) -> Sequence[Act]:
         """Raises one of `DAMAGE` to skip the line, or `InputError` to refuse the whole log."""
+
+    def text_of(self, line: bytes, kind: TextKind, key: int = 0) -> str:
+        """One text of a line that was read back, whole and unmasked; empty if it has none of that kind.
+
+        `key` is a call's, since a line may hold several. It changes no state, and may raise one of `DAMAGE`.
+        """
+        return ""
 
 
 class Pending(dict[KeyT, ValueT]):
@@ -120,14 +139,12 @@ def timeout_of(value: object, unit: int) -> int:
 
 
 def command_role(command: object) -> Role:
-    """A shell command may really be a poll, a read or a check."""
-    if not isinstance(command, str):
-        return Role.RUN
-    if "sleep" in command and _SLEEPS.search(command, 0, _COMMAND_SEARCHED):
-        return Role.WAIT
-    if _READS.fullmatch(command, 0, _COMMAND_SEARCHED):
-        return _READ
-    return _CHECK if _CHECKS.fullmatch(command, 0, _COMMAND_SEARCHED) else _RUN
+    return purpose_of(command).role
+
+
+def ends_in_call_markup(reply: str) -> bool:
+    """Whether a reply ends in a call that the model wrote as plain text, so that nothing ran."""
+    return _CALL_MARKUP.search(reply[-200:]) is not None and reply.count("```") % 2 == 0
 
 
 def call_digest(tool: str, arguments: object, cosmetic: Iterable[str] = ()) -> int:
@@ -153,4 +170,4 @@ def result_digest(result: bytes, role: Role = Role.RUN) -> int:
     end = result[-_COUNTED_BYTES:]
     words = end.rsplit(b" ", _COUNTED_WORDS)
     counts = _COUNT.findall(end, len(words[0]) if len(words) > _COUNTED_WORDS else 0)
-    return hash((result.translate(None, _DIGITS), *counts))
+    return hash(result.translate(None, _DIGITS)) ^ (hash(tuple(counts)) & COUNT_BITS) or 1

@@ -3,18 +3,27 @@
 from collections.abc import Callable
 from typing import Any
 
+from diagtui_core import limits
 from diagtui_core.agent import acts
 from diagtui_core.agent.acts import Act, Ignored, TurnEnded
-from diagtui_core.agent.rules import RULES, clock, stall
-from diagtui_core.agent.state import AgentState, Capabilities
-from diagtui_core.evidence import Thresholds
+from diagtui_core.agent.rules import RULES, clock, stall, waiting
+from diagtui_core.agent.state import AgentState, AgentStates
 
 Step = Callable[[AgentState, Any], object]
+
+
+def _apply_in_child(state: AgentState, act: acts.InChild) -> None:
+    inline = state.inline = state.inline or AgentStates(state.capabilities, state.thresholds)
+    if act.child in inline.states or len(inline.states) < limits.SUBAGENTS:
+        apply(inline.state(act.child), act.act)
+
 
 _EFFECTS: dict[type[Act], Step] = {
     acts.TurnStarted: AgentState.begin_turn,
     acts.TurnEnded: AgentState.end_turn,
     acts.Prompted: AgentState.prompt,
+    acts.Scheduled: AgentState.schedule,
+    acts.InChild: _apply_in_child,
     acts.ModelAsked: AgentState.ask_model,
     acts.ModelAnswered: AgentState.answer,
     acts.Retried: AgentState.retry,
@@ -43,14 +52,13 @@ _GOES_ON = {
 }
 _BEGINS_ANEW = {acts.TurnStarted, acts.Resumed, acts.Closed}
 _PROGRESS = (_GOES_ON - {acts.Retried}) | {
-    *(
-        acts.TurnStarted,
-        acts.CallRunning,
-        acts.CallEnded,
-        acts.PersonAsked,
-        acts.PersonAnswered,
-        acts.Compacted,
-    )
+    acts.TurnStarted,
+    acts.CallRunning,
+    acts.CallEnded,
+    acts.PersonAsked,
+    acts.PersonAnswered,
+    acts.Compacted,
+    acts.Progressed,
 }
 # For each kind of act: whether it is progress, whether it begins anew, and all that it sets going.
 _HANDLING: dict[type[Act], tuple[bool, bool, tuple[Step, ...]]] = {
@@ -107,6 +115,9 @@ def settled(state: AgentState, as_of: int) -> AgentState:
     if (end := state.tentative_end) and not end.time <= as_of < end.time + end.doubt:
         state = state.copy(branch=True)
         _confirm_end(state)
+    elif question := waiting.probable_approval(state, as_of):
+        state = state.copy(branch=True)
+        state.ask_person(question)
     return state
 
 
@@ -118,30 +129,3 @@ def _confirm_end(state: AgentState) -> None:
     end, state.tentative_end = state.tentative_end, None
     for step in _HANDLING[TurnEnded][2]:
         step(state, end)
-
-
-class AgentStates:
-    """The states of several agents. A copy shares each until one side writes to it."""
-
-    def __init__(self, capabilities: Capabilities, thresholds: Thresholds) -> None:
-        self._capabilities, self._thresholds = capabilities, thresholds
-        self.states: dict[str, AgentState] = {}
-        self.latest: str | None = None
-        self._own: set[str] = set()
-
-    def copy(self) -> "AgentStates":
-        twin = AgentStates(self._capabilities, self._thresholds)
-        twin.states, twin.latest = self.states.copy(), self.latest
-        self._own = set()
-        return twin
-
-    def state(self, name: str) -> AgentState:
-        """The one to give the next acts of this agent to."""
-        if name not in self._own:
-            self._own.add(name)
-            shared = self.states.get(name)
-            self.states[name] = (
-                shared.copy() if shared else AgentState(name, self._capabilities, self._thresholds)
-            )
-        self.latest = name
-        return self.states[name]

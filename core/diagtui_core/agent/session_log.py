@@ -91,7 +91,17 @@ class SessionLog(AgentEvidence):
     def agents(self, view: View) -> list[Agent]:
         state = settled(self._fold.state_at(self.count_in(view)), view.as_of.micros)
         state.name = self.name
-        return [Agent(state, self.name)]
+        inline = state.inline.states.items() if state.inline else ()
+        subagents = (
+            Agent(
+                settled(child, view.as_of.micros),
+                plain_name(name),
+                origin_line=child.first_line,
+                over=max(state.children.get(name) or 0, state.resumed_at) >= child.alive_at,
+            )
+            for name, child in inline
+        )
+        return [Agent(state, self.name, subagents=tuple(subagents))]
 
     def record(self, view: View) -> Snapshot:
         return self.record_of(self.agents(view)[0], view)

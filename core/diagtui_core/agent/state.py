@@ -52,7 +52,12 @@ class Turn(Struct, gc=False):
     last_rows: tuple[int, int] | None = None
     ended: Point | None = None
     how: Ending | None = None
+    # As in `TurnEnded`.
+    by_person: bool = False
+    answer_line: int | None = None
+    # A person spoke in it, or a schedule began it.
     prompted: bool = False
+    scheduled: bool = False
     steps: int = 0
     # A script's own calls count here in its place.
     tries: int = 0
@@ -81,12 +86,49 @@ _decode_wait = msgspec.msgpack.Decoder(ModelWait).decode
 class AgentState:
     # Spelled out: a dataclass is slow to import, and the fields of a `Struct` are slow to set.
     __slots__ = (
-        "_asked", "_booked_until", "_idle_since", "_memories", "accounts", "alive_at", "alive_line",
-        "alive_mark", "attempt", "calls", "capabilities", "children", "closed", "context", "episodes",
-        "first_line", "first_time", "had_gated_call", "jobs", "last_line", "last_time", "last_turn",
-        "metrics", "model_waits", "name", "open_wait", "questions", "resumed_at", "retries", "serial",
-        "spent", "stall_micros", "stamp", "stamp_before", "stamp_line", "step", "steps", "tentative_end",
-        "thresholds", "turn", "turns",
+        "_asked",
+        "_booked_until",
+        "_idle_since",
+        "_memories",
+        "accounts",
+        "alive_at",
+        "alive_line",
+        "alive_mark",
+        "attempt",
+        "calls",
+        "capabilities",
+        "children",
+        "closed",
+        "context",
+        "episodes",
+        "first_line",
+        "first_time",
+        "had_gated_call",
+        "inline",
+        "jobs",
+        "last_line",
+        "last_time",
+        "last_turn",
+        "metrics",
+        "model_waits",
+        "name",
+        "open_wait",
+        "questions",
+        "resumed_at",
+        "retries",
+        "serial",
+        "spent",
+        "stall_micros",
+        "stamp",
+        "stamp_before",
+        "stamp_line",
+        "step",
+        "steps",
+        "tentative_end",
+        "thresholds",
+        "turn",
+        "turns",
+        "worked_at",
     )  # fmt: skip
 
     def __init__(self, name: str, capabilities: Capabilities, thresholds: Thresholds) -> None:
@@ -100,6 +142,8 @@ class AgentState:
         # The last sign of progress; and the serial, the model's time and the tools' time as they stood then.
         self.alive_at = self.alive_line = 0
         self.alive_mark = (0, 0, 0)
+        # When it last made a call, or a person spoke.
+        self.worked_at = 0
 
         self.turn: Turn | None = None
         self.last_turn: Turn | None = None
@@ -124,6 +168,8 @@ class AgentState:
         self.jobs: dict[int, int] = {}
         # Each subagent, with the time at which this agent was told of its end.
         self.children: dict[str, int | None] = {}
+        # The subagents whose acts this log repeats.
+        self.inline: AgentStates | None = None
 
         self.accounts = Accounts()
         self.spent = self.accounts.total
@@ -145,7 +191,7 @@ class AgentState:
             self.children.copy(),
         )
         twin.accounts, twin.episodes = self.accounts.copy(), self.episodes.copy()
-        twin.spent = twin.accounts.total
+        twin.spent, twin.inline = twin.accounts.total, self.inline and self.inline.copy()
         twin._memories = {kind: memory.copy() for kind, memory in self._memories.items()}
         return twin
 
@@ -158,8 +204,14 @@ class AgentState:
 
     def memory(self, kind: type[MemoryT]) -> MemoryT:
         """A rule's own state for this agent, made when it is first wanted."""
-        found: MemoryT = self._memories.get(kind) or self._memories.setdefault(kind, kind())
+        found: MemoryT | None = self._memories.get(kind)
+        if found is None:
+            found = self._memories[kind] = kind()
         return found
+
+    def recall(self, kind: type[MemoryT]) -> MemoryT | None:
+        """The same for reading, which must not change a state."""
+        return self._memories.get(kind)
 
     def point(self, line: int, time: int) -> Point:
         turn = self.turn or self.last_turn
@@ -210,6 +262,8 @@ class AgentState:
     def end_turn(self, act: acts.TurnEnded) -> None:
         if self.open_wait:
             self._end_wait(act.time)
+        if turn := self.turn:
+            turn.by_person, turn.answer_line = act.by_person, act.answer_line
         self.close_turn(act.line, act.time, act.how)
 
     def close_turn(self, line: int, time: int, how: Ending) -> None:
@@ -223,8 +277,12 @@ class AgentState:
             self.accounts.add_turn(self.spent - turn.began.spent)
             self.turn, self.last_turn, self.retries, self._asked = None, turn, 0, False
 
-    def prompt(self, _act: acts.Prompted) -> None:
-        self.questions = {}
+    def schedule(self, _act: acts.Scheduled) -> None:
+        if self.turn:
+            self.turn.scheduled = True
+
+    def prompt(self, act: acts.Prompted) -> None:
+        self.questions, self.worked_at = {}, act.time
         if self.turn:
             self.turn.prompted = True
 
@@ -263,6 +321,7 @@ class AgentState:
         stats = self.accounts.stats_of(act.tool, act.line)
         stats.calls += 1
         self.had_gated_call |= act.gated
+        self.worked_at = act.time
         if self.turn is None and not act.inner:
             self.begin_turn(act)
         if self.open_wait:
@@ -281,12 +340,13 @@ class AgentState:
             self.calls.mark_running(act.key, act.time)
             waited = act.time - max(call.running_since, self.stamp_before)
             if call.gated and isinstance(act, acts.CallRunning) and waited >= SECOND:
-                moved = min(waited, self.spent.tool_time - self.alive_mark[2])
-                self.spent.tool_time -= moved
-                self.spent.waiting_time += moved
+                self._book_as_waiting(waited)
 
     def end_call(self, act: acts.CallEnded) -> None:
         calls, failed = self.calls, act.outcome is _FAILED
+        if act.time - self.alive_at >= SECOND and self.had_gated_call and self.waited_for_approval(act):
+            self._book_as_waiting(act.time - self.alive_at)
+            calls.mark_running(act.key, act.time)
         call, self.attempt, self._idle_since = calls.end(act), None, act.time
         if self.questions and act.key in self.questions and self.questions[act.key].act.blocking:
             del self.questions[act.key]
@@ -295,7 +355,9 @@ class AgentState:
                 return
             # Its request was lost, but its failure still counts.
             here = self.point(act.line, act.time)
-            call = ToolCall(act.key, unnamed(), Role.OTHER, 0, 0, True, False, here, calls.batch, 0, _FAILED)
+            call = ToolCall(
+                act.key, unnamed(), Role.OTHER, 0, 0, True, False, 0, 0, "", here, calls.batch, 0, _FAILED
+            )
         stats = self.accounts.stats_of(call.tool, act.line)
         if act.time and call.running_since and act.outcome is not _YIELDED:
             stats.add_duration(act.time - call.running_since, call.began.line)
@@ -303,7 +365,7 @@ class AgentState:
             calls.script_failed |= failed
         else:
             self.accounts.charge(stats)
-            if failed or (calls.script_failed and call.role in (_SCRIPT, Role.WAIT)):
+            if failed or (calls.script_failed and (call.role is _SCRIPT or call.role in acts.POLLS)):
                 self.spent.failures += 1
                 stats.spent.failures += 1
         stood_for = call.role is _SCRIPT and calls.script_called and (calls.script_failed or not failed)
@@ -317,6 +379,13 @@ class AgentState:
             if failed:
                 turn.failures += 1
                 turn.first_failure = turn.first_failure or self.point(act.line, act.time)
+
+    def waited_for_approval(self, act: acts.CallEnded) -> bool:
+        """Whether the silence before this result was a permission prompt, which the log does not show."""
+        call, limit = self.calls.open.get(act.key), self.calls.approval_limit
+        if not (call and call.gated and self.alive_at) or act.unasked:
+            return False
+        return 0 < limit < act.time - self.alive_at
 
     def ask_person(self, act: acts.PersonAsked) -> None:
         if len(self.questions) < limits.OPEN_CALLS:
@@ -356,6 +425,11 @@ class AgentState:
         call = next((call for call in self.calls.open.values() if not call.inner), None)
         self.accounts.charge(self.accounts.stats_of(call.tool, call.began.line) if call else None)
 
+    def _book_as_waiting(self, micros: int) -> None:
+        moved = min(micros, self.spent.tool_time - self.alive_mark[2])
+        self.spent.tool_time -= moved
+        self.spent.waiting_time += moved
+
     def _row_counts(self) -> tuple[int, int]:
         return len(self.calls.closed), len(self.model_waits)
 
@@ -378,3 +452,30 @@ class AgentState:
         self.calls.give_up()
         if self.questions:
             self.questions = {key: q for key, q in self.questions.items() if not q.act.blocking}
+
+
+class AgentStates:
+    """The states of several agents. A copy shares each until one side writes to it."""
+
+    def __init__(self, capabilities: Capabilities, thresholds: Thresholds) -> None:
+        self._capabilities, self._thresholds = capabilities, thresholds
+        self.states: dict[str, AgentState] = {}
+        self.latest: str | None = None
+        self._own: set[str] = set()
+
+    def copy(self) -> "AgentStates":
+        twin = AgentStates(self._capabilities, self._thresholds)
+        twin.states, twin.latest = self.states.copy(), self.latest
+        self._own = set()
+        return twin
+
+    def state(self, name: str) -> AgentState:
+        """The one to give the next acts of this agent to."""
+        if name not in self._own:
+            self._own.add(name)
+            shared = self.states.get(name)
+            self.states[name] = (
+                shared.copy() if shared else AgentState(name, self._capabilities, self._thresholds)
+            )
+        self.latest = name
+        return self.states[name]

@@ -16,7 +16,7 @@ from diagtui_core.activity import UsageTotals, peak_of
 from diagtui_core.agent.calls import unnamed
 from diagtui_core.agent.episodes import Point
 from diagtui_core.agent.family import Agent, Moment
-from diagtui_core.agent.rules import stall, waiting, writer
+from diagtui_core.agent.rules import stall, subagent_burn, waiting, writer
 from diagtui_core.agent.slices import TokensOverTime
 from diagtui_core.agent.state import AgentState
 from diagtui_core.wording.language import N_
@@ -54,6 +54,8 @@ class _AgentUsage(NamedTuple):
     # Where the trouble that still goes on began.
     troubled_from: Point | None
     unrecorded: int
+    # What it wasted that only other agents' logs show.
+    burnt: Sequence[tuple[Point, Point]]
 
 
 class TurnRows:
@@ -111,8 +113,12 @@ def short_name(agent: str) -> str:
     return agent if len(agent) <= _LONGEST_NAME else agent[-8:]
 
 
-def wasted(state: AgentState) -> UsageTotals:
-    return _wasted(state, _troubled_from(state))
+def wasted(agent: Agent) -> UsageTotals:
+    """Of an agent and its subagents, up to their last events."""
+    burnt, states = subagent_burn.waste_in(agent), [member.state for member in agent.everyone()]
+    return sum(
+        (_wasted(state, _troubled_from(state), _spans_of(state, burnt)) for state in states), UsageTotals()
+    )
 
 
 def usage_of(agents: Sequence[Agent], moment: Moment) -> Usage:
@@ -121,8 +127,9 @@ def usage_of(agents: Sequence[Agent], moment: Moment) -> Usage:
     ongoing: list[UsageRow] = []
     for agent in sorted(agents, key=lambda agent: agent.state.first_time):
         dead = agent.over or writer.is_gone(agent, moment)
+        burnt = subagent_burn.waste_in(agent)
         for member in agent.everyone():
-            accounts.append(account := _account(member, None if dead else moment))
+            accounts.append(account := _account(member, None if dead else moment, burnt))
             if account.troubled_from and not agent.over and (member is agent or member.working):
                 ongoing.append(_troubled(account, account.state.spent - account.troubled_from.spent))
     by_agent = [UsageRow(a.name or unnamed(), replace(a.state.spent), a.known) for a in accounts]
@@ -133,7 +140,7 @@ def usage_of(agents: Sequence[Agent], moment: Moment) -> Usage:
     )
     return Usage(
         sum_of("", by_agent),
-        sum_of("", (_troubled(a, _wasted(a.state, a.troubled_from)) for a in accounts)),
+        sum_of("", (_troubled(a, _wasted(a.state, a.troubled_from, a.burnt)) for a in accounts)),
         sum_of("", ongoing) if ongoing else None,
         TurnRows(accounts, one_session=len(agents) == 1),
         _by_name(part for account in accounts for part in _by_tool(account)),
@@ -145,7 +152,7 @@ def usage_of(agents: Sequence[Agent], moment: Moment) -> Usage:
     )
 
 
-def _account(agent: Agent, moment: Moment | None) -> _AgentUsage:
+def _account(agent: Agent, moment: Moment | None, burnt: Sequence[subagent_burn.Waste]) -> _AgentUsage:
     """Without a moment, its clock stopped with its log."""
     state, stalled_from = agent.state, None
     timed = state.capabilities.times and (state.first_time > 0 or not state.steps)
@@ -163,7 +170,14 @@ def _account(agent: Agent, moment: Moment | None) -> _AgentUsage:
             state.pass_time(max(moment.as_of, state.last_time))
         state.charge_open_call()
     unrecorded = state.spent.time - agent.state.spent.time
-    return _AgentUsage(agent.name, state, known, _troubled_from(state, stalled_from), unrecorded)
+    return _AgentUsage(
+        agent.name,
+        state,
+        known,
+        _troubled_from(state, stalled_from),
+        unrecorded,
+        _spans_of(agent.state, burnt),
+    )
 
 
 def _troubled_from(state: AgentState, stalled_from: Point | None = None) -> Point | None:
@@ -171,8 +185,13 @@ def _troubled_from(state: AgentState, stalled_from: Point | None = None) -> Poin
     return min(filter(None, (*starts, stalled_from)), key=lambda point: point.serial, default=None)
 
 
-def _wasted(state: AgentState, start: Point | None) -> UsageTotals:
-    return state.episodes.wasted((start, state.point(state.last_line, state.last_time)) if start else None)
+def _spans_of(state: AgentState, burnt: Sequence[subagent_burn.Waste]) -> list[tuple[Point, Point]]:
+    return [(waste.start, waste.end) for waste in burnt if waste.state is state]
+
+
+def _wasted(state: AgentState, start: Point | None, burnt: Sequence[tuple[Point, Point]]) -> UsageTotals:
+    ongoing = [(start, state.point(state.last_line, state.last_time))] if start else []
+    return state.episodes.wasted([*burnt, *ongoing])
 
 
 def _troubled(account: _AgentUsage, spent: UsageTotals) -> UsageRow:

@@ -135,9 +135,12 @@ class Session:
         process, waiter = self._process if view.cursor is None else ProcessStatus(), None
         if process.awaits_approval is not None:
             waiter = held_up([agent.state for agent in own.values()], process.said_at)
+        read = {plain_name(member.id) for member in own}
         for member in reversed(self.members.values()):
             awaits = process.awaits_approval if member in own and own[member].state is waiter else None
             kin = [*self._earlier(member, view_of), *reversed(below[member])]
+            if member in own:
+                kin += [child for child in own[member].subagents if child.name not in read]
             if member.parent is None:
                 state, process = own[member].state, replace(process, awaits_approval=awaits)
                 over = process.at_rest and state.turn is not None and state.stamp <= process.said_at
@@ -147,7 +150,7 @@ class Session:
                 if parent := own.get(member.parent):
                     reported_at = max(parent.state.children.get(member.id) or 0, parent.state.resumed_at)
                     over |= reported_at >= state.alive_at
-                waiting = ProcessStatus(awaits_approval=awaits)
+                waiting = ProcessStatus(awaits_approval=awaits, busy=process.busy)
                 kin = [Agent(state, plain_name(member.id), waiting, tuple(kin), member.began_on, over)]
             below[member.parent] += reversed(kin)
         raise AssertionError

@@ -30,9 +30,11 @@ OUTCOMES = {
     Ending.CANCELLED: (N_("cancelled"), Tone.WARNING),
     Ending.CUT_SHORT: (N_("cut short"), Tone.WARNING),
     Ending.UNFINISHED: (N_("unfinished"), Tone.WARNING),
+    Ending.EMPTY: (N_("no reply"), Tone.WARNING),
     Ending.KILLED: (N_("process died"), Tone.ERROR),
     Ending.UNKNOWN: (N_("no end recorded"), Tone.WARNING),
 }
+_INTERRUPTED = (N_("interrupted"), Tone.PLAIN)
 
 
 def turns_table(state: AgentState | None, zone: tzinfo | None) -> Table:
@@ -44,7 +46,10 @@ def turns_table(state: AgentState | None, zone: tzinfo | None) -> Table:
     def row(index: int) -> Row:
         turn = state.turn if state.turn and index == len(state.turns) else state.turns[index]
         end = turn.ended or state.point(state.last_line, state.last_time)
-        spent, (word, tone) = end.spent - turn.began.spent, OUTCOMES[turn.how]
+        spent, (word, tone) = (
+            end.spent - turn.began.spent,
+            _INTERRUPTED if turn.by_person else OUTCOMES[turn.how],
+        )
         took = max(end.time - turn.began.time, 0)
         cells = (
             Cell(str(turn.number)),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from diagtui_core.activity import Liveness
 from diagtui_core.agent.family import Agent, Deadline, Moment
 from diagtui_core.evidence import Budget
 from diagtui_core.snapshot import Finding, Severity
@@ -36,7 +37,8 @@ def _time(agents: Sequence[Agent], most: int, as_of: int) -> Iterator[Finding | 
     taken = running = 0
     for agent in timed:
         family = list(agent.everyone())
-        working = any(member.working for member in family)
+        job_runs = bool(agent.state.jobs) and agent.process.writer is Liveness.ALIVE and not agent.over
+        working = job_runs or any(member.working for member in family)
         end = max(as_of if working else 0, *(member.state.last_time for member in family))
         taken += end - min(member.state.first_time or end for member in family)
         running += working

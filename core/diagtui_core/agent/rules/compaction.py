@@ -31,7 +31,7 @@ def _call_ended(state: AgentState, _act: acts.CallEnded) -> None:
             state.episodes.resolve(_CODE)
 
 
-def _prompted(state: AgentState, _act: acts.Prompted) -> None:
+def _prompted(state: AgentState, _act: acts.Prompted | acts.Scheduled) -> None:
     """A person may compact as often as they like."""
     if (episode := state.episodes.open.get(_CODE)) and not episode.confirmed:
         state.episodes.resolve(_CODE)
@@ -61,6 +61,7 @@ RULE = Rule(
         acts.Compacted: _compacted,
         acts.CallEnded: _call_ended,
         acts.Prompted: _prompted,
+        acts.Scheduled: _prompted,
         acts.TurnEnded: _turn_ended,
     },
     describes={_CODE: _describe},

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from diagtui_core.agent import acts
 from diagtui_core.agent.acts import Ending
 from diagtui_core.agent.episodes import Episode
@@ -16,10 +18,12 @@ CODES = {
     Ending.CANCELLED: "turn_cancelled",
     Ending.CUT_SHORT: "turn_cut_short",
     Ending.UNFINISHED: "turn_unfinished",
+    Ending.EMPTY: "empty_reply",
     Ending.KILLED: "exited_mid_turn",
 }
+INTERRUPTED = "turn_cancelled:by_person"
 _GRAVE = ("turn_failed", "exited_mid_turn")
-_RESOLVED_BY_A_TURN = frozenset({*CODES.values(), "agent_error"})
+_RESOLVED_BY_A_TURN = frozenset({*CODES.values(), INTERRUPTED, "agent_error"})
 _RESOLVED_KEPT = 3
 
 
@@ -35,19 +39,25 @@ def _turn_began(state: AgentState, act: acts.TurnStarted) -> None:
 
 
 def _turn_ended(state: AgentState, act: acts.TurnEnded) -> None:
-    episodes = state.episodes
-    if act.how is Ending.COMPLETED and state.turn:
+    episodes, turn = state.episodes, state.turn
+    # A person who interrupts a turn that was getting answers has the agent going again.
+    if turn and (
+        act.how is Ending.COMPLETED or (act.by_person and state.spent.calls > turn.began.spent.calls)
+    ):
         for code in _RESOLVED_BY_A_TURN.intersection(episodes.open):
             episodes.resolve(code, state.point(act.line, act.time), _RESOLVED_KEPT)
-    elif act.how is Ending.KILLED:
-        _resumed(state, act)
+    if act.how is Ending.KILLED:
+        _died(state, act.code)
     elif act.how in CODES:
-        episodes.count(CODES[act.how], state.point(act.line, act.time), act.code, act.resets_at)
+        code = INTERRUPTED if act.by_person else CODES[act.how]
+        episodes.count(code, state.point(act.line, act.time), act.code, act.resets_at)
 
 
-def _resumed(state: AgentState, _act: acts.Act) -> None:
+def _died(state: AgentState, how: str = "") -> None:
     if state.turn:
-        state.episodes.count("exited_mid_turn", state.point(state.alive_line, state.alive_at))
+        episode = state.episodes.count("exited_mid_turn", state.point(state.alive_line, state.alive_at))
+        call = state.calls.main
+        state.episodes.open[episode.code] = replace(episode, case=how, call=call.place if call else None)
 
 
 def _erred(state: AgentState, act: acts.ErrorReported) -> None:
@@ -65,9 +75,13 @@ def _now(agent: Agent, _moment: Moment) -> Iterator[Deadline]:
 
 
 def _describe_ending(_track: AgentState, episode: Episode) -> Description:
-    message = _what_happened(episode.code, episode.count, episode.latest.turn or 1)
-    if episode.subject:
+    message = _what_happened(episode, episode.count, episode.latest.turn or 1)
+    if episode.subject == acts.CALL_AS_TEXT:
+        message = phrase("{message} The model wrote a call as plain text, so nothing ran.", message=message)
+    elif episode.subject:
         message = phrase("{message} The error was {kind}.", message=message, kind=episode.subject)
+    if episode.code == INTERRUPTED:
+        return Severity.INFO, message
     if episode.ended:
         message = phrase("{message} A later turn completed.", message=message)
     elif episode.amount:
@@ -75,8 +89,24 @@ def _describe_ending(_track: AgentState, episode: Episode) -> Description:
     return Severity.ERROR if episode.code in _GRAVE else Severity.WARNING, message
 
 
-def _what_happened(code: str, count: int, turn: int) -> Phrase:
-    match code:
+def _what_happened(episode: Episode, count: int, turn: int) -> Phrase:
+    match episode.code:
+        case "turn_cancelled:by_person":
+            return counted(
+                "A person interrupted turn {turn}.",
+                "A person interrupted {count} turns, up to turn {turn}.",
+                count,
+                turn=turn,
+            )
+        case "empty_reply":
+            return counted(
+                "Turn {turn} ended with no reply.",
+                "{count} turns ended with no reply, up to turn {turn}.",
+                count,
+                turn=turn,
+            )
+        case "exited_mid_turn" if episode.case == acts.CLOSED:
+            return phrase("The session was closed in the midst of turn {turn}.", turn=turn)
         case "turn_failed":
             return counted(
                 "Turn {turn} failed.", "{count} turns failed, up to turn {turn}.", count, turn=turn
@@ -131,11 +161,15 @@ def _describe_error(_track: AgentState, episode: Episode) -> Description:
 
 
 RULE = Rule(
-    before={acts.TurnStarted: _turn_began, acts.TurnEnded: _turn_ended, acts.Resumed: _resumed},
+    before={
+        acts.TurnStarted: _turn_began,
+        acts.TurnEnded: _turn_ended,
+        acts.Resumed: lambda state, _act: _died(state),
+    },
     now=_now,
     after={acts.ErrorReported: _erred, acts.ModelAnswered: _answered},
     describes={
-        **dict.fromkeys(CODES.values(), _describe_ending),
+        **dict.fromkeys((*CODES.values(), INTERRUPTED), _describe_ending),
         "turn_missing": _describe_missing,
         "agent_error": _describe_error,
     },

@@ -2,8 +2,7 @@
 
 from itertools import islice
 
-from diagtui_core.agent.acts import Role
-from diagtui_core.agent.calls import COMMANDS
+from diagtui_core.agent.acts import COMMANDS, Role
 from diagtui_core.agent.episodes import Episode
 from diagtui_core.agent.rules.recent_calls import CompletedCall, Detection, RecentCalls
 from diagtui_core.agent.rules.rule import Description, dated
@@ -28,6 +27,9 @@ def detect(recent: RecentCalls, tried: CompletedCall, thresholds: Thresholds) ->
     recent.failing[call.digest] = (failures + 1, began)
     if failures + 1 >= thresholds.failing_tries:
         return streak_of(recent, tried)
+    if call.role is Role.EDIT and (detection := _edits_fail(recent, thresholds.failing_edits)):
+        return detection
+    # A search that finds nothing exits 1 and prints nothing, which is no error in common with another.
     if call.role is Role.READ or not tried.result:
         return None
     window = islice(reversed(recent.tries), max(_WINDOW, thresholds.same_failures))
@@ -37,6 +39,15 @@ def detect(recent: RecentCalls, tried: CompletedCall, thresholds: Thresholds) ->
     if min(len(attempts), len({t.call.batch for t in same})) >= thresholds.same_failures:
         return streak_of(recent, tried, same)
     return None
+
+
+def _edits_fail(recent: RecentCalls, needed: int) -> Detection | None:
+    """Many recent edits did not apply, each for a reason of its own. Those of one reply count once."""
+    failed = [t for t in recent.tries if t.failed and t.call.role is Role.EDIT]
+    if len({t.call.batch for t in failed}) < needed:
+        return None
+    first, last = failed[0].call, failed[-1].call
+    return Detection(CODE, first.began, len(failed), last.tool, 0, frozenset(t.result for t in failed) - {0})
 
 
 def streak_of(

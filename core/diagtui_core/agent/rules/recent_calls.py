@@ -4,7 +4,8 @@ from copy import copy
 
 from msgspec import Struct
 
-from diagtui_core.agent.calls import COMMANDS, ToolCall
+from diagtui_core.agent.acts import COMMANDS
+from diagtui_core.agent.calls import ToolCall
 from diagtui_core.agent.episodes import Point
 
 REMEMBERED = 30

@@ -2,8 +2,9 @@
 
 from msgspec.structs import replace
 
+from diagtui_core.activity import CallPlace
 from diagtui_core.agent import acts
-from diagtui_core.agent.acts import Ending, Role
+from diagtui_core.agent.acts import Ending
 from diagtui_core.agent.episodes import Episode, Point
 from diagtui_core.agent.rules import failing_streak, loop
 from diagtui_core.agent.rules.recent_calls import CompletedCall, Detection, RecentCalls, Repetition
@@ -13,11 +14,10 @@ from diagtui_core.agent.state import AgentState
 # This many other calls running show that the agent has moved on; fewer will do if its turn then completes.
 _MOVED_ON = 8
 _MOVED_ON_AND_FINISHED = 3
-_WAIT = Role.WAIT
 
 
 def _call_ended(state: AgentState, act: acts.CallEnded) -> None:
-    if state.attempt is None or state.attempt.role is _WAIT:
+    if state.attempt is None or state.attempt.role in acts.POLLS:
         return
     recent, thresholds = state.memory(RecentCalls), state.thresholds
     tried = recent.add(state.attempt)
@@ -58,7 +58,12 @@ def _follow(
             if repetition.code == failing_streak.CODE
             else counts and repetition.culprit in (0, *marks)
         )
-        state.episodes.open[repetition.code] = replace(episode, latest=here, count=episode.count + repeated)
+        state.episodes.open[repetition.code] = replace(
+            episode,
+            latest=here,
+            count=episode.count + repeated,
+            call=tried.call.place if tried.failed else episode.call,
+        )
         state.memory(RecentCalls).repetition = replace(repetition, others=0, prompted=False)
     elif tried.call.digest in repetition.members or repetition.prompted or repetition.others + 1 >= _MOVED_ON:
         # The first of these: the call that kept failing has passed.
@@ -91,6 +96,7 @@ def _enter(state: AgentState, detection: Detection, here: Point) -> None:
         detection.case,
         detection.amount,
         wasteful=wasteful,
+        call=_call_behind(state, detection),
     )
     past = episodes.resolved.get(detection.code)
     if past and past[-1].latest.serial >= detection.began.serial:
@@ -101,12 +107,19 @@ def _enter(state: AgentState, detection: Detection, here: Point) -> None:
     state.memory(RecentCalls).repetition = Repetition(detection.code, detection.members, detection.culprit)
 
 
+def _call_behind(state: AgentState, detection: Detection) -> CallPlace | None:
+    """The latest failure among the calls that repeat, or else the latest of them."""
+    tries = state.memory(RecentCalls).tries
+    members = [t for t in tries if not detection.members.isdisjoint((t.signature, t.call.digest))]
+    return max(reversed(members), key=lambda tried: tried.failed).call.place if members else None
+
+
 def _leave(state: AgentState, repetition: Repetition) -> None:
     state.episodes.resolve(repetition.code)
     state.memory(RecentCalls).repetition = None
 
 
-def _prompted(state: AgentState, _act: acts.Prompted) -> None:
+def _begin_afresh(state: AgentState, _act: acts.Prompted | acts.Scheduled) -> None:
     recent = state.memory(RecentCalls)
     recent.clear()
     recent.repetition = recent.repetition and replace(recent.repetition, prompted=True)
@@ -117,12 +130,17 @@ def _turn_ended(state: AgentState, act: acts.TurnEnded) -> None:
     if repetition and turn and act.how is Ending.COMPLETED:
         in_this_turn = state.episodes.open[repetition.code].latest.serial > turn.began.serial
         if repetition.others >= _MOVED_ON_AND_FINISHED or (
-            not in_this_turn and (repetition.others or turn.prompted)
+            not in_this_turn and (repetition.others or turn.prompted or turn.scheduled)
         ):
             _leave(state, repetition)
 
 
 RULE = Rule(
-    after={acts.CallEnded: _call_ended, acts.Prompted: _prompted, acts.TurnEnded: _turn_ended},
+    after={
+        acts.CallEnded: _call_ended,
+        acts.Prompted: _begin_afresh,
+        acts.Scheduled: _begin_afresh,
+        acts.TurnEnded: _turn_ended,
+    },
     describes={loop.CODE: loop.describe, failing_streak.CODE: failing_streak.describe},
 )

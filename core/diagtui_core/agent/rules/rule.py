@@ -48,7 +48,7 @@ def dated(message: Phrase, episode: Episode) -> Phrase:
 def finding_of(episode: Episode, description: Description) -> Finding:
     began, ended = episode.began, episode.ended
     return Finding(
-        episode.code,
+        episode.code.partition(":")[0],
         *description,
         began.line,
         episode.count,
@@ -56,4 +56,5 @@ def finding_of(episode: Episode, description: Description) -> Finding:
         time=began.time or None,
         end_line=ended.line if ended else None,
         end_time=(ended.time or None) if ended else None,
+        call=episode.call,
     )

@@ -1,41 +1,74 @@
-"""Turn follows turn with no call and next to no output."""
+"""Turns follow one another by themselves and do nothing: no call, or only one look that never changes."""
 
 from diagtui_core.agent import acts
-from diagtui_core.agent.acts import Ending
+from diagtui_core.agent.acts import Ending, Role
 from diagtui_core.agent.episodes import Episode
 from diagtui_core.agent.rules.rule import Description, Rule, dated
-from diagtui_core.agent.state import AgentState
+from diagtui_core.agent.state import AgentState, Turn
 from diagtui_core.instants import SECOND
 from diagtui_core.snapshot import Severity
 from diagtui_core.wording.phrases import phrase
 
 _CODE = "turn_spin"
-_FEW_TOKENS = 150
-# A program's prompt can look like a person's, but comes faster. It takes more of those to be sure.
+# After a longer pause something outside began the turn, such as a timer that the log does not name.
+_AT_ONCE = 60 * SECOND
+# A program's prompt can look like a person's, but comes faster. It takes more of those to be sure,
+# and replies too short to be answers.
 _FASTER_THAN_TYPING = 2 * SECOND
 _DOUBT = 3
+_FEW_TOKENS = 150
+_LOOKS = (Role.READ, Role.OTHER, Role.SCRIPT)
+
+
+class LastLook:
+    """A digest of the one call that the latest idle turn made, with its result less any counters."""
+
+    __slots__ = ("digest",)
+
+    def __init__(self, digest: int = 0) -> None:
+        self.digest = digest
+
+    def copy(self) -> "LastLook":
+        return LastLook(self.digest)
 
 
 def _turn_ended(state: AgentState, act: acts.TurnEnded) -> None:
     turn, episodes = state.last_turn, state.episodes
     if not (state.accounts.counts_tokens and turn and turn.ended and act.how is Ending.COMPLETED):
         return
-    spent = turn.ended.spent - turn.began.spent
-    typed = turn.prompted and (turn.pause is None or turn.pause >= _FASTER_THAN_TYPING)
-    if spent.calls or spent.output > _FEW_TOKENS or typed:
+    spent, before = turn.ended.spent - turn.began.spent, episodes.open.get(_CODE)
+    if not _follows_by_itself(turn, spent.output) or (spent.calls and not _only_looked_again(state, turn)):
         episodes.resolve(_CODE)
         return
-    before = episodes.open.get(_CODE)
     began, count, weight = (before.began, before.count, before.amount or 0) if before else (turn.began, 0, 0)
     weight += 1 if turn.prompted else _DOUBT
     confirmed = weight >= _DOUBT * state.thresholds.spin_turns
+    look = state.attempt if spent.calls else None
     episodes.open[_CODE] = Episode(
-        _CODE, began, turn.ended, count + 1, amount=weight, confirmed=confirmed, wasteful=True
+        _CODE, began, turn.ended, count + 1, look.tool if look else "", "", weight, confirmed,
+        wasteful=True, call=look.place if look else None,
+    )  # fmt: skip
+
+
+def _follows_by_itself(turn: Turn, output: int) -> bool:
+    if turn.prompted:
+        return turn.pause is not None and turn.pause < _FASTER_THAN_TYPING and output <= _FEW_TOKENS
+    return not turn.scheduled and (turn.pause or 0) < _AT_ONCE
+
+
+def _only_looked_again(state: AgentState, turn: Turn) -> bool:
+    call, last = state.attempt, state.memory(LastLook)
+    is_look = call and turn.tries == 1 and call.role in _LOOKS and call.digest
+    before, last.digest = (
+        last.digest,
+        hash((call.digest, call.result | acts.COUNT_BITS)) if call and is_look else 0,
     )
+    return last.digest == before != 0
 
 
-def _call_began(state: AgentState, _act: acts.CallRequested) -> None:
-    if _CODE in state.episodes.open:
+def _call_began(state: AgentState, act: acts.CallRequested) -> None:
+    """Real work ends the spin at once. A turn's first look is judged when the turn ends."""
+    if _CODE in state.episodes.open and (act.role not in _LOOKS or (state.turn and state.turn.tries)):
         state.episodes.resolve(_CODE)
 
 
@@ -46,7 +79,11 @@ def _job_ended(state: AgentState, _act: acts.JobEnded | acts.ChildEnded) -> None
 
 
 def _describe(_track: AgentState, episode: Episode) -> Description:
-    message = phrase("{count} turns in a row made no call and said next to nothing.", count=episode.count)
+    values = {"count": episode.count, "tool": episode.subject}
+    if episode.subject:
+        message = phrase("{count} turns in a row began by themselves and only called {tool} again.", **values)
+    else:
+        message = phrase("{count} turns in a row began by themselves and made no call.", **values)
     return Severity.ERROR, dated(message, episode)
 
 

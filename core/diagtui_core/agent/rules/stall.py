@@ -8,6 +8,7 @@ from diagtui_core.agent import acts
 from diagtui_core.agent.acts import Act, Outcome, Role
 from diagtui_core.agent.episodes import Episode, Point
 from diagtui_core.agent.family import Agent, Deadline, Moment
+from diagtui_core.agent.rules import unknown_records, waiting
 from diagtui_core.agent.rules.clock import WELL_OFF
 from diagtui_core.agent.rules.rule import Description, Rule
 from diagtui_core.agent.state import AgentState
@@ -18,6 +19,11 @@ from diagtui_core.wording.phrases import Phrase, counted, phrase
 CODES = ("tool_stalled", "model_stalled")
 # A call that runs into its own timeout takes a moment more to come back.
 _RETURN_TIME = 5 * SECOND
+# Hosts give a silent request 300 s and then retry, so a model is only slow until this many stall times.
+_SLOW_UNTIL = 1.5
+_SLOW = "model_stalled:slow"
+# A call of another role may be the reason why a subagent works.
+_NEEDS_NO_SUBAGENT = (Role.READ, Role.EDIT, *acts.COMMANDS)
 
 
 def beginning(state: AgentState) -> Point:
@@ -44,21 +50,29 @@ def ended(state: AgentState, act: Act) -> None:
     leap = back and back.latest.time <= state.alive_at < back.latest.time + WELL_OFF and back.amount
     if leap and abs(act.time - state.alive_at - leap) < WELL_OFF:
         return
+    if state.inline and any(child.stamp > state.alive_at for child in state.inline.states.values()):
+        return
     unasked = isinstance(act, acts.CallEnded) and act.unasked
     if not any(
         (call.gated and not unasked) or call.role is Role.DELEGATE for call in state.calls.open.values()
     ):
         call, end = state.calls.main, state.point(act.line, act.time)
-        code = "tool_stalled" if call else "model_stalled"
+        is_slow = call is None and act.time < _slow_until(state, state.alive_at)
+        code = "tool_stalled" if call else _SLOW if is_slow else "model_stalled"
+        place = (
+            None
+            if call is None
+            else call.place._replace(result_line=act.line if isinstance(act, acts.CallEnded) else None)
+        )
         state.episodes.open[code] = Episode(
-            code, beginning(state), end, 1, call.tool if call else "", wasteful=True
+            code, beginning(state), end, 1, call.tool if call else "", wasteful=not is_slow, call=place
         )
         state.episodes.resolve(code)
 
 
 def take_back(state: AgentState, act: Act) -> None:
     """The clock has stepped back into the last stall's beginning, so that was only a stray time."""
-    for code in CODES:
+    for code in (*CODES, _SLOW):
         for stall in state.episodes.resolved.get(code, ())[-1:]:
             if (
                 not stall.folded
@@ -68,7 +82,14 @@ def take_back(state: AgentState, act: Act) -> None:
 
 
 def holds(agent: Agent, moment: Moment) -> bool:
-    return any(isinstance(found, Finding) and found.code in CODES for found in _now(agent, moment))
+    return any(
+        isinstance(found, Finding) and found.code in CODES and found.is_open_problem
+        for found in _now(agent, moment)
+    )
+
+
+def _slow_until(state: AgentState, since: int) -> int:
+    return since + int(state.stall_micros * _SLOW_UNTIL)
 
 
 def _deadline(state: AgentState, alive_at: int) -> int:
@@ -80,28 +101,35 @@ def _deadline(state: AgentState, alive_at: int) -> int:
 
 def _now(agent: Agent, moment: Moment) -> Iterator[Finding | Deadline]:
     state = agent.state
-    if not agent.working or state.blocking_question or agent.process.awaits_approval is not None:
+    if not agent.working or agent.process.exited or unknown_records.hide_the_present(state):
         return
-    if agent.process.exited:
+    if any(question.act.blocking for question in waiting.questions_of(agent)):
         return
     if not state.capabilities.times:
         since = moment.silent_since
     elif not state.capabilities.live:
         since = state.last_time
-    elif any(call.role is Role.DELEGATE for call in state.calls.open.values()):
+    elif any(call.role not in _NEEDS_NO_SUBAGENT for call in state.calls.open.values()):
         _, *below = agent.everyone()
         # A subagent at work answers for its own silence.
         waits = any(subagent.working for subagent in below)
-        since = None if waits else max([state.alive_at, *(subagent.state.alive_at for subagent in below)])
+        since = None if waits else max([state.alive_at, *(subagent.state.stamp for subagent in below)])
     else:
         since = state.alive_at
-    if since:
-        deadline = _deadline(state, since)
-        yield Deadline(deadline) if moment.as_of < deadline else _finding(state, since)
+    if not since:
+        return
+    if moment.as_of < (deadline := _deadline(state, since)):
+        yield Deadline(deadline)
+        return
+    finding = _finding(agent, since)
+    if finding.code == "model_stalled" and moment.as_of < (deadline := _slow_until(state, since)):
+        yield Deadline(deadline)
+        finding = replace(finding, severity=Severity.INFO)
+    yield finding
 
 
-def _finding(state: AgentState, since: int) -> Finding:
-    call = state.calls.main
+def _finding(agent: Agent, since: int) -> Finding:
+    state, call = agent.state, agent.state.calls.main
     if not state.capabilities.times:
         message = phrase("Nothing has arrived since {since:time}; slow and hung look the same.", since=since)
         if call:
@@ -119,7 +147,7 @@ def _finding(state: AgentState, since: int) -> Finding:
         return Finding(
             "model_stalled", Severity.ERROR, _model_is_silent(state, since), state.alive_line, time=since
         )
-    if call.gated:
+    if call.gated and not agent.process.busy:
         message = phrase(
             "{tool} has been silent since {since:time}."
             " It hangs, or waits for an approval that the log cannot show.",
@@ -135,7 +163,7 @@ def _finding(state: AgentState, since: int) -> Finding:
         )
     else:
         message = phrase("{tool} has been silent since {since:time}.", tool=call.tool, since=since)
-    return Finding("tool_stalled", Severity.ERROR, message, call.began.line, time=since)
+    return Finding("tool_stalled", Severity.ERROR, message, call.began.line, time=since, call=call.place)
 
 
 def _model_is_silent(state: AgentState, since: int) -> Phrase:
@@ -170,7 +198,7 @@ def _describe(_track: AgentState, episode: Episode) -> Description:
             lasted=lasted,
             **values,
         )
-    return Severity.ERROR, message
+    return Severity.INFO if episode.code == _SLOW else Severity.ERROR, message
 
 
-RULE = Rule(describes=dict.fromkeys(CODES, _describe), now=_now)
+RULE = Rule(describes=dict.fromkeys((*CODES, _SLOW), _describe), now=_now)

@@ -2,14 +2,34 @@
 
 from collections.abc import Iterator
 
+from diagtui_core.activity import CallPlace
 from diagtui_core.agent import acts
 from diagtui_core.agent.calls import unnamed
 from diagtui_core.agent.episodes import Episode
-from diagtui_core.agent.family import Agent, Moment
+from diagtui_core.agent.family import Agent, Deadline, Moment
 from diagtui_core.agent.rules.rule import Description, Rule
 from diagtui_core.agent.state import AgentState, Question
+from diagtui_core.instants import SECOND
 from diagtui_core.snapshot import Finding, Severity
-from diagtui_core.wording.phrases import counted, phrase
+from diagtui_core.wording.phrases import Phrase, counted, phrase
+
+# An open call is taken to wait for a person only this long after it would have returned.
+_MARGIN = 60 * SECOND
+
+
+def probable_approval(state: AgentState, as_of: int) -> acts.PersonAsked | None:
+    """The permission prompt that best explains a silence, where the log would not show one."""
+    if (due := _approval_due(state)) is None or as_of < due:
+        return None
+    call = min(state.calls.open.values(), key=lambda call: call.role is acts.Role.READ)
+    return acts.PersonAsked(state.alive_at, call.began.line, call.key, True, call.tool, probable=True)
+
+
+def _approval_due(state: AgentState) -> int | None:
+    limit = state.calls.approval_limit
+    return (
+        state.alive_at + limit + _MARGIN if limit and state.alive_at and not state.blocking_question else None
+    )
 
 
 def questions_of(agent: Agent) -> list[Question]:
@@ -17,43 +37,63 @@ def questions_of(agent: Agent) -> list[Question]:
     state, approval = agent.state, agent.process.awaits_approval
     if agent.over:
         return []
-    if approval is not None and agent.working and not state.blocking_question:
+    # The process's own word outranks what its silence suggests.
+    knows_better = agent.process.busy or approval is not None
+    questions = [q for q in state.questions.values() if not (q.act.probable and knows_better)]
+    if approval is not None and agent.working and not any(q.act.blocking for q in questions):
         gated = (call for call in state.calls.open.values() if call.gated)
         call = min(gated, key=lambda call: call.role is acts.Role.READ, default=state.calls.main)
         time, line = (call.began.time, call.began.line) if call else (state.alive_at, state.alive_line)
-        return [Question(acts.PersonAsked(time, line, 0, approval), call.tool if call else unnamed())]
-    return sorted(state.questions.values(), key=lambda question: not question.act.blocking)
+        return [
+            Question(
+                acts.PersonAsked(time, line, call.key if call else 0, approval),
+                call.tool if call else unnamed(),
+            )
+        ]
+    return sorted(questions, key=lambda question: not question.act.blocking)
 
 
-def _now(agent: Agent, _moment: Moment) -> Iterator[Finding]:
-    questions = questions_of(agent)
-    if approvals := [question for question in questions if question.act.approval]:
-        message = counted(
+def place_of(question: Question, state: AgentState) -> CallPlace:
+    """Where its text lies: with its call, if that is open."""
+    call = state.calls.open.get(question.act.key)
+    return call.place if call else CallPlace(question.act.key, question.act.line)
+
+
+def _now(agent: Agent, moment: Moment) -> Iterator[Finding | Deadline]:
+    state, questions = agent.state, questions_of(agent)
+    if (due := _approval_due(state)) and moment.as_of < due:
+        yield Deadline(due)
+    for code, approval in (("waiting_for_approval", True), ("waiting_for_answer", False)):
+        if alike := [question for question in questions if question.act.approval is approval]:
+            first = alike[0]
+            yield Finding(
+                code,
+                Severity.WARNING,
+                _describe_wait(first, len(alike)),
+                first.act.line,
+                len(alike),
+                time=first.act.time or None,
+                call=place_of(first, state),
+            )
+
+
+def _describe_wait(first: Question, count: int) -> Phrase:
+    if first.act.probable:
+        return phrase(
+            "A call of {tool} probably waits for a person's approval: it shows no sign of having started,"
+            " long after it would have returned.",
+            tool=first.tool,
+        )
+    if first.act.approval:
+        return counted(
             "A call of {tool} waits for a person's approval.",
             "{count} calls wait for a person's approval, the first of {tool}.",
-            len(approvals),
-            tool=approvals[0].tool,
+            count,
+            tool=first.tool,
         )
-        first = approvals[0].act
-        yield Finding(
-            "waiting_for_approval",
-            Severity.WARNING,
-            message,
-            first.line,
-            len(approvals),
-            time=first.time or None,
-        )
-    if unanswered := [question.act for question in questions if not question.act.approval]:
-        first = unanswered[0]
-        message = phrase("The agent asked a question, and nobody has answered.")
-        yield Finding(
-            "waiting_for_answer",
-            Severity.WARNING,
-            message,
-            first.line,
-            len(unanswered),
-            time=first.time or None,
-        )
+    if first.tool == acts.PLAN:
+        return phrase("The agent proposed a plan, and nobody has answered.")
+    return phrase("The agent asked a question, and nobody has answered.")
 
 
 def _goal_changed(state: AgentState, act: acts.GoalChanged) -> None:

@@ -7,8 +7,7 @@ from msgspec.structs import asdict, replace
 
 from diagtui_core.agent.evidence import AgentEvidence
 from diagtui_core.agent.family import Agent, ProcessStatus
-from diagtui_core.agent.reducer import AgentStates
-from diagtui_core.agent.state import Capabilities
+from diagtui_core.agent.state import AgentStates, Capabilities
 from diagtui_core.evidence import Evictable, Options, SessionChoice
 from diagtui_core.formats.loopx.acts import findings
 from diagtui_core.formats.loopx.acts.integrity_page import integrity_table

@@ -7,8 +7,8 @@ from msgspec.structs import replace
 from diagtui_core.agent import acts
 from diagtui_core.agent.acts import Ending, Outcome
 from diagtui_core.agent.calls import unnamed
-from diagtui_core.agent.reducer import AgentStates, apply
-from diagtui_core.agent.state import AgentState, Turn
+from diagtui_core.agent.reducer import apply
+from diagtui_core.agent.state import AgentState, AgentStates, Turn
 from diagtui_core.formats.loopx.contract.contents import LedgerContents
 from diagtui_core.formats.loopx.contract.shapes import (
     CANCELLED,

@@ -1,0 +1,98 @@
+"""What a shell command is for, and how a test, lint or build ended. The hosts' parsers share this."""
+
+import re
+from typing import NamedTuple
+
+from diagtui_core.agent.acts import Role
+
+_SEARCHED = 2_000
+_SLEEPS = re.compile(r"(?:^|[\s;&|(])(?:sleep|Start-Sleep(?: -\w+)?)\s+[0-9$]")
+_READS = re.compile(r"\s*(?:cd\s+\S+\s*&&\s*)?(?:cat|head|tail|nl|ls|tree|find|rg|grep|wc|sed\s+-n)\b[^>]*")
+_WRITES_WHOLE = re.compile(r"\s*(?:cd\s+\S+\s*&&\s*)?cat\s*(?:<<-?\s*\S+\s*)?>\s*([^\s>&<]+)")
+_QUOTED = re.compile(r"""'[^']*'?|"(?:[^"\\]|\\.)*+"?""", re.DOTALL)
+_CHECK = re.compile(
+    r"""
+    (?: ^ | && | [;\n(] ) [ \t]*+
+    (?: (?: \w+=\S*+ | env | time | timeout\ \w+ | npx | bunx | (?:uv|poetry|pdm|hatch|pipenv)\ run
+          | (?:pnpm|bundle)\ exec ) \ ++ )*+
+    (?: [\w.~/-]*/ )? (?: python[\d.]*\ -m\ )?
+    (?P<runner>
+        pytest | unittest | tox | mypy | pyright | flake8 | pylint | ruff(?!\ format(?!\ --check))
+      | tsc | eslint | jest | vitest | mocha | playwright\ test | rspec | phpunit | ctest | golangci-lint
+      | mvnw? | gradlew? | make(?!\ (?:clean|install|run|dev|serve|start|deploy|format|fmt|help)\b)
+      | (?:npm|pnpm|yarn|bun|deno|cargo|go|dotnet|swift|mix|mise|just)
+        (?: \ (?:--filter|-F|-C|--prefix|-w)\ \S+ | \ -r )* (?:\ run)?
+        \ (?:test|build|check|lint|typecheck|type-check|clippy|vet)
+    )
+    (?P<arguments> (?: [\ :] (?: [^|;&\n)] | (?<=>)& )*+ )? ) (?! [^|;&\n)] )
+    """,
+    re.VERBOSE,
+)
+_ONLY_ASKS = re.compile(r" --(?:help|version|watch|collect-only)\b")
+_REDIRECTION = re.compile(r" \d?>.*")
+_HIDES_EXIT_CODE = re.compile(r"[|;\n]\s*\S|(?<![&>])&(?![&>])")
+_OPTIONS = re.compile(r" (?:--filter|-F|-C|--prefix|-w) \S+| -r\b| run\b")
+
+_SUMMARY_BYTES = 1_500
+_COLOUR = re.compile(rb"(?:\\u001[bB]|\x1b)\[[0-9;]*m")
+# Output may still be encoded as JSON, where a line ends in a backslash and an n.
+_LINE_START = rb'(?:^|\n|\\n|")'
+_SAYS_FAILED = re.compile(
+    rb"(?<![0-9.])[1-9][0-9]* (?:failed|failing|failures?\b)|FAILED \((?:failures|errors)=|test result: FAIL"
+    rb"|BUILD FAIL|Found [1-9][0-9]* errors?\b(?! \([0-9]+ fixed, 0 )|[1-9][0-9]* errors? in [0-9.]+s"
+    rb"|error: could not compile|make(?:\[[0-9]+\])?: \*\*\*|" + _LINE_START + rb"(?:--- )?FAIL\b"
+)
+_SAYS_PASSED = re.compile(
+    rb"[0-9] (?:passed|passing)\b|test result: ok|BUILD SUCCESS|All checks passed|Success: no issues"
+    rb"|Ran [0-9]+ tests? in \S+s(?:\\[nr]|\s)+OK|" + _LINE_START + rb"ok  (?:\t|\\t)"
+)
+# The shell's own: the command could not be run, or a signal ended it.
+_NOT_THE_RUNNER_S = range(126, 160)
+
+
+class CommandPurpose(NamedTuple):
+    """These go into `CallRequested` under the same names."""
+
+    role: Role = Role.RUN
+    target: int = 0
+    runner: str = ""
+
+
+_RUN, _READ, _WAIT = CommandPurpose(), CommandPurpose(Role.READ), CommandPurpose(Role.WAIT)
+
+
+def purpose_of(command: object) -> CommandPurpose:
+    """A shell command may really be a poll, a read, a check, or the writing of a whole file."""
+    if not isinstance(command, str):
+        return _RUN
+    command = command[:_SEARCHED]
+    if "leep" in command and _SLEEPS.search(command):
+        return _WAIT
+    if ">" in command and (written := _WRITES_WHOLE.match(command)):
+        return CommandPurpose(Role.RUN, hash(written[1]))
+    return _check_in(command) or (_READ if _READS.fullmatch(command) else _RUN)
+
+
+def check_passed(role: Role, output: bytes, *, failed: bool, exit_code: int | None = None) -> bool | None:
+    """For `CallEnded.passed`. Where the exit code is hidden, only the runner's own summary can tell."""
+    if role is Role.CHECK:
+        return None if exit_code in _NOT_THE_RUNNER_S or (failed and exit_code is None) else not failed
+    if role is not Role.PIPED_CHECK:
+        return None
+    summary = _COLOUR.sub(b"", output[-_SUMMARY_BYTES:])
+    return False if _SAYS_FAILED.search(summary) else True if _SAYS_PASSED.search(summary) else None
+
+
+def _check_in(command: str) -> CommandPurpose | None:
+    """The last check in the command. What is quoted, or follows a here-document's start, is not run."""
+    if '"' in command or "'" in command:
+        command = _QUOTED.sub(lambda quoted: f"q{hash(quoted[0]):x}".replace("-", ""), command)
+    command = command.partition("<<")[0]
+    checks = [found for found in _CHECK.finditer(command) if not _ONLY_ASKS.search(found["arguments"])]
+    if not checks:
+        return None
+    last = checks[-1]
+    role = Role.PIPED_CHECK if _HIDES_EXIT_CODE.search(command, last.end()) else Role.CHECK
+    # What comes before it counts, since one command checks other things in another folder.
+    words = command[: last.end("runner")] + _REDIRECTION.sub("", last["arguments"])
+    return CommandPurpose(role, hash(words.strip()), _OPTIONS.sub("", last["runner"]))
