@@ -26,6 +26,8 @@ class ProcessStatus(Struct, frozen=True):
     busy: bool = False
     # When it said any of those.
     said_at: int = 0
+    # The tmux pane in which it runs, as written.
+    pane: str | None = None
 
 
 class Agent(Struct, frozen=True):

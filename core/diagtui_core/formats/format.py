@@ -27,7 +27,7 @@ class Subagent(NamedTuple):
 
 
 class Host(Struct, frozen=True, kw_only=True):
-    """Where a host keeps its logs. Only `subagents` and `process` may open a file, and only to read."""
+    """Where a host keeps its logs. Only `subagents`, `process` and `title` may open a file, and only to read."""
 
     # From the environment: the folders under which its logs lie.
     homes: Callable[[Mapping[str, str]], list[Path]]
@@ -46,6 +46,10 @@ class Host(Struct, frozen=True, kw_only=True):
     subagents: Callable[[Path, str], Iterable[Subagent]] | None = None
     # From a log and its session's id: what the machine shows of its writer.
     process: "Callable[[Path, str], ProcessStatus] | None" = None
+    # From a log and its session's id: its title, whole and unmasked, where that lies outside the log.
+    title: Callable[[Path, str], str] | None = None
+    # The command that takes a session up again in its folder, less the session's id, which comes last.
+    resume: Sequence[str] = ()
     # A session's first line says whether it is a subagent's, which its path does not.
     header_names_parent: bool = False
     # From a log's lines: its numbered events, where some record keeps copies of them.
