@@ -40,6 +40,7 @@ _PLAIN_LABELS: dict[type[Act], Label] = {
     acts.JobStarted: Label("job_started"),
     acts.JobEnded: Label("job_ended"),
     acts.Resumed: Label("session_resumed", tone=Tone.INFO, phase=Tone.MUTED, mark=Mark.RESTART),
+    acts.Inherited: Label("history_inherited", tone=Tone.INFO, phase=Tone.MUTED, mark=Mark.RESTART),
     acts.Closed: Label("session_closed", phase=Tone.MUTED),
 }
 

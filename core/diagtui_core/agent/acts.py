@@ -73,6 +73,8 @@ PLAN = "plan"
 CLOSED = "closed"
 # The code of an unfinished turn whose last reply ends in a call that is written as plain text.
 CALL_AS_TEXT = "call_as_text"
+# Stands for all of an agent's subagents, in a log that does not say which of them it means.
+ANY_CHILD = "subagents"
 
 
 # Two results that differ only in their counts have digests that differ only in these bits.
@@ -291,6 +293,10 @@ class ErrorReported(Act):
 
 class Resumed(Act):
     """A new process took the session up. Whatever the one before left open died with it."""
+
+
+class Inherited(Act):
+    """All that went before proves to be another session's history, which was copied into this log."""
 
 
 class Closed(Act):

@@ -35,9 +35,10 @@ _COUNT = re.compile(
 _DIGITS = b"0123456789."
 _COUNTED_WORDS, _COUNTED_BYTES = 40, 1_000
 _CALL_MARKUP = re.compile(
-    r"(?:</(?:[\w-]+:)?(?:invoke|function_calls|function|tool_calls?|tool_use|parameter)>"
+    r"(?:</(?:[\w-]+:|｜DSML｜)?(?:invoke|function_calls|function|tool_calls?|tool_use|parameter)>"
     r"|<[|｜][^<>]{0,12}(?:tool.calls?.(?:section.)?end|call)[|｜]>)\s*\Z"
 )
+_TELLING = ("command", "pattern", "file_path", "path", "dir_path", "query", "url")
 # Looking an enum's member up is slow, and these are wanted for every call.
 _READ, _EDIT = Role.READ, Role.EDIT
 _encode_sorted = msgspec.json.Encoder(order="sorted").encode
@@ -145,6 +146,21 @@ def command_role(command: object) -> Role:
 def ends_in_call_markup(reply: str) -> bool:
     """Whether a reply ends in a call that the model wrote as plain text, so that nothing ran."""
     return _CALL_MARKUP.search(reply[-200:]) is not None and reply.count("```") % 2 == 0
+
+
+def call_key(id: str, *, prints: bool = False) -> int:
+    """A call's key. It tells `text_of` whether the result is a command's output, which its line may not."""
+    return hash((id, prints))
+
+
+def is_key_of(id: str, key: int) -> bool:
+    return key in (call_key(id), call_key(id, prints=True))
+
+
+def telling_argument(arguments: object) -> str:
+    """What a call is about, by the names that most tools use. Any other argument may be a file's contents."""
+    values = map(arguments.get, _TELLING) if isinstance(arguments, dict) else ()
+    return next((value for value in values if value and isinstance(value, str)), "")
 
 
 def call_digest(tool: str, arguments: object, cosmetic: Iterable[str] = ()) -> int:

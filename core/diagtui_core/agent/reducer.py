@@ -6,7 +6,7 @@ from typing import Any
 from diagtui_core import limits
 from diagtui_core.agent import acts
 from diagtui_core.agent.acts import Act, Ignored, TurnEnded
-from diagtui_core.agent.rules import RULES, clock, stall, waiting
+from diagtui_core.agent.rules import RULES, clock, damage, stall, waiting
 from diagtui_core.agent.state import AgentState, AgentStates
 
 Step = Callable[[AgentState, Any], object]
@@ -16,6 +16,14 @@ def _apply_in_child(state: AgentState, act: acts.InChild) -> None:
     inline = state.inline = state.inline or AgentStates(state.capabilities, state.thresholds)
     if act.child in inline.states or len(inline.states) < limits.SUBAGENTS:
         apply(inline.state(act.child), act.act)
+
+
+def _start_over(state: AgentState, _act: acts.Inherited) -> None:
+    """The file's flaws are still its own."""
+    serial, before = state.serial, state.episodes.open
+    AgentState.__init__(state, state.name, state.capabilities, state.thresholds)
+    state.serial = serial
+    state.episodes.open.update((code, before[code]) for code in damage.CODES if code in before)
 
 
 _EFFECTS: dict[type[Act], Step] = {
@@ -39,6 +47,7 @@ _EFFECTS: dict[type[Act], Step] = {
     acts.JobEnded: AgentState.end_job,
     acts.Resumed: AgentState.resume,
     acts.Closed: AgentState.resume,
+    acts.Inherited: _start_over,
     acts.MetricsUpdated: AgentState.update_metrics,
 }
 # What shows that a turn went on after all, and what shows that it had ended.
