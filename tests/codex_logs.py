@@ -1,11 +1,32 @@
-"""Writes Codex logs for tests."""
+"""Writes Codex logs for tests, and reads them."""
 
 import json
 from datetime import UTC, datetime
 from itertools import count
 
-from diagtui_core.instants import SECOND
+from diagtui_core.instants import SECOND, Instant
+from diagtui_core.snapshot import Severity, View
 from tests.ledgers import START_MICROS
+from tests.support import read
+
+RUN = "text(await tools.exec_command({cmd: 'make test'}))"
+POLL = "text(await tools.write_stdin({session_id: 7, chars: ''}))"
+
+
+def seen(log, later=0):
+    return read(log.data).snapshot(View(Instant(log.time + later * SECOND)))
+
+
+def alarms(log, later=0):
+    return [f.code for f in seen(log, later).findings if f.severity is not Severity.INFO and not f.resolved]
+
+
+def message(log, code, later=0):
+    return next(finding.message for finding in seen(log, later).findings if finding.code == code)
+
+
+def spent(log):
+    return read(log.data).head.spent
 
 
 def thread_id(number):
@@ -57,20 +78,21 @@ class Rollout:
     def item(self, kind, /, **fields):
         return self.event("item_completed", item={"type": kind, "id": self._fresh("item"), **fields})
 
-    def begin(self, policy="never", trigger=None):
+    def begin(self, policy="never", trigger=None, **settings):
         turn = thread_id(next(self._numbers))
         self.event("task_started", turn_id=turn, turn_attribution={"turn_trigger": trigger})
-        return self.add("turn_context", model="gpt-test", approval_policy=policy)
+        return self.add("turn_context", model="gpt-test", approval_policy=policy, **settings)
 
-    def prompt(self, policy="never"):
-        self.begin(policy)
+    def prompt(self, policy="never", **settings):
+        self.begin(policy, **settings)
         return self.event("user_message", message="PRIVATE") if self.old else self.item("UserMessage")
 
-    def say(self, **more):
-        return self.add("response_item", type="message", role="assistant", content="PRIVATE", **more)
+    def say(self, text="PRIVATE", **more):
+        content = [{"type": "output_text", "text": text}]
+        return self.add("response_item", type="message", role="assistant", content=content, **more)
 
-    def finish(self):
-        return self.say().event("task_complete", last_agent_message="PRIVATE")
+    def finish(self, answer="PRIVATE"):
+        return self.say(answer).event("task_complete", last_agent_message=answer)
 
     def fail(self, kind="other"):
         return self.event("task_complete", error={"message": "PRIVATE", "codex_error_info": kind})
@@ -81,6 +103,9 @@ class Rollout:
 
     def call(self, name, namespace=None, **arguments):
         return self._call("function_call", name, namespace=namespace, arguments=json.dumps(arguments))
+
+    def patch(self, patch):
+        return self._call("custom_tool_call", "apply_patch", input=f"*** Begin Patch\n{patch}\n*** End Patch")
 
     def script(self, code):
         return self._call("custom_tool_call", "exec", input=code)

@@ -7,30 +7,10 @@ import pytest
 import diagtui_core
 from diagtui_core.activity import Share
 from diagtui_core.errors import InputError
-from diagtui_core.instants import SECOND, Instant
-from diagtui_core.snapshot import Severity, View
-from tests.codex_logs import Rollout, thread_id, usage
+from diagtui_core.instants import SECOND
+from tests.codex_logs import POLL, RUN, Rollout, alarms, message, seen, spent, thread_id, usage
 from tests.ledgers import START_MICROS
 from tests.support import read
-
-RUN = "text(await tools.exec_command({cmd: 'make test'}))"
-POLL = "text(await tools.write_stdin({session_id: 7, chars: ''}))"
-
-
-def seen(log, later=0):
-    return read(log.data).snapshot(View(Instant(log.time + later * SECOND)))
-
-
-def alarms(log, later=0):
-    return [f.code for f in seen(log, later).findings if f.severity is not Severity.INFO and not f.resolved]
-
-
-def message(log, code, later=0):
-    return next(finding.message for finding in seen(log, later).findings if finding.code == code)
-
-
-def spent(log):
-    return read(log.data).head.spent
 
 
 def slow_script(log, exit_code, output):
@@ -230,7 +210,7 @@ def test_a_usage_limit_lasts_until_the_last_full_window_resets():
 
 
 def test_an_old_turn_without_a_reply_failed_unless_it_only_compacted():
-    for old, expected in ((True, ["turn_failed"]), (False, [])):
+    for old, expected in ((True, ["turn_failed"]), (False, ["empty_reply"])):
         assert alarms(Rollout(old=old).prompt().event("task_complete", last_agent_message=None)) == expected
     compacted = Rollout(old=True).begin().add("compacted").event("task_complete", last_agent_message=None)
     assert alarms(compacted) == []
@@ -335,7 +315,8 @@ def test_a_log_of_2025_is_too_old_to_read(tmp_path):
 def test_calls_that_a_script_makes_together_are_one_attempt(code, found):
     log = Rollout().prompt().script(code)
     assert (
-        alarms(log.repeat(6, lambda log: log.command(f"test -f {len(log.lines)}", 1, "")).printed()) == found
+        alarms(log.repeat(6, lambda log: log.command(f"test -f {len(log.lines)}", 1, "no")).printed())
+        == found
     )
 
 

@@ -19,7 +19,7 @@ _ALSO_PRIVATE = re.compile(
     re.ASCII | re.IGNORECASE | re.VERBOSE,
 )
 _PLAIN_FIELD = re.compile(r"[\w.:/-]{1,60}", re.ASCII)
-_PLAIN_NAME = re.compile(r"[A-Za-z0-9][\w.:/@\[\]-]{0,127}", re.ASCII)
+_PLAIN_NAME = re.compile(r"\w[\w.:/@\[\]-]{0,127}", re.ASCII)
 _LONGEST_SHOWN = 240
 
 

@@ -1,25 +1,10 @@
 """Codex's session log, which it calls a rollout."""
 
-from diagtui_core.agent.parsing import Parser, fields_of
+from diagtui_core.agent.parsing import Parser
 from diagtui_core.formats.codex.home import HOST
+from diagtui_core.formats.codex.recognition import recognises
 from diagtui_core.formats.format import Format
 from diagtui_core.wording.language import N_
-
-_TYPES = ("session_meta", "event_msg", "response_item", "turn_context", "token_usage_record")
-
-
-def predates_envelopes(line: bytes) -> bool:
-    """Until September 2025 a log began with a bare header, and its records had no times."""
-    fields = fields_of(line)
-    is_header = (
-        {"id", "timestamp", "instructions"} <= fields.keys() <= {"id", "timestamp", "instructions", "git"}
-    )
-    return is_header or fields == {"record_type": "state"}
-
-
-def _recognises(line: bytes) -> bool:
-    fields = fields_of(line)
-    return (fields.get("type") in _TYPES and "payload" in fields) or predates_envelopes(line)
 
 
 def _parser() -> Parser:
@@ -31,7 +16,7 @@ def _parser() -> Parser:
 FORMAT = Format(
     name="codex",
     title="Codex",
-    recognises=_recognises,
+    recognises=recognises,
     parser=_parser,
     host=HOST,
     blind_spots=(

@@ -6,7 +6,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from diagtui_core.agent.family import ProcessStatus
+from diagtui_core.agent.parsing import fields_of
 from diagtui_core.formats.format import Host, folder_in
+from diagtui_core.sources.file_lines import blocks_in
 from diagtui_core.sources.folders import written_at
 from diagtui_core.sources.processes import lock_holder
 
@@ -67,6 +69,16 @@ def _process(log: Path, session: str) -> ProcessStatus:
     )
 
 
+def _title(log: Path, session: str) -> str:
+    """The index gets a further line each time that a thread is named."""
+    home, title = _home_of(log), ""
+    for block in blocks_in(home / "session_index.jsonl") if home else ():
+        for entry in (fields_of(line) for line in block.lines if session.encode() in line):
+            if entry.get("id") == session and isinstance(name := entry.get("thread_name"), str):
+                title = name
+    return title
+
+
 HOST = Host(
     homes=_homes,
     near=_near,
@@ -74,5 +86,7 @@ HOST = Host(
     depth=3,
     files_that_count=_each_file_once,
     process=_process,
+    title=_title,
+    resume=("codex", "resume"),
     header_names_parent=True,
 )

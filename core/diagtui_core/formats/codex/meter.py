@@ -8,6 +8,10 @@ from diagtui_core.agent.acts import Act, Tokens
 from diagtui_core.agent.parsing import Pending, micros_at
 from diagtui_core.formats.codex import records
 from diagtui_core.instants import SECOND
+from diagtui_core.wording.redaction import plain_name
+
+# A log repeats its reviewer's tokens without giving that thread's id.
+REVIEWER = "reviewer"
 
 
 class TokenMeter:
@@ -15,6 +19,7 @@ class TokenMeter:
         # Until its own first reply, a fork's running totals are those of its parent.
         self.inherits = False
         self._responses: Pending[str | int, bool] = Pending()
+        self._reviews: Pending[str | int, bool] = Pending()
         self._total: records.CodexUsage | None = None
         self._windows: records.Windows | None = None
         self._limits: tuple[RateLimit, ...] = ()
@@ -23,7 +28,16 @@ class TokenMeter:
         if record.usage is None or record.response_id in self._responses:
             return ()
         self._responses.put(record.response_id or line, True)
-        return [acts.TokensUsed(time, line, _tokens(record.usage))]
+        return [acts.TokensUsed(time, line, _tokens(record.usage), plain_name(record.model or ""))]
+
+    def charge_reviewer(self, response: records.RawResponse, time: int, line: int) -> Sequence[Act]:
+        """The reviewer's own log has these tokens too."""
+        if not (response.guardian and response.token_usage) or response.response_id in self._reviews:
+            return ()
+        self._reviews.put(response.response_id or line, True)
+        model = plain_name(response.guardian.model or "")
+        used = acts.TokensUsed(time, line, _tokens(response.token_usage), model)
+        return [acts.InChild(time, line, REVIEWER, used), acts.Progressed(time, line)]
 
     def read(self, count: records.TokenCount, time: int, line: int) -> Sequence[Act]:
         gauged = acts.MetricsUpdated(time, line)
@@ -52,7 +66,8 @@ class TokenMeter:
 
 def _tokens(usage: records.CodexUsage) -> Tokens:
     cached = usage.cached_input_tokens
-    return Tokens(max(usage.input_tokens - cached, 0), cached, usage.output_tokens)
+    fresh = max(usage.input_tokens - cached, 0)
+    return Tokens(fresh, cached, usage.output_tokens, written=min(usage.cache_write_input_tokens or 0, fresh))
 
 
 def _limits_in(windows: records.Windows) -> tuple[RateLimit, ...]:

@@ -1,32 +1,42 @@
 """Translates Codex's records into acts. A record goes by its innermost type; those of items have capitals."""
 
+import re
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
 from diagtui_core.agent import acts
 from diagtui_core.agent.acts import Act, Ending
-from diagtui_core.agent.parsing import DAMAGE, Parser, any_of, decoder, micros_at, tagged
+from diagtui_core.agent.parsing import DAMAGE, Parser, TextKind, any_of, decoder, micros_at, tagged
 from diagtui_core.errors import InputError
-from diagtui_core.formats.codex import predates_envelopes, records
+from diagtui_core.formats.codex import records, text
 from diagtui_core.formats.codex.calls import CodexCalls
+from diagtui_core.formats.codex.copies import CopiedHistory
 from diagtui_core.formats.codex.meter import TokenMeter
+from diagtui_core.formats.codex.recognition import predates_envelopes
+from diagtui_core.formats.codex.turns import CodexTurn
 from diagtui_core.wording.language import _
 from diagtui_core.wording.redaction import plain_name
 
 _NO_ACT = frozenset(
     """
     world_state inter_agent_communication inter_agent_communication_metadata additional_tools
-    thread_settings_applied thread_name_updated thread_rolled_back agent_message agent_reasoning
-    agent_reasoning_raw_content context_compacted compaction compaction_summary ghost_snapshot error
-    exec_command_end patch_apply_end web_search_end image_generation_end
-    view_image_tool_call tool_search_output undo_completed
+    thread_settings_applied thread_rolled_back agent_message agent_reasoning agent_reasoning_raw_content
+    context_compacted context_compaction compaction compaction_summary ghost_snapshot undo_completed
+    patch_apply_end web_search_end image_generation_end view_image_tool_call tool_search_output
+    dynamic_tool_call_request dynamic_tool_call_response guardian_assessment hook_started hook_completed
     collab_agent_spawn_end collab_agent_interaction_end collab_waiting_end collab_close_end collab_resume_end
-    Reasoning ContextCompaction Plan WebSearch ImageView ImageGeneration HookPrompt Sleep DynamicToolCall
-    Extension sub_agent_activity
+    Reasoning ContextCompaction WebSearch ImageView ImageGeneration HookPrompt Sleep DynamicToolCall
+    Extension FunctionCallOutput
     """.split()  # noqa: SIM905
 )
-_REVIEW = 1
+# The keys of the job that a review is, and of the question that a plan is.
+_REVIEW, _PLAN = 1, 2
+_MODEL_REVIEWERS = ("auto_review", "guardian_subagent")
+# A turn is replaced when a person starts something else, such as a review.
+_ABORTED_BY_PERSON = ("interrupted", "replaced", "review_ended", None)
+_SCHEDULED = re.compile(r"automation|heartbeat|scheduled")
+_BLANK = re.compile(rb'\[(?:\{(?:"type": ?"\w+", ?)?"text": ?"(?: |\\n)*"[^{}]{0,60}\})?\]')
 _decode_line, _decode_opening = decoder(records.CodexLine), decoder(records.HeaderLine)
 
 
@@ -34,16 +44,16 @@ class CodexParser(Parser):
     def __init__(self) -> None:
         super().__init__()
         self._calls, self._meter = CodexCalls(), TokenMeter()
-        # A fork or a subagent may open with its parent's records, under fresh timestamps.
-        self._copying = False
-        self._own_from: int | None = None
+        self._header = records.SessionMeta("")
+        # Set while what is read may be a copy of the parent's records.
+        self._copy: CopiedHistory | None = None
         # Older versions log no errors, and the oldest no turns.
         self._logs_errors = self._logs_turns = False
         self._in_turn = self._replying = False
         # A review has begun, and its prompt is yet to come.
         self._review_due = False
-        # Of the open turn.
-        self._of_goal = self._worked = self._compacted = self._owes_reply = False
+        self._plan_waits = False
+        self._turn = CodexTurn()
 
     def read(self, line: bytes, number: int) -> Sequence[Act]:
         decode, handlers = _decoding()
@@ -51,11 +61,14 @@ class CodexParser(Parser):
             record = decode(line)
         except DAMAGE:
             return self._without_handler(line)
-        fields = getattr(record.payload, "item", record.payload)
-        if self._copying and self._is_copied(fields, record.ordinal):
+        fields, time = getattr(record.payload, "item", record.payload), micros_at(record.timestamp)
+        if self._copy and self._is_copied(self._copy, fields, record.ordinal, time):
             return ()
         self._logs_errors |= record.ordinal is not None
-        return handlers[type(fields)](self, fields, micros_at(record.timestamp), number)
+        return handlers[type(fields)](self, fields, time, number)
+
+    def text_of(self, line: bytes, kind: TextKind, key: int = 0) -> str:
+        return text.text_of(line, kind, key, self._calls.failed)
 
     def _without_handler(self, line: bytes) -> Sequence[Act]:
         """It is a header, tells nothing, is unknown, or is damaged."""
@@ -65,86 +78,108 @@ class CodexParser(Parser):
             )
         record = _decode_line(line)
         if record.type == "session_meta":
-            return self._header(_decode_opening(line).payload)
+            return self._session_meta(_decode_opening(line).payload)
         kind, item = record.payload.type or record.type, record.payload.item
         if kind == "item_completed" and isinstance(item, records.ItemType):
             kind = item.type
-        if self._copying and self._is_copied(None, record.ordinal):
+        if self._copy and self._is_copied(self._copy, None, record.ordinal, micros_at(record.timestamp)):
             return ()
         if record.type in _RECORDS or (record.type in _CARRIERS and (kind in _PAYLOADS or kind in _ITEMS)):
             raise ValueError
         self.unknown += kind not in _NO_ACT
         return ()
 
-    def _header(self, header: records.SessionMeta) -> Sequence[Act]:
+    def _session_meta(self, header: records.SessionMeta) -> Sequence[Act]:
         if self.info.id is None:
-            # A parent never names its reviewer, which is therefore a session of its own.
-            reviews = header.source == {"subagent": "review"}
-            self.info.id, self.info.parent = header.id, None if reviews else header.parent_thread_id
+            self._header, self.info.id, self.info.parent = header, header.id, header.parent
             self.info.version = plain_name(header.cli_version or "") or None
             self.info.folder, self.info.branch = header.cwd, header.git.branch if header.git else None
             self._logs_errors = header.history_mode is not None
-            self._own_from = header.subagent_history_start_ordinal
-            self._meter.inherits = bool(header.forked_from_id) or header.history_base is not None
-        elif header.id != self.info.id and not (self._logs_turns or self._in_turn):
-            self._copying = True
+            self._meter.inherits = bool(header.forked_from_id or header.parent or header.history_base)
+            self._copy = CopiedHistory(header) if self._meter.inherits else None
+        elif not (self._logs_turns or self._in_turn):
+            self._copy = self._copy or CopiedHistory(self._header)
+            self._copy.note_header(header)
         return ()
 
-    def _is_copied(self, fields: object, ordinal: int | None) -> bool:
-        if self._own_from is not None and ordinal is not None:
-            self._copying = ordinal < self._own_from
-        elif isinstance(fields, records.TaskStarted):
-            # Both ids sort by time.
-            self._copying = (fields.turn_id or "") < (self.info.id or "")
-        return self._copying
+    def _is_copied(self, copy: CopiedHistory, fields: object, ordinal: int | None, time: int) -> bool:
+        is_copied = copy.holds(fields, ordinal, time)
+        self._copy = None if copy.is_over else copy
+        return is_copied
 
     def _turn_started(self, start: records.TaskStarted, time: int, line: int) -> Sequence[Act]:
         # A resume leaves no mark but this.
         killed = [acts.Resumed(time, line)] if self._in_turn and self._logs_turns else []
-        self._logs_turns = self._in_turn = self._owes_reply = True
-        self._replying = self._worked = self._compacted = False
-        self._of_goal = start.turn_attribution is not None and start.turn_attribution.turn_trigger == "goal"
+        trigger = (start.turn_attribution and start.turn_attribution.turn_trigger) or ""
+        # Each request to a reviewer is a fresh task, as a heartbeat is.
+        is_scheduled = self._header.is_reviewer or _SCHEDULED.search(trigger) is not None
+        self._logs_turns = self._in_turn = True
+        self._replying, self._turn = False, CodexTurn(is_scheduled or trigger == "goal")
         self._calls.drop_open()
-        return [*killed, acts.TurnStarted(time, line)]
+        started = [*killed, *self._drop_plan(time, line), acts.TurnStarted(time, line)]
+        return [*started, acts.Scheduled(time, line)] if is_scheduled else started
 
     def _turn_completed(self, end: records.TaskComplete, time: int, line: int) -> Sequence[Act]:
-        ended = acts.TurnEnded(time, line)
-        if end.error and end.error.message.endswith("max_output_tokens"):
-            ended.how = Ending.CUT_SHORT
-        elif end.error:
-            ended.how, ended.code = Ending.FAILED, _error_kind(end.error)
-            if ended.code.startswith("usage_limit"):
-                ended.resets_at = self._meter.limit_resets_at(time)
-        elif not self._logs_errors and self._owes_reply and bytes(end.last_agent_message) == b"null":
-            ended.how = Ending.FAILED
-        # A turn that did nothing but compact was a person's doing.
-        by_hand = self._compacted and not (self._worked or self._of_goal)
-        return [*([acts.Prompted(time, line)] if by_hand else []), *self._close(ended)]
+        ended = self._turn.ending(end, time, line, logs_errors=self._logs_errors)
+        if ended.code.startswith("usage_limit"):
+            ended.resets_at = self._meter.limit_resets_at(time)
+        is_chore = self._turn.is_chore and not end.last_agent_message
+        return [*([acts.Prompted(time, line)] if is_chore else []), *self._close(ended)]
 
-    def _turn_aborted(self, _payload: object, time: int, line: int) -> Sequence[Act]:
-        return self._close(acts.TurnEnded(time, line, Ending.CANCELLED))
+    def _turn_aborted(self, abort: records.TurnAborted, time: int, line: int) -> Sequence[Act]:
+        # Only a signal can interrupt `codex exec`.
+        by_person = abort.reason in _ABORTED_BY_PERSON and self._header.source != "exec"
+        return self._close(acts.TurnEnded(time, line, Ending.CANCELLED, by_person=by_person))
 
     def _close(self, ended: acts.TurnEnded) -> Sequence[Act]:
         self._in_turn = self._replying = False
         self._calls.drop_open()
-        return [ended]
+        return [ended] if ended.how is Ending.COMPLETED else [*self._drop_plan(ended.time, ended.line), ended]
+
+    def _error(self, error: records.TurnError, _time: int, _line: int) -> Sequence[Act]:
+        self._turn.error = error
+        return ()
 
     def _settings(self, settings: records.TurnContext, time: int, line: int) -> Sequence[Act]:
+        """These are logged when the model is about to be asked."""
+        self._turn.owes_reply |= not self._turn.message_line
         self.info.folder = settings.cwd or self.info.folder
-        if settings.approval_policy is not None:
+        if settings.approvals_reviewer in _MODEL_REVIEWERS:
+            self._calls.may_ask = False
+        elif settings.approval_policy is not None:
             self._calls.may_ask = settings.approval_policy != "never"
         return [acts.MetricsUpdated(time, line, plain_name(settings.model))] if settings.model else ()
 
+    def _named(self, _payload: object, _time: int, line: int) -> Sequence[Act]:
+        self.info.title_line = line
+        return ()
+
     def _prompt(self, _payload: object, time: int, line: int) -> Sequence[Act]:
-        self._worked = self._owes_reply = True
+        self._expect_reply()
         if self._review_due:
             self._review_due = False
             away = acts.TurnEnded(time, line, Ending.UNKNOWN, tentative=True)
             return [acts.Prompted(time, line), acts.JobStarted(time, line, _REVIEW), away]
         if self._logs_turns:
-            return [acts.Prompted(time, line)]
+            return () if self._header.is_reviewer else [acts.Prompted(time, line)]
         self._in_turn, self._replying = True, False
         return [acts.TurnStarted(time, line), acts.Prompted(time, line)]
+
+    def _expect_reply(self) -> None:
+        turn = self._turn
+        turn.worked, turn.owes_reply, turn.message_line = True, True, None
+
+    def _plan(self, _item: object, time: int, line: int) -> Sequence[Act]:
+        """Its turn ends by asking whether to carry it out, where a person is there to ask."""
+        self._turn.asked_person = True
+        if self.info.parent or self._header.source == "exec":
+            return ()
+        self._plan_waits = True
+        return [acts.PersonAsked(time, line, _PLAN, False, acts.PLAN, blocking=False)]
+
+    def _drop_plan(self, time: int, line: int) -> Sequence[Act]:
+        waited, self._plan_waits = self._plan_waits, False
+        return [acts.PersonAnswered(time, line, _PLAN)] if waited else ()
 
     def _review_began(self, _payload: object, _time: int, _line: int) -> Sequence[Act]:
         """Another thread does the work, so this one's silence is no stall."""
@@ -152,7 +187,7 @@ class CodexParser(Parser):
         return ()
 
     def _review_ended(self, _payload: object, time: int, line: int) -> Sequence[Act]:
-        self._review_due = False
+        self._review_due = self._turn.owes_reply = False
         return [acts.JobEnded(time, line, _REVIEW)]
 
     def _part_of_reply(self, _payload: object, time: int, line: int) -> Sequence[Act]:
@@ -169,14 +204,15 @@ class CodexParser(Parser):
     def _message(self, message: records.CodexMessage, time: int, line: int) -> Sequence[Act]:
         if message.role != "assistant":
             return ()
-        self._owes_reply = False
+        self._turn.message_line = line
+        self._turn.owes_reply &= _BLANK.fullmatch(message.content) is not None
         found = self._part_of_reply(message, time, line)
         if self._logs_turns or message.phase == "commentary":
             return found
-        return [*found, acts.TurnEnded(time, line, tentative=True)]
+        return [*found, acts.TurnEnded(time, line, tentative=True, answer_line=line)]
 
     def _call(self, call: records.FunctionCall, time: int, line: int) -> Sequence[Act]:
-        self._worked = self._owes_reply = True
+        self._expect_reply()
         return [*self._begin_reply(time, line), *self._calls.begin(call, time, line)]
 
     def _output(self, output: records.Output, time: int, line: int) -> Sequence[Act]:
@@ -192,11 +228,14 @@ class CodexParser(Parser):
         self._replying = False
         return found
 
+    def _raw_response(self, response: records.RawResponse, time: int, line: int) -> Sequence[Act]:
+        return self._meter.charge_reviewer(response, time, line)
+
     def _count(self, count: records.TokenCount, time: int, line: int) -> Sequence[Act]:
         return self._meter.read(count, time, line)
 
     def _compaction(self, _payload: object, time: int, line: int) -> Sequence[Act]:
-        self._compacted, self._owes_reply, self._replying = True, self._worked, False
+        self._turn.compacted, self._replying = True, False
         return [acts.Compacted(time, line)]
 
     def _goal(self, news: records.News, time: int, line: int) -> Sequence[Act]:
@@ -206,14 +245,21 @@ class CodexParser(Parser):
         # An interrupted command is reported after its turn.
         return self._calls.item_ended(item, time, line) if self._in_turn else ()
 
+    def _command_ended(self, end: records.CommandEnd, time: int, line: int) -> Sequence[Act]:
+        output = bytes(end.aggregated_output)[1:-1]
+        return (
+            self._calls.end_process(end.call_id, end.exit_code, output, time, line) if self._in_turn else ()
+        )
+
     def _mcp_ended(self, end: records.McpEnd, _time: int, _line: int) -> Sequence[Act]:
         if end.result and (end.result.ok is None or end.result.ok.is_error):
-            self._calls.fail(end.call_id)
+            self._calls.failed.put(end.call_id, True)
         return ()
 
     def _agent_message(self, item: records.AgentMessage, time: int, line: int) -> Sequence[Act]:
         if not item.questions:
             return ()
+        self._turn.asked_person = True
         return [
             acts.PersonAsked(time, line, hash(item.id), False, "request_user_input_async", blocking=False)
         ]
@@ -225,14 +271,6 @@ class CodexParser(Parser):
     def _subagent_call(self, item: records.SubagentCall, time: int, line: int) -> Sequence[Act]:
         act = _SUBAGENT_ACTS.get(item.tool)
         return [act(time, line, child) for child in item.receiver_thread_ids] if act else ()
-
-
-def _error_kind(error: records.TurnError) -> str:
-    if not isinstance(info := error.codex_error_info, dict):
-        return plain_name(info or "")
-    kind, status = next(iter(info.items()), ("", None))
-    code = status.http_status_code if isinstance(status, records.Status) else None
-    return f"{plain_name(kind)} {code or ''}".strip()
 
 
 _SUBAGENT_ACTS: dict[str, type[acts.ChildStarted | acts.ChildEnded]] = {
@@ -251,7 +289,9 @@ _CARRIERS = ("event_msg", "response_item")
 _PAYLOADS: _Handling = {
     "task_started": (records.TaskStarted, CodexParser._turn_started),
     "task_complete": (records.TaskComplete, CodexParser._turn_completed),
-    "turn_aborted": (records.CodexFields, CodexParser._turn_aborted),
+    "turn_aborted": (records.TurnAborted, CodexParser._turn_aborted),
+    "error": (records.TurnError, CodexParser._error),
+    "thread_name_updated": (records.CodexFields, CodexParser._named),
     "user_message": (records.CodexFields, CodexParser._prompt),
     "message": (records.CodexMessage, CodexParser._message),
     **dict.fromkeys(
@@ -262,6 +302,9 @@ _PAYLOADS: _Handling = {
     **dict.fromkeys(
         ("function_call_output", "custom_tool_call_output"), (records.Output, CodexParser._output)
     ),
+    "exec_command_end": (records.CommandEnd, CodexParser._command_ended),
+    "sub_agent_activity": (records.SubagentActivity, CodexParser._subagent_activity),
+    "raw_response_completed": (records.RawResponse, CodexParser._raw_response),
     "mcp_tool_call_end": (records.McpEnd, CodexParser._mcp_ended),
     "entered_review_mode": (records.CodexFields, CodexParser._review_began),
     "exited_review_mode": (records.CodexFields, CodexParser._review_ended),
@@ -270,6 +313,7 @@ _PAYLOADS: _Handling = {
 }
 _ITEMS: _Handling = {
     "UserMessage": (records.CodexFields, CodexParser._prompt),
+    "Plan": (records.CodexFields, CodexParser._plan),
     "CommandExecution": (records.CommandItem, CodexParser._call_ended),
     "FileChange": (records.Edit, CodexParser._call_ended),
     "McpToolCall": (records.McpCall, CodexParser._call_ended),

@@ -44,10 +44,25 @@ class SessionMeta(CodexFields):
     cli_version: str | None = None
     parent_thread_id: str | None = None
     source: Any = None
+    thread_source: str | CodexFields | None = None
     forked_from_id: str | None = None
     history_base: CodexFields | None = None
     history_mode: str | None = None
     subagent_history_start_ordinal: Number | None = None
+
+    @property
+    def parent(self) -> str | None:
+        match self.source:
+            # Older versions name it only here.
+            case {"subagent": {"thread_spawn": {"parent_thread_id": str(parent)}}}:
+                return self.parent_thread_id or parent
+        return self.parent_thread_id
+
+    @property
+    def is_reviewer(self) -> bool:
+        """The thread of a model that gives approvals in a person's place."""
+        is_guardian: bool = self.source == {"subagent": {"other": "guardian"}}
+        return is_guardian or self.thread_source == "guardian_review"
 
 
 class HeaderLine(CodexFields):
@@ -73,31 +88,49 @@ class TurnError(CodexFields):
 
 
 class TaskComplete(CodexFields):
-    last_agent_message: Raw = Raw()
+    last_agent_message: str | None = None
     error: TurnError | None = None
+
+
+class TurnAborted(CodexFields):
+    reason: str | None = None
 
 
 class TurnContext(CodexFields):
     cwd: str | None = None
     model: str | None = None
     approval_policy: str | CodexFields | None = None
+    approvals_reviewer: str | None = None
 
 
 class CodexMessage(CodexFields):
     role: str = ""
     phase: str | None = None
+    content: Raw = Raw()
 
 
 class CodexUsage(CodexFields):
     input_tokens: Number = 0
     cached_input_tokens: Number = 0
+    cache_write_input_tokens: Number | None = None
     output_tokens: Number = 0
     total_tokens: Number | None = None
 
 
 class UsageRecord(CodexFields):
     response_id: str | None = None
+    model: str | None = None
     usage: CodexUsage | None = None
+
+
+class Guardian(CodexFields):
+    model: str | None = None
+
+
+class RawResponse(CodexFields):
+    response_id: str | None = None
+    guardian: Guardian | None = None
+    token_usage: CodexUsage | None = None
 
 
 class TokenCounts(CodexFields):
@@ -157,6 +190,12 @@ class CommandItem(EndedCall):
     source: str | None = None
     exit_code: Annotated[int, Meta(gt=-(2**32), lt=2**32)] | None = None
     aggregated_output: Raw = Raw()
+
+
+class CommandEnd(CommandItem):
+    """What older versions write in place of the item."""
+
+    call_id: str = ""
 
 
 class Edit(EndedCall):
