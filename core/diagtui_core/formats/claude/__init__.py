@@ -25,7 +25,7 @@ FORMAT = Format(
     host=HOST,
     blind_spots=(
         N_("A reply in progress, or a running tool's output"),
-        N_("A wait for approval, unless the process file lies beside the log"),
+        N_("Whether a wait for approval is certain, unless the process file lies beside the log"),
         N_("Why a request is retried, and the size of the context window"),
         N_("Whether a background job is progressing, or died with its process"),
         N_("Tokens spent on compaction and titles"),

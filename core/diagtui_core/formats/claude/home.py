@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from diagtui_core.formats.claude.process_files import process_status
+from diagtui_core.formats.claude.process_files import process_status, process_title
 from diagtui_core.formats.claude.subagents import SIBLING, subagents
 from diagtui_core.formats.format import Host, folder_in
 from diagtui_core.sources.folders import written_at
@@ -31,4 +31,6 @@ HOST = Host(
     files_that_count=lambda logs: [max(logs, key=written_at)] if len(logs) > 1 else logs,
     subagents=subagents,
     process=process_status,
+    title=process_title,
+    resume=("claude", "--resume"),
 )

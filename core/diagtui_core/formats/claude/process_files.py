@@ -1,69 +1,66 @@
 """What `<home>/sessions/<pid>.json` says of a session's process. The socket that it names is never used."""
 
-from collections import defaultdict
 from functools import lru_cache
 from pathlib import Path
 
 from diagtui_core import limits
+from diagtui_core.activity import Liveness
 from diagtui_core.agent.family import ProcessStatus
 from diagtui_core.agent.parsing import decoder
-from diagtui_core.formats.claude.listing import Rounds, Signature, names_in, signature, whole
+from diagtui_core.formats.claude.listing import Signature, names_in, signature, whole
 from diagtui_core.formats.claude.records import ProcessFile
 from diagtui_core.sources.processes import process_state
 
-_AWAITS_APPROVAL = {"permission prompt": True, "input needed": False}
+# Any other wait is for an approval: of a call, of network access, or of a teammate's request.
+_AWAITS_APPROVAL = {"input needed": False, "dialog open": None, None: None}
 _decode_process = decoder(ProcessFile)
 
 
 def process_status(log: Path, session: str) -> ProcessStatus:
-    registry = _registry_beside(log)
-    processes = registry.of(session) if registry else []
-    if not processes:
+    process = max(_processes_of(log, session), key=_claim_to_turn, default=None)
+    if process is None:
         return ProcessStatus()
-    # A process that was killed leaves its file beside that of the one which resumes.
-    process = max(processes, key=lambda found: found.updated_at or found.started_at)
+    waits = process.status == "waiting"
     return ProcessStatus(
-        process_state(process.pid, str(process.proc_start or ""), process.pid_domain),
-        awaits_approval=_AWAITS_APPROVAL.get(process.waiting_for or "")
-        if process.status == "waiting"
-        else None,
+        _liveness(process),
+        awaits_approval=_AWAITS_APPROVAL.get(process.waiting_for, True) if waits else None,
         at_rest=process.status in ("idle", "shell"),
+        busy=process.status == "busy",
         said_at=(process.status_updated_at or process.updated_at) * 1000,
+        pane=process.tmux or None,
     )
 
 
-class _ProcessFiles:
-    def __init__(self, home: Path) -> None:
-        self._folder = home / "sessions"
-        self._rounds = Rounds(self._folder)
-        self._paths: dict[str, Path] = {}
-        self._files: dict[str, list[Path]] = {}
-
-    def of(self, session: str) -> list[ProcessFile]:
-        if self._rounds.due(session):
-            names = [name for name in names_in(self._folder) if name.endswith(".json")][: limits.FILES]
-            self._paths = {name: self._paths.get(name) or self._folder / name for name in names}
-            self._files = defaultdict(list)
-            for path in self._paths.values():
-                if process := _process_in(path):
-                    self._files[process.session_id].append(path)
-        processes = map(_process_in, self._files.get(session, ()))
-        return [process for process in processes if process and process.session_id == session]
+def process_title(log: Path, session: str) -> str:
+    named = (process for process in _processes_of(log, session) if process.name)
+    process = max(named, key=_claim_to_turn, default=None)
+    return (process and process.name) or ""
 
 
-def _process_in(path: Path) -> ProcessFile | None:
-    return _read(path, signature(path))
+def _claim_to_turn(process: ProcessFile) -> tuple[bool, bool, int]:
+    """Ranks a session's processes. A second terminal may sit idle, and a kill leaves its file busy."""
+    liveness, in_turn = _liveness(process), process.status in ("busy", "waiting")
+    return (
+        in_turn and liveness is Liveness.ALIVE,
+        in_turn or liveness is not Liveness.NOT_VISIBLE,
+        process.status_updated_at or process.updated_at or process.started_at,
+    )
+
+
+def _liveness(process: ProcessFile) -> Liveness:
+    return process_state(process.pid, str(process.proc_start or ""), process.pid_domain)
+
+
+def _processes_of(log: Path, session: str) -> list[ProcessFile]:
+    projects = log.parent.parent
+    if projects.name != "projects":
+        return []
+    folder = projects.parent / "sessions"
+    paths = [folder / name for name in names_in(folder) if name.endswith(".json")][: limits.FILES]
+    processes = (_read(path, signature(path)) for path in paths)
+    return [process for process in processes if process and process.session_id == session]
 
 
 @lru_cache(maxsize=limits.FILES)
 def _read(path: Path, _version: Signature) -> ProcessFile | None:
     return whole(path, _decode_process)
-
-
-_registry = lru_cache(maxsize=limits.FILES)(_ProcessFiles)
-
-
-@lru_cache(maxsize=limits.FILES)
-def _registry_beside(log: Path) -> _ProcessFiles | None:
-    projects = log.parent.parent
-    return _registry(projects.parent) if projects.name == "projects" else None

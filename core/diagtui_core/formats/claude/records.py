@@ -8,7 +8,8 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Raw, Struct, field
 
-Number = Annotated[int, Meta(ge=0, lt=2**48)]
+from diagtui_core.agent.parsing import Number
+
 Time = Annotated[datetime, Meta(tz=True)]
 
 
@@ -29,11 +30,20 @@ class ContentBlock(Struct, gc=False):
     is_error: bool | None = None
 
 
+class CacheWrites(Struct, gc=False):
+    ephemeral_1h_input_tokens: Number | None = None
+
+
 class ClaudeUsage(Struct, gc=False):
     input_tokens: Number | None = None
     cache_creation_input_tokens: Number | None = None
     cache_read_input_tokens: Number | None = None
     output_tokens: Number | None = None
+    cache_creation: CacheWrites | None = None
+    # The requests that the server made for this reply. Each says of what type it was, and to which model.
+    iterations: "list[ClaudeUsage] | None" = None
+    type: str | None = None
+    model: str | None = None
 
 
 class ClaudeMessage(Struct, gc=False):
@@ -50,7 +60,10 @@ class ResultDetails(ClaudeFields):
     status: Any = None
     agent_id: Any = None
     background_task_id: Any = None
+    task_id: Any = None
     task: Any = None
+    timeout_ms: Any = None
+    scheduled_for: Any = None
 
 
 class ApiFailure(ClaudeFields):
@@ -66,11 +79,45 @@ class Permission(ClaudeFields):
     source: str | None = None
 
 
+class Quota(ClaudeFields):
+    # In seconds.
+    resets_at: Annotated[float, Meta(ge=0, lt=2**36)] | None = None
+
+
+class Attachment(ClaudeFields):
+    type: str = ""
+    # Of a queued command.
+    command_mode: str | None = None
+    is_meta: bool | None = None
+    prompt: Raw = Raw()
+
+
+class ProgressReport(ClaudeFields):
+    type: str = ""
+    hook_event: str | None = None
+    # Of a command.
+    elapsed_time_seconds: Annotated[float, Meta(ge=0, lt=2**32)] | None = None
+    total_lines: Number | None = None
+    # Of a subagent: a line as its own log has it.
+    agent_id: str | None = None
+    message: Raw = Raw()
+
+
 class LineType(ClaudeFields):
     type: str
 
 
-class ClaudeLine(LineType):
+class ResultFields(ClaudeFields):
+    """What the host says beside a call's result."""
+
+    details: ResultDetails | list[Raw] | str | float | bool | None = field(default=None, name="toolUseResult")
+    tool_denial_kind: str | None = None
+    tool_call_ended: str | None = None
+    permission_decision: Permission | str | None = None
+
+
+class ClaudeLine(ResultFields, kw_only=True):
+    type: str
     session_id: str | None = None
     agent_id: str | None = None
     is_sidechain: bool = False
@@ -84,16 +131,16 @@ class ClaudeLine(LineType):
     is_meta: bool = False
     is_compact_summary: bool = False
     turn_origin: str | None = None
-    details: ResultDetails | list[Raw] | str | float | bool | None = field(default=None, name="toolUseResult")
-    tool_denial_kind: str | None = None
-    tool_call_ended: str | None = None
-    permission_decision: Permission | str | None = None
+    turn_companion: bool = False
+    permission_mode: str | None = None
+    tool_ends_turn: bool = False
     # assistant
     request_ref: str | None = None
     is_api_error_message: bool = False
     api_error: str | None = None
     api_error_status: int | None = None
     error: ApiFailure | str | None = None
+    quota_limits: Quota | None = None
     # api-request: the request that it builds on, how many messages it keeps of that, and those that it adds.
     base: str | None = None
     keep: int | None = None
@@ -103,7 +150,21 @@ class ClaudeLine(LineType):
     # system and queue-operation
     subtype: str | None = None
     compact_metadata: Compaction | None = None
+    operation: str | None = None
     content: Raw = Raw()
+    # attachment
+    attachment: Attachment | None = None
+    # progress
+    data: ProgressReport | None = None
+    progress_of: str | None = field(default=None, name="parentToolUseID")
+    # cost-state, in milliseconds
+    start_time: Number | None = None
+    total_duration: Number | None = None
+
+
+class TitleLine(ClaudeFields):
+    custom_title: str = ""
+    ai_title: str = ""
 
 
 class LogOpening(ClaudeFields):
@@ -126,6 +187,8 @@ class ProcessFile(ClaudeFields):
     pid_domain: str = ""
     status: str = ""
     waiting_for: str | None = None
+    name: str | None = None
+    tmux: str | None = None
     status_updated_at: Number = 0
     updated_at: Number = 0
     started_at: Number = 0

@@ -1,0 +1,85 @@
+"""The texts of Claude Code's log that may be shown on request."""
+
+import re
+from typing import Any
+
+from diagtui_core.agent.parsing import TextKind, decoder
+
+Fields = dict[str, Any]
+# The first of these that a call has is what tells most about it. None holds a prompt or a file's contents.
+_TELLING = (
+    "command", "pattern", "file_path", "notebook_path", "path", "url", "query", "skill", "subject",
+    "subagent_type", "task_id", "bash_id", "shell_id", "taskId", "cron",
+)  # fmt: skip
+_WRAPPING = re.compile(
+    r"\AExit code -?[0-9]+|</?tool_use_error>|<system-reminder>.*?(?:</system-reminder>|\Z)", re.DOTALL
+)
+# What an error quotes: the string that an edit looked for, or the words with which a person refused.
+_QUOTED = re.compile(r"(?:\nString: |To tell you how to proceed, the user said:).*", re.DOTALL)
+_decode = decoder(Fields)
+
+
+def text_of(line: bytes, kind: TextKind, key: int) -> str:
+    record = _decode(line)
+    if kind is TextKind.TITLE:
+        return _string(record.get("customTitle") or record.get("aiTitle"))
+    if record.get("type") == "progress":
+        record = _object(_object(record.get("data")).get("message"))
+    content = _object(record.get("message")).get("content")
+    if kind is TextKind.CALL:
+        return call_text(_block(content, "id", key))
+    if kind is TextKind.OUTPUT:
+        return result_text(_block(content, "tool_use_id", key), record.get("toolUseResult"))
+    is_error = bool(record.get("isApiErrorMessage"))
+    return (
+        words_in(content)
+        if record.get("type") == "assistant" and is_error == (kind is TextKind.ERROR)
+        else ""
+    )
+
+
+def call_text(block: Fields) -> str:
+    named = _object(block.get("input"))
+    if isinstance(questions := named.get("questions"), list):
+        return "\n".join(_string(_object(question).get("question")) for question in questions)
+    if plan := _string(named.get("plan")).strip():
+        return plan.partition("\n")[0]
+    return next(filter(None, (_string(named.get(name)) for name in _TELLING)), "")
+
+
+def result_text(block: Fields, details: object) -> str:
+    """A result does not name its tool, so only details that have a command's shape show that it is one."""
+    if block.get("is_error"):
+        return _QUOTED.sub("", _WRAPPING.sub("", words_in(block.get("content")))).strip()
+    if not block:
+        return ""
+    printed = _object(details)
+    if (task := _object(printed.get("task"))).get("task_type") == "local_bash":
+        return _string(task.get("output"))
+    if printed.get("isImage"):
+        return ""
+    return "\n".join(filter(None, (_string(printed.get(name)).rstrip() for name in ("stdout", "stderr"))))
+
+
+def words_in(content: object) -> str:
+    """A message's or a result's text, without its thinking, calls and images."""
+    if not isinstance(content, list):
+        return _string(content)
+    return "\n".join(
+        _string(block.get("text")) for block in map(_object, content) if block.get("type") == "text"
+    )
+
+
+def _block(content: object, id_field: str, key: int) -> Fields:
+    blocks = map(_object, content if isinstance(content, list) else ())
+    return next(
+        (block for block in blocks if id_field in block and hash(_string(block[id_field])) == key), {}
+    )
+
+
+def _object(value: object) -> Fields:
+    return value if isinstance(value, dict) else {}
+
+
+def _string(value: object) -> str:
+    return value if isinstance(value, str) else ""
