@@ -1,7 +1,7 @@
 """What a format implements. Screens and commands know a format by this alone."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
@@ -58,6 +58,8 @@ class Options(Struct, frozen=True, kw_only=True):
     budget: Budget = Budget()
     # The file being read, where there is one.
     path: Path | None = None
+    # The ids of replies that another log counts, for a host that copies them between files.
+    inherited_replies: Container[str] = ()
     # Only `receipt` and `projection` will be asked for, so nothing else need be kept.
     contract_only: bool = False
     stage_registry: Path | None = None

@@ -110,6 +110,7 @@ MOVED = 'MCP tool "db/query" is still running after 120s. It was moved to the ba
 def test_a_job_runs_until_a_notification_gives_its_status(log, tool, said, details, names_call):
     log.step(call := use(tool), said, details=details).finish()
     log.line("queue-operation", content=notification("j1", status=None))
+    log.line("queue-operation", operation="remove")
     assert log.told(HOUR) == ["background_running", "job_unseen"]
     assert log.line("queue-operation", content=notification("j1", names_call and call)).told() == ["idle"]
 
@@ -149,7 +150,7 @@ def test_a_refusal_is_no_failure_and_starts_the_count_anew(log, refusal):
         for _ in range(3):
             log.step(use(command="make"))
         log.step(use(), error=True, **refusal)
-    assert log.told() == ["model_running"]
+    assert log.request().told() == ["model_running"]
     assert log.step(use(), error=True, toolDenialKind="permission-rule").spent().failures == 1
 
 

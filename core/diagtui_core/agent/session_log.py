@@ -59,6 +59,7 @@ class SessionLog(AgentEvidence):
         super().__init__(options)
         self.host, self._blind_spots = host, blind_spots
         self.history = ActHistory()
+        parser.inherited = options.inherited_replies
         self._decoder = LogDecoder(parser)
         self._fold = Fold(self.history, AgentState("", Capabilities(), options.thresholds), self._advance)
 

@@ -45,6 +45,22 @@ class SessionMember:
         return log_in(self.readings[-1]) if self.readings else None
 
 
+class _RepliesAbove:
+    """The ids of the replies that the agents above a subagent have counted. Its log may replay them."""
+
+    def __init__(self, member: SessionMember) -> None:
+        self._member = member
+
+    def __contains__(self, reply: object) -> bool:
+        member = self._member
+        while member.parent:
+            member = member.parent
+            logs = (reading.evidence for reading in member.readings)
+            if any(isinstance(log, SessionLog) and reply in log.parser.replies for log in logs):
+                return True
+        return False
+
+
 def log_in(reading: Reading) -> SessionLog | None:
     """The reading's session log. None for another format, and until it has been read to its end."""
     evidence = reading.evidence
@@ -217,9 +233,9 @@ class Session:
     def _use(self, member: SessionMember, paths: list[Path]) -> None:
         known = {path.absolute(): r for r in member.readings if (path := r.source.path)}
         if list(known) != paths:
+            options = replace(self._options, inherited_replies=_RepliesAbove(member))
             member.readings = [
-                known.get(path)
-                or Reading(path_source(path, follow=self._follow), self._options, self.format.name)
+                known.get(path) or Reading(path_source(path, follow=self._follow), options, self.format.name)
                 for path in paths
             ]
             self.revision += 1

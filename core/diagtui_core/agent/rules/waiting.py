@@ -38,7 +38,7 @@ def questions_of(agent: Agent) -> list[Question]:
     if agent.over:
         return []
     # The process's own word outranks what its silence suggests.
-    knows_better = agent.process.busy or approval is not None
+    knows_better = agent.process.busy or approval is not None or _has_delegated(agent)
     questions = [q for q in state.questions.values() if not (q.act.probable and knows_better)]
     if approval is not None and agent.working and not any(q.act.blocking for q in questions):
         gated = (call for call in state.calls.open.values() if call.gated)
@@ -51,6 +51,15 @@ def questions_of(agent: Agent) -> list[Question]:
             )
         ]
     return sorted(questions, key=lambda question: not question.act.blocking)
+
+
+def _has_delegated(agent: Agent) -> bool:
+    """Whether a subagent has begun since an open call that may start one. Then that call was allowed."""
+    return any(
+        call.role is acts.Role.DELEGATE and subagent.state.first_time >= call.began.time
+        for call in agent.state.calls.open.values()
+        for subagent in agent.subagents
+    )
 
 
 def place_of(question: Question, state: AgentState) -> CallPlace:

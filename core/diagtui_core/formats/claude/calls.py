@@ -7,7 +7,7 @@ from diagtui_core.activity import Share
 from diagtui_core.agent import acts
 from diagtui_core.agent.acts import CHECKS, Act, Outcome, Role
 from diagtui_core.agent.commands import check_passed, purpose_of
-from diagtui_core.agent.parsing import Pending, call_digest, result_digest, timeout_of
+from diagtui_core.agent.parsing import Pending, call_digest, call_key, result_digest, timeout_of
 from diagtui_core.formats.claude import tools
 from diagtui_core.formats.claude.jobs import ClaudeJobs
 from diagtui_core.formats.claude.records import ContentBlock, Permission, ResultDetails, ResultFields
@@ -37,8 +37,8 @@ _MOVED = re.compile(
 
 class ClaudeCalls:
     def __init__(self) -> None:
-        # By id: the tool, its role, and its arguments if its result needs them.
-        self.open: Pending[str, tuple[str, Role, Arguments]] = Pending()
+        # By id: the tool, the call's key and role, and its arguments if its result needs them.
+        self.open: Pending[str, tuple[str, int, Role, Arguments]] = Pending()
         self.jobs = ClaudeJobs()
         # False in a permission mode that never shows a prompt.
         self.may_ask = True
@@ -50,7 +50,8 @@ class ClaudeCalls:
         self._tasks: Pending[str, bool] = Pending()
 
     def begin(self, block: ContentBlock, time: int, line: int) -> list[Act]:
-        tool, key = plain_name(block.name), hash(block.id)
+        tool = plain_name(block.name)
+        key = call_key(block.id, prints=tool in tools.PRINTS)
         named = block.input if isinstance(block.input, dict) else {}
         role, target, runner, timeout = tools.ROLES.get(tool, _OTHER), 0, "", 0
         if tool in SHELLS:
@@ -65,7 +66,7 @@ class ClaudeCalls:
         started = self._early.pop(block.id, False)
         gated = tool in ASKS or (self.may_ask and not started and tool not in tools.UNGATED)
         within = self._returns_within(tool, role, timeout) if gated else 0
-        self.open.put(block.id, (tool, role, named if tool in _BOOKKEEPING else {}))
+        self.open.put(block.id, (tool, key, role, named if tool in _BOOKKEEPING else {}))
         began = acts.CallRequested(
             time, line, key, tool, role, digest, timeout, False, gated, False, within, target, runner
         )
@@ -75,13 +76,14 @@ class ClaudeCalls:
         if call not in self.open:
             self._early.put(call, True)
             return []
-        return [] if self.open[call][0] in ASKS else [acts.CallRunning(time, line, hash(call))]
+        tool, key, _, _ = self.open[call]
+        return [] if tool in ASKS else [acts.CallRunning(time, line, key)]
 
     def end(self, block: ContentBlock, beside: ResultFields, time: int, line: int) -> list[Act]:
         call, text = block.tool_use_id, bytes(block.content)
-        tool, role, named = self.open.pop(call)
+        tool, key, role, named = self.open.pop(call)
         unasked = beside.permission_decision == _BY_SETTINGS
-        ended = acts.CallEnded(time, line, hash(call), _OK, result_digest(text, role), None, "", 0, unasked)
+        ended = acts.CallEnded(time, line, key, _OK, result_digest(text, role), None, "", 0, unasked)
         if block.is_error or beside.tool_call_ended == "end_unknown":
             return _ended_badly(ended, role, text, beside)
         found: list[Act] = [ended]

@@ -374,7 +374,7 @@ class ClaudeParser(Parser):
         return found
 
     def _stop_hooks_ran(self, time: int, line: int) -> Sequence[Act]:
-        """They run when a turn is over. If one sends the model back, the turn that it begins has no reply yet."""
+        """They run when a turn is over. One may have begun the next, which then has no reply yet."""
         unmarked = self._reply is not None and not (self._likely_end or self._asked)
         return self._may_end(self._ending(time, line)) if unmarked else ()
 

@@ -37,7 +37,7 @@ class ClaudeProgress:
         if report.type == "bash_progress" and call in self.children:
             # A subagent's command is reported under the call that started the subagent.
             child, _, calls = self.children[call]
-            command = next((id for id, (tool, _, _) in calls.open.items() if tool in SHELLS), None)
+            command = next((id for id, (tool, *_) in calls.open.items() if tool in SHELLS), None)
             found = self._running(calls, command, report, time, line) if command else []
             return (
                 [*(acts.InChild(time, line, child, act) for act in found), acts.Progressed(time, line)]
@@ -48,7 +48,7 @@ class ClaudeProgress:
         return self._running(self._calls, call, report, time, line)
 
     def end_children(self, time: int, line: int) -> list[Act]:
-        """Those whose call is over. A subagent's last reply is not repeated, nor its work in the background."""
+        """Those whose call is over. Neither a last reply nor work in the background is repeated here."""
         over = [self.children.pop(call)[0] for call in list(self.children) if call not in self._calls.open]
         return [acts.InChild(time, line, child, acts.TurnEnded(0, line, Ending.UNKNOWN)) for child in over]
 

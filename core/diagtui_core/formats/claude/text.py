@@ -3,16 +3,15 @@
 import re
 from typing import Any
 
-from diagtui_core.agent.parsing import TextKind, decoder
+from diagtui_core.agent.parsing import TextKind, call_key, decoder, is_key_of, telling_argument
 
 Fields = dict[str, Any]
-# The first of these that a call has is what tells most about it. None holds a prompt or a file's contents.
-_TELLING = (
-    "command", "pattern", "file_path", "notebook_path", "path", "url", "query", "skill", "subject",
-    "subagent_type", "task_id", "bash_id", "shell_id", "taskId", "cron",
-)  # fmt: skip
+# Beside the arguments that most hosts' tools have. None holds a prompt or a file's contents.
+_TELLING = ("notebook_path", "skill", "subagent_type", "task_id", "bash_id", "shell_id", "taskId", "cron")
 _WRAPPING = re.compile(
-    r"\AExit code -?[0-9]+|</?tool_use_error>|<system-reminder>.*?(?:</system-reminder>|\Z)", re.DOTALL
+    r"\AExit code -?[0-9]+|</?(?:tool_use_error|persisted-output|stdout|stderr)>"
+    r"|<(status|exit_code|timestamp)>[^<]{0,40}</\1>|<system-reminder>.*?(?:</system-reminder>|\Z)",
+    re.DOTALL,
 )
 # What an error quotes: the string that an edit looked for, or the words with which a person refused.
 _QUOTED = re.compile(r"(?:\nString: |To tell you how to proceed, the user said:).*", re.DOTALL)
@@ -29,7 +28,7 @@ def text_of(line: bytes, kind: TextKind, key: int) -> str:
     if kind is TextKind.CALL:
         return call_text(_block(content, "id", key))
     if kind is TextKind.OUTPUT:
-        return result_text(_block(content, "tool_use_id", key), record.get("toolUseResult"))
+        return result_text(_block(content, "tool_use_id", key), record.get("toolUseResult"), key)
     is_error = bool(record.get("isApiErrorMessage"))
     return (
         words_in(content)
@@ -44,21 +43,18 @@ def call_text(block: Fields) -> str:
         return "\n".join(_string(_object(question).get("question")) for question in questions)
     if plan := _string(named.get("plan")).strip():
         return plan.partition("\n")[0]
-    return next(filter(None, (_string(named.get(name)) for name in _TELLING)), "")
+    return telling_argument(named) or next(filter(None, (_string(named.get(name)) for name in _TELLING)), "")
 
 
-def result_text(block: Fields, details: object) -> str:
-    """A result does not name its tool, so only details that have a command's shape show that it is one."""
+def result_text(block: Fields, details: object, key: int) -> str:
+    """An error, or what a command printed. Other results may be a file's contents or a subagent's reply."""
+    said = _WRAPPING.sub("", words_in(block.get("content"))).strip()
     if block.get("is_error"):
-        return _QUOTED.sub("", _WRAPPING.sub("", words_in(block.get("content")))).strip()
-    if not block:
-        return ""
-    printed = _object(details)
-    if (task := _object(printed.get("task"))).get("task_type") == "local_bash":
-        return _string(task.get("output"))
-    if printed.get("isImage"):
-        return ""
-    return "\n".join(filter(None, (_string(printed.get(name)).rstrip() for name in ("stdout", "stderr"))))
+        return _QUOTED.sub("", said).strip()
+    if key == call_key(_string(block.get("tool_use_id")), prints=True):
+        return said
+    task = _object(_object(details).get("task"))
+    return _string(task.get("output")) if block and task.get("task_type") == "local_bash" else ""
 
 
 def words_in(content: object) -> str:
@@ -72,9 +68,7 @@ def words_in(content: object) -> str:
 
 def _block(content: object, id_field: str, key: int) -> Fields:
     blocks = map(_object, content if isinstance(content, list) else ())
-    return next(
-        (block for block in blocks if id_field in block and hash(_string(block[id_field])) == key), {}
-    )
+    return next((block for block in blocks if is_key_of(_string(block.get(id_field)), key)), {})
 
 
 def _object(value: object) -> Fields:

@@ -6,6 +6,8 @@ from diagtui_core.instants import SECOND
 SHELLS = ("Bash", "PowerShell")
 JOB_POLLS = ("BashOutput", "TaskOutput", "AgentOutputTool")
 JOB_STOPS = ("KillBash", "KillShell", "TaskStop")
+# The result of one of these is what a command printed.
+PRINTS = (*SHELLS, "BashOutput")
 # These return a task's id, and run on.
 JOB_STARTS = ("Monitor", "Workflow")
 # An open call of one of these waits for a person: for an approval, or not.
