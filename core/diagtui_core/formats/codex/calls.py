@@ -11,7 +11,7 @@ from diagtui_core.activity import Share
 from diagtui_core.agent import acts
 from diagtui_core.agent.acts import Act, Outcome, Role
 from diagtui_core.agent.commands import CommandPurpose
-from diagtui_core.agent.parsing import DAMAGE, Pending, call_digest, decoder, result_digest
+from diagtui_core.agent.parsing import DAMAGE, Pending, call_digest, call_key, decoder, result_digest
 from diagtui_core.formats.codex import outputs, records, tools
 from diagtui_core.formats.codex.outputs import PRINTED_HEADER, exit_code_in
 from diagtui_core.formats.codex.scripts import read_script
@@ -25,6 +25,7 @@ _COSMETIC = ("yield_time_ms", "max_output_tokens", "justification")
 # Once these are allowed to start, they return or yield in a known time.
 _BOUNDED = SHELLS | {PATCH}
 _PRINT = SHELLS | {TYPING, "wait"}
+_RETURN_CONTENTS = (Role.READ, Role.WAIT_FOR_AGENT)
 _ESCALATES = re.compile(r'require_escalated|with_additional_permissions|with_escalated_permissions": ?true')
 _THREAD_ID = re.compile(r"[0-9a-f-]{36}")
 
@@ -37,14 +38,6 @@ _SEARCHED = 300
 
 _decode_arguments, _decode_news = decoder(dict[str, Any]), decoder(records.News)
 _decode_changes = decoder(dict[str, records.ItemType])
-
-
-def prints(key: int) -> bool:
-    """Whether a call's output is what a command printed, and not a file's contents or a subagent's reply.
-
-    The line of an output does not name its tool, so the key's last bit says it.
-    """
-    return bool(key & 1)
 
 
 class _Open(Struct, frozen=True, gc=False):
@@ -96,7 +89,7 @@ class CodexCalls:
             uses, timeout = frozenset({builtin}), tools.timeout_of_call(builtin, named)
             role, target, runner = tools.purpose_of_call(builtin, named, text)
         digest = call_digest(name, named, _COSMETIC) if named else hash((name, text))
-        key = hash(call.call_id) & ~1 | (builtin in _PRINT and role not in (Role.READ, Role.WAIT_FOR_AGENT))
+        key = call_key(call.call_id, prints=builtin in _PRINT and role not in _RETURN_CONTENTS)
         subject = str(named.get("session_id") or named.get("id") or named.get("target"))
         self._open.put(call.call_id, _Open(key, role, digest, uses, subject))
         self._last_time = time
@@ -253,7 +246,7 @@ def _digest_of_printed(body: bytes) -> int:
 
 
 def _failed_patch(script_end: acts.CallEnded, script: _Open) -> list[Act]:
-    time, line, key = script_end.time, script_end.line, hash((script.key, PATCH)) & ~1
+    time, line, key = script_end.time, script_end.line, hash((script.key, PATCH))
     return [
         acts.CallRequested(time, line, key, PATCH, Role.EDIT, script.digest, inner=True),
         acts.CallEnded(time, line, key, Outcome.FAILED, script_end.digest),

@@ -8,17 +8,13 @@ from typing import Any
 from msgspec import Raw
 
 from diagtui_core.agent.acts import Role
-from diagtui_core.agent.parsing import DAMAGE, TextKind, decoder
+from diagtui_core.agent.parsing import DAMAGE, TextKind, call_key, decoder, telling_argument
 from diagtui_core.formats.codex import outputs, tools
-from diagtui_core.formats.codex.calls import prints
 from diagtui_core.formats.codex.records import CodexFields
 from diagtui_core.formats.codex.scripts import commands_in, read_script, unescaped
 
-# Of any other tool, the first of these that it has. A `message` or a `prompt` is a subagent's task.
-_TELLING = (
-    "path", "file_path", "dir_path", "pattern", "query", "sql", "url", "title", "task_name", "reason",
-    "status", "session_id", "cell_id",
-)  # fmt: skip
+# Further arguments that tell what a call is about. A `message` or a `prompt` is a subagent's task.
+_TELLING = ("sql", "title", "task_name", "reason", "status", "session_id", "cell_id")
 # A script that uses only these holds no file's contents and no prompt.
 _HARMLESS = tools.POLLS | {tools.TYPING}
 _SHORT = 200
@@ -72,7 +68,8 @@ def text_of(line: bytes, kind: TextKind, key: int, failed_calls: Container[str |
         case TextKind.CALL:
             return _call(fields)
         case TextKind.OUTPUT if fields.output:
-            return _output(fields.output, shown=prints(key) or fields.call_id in failed_calls)
+            prints = key == call_key(fields.call_id or "", prints=True)
+            return _output(fields.output, shown=prints or fields.call_id in failed_calls)
         case TextKind.OUTPUT:
             return _output_of_item(fields)
         case TextKind.ERROR:
@@ -112,10 +109,9 @@ def _call(fields: _Texts) -> str:
         return shown_command(command)
     if isinstance(questions := fields.questions or named.get("questions"), list):
         return "\n".join(_field(asked, "question") or _field(asked, "title") for asked in questions)
-    telling = next((name for name in _TELLING if isinstance(named.get(name), str | int)), None)
-    if telling is None:
-        return ""
-    return f"{telling} {named[telling]}" if telling.endswith("_id") else str(named[telling])[:_SHORT]
+    name = next((name for name in _TELLING if isinstance(named.get(name), str | int)), "")
+    telling = f"{name} {named[name]}" if name.endswith("_id") else str(named.get(name, ""))
+    return (telling_argument(named) or telling)[:_SHORT]
 
 
 def _script(source: str) -> str:
