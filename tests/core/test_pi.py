@@ -51,7 +51,7 @@ def test_an_observation_run_is_joined_to_its_log_only_with_consent(home):
 
 def test_an_unknown_entry_is_counted_and_the_user_s_own_command_is_no_work():
     rows = [
-        {"type": "session", "id": "s", "timestamp": "2026-01-01T00:00:00Z"},
+        {"type": "session", "id": "s", "version": 3, "timestamp": "2026-01-01T00:00:00Z"},
         {"type": "from_the_future", "timestamp": "2026-01-01T00:00:01Z"},
         {"type": "message", "timestamp": "2026-01-01T00:00:02Z", "message": {"role": "bashExecution"}},
     ]

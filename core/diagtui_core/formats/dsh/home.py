@@ -56,6 +56,7 @@ HOST = Host(
     depth=2,
     files_that_count=_newest_generation,
     process=lambda log, _session: ProcessStatus(lock_holder(log.with_name("session.lock"))),
+    resume=("dsh", "tui", "--resume"),
     header_names_parent=True,
     stamps=_stamps,
 )

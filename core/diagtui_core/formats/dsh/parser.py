@@ -1,43 +1,20 @@
 """Translates the harness's events into acts."""
 
-import re
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import cache
 from typing import Any
 
 from diagtui_core.activity import Share
 from diagtui_core.agent import acts
-from diagtui_core.agent.acts import Act, Ending, Outcome, Role, Tokens
-from diagtui_core.agent.parsing import (
-    DAMAGE,
-    Parser,
-    Pending,
-    any_of,
-    call_digest,
-    command_role,
-    decoder,
-    result_digest,
-    tagged,
-    timeout_of,
-)
+from diagtui_core.agent.acts import Act, Ending, Tokens
+from diagtui_core.agent.parsing import DAMAGE, Parser, TextKind, any_of, decoder, ends_in_call_markup, tagged
 from diagtui_core.errors import InputError
-from diagtui_core.formats.dsh import records
+from diagtui_core.formats.dsh import records, text
+from diagtui_core.formats.dsh.calls import HarnessCalls
 from diagtui_core.wording.language import _
 from diagtui_core.wording.redaction import plain_name
 
 _VERSIONS = (3, 4)
-_ROLES = {
-    **dict.fromkeys(("read", "glob", "grep"), Role.READ),
-    **dict.fromkeys(("edit", "write"), Role.EDIT),
-    **dict.fromkeys(("job_output", "job_list", "list_agents"), Role.WAIT),
-    **dict.fromkeys(("subagent", "subagent_fork", "workflow"), Role.DELEGATE),
-    "run_code": Role.SCRIPT,
-}
-_COSMETIC = dict.fromkeys(("bash", "run_code", "subagent"), ("description", "timeoutMs"))
-_LONGEST_TIMEOUT = 600_000_000
-# An open call of one of these waits for a person: for an approval, or not.
-_ASKS = {"exit_plan_mode": True, "ask_user_question": False}
 _ENDINGS = {
     "completed": Ending.COMPLETED,
     "error": Ending.FAILED,
@@ -47,18 +24,20 @@ _ENDINGS = {
     # Written by the process that resumes, as a repair.
     "interrupted": Ending.KILLED,
 }
-REPAIRS = ("TOOL_OUTCOME_UNKNOWN", "TOOL_NOT_STARTED")
-_EXIT_CODE = re.compile(rb'exit code: (-?[0-9]{1,4})(?:\](?:\\n)*"[^"]*)?$')
 _NO_ACT = frozenset(
     """
     step/end system/message agent/inbox/spliced request/header permission/preset sandbox/mode
     approval/policy plan/mode assistant/attempt llm/retry-started compaction/start compaction/end
     compaction/prune subagent/descriptor session-log-deepseek/delivery-accepted
     tool-workflow/run-start tool-workflow/run-end tool-workflow/agent-start tool-workflow/agent-end
+    agent-preset/selected command/run command/done deliverables/presented developer/message
+    feedback/message-put feedback/message-delete feedback/record hook/invoked hook/result image/offload
+    model/selection schedule/change session/title-llm-request subagent/model-selection-policy
+    team/member team/task team/message/queued team/message/delivered
+    web/deepseek-search-llm-request workspace/changes
     """.split()  # noqa: SIM905
 )
-_decode_line, _decode_header = decoder(records.HarnessLine), decoder(records.HarnessHeader)
-_decode_arguments = decoder(dict[str, Any])
+_decode_header = decoder(records.HarnessHeader)
 
 
 class DshParser(Parser):
@@ -68,12 +47,9 @@ class DshParser(Parser):
         # A fork opens with its parent's events, which end at a marker and are older than the fork.
         self._copying = False
         self._forked_at = 0
-        self._calls: Pending[str, tuple[str, Role]] = Pending()
-        # By call: its job while that runs, and the exit code once it has settled.
-        self._jobs: Pending[str, str] = Pending()
-        self._exit_codes: Pending[str, int] = Pending()
-        self._approvals: Pending[str, str] = Pending()
-        self._refused: Pending[str, bool] = Pending()
+        self._calls = HarnessCalls()
+        # The open turn's latest reply, and its line.
+        self._last_reply: tuple[records.ReplyMessage, int] | None = None
 
     def read(self, line: bytes, number: int) -> Sequence[Act]:
         try:
@@ -94,9 +70,12 @@ class DshParser(Parser):
             *found,
         ]
 
+    def text_of(self, line: bytes, kind: TextKind, key: int = 0) -> str:
+        return text.text_of(line, kind, key)
+
     def _decode_any(self, line: bytes) -> records.HarnessLine:
         try:
-            return _decode_line(line)
+            return records.decode_line(line)
         except DAMAGE:
             # Its number is lost with it, which is no second flaw.
             self._next_seq = None
@@ -120,23 +99,38 @@ class DshParser(Parser):
 
     def _translate(self, kind: str, event: Any, time: int, number: int) -> Sequence[Act]:
         if kind == "session/end-seed" and _data_of(event, records.Seed).inherited:
-            self._copying = False
-            return ()
+            # In a fork of a fork, the marker before this one was copied too.
+            was_taken_for_own, self._copying = not self._copying and time >= self._forked_at, False
+            return [acts.Inherited(time, number)] if was_taken_for_own else ()
         rewritten = isinstance(event.surface_op, records.Rewrite) and event.surface_op.op == "replace"
         if self._copying or time < self._forked_at or rewritten:
             return ()
         if handling := _HANDLERS.get(kind):
             shape, handle = handling
             return handle(self, _data_of(event, shape), time, number)
+        if call_handling := _CALL_HANDLERS.get(kind):
+            shape, handle_call = call_handling
+            return handle_call(self._calls, _data_of(event, shape), time, number)
         self.unknown += kind not in _NO_ACT
         return ()
 
     def _turn_start(self, data: records.Placed, time: int, line: int) -> Sequence[Act]:
+        self._last_reply = None
         return [acts.TurnStarted(time, line, data.turn)]
 
     def _turn_end(self, data: records.HarnessTurnEnd, time: int, line: int) -> Sequence[Act]:
-        how = _ENDINGS.get(data.reason.kind, Ending.UNKNOWN)
-        return [acts.TurnEnded(time, line, how, _error_kind(data.reason.error))]
+        reason, last, self._last_reply = data.reason, self._last_reply, None
+        how = _ENDINGS.get(reason.kind, Ending.UNKNOWN)
+        end = acts.TurnEnded(time, line, how, reason.error.kind if reason.error else "")
+        end.by_person = how is Ending.CANCELLED and reason.reason == records.AbortCause("user")
+        if how is Ending.COMPLETED and last and not any(p.type == "tool-call" for p in last[0].content):
+            if not (answer := last[0].text):
+                end.how = Ending.EMPTY
+            elif ends_in_call_markup(answer):
+                end.how, end.code = Ending.UNFINISHED, acts.CALL_AS_TEXT
+            else:
+                end.answer_line = last[1]
+        return [end]
 
     def _step_start(self, data: records.Placed, time: int, line: int) -> Sequence[Act]:
         return [acts.ModelAsked(time, line, data.step)]
@@ -144,101 +138,27 @@ class DshParser(Parser):
     def _user_message(self, data: records.UserMessage, time: int, line: int) -> Sequence[Act]:
         match data.source:
             case records.Origin(kind="user"):
-                return [acts.Prompted(time, line)]
+                return self._calls.prompted(time, line)
+            case records.Origin(kind="user-question-reply", call_id=call):
+                return self._calls.answered_late(call, time, line)
+            case records.Origin(kind="schedule" | "webhook"):
+                return [acts.Scheduled(time, line)]
             case records.Origin(kind="subagent-settled", sender_session_id=str(child)):
                 return [acts.ChildEnded(time, line, child)]
         return ()
 
     def _reply(self, data: records.Reply, time: int, line: int) -> Sequence[Act]:
-        return [acts.ModelAnswered(time, line, "", _tokens(data.usage) if data.usage else None)]
+        message = data.message
+        self._last_reply = (message, line) if message else None
+        model = plain_name(message.source.model) if message and message.source else ""
+        return [acts.ModelAnswered(time, line, model, _tokens(data.usage) if data.usage else None)]
 
-    def _summary(self, data: records.Reply, time: int, line: int) -> Sequence[Act]:
+    def _summary(self, data: records.Summary, time: int, line: int) -> Sequence[Act]:
         charged = [acts.TokensUsed(time, line, _tokens(data.usage))] if data.usage else []
         return [*charged, acts.Compacted(time, line)]
 
     def _retry(self, data: records.Retry, time: int, line: int) -> Sequence[Act]:
-        return [acts.Retried(time, line, _error_kind(data.failure))]
-
-    def _call(self, data: records.HarnessCall, time: int, line: int) -> Sequence[Act]:
-        call, tool, arguments = data.sub_call_id or data.call_id, plain_name(data.name), data.arguments
-        if isinstance(arguments, str):
-            # A model can write arguments that are not JSON.
-            with suppress(*DAMAGE):
-                arguments = _decode_arguments(arguments.encode())
-        named = arguments if isinstance(arguments, dict) else {}
-        role = command_role(named.get("command")) if tool == "bash" else _ROLES.get(tool, Role.OTHER)
-        declared = named.get("timeout_ms") if named.get("wait") else named.get("timeoutMs")
-        timeout = min(timeout_of(declared, 1000), _LONGEST_TIMEOUT) if declared else 0
-        digest = call_digest(data.name, arguments, _COSMETIC.get(tool, ()))
-        self._calls.put(call, (tool, role))
-        began = acts.CallRequested(
-            time, line, hash(call), tool, role, digest, timeout, bool(data.sub_call_id)
-        )
-        return (
-            [began, acts.PersonAsked(time, line, began.key, _ASKS[tool], tool)] if tool in _ASKS else [began]
-        )
-
-    def _result(self, data: records.ToolResult, time: int, line: int) -> Sequence[Act]:
-        return self._end_call(data.message.source.call_id, data.message, data.error, time, line)
-
-    def _inner_result(self, data: records.InnerResult, time: int, line: int) -> Sequence[Act]:
-        return self._end_call(data.sub_call_id, data, data.error, time, line)
-
-    def _end_call(
-        self,
-        call: str,
-        result: records.ResultMessage | records.InnerResult,
-        error: records.HarnessError | None,
-        time: int,
-        line: int,
-    ) -> Sequence[Act]:
-        tool, role = self._calls.pop(call, ("", Role.OTHER))
-        text = b"".join([part.text or part.content for part in result.content])
-        exit_code, code = self._exit_codes.pop(call, None), _error_kind(error)
-        if exit_code is None and tool == "bash":
-            # A command that exits non-zero sets no error flag.
-            exit_code = _exit_code_in(text[-80:])
-        if code in REPAIRS:
-            outcome, code = Outcome.DROPPED, acts.LOST
-        elif self._refused.pop(call, False) or "ABORT" in code:
-            outcome = Outcome.DROPPED
-        else:
-            failed = exit_code or result.is_error or any(part.is_error for part in result.content[:1])
-            outcome = Outcome.FAILED if failed else Outcome.OK
-        found: list[Act] = [
-            acts.CallEnded(
-                time, line, hash(call), outcome, result_digest(text, role), exit_code or None, code
-            )
-        ]
-        if job := self._jobs.pop(call, None):
-            found.append(acts.JobStarted(time, line, hash(job)))
-        if tool == "ask_user_question" and b'{\\"pending\\":true' in text[:80]:
-            found.append(acts.PersonAsked(time, line, hash(call), False, tool, blocking=False))
-        return found
-
-    def _job_registered(self, data: records.Job, _time: int, _line: int) -> Sequence[Act]:
-        if data.tool_call:
-            self._jobs.put(data.tool_call.call_id, data.job_id)
-        return ()
-
-    def _job_settled(self, data: records.Job, time: int, line: int) -> Sequence[Act]:
-        call = data.tool_call.call_id if data.tool_call else ""
-        if self._jobs.pop(call, None) is None:
-            return [acts.JobEnded(time, line, hash(data.job_id))]
-        # It ended within its call, as every foreground command does.
-        if (exit_code := _exit_code_in((data.detail or "")[:80].encode())) is not None:
-            self._exit_codes.put(call, exit_code)
-        return ()
-
-    def _approval_asked(self, data: records.Approval, time: int, line: int) -> Sequence[Act]:
-        self._approvals.put(data.id, call := data.call_id or data.id)
-        return [acts.PersonAsked(time, line, hash(call), True, plain_name(data.tool_name))]
-
-    def _approval_decided(self, data: records.Approval, time: int, line: int) -> Sequence[Act]:
-        call = self._approvals.pop(data.id, data.id)
-        if data.outcome in ("rejected", "cancelled"):
-            self._refused.put(call, True)
-        return [acts.PersonAnswered(time, line, hash(call))]
+        return [acts.Retried(time, line, data.failure.kind if data.failure else "")]
 
     def _child(self, data: records.Child, time: int, line: int) -> Sequence[Act]:
         return [acts.ChildStarted(time, line, data.child_id)]
@@ -271,16 +191,8 @@ _HANDLERS: dict[str, tuple[type, Callable[[DshParser, Any, int, int], Sequence[A
     "step/start": (records.Placed, DshParser._step_start),
     "user/message": (records.UserMessage, DshParser._user_message),
     "assistant/message": (records.Reply, DshParser._reply),
-    "compaction/summary": (records.Reply, DshParser._summary),
+    "compaction/summary": (records.Summary, DshParser._summary),
     "llm/retry": (records.Retry, DshParser._retry),
-    "tool/call": (records.HarnessCall, DshParser._call),
-    "tool/ptc-dispatch-start": (records.HarnessCall, DshParser._call),
-    "tool/result": (records.ToolResult, DshParser._result),
-    "tool/ptc-dispatch": (records.InnerResult, DshParser._inner_result),
-    "job/registered": (records.Job, DshParser._job_registered),
-    "job/settled": (records.Job, DshParser._job_settled),
-    "approval/asked": (records.Approval, DshParser._approval_asked),
-    "approval/decided": (records.Approval, DshParser._approval_decided),
     "subagent/catalog": (records.Child, DshParser._child),
     "session/end-seed": (records.Seed, DshParser._resumed),
     "session/title": (records.HarnessFields, DshParser._titled),
@@ -289,12 +201,23 @@ _HANDLERS: dict[str, tuple[type, Callable[[DshParser, Any, int, int], Sequence[A
     "todo/write": (records.Todos, DshParser._todos),
     "goal/change": (records.GoalChange, DshParser._goal),
 }
+_CALL_HANDLERS: dict[str, tuple[type, Callable[[HarnessCalls, Any, int, int], Sequence[Act]]]] = {
+    "tool/call": (records.HarnessCall, HarnessCalls.request),
+    "tool/ptc-dispatch-start": (records.HarnessCall, HarnessCalls.request),
+    "tool/result": (records.ToolResult, HarnessCalls.result),
+    "tool/ptc-dispatch": (records.InnerResult, HarnessCalls.inner_result),
+    "job/registered": (records.Job, HarnessCalls.job_registered),
+    "job/settled": (records.Job, HarnessCalls.job_settled),
+    "approval/asked": (records.Approval, HarnessCalls.approval_asked),
+    "approval/decided": (records.Approval, HarnessCalls.approval_decided),
+}
 
 
 @cache
 def _usual_decoder() -> Callable[[bytes], Any]:
     """For an event of a known type, with the data that its handler takes."""
-    handled = (tagged(kind, records.HarnessEnvelope, data=shape) for kind, (shape, _) in _HANDLERS.items())
+    shapes = {kind: shape for table in (_HANDLERS, _CALL_HANDLERS) for kind, (shape, _) in table.items()}
+    handled = (tagged(kind, records.HarnessEnvelope, data=shape) for kind, shape in shapes.items())
     return decoder(any_of([*handled, *(tagged(kind, records.HarnessEnvelope) for kind in _NO_ACT)]))
 
 
@@ -308,15 +231,5 @@ def _tokens(usage: records.HarnessUsage) -> Tokens:
         fresh or max(usage.total_tokens - usage.cache_read_tokens - usage.output_tokens, 0),
         usage.cache_read_tokens,
         usage.output_tokens,
+        written=usage.cache_write_tokens,
     )
-
-
-def _error_kind(failure: records.HarnessError | None) -> str:
-    if failure is None:
-        return ""
-    return " ".join(plain_name(str(part)) for part in (failure.code, failure.status) if part)
-
-
-def _exit_code_in(ending: bytes) -> int | None:
-    found = _EXIT_CODE.search(ending)
-    return int(found[1]) if found else None

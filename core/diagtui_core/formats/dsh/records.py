@@ -4,7 +4,8 @@ from typing import Any
 
 from msgspec import Raw, Struct
 
-from diagtui_core.agent.parsing import Number
+from diagtui_core.agent.parsing import Number, decoder
+from diagtui_core.wording.redaction import plain_name
 
 
 class HarnessFields(Struct, rename="camel", gc=False):
@@ -42,6 +43,10 @@ class FolderChange(HarnessFields):
     cwd: str | None = None
 
 
+class Title(HarnessFields):
+    title: str = ""
+
+
 class Placed(HarnessFields):
     turn: Number | None = None
     step: Number | None = None
@@ -50,10 +55,20 @@ class Placed(HarnessFields):
 class HarnessError(HarnessFields):
     code: str | int = ""
     status: int | None = None
+    message: Raw = Raw()
+
+    @property
+    def kind(self) -> str:
+        return " ".join(plain_name(str(part)) for part in (self.code, self.status) if part)
+
+
+class AbortCause(HarnessFields):
+    kind: str = ""
 
 
 class Reason(HarnessFields):
     kind: str
+    reason: AbortCause | str | None = None
     error: HarnessError | None = None
 
 
@@ -79,7 +94,30 @@ class HarnessUsage(HarnessFields):
     total_tokens: Number = 0
 
 
+class ReplyPart(HarnessFields):
+    type: str = ""
+    text: Raw = Raw()
+
+
+class ReplySource(HarnessFields):
+    model: str = ""
+
+
+class ReplyMessage(HarnessFields):
+    content: list[ReplyPart] = []
+    source: ReplySource | None = None
+
+    @property
+    def text(self) -> str:
+        return "\n".join(decode_text(part.text) for part in self.content if part.type == "text").strip()
+
+
 class Reply(HarnessFields):
+    message: ReplyMessage | None = None
+    usage: HarnessUsage | None = None
+
+
+class Summary(HarnessFields):
     usage: HarnessUsage | None = None
 
 
@@ -162,3 +200,11 @@ class HarnessGoal(HarnessFields):
 
 class GoalChange(HarnessFields):
     goal: HarnessGoal | None = None
+
+
+decode_line = decoder(HarnessLine)
+_decode_string = decoder(str)
+
+
+def decode_text(text: Raw) -> str:
+    return _decode_string(text) if text else ""

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 
 from diagtui_core.agent.parsing import DAMAGE, decoder
 from diagtui_core.formats.dsh import records
-from diagtui_core.formats.dsh.parser import REPAIRS
+from diagtui_core.formats.dsh.calls import REPAIRS
 from diagtui_core.formats.stamps import CopyEffect, Stamp
 from diagtui_core.sources.lines import LineBlock
 from diagtui_core.wording.redaction import plain_name
 
-_decode_line, _decode_header = decoder(records.HarnessLine), decoder(records.HarnessHeader)
+_decode_header = decoder(records.HarnessHeader)
 _decode_result, _decode_end = decoder(records.ToolResult), decoder(records.HarnessTurnEnd)
 
 
@@ -31,7 +31,7 @@ def _as_written(blocks: Iterable[LineBlock]) -> Iterator[Stamp]:
     for block in blocks:
         for number, line in enumerate(block.lines, block.first):
             try:
-                event = _decode_line(line := line.removeprefix(codecs.BOM_UTF8))
+                event = records.decode_line(line := line.removeprefix(codecs.BOM_UTF8))
                 if event.seq is None:
                     header = _decode_header(line)
                     forked_at = header.created_at * header.is_seeded

@@ -1,6 +1,7 @@
 """Where Pi keeps its logs: `<agent folder>/sessions/<project>/<start time>_<session id>.jsonl`."""
 
 import re
+from collections import deque
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -10,11 +11,12 @@ from msgspec import Struct
 from diagtui_core import limits
 from diagtui_core.agent.parsing import DAMAGE, decoder
 from diagtui_core.errors import InputError
-from diagtui_core.formats.format import Host, folder_in
+from diagtui_core.formats.format import Host, Subagent, folder_in
 from diagtui_core.sources.file import open_regular
 from diagtui_core.sources.folders import written_at
 
 _LOG_NAME = re.compile(r"\d{4}-\d\d-\d\dT[\d-]+Z_(.+)\.jsonl")
+_SUBAGENT_LOG = "*/run-*/session.jsonl"
 _LABEL_LENGTH = 48
 
 
@@ -32,7 +34,19 @@ def _homes(environ: Mapping[str, str]) -> list[Path]:
 
 def _session_of(path: Path) -> str | None:
     name = _LOG_NAME.fullmatch(path.name)
-    return name[1] if name else None
+    return name[1] if name else "" if path.match(_SUBAGENT_LOG) else None
+
+
+def _subagents(log: Path, _session: str) -> list[Subagent]:
+    """An extension logs them in a folder named after their parent's log, and theirs likewise."""
+    found, parents = [], deque[tuple[Path, str | None]]([(log, None)])
+    while parents and len(found) <= limits.SUBAGENTS:
+        above, parent = parents.popleft()
+        for path in sorted(above.with_suffix("").glob(_SUBAGENT_LOG)):
+            id = f"{path.parent.parent.name}-{path.parent.name.removeprefix('run-')}"
+            found.append(Subagent(id, path, parent=parent))
+            parents.append((path, id))
+    return found
 
 
 def _goes_by(log: Path, name: str) -> bool:
@@ -49,4 +63,6 @@ HOST = Host(
     # The same name in two projects is a copy.
     files_that_count=lambda logs: [max(logs, key=written_at)],
     goes_by=_goes_by,
+    subagents=_subagents,
+    resume=("pi", "--session"),
 )

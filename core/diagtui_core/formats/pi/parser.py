@@ -1,41 +1,25 @@
 """Translates Pi's entries into acts."""
 
-import re
 from collections.abc import Sequence
 
+from diagtui_core import limits
 from diagtui_core.agent import acts
-from diagtui_core.agent.acts import Act, Ending, Outcome, Role, Tokens
-from diagtui_core.agent.parsing import (
-    Parser,
-    Pending,
-    call_digest,
-    command_role,
-    decoder,
-    micros_at,
-    result_digest,
-    timeout_of,
-)
-from diagtui_core.formats.pi import records
+from diagtui_core.agent.acts import Act, Ending, Role, Tokens
+from diagtui_core.agent.parsing import Parser, Pending, TextKind, call_key, ends_in_call_markup, micros_at
+from diagtui_core.formats.pi import calls, records, text
+from diagtui_core.formats.pi.errors import error_kind, reset_time
 from diagtui_core.instants import SECOND
 from diagtui_core.wording.redaction import plain_name
 
-_ROLES = {
-    **dict.fromkeys(("read", "grep", "find", "ls"), Role.READ),
-    **dict.fromkeys(("edit", "write"), Role.EDIT),
-}
-_ENDINGS = {"stop": Ending.COMPLETED, "length": Ending.CUT_SHORT, "aborted": Ending.CANCELLED}
-_NO_ACT = frozenset({"thinking_level_change", "custom", "custom_message", "label"})
-_NO_ACT_ROLES = frozenset(
-    {"system", "bashExecution", "custom", "hookMessage", "branchSummary", "compactionSummary"}
-)
-_COMMAND_END = re.compile(
-    rb'Command (?:exited with code (-?\d{1,4})|(timed out) after [\d.]+ seconds|aborted)(?:\\n)*"'
-)
-_HTTP_STATUS = re.compile(rb'"([1-5]\d\d)\b')
+_NO_ACT = frozenset({"thinking_level_change", "custom", "label"})
+_NO_ACT_ROLES = frozenset({"system", "bashExecution", "branchSummary", "compactionSummary"})
 # Pi marks a retry at once. Before it did, only the next reply showed one, after a pause of up to 8 s.
 _MARKED_RETRY, _UNMARKED_RETRY = SECOND, 15 * SECOND
-_OTHER, _OK = Role.OTHER, Outcome.OK
-_decode_entry, _decode_blocks = decoder(records.Entry), decoder(list[records.PiBlock])
+# Words typed in mid-turn are written right after the results that they waited for.
+_QUEUED = 5 * SECOND
+# An extension that goes on with a task does so as the turn ends. Later, a timer or an event woke it.
+_WOKEN_AFTER = 60 * SECOND
+_HIGHEST_COST = 1e6
 
 
 class PiParser(Parser):
@@ -43,12 +27,18 @@ class PiParser(Parser):
         super().__init__()
         # A fork opens with its parent's entries, which keep their older times.
         self._forked_at = 0
-        self._calls: Pending[str, Role] = Pending()
-        # The entry of a failed request that may yet be tried again, and the kind of its error.
-        self._failed: tuple[str | None, str] | None = None
+        self._calls: Pending[str, acts.CallRequested] = Pending()
+        # The times of the entry before this one, and of the latest prompt, reply or result.
+        self._entry_time = self._message_time = 0
+        self._in_turn = self._just_delegated = False
+        # The entry of a reply that failed or was cut short, and may yet be asked for again; and its end.
+        self._doubtful: tuple[str | None, acts.TurnEnded] | None = None
+        # The kind of an extension's message that came between turns, and the kinds that have begun one.
+        self._notice: int | None = None
+        self._turn_starters: set[int] = set()
 
     def read(self, line: bytes, number: int) -> Sequence[Act]:
-        entry = _decode_entry(line)
+        entry = records.decode_entry(line)
         time = micros_at(entry.timestamp)
         if entry.type == "session":
             self.info.id, self.info.version = entry.id, f"v{entry.version}"
@@ -56,26 +46,35 @@ class PiParser(Parser):
             is_fork = bytes(entry.parent_session) != b"null" or bytes(entry.branched_from) != b"null"
             self._forked_at = time if is_fork else 0
             return ()
+        if entry.type == "session_info":
+            self.info.title_line = number
+            return ()
         if time < self._forked_at:
             return ()
+        found = self._translate(entry, time, number)
+        self._entry_time = time
+        return found
+
+    def text_of(self, line: bytes, kind: TextKind, key: int = 0) -> str:
+        return text.text_of(line, kind, key)
+
+    def _translate(self, entry: records.Entry, time: int, line: int) -> Sequence[Act]:
         match entry.type:
             case "message" if entry.message:
-                return self._message(entry, entry.message, time, number)
+                return self._message(entry, entry.message, time, line)
             case "message":
                 raise ValueError
+            case "custom_message":
+                return self._extension_message(entry, time, line)
             case "context_edit":
-                return (
-                    self._retry(time, number) if self._failed and self._failed[0] == entry.target_id else ()
-                )
+                is_withdrawn = self._doubtful and self._doubtful[0] == entry.target_id
+                return self._ask_again(time, line) if is_withdrawn else ()
             case "compaction":
-                return [*_charged(entry.usage, time, number), acts.Compacted(time, number)]
+                return [*_charged(entry, time, line), acts.Compacted(time, line)]
             case "branch_summary" | "usage":
-                return _charged(entry.usage, time, number)
-            case "session_info":
-                self.info.title_line = number
-                return ()
+                return _charged(entry, time, line)
             case "model_change":
-                return [acts.MetricsUpdated(time, number, plain_name(entry.model_id or ""))]
+                return [acts.MetricsUpdated(time, line, plain_name(entry.model_id or ""))]
         self.unknown += entry.type not in _NO_ACT
         return ()
 
@@ -83,74 +82,132 @@ class PiParser(Parser):
         self, entry: records.Entry, message: records.PiMessage, time: int, line: int
     ) -> Sequence[Act]:
         if message.role == "toolResult":
-            ended = self._result(message, time, line)
-            return [ended, *_charged(message.usage, time, line)] if message.usage else [ended]
-        if message.role == "assistant":
-            if self._failed:
-                return self._retry(time, line) + self._reply(entry, message, time, line)
-            return self._reply(entry, message, time, line)
-        if message.role != "user":
+            found = self._result(message, time, line)
+        elif message.role == "assistant":
+            found = [] if self._in_turn else self._go_on_unprompted(time, line)
+            found += self._reply(entry, message, time, line)
+        elif message.role == "user":
+            found = self._prompt(time, line)
+        elif message.role in ("custom", "hookMessage"):
+            return self._extension_message(message, time, line)
+        else:
             self.unknown += message.role not in _NO_ACT_ROLES
             return ()
+        self._message_time = time
+        return found
+
+    def _prompt(self, time: int, line: int) -> list[Act]:
+        prompted = acts.Prompted(time, line)
+        if self._in_turn and not self._calls and time - self._entry_time < _QUEUED:
+            return [prompted]
         # Calls that are still open never get results: their process was killed.
         resumed = [acts.Resumed(time, line)] if self._calls else []
         self._calls.clear()
-        self._failed = None
-        return [*resumed, acts.TurnStarted(time, line), acts.Prompted(time, line)]
+        return [*resumed, self._begin_turn(time, line), prompted]
 
-    def _retry(self, time: int, line: int) -> list[Act]:
-        failed, self._failed = self._failed, None
-        return [acts.Retried(time, line, failed[1])] if failed else []
+    def _begin_turn(self, time: int, line: int) -> Act:
+        self._in_turn, self._doubtful, self._notice = True, None, None
+        return acts.TurnStarted(time, line)
+
+    def _extension_message(self, message: records.Entry | records.PiMessage, time: int, line: int) -> list[Act]:
+        """Only a reply shows that such a message began a turn. Its kind is then taken to do so again."""
+        if self._in_turn:
+            return []
+        self._notice = hash((message.custom_type, message.display))
+        return self._begin_for_extension(time, line) if self._notice in self._turn_starters else []
+
+    def _begin_for_extension(self, time: int, line: int) -> list[Act]:
+        began = self._begin_turn(time, line)
+        return [began, acts.Scheduled(time, line)] if time - self._message_time >= _WOKEN_AFTER else [began]
+
+    def _go_on_unprompted(self, time: int, line: int) -> list[Act]:
+        """What a reply implies when no turn was open."""
+        if self._notice is not None:
+            if len(self._turn_starters) < limits.OPEN_CALLS:
+                self._turn_starters.add(self._notice)
+            return self._begin_for_extension(self._entry_time, line)
+        return self._ask_again(time, line) if self._doubtful and self._doubtful[1].how is Ending.FAILED else []
+
+    def _ask_again(self, time: int, line: int) -> list[Act]:
+        assert self._doubtful is not None
+        end, self._doubtful, self._in_turn = self._doubtful[1], None, True
+        return [acts.Retried(time, line, end.code) if end.how is Ending.FAILED else acts.ModelAsked(time, line)]
 
     def _reply(self, entry: records.Entry, message: records.PiMessage, time: int, line: int) -> list[Act]:
         self._calls.clear()
-        model, reason = plain_name(message.model or ""), message.stop_reason
+        self._in_turn, self._doubtful, reason = False, None, message.stop_reason
         if reason == "error":
-            self._failed = (entry.id, kind := _error_kind(bytes(memoryview(message.error_message)[:40])))
-            doubt = _UNMARKED_RETRY if message.duration_ms is None else _MARKED_RETRY
-            failed = acts.TurnEnded(time, line, Ending.FAILED, kind, tentative=True, doubt=doubt)
-            return [*_charged(message.usage, time, line, model), failed]
-        found: list[Act] = [acts.ModelAnswered(time, line, model, _tokens(message.usage))]
-        # The calls of a reply that was aborted or cut short are never run.
-        for block in () if reason in ("aborted", "length") else _decode_blocks(message.content):
+            self._doubtful = (entry.id, failed := _failure(message, time, line))
+            return [*_charged(message, time, line), failed]
+        found: list[Act] = [acts.ModelAnswered(time, line, plain_name(message.model or ""), _tokens(message.usage))]
+        if reason == "aborted":
+            # Its calls are never run, and subagents that it was waiting for are stopped with it.
+            stopped = [acts.ChildEnded(time, line, acts.ANY_CHILD)] if self._just_delegated else []
+            return [*found, *stopped, acts.TurnEnded(time, line, Ending.CANCELLED, by_person=True)]
+        blocks, self._just_delegated = records.blocks_of(message), False
+        for block in blocks:
             if block.type == "toolCall":
-                found.append(self._call(block, time, line))
-        if reason in _ENDINGS and not self._calls:
-            found.append(acts.TurnEnded(time, line, _ENDINGS[reason]))
+                found.append(began := calls.request(block, time, line))
+                self._calls.put(block.id, began)
+        if self._calls or reason not in ("stop", "length"):
+            self._in_turn = True
+        elif reason == "stop":
+            found.append(_stop(records.text_in(blocks), time, line))
+        else:
+            cut = acts.TurnEnded(time, line, Ending.CUT_SHORT, tentative=True, doubt=_MARKED_RETRY)
+            self._doubtful = (entry.id, cut)
+            found.append(cut)
         return found
 
-    def _call(self, block: records.PiBlock, time: int, line: int) -> Act:
-        role, timeout = _ROLES.get(block.name, _OTHER), 0
-        if block.name == "bash" and isinstance(block.arguments, dict):
-            role = command_role(block.arguments.get("command"))
-            timeout = timeout_of(block.arguments.get("timeout"), SECOND)
-        self._calls.put(block.id, role)
-        digest = call_digest(block.name, block.arguments, ("timeout",))
-        return acts.CallRequested(time, line, hash(block.id), plain_name(block.name), role, digest, timeout)
+    def _result(self, message: records.PiMessage, time: int, line: int) -> list[Act]:
+        began, printed = self._calls.pop(message.tool_call_id, None), bytes(message.content)
+        key, role = (began.key, began.role) if began else (call_key(message.tool_call_id), Role.OTHER)
+        found: list[Act] = []
+        if message.nested_calls and role is Role.SCRIPT:
+            found = calls.nested(message.nested_calls.calls, printed, self._entry_time, time, line)
+        delegated = role is Role.DELEGATE or any(
+            isinstance(act, acts.CallRequested) and act.role is Role.DELEGATE for act in found
+        )
+        self._just_delegated |= delegated
+        found.append(calls.result(key, role, printed, time, line, failed=bool(message.is_error)))
+        for charge in _charged(message, time, line):
+            found.append(acts.InChild(time, line, acts.ANY_CHILD, charge) if delegated else charge)
+        if delegated and message.is_error:
+            found.append(acts.ChildEnded(time, line, acts.ANY_CHILD))
+        return found
 
-    def _result(self, message: records.PiMessage, time: int, line: int) -> Act:
-        text, role = bytes(message.content), self._calls.pop(message.tool_call_id, _OTHER)
-        ended = acts.CallEnded(time, line, hash(message.tool_call_id), _OK, result_digest(text, role))
-        if message.is_error:
-            how = _COMMAND_END.search(text[-120:])
-            ended.outcome = Outcome.DROPPED if how and not how.lastindex else Outcome.FAILED
-            ended.exit_code = int(how[1]) if how and how[1] else None
-            ended.code = "timeout" if how and how[2] else ""
-        return ended
+
+def _stop(answer: str, time: int, line: int) -> Act:
+    if not answer:
+        return acts.TurnEnded(time, line, Ending.EMPTY)
+    if ends_in_call_markup(answer):
+        return acts.TurnEnded(time, line, Ending.UNFINISHED, acts.CALL_AS_TEXT)
+    return acts.TurnEnded(time, line, answer_line=line)
+
+
+def _failure(message: records.PiMessage, time: int, line: int) -> acts.TurnEnded:
+    error = message.error_message or ""
+    doubt = _UNMARKED_RETRY if message.duration_ms is None else _MARKED_RETRY
+    return acts.TurnEnded(
+        time, line, Ending.FAILED, error_kind(error), reset_time(error, time), tentative=True, doubt=doubt
+    )
 
 
 def _tokens(usage: records.PiUsage | None) -> Tokens | None:
-    tokens = usage and Tokens(usage.input + usage.cache_write, usage.cache_read, usage.output)
-    return tokens if tokens and (tokens.input or tokens.cached or tokens.output) else None
+    if usage is None or not (usage.input or usage.cache_write or usage.cache_read or usage.output):
+        return None
+    cost = usage.cost.total if isinstance(usage.cost, records.PiCost) else usage.cost
+    return Tokens(
+        usage.input + usage.cache_write,
+        usage.cache_read,
+        usage.output,
+        written=usage.cache_write,
+        written_for_hour=usage.cache_write_for_hour,
+        # Pi logs 0 for a model whose price it does not know.
+        cost=cost if cost and 0 < cost < _HIGHEST_COST else None,
+    )
 
 
-def _charged(usage: records.PiUsage | None, time: int, line: int, model: str = "") -> list[Act]:
-    tokens = _tokens(usage)
-    return [acts.TokensUsed(time, line, tokens, model)] if tokens else []
-
-
-def _error_kind(opening: bytes) -> str:
-    """Of the private message, only an HTTP status at its start, or that it timed out."""
-    if status := _HTTP_STATUS.match(opening):
-        return f"HTTP {status[1].decode()}"
-    return "timeout" if opening.startswith(b'"Request timed out') else ""
+def _charged(record: records.Entry | records.PiMessage, time: int, line: int) -> list[Act]:
+    tokens = _tokens(record.usage)
+    return [acts.TokensUsed(time, line, tokens, plain_name(record.model or ""))] if tokens else []
