@@ -9,7 +9,9 @@ def texts_of_calls(data):
     return [
         (
             log.parser.text_of(lines[call.began.line], TextKind.CALL, call.key),
-            log.parser.text_of(lines[call.result_line], TextKind.OUTPUT, call.key) if call.result_line else "",
+            log.parser.text_of(lines[call.result_line], TextKind.OUTPUT, call.key)
+            if call.result_line
+            else "",
         )
         for call in log.head.calls.requested()
     ]

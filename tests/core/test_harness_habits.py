@@ -33,7 +33,9 @@ class Session:
 
     def call(self, tool, /, **arguments):
         self.id = f"c{self.number}"
-        return self.reply({"type": "tool-call"}).event("tool/call", callId=self.id, name=tool, arguments=arguments)
+        return self.reply({"type": "tool-call"}).event(
+            "tool/call", callId=self.id, name=tool, arguments=arguments
+        )
 
     def result(self, text="PRIVATE", failed=False):
         message = {"source": {"callId": self.id}, "content": [{"text": text}], "isError": failed}
@@ -169,7 +171,10 @@ def test_texts_are_commands_paths_and_output_and_never_a_file_s_contents():
         ("# Rates", ""),
         ("make", ""),
     ]
-    log, (failure,) = read(data), session.snapshot().findings
+    log, failure = read(data), session.snapshot().cause
     assert text_on(data, log.head.turns[0].answer_line, TextKind.ANSWER) == "Done."
     assert text_on(data, failure.error_line, TextKind.ERROR) == "bad key"
-    assert (text_on(data, log.parser.info.title_line, TextKind.TITLE), log.parser.info.project) == ("Rates", "shop")
+    assert (text_on(data, log.parser.info.title_line, TextKind.TITLE), log.parser.info.project) == (
+        "Rates",
+        "shop",
+    )

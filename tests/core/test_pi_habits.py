@@ -28,7 +28,9 @@ def state_of(log):
 
 
 def test_an_abort_is_the_person_s_own(log):
-    snapshot = log.call("bash", command="make").result("Command aborted", True).reply(stop="aborted").snapshot()
+    snapshot = (
+        log.call("bash", command="make").result("Command aborted", True).reply(stop="aborted").snapshot()
+    )
     assert (codes(snapshot), alarms(snapshot), snapshot.outlook) == ({"turn_cancelled"}, set(), "idle")
 
 
@@ -47,7 +49,7 @@ def test_a_stop_needs_an_answer(log, content, told):
 
 def test_a_reply_that_is_cut_short_ends_the_turn_unless_pi_goes_on(log):
     assert log.call("write", stop="length").result(failed=True).snapshot().outlook == "working"
-    assert alarms(log.reply(stop="length").snapshot()) == {"turn_cut_short"}
+    assert alarms(log.call("read").result().reply(stop="length").snapshot()) == {"turn_cut_short"}
     snapshot = log.entry("context_edit", targetId=log.last_id).snapshot()
     assert (alarms(snapshot), snapshot.outlook, snapshot.counts_by_key["turns"]) == (set(), "working", 1)
 

@@ -5,7 +5,9 @@ from contextlib import suppress
 from json import loads
 
 _SEARCHED = 100_000
-_COMMAND = re.compile(r"""\bcommand["']?\s*:\s*(?P<quote>["'`])(?P<text>(?:\\.|(?!(?P=quote))[^\\])*+)""", re.DOTALL)
+_COMMAND = re.compile(
+    r"""\bcommand["']?\s*:\s*(?P<quote>["'`])(?P<text>(?:\\.|(?!(?P=quote))[^\\])*+)""", re.DOTALL
+)
 _STRING = re.compile(r"""["'`]""")
 
 

@@ -7,7 +7,15 @@ from typing import Any
 from diagtui_core.agent import acts
 from diagtui_core.agent.acts import CHECKS, Act, CallEnded, CallRequested, Outcome, Role
 from diagtui_core.agent.commands import check_passed, purpose_of
-from diagtui_core.agent.parsing import DAMAGE, Pending, call_digest, call_key, decoder, result_digest, timeout_of
+from diagtui_core.agent.parsing import (
+    DAMAGE,
+    Pending,
+    call_digest,
+    call_key,
+    decoder,
+    result_digest,
+    timeout_of,
+)
 from diagtui_core.formats.dsh import records
 from diagtui_core.instants import SECOND
 from diagtui_core.wording.redaction import plain_name
@@ -28,7 +36,7 @@ _LONGEST_TIMEOUT, _LONGEST_AGENT_WAIT = 600 * SECOND, 3600 * SECOND
 _EXIT_CODE = re.compile(rb"exit code: (-?[0-9]{1,4})")
 # The last marker of a command's result, which is still encoded as JSON.
 _COMMAND_END = re.compile(
-    rb'\[(?:exit code: (-?[0-9]{1,4})|killed by signal: (SIG[A-Z0-9]{1,8})|timed out after [0-9]+ms)\]'
+    rb"\[(?:exit code: (-?[0-9]{1,4})|killed by signal: (SIG[A-Z0-9]{1,8})|timed out after [0-9]+ms)\]"
     rb'(?:\\n)*"[^"]*$'
 )
 _NO_OUTPUT = re.compile(rb'"(?:\(no output\))?(?:\\n)*\[exit code: 1\]')
@@ -133,8 +141,9 @@ class HarnessCalls:
         began = self._open.pop(call, None) or CallRequested(time, line, call_key(call), "")
         text = b"".join([part.text or part.content for part in result.content])
         is_error = result.is_error or any(part.is_error for part in result.content[:1])
+        outcome = Outcome.FAILED if is_error else Outcome.OK
         ended = CallEnded(
-            time, line, began.key, Outcome.FAILED if is_error else Outcome.OK, result_digest(text, began.role),
+            time, line, began.key, outcome, result_digest(text, began.role),
             self._exit_codes.pop(call, None) or None, error.kind if error else "",
         )  # fmt: skip
         job = self._jobs.pop(call, None)

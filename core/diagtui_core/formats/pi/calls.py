@@ -35,7 +35,10 @@ def request(call: records.PiBlock | records.NestedCall, time: int, line: int) ->
     digest = call_digest(tool, call.arguments, ("timeout",))
     if tool in SHELLS:
         role, target, runner = purpose_of(arguments.get("command"))
-        key, timeout = call_key(call.id, prints=role is not _READ), timeout_of(arguments.get("timeout"), SECOND)
+        key, timeout = (
+            call_key(call.id, prints=role is not _READ),
+            timeout_of(arguments.get("timeout"), SECOND),
+        )
         return CallRequested(time, line, key, tool, role, digest, timeout, target=target, runner=runner)
     began = CallRequested(time, line, call_key(call.id), plain_name(tool), _ROLES.get(tool, _OTHER), digest)
     if tool == "write" and isinstance(path := arguments.get("path"), str):

@@ -109,7 +109,9 @@ class PiParser(Parser):
         self._in_turn, self._doubtful, self._notice = True, None, None
         return acts.TurnStarted(time, line)
 
-    def _extension_message(self, message: records.Entry | records.PiMessage, time: int, line: int) -> list[Act]:
+    def _extension_message(
+        self, message: records.Entry | records.PiMessage, time: int, line: int
+    ) -> list[Act]:
         """Only a reply shows that such a message began a turn. Its kind is then taken to do so again."""
         if self._in_turn:
             return []
@@ -126,25 +128,32 @@ class PiParser(Parser):
             if len(self._turn_starters) < limits.OPEN_CALLS:
                 self._turn_starters.add(self._notice)
             return self._begin_for_extension(self._entry_time, line)
-        return self._ask_again(time, line) if self._doubtful and self._doubtful[1].how is Ending.FAILED else []
+        return (
+            self._ask_again(time, line) if self._doubtful and self._doubtful[1].how is Ending.FAILED else []
+        )
 
     def _ask_again(self, time: int, line: int) -> list[Act]:
         assert self._doubtful is not None
         end, self._doubtful, self._in_turn = self._doubtful[1], None, True
-        return [acts.Retried(time, line, end.code) if end.how is Ending.FAILED else acts.ModelAsked(time, line)]
+        return [
+            acts.Retried(time, line, end.code) if end.how is Ending.FAILED else acts.ModelAsked(time, line)
+        ]
 
     def _reply(self, entry: records.Entry, message: records.PiMessage, time: int, line: int) -> list[Act]:
         self._calls.clear()
         self._in_turn, self._doubtful, reason = False, None, message.stop_reason
+        delegated, self._just_delegated = self._just_delegated, False
         if reason == "error":
             self._doubtful = (entry.id, failed := _failure(message, time, line))
             return [*_charged(message, time, line), failed]
-        found: list[Act] = [acts.ModelAnswered(time, line, plain_name(message.model or ""), _tokens(message.usage))]
+        found: list[Act] = [
+            acts.ModelAnswered(time, line, plain_name(message.model or ""), _tokens(message.usage))
+        ]
         if reason == "aborted":
             # Its calls are never run, and subagents that it was waiting for are stopped with it.
-            stopped = [acts.ChildEnded(time, line, acts.ANY_CHILD)] if self._just_delegated else []
+            stopped = [acts.ChildEnded(time, line, acts.ANY_CHILD)] if delegated else []
             return [*found, *stopped, acts.TurnEnded(time, line, Ending.CANCELLED, by_person=True)]
-        blocks, self._just_delegated = records.blocks_of(message), False
+        blocks = records.blocks_of(message)
         for block in blocks:
             if block.type == "toolCall":
                 found.append(began := calls.request(block, time, line))
