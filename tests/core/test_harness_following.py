@@ -121,6 +121,8 @@ def test_a_retry_is_no_answer_and_the_stall_is_announced_by_the_clock_alone(tmp_
     assert (codes(early), early.lag) == ({"model_retries"}, (2, 200 * SECOND))
     assert [(change.kind, change.findings) for change in monitor.update()] == [("started", ())]
     watching.read(52)
+    assert not monitor.update()
+    watching.read(150)
     assert [alert.findings[0].code for alert in monitor.update()] == ["model_stalled"]
     assert monitor.summaries[watching.subject].outlook == "stuck"
 

@@ -39,7 +39,8 @@ def _session_of(path: Path) -> str | None:
 
 def _subagents(log: Path, _session: str) -> list[Subagent]:
     """An extension logs them in a folder named after their parent's log, and theirs likewise."""
-    found, parents = [], deque[tuple[Path, str | None]]([(log, None)])
+    found: list[Subagent] = []
+    parents: deque[tuple[Path, str | None]] = deque([(log, None)])
     while parents and len(found) <= limits.SUBAGENTS:
         above, parent = parents.popleft()
         for path in sorted(above.with_suffix("").glob(_SUBAGENT_LOG)):

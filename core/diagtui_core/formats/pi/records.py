@@ -86,7 +86,7 @@ class Entry(PiFields):
 
 
 decode_entry = decoder(Entry)
-_decode_content = decoder(list[PiBlock] | str | None)  # type: ignore[arg-type, var-annotated]
+_decode_content = decoder(list[PiBlock] | str | None)  # type: ignore[arg-type]
 
 
 def blocks_of(message: PiMessage) -> list[PiBlock]:
