@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from diagtui_core import formats, limits
 from diagtui_core.activity import Liveness
+from diagtui_core.agent.acts import ANY_CHILD
 from diagtui_core.agent.family import Agent, ProcessStatus, held_up
 from diagtui_core.agent.session_log import SessionLog
 from diagtui_core.discovery.access import LogAccess
@@ -134,7 +135,8 @@ class Session:
         for member in list(self.members.values()):
             for log in filter(None, map(log_in, member.readings)):
                 for child in log.head.children:
-                    self._find_files(self._member(child, member), now)
+                    if child != ANY_CHILD:
+                        self._find_files(self._member(child, member), now)
         path = self.root.readings[-1].source.path if self.root.readings else None
         host = self.format.host
         if self.root.log and host and path and self._is_time_to_ask(now):
@@ -156,7 +158,8 @@ class Session:
             awaits = process.awaits_approval if member in own and own[member].state is waiter else None
             kin = [*self._earlier(member, view_of), *reversed(below[member])]
             if member in own:
-                kin += [child for child in own[member].subagents if child.name not in read]
+                counted_apart = read | {ANY_CHILD} if below[member] else read
+                kin += [child for child in own[member].subagents if child.name not in counted_apart]
             if member.parent is None:
                 state, process = own[member].state, replace(process, awaits_approval=awaits)
                 over = process.at_rest and state.turn is not None and state.stamp <= process.said_at
@@ -165,7 +168,8 @@ class Session:
                 over = member.finished and view.cursor is None
                 if parent := own.get(member.parent):
                     reported_at = max(parent.state.children.get(member.id) or 0, parent.state.resumed_at)
-                    over |= reported_at >= state.alive_at
+                    all_ended_at = (a.state.children.get(ANY_CHILD) or 0 for a in (parent, own[self.root]))
+                    over |= max(reported_at, *all_ended_at) >= state.alive_at
                 waiting = ProcessStatus(awaits_approval=awaits, busy=process.busy)
                 kin = [Agent(state, plain_name(member.id), waiting, tuple(kin), member.began_on, over)]
             below[member.parent] += reversed(kin)
