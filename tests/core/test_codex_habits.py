@@ -116,6 +116,11 @@ def test_a_person_s_own_command_needs_no_reply():
     assert alarms(log) == []
 
 
+def test_a_turn_begins_and_ends_once():
+    log = Rollout().repeat(2, lambda log: log.event("task_started", turn_id=thread_id(2))).script(RUN)
+    assert alarms(log.event("turn_aborted", reason="interrupted").event("task_complete")) == []
+
+
 def test_a_call_written_as_text_leaves_the_turn_unfinished():
     assert alarms(Rollout().prompt().finish("<tool_call>ls</tool_call>")) == ["turn_unfinished"]
 

@@ -108,18 +108,22 @@ class CodexParser(Parser):
         return is_copied
 
     def _turn_started(self, start: records.TaskStarted, time: int, line: int) -> Sequence[Act]:
+        if self._in_turn and start.turn_id and start.turn_id == self._turn.id:
+            return ()
         # A resume leaves no mark but this.
         killed = [acts.Resumed(time, line)] if self._in_turn and self._logs_turns else []
         trigger = (start.turn_attribution and start.turn_attribution.turn_trigger) or ""
         # Each request to a reviewer is a fresh task, as a heartbeat is.
         is_scheduled = self._header.is_reviewer or _SCHEDULED.search(trigger) is not None
         self._logs_turns = self._in_turn = True
-        self._replying, self._turn = False, CodexTurn(is_scheduled or trigger == "goal")
+        self._replying, self._turn = False, CodexTurn(start.turn_id, is_scheduled or trigger == "goal")
         self._calls.drop_open()
         started = [*killed, *self._drop_plan(time, line), acts.TurnStarted(time, line)]
         return [*started, acts.Scheduled(time, line)] if is_scheduled else started
 
     def _turn_completed(self, end: records.TaskComplete, time: int, line: int) -> Sequence[Act]:
+        if self._logs_turns and not (self._in_turn or end.error):
+            return ()
         ended = self._turn.ending(end, time, line, logs_errors=self._logs_errors)
         if ended.code.startswith("usage_limit"):
             ended.resets_at = self._meter.limit_resets_at(time)

@@ -10,6 +10,7 @@ from diagtui_core.wording.redaction import plain_name
 
 
 class CodexTurn(Struct, gc=False):
+    id: str | None = None
     # A goal or a schedule began it.
     is_automatic: bool = False
     # It has a prompt or a call.
