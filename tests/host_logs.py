@@ -167,7 +167,7 @@ class Pi(HostLog):
         return self._message("toolResult", toolCallId=f"c{key}", content=[{"type": "text", "text": said}])
 
     def finish(self):
-        return self._message("assistant", stopReason="stop")
+        return self._message("assistant", content="PRIVATE", stopReason="stop")
 
     def fail(self):
         return self._message("assistant", stopReason="error", errorMessage="PRIVATE")
