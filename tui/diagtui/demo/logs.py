@@ -111,7 +111,7 @@ class PiWriter(LogWriter):
         self._message("user")
 
     def end_turn(self) -> None:
-        self._message("assistant", stopReason="stop")
+        self._message("assistant", content=[{"type": "text", "text": "Done."}], stopReason="stop")
 
     def _reply(self, call: str, tool: str, arguments: dict[str, Any], fresh: int) -> None:
         block = {"type": "toolCall", "id": call, "name": tool, "arguments": arguments}
