@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from diagtui_core import formats, limits
 from diagtui_core.activity import Liveness
+from diagtui_core.agent.acts import ANY_CHILD
 from diagtui_core.agent.family import Agent, ProcessStatus, held_up
 from diagtui_core.agent.session_log import SessionLog
 from diagtui_core.discovery.access import LogAccess
@@ -43,6 +44,22 @@ class SessionMember:
     @property
     def log(self) -> SessionLog | None:
         return log_in(self.readings[-1]) if self.readings else None
+
+
+class _RepliesAbove:
+    """The ids of the replies that the agents above a subagent have counted. Its log may replay them."""
+
+    def __init__(self, member: SessionMember) -> None:
+        self._member = member
+
+    def __contains__(self, reply: object) -> bool:
+        member = self._member
+        while member.parent:
+            member = member.parent
+            logs = (reading.evidence for reading in member.readings)
+            if any(isinstance(log, SessionLog) and reply in log.parser.replies for log in logs):
+                return True
+        return False
 
 
 def log_in(reading: Reading) -> SessionLog | None:
@@ -118,7 +135,8 @@ class Session:
         for member in list(self.members.values()):
             for log in filter(None, map(log_in, member.readings)):
                 for child in log.head.children:
-                    self._find_files(self._member(child, member), now)
+                    if child != ANY_CHILD:
+                        self._find_files(self._member(child, member), now)
         path = self.root.readings[-1].source.path if self.root.readings else None
         host = self.format.host
         if self.root.log and host and path and self._is_time_to_ask(now):
@@ -135,9 +153,13 @@ class Session:
         process, waiter = self._process if view.cursor is None else ProcessStatus(), None
         if process.awaits_approval is not None:
             waiter = held_up([agent.state for agent in own.values()], process.said_at)
+        read = {plain_name(member.id) for member in own}
         for member in reversed(self.members.values()):
             awaits = process.awaits_approval if member in own and own[member].state is waiter else None
             kin = [*self._earlier(member, view_of), *reversed(below[member])]
+            if member in own:
+                counted_apart = read | {ANY_CHILD} if below[member] else read
+                kin += [child for child in own[member].subagents if child.name not in counted_apart]
             if member.parent is None:
                 state, process = own[member].state, replace(process, awaits_approval=awaits)
                 over = process.at_rest and state.turn is not None and state.stamp <= process.said_at
@@ -146,8 +168,9 @@ class Session:
                 over = member.finished and view.cursor is None
                 if parent := own.get(member.parent):
                     reported_at = max(parent.state.children.get(member.id) or 0, parent.state.resumed_at)
-                    over |= reported_at >= state.alive_at
-                waiting = ProcessStatus(awaits_approval=awaits)
+                    all_ended_at = (a.state.children.get(ANY_CHILD) or 0 for a in (parent, own[self.root]))
+                    over |= max(reported_at, *all_ended_at) >= state.alive_at
+                waiting = ProcessStatus(awaits_approval=awaits, busy=process.busy)
                 kin = [Agent(state, plain_name(member.id), waiting, tuple(kin), member.began_on, over)]
             below[member.parent] += reversed(kin)
         raise AssertionError
@@ -214,9 +237,9 @@ class Session:
     def _use(self, member: SessionMember, paths: list[Path]) -> None:
         known = {path.absolute(): r for r in member.readings if (path := r.source.path)}
         if list(known) != paths:
+            options = replace(self._options, inherited_replies=_RepliesAbove(member))
             member.readings = [
-                known.get(path)
-                or Reading(path_source(path, follow=self._follow), self._options, self.format.name)
+                known.get(path) or Reading(path_source(path, follow=self._follow), options, self.format.name)
                 for path in paths
             ]
             self.revision += 1
