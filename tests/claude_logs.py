@@ -7,6 +7,7 @@ from itertools import count
 import diagtui_core
 from diagtui_core.instants import SECOND, Instant
 from diagtui_core.snapshot import View
+from tests.support import read
 
 SESSION = "11111111-2222-4333-8444-555555555555"
 START = 1_700_000_000
@@ -86,6 +87,9 @@ class Log:
         snapshot = diagtui_core.read(self.path).snapshot(self.view(later))
         assert snapshot.integrity.word == "valid"
         return snapshot
+
+    def state(self):
+        return read(self.path.read_bytes()).head
 
     def told(self, later=0):
         """The activity, then every finding, with a tick after one that is resolved."""

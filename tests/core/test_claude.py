@@ -1,7 +1,10 @@
 """What Claude Code's log can hold beyond what the recordings show."""
 
+import json
+
 import pytest
 
+from diagtui_core.formats.claude.parser import ClaudeParser
 from diagtui_core.instants import SECOND
 from tests.claude_logs import SESSION, Log, notification, text, use
 from tests.support import read
@@ -313,3 +316,70 @@ def test_a_workflow_s_subagents_are_followed(log):
     path = log.path.with_suffix("") / "subagents/workflows/wf_1/agent-a1.jsonl"
     Log(path, second=log.second, agentId="a1", isSidechain=True).user().step(use()).request()
     assert (log.told(HOUR), log.spent().calls) == (["background_running", "model_stalled"], 2)
+
+
+def test_output_is_provisional_until_its_reply_has_a_stop_reason(old):
+    assert old.reply(text(), id="a", stop=None, output=1).spent().provisional == 1
+    assert old.reply(use(), id="a", output=1).spent().provisional == 0
+
+
+def test_an_advisor_is_counted_once_and_under_its_own_model(log):
+    advisor = {"type": "advisor_message", "model": "sage", "input_tokens": 900, "output_tokens": 50}
+    usage = {"input_tokens": 10, "iterations": [{"type": "message", "input_tokens": 10}, advisor]}
+    for block in (text(), use()):
+        log.line("assistant", message={"id": "a", "model": "opus", "content": [block], "usage": usage})
+    state = log.state()
+    assert {model: spent.input for model, spent in state.accounts.by_model().items()} == {
+        "opus": 10,
+        "sage": 900,
+    }
+    assert state.model == "opus"
+
+
+def test_cache_writes_are_told_apart_by_how_long_they_last():
+    usage = {
+        "input_tokens": 1,
+        "cache_creation_input_tokens": 30,
+        "cache_creation": {"ephemeral_1h_input_tokens": 20},
+    }
+    line = json.dumps({"type": "assistant", "message": {"id": "a", "content": [], "usage": usage}})
+    tokens = ClaudeParser().read(line.encode(), 1)[-1].tokens
+    assert (tokens.input, tokens.written, tokens.written_for_hour) == (31, 30, 20)
+
+
+def test_a_side_question_s_replay_is_not_its_own_work(old):
+    old.step(use()).finish()
+    aside = old.subagent("aside_question-1")
+    aside.path.write_text(old.path.read_text().replace('"sessionId"', '"isSidechain": true, "sessionId"'))
+    aside.user().finish()
+    assert (old.told(HOUR), old.spent().requests, old.spent().calls) == (["idle"], 3, 1)
+
+
+@pytest.mark.parametrize(
+    ("command", "said", "fields", "check"),
+    [
+        ("pytest", "PRIVATE", {}, "passed"),
+        ("pytest", "Exit code 1\nPRIVATE", {"error": True}, "failed"),
+        ("pytest | tail", "1 failed in 2s", {}, "failed"),
+        ("pytest", "PRIVATE", {"details": {"backgroundTaskId": "j1"}}, None),
+    ],
+)
+def test_a_check_counts_once_it_has_run_to_its_end(log, command, said, fields, check):
+    assert log.step(use(command=command), said, **fields).seen().activity.last_check == check
+
+
+def test_searches_that_find_nothing_have_no_error_in_common(log):
+    for _ in range(20):
+        log.step(use(), "Exit code 1", error=True)
+    assert "failing_streak" not in log.told()
+
+
+def test_a_call_that_was_cancelled_with_its_sibling_did_not_fail(log):
+    log.step(use(), "<tool_use_error>Sibling tool call errored</tool_use_error>", error=True)
+    assert log.spent().failures == 0
+
+
+def test_a_file_that_is_written_whole_again_and_again_is_rework(log):
+    for version in range(8):
+        log.step(use("Write", file_path="a.py", content=f"PRIVATE {version}"))
+    assert "rework" in log.told()

@@ -153,3 +153,23 @@ def test_a_sibling_has_no_row_of_its_own(log):
     watching = Watching(log.path.parent, now=START * SECOND)
     watching.read()
     assert watching.subject.name == SESSION
+
+
+@pytest.mark.parametrize("reason", ["sandbox request", "worker request"])
+def test_a_call_that_has_started_may_still_wait(log, reason):
+    log.request().reply(call := use()).line("call-started", toolUseId=call["id"])
+    register(log, after=1, status="waiting", waitingFor=reason)
+    assert log.told(HOUR) == ["waiting_for_approval"] * 2
+
+
+def test_a_busy_process_waits_for_nobody(log):
+    register(log.request().reply(use()), status="busy")
+    assert log.told(HOUR) == ["tool_running", "tool_stalled"]
+
+
+@on_linux
+def test_of_two_processes_the_one_in_a_turn_counts(log):
+    register(log.request(), **identity_of(os.getpid()), status="busy", tmux="work:@1.%2", name="Mend it")
+    register(log, after=60, **identity_of(os.getppid()), status="idle", tmux="other:@3.%4", name="Other")
+    assert log.told(HOUR) == ["model_running", "model_stalled"]
+    assert (HOST.process(log.path, SESSION).pane, HOST.title(log.path, SESSION)) == ("work:@1.%2", "Mend it")

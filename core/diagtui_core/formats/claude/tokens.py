@@ -14,11 +14,14 @@ class ReplyTokens:
         # By the id of a recent reply: its largest counts, and how many of its advisors have been counted.
         self.counted: Pending[str, Tokens] = Pending()
         self._advisors: Pending[str, int] = Pending()
+        # The replies that have had no line with a stop reason.
+        self.unfinished = 0
 
     def answer(self, message: ClaudeMessage, time: int, line: int) -> list[Act]:
         """For a reply's first line."""
         usage = message.usage
         tokens = None if usage is None else _tokens(usage, message.stop_reason is None)
+        self.unfinished += 0 if tokens is None else tokens.provisional
         self.counted.put(message.id or str(line), _NOTHING if tokens is None else tokens)
         found: list[Act] = [acts.ModelAnswered(time, line, plain_name(message.model), tokens)]
         return (
@@ -46,6 +49,7 @@ class ReplyTokens:
         if most == before:
             return found
         self.counted.put(message.id, most)
+        self.unfinished += most.provisional - before.provisional
         more = Tokens(
             most.input - before.input,
             most.cached - before.cached,
