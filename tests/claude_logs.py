@@ -96,5 +96,8 @@ class Log:
         snapshot = self.seen(later)
         return [snapshot.activity.state.value, *(f.code + " ✓" * f.resolved for f in snapshot.findings)]
 
+    def usage(self, later=0):
+        return diagtui_core.read(self.path).at(self.view(later)).usage()
+
     def spent(self, later=0):
-        return diagtui_core.read(self.path).at(self.view(later)).usage().totals.spent
+        return self.usage(later).totals.spent

@@ -100,7 +100,13 @@ def test_a_subagent_known_only_from_progress_lives_and_spends(old):
     assert relay(old, task, child).told(60) == ["tool_running"]
     assert old.told(HOUR) == ["tool_running", "model_stalled"]
     old.result(task, details={"status": "completed", "agentId": "a1"}).finish()
-    assert (old.told(HOUR), old.spent().requests) == (["idle"], 7)
+    usage = old.usage()
+    assert (old.told(HOUR), usage.totals.spent.requests, usage.from_progress.spent.requests) == (
+        ["idle"],
+        2,
+        5,
+    )
+    assert old.seen().activity.tokens == usage.totals.spent.tokens
 
 
 def test_progress_is_not_counted_beside_the_subagent_s_own_log(old):
@@ -108,7 +114,7 @@ def test_progress_is_not_counted_beside_the_subagent_s_own_log(old):
     written = child.path.read_text()
     relay(old, task, child)
     child.path.write_text(written)
-    assert (old.spent().requests, old.spent().calls) == (2, 2)
+    assert (old.spent().requests, old.spent().calls, old.usage().from_progress) == (2, 2, None)
 
 
 def test_a_subagent_s_command_is_reported_under_its_parent_s_call(old):

@@ -269,6 +269,8 @@ class InChild(Act):
 
     child: str
     act: "AnyAct"
+    # The log repeats only some of its acts, so what it spent is shown beside the totals and not in them.
+    partial: bool = False
 
 
 class JobStarted(Act):

@@ -52,8 +52,12 @@ class Agent(Struct, frozen=True):
             yield (agent := waiting.pop())
             waiting += reversed(agent.subagents)
 
+    def counted(self) -> Iterator["Agent"]:
+        """Those whose work is in the totals."""
+        return (agent for agent in self.everyone() if not agent.state.partial)
+
     def spent(self) -> UsageTotals:
-        return sum((agent.state.spent for agent in self.everyone()), UsageTotals())
+        return sum((agent.state.spent for agent in self.counted()), UsageTotals())
 
 
 def held_up(states: Sequence[AgentState], since: int) -> AgentState | None:

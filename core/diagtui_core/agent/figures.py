@@ -95,6 +95,10 @@ def caveats(usage: Usage, snapshot: Snapshot, view: View) -> Iterator[str]:
             "The tokens of {count:,} agents are unknown, and not in the total.",
             uncounted,
         ).format(count=uncounted)
+    if usage.from_progress:
+        yield _("Subagents whose logs are missing used at least {tokens} more tokens.").format(
+            tokens=amount(usage.from_progress.spent.tokens)
+        )
     if known and KnownFigures.TIMES not in known:
         yield _("Time is unknown: the record has no times.")
     elif known and KnownFigures.WAITS not in known:

@@ -15,7 +15,9 @@ Step = Callable[[AgentState, Any], object]
 def _apply_in_child(state: AgentState, act: acts.InChild) -> None:
     inline = state.inline = state.inline or AgentStates(state.capabilities, state.thresholds)
     if act.child in inline.states or len(inline.states) < limits.SUBAGENTS:
-        apply(inline.state(act.child), act.act)
+        child = inline.state(act.child)
+        child.partial = act.partial
+        apply(child, act.act)
 
 
 def _start_over(state: AgentState, _act: acts.Inherited) -> None:

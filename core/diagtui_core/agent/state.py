@@ -113,6 +113,7 @@ class AgentState:
         "model_waits",
         "name",
         "open_wait",
+        "partial",
         "questions",
         "resumed_at",
         "retries",
@@ -170,6 +171,8 @@ class AgentState:
         self.children: dict[str, int | None] = {}
         # The subagents whose acts this log repeats.
         self.inline: AgentStates | None = None
+        # As in `InChild`.
+        self.partial = False
 
         self.accounts = Accounts()
         self.spent = self.accounts.total

@@ -106,6 +106,8 @@ class Usage(Struct, frozen=True):
     unrecorded: int
     # Some of the time in tools may have been a wait for an approval.
     hides_approvals: bool
+    # Beside the totals: the least that subagents spent who are known only from progress records.
+    from_progress: UsageRow | None
 
 
 def short_name(agent: str) -> str:
@@ -115,7 +117,7 @@ def short_name(agent: str) -> str:
 
 def wasted(agent: Agent) -> UsageTotals:
     """Of an agent and its subagents, up to their last events."""
-    burnt, states = subagent_burn.waste_in(agent), [member.state for member in agent.everyone()]
+    burnt, states = subagent_burn.waste_in(agent), [member.state for member in agent.counted()]
     return sum(
         (_wasted(state, _troubled_from(state), _spans_of(state, burnt)) for state in states), UsageTotals()
     )
@@ -128,7 +130,7 @@ def usage_of(agents: Sequence[Agent], moment: Moment) -> Usage:
     for agent in sorted(agents, key=lambda agent: agent.state.first_time):
         dead = agent.over or writer.is_gone(agent, moment)
         burnt = subagent_burn.waste_in(agent)
-        for member in agent.everyone():
+        for member in agent.counted():
             accounts.append(account := _account(member, None if dead else moment, burnt))
             if account.troubled_from and not agent.over and (member is agent or member.working):
                 ongoing.append(_troubled(account, account.state.spent - account.troubled_from.spent))
@@ -138,6 +140,12 @@ def usage_of(agents: Sequence[Agent], moment: Moment) -> Usage:
         for a in accounts
         for model, spent in a.state.accounts.by_model().items()
     )
+    partial = [
+        UsageRow("", member.state.spent, KnownFigures.CALLS | KnownFigures.TOKENS)
+        for agent in agents
+        for member in agent.everyone()
+        if member.state.partial
+    ]
     return Usage(
         sum_of("", by_agent),
         sum_of("", (_troubled(a, _wasted(a.state, a.troubled_from, a.burnt)) for a in accounts)),
@@ -149,6 +157,7 @@ def usage_of(agents: Sequence[Agent], moment: Moment) -> Usage:
         TokensOverTime.merged(account.state.accounts.over_time for account in accounts),
         sum(account.unrecorded for account in accounts),
         any(account.state.had_gated_call for account in accounts),
+        sum_of("", partial) if partial else None,
     )
 
 

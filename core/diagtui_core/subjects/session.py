@@ -179,9 +179,12 @@ class Session:
         """Findings about the files themselves, such as a subagent's log that cannot be read."""
         if (log := self.root.log) and view.cursor is None:
             yield from log.own_findings(view)
+            # The parent's log stands in for a missing one whose acts it repeats.
+            repeated = log.head.inline.states if log.head.inline else {}
             unseen = sum(
                 member.log is None and all(r.loaded or r.failure for r in member.readings)
                 for member in self.members.values()
+                if member.readings or member.id not in repeated
             )
             if unseen:
                 message = counted(

@@ -67,6 +67,7 @@ def usage_json(usage: Usage) -> dict[str, Any]:
         "totals": spent_json(usage.totals),
         "in_trouble": spent_json(usage.in_trouble),
         "trouble_goes_on": usage.ongoing is not None if usage.in_trouble.known else None,
+        "from_progress_records": spent_json(usage.from_progress) if usage.from_progress else None,
         "by_turn": breakdown_json(usage.by_turn),
         "by_tool": breakdown_json(usage.by_tool),
         "by_model": breakdown_json(usage.by_model),

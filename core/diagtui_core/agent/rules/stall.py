@@ -118,7 +118,9 @@ def _now(agent: Agent, moment: Moment) -> Iterator[Finding | Deadline]:
         since = state.alive_at
     if not since:
         return
-    if moment.as_of < (deadline := _deadline(state, since)):
+    # A call that is about to look like a wait for approval is not called a hang first.
+    approval_due = None if agent.process.busy else waiting.approval_due(state)
+    if moment.as_of < (deadline := max(_deadline(state, since), approval_due or 0)):
         yield Deadline(deadline)
         return
     finding = _finding(agent, since)

@@ -19,13 +19,13 @@ _MARGIN = 60 * SECOND
 
 def probable_approval(state: AgentState, as_of: int) -> acts.PersonAsked | None:
     """The permission prompt that best explains a silence, where the log would not show one."""
-    if (due := _approval_due(state)) is None or as_of < due:
+    if (due := approval_due(state)) is None or as_of < due:
         return None
     call = min(state.calls.open.values(), key=lambda call: call.role is acts.Role.READ)
     return acts.PersonAsked(state.alive_at, call.began.line, call.key, True, call.tool, probable=True)
 
 
-def _approval_due(state: AgentState) -> int | None:
+def approval_due(state: AgentState) -> int | None:
     limit = state.calls.approval_limit
     return (
         state.alive_at + limit + _MARGIN if limit and state.alive_at and not state.blocking_question else None
@@ -70,7 +70,7 @@ def place_of(question: Question, state: AgentState) -> CallPlace:
 
 def _now(agent: Agent, moment: Moment) -> Iterator[Finding | Deadline]:
     state, questions = agent.state, questions_of(agent)
-    if (due := _approval_due(state)) and moment.as_of < due:
+    if (due := approval_due(state)) and moment.as_of < due:
         yield Deadline(due)
     for code, approval in (("waiting_for_approval", True), ("waiting_for_answer", False)):
         if alike := [question for question in questions if question.act.approval is approval]:

@@ -40,7 +40,10 @@ class ClaudeProgress:
             command = next((id for id, (tool, *_) in calls.open.items() if tool in SHELLS), None)
             found = self._running(calls, command, report, time, line) if command else []
             return (
-                [*(acts.InChild(time, line, child, act) for act in found), acts.Progressed(time, line)]
+                [
+                    *(acts.InChild(time, line, child, act, partial=True) for act in found),
+                    acts.Progressed(time, line),
+                ]
                 if found
                 else ()
             )
@@ -50,7 +53,10 @@ class ClaudeProgress:
     def end_children(self, time: int, line: int) -> list[Act]:
         """Those whose call is over. Neither a last reply nor work in the background is repeated here."""
         over = [self.children.pop(call)[0] for call in list(self.children) if call not in self._calls.open]
-        return [acts.InChild(time, line, child, acts.TurnEnded(0, line, Ending.UNKNOWN)) for child in over]
+        return [
+            acts.InChild(time, line, child, acts.TurnEnded(0, line, Ending.UNKNOWN), partial=True)
+            for child in over
+        ]
 
     def _in_child(self, call: str, child: str, message: bytes, time: int, line: int) -> list[Act]:
         found: list[Act] = []
@@ -59,7 +65,7 @@ class ClaudeProgress:
             found += self._calls.start(call, time, line)
         _, parser, calls = self.children[call]
         calls.may_ask = self._calls.may_ask
-        found += [acts.InChild(time, line, child, act) for act in parser.read(message, line)]
+        found += [acts.InChild(time, line, child, act, partial=True) for act in parser.read(message, line)]
         return [*found, acts.Progressed(time, line)]
 
     def _running(
