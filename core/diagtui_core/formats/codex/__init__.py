@@ -1,6 +1,5 @@
 """Codex's session log, which it calls a rollout."""
 
-from diagtui_core.agent.parsing import Parser
 from diagtui_core.formats.codex.home import HOST
 from diagtui_core.formats.codex.recognition import recognises
 from diagtui_core.formats.format import Format, imported_late
