@@ -274,19 +274,19 @@ def test_no_log_is_opened_without_consent(diagtui, home, opened):
     assert ("turn_failed" in codes(watching.look()), opened) == (True, {thread_id(2)})
 
 
-def test_a_goal_opens_no_log_but_its_own(explain, home, opened):
-    healthy(home), failed(home)
+def test_a_goal_opens_no_log_that_is_too_old_to_be_its_subagent_s(explain, home, opened):
+    age(healthy(home), 3000), age(failed(home), 3001)
     register(home, goal(thread_id(1)))
     assert (open_in(explain()), opened) == ([], {thread_id(1)})
 
 
 def test_old_logs_are_opened_only_when_their_goal_is_named(diagtui, explain, home, opened):
-    age(healthy(home), 2), age(failed(home), 2), healthy(home, 3)
+    age(healthy(home), 3000), age(failed(home), 3000), healthy(home, 3)
     register(home, goal(thread_id(1)))
     assert thread_id(3) in diagtui("list", "--agents").out
     assert opened == {thread_id(3)}
     assert read_in(explain()) == [thread_id(1)]
-    assert thread_id(2) in diagtui("list", "--agents", "--since", "7d").out
+    assert thread_id(2) in diagtui("list", "--agents", "--since", "3001d").out
 
 
 def test_session_id_picks_one_session(diagtui, explain, home):
@@ -302,8 +302,9 @@ def test_session_id_picks_one_session(diagtui, explain, home):
     assert (missing.code, "no log of session" in missing.err) == (2, True)
 
 
-def test_a_review_has_a_row_since_its_parent_does_not_name_it(diagtui, home):
+def test_a_review_is_part_of_the_session_that_asked_for_it(diagtui, home):
     healthy(home)
     review = Rollout(2, parent_thread_id=thread_id(1), source={"subagent": "review"})
     review.prompt().write(home / ".codex")
-    assert thread_id(2) in diagtui("list", "--agents").out
+    listed = diagtui("list", "--agents").out
+    assert (thread_id(2) in listed, "model_stalled" in listed) == (False, True)

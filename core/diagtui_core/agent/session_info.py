@@ -11,6 +11,8 @@ class SessionInfo(Struct):
     id: str | None = None
     # For a subagent's log: the session that started it.
     parent: str | None = None
+    # What its parent's log calls it, where that is not its id.
+    alias: str | None = None
     # Of the host.
     version: str | None = None
     # The folder in which the session works. Only its last part is ever shown.

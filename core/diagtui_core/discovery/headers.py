@@ -7,8 +7,8 @@ from pathlib import Path
 from diagtui_core import limits
 from diagtui_core.agent.parsing import DAMAGE
 from diagtui_core.agent.session_info import SessionInfo
-from diagtui_core.discovery.index import SessionIndex
 from diagtui_core.errors import InputError
+from diagtui_core.formats.format import Format
 from diagtui_core.sources.file_lines import first_lines
 
 _OPENING_LINES = 20
@@ -16,10 +16,10 @@ _OPENING_LINES = 20
 _LONGEST_HEADER = limits.MIB // 8
 
 
-def read_header(index: SessionIndex, log: Path) -> SessionInfo | None:
+def read_header(format: Format, log: Path) -> SessionInfo | None:
     """Reads until the folder is known. None while the first line is still being written."""
-    assert index.format.parser is not None
-    parser, has_begun = index.format.parser(), not os.access(log, os.R_OK)
+    assert format.parser is not None
+    parser, has_begun = format.parser(), not os.access(log, os.R_OK)
     try:
         for number, line in enumerate(first_lines(log, _OPENING_LINES), 1):
             has_begun |= line.endswith((b"\n", b"\r")) or len(line) > _LONGEST_HEADER

@@ -1,10 +1,11 @@
-"""The session logs under a host's folders, by id. Only names are looked at; no log is opened."""
+"""The session logs under a host's folders, by id. Listing them opens no log."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from diagtui_core import limits
+from diagtui_core.discovery.subagents import SubagentFinder
 from diagtui_core.formats.format import Format, Host
 from diagtui_core.instants import SECOND
 from diagtui_core.sources.folders import Tree
@@ -19,6 +20,7 @@ class SessionIndex:
         assert format.host is not None
         self.format, self.folders = format, folders
         self.host: Host = format.host
+        self._subagents = SubagentFinder(format)
         self._tree = Tree(folders, self.host.depth)
         self._listed_at: int | None = None
         self._logs: dict[str, list[Path]] = {}
@@ -35,6 +37,14 @@ class SessionIndex:
             if self._tree.refresh(now):
                 self._rebuild()
         return self._logs
+
+    def subagents_of(self, session: str, began: int, now: int) -> Sequence[str]:
+        """The sessions whose headers name this one as their parent."""
+        return (
+            self._subagents.children_of(session, began, self.logs(now))
+            if self.host.header_names_parent
+            else ()
+        )
 
     def session_called(self, name: str, now: int, alias: Callable[[str], str] | None = None) -> str | None:
         """The id of the session that a record or a binding means by this name."""

@@ -64,7 +64,7 @@ class RecentSessions:
 
     def _may_be_subagent(self, index: SessionIndex, log: Path, id: str, logs: dict[str, list[Path]]) -> bool:
         if log not in self._is_subagent:
-            written, header = written_at(log), read_header(index, log)
+            written, header = written_at(log), read_header(index.format, log)
             if header is None:
                 self._unfinished[log] = written
                 return True

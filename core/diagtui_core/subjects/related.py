@@ -115,7 +115,7 @@ class RelatedSessionFinder:
 
 def _worked_in(project: Path, index: SessionIndex, log: Path) -> bool:
     """Whether a session, and no subagent, worked in this folder. Only the log's opening lines are read."""
-    info = read_header(index, log)
+    info = read_header(index.format, log)
     return bool(info and info.folder and not info.parent and Path(info.folder).is_relative_to(project))
 
 

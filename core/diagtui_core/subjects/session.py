@@ -19,6 +19,7 @@ from diagtui_core.formats.format import Format, Host
 from diagtui_core.instants import SECOND, Instant
 from diagtui_core.reading import Notice, Reading
 from diagtui_core.snapshot import Finding, Severity, View
+from diagtui_core.sources.folders import written_at
 from diagtui_core.sources.opening import path_source
 from diagtui_core.wording.language import _
 from diagtui_core.wording.phrases import counted
@@ -133,10 +134,8 @@ class Session:
         """Finds new files, which are yet to be read, and asks after the process."""
         self._find_files(self.root, now)
         for member in list(self.members.values()):
-            for log in filter(None, map(log_in, member.readings)):
-                for child in log.head.children:
-                    if child != ANY_CHILD:
-                        self._find_files(self._member(child, member), now)
+            for child in self._children_of(member, now):
+                self._find_files(self._member(child, member), now)
         path = self.root.readings[-1].source.path if self.root.readings else None
         host = self.format.host
         if self.root.log and host and path and self._is_time_to_ask(now):
@@ -154,12 +153,14 @@ class Session:
         if process.awaits_approval is not None:
             waiter = held_up([agent.state for agent in own.values()], process.said_at)
         read = {plain_name(member.id) for member in own}
+        aliased = {(member.parent, member.log.parser.info.alias) for member in own if member.log}
         for member in reversed(self.members.values()):
             awaits = process.awaits_approval if member in own and own[member].state is waiter else None
             kin = [*self._earlier(member, view_of), *reversed(below[member])]
             if member in own:
                 counted_apart = read | {ANY_CHILD} if below[member] else read
-                kin += [child for child in own[member].subagents if child.name not in counted_apart]
+                repeated = (child for child in own[member].subagents if (member, child.name) not in aliased)
+                kin += [child for child in repeated if child.name not in counted_apart]
             if member.parent is None:
                 state, process = own[member].state, replace(process, awaits_approval=awaits)
                 over = process.at_rest and state.turn is not None and state.stamp <= process.said_at
@@ -193,6 +194,17 @@ class Session:
                     unseen,
                 )
                 yield Finding("log_not_found", Severity.INFO, message, count=unseen, page="integrity")
+
+    def _children_of(self, member: SessionMember, now: int) -> Iterator[str]:
+        """The subagents that its logs name, and those whose own headers name it."""
+        for reading in member.readings:
+            if log := log_in(reading):
+                yield from (child for child in log.head.children if child != ANY_CHILD)
+                if self._index and (path := reading.source.path):
+                    written = written_at(path)
+                    yield from self._index.subagents_of(
+                        member.id, min(log.head.first_time or written, written), now
+                    )
 
     def _earlier(self, member: SessionMember, view_of: ViewOf) -> Iterator[Agent]:
         for reading in member.readings[:-1]:

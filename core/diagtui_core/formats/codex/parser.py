@@ -12,7 +12,7 @@ from diagtui_core.errors import InputError
 from diagtui_core.formats.codex import records, text
 from diagtui_core.formats.codex.calls import CodexCalls
 from diagtui_core.formats.codex.copies import CopiedHistory
-from diagtui_core.formats.codex.meter import TokenMeter
+from diagtui_core.formats.codex.meter import REVIEWER, TokenMeter
 from diagtui_core.formats.codex.recognition import predates_envelopes
 from diagtui_core.formats.codex.turns import CodexTurn
 from diagtui_core.wording.language import _
@@ -92,6 +92,7 @@ class CodexParser(Parser):
     def _session_meta(self, header: records.SessionMeta) -> Sequence[Act]:
         if self.info.id is None:
             self._header, self.info.id, self.info.parent = header, header.id, header.parent
+            self.info.alias = REVIEWER if header.is_reviewer else None
             self.info.version = plain_name(header.cli_version or "") or None
             self.info.folder, self.info.branch = header.cwd, header.git.branch if header.git else None
             self._logs_errors = header.history_mode is not None
