@@ -18,7 +18,8 @@ GENERAL = (
     Action("next_theme", "t", N_("Switch to the next theme")),
     Action("toggle_bell", "b", N_("Ring the bell for new problems, or not")),
     Action("agents", "a", N_("Read the agents' own session logs too")),
-    Action("save_settings", "ctrl+s", N_("Save the theme, the bell and that choice to the config file")),
+    Action("reveal", "v", N_("Show titles, commands, errors and answers, or hide them")),
+    Action("save_settings", "ctrl+s", N_("Save the four choices above to the config file")),
     Action("suspend", "ctrl+z", N_("Suspend; fg in the shell resumes")),
     Action("quit", "q,ctrl+c", N_("Quit (Ctrl+C always does)")),
 )

@@ -43,6 +43,8 @@ class Config(msgspec.Struct, frozen=True):
     lang: Text | None = None
     thresholds: Thresholds = Thresholds()
     keys: dict[str, Text | list[Text]] = {}
+    # Show the logs' text. Only the dashboard obeys the saved setting.
+    reveal: bool = False
 
     @property
     def keymap(self) -> dict[str, str]:

@@ -53,8 +53,9 @@ class Dashboard(TerminalApp, inherit_bindings=False):
         # The subjects that are open over the table. Their history is kept meanwhile.
         self._opened: list[Subject] = []
         self._ring = launch.config.bell
-        # Whether the user allowed reading logs by key. Consent given by a flag is never saved.
-        self._consented = False
+        self._revealed = launch.config.reveal
+        # What the user allowed or withdrew by key. Consent given by a flag is never saved.
+        self._consent: dict[str, bool] = {}
         self._theme_name = launch.config.theme
         for theme in launch.library.themes.values():
             self.register_theme(textual_theme(theme))
@@ -130,7 +131,7 @@ class Dashboard(TerminalApp, inherit_bindings=False):
 
     def _goal_screen(self, subject: Subject) -> ListScreen:
         self._open(subject)
-        viewer = Viewer(subject, self.launch.clock)
+        viewer = Viewer(subject, self.launch.clock, revealed=self._revealed)
         if self.launch.replay:
             viewer.toggle_replay(from_start=True)
         close = self.back_to_table if self.launch.with_table else None
@@ -183,9 +184,16 @@ class Dashboard(TerminalApp, inherit_bindings=False):
         if self.launch.logs.agents:
             self.toasts.answer(_("The agents' logs are being read already."))
             return
-        self.launch.logs.agents = self._consented = True
+        self.launch.logs.agents = self._consent["agents"] = True
         self.refresh_loop.wake()
         self._confirm_setting(_("Reading the agents' logs. {key} keeps it so."))
+
+    def action_reveal(self) -> None:
+        self._revealed = self._consent["reveal"] = not self._revealed
+        if isinstance(screen := self._main_screen, GoalScreen):
+            screen.viewer.set_revealed(self._revealed)
+        on, off = _("Text is shown. {key} keeps it so."), _("Text is hidden. {key} keeps it so.")
+        self._confirm_setting(on if self._revealed else off)
 
     def _confirm_setting(self, message: str) -> None:
         key = self.launch.keymap.label("save_settings")
@@ -198,7 +206,7 @@ class Dashboard(TerminalApp, inherit_bindings=False):
             return
         settings: dict[str, str | bool] = {"theme": self._theme_name, "bell": self._ring}
         try:
-            save(path, settings | ({"agents": True} if self._consented else {}))
+            save(path, settings | self._consent)
         except InputError as error:
             self.toasts.answer(_("Not saved: {error}").format(error=error), Tone.ERROR)
         else:

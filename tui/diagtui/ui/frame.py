@@ -13,9 +13,11 @@ from diagtui_core.wording.language import N_, _
 
 
 class GoalFrame:
-    def __init__(self, selection: Selection, view: View, mode: str) -> None:
+    def __init__(self, selection: Selection, view: View, mode: str, *, revealed: bool = False) -> None:
         subject, view = selection.subject, selection.narrow(view)
         self.selection, self.subject, self.view, self.mode = selection, subject, view, mode
+        # Whether the user has asked to see the logs' text.
+        self.revealed = revealed
         self.progress = next((reading.progress for reading in subject.readings if not reading.loaded), None)
         # No verdict is given before the end of the source, nor for one that could not be read.
         self.loading = not subject.loaded
@@ -25,9 +27,13 @@ class GoalFrame:
             selection.follow(whole)
         self.evidence, self.read_line = selection.evidence, selection.shown_file.source.read_line_at
         self.count = self.evidence.count_in(view) if self.snapshot else 0
-        # Equal for two frames that differ only in their as-of time.
-        self.content = (subject.revision, selection.picked, self.snapshot, self.count, view.cursor)
+        self._content = (subject.revision, selection.picked, self.snapshot, self.count, view.cursor)
         self._tables: dict[str, Table] = {}
+
+    @property
+    def content(self) -> object:
+        """Equal for two frames that differ only in their as-of time."""
+        return self._content, self.revealed
 
     @property
     def replaying(self) -> bool:
@@ -102,16 +108,22 @@ class GoalFrame:
 
 
 class Viewer:
-    def __init__(self, subject: Subject, clock: Clock) -> None:
+    def __init__(self, subject: Subject, clock: Clock, *, revealed: bool = False) -> None:
         self.subject, self.selection = subject, Selection(subject)
-        self.clock = clock
+        self.clock, self._revealed = clock, revealed
         self.replay: Replay | None = None
         self.held: GoalFrame | None = None
         self._played_at = 0
         self._replayed: tuple[object, GoalFrame] | None = None
 
     def live(self) -> GoalFrame:
-        return GoalFrame(self.selection, self.clock.view_of(self.subject), self.clock.mode)
+        view = self.clock.view_of(self.subject)
+        return GoalFrame(self.selection, view, self.clock.mode, revealed=self._revealed)
+
+    def set_revealed(self, revealed: bool) -> None:
+        self._revealed, self._replayed = revealed, None
+        if self.held:
+            self.held.revealed = revealed
 
     def frame(self) -> GoalFrame:
         if self.replay is None:
@@ -124,7 +136,7 @@ class Viewer:
         view = subject.main.view(Instant(replay.time), now, cursor=replay.count, zone=self.clock.zone)
         place = (subject.revision, selection.picked, selection.shown_file, replace(view, wall=None))
         if self._replayed is None or self._replayed[0] != place:
-            self._replayed = (place, GoalFrame(selection, view, N_("REPLAY")))
+            self._replayed = (place, GoalFrame(selection, view, N_("REPLAY"), revealed=self._revealed))
         return self._replayed[1]
 
     def toggle_pause(self) -> None:
