@@ -38,6 +38,7 @@ HOMES = (
     "codex/goal-two-threads-hung-tool",
     "claude/subagent-background-hung",
     "pi/tool-hung",
+    "gemini/tool-hung",
 )
 # Codex's home also holds a session that is bound to no goal.
 ROWS = len(HOMES) + 1

@@ -34,6 +34,7 @@ _PLAIN_LABELS: dict[type[Act], Label] = {
     acts.ModelWrote: Label("model_wrote", tone=Tone.MUTED, routine=True),
     acts.TokensUsed: Label("tokens", tone=Tone.MUTED, routine=True),
     acts.MetricsUpdated: Label("gauges", tone=Tone.MUTED, routine=True),
+    acts.CallsHidden: Label("tools_running", tone=Tone.MUTED, phase=Tone.ACCENT, routine=True),
     acts.CallRunning: Label("tool_started", tone=Tone.MUTED, phase=Tone.ACCENT, routine=True),
     acts.PersonAnswered: Label("person_answered"),
     acts.Compacted: Label("compacted", tone=Tone.INFO, mark=Mark.COMPACTION),

@@ -213,6 +213,10 @@ class CallRequested(Act):
     runner: str = ""
 
 
+class CallsHidden(Act):
+    """The reply made calls that the log shows only as they end. One without a name stands in until then."""
+
+
 class CallRunning(Act):
     """A gated call is now really running."""
 

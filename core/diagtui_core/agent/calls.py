@@ -18,6 +18,8 @@ from diagtui_core.agent.episodes import Point
 from diagtui_core.agent.packed_list import PackedList
 from diagtui_core.wording.language import _
 
+# The key of the call that stands in for hidden ones. No hash is -1.
+STAND_IN = -1
 _YIELDED_KEPT = 100
 # Looking a member up on its enum takes longer than most of what is done for an act.
 _FAILED, _YIELDED = Outcome.FAILED, Outcome.YIELDED
@@ -108,6 +110,7 @@ class CallTable:
 
     def begin(self, act: acts.CallRequested, began: Point) -> None:
         calls = self.open
+        calls.pop(STAND_IN, None)
         if act.inner:
             self.script_called = True
             self.batch += not (act.alongside or any(call.inner for call in calls.values()))

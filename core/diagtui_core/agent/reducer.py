@@ -39,6 +39,7 @@ _EFFECTS: dict[type[Act], Step] = {
     acts.Retried: AgentState.retry,
     acts.TokensUsed: AgentState.use_tokens,
     acts.CallRequested: AgentState.request_call,
+    acts.CallsHidden: AgentState.await_hidden_calls,
     acts.CallRunning: AgentState.run_call,
     acts.CallEnded: AgentState.end_call,
     acts.PersonAsked: AgentState.ask_person,

@@ -16,7 +16,7 @@ from diagtui_core import limits
 from diagtui_core.agent import acts
 from diagtui_core.agent.accounts import Accounts
 from diagtui_core.agent.acts import Act, Ending, Outcome, Role
-from diagtui_core.agent.calls import CallTable, ToolCall, unnamed
+from diagtui_core.agent.calls import STAND_IN, CallTable, ToolCall, unnamed
 from diagtui_core.agent.episodes import Episodes, Point
 from diagtui_core.agent.packed_list import PackedList
 from diagtui_core.evidence import Thresholds
@@ -335,6 +335,10 @@ class AgentState:
             self.retries = 0
             self.spent.calls += 1
             stats.spent.calls += 1
+
+    def await_hidden_calls(self, act: acts.CallsHidden) -> None:
+        stand_in = acts.CallRequested(act.time, act.line, STAND_IN, unnamed(), gated=True)
+        self.calls.begin(stand_in, self.point(act.line, act.time))
 
     def run_call(self, act: acts.CallRunning | acts.PersonAnswered) -> None:
         """The wait for a person was no time spent in the tool."""

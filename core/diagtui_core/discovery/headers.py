@@ -20,6 +20,8 @@ def read_header(format: Format, log: Path) -> SessionInfo | None:
     """Reads until the folder is known. None while the first line is still being written."""
     assert format.parser is not None
     parser, has_begun = format.parser(), not os.access(log, os.R_OK)
+    if format.host and format.host.folder:
+        parser.info.folder = format.host.folder(log)
     try:
         for number, line in enumerate(first_lines(log, _OPENING_LINES), 1):
             has_begun |= line.endswith((b"\n", b"\r")) or len(line) > _LONGEST_HEADER

@@ -9,7 +9,7 @@ from diagtui_core.formats.format import Format
 from diagtui_core.wording.codes import SHARED_CODES, Code, read_codes
 
 # In the order in which they are tried on a line. The first is also what anything unknown is read as.
-_BUILT_IN = ("loopx", "stream", "dsh", "codex", "pi", "claude", "observation", "server")
+_BUILT_IN = ("loopx", "stream", "dsh", "codex", "pi", "gemini", "claude", "observation", "server")
 DEFAULT_FORMAT = _BUILT_IN[0]
 
 _added: dict[str, Format] = {}

@@ -28,14 +28,15 @@ class Subagent(NamedTuple):
 
 
 class Host(Struct, frozen=True, kw_only=True):
-    """Where a host keeps its logs. Only `subagents`, `process` and `title` may read a file."""
+    """Where a host keeps its logs. Only `subagents`, `process`, `title` and `folder` may read a file."""
 
     # From the environment: the folders under which its logs lie.
     homes: Callable[[Mapping[str, str]], list[Path]]
     # From a log: the folders under which its subagents' logs, and its own further files, lie.
     near: Callable[[Path], list[Path]]
     # From a path alone: the id of the session whose log it is. Empty for a subagent's log that only
-    # `subagents` finds, and None for any other file.
+    # `subagents` finds, and None for any other file. Where the path lacks part of the id, a name that
+    # stands for it; `goes_by` must then know the id.
     session_of: Callable[[Path], str | None]
     # How many folders deep under a home a log can lie.
     depth: int
@@ -49,6 +50,8 @@ class Host(Struct, frozen=True, kw_only=True):
     process: "Callable[[Path, str], ProcessStatus] | None" = None
     # From a log and its session's id: its title, whole and unmasked, where that lies outside the log.
     title: Callable[[Path, str], str] | None = None
+    # From a log: the folder in which its session works, where that lies outside the log.
+    folder: Callable[[Path], str | None] | None = None
     # The command that takes a session up again in its folder, less the session's id, which comes last.
     resume: Sequence[str] = ()
     # A session's first line says whether it is a subagent's, which its path does not.

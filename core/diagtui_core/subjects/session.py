@@ -101,8 +101,9 @@ class Session:
         log, path, format = log_in(reading), reading.source.path, formats.named(reading.format)
         assert log is not None
         id, host, index = log.parser.info.id or "", format.host, None
-        if host and path and (by_path := host.session_of(path.absolute())) and id in ("", by_path):
-            id, index = by_path, logs.index(format.name, host.near(path.absolute()))
+        by_path = host and path and host.session_of(path.absolute())
+        if host and path and by_path and (id in ("", by_path) or (host.goes_by and host.goes_by(path, id))):
+            id, index = id or by_path, logs.index(format.name, host.near(path.absolute()))
         session = cls(format, id, log.options, index, follow=follow)
         session._named, session.root.readings = reading, [reading]
         session.original = path is not None and logs.is_at_home(format.name, path)
@@ -275,6 +276,8 @@ class Session:
                     self.revision += member.finished != subagent.finished
                     member.finished = subagent.finished
                     self._use(member, [subagent.log])
+        if host.folder and (log := self.root.log) and not log.parser.info.folder:
+            log.parser.info.folder = host.folder(path)
         process = host.process(path, self.id) if host.process else ProcessStatus()
         self.original |= process.writer is Liveness.ALIVE
         process = replace(process, original=self.original)
