@@ -84,6 +84,10 @@ def test_an_extension_s_turns_spin_only_if_they_follow_at_once(log, pause, told)
     assert bool(alarms(log.snapshot())) == bool(told)
 
 
+def test_calls_that_a_compaction_gave_up_are_no_sign_of_a_dead_process(log):
+    assert alarms(log.call("bash").entry("compaction").prompt().finish().snapshot()) == set()
+
+
 def test_an_extension_s_message_begins_a_turn_once_its_kind_has_done_so(log):
     assert log.finish().entry("custom_message", customType="goal").snapshot(9_000).outlook == "idle"
     assert log.finish().entry("custom_message", customType="note").snapshot(9_000).outlook == "idle"

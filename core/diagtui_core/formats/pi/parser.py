@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from diagtui_core import limits
 from diagtui_core.agent import acts
-from diagtui_core.agent.acts import Act, Ending, Role, Tokens
+from diagtui_core.agent.acts import Act, Ending, Outcome, Role, Tokens
 from diagtui_core.agent.parsing import Parser, Pending, TextKind, call_key, ends_in_call_markup, micros_at
 from diagtui_core.formats.pi import calls, records, text
 from diagtui_core.formats.pi.errors import error_kind, reset_time
@@ -70,7 +70,11 @@ class PiParser(Parser):
                 is_withdrawn = self._doubtful and self._doubtful[0] == entry.target_id
                 return self._ask_again(time, line) if is_withdrawn else ()
             case "compaction":
-                return [*_charged(entry, time, line), acts.Compacted(time, line)]
+                return [
+                    *self._drop_calls(time, line),
+                    *_charged(entry, time, line),
+                    acts.Compacted(time, line),
+                ]
             case "branch_summary" | "usage":
                 return _charged(entry, time, line)
             case "model_change":
@@ -104,6 +108,11 @@ class PiParser(Parser):
         resumed = [acts.Resumed(time, line)] if self._calls else []
         self._calls.clear()
         return [*resumed, self._begin_turn(time, line), prompted]
+
+    def _drop_calls(self, time: int, line: int) -> list[Act]:
+        """Older versions give up the open calls to compact, and log no results for them."""
+        dropped, self._calls = self._calls.values(), Pending()
+        return [acts.CallEnded(time, line, call.key, Outcome.DROPPED) for call in dropped]
 
     def _begin_turn(self, time: int, line: int) -> Act:
         self._in_turn, self._doubtful, self._notice = True, None, None
