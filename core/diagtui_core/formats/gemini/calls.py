@@ -25,8 +25,8 @@ _ROLES = {
     "invoke_agent": Role.DELEGATE,
 }
 _COSMETIC = {SHELL: ("description",), "replace": ("instruction",)}
-# A silent command is ended after 300 s, which is this and the margin that the rule for approvals adds.
-_FILE_TOOL_TIME, _TOOL_TIME, _MCP_TIME = 30 * SECOND, 240 * SECOND, 600 * SECOND
+# A silent command is ended after 300 s. Other tools may hang, so their silence tells of no approval.
+_FILE_TOOL_TIME, _COMMAND_TIME = 30 * SECOND, 300 * SECOND
 _WRAPPING = re.compile(r"\A(?:<untrusted_context>\s*)?(?:Output: (?:\(empty\))?)?")
 _TRAILER = re.compile(
     r"(?:\nExit Code: (?P<exit_code>-?\d{1,4}))?(?:\nSignal: (?P<signal>\w+))?(?:\nBackground PIDs: .*)?"
@@ -48,9 +48,7 @@ def request(call: GeminiCall, time: int, line: int, *, gated: bool) -> list[Act]
     if gated and began.role is not Role.DELEGATE:
         is_quick = _ROLES.get(tool) in (Role.READ, Role.EDIT)
         began.gated = True
-        began.returns_within = (
-            _FILE_TOOL_TIME if is_quick else _MCP_TIME if tool.startswith("mcp_") else _TOOL_TIME
-        )
+        began.returns_within = _FILE_TOOL_TIME if is_quick else _COMMAND_TIME if tool == SHELL else 0
     return [began]
 
 

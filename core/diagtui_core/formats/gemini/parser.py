@@ -165,5 +165,6 @@ class GeminiParser(Parser):
 
 
 def _tokens(record: GeminiLine) -> Tokens | None:
-    used = record.tokens
-    return used and Tokens(max(used.input - used.cached, 0), used.cached, used.output + used.thoughts)
+    if (used := record.tokens) is None:
+        return None
+    return Tokens(max(used.input - used.cached, 0), used.cached, used.output + used.thoughts)
