@@ -24,7 +24,7 @@ def row_named(name):
 
 
 @cache
-def _unpacked(host):
+def unpacked(host):
     folder = tempfile.mkdtemp(prefix="diagtui-recordings-")
     atexit.register(shutil.rmtree, folder)
     with tarfile.open(RECORDINGS / f"agents/{host}.tar.xz") as archive:
@@ -34,7 +34,7 @@ def _unpacked(host):
 
 def home_of(row):
     """Shared between tests: copy it before changing anything."""
-    return _unpacked(row["host"]) / row["name"] / "home"
+    return unpacked(row["host"]) / row["name"] / "home"
 
 
 def log_of(row):

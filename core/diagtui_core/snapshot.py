@@ -194,6 +194,10 @@ class SessionRead(Struct, frozen=True):
     outlook: Outlook
     integrity: Integrity
     worst_open: Finding | None
+    # The name of the folder in which it works, its git branch and its tmux pane, each fit to show.
+    project: str | None = None
+    branch: str | None = None
+    pane: str | None = None
 
 
 class Lag(NamedTuple):
@@ -246,6 +250,24 @@ class Snapshot(Struct, frozen=True, kw_only=True, dict=True):
     @property
     def counts_by_key(self) -> dict[str, int | str]:
         return {label.replace(" ", "_"): n if isinstance(n, int) else str(n) for label, n in self.counts}
+
+    @property
+    def project(self) -> str | None:
+        """Of the session most in need of attention, as are `branch` and `pane`."""
+        return self.sessions_read[0].project if self.sessions_read else None
+
+    @property
+    def branch(self) -> str | None:
+        return self.sessions_read[0].branch if self.sessions_read else None
+
+    @property
+    def pane(self) -> str | None:
+        return self.sessions_read[0].pane if self.sessions_read else None
+
+    @property
+    def plain_session(self) -> SessionRead | None:
+        """The session, where this is of its own log and of no goal."""
+        return self.sessions_read[0] if self.sessions_read and self.authority is None else None
 
     @property
     def logs_stand_in(self) -> bool:

@@ -7,8 +7,8 @@ from enum import StrEnum
 from msgspec import Struct
 from msgspec.structs import replace
 
-from diagtui_core.activity import State
-from diagtui_core.snapshot import Finding, Severity
+from diagtui_core.activity import Outlook, State
+from diagtui_core.snapshot import Finding, SessionRead, Severity
 from diagtui_core.subjects.summary import SubjectSummary
 
 # An agent flips between these all the time.
@@ -27,6 +27,8 @@ class ChangeKind(StrEnum):
     RESOLVED = "resolved"
     ACTIVITY = "activity"
     INTEGRITY = "integrity"
+    # A turn has ended well, and nothing of it goes on or will wake by itself.
+    FINISHED = "finished"
 
 
 class Change(Struct, frozen=True):
@@ -49,6 +51,8 @@ class ChangeTracker:
         self._open: dict[_FindingKey, list[Finding]] = {}
         # What ended by this time has been seen before, in a file that has since lost its events.
         self._seen_until = 0
+        # For each session: the time and the number of the last turn whose end is no news.
+        self._ended: dict[str, tuple[int, int]] = {}
 
     def start(self, *, is_new: bool) -> list[Change]:
         """The first changes. Open problems are announced only if the subject has just appeared."""
@@ -58,11 +62,13 @@ class ChangeTracker:
         started = Change(
             ChangeKind.STARTED, self.name, summary, () if is_new else tuple(problems), state, session
         )
-        return [started, *(self._change(ChangeKind.OPENED, finding) for finding in problems if is_new)]
+        news = [*(self._change(ChangeKind.OPENED, finding) for finding in problems), *self._finished()]
+        return [started, *news] if is_new else [started]
 
     def take_over(self, other: "ChangeTracker") -> None:
         """Adopts the announced problems of a session that has become part of this goal."""
         self._open |= other._open
+        self._ended |= other._ended
 
     def is_ahead_of(self, summary: SubjectSummary) -> bool:
         """Whether events have gone and none has come: the file may be halfway through a rotation."""
@@ -87,7 +93,20 @@ class ChangeTracker:
             before.integrity and before.integrity.word
         ):
             changes.append(Change(ChangeKind.INTEGRITY, self.name, summary, state=integrity.word))
-        return changes
+        return [*changes, *self._finished()]
+
+    def _finished(self) -> Iterator[Change]:
+        snapshot = self.summary.snapshot
+        for session in snapshot.sessions_read if snapshot else ():
+            activity = session.activity
+            if activity.state is not State.IDLE:
+                self._ended.setdefault(session.id, (0, 0))
+                continue
+            # In a log that is only now read, a turn may have ended long ago.
+            end, known = (activity.since or 0, activity.turn or 0), self._ended.get(session.id)
+            self._ended[session.id] = max(end, known or end)
+            if end > (known or (self._began, 0)) and _is_done(session):
+                yield Change(ChangeKind.FINISHED, self.name, self.summary, (), State.IDLE.value, session.id)
 
     def _findings(self, before: SubjectSummary) -> Iterator[Change]:
         summary = self.summary
@@ -130,6 +149,11 @@ class ChangeTracker:
 
     def _change(self, kind: ChangeKind, finding: Finding) -> Change:
         return Change(kind, self.name, self.summary, (finding,), session=finding.session)
+
+
+def _is_done(session: SessionRead) -> bool:
+    activity = session.activity
+    return session.outlook is Outlook.IDLE and activity.ended_well and activity.wakes_at is None
 
 
 def _continuation(old: Finding, fresh: list[Finding], seen: int | None, *, one_ended: bool) -> Finding | None:

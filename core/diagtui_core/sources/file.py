@@ -3,6 +3,8 @@
 import os
 import stat
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
@@ -103,11 +105,20 @@ class FileSource(Source):
 
     def read_line_at(self, offset: int) -> bytes:
         try:
-            with open_regular(self.path) as file:
-                file.seek(offset)
+            with self.opened_at(offset) as file:
                 return file.readline(limits.LINE_BYTES).partition(b"\r")[0]
-        except (OSError, InputError):
+        except (OSError, InputError, StartOver):
             return b""
+
+    @contextmanager
+    def opened_at(self, offset: int) -> Iterator[BinaryIO]:
+        """For reading back. Raises `StartOver` if the file has changed, and other bytes may now lie there."""
+        with open_regular(self.path) as file:
+            status = os.fstat(file.fileno())
+            if signature_of(status) != self._read_to_end_at and self._change(file, status):
+                raise StartOver
+            file.seek(offset)
+            yield file
 
     def folders(self) -> list[Path]:
         return [self.path.absolute().parent, *([target.parent] if (target := link_target(self.path)) else [])]
@@ -122,9 +133,9 @@ class FileSource(Source):
         data = file.read(min(CHUNK_BYTES, status.st_size - self.position))
         self.position += len(data)
         self._read_to_end_at = signature_of(status) if self.position == status.st_size else None
+        self._head += data[: _GUARD_BYTES - len(self._head)]
+        self._edge = (self._edge + data[-_GUARD_BYTES:])[-_GUARD_BYTES:]
         if self._follow:
-            self._head += data[: _GUARD_BYTES - len(self._head)]
-            self._edge = (self._edge + data[-_GUARD_BYTES:])[-_GUARD_BYTES:]
             self._checksum = zlib.crc32(data, self._checksum)
         return data
 

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 from msgspec.structs import replace
 
@@ -14,7 +15,10 @@ from diagtui_core.evidence import SessionChoice
 from diagtui_core.reading import Reading
 from diagtui_core.snapshot import INVALID, Finding, SessionRead, Severity, Snapshot, View, worst_open
 from diagtui_core.subjects.session import Session, ViewOf, log_in
+from diagtui_core.wording.masking import masked
 from diagtui_core.wording.phrases import phrase
+
+_NAME_LENGTH = 100
 
 
 class SnapshotBuilder(ABC):
@@ -112,6 +116,8 @@ def session_read(session: Session, assessment: Assessment) -> SessionRead:
     logs = filter(None, map(log_in, session.readings))
     # A subagent's file that has only just been made is empty, and no flaw.
     statuses = [log.integrity()[0] for log in logs if log is session.root.log or log.history]
+    assert session.root.log is not None
+    info = session.root.log.parser.info
     return SessionRead(
         session.name,
         session.format.name,
@@ -120,4 +126,12 @@ def session_read(session: Session, assessment: Assessment) -> SessionRead:
         assessment.outlook,
         max(statuses, key=lambda status: status.rank),
         worst_open(sorted(assessment.findings, key=lambda finding: finding is not assessment.cause)),
+        project=_shown_name(info.project),
+        branch=_shown_name(info.branch),
+        pane=_shown_name(assessment.agent.process.pane),
     )
+
+
+@lru_cache(maxsize=1024)
+def _shown_name(name: str | None) -> str | None:
+    return masked(name or "", _NAME_LENGTH, one_line=True) or None

@@ -127,6 +127,13 @@ _OUTPUT = (
     Flag("--format", "", ("list",), N_("how to print; line is for a status bar"), choices=[*_STYLES, "line"]),
     Flag("--format", "", ("watch",), N_("how to print each line"), choices=["text", "json"]),
     Flag("--with-receipt", None, ("status",), N_("add the integrity receipt")),
+    Flag(
+        "--reveal",
+        None,
+        (_SCREEN, "explain", "check", "list", "watch"),
+        N_("also show titles, commands, the end of outputs and the last answer"),
+        **_ON_OFF,
+    ),
     Flag("--replay", None, (_SCREEN,), N_("start in replay")),
     Flag(
         "--theme",
