@@ -157,6 +157,7 @@ class Activity(Struct, frozen=True, kw_only=True):
     last_check: LastCheck | None = None
     last_check_call: CallPlace | None = None
     last_check_of: str | None = None
+    last_check_runner: str = ""
     # With no turn open: the last one completed, or a person interrupted it; and where its answer lies.
     ended_well: bool = False
     interrupted: bool = False

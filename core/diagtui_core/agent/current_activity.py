@@ -26,6 +26,7 @@ def activity_of(agent: Agent) -> Activity:
         result, call, member = found
         whose = None if member is agent else member.name
         own = replace(own, last_check=result, last_check_call=call.place, last_check_of=whose)
+        own = replace(own, last_check_runner=call.runner)
     counted, spent = any(member.state.accounts.counts_tokens for member in family), agent.spent()
     return replace(
         own,

@@ -1,10 +1,11 @@
 """One subject's row in the goal table, and the order of such rows."""
 
+from enum import IntEnum, auto
 from functools import cached_property
 
 from msgspec import Struct
 
-from diagtui_core.activity import Activity, Outlook, State
+from diagtui_core.activity import Activity, LastCheck, Liveness, Outlook, State
 from diagtui_core.instants import SECOND
 from diagtui_core.snapshot import Finding, Integrity, Severity, Snapshot, View, worst_open
 from diagtui_core.subjects.subject import Subject
@@ -12,8 +13,19 @@ from diagtui_core.wording.language import _
 from diagtui_core.wording.phrases import verbatim
 
 _HOUR = 3600 * SECOND
+_DAY = 24 * _HOUR
 _SPARKLINE_EVENTS = 2_000
 SPARKLINE_WIDTH = 12
+
+
+class _Priority(IntEnum):
+    WAITS = auto()
+    IN_TROUBLE = auto()
+    DONE = auto()
+    WORKS = auto()
+    IDLE = auto()
+    # Or nothing says that it is not.
+    OVER = auto()
 
 
 class SubjectSummary(Struct, frozen=True, dict=True):
@@ -79,26 +91,48 @@ class SubjectSummary(Struct, frozen=True, dict=True):
         worst = self.snapshot.worst_open
         return max(worst.severity.rank if worst else 0, bool(self.snapshot.worst_integrity.rank))
 
-    def attention(self, as_of: int) -> tuple[bool, int, int, int, int, str]:
-        """A sort key: trouble first, and within it what may still be running before what is long over."""
+    @property
+    def closed(self) -> bool:
+        """Whether every session of it was ended on purpose."""
+        read = self.snapshot.sessions_read if self.snapshot else ()
+        return bool(read) and all(session.activity.closed for session in read)
+
+    def is_live(self, as_of: int) -> bool:
+        """Whether anything may still come of it. Where no process can be seen, its age decides."""
         snapshot, activity = self.snapshot, self.activity
-        staleness = 3
-        if snapshot and self.last_seen is not None:
-            age = as_of - self.last_seen
-            if (activity and activity.state is not State.IDLE) or (age < _HOUR and not snapshot.ended):
-                staleness = 0
-            else:
-                staleness = 1 if age < (_HOUR if snapshot.ended else 24 * _HOUR) else 2
-        elif snapshot and not self.condition:
-            staleness = 2 if snapshot.ended else 1
-        return (
-            not self.severity,
-            staleness,
-            -self.severity,
-            -self.outlook.urgency,
-            -(self.last_seen or 0),
-            self.name,
-        )
+        if snapshot is None or self.last_seen is None or snapshot.ended or self.closed:
+            return False
+        if snapshot.cause and snapshot.cause.code == "writer_gone":
+            return False
+        if activity and activity.writer is Liveness.ALIVE:
+            return True
+        in_turn = activity is not None and activity.state is not State.IDLE
+        return as_of - self.last_seen < (_DAY if in_turn else _HOUR)
+
+    def attention(self, as_of: int, *, done: bool = False) -> tuple[int | str, ...]:
+        """A sort key. `done` is for a turn that has ended, and that nobody has looked at yet."""
+        priority, age = self._priority(as_of, done), as_of - (self.last_seen or 0)
+        if priority is _Priority.OVER:
+            return priority, not self.severity, (age >= _HOUR) + (age >= _DAY), -self.severity, age, self.name
+        if priority in (_Priority.DONE, _Priority.IDLE):
+            check = self.activity and self.activity.last_check
+            return priority, -self.severity, check is not LastCheck.FAILED, check is not LastCheck.STALE, age
+        # Nothing here moves while an agent writes, so rows stay where the eye left them.
+        cause = self.snapshot and self.snapshot.cause
+        return priority, -self.outlook.urgency, -self.severity, -((cause and cause.time) or 0), self.name
+
+    def _priority(self, as_of: int, done: bool) -> _Priority:
+        if done:
+            return _Priority.DONE
+        if not self.is_live(as_of):
+            return _Priority.OVER
+        if self.outlook is Outlook.NEEDS_YOU:
+            return _Priority.WAITS
+        if self.outlook is Outlook.IDLE:
+            return _Priority.IDLE
+        if self.severity:
+            return _Priority.IN_TROUBLE
+        return _Priority.WORKS if self.outlook is Outlook.WORKING else _Priority.OVER
 
 
 def summary_of(subject: Subject, view: View) -> SubjectSummary:
@@ -124,5 +158,5 @@ def summary_of(subject: Subject, view: View) -> SubjectSummary:
     if snapshot.identity and not subject.sessions:
         return SubjectSummary(name, source, snapshot, "stats_only", _("stats lines, but no event"))
     if any(finding.line for finding in snapshot.findings):
-        return SubjectSummary(name, source, snapshot, "junk", _("no line is a valid record"))
-    return SubjectSummary(name, source, snapshot, "empty", _("the file has no record"))
+        return SubjectSummary(name, source, snapshot, "junk", _("no line can be understood"))
+    return SubjectSummary(name, source, snapshot, "empty", _("the file is empty"))

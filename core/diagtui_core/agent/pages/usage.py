@@ -46,9 +46,12 @@ def usage_table(usage: Usage, snapshot: Snapshot, view: View) -> Table:
         _("By agent"): figures.agents_of(usage),
     }
     for title, breakdown in breakdowns.items():
-        peak = peak_of(part.spent.size for part in breakdown)
-        parts += [heading(title), *((part, peak) for part in breakdown)] if breakdown else []
-    parts += [heading(_("By turn"))] if turns else []
+        # A breakdown into one part would only repeat the total.
+        if len(breakdown) > 1:
+            peak = peak_of(part.spent.size for part in breakdown)
+            parts += [heading(title), *((part, peak) for part in breakdown)]
+    listed_turns = len(turns) if len(turns) > 1 else 0
+    parts += [heading(_("By turn"))] if listed_turns else []
 
     def row(index: int) -> Row:
         entry = parts[index] if index < len(parts) else (turns[index - len(parts)], turns.peak)
@@ -58,7 +61,7 @@ def usage_table(usage: Usage, snapshot: Snapshot, view: View) -> Table:
     note = _("unknown: {figures}").format(figures=listing(unknown)) if unknown else ""
     lead = (Cell(message, tone), Cell(caveats, Tone.MUTED))
     chart = _over_time(usage, snapshot, view)
-    return Table(layout.columns(), len(parts) + len(turns), row, note, lead=lead, chart=chart)
+    return Table(layout.columns(), len(parts) + listed_turns, row, note, lead=lead, chart=chart)
 
 
 class _Layout:
