@@ -4,6 +4,8 @@ import json
 from datetime import UTC, datetime
 from itertools import count
 
+import pytest
+
 import diagtui_core
 from diagtui_core.instants import SECOND, Instant
 from diagtui_core.snapshot import View
@@ -27,6 +29,16 @@ def notification(job, call=None, status="completed"):
     named = f"<tool-use-id>{call['id']}</tool-use-id>\n" if call else ""
     ended = f"<status>{status}</status>\n" if status else ""
     return f"<task-notification>\n<task-id>{job}</task-id>\n{named}{ended}</task-notification>"
+
+
+def log_fixture(*, old=False):
+    """A fixture: a log in which a person has begun a turn."""
+
+    @pytest.fixture
+    def begun(tmp_path):
+        return Log(tmp_path / f"{SESSION}.jsonl", old=old).user()
+
+    return begun
 
 
 class Log:

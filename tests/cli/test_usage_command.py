@@ -64,7 +64,9 @@ def test_it_adds_up_at_any_cut_and_only_trouble_that_was_found_costs_anything(ro
         answer = usage_json(subject.at(view).usage())
         assert_adds_up(answer)
         assert before <= (before := answer["totals"]["tool_calls"])
-        found = any(finding.code in TROUBLE for finding in subject.snapshot(view).findings)
+        # A slow model is only a remark.
+        alarms = (finding for finding in subject.snapshot(view).findings if finding.severity.value != "info")
+        found = any(finding.code in TROUBLE for finding in alarms)
         assert any(answer["in_trouble"].values()) == found
 
 

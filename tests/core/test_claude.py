@@ -6,21 +6,15 @@ import pytest
 
 from diagtui_core.formats.claude.parser import ClaudeParser
 from diagtui_core.instants import SECOND
-from tests.claude_logs import SESSION, Log, notification, text, use
+from tests.claude_logs import SESSION, Log, log_fixture, notification, text, use
 from tests.support import read
 
 HOUR = 3600
 REFUSAL = "The user doesn't want to proceed with this tool use. PRIVATE"
 
 
-@pytest.fixture
-def log(tmp_path):
-    return Log(tmp_path / f"{SESSION}.jsonl").user()
-
-
-@pytest.fixture
-def old(tmp_path):
-    return Log(tmp_path / f"{SESSION}.jsonl", old=True).user()
+log = log_fixture()
+old = log_fixture(old=True)
 
 
 @pytest.mark.parametrize(
@@ -383,3 +377,11 @@ def test_a_file_that_is_written_whole_again_and_again_is_rework(log):
     for version in range(8):
         log.step(use("Write", file_path="a.py", content=f"PRIVATE {version}"))
     assert "rework" in log.told()
+
+
+@pytest.mark.parametrize("applies_later", [True, False])
+def test_an_edit_that_applies_once_its_file_is_read_is_no_part_of_a_streak(log, applies_later):
+    for name in "abcdefgh":
+        log.step(use("Edit", file_path=name), f"PRIVATE {name}", error=True).step(use("Read", file_path=name))
+        log.step(use("Edit", file_path=name if applies_later else name * 2))
+    assert any(told.startswith("failing_streak") for told in log.told()) != applies_later

@@ -3,13 +3,10 @@
 import pytest
 
 from diagtui_core.agent.parsing import TextKind
-from tests.claude_logs import Log, text, use
+from tests.claude_logs import log_fixture, text, use
 from tests.support import read
 
-
-@pytest.fixture
-def log(tmp_path):
-    return Log(tmp_path / "log.jsonl").user()
+log = log_fixture()
 
 
 def revealed(log, kind, line, key=0):

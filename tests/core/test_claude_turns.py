@@ -3,21 +3,15 @@
 import pytest
 
 from diagtui_core.instants import SECOND
-from tests.claude_logs import SESSION, START, Log, notification, text, use
+from tests.claude_logs import START, log_fixture, notification, text, use
 
 HOUR = 3600
 THINKING = {"type": "thinking", "thinking": "PRIVATE"}
 REFUSAL = "The user doesn't want to proceed with this tool use. "
 
 
-@pytest.fixture
-def log(tmp_path):
-    return Log(tmp_path / f"{SESSION}.jsonl").user()
-
-
-@pytest.fixture
-def old(tmp_path):
-    return Log(tmp_path / f"{SESSION}.jsonl", old=True).user()
+log = log_fixture()
+old = log_fixture(old=True)
 
 
 def outlook(log, later=HOUR):

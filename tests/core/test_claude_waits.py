@@ -5,15 +5,13 @@ import json
 import pytest
 
 from diagtui_core.instants import SECOND
-from tests.claude_logs import SESSION, Log, text, use
+from tests.claude_logs import Log, log_fixture, text, use
 
 HOUR = 3600
 WAITS = ["waiting_for_approval"] * 2
 
 
-@pytest.fixture
-def old(tmp_path):
-    return Log(tmp_path / f"{SESSION}.jsonl", old=True).user()
+old = log_fixture(old=True)
 
 
 def progress(log, call, kind, after=1, **data):

@@ -13,7 +13,6 @@ import msgspec
 
 from diagtui_core import limits
 from diagtui_core.agent.acts import COUNT_BITS, Act, Role
-from diagtui_core.agent.commands import purpose_of
 from diagtui_core.agent.session_info import SessionInfo
 from diagtui_core.sources.causes import without_lone_surrogates
 
@@ -137,10 +136,6 @@ def micros_at(text: str | None) -> int:
 def timeout_of(value: object, unit: int) -> int:
     """A declared timeout in microseconds, from whatever the model wrote. `unit` is its own, in those."""
     return int(min(value * unit, _LONGEST_TIMEOUT)) if isinstance(value, int | float) and value > 0 else 0
-
-
-def command_role(command: object) -> Role:
-    return purpose_of(command).role
 
 
 def ends_in_call_markup(reply: str) -> bool:

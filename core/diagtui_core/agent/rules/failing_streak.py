@@ -43,7 +43,10 @@ def detect(recent: RecentCalls, tried: CompletedCall, thresholds: Thresholds) ->
 
 def _edits_fail(recent: RecentCalls, needed: int) -> Detection | None:
     """Many recent edits did not apply, each for a reason of its own. Those of one reply count once."""
-    failed = [t for t in recent.tries if t.failed and t.call.role is Role.EDIT]
+    edits = [t for t in recent.tries if t.call.role is Role.EDIT]
+    # An edit that applied on a later try, as after the file was read, was only held up.
+    applied_at = {t.call.digest: t.call.began.serial for t in edits if t.call.digest and not t.failed}
+    failed = [t for t in edits if t.failed and applied_at.get(t.call.digest, 0) < t.call.began.serial]
     if len({t.call.batch for t in failed}) < needed:
         return None
     first, last = failed[0].call, failed[-1].call

@@ -367,7 +367,9 @@ def _interrupted(time: int, line: int) -> acts.TurnEnded:
 def _text_in(message: ClaudeMessage) -> str:
     if isinstance(message.content, str):
         return message.content
-    return "".join(_decode_text(block.text) for block in message.content if block.text)
+    return "".join(
+        _decode_text(block.text) for block in message.content if block.type == "text" and block.text
+    )
 
 
 def _opening_of(message: ClaudeMessage) -> str:
