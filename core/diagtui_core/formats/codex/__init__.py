@@ -16,6 +16,7 @@ FORMAT = Format(
         N_("Retries of a request to the model"),
         N_("Whether a call that asked for approval has been approved and is running"),
         N_("Whether a command that the agent keeps polling is slow or hung"),
+        N_("Whether a person has dismissed a plan without replying"),
         N_("A goal that Codex itself has blocked or parked"),
         N_("In older versions, why a turn failed"),
     ),
