@@ -14,17 +14,6 @@ _INNER_TOOL = re.compile(r"tools\.(?:\w+__)?(\w+)\(")
 _TIMER = re.compile(r"setTimeout\(\s*\w+\s*,")
 _REPEATS = re.compile(r"\bwhile\s*\(|\bfor\s*\([^;)]*;")
 _TYPES_SOMETHING = re.compile(r"""chars["']?\s*:\s*+(?!""|''|``)""")
-# Comments and other strings are matched too, so that nothing inside them is taken for a command.
-_STRING = re.compile(
-    r"""
-      //.*
-    | (?P<is_command> ["']? \b (?:cmd|command) ["']? \s*:\s* (?:String\.raw)? )?
-      (?P<quoted> "(?:[^"\\\n]|\\.)*+" | '(?:[^'\\\n]|\\.)*+' | `(?:[^`\\]|\\[\s\S])*+` )
-    """,
-    re.VERBOSE,
-)
-_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|(.))")
-_ESCAPED = {"n": "\n", "t": "\t", "r": "\r"}
 
 
 class Script(NamedTuple):
@@ -52,14 +41,3 @@ def read_script(source: str) -> Script:
         role = Role.WAIT_FOR_AGENT if "wait_agent" in uses else Role.WAIT
     is_batch = "Promise.all" in code and not _REPEATS.search(code)
     return Script(code.strip(), timeout or YIELDS_AFTER, uses, role, sleeps, is_batch)
-
-
-def commands_in(code: str) -> list[str]:
-    """Those that are written out as strings."""
-    return [unescaped(found["quoted"][1:-1]) for found in _STRING.finditer(code) if found["is_command"]]
-
-
-def unescaped(text: str) -> str:
-    units = _ESCAPE.sub(lambda e: chr(int(e[1], 16)) if e[1] else _ESCAPED.get(e[2], e[2]), text)
-    # An escape is a unit of UTF-16, and two may make one character.
-    return units.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -9,9 +9,10 @@ from msgspec import Raw
 
 from diagtui_core.agent.acts import Role
 from diagtui_core.agent.parsing import DAMAGE, TextKind, call_key, decoder, telling_argument
+from diagtui_core.agent.scripts import commands_in, unescaped
 from diagtui_core.formats.codex import outputs, tools
 from diagtui_core.formats.codex.records import CodexFields
-from diagtui_core.formats.codex.scripts import commands_in, read_script, unescaped
+from diagtui_core.formats.codex.scripts import read_script
 
 # Further arguments that tell what a call is about. A `message` or a `prompt` is a subagent's task.
 _TELLING = ("sql", "title", "task_name", "reason", "status", "session_id", "cell_id")
