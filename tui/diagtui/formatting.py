@@ -2,7 +2,7 @@
 
 import re
 
-from diagtui_core.activity import Activity, Outlook, State
+from diagtui_core.activity import Activity, LastCheck, Outlook, State
 from diagtui_core.snapshot import Cell, Snapshot, Tone
 from diagtui_core.wording.language import N_, _
 
@@ -23,6 +23,12 @@ _STATES = {
     State.WAITING_FOR_APPROVAL: N_("asking to run {tool}"),
     State.WAITING_FOR_ANSWER: N_("asking a question"),
     State.BACKGROUND_RUNNING: N_("working in the background"),
+}
+_LAST_CHECKS = {
+    LastCheck.PASSED: N_("last check passed"),
+    LastCheck.FAILED: N_("last check failed"),
+    LastCheck.STALE: N_("edited since the last check"),
+    None: N_("no check was run"),
 }
 # A count's label is also its key in JSON, which cannot change.
 _COUNT_NAMES = {
@@ -54,6 +60,10 @@ def format_state(activity: Activity) -> str:
     return _(_STATES[activity.state]).format(tool=activity.tool or _("a tool"))
 
 
+def format_last_check(activity: Activity) -> str:
+    return _(_LAST_CHECKS[activity.last_check])
+
+
 def format_position(activity: Activity) -> str:
     if activity.turn and activity.step:
         return _("turn {turn} step {step}").format(turn=activity.turn, step=activity.step)
@@ -75,6 +85,11 @@ def count_name(label: str) -> str:
 
 def format_count(value: object) -> str:
     return f"{value:,}" if isinstance(value, int) else str(value)
+
+
+def shows_integrity(snapshot: Snapshot) -> bool:
+    """A plain session's integrity is shown only when it is not sound."""
+    return bool(snapshot.authority or snapshot.worst_integrity.rank)
 
 
 def tokens_in(snapshot: Snapshot) -> int | None:

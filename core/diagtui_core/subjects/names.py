@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from diagtui_core.snapshot import SessionRead
+from diagtui_core.snapshot import SessionRead, Snapshot
 from diagtui_core.subjects.summary import SubjectSummary
 
 
@@ -24,8 +24,14 @@ def session_names(sessions: Iterable[SessionRead]) -> dict[str, str]:
     return {id: f"{name} · {short_id(id)}" if uses[name] > 1 else name for id, name in names.items()}
 
 
+def subject_name(snapshot: Snapshot | None, own_name: str) -> str:
+    """A goal, or a file that is no session's log, keeps its own name."""
+    session = snapshot.plain_session if snapshot else None
+    return session_name(session) if session and session.project else own_name
+
+
 def subject_names(rows: Sequence[SubjectSummary]) -> list[str]:
-    """The same for rows. A goal, or a file that is no session's log, keeps its own name."""
+    """The same for rows that are shown together."""
     sessions = [row.snapshot.plain_session if row.snapshot else None for row in rows]
     names = session_names(filter(None, sessions))
     return [

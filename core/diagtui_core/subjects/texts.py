@@ -26,7 +26,7 @@ _TITLE_STANDS = 30 * SECOND
 _caches: WeakKeyDictionary[SessionLog, Pending[object, str]] = WeakKeyDictionary()
 
 
-class Detail(NamedTuple):
+class Excerpt(NamedTuple):
     """A call's command, file or question, and the end of its output. A turn's error has only `output`."""
 
     call: str = ""
@@ -43,10 +43,10 @@ class LogTexts:
     def call(self, place: CallPlace) -> str:
         return self.text(TextKind.CALL, place.request_line, place.key)
 
-    def detail(self, place: CallPlace | None) -> Detail:
+    def excerpt(self, place: CallPlace | None) -> Excerpt:
         if place is None:
-            return Detail()
-        return Detail(self.call(place), self.text(TextKind.OUTPUT, place.result_line, place.key))
+            return Excerpt()
+        return Excerpt(self.call(place), self.text(TextKind.OUTPUT, place.result_line, place.key))
 
     def text(self, kind: TextKind, line: int | None, key: int = 0) -> str:
         log, reading = self._log, self._reading
@@ -95,21 +95,21 @@ class Texts:
         """The final answer of the last turn, while no other is open."""
         return self._of(activity, None).text(TextKind.ANSWER, activity.answer_line) if activity else ""
 
-    def open_call(self, activity: Activity) -> Detail:
+    def open_call(self, activity: Activity) -> Excerpt:
         """What it runs, or wants to run or ask."""
-        return self._of(activity, activity.call_of).detail(activity.call)
+        return self._of(activity, activity.call_of).excerpt(activity.call)
 
-    def last_check(self, activity: Activity) -> Detail:
-        return self._of(activity, activity.last_check_of).detail(activity.last_check_call)
+    def last_check(self, activity: Activity) -> Excerpt:
+        return self._of(activity, activity.last_check_of).excerpt(activity.last_check_call)
 
-    def finding(self, finding: Finding | None) -> Detail:
+    def finding(self, finding: Finding | None) -> Excerpt:
         """The call that a finding is about, or its turn's error."""
         # The lines of a ledger's own findings are the ledger's.
         if finding is None or not (self._subject.is_log or finding.other_file):
-            return Detail()
+            return Excerpt()
         texts = self._log_of(finding.session, finding.subagent)
-        call, output = texts.detail(finding.call)
-        return Detail(call, texts.text(TextKind.ERROR, finding.error_line) or output)
+        call, output = texts.excerpt(finding.call)
+        return Excerpt(call, texts.text(TextKind.ERROR, finding.error_line) or output)
 
     def _of(self, activity: Activity, subagent: str | None) -> LogTexts:
         return self._log_of(activity.agent if activity.live else None, subagent)

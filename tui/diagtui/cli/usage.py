@@ -14,6 +14,7 @@ from diagtui_core.agent.figures import Figure
 from diagtui_core.agent.usage import KnownFigures, Usage, UsageRow, sum_of
 from diagtui_core.instants import dated_time, iso, zone_label
 from diagtui_core.snapshot import View
+from diagtui_core.subjects.names import subject_name
 from diagtui_core.tables import bar, scaled
 from diagtui_core.wording.language import _, ngettext
 from diagtui_core.wording.text import amount, elapsed, listing, noted
@@ -48,7 +49,9 @@ def run(args: Namespace) -> int:
         *((_("note"), note) for note in notes),
         (_("hint"), "" if KnownFigures.TOKENS in usage.totals.known else snapshot.hint),
     ]
-    heading = Section(noted(subject.name, snapshot.format), [fact for fact in facts if fact[1]])
+    heading = Section(
+        noted(subject_name(snapshot, subject.name), snapshot.format), [fact for fact in facts if fact[1]]
+    )
     spell = in_ascii if request.config.ascii else str
     tables = _tables(usage, view, lambda part, whole: spell(scaled(bar(part, whole), _BAR_WIDTH).text))
     say_sections([heading, *tables], args.format)
