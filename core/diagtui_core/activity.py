@@ -104,6 +104,9 @@ class UsageTotals(Struct, array_like=True, gc=False):
     waiting_time: int = 0
     # Replies whose output was counted before they were finished. With any, `output` is a lower bound.
     provisional: int = 0
+    # In billionths of a US dollar, where prices were given; and the tokens that had no price.
+    cost: int = 0
+    unpriced: int = 0
 
     def __add__(self, other: "UsageTotals") -> "UsageTotals":
         return UsageTotals(*map(add, astuple(self), astuple(other)))
@@ -142,6 +145,7 @@ class Activity(Struct, frozen=True, kw_only=True):
     # Those of its subagents are included.
     tokens: int | None = None
     tokens_in_trouble: int | None = None
+    in_trouble: UsageTotals | None = None
     failed_calls: int = 0
     context: int | None = None
     context_window: int | None = None

@@ -10,6 +10,7 @@ from msgspec import Meta, Struct
 from diagtui_core.activity import Activity, Outlook
 from diagtui_core.errors import StartOver
 from diagtui_core.instants import SECOND, Instant
+from diagtui_core.prices import PriceList
 from diagtui_core.snapshot import Cell, Snapshot, View
 from diagtui_core.tables import Table
 from diagtui_core.timeline.history import Event, History, Label
@@ -47,6 +48,8 @@ class Budget(Struct, frozen=True):
     # Input and output, without cache reads.
     tokens: int | None = None
     micros: int | None = None
+    # In billionths of a US dollar.
+    cost: int | None = None
 
 
 class Options(Struct, frozen=True, kw_only=True):
@@ -56,6 +59,8 @@ class Options(Struct, frozen=True, kw_only=True):
     session_id: str | None = None
     thresholds: Thresholds = Thresholds()
     budget: Budget = Budget()
+    # Without them, money is unknown and no agent keeps the journal that a report needs.
+    prices: PriceList | None = None
     # The file being read, where there is one.
     path: Path | None = None
     # The ids of replies that another log counts, for a host that copies them between files.

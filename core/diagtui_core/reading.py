@@ -177,6 +177,7 @@ class Reading:
             self.evidence.reach_end()
             self._at_end = True
         while not self._options.contract_only and self.evidence.catch_up():
+            self.revision += 1
             if self.watched:
                 return True
         may_evict = not self.keep_history and not (more and self._evicted_too_soon)

@@ -20,6 +20,7 @@ from tests.support import RECORDINGS, Watching, view_at
 
 FLIP = row_named("dsh/long-bad-edit-flip")
 LEDGER = RECORDINGS / "loopx/healthy.ndjson"
+COUNTED_KEYS = ("requests", *TOKEN_KEYS, "cost_usd", "unpriced_tokens", "provisional_replies")
 TIME_KEYS = ("model_ms", "tool_ms", "waiting_ms")
 TROUBLE = {"tool_loop", "failing_streak", "turn_spin", "compaction_loop", "tool_stalled", "model_stalled"}
 
@@ -98,9 +99,9 @@ def test_what_a_format_cannot_know_is_null(diagtui, tmp_path):
         return told
 
     ledger, stream = answer(LEDGER), answer(RECORDINGS / "stream/tool-loop.sse")
-    assert unknown(ledger["totals"]) == {"requests", *TOKEN_KEYS, "waiting_ms"}
+    assert unknown(ledger["totals"]) == {*COUNTED_KEYS, "waiting_ms"}
     assert (ledger["totals"]["tool_calls"], set(ledger["in_trouble"].values())) == (12, {None})
-    assert unknown(stream["totals"]) == {"requests", *TOKEN_KEYS, *TIME_KEYS}
+    assert unknown(stream["totals"]) == {*COUNTED_KEYS, *TIME_KEYS}
     assert stream["in_trouble"]["tool_calls"] == 8
     observed = answer(RECORDINGS / "observation/healthy.jsonl")
     assert (set(observed["totals"].values()), observed["by_tool"]) == ({None}, [])
@@ -108,7 +109,7 @@ def test_what_a_format_cannot_know_is_null(diagtui, tmp_path):
     records = map(json.loads, zstd.decompress(log_of(FLIP).read_bytes()).splitlines())
     stripped = [{**r, "data": {**r["data"], "usage": None}} if "seq" in r else r for r in records]
     (log := tmp_path / "log.jsonl").write_text("\n".join(map(json.dumps, stripped)))
-    assert unknown(answer(log)["totals"]) == {"requests", *TOKEN_KEYS}
+    assert unknown(answer(log)["totals"]) == set(COUNTED_KEYS)
     assert "Tokens are unknown" in diagtui("usage", log).out
 
 
@@ -171,7 +172,7 @@ def test_bound_sessions_add_up_and_one_can_be_picked(diagtui, monkeypatch):
 def test_the_report_has_bars_and_says_what_trouble_cost(diagtui):
     words = ("usage", log_of(FLIP), "--as-of", FLIP["as_of"])
     text = diagtui(*words).out
-    assert "801k tokens and 89 seconds since it went wrong" in text
+    assert "about $0.02 and 89 seconds since it went wrong" in text
     assert max(map(len, text.splitlines())) <= 80
     assert "█" in text
     assert diagtui(*words, "--ascii").out == text.replace("█", "#")
@@ -199,7 +200,7 @@ def test_the_page_is_the_last_of_a_subject_with_agents():
     assert table.lead[0].text == "801k tokens and 89 seconds since it went wrong"
     rows = cells_of(table)
     assert [row[:2] for row in rows[:2]] == [["total", "1.2M"], ["in trouble", "801k"]]
-    assert [row[0] for row in rows if len(row) == 1] == ["By tool", "By model", "By agent", "By turn"]
+    assert [row[0] for row in rows if len(row) == 1] == ["By tool", "By turn"]
 
 
 def test_the_page_of_a_ledger_says_what_is_unknown():

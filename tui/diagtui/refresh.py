@@ -68,6 +68,7 @@ class RefreshLoop:
                 if self._watched_layout != self._scheduler.layout or drawn >= self._rewatch_at:
                     await _yield_to_ui()
                     await self._watch_folders()
+                await self._load_prices()
                 self.idle = not self._woken.is_set()
                 await self._woken.wait()
                 if monotonic() - drawn < _MAX_YIELD_SECONDS:
@@ -120,6 +121,17 @@ class RefreshLoop:
     def _step(self) -> bool:
         more = self._scheduler.step(self._clock.now(), self.focus)
         return bool(self.focus and self.focus.busy) or self._side_work() or more
+
+    async def _load_prices(self) -> None:
+        """Only once all is read and drawn, and in a thread, since the import takes half a second."""
+        subjects = self._scheduler.subjects
+        prices = subjects[0].main.evidence.options.prices if subjects else None
+        if prices and prices.deferred and prices.wanted:
+            await _yield_to_ui()
+            await asyncio.to_thread(prices.load)
+            for subject in reversed(subjects):
+                self._scheduler.put_first(subject)
+            self.wake()
 
     async def _watch_folders(self) -> None:
         self._watched_layout, self._rewatch_at = self._scheduler.layout, monotonic() + _REWATCH_SECONDS

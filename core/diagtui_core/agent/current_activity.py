@@ -28,11 +28,13 @@ def activity_of(agent: Agent) -> Activity:
         own = replace(own, last_check=result, last_check_call=call.place, last_check_of=whose)
         own = replace(own, last_check_runner=call.runner)
     counted, spent = any(member.state.accounts.counts_tokens for member in family), agent.spent()
+    in_trouble = wasted(agent)
     return replace(
         own,
         last_event=max(member.state.last_time for member in family) or None,
         tokens=spent.tokens if counted else None,
-        tokens_in_trouble=wasted(agent).tokens if counted else None,
+        tokens_in_trouble=in_trouble.tokens if counted else None,
+        in_trouble=in_trouble,
         failed_calls=spent.failures,
         subagents=below,
     )

@@ -1,16 +1,26 @@
 """The figures of a usage, in the words that pages and commands share."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
 from diagtui_core.activity import UsageTotals
 from diagtui_core.agent.slices import TimeSlice, TokensOverTime
-from diagtui_core.agent.usage import NO_MODEL, NO_TOOL, NO_TURN, KnownFigures, Usage, UsageRow, short_name
+from diagtui_core.agent.usage import (
+    NO_MODEL,
+    NO_TOOL,
+    NO_TURN,
+    KnownFigures,
+    Usage,
+    UsageRow,
+    short_name,
+    unpriced_models,
+)
 from diagtui_core.instants import SECOND, moment_of
+from diagtui_core.prices import DOLLAR
 from diagtui_core.snapshot import Snapshot, View
 from diagtui_core.wording.language import N_, _, ngettext
-from diagtui_core.wording.text import amount, duration, elapsed
+from diagtui_core.wording.text import amount, dollars, duration, elapsed, listing
 
 # Each says that some of the work was not read.
 _GAPS = ("log_not_found", "source_unreadable", "line_unreadable", "format_unknown")
@@ -23,20 +33,35 @@ class Figure(NamedTuple):
     needs: KnownFigures
     of: Callable[[UsageTotals], int]
     format: Callable[[int], str]
+    # Above 0 where the figure is only a lower bound.
+    shortfall: Callable[[UsageTotals], int] = lambda _spent: 0
 
-    def text_for(self, part: UsageRow) -> str:
-        return self.format(self.of(part.spent)) if self.needs in part.known else _("unknown")
+    def is_known(self, part: UsageRow) -> bool:
+        all_unpriced = self is COST and 0 < part.spent.unpriced >= part.spent.tokens
+        return self.needs in part.known and not all_unpriced
+
+    def text_for(self, part: UsageRow, format: Callable[[int], str] | None = None) -> str:
+        if not self.is_known(part):
+            return _("unknown")
+        return (format or self.format)(self.of(part.spent)) + "+" * (self.shortfall(part.spent) > 0)
 
 
 def _time(micros: int) -> str:
     return duration(micros) if micros else "0"
 
 
-_count = "{:,}".format
-TOKENS = Figure(N_("tokens"), N_("Tokens"), KnownFigures.TOKENS, attrgetter("tokens"), amount)
+def _cost_shortfall(spent: UsageTotals) -> int:
+    return spent.unpriced or spent.provisional
+
+
+_count, _provisional = "{:,}".format, attrgetter("provisional")
+COST = Figure(N_("cost"), N_("Cost"), KnownFigures.COST, attrgetter("cost"), dollars, _cost_shortfall)
+TOKENS = Figure(N_("tokens"), N_("Tokens"), KnownFigures.TOKENS, attrgetter("tokens"), amount, _provisional)
 INPUT = Figure(N_("input tokens"), N_("Input"), KnownFigures.TOKENS, attrgetter("input"), amount)
 CACHED = Figure(N_("cached tokens"), N_("Cached"), KnownFigures.TOKENS, attrgetter("cached"), amount)
-OUTPUT = Figure(N_("output tokens"), N_("Output"), KnownFigures.TOKENS, attrgetter("output"), amount)
+OUTPUT = Figure(
+    N_("output tokens"), N_("Output"), KnownFigures.TOKENS, attrgetter("output"), amount, _provisional
+)
 REQUESTS = Figure(N_("requests"), N_("Requests"), KnownFigures.TOKENS, attrgetter("requests"), _count)
 TIME = Figure(N_("time"), N_("Time"), KnownFigures.TIMES, attrgetter("time"), _time)
 MODEL = Figure(N_("in the model"), N_("Model"), KnownFigures.TIMES, attrgetter("model_time"), _time)
@@ -46,7 +71,7 @@ WAITING = Figure(
 )
 CALLS = Figure(N_("tool calls"), N_("Calls"), KnownFigures.CALLS, attrgetter("calls"), _count)
 FAILURES = Figure(N_("failed calls"), N_("Failed"), KnownFigures.CALLS, attrgetter("failures"), _count)
-FIGURES = (TOKENS, INPUT, CACHED, OUTPUT, REQUESTS, TIME, MODEL, TOOLS, WAITING, CALLS, FAILURES)
+FIGURES = (COST, TOKENS, INPUT, CACHED, OUTPUT, REQUESTS, TIME, MODEL, TOOLS, WAITING, CALLS, FAILURES)
 
 
 def name_of(part: UsageRow) -> str:
@@ -72,11 +97,11 @@ def format_trouble(usage: Usage) -> str:
     if ongoing is None and whole.spent == UsageTotals():
         return _("Nothing was spent on loops, repeated failures or stalls")
     if ongoing is None:
-        return _("{spent} went into trouble that is over").format(spent=_cost(whole))
-    if _cost(ongoing) == _cost(whole):
-        return _("{spent} since it went wrong").format(spent=_cost(whole))
+        return _("{spent} went into trouble that is over").format(spent=_format_row(whole))
+    if _format_row(ongoing) == _format_row(whole):
+        return _("{spent} since it went wrong").format(spent=_format_row(whole))
     message = _("{spent} since it went wrong again; {in_all} in all")
-    return message.format(spent=_cost(ongoing), in_all=_cost(whole))
+    return message.format(spent=_format_row(ongoing), in_all=_format_row(whole))
 
 
 def caveats(usage: Usage, snapshot: Snapshot, view: View) -> Iterator[str]:
@@ -95,6 +120,7 @@ def caveats(usage: Usage, snapshot: Snapshot, view: View) -> Iterator[str]:
             "The tokens of {count:,} agents are unknown, and not in the total.",
             uncounted,
         ).format(count=uncounted)
+    yield from money_caveats(usage.totals, usage.by_model)
     if usage.from_progress:
         yield _("Subagents whose logs are missing used at least {tokens} more tokens.").format(
             tokens=amount(usage.from_progress.spent.tokens)
@@ -114,14 +140,40 @@ def caveats(usage: Usage, snapshot: Snapshot, view: View) -> Iterator[str]:
     yield from (view.words(finding) for finding in snapshot.findings if finding.code in _GAPS)
 
 
-def _cost(part: UsageRow) -> str:
-    spent = part.spent
-    if KnownFigures.TIMES not in part.known:
-        return ngettext("{count:,} call", "{count:,} calls", spent.calls).format(count=spent.calls)
-    if not spent.tokens:
-        return _time_in_words(spent.time)
-    message = _("{tokens} tokens and {time}")
-    return message.format(tokens=amount(spent.tokens), time=_time_in_words(spent.time))
+def money_caveats(totals: UsageRow, by_model: Sequence[UsageRow]) -> Iterator[str]:
+    """What the cost is, and why a figure has a plus."""
+    if COST.is_known(totals):
+        yield _("Cost is an estimate at list prices, which a subscription does not pay.")
+    if unpriced := unpriced_models(by_model):
+        message = _(
+            "No price is known for {models}, so the cost leaves out {tokens} tokens."
+            " Add one under [prices] in the config."
+        )
+        names = (_(name) if name == NO_MODEL else name for name in unpriced)
+        yield message.format(models=listing(names, None), tokens=amount(totals.spent.unpriced))
+    if (count := totals.spent.provisional) > 0:
+        yield ngettext(
+            "+ marks a lower bound: the output of {count:,} reply was logged before it was finished.",
+            "+ marks a lower bound: the output of {count:,} replies was logged before they were finished.",
+            count,
+        ).format(count=count)
+
+
+def format_spent(spent: UsageTotals) -> str:
+    """Such as "about $0.61 and 5 minutes". Tokens stand in for a cost that is unknown."""
+    time = _time_in_words(spent.time)
+    if spent.cost >= DOLLAR // 200:
+        message = _("at least {cost} and {time}") if spent.unpriced else _("about {cost} and {time}")
+        return message.format(cost=dollars(spent.cost), time=time)
+    if spent.tokens:
+        return _("{tokens} tokens and {time}").format(tokens=amount(spent.tokens), time=time)
+    return time
+
+
+def _format_row(part: UsageRow) -> str:
+    if KnownFigures.TIMES in part.known:
+        return format_spent(part.spent)
+    return ngettext("{count:,} call", "{count:,} calls", part.spent.calls).format(count=part.spent.calls)
 
 
 def _time_in_words(micros: int) -> str:

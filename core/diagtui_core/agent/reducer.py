@@ -13,7 +13,9 @@ Step = Callable[[AgentState, Any], object]
 
 
 def _apply_in_child(state: AgentState, act: acts.InChild) -> None:
-    inline = state.inline = state.inline or AgentStates(state.capabilities, state.thresholds)
+    inline = state.inline = state.inline or AgentStates(
+        state.capabilities, state.thresholds, state.accounts.prices
+    )
     if act.child in inline.states or len(inline.states) < limits.SUBAGENTS:
         child = inline.state(act.child)
         child.partial = act.partial
@@ -23,7 +25,7 @@ def _apply_in_child(state: AgentState, act: acts.InChild) -> None:
 def _start_over(state: AgentState, _act: acts.Inherited) -> None:
     """The file's flaws are still its own."""
     serial, before = state.serial, state.episodes.open
-    AgentState.__init__(state, state.name, state.capabilities, state.thresholds)
+    AgentState.__init__(state, state.name, state.capabilities, state.thresholds, state.accounts.prices)
     state.serial = serial
     state.episodes.open.update((code, before[code]) for code in damage.CODES if code in before)
 

@@ -61,7 +61,9 @@ class SessionLog(AgentEvidence):
         self.history = ActHistory()
         parser.inherited = options.inherited_replies
         self._decoder = LogDecoder(parser)
-        self._fold = Fold(self.history, AgentState("", Capabilities(), options.thresholds), self._advance)
+        self._fold = self._new_fold()
+        # It takes the other's place when it has caught up, after prices came late.
+        self._priced_fold: Fold[AgentState] | None = None
 
     @property
     def parser(self) -> Parser:
@@ -87,7 +89,17 @@ class SessionLog(AgentEvidence):
 
     def catch_up(self) -> bool:
         self.history.marks()
-        return False
+        prices, accounts = self.options.prices, self.head.accounts
+        if prices is None or accounts.prices:
+            return False
+        if prices.deferred:
+            prices.wanted |= accounts.counts_tokens
+            return False
+        self._priced_fold = self._priced_fold or self._new_fold()
+        if not self._priced_fold.work_toward(len(self.history)):
+            self.history.on_reorder.remove(self._fold.rewind)
+            self._fold = self._priced_fold
+        return True
 
     def agents(self, view: View) -> list[Agent]:
         state = settled(self._fold.state_at(self.count_in(view)), view.as_of.micros)
@@ -188,6 +200,11 @@ class SessionLog(AgentEvidence):
             "host_version": f"{self.host} {self.parser.info.version or ''}".strip(),
         }
         return {key: value for key, value in known.items() if value}
+
+    def _new_fold(self) -> Fold[AgentState]:
+        prices = None if self.options.prices and self.options.prices.deferred else self.options.prices
+        initial = AgentState("", Capabilities(), self.options.thresholds, prices)
+        return Fold(self.history, initial, self._advance)
 
     def _take(self, new: list[Act]) -> None:
         if new:

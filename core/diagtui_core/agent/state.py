@@ -21,6 +21,7 @@ from diagtui_core.agent.episodes import Episodes, Point
 from diagtui_core.agent.packed_list import PackedList
 from diagtui_core.evidence import Thresholds
 from diagtui_core.instants import SECOND
+from diagtui_core.prices import PriceList
 from diagtui_core.timeline.fold import Copyable, SharedList
 
 MemoryT = TypeVar("MemoryT", bound=Copyable)
@@ -88,6 +89,7 @@ class AgentState:
     __slots__ = (
         "_asked",
         "_booked_until",
+        "_busy_until",
         "_idle_since",
         "_memories",
         "accounts",
@@ -132,7 +134,9 @@ class AgentState:
         "worked_at",
     )  # fmt: skip
 
-    def __init__(self, name: str, capabilities: Capabilities, thresholds: Thresholds) -> None:
+    def __init__(
+        self, name: str, capabilities: Capabilities, thresholds: Thresholds, prices: PriceList | None = None
+    ) -> None:
         self.name, self.capabilities, self.thresholds = name, capabilities, thresholds
         self.stall_micros = thresholds.stall_micros
 
@@ -174,9 +178,10 @@ class AgentState:
         # As in `InChild`.
         self.partial = False
 
-        self.accounts = Accounts()
+        self.accounts = Accounts(prices)
         self.spent = self.accounts.total
-        self._booked_until = 0
+        # Time has been booked, or passed over as idle, up to the first. The second is where it was booked.
+        self._booked_until = self._busy_until = 0
         self.metrics = _NO_METRICS
         self.context: int | None = None
 
@@ -193,7 +198,7 @@ class AgentState:
             self.jobs.copy(),
             self.children.copy(),
         )
-        twin.accounts, twin.episodes = self.accounts.copy(), self.episodes.copy()
+        twin.accounts, twin.episodes = self.accounts.copy(branch=branch), self.episodes.copy()
         twin.spent, twin.inline = twin.accounts.total, self.inline and self.inline.copy()
         twin._memories = {kind: memory.copy() for kind, memory in self._memories.items()}
         return twin
@@ -202,6 +207,8 @@ class AgentState:
         """Frees what only tables need."""
         for rows in (self.turns, self.calls.closed, self.model_waits):
             rows.forget()
+        if self.accounts.journal:
+            self.accounts.journal.forget()
         for stats in self.accounts.tools.values():
             stats.durations.forget()
 
@@ -243,6 +250,7 @@ class AgentState:
                 self.spent.tool_time += taken
             else:
                 self.spent.model_time += taken
+            self._busy_until = time
         self._booked_until = time
 
     def begin_turn(self, act: Act) -> Turn:
@@ -333,8 +341,7 @@ class AgentState:
         self.calls.begin(act, self.point(act.line, act.time))
         if not act.inner:
             self.retries = 0
-            self.spent.calls += 1
-            stats.spent.calls += 1
+            self.accounts.add_call(stats, act.time or self.stamp)
 
     def await_hidden_calls(self, act: acts.CallsHidden) -> None:
         stand_in = acts.CallRequested(act.time, act.line, STAND_IN, unnamed(), gated=True)
@@ -371,10 +378,9 @@ class AgentState:
         if call.inner:
             calls.script_failed |= failed
         else:
-            self.accounts.charge(stats)
+            self.accounts.charge(stats, self._busy_until)
             if failed or (calls.script_failed and (call.role is _SCRIPT or call.role in acts.POLLS)):
-                self.spent.failures += 1
-                stats.spent.failures += 1
+                self.accounts.add_failure(stats, act.time or self.stamp)
         stood_for = call.role is _SCRIPT and calls.script_called and (calls.script_failed or not failed)
         if stood_for or act.outcome is _DROPPED or act.outcome is _YIELDED:
             return
@@ -430,7 +436,8 @@ class AgentState:
     def charge_open_call(self) -> None:
         """What no ended call has been charged with goes to the open call, or else to no tool."""
         call = next((call for call in self.calls.open.values() if not call.inner), None)
-        self.accounts.charge(self.accounts.stats_of(call.tool, call.began.line) if call else None)
+        stats = self.accounts.stats_of(call.tool, call.began.line) if call else None
+        self.accounts.charge(stats, self._busy_until)
 
     def _book_as_waiting(self, micros: int) -> None:
         moved = min(micros, self.spent.tool_time - self.alive_mark[2])
@@ -464,14 +471,16 @@ class AgentState:
 class AgentStates:
     """The states of several agents. A copy shares each until one side writes to it."""
 
-    def __init__(self, capabilities: Capabilities, thresholds: Thresholds) -> None:
-        self._capabilities, self._thresholds = capabilities, thresholds
+    def __init__(
+        self, capabilities: Capabilities, thresholds: Thresholds, prices: PriceList | None = None
+    ) -> None:
+        self._settings = (capabilities, thresholds, prices)
         self.states: dict[str, AgentState] = {}
         self.latest: str | None = None
         self._own: set[str] = set()
 
     def copy(self) -> "AgentStates":
-        twin = AgentStates(self._capabilities, self._thresholds)
+        twin = AgentStates(*self._settings)
         twin.states, twin.latest = self.states.copy(), self.latest
         self._own = set()
         return twin
@@ -481,8 +490,6 @@ class AgentStates:
         if name not in self._own:
             self._own.add(name)
             shared = self.states.get(name)
-            self.states[name] = (
-                shared.copy() if shared else AgentState(name, self._capabilities, self._thresholds)
-            )
+            self.states[name] = shared.copy() if shared else AgentState(name, *self._settings)
         self.latest = name
         return self.states[name]

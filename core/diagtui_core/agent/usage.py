@@ -35,6 +35,7 @@ class KnownFigures(IntFlag):
     TIMES = auto()
     # A ledger that is written at a turn's end does not tell a wait for a person from a slow tool.
     WAITS = auto()
+    COST = auto()
 
 
 class UsageRow(NamedTuple):
@@ -110,6 +111,10 @@ class Usage(Struct, frozen=True):
     from_progress: UsageRow | None
 
 
+def unpriced_models(by_model: Iterable[UsageRow]) -> list[str]:
+    return sorted(row.name for row in by_model if row.spent.unpriced)
+
+
 def short_name(agent: str) -> str:
     """Ids differ at their ends, which is how findings name a subagent too."""
     return agent if len(agent) <= _LONGEST_NAME else agent[-8:]
@@ -151,8 +156,8 @@ def usage_of(agents: Sequence[Agent], moment: Moment) -> Usage:
         sum_of("", (_troubled(a, _wasted(a.state, a.troubled_from, a.burnt)) for a in accounts)),
         sum_of("", ongoing) if ongoing else None,
         TurnRows(accounts, one_session=len(agents) == 1),
-        _by_name(part for account in accounts for part in _by_tool(account)),
-        _by_name(by_model),
+        by_name(part for account in accounts for part in _by_tool(account)),
+        by_name(by_model),
         by_agent,
         TokensOverTime.merged(account.state.accounts.over_time for account in accounts),
         sum(account.unrecorded for account in accounts),
@@ -168,11 +173,14 @@ def _account(agent: Agent, moment: Moment | None, burnt: Sequence[subagent_burn.
     known = KnownFigures(
         KnownFigures.CALLS.value
         | KnownFigures.TOKENS.value * state.accounts.counts_tokens
+        | KnownFigures.COST.value * bool(state.accounts.counts_tokens and state.accounts.prices)
         | KnownFigures.TIMES.value * timed
         | KnownFigures.WAITS.value * (timed and state.capabilities.live)
     )
     if state.turn:
         state = state.copy()
+        # The copy shares its journal's rows, and what is booked here may never come about.
+        state.accounts.journal = None
         if moment and agent.working and KnownFigures.WAITS in known:
             stalled_from = stall.beginning(state) if stall.holds(agent, moment) else None
             state.questions = {question.act.key: question for question in waiting.questions_of(agent)}
@@ -219,7 +227,7 @@ def _by_tool(account: _AgentUsage) -> list[UsageRow]:
     return [*parts, UsageRow(NO_TOOL, account.state.spent - sum_of("", parts).spent, account.known)]
 
 
-def _by_name(parts: Iterable[UsageRow]) -> list[UsageRow]:
+def by_name(parts: Iterable[UsageRow]) -> list[UsageRow]:
     """The largest first."""
     named: dict[str, list[UsageRow]] = defaultdict(list)
     for part in parts:

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterator
 
+from msgspec.structs import replace
+
 from diagtui_core.activity import UsageTotals
 from diagtui_core.agent import figures
 from diagtui_core.agent.calls import ToolCall
 from diagtui_core.agent.figures import Figure
 from diagtui_core.agent.pages.turns import OUTCOMES
-from diagtui_core.agent.usage import NO_TOOL, KnownFigures, UsageRow, sum_of
+from diagtui_core.agent.usage import NO_TOOL, KnownFigures, UsageRow, by_name, sum_of
 from diagtui_core.formats.stamps import Stamp
 from diagtui_core.instants import clock_time
 from diagtui_core.reports.comparison import CallComparison, Comparison, Side
@@ -15,7 +17,7 @@ from diagtui_core.reports.fidelity import Fidelity
 from diagtui_core.snapshot import Cell, Finding, Tone, View
 from diagtui_core.tables import Column, Detail, Row, Table, heading
 from diagtui_core.wording.language import _, ngettext
-from diagtui_core.wording.text import listing
+from diagtui_core.wording.text import listing, sentences
 
 _MOST_TOOLS, _MOST_EVENTS, _MOST_UNCOMPARED = 20, 10, 2
 _NONE = Cell("-", Tone.MUTED)
@@ -34,7 +36,14 @@ def comparison_table(comparison: Comparison, view: View) -> Table:
         rows += _divergence(comparison.calls)
     rows += [*_totals(a, b), *_tools(a, b), *_outcomes(a, b), *_findings(a, b, view)]
     columns = (Column("", 14, grow=2), Column(f"A {a.name}", 12, grow=3), Column(f"B {b.name}", 12, grow=3))
-    return Table.of((*columns, Column(_("Difference"), 15, optional=1)), rows)
+    table = Table.of((*columns, Column(_("Difference"), 15, optional=1)), rows)
+    caveats = sentences(money_caveats_of(comparison))
+    return replace(table, lead=[Cell(caveats, Tone.MUTED)] if caveats else ())
+
+
+def money_caveats_of(comparison: Comparison) -> Iterator[str]:
+    a, b = comparison.a.usage, comparison.b.usage
+    return figures.money_caveats(sum_of("", (a.totals, b.totals)), by_name([*a.by_model, *b.by_model]))
 
 
 def _verdict(message: str, tone: Tone = Tone.MUTED) -> Row:
@@ -105,13 +114,21 @@ def _totals(a: Side, b: Side) -> Iterator[Row]:
     yield heading(_("Totals"))
     for figure in figures.FIGURES:
         yield _figure_row(_(figure.label), figure, a.usage.totals, b.usage.totals)
-    for label, figure in ((_("tokens in trouble"), figures.TOKENS), (_("time in trouble"), figures.TIME)):
+    in_trouble = {
+        _("cost in trouble"): figures.COST,
+        _("tokens in trouble"): figures.TOKENS,
+        _("time in trouble"): figures.TIME,
+    }
+    for label, figure in in_trouble.items():
         yield _figure_row(label, figure, a.usage.in_trouble, b.usage.in_trouble)
 
 
 def _figure_row(label: str, figure: Figure, a: UsageRow, b: UsageRow) -> Row:
-    cells = [Cell(figure.text_for(part)) if figure.needs in part.known else _unknown() for part in (a, b)]
-    more = figure.of(b.spent) - figure.of(a.spent) if figure.needs in a.known & b.known else 0
+    cells = [Cell(figure.text_for(part)) if figure.is_known(part) else _unknown() for part in (a, b)]
+    unpriced = figure is figures.COST and (a.spent.unpriced or b.spent.unpriced)
+    more = (
+        figure.of(b.spent) - figure.of(a.spent) if figure.needs in a.known & b.known and not unpriced else 0
+    )
     return _row(label, cells[0], cells[1], _signed(more, figure.format))
 
 

@@ -5,6 +5,7 @@ from functools import reduce
 from typing import Any
 
 from diagtui_core.instants import SECOND
+from diagtui_core.prices import DOLLAR
 from diagtui_core.wording.language import N_, _, pgettext
 from diagtui_core.wording.redaction import screened
 
@@ -84,6 +85,13 @@ def amount(count: int) -> str:
         if rounded >= unit:
             return f"{count / unit:,.{1 if rounded < 100 * unit else 0}f}{letter}"
     return str(count)
+
+
+def dollars(cost: int) -> str:
+    """From billionths of a US dollar. Nothing that costs anything is shown as free."""
+    if cost < DOLLAR // 200:
+        return "<$0.01" if cost else "0"
+    return f"${cost / DOLLAR:,.{2 if cost < 1000 * DOLLAR else 0}f}"
 
 
 def duration(micros: int) -> str:

@@ -104,6 +104,7 @@ _JUDGEMENT = (
         "--fail-on", "WHAT", ("check", "watch"), N_("exit 1 on this integrity, severity or code"), **_REPEATED
     ),
     Flag("--max-tokens", "N", _JUDGING, N_("a budget of input and output, without cache reads"), type=int),
+    Flag("--max-cost", "USD", _JUDGING, N_("a budget in US dollars, at list prices"), type=float),
     Flag("--max-time", "AGE", _JUDGING, N_("a budget of time, such as 2h")),
     Flag(
         "--as-of",

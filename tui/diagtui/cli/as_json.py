@@ -8,8 +8,9 @@ from msgspec.structs import asdict
 
 from diagtui_core.activity import Activity, UsageTotals
 from diagtui_core.agent import figures
-from diagtui_core.agent.usage import UsageRow
+from diagtui_core.agent.usage import KnownFigures, UsageRow
 from diagtui_core.instants import iso
+from diagtui_core.prices import DOLLAR
 from diagtui_core.snapshot import Finding, Lag, SessionRead, Snapshot, View
 from diagtui_core.subjects.subject import Subject
 
@@ -128,13 +129,19 @@ def finding_json(finding: Finding | None, view: View) -> dict[str, Any] | None:
     }
 
 
-def spent_json(part: UsageRow, before: UsageTotals | None = None) -> dict[str, int | None]:
+def spent_json(part: UsageRow, before: UsageTotals | None = None) -> dict[str, float | None]:
     """Milliseconds are cut from the running sum that began with `before`, so that a list of them adds up."""
     start = before or UsageTotals()
     end = start + part.spent
-    return {
+    counts = {
         key: figure.of(end) // unit - figure.of(start) // unit if figure.needs in part.known else None
         for key, (figure, unit) in _SPENT_KEYS.items()
+    }
+    return {
+        **counts,
+        "cost_usd": part.spent.cost / DOLLAR if figures.COST.is_known(part) else None,
+        "unpriced_tokens": part.spent.unpriced if KnownFigures.COST in part.known else None,
+        "provisional_replies": max(part.spent.provisional, 0) if KnownFigures.TOKENS in part.known else None,
     }
 
 

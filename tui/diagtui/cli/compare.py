@@ -8,10 +8,11 @@ from diagtui.cli.output import Section, say_json, say_sections, sections_of
 from diagtui.cli.request import Request
 from diagtui_core import limits
 from diagtui_core.agent.calls import ToolCall
+from diagtui_core.agent.usage import unpriced_models
 from diagtui_core.errors import InputError
 from diagtui_core.formats.stamps import Stamp
 from diagtui_core.reports.comparison import Comparison, Side, compare
-from diagtui_core.reports.comparison_page import comparison_table
+from diagtui_core.reports.comparison_page import comparison_table, money_caveats_of
 from diagtui_core.reports.fidelity import Fidelity
 from diagtui_core.subjects.subject import Subject
 from diagtui_core.wording.language import _
@@ -32,6 +33,7 @@ def run(args: Namespace) -> int:
     else:
         names = [(letter, _name(subject, args.format)) for letter, subject in (("A", a), ("B", b))]
         sections = sections_of(comparison_table(comparison, view), ("", "A", "B", ""))
+        sections.append(Section("", [(caveat,) for caveat in money_caveats_of(comparison)]))
         say_sections([Section("", names), *sections], args.format)
     return 0
 
@@ -66,6 +68,7 @@ def _side_json(side: Side) -> dict[str, Any]:
         "source": side.source,
         "format": snapshot.format,
         **spent_json(side.usage.totals),
+        "unpriced_models": unpriced_models(side.usage.by_model),
         "in_trouble": spent_json(side.usage.in_trouble),
         "by_tool": breakdown_json(side.usage.by_tool),
         "identity": side.identity,

@@ -44,7 +44,7 @@ class Conditions:
             if word not in _SEVERITIES and word not in self._ranks and look_up(word) is None:
                 raise unknown_code(word)
         if "over_budget" in self._words and budget == Budget():
-            raise InputError(_("--fail-on over_budget needs --max-tokens or --max-time"))
+            raise InputError(_("--fail-on over_budget needs --max-tokens, --max-cost or --max-time"))
 
     def met(self, snapshot: Snapshot, view: View, *, needs_record: bool) -> dict[str, str]:
         """Each code that fails, with why. Logs stand in for a missing record, unless that is needed."""

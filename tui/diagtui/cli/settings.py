@@ -18,11 +18,13 @@ from diagtui_core.evidence import Budget, Options
 from diagtui_core.formats.loopx.goals import locate
 from diagtui_core.formats.loopx.goals.bindings import Bindings
 from diagtui_core.instants import Instant, parse_instant
+from diagtui_core.prices import DOLLAR, PriceList
 from diagtui_core.sources.opening import is_url
 from diagtui_core.subjects.opening import FileOpener
 from diagtui_core.wording.language import _
 
 _OBSERVER = "LOOPX_DSH_SHADOW_OBSERVER"
+_SHOWING_MONEY = (None, "usage", "compare", "report")
 
 
 class Settings:
@@ -78,10 +80,16 @@ class Settings:
         args, settings = self.args, self.config
         if args.max_tokens is not None and args.max_tokens <= 0:
             raise InputError(_("--max-tokens must be above 0"))
+        if settings.max_cost is not None and not 0 < settings.max_cost <= 1e9:
+            raise InputError(_("--max-cost must be a number of US dollars above 0"))
+        max_cost = None if settings.max_cost is None else round(settings.max_cost * DOLLAR)
+        # The dashboard is drawn before prices are loaded, unless a budget depends on them.
+        prices = PriceList(settings.prices, deferred=args.command is None and max_cost is None)
         max_time = None if settings.max_time is None else duration_named(settings.max_time)
         options = Options(
             thresholds=settings.thresholds,
-            budget=Budget(settings.max_tokens, max_time),
+            budget=Budget(settings.max_tokens, max_time, max_cost),
+            prices=prices if args.command in _SHOWING_MONEY or max_cost is not None else None,
             contract_only=args.command in ("status", "receipt"),
             stage_registry=args.stage_registry,
             expectations=args.expect,

@@ -11,7 +11,7 @@ from diagtui.cli.request import Request
 from diagtui.glyphs import in_ascii
 from diagtui_core.agent import figures
 from diagtui_core.agent.figures import Figure
-from diagtui_core.agent.usage import KnownFigures, Usage, UsageRow, sum_of
+from diagtui_core.agent.usage import KnownFigures, Usage, UsageRow, sum_of, unpriced_models
 from diagtui_core.instants import dated_time, iso, zone_label
 from diagtui_core.snapshot import View
 from diagtui_core.subjects.names import subject_name
@@ -23,7 +23,7 @@ from diagtui_core.wording.text import amount, elapsed, listing, noted
 _Bar = Callable[[int, int], str]
 _BAR_WIDTH, _MOST_ROWS = 14, 12
 # Tokens and time have tables of their own, so that each fits 80 columns. The first figure gets the bar.
-_TOKENS = (figures.TOKENS, figures.INPUT, figures.CACHED, figures.OUTPUT, figures.REQUESTS)
+_TOKENS = (figures.TOKENS, figures.INPUT, figures.CACHED, figures.OUTPUT, figures.REQUESTS, figures.COST)
 _CALLS = (figures.CALLS, figures.FAILURES)
 _TIME = (figures.TIME, figures.MODEL, figures.TOOLS, figures.WAITING, *_CALLS)
 
@@ -66,6 +66,7 @@ def usage_json(usage: Usage) -> dict[str, Any]:
     return {
         "totals": spent_json(usage.totals),
         "in_trouble": spent_json(usage.in_trouble),
+        "unpriced_models": unpriced_models(usage.by_model),
         "trouble_goes_on": usage.ongoing is not None if usage.in_trouble.known else None,
         "from_progress_records": spent_json(usage.from_progress) if usage.from_progress else None,
         "by_turn": breakdown_json(usage.by_turn),

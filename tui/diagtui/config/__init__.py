@@ -14,6 +14,7 @@ from diagtui.config.unknown_keys import REPLACED, unknown_key_notes
 from diagtui.config.values import duration_named, language_named, zone_named
 from diagtui_core.errors import InputError
 from diagtui_core.evidence import Thresholds
+from diagtui_core.prices import Rates
 from diagtui_core.sources.file import open_regular
 from diagtui_core.wording.language import _, pgettext
 from diagtui_core.wording.text import labelled, strerror
@@ -45,6 +46,10 @@ class Config(msgspec.Struct, frozen=True):
     keys: dict[str, Text | list[Text]] = {}
     # Show the logs' text. Only the dashboard obeys the saved setting.
     reveal: bool = False
+    # In US dollars.
+    max_cost: Annotated[float, msgspec.Meta(gt=0, le=1e9)] | None = None
+    # By a model's name. They take the place of list prices.
+    prices: dict[str, Rates] = {}
 
     @property
     def keymap(self) -> dict[str, str]:

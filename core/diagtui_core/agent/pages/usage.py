@@ -13,6 +13,7 @@ from diagtui_core.wording.text import amount, elapsed, listing, sentences
 
 # In the order of the columns, each with how optional it is. The page's details have them all.
 _SHOWN = {
+    figures.COST: 0,
     figures.TOKENS: 0,
     figures.TIME: 0,
     figures.INPUT: 1,
@@ -69,7 +70,9 @@ class _Layout:
 
     def __init__(self, known: KnownFigures) -> None:
         self._figures = [figure for figure in _SHOWN if figure.needs in known]
-        self._barred = [figure for figure in self._figures if not _SHOWN[figure]] or [figures.CALLS]
+        self._barred = [figure for figure in self._figures if figure in (figures.TOKENS, figures.TIME)] or [
+            figures.CALLS
+        ]
 
     def columns(self) -> list[Column]:
         columns = [Column("", 15, grow=2)]
@@ -91,10 +94,10 @@ class _Layout:
 
 
 def _fact(figure: Figure, part: UsageRow) -> tuple[str, Cell]:
-    if figure.needs not in part.known:
+    if not figure.is_known(part):
         return _(figure.label), Cell(figure.text_for(part), Tone.MUTED)
     exact = figure.needs is KnownFigures.TOKENS
-    return _(figure.label), Cell(f"{figure.of(part.spent):,}" if exact else figure.text_for(part))
+    return _(figure.label), Cell(figure.text_for(part, "{:,}".format if exact else None))
 
 
 def _budget_rows(snapshot: Snapshot, view: View) -> Sequence[Row]:

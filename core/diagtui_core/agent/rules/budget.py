@@ -2,16 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 
-from diagtui_core.activity import Liveness
+from diagtui_core.activity import Liveness, UsageTotals
 from diagtui_core.agent.family import Agent, Deadline, Moment
 from diagtui_core.evidence import Budget
 from diagtui_core.snapshot import Finding, Severity
 from diagtui_core.wording.phrases import phrase
+from diagtui_core.wording.text import dollars
 
 
 def judge(agents: Sequence[Agent], budget: Budget, moment: Moment) -> Iterator[Finding | Deadline]:
     if budget.tokens is not None:
         yield from _tokens(agents, budget.tokens)
+    if budget.cost is not None:
+        yield from _cost(agents, budget.cost)
     if budget.micros is not None:
         yield from _time(agents, budget.micros, moment.as_of)
 
@@ -23,12 +26,37 @@ def _tokens(agents: Sequence[Agent], most: int) -> Iterator[Finding]:
             "{used} tokens were used, without cache reads; the budget is {most}.", used=used, most=most
         )
         yield Finding("over_budget", Severity.ERROR, message, page="usage")
-    elif not agents or any(
-        not a.state.accounts.counts_tokens and (a.state.last_turn or not a.state.capabilities.live)
-        for a in agents
-    ):
+    elif _lacks_tokens(agents):
         message = phrase("The token budget cannot be checked: the record has no token counts.")
         yield Finding("budget_unchecked", Severity.INFO, message, page="usage")
+
+
+def _cost(agents: Sequence[Agent], most: int) -> Iterator[Finding]:
+    spent = sum((agent.spent() for agent in agents), UsageTotals())
+    if spent.cost > most:
+        message = phrase(
+            "The run has cost about {cost} at list prices; the budget is {most}.",
+            cost=dollars(spent.cost),
+            most=dollars(most),
+        )
+        yield Finding("over_budget", Severity.ERROR, message, page="usage", about="cost")
+    elif spent.unpriced:
+        accounts = (member.state.accounts for agent in agents for member in agent.counted())
+        models = {model or "?" for a in accounts for model, share in a.by_model().items() if share.unpriced}
+        message = phrase(
+            "The cost budget cannot be checked: no price is known for {models}.", models=tuple(sorted(models))
+        )
+        yield Finding("budget_unchecked", Severity.INFO, message, page="usage")
+    elif _lacks_tokens(agents):
+        message = phrase("The cost budget cannot be checked: the record has no token counts.")
+        yield Finding("budget_unchecked", Severity.INFO, message, page="usage")
+
+
+def _lacks_tokens(agents: Sequence[Agent]) -> bool:
+    return not agents or any(
+        not a.state.accounts.counts_tokens and (a.state.last_turn or not a.state.capabilities.live)
+        for a in agents
+    )
 
 
 def _time(agents: Sequence[Agent], most: int, as_of: int) -> Iterator[Finding | Deadline]:

@@ -43,7 +43,7 @@ class LedgerEvidence(AgentEvidence, Evictable):
         super().__init__(options)
         self._contract = ContractEvidence(options)
         self._contents, self.history = self._contract.contents, self._contract.history
-        initial = LedgerState(AgentStates(_CAPABILITIES, options.thresholds))
+        initial = LedgerState(AgentStates(_CAPABILITIES, options.thresholds, options.prices))
         self._fold = Fold(self.history, initial, LedgerToActs(self._contents).advance)
 
     def feed(self, data: bytes, arrived: int | None = None) -> None:
