@@ -143,7 +143,7 @@ def caveats(usage: Usage, snapshot: Snapshot, view: View) -> Iterator[str]:
 def money_caveats(totals: UsageRow, by_model: Sequence[UsageRow]) -> Iterator[str]:
     """What the cost is, and why a figure has a plus."""
     if COST.is_known(totals):
-        yield _("Cost is an estimate at list prices, which a subscription does not pay.")
+        yield _("Cost is estimated at list prices, which a subscription does not pay.")
     if unpriced := unpriced_models(by_model):
         message = _(
             "No price is known for {models}, so the cost leaves out {tokens} tokens."
