@@ -207,6 +207,35 @@ class Lag(NamedTuple):
     micros: int
 
 
+class Gate(NamedTuple):
+    """A decision that a goal waits for. Its question is text, and is read only on request."""
+
+    id: str
+    since: int | None
+    # Empty where it holds every agent.
+    agent: str
+
+
+class GoalState(Struct, frozen=True):
+    """What the program that runs a goal keeps of it. None is what cannot be told."""
+
+    stopped: bool = False
+    paused: bool = False
+    last_run: int | None = None
+    # Set while the latest run is an approval that the owner deferred or refused.
+    unapproved_since: int | None = None
+    gates: tuple[Gate, ...] | None = None
+    todos_open: int | None = None
+    todos_done: int | None = None
+    todos_deferred: int | None = None
+    # Why a store that should be there cannot be read.
+    store_problem: str = ""
+
+    @property
+    def is_on_hold(self) -> bool:
+        return self.stopped or self.paused
+
+
 class Snapshot(Struct, frozen=True, kw_only=True, dict=True):
     format: str
     # The goal or run, when the record names one.
@@ -238,6 +267,8 @@ class Snapshot(Struct, frozen=True, kw_only=True, dict=True):
     # Bound to the goal, but with no log on this machine.
     sessions_not_found: tuple[str, ...] = ()
     lag: Lag | None = None
+    # The present's, so None in replay.
+    goal_state: GoalState | None = None
     session: str | None = None
     session_count: int = 0
     identity: tuple[str, ...] = ()
@@ -273,6 +304,11 @@ class Snapshot(Struct, frozen=True, kw_only=True, dict=True):
     def logs_stand_in(self) -> bool:
         """Beside a session's log, a ledger that does not exist is no flaw."""
         return self.lacks_record and bool(self.sessions_read)
+
+    @property
+    def has_only_goal_state(self) -> bool:
+        """There is no ledger and no log, and so no integrity to speak of."""
+        return self.goal_state is not None and self.lacks_record and not self.sessions_read
 
     @property
     def worst_integrity(self) -> Integrity:

@@ -11,7 +11,7 @@ from diagtui_core.agent import figures
 from diagtui_core.agent.usage import KnownFigures, UsageRow
 from diagtui_core.instants import iso
 from diagtui_core.prices import DOLLAR
-from diagtui_core.snapshot import Finding, Lag, SessionRead, Snapshot, View
+from diagtui_core.snapshot import Finding, GoalState, Lag, SessionRead, Snapshot, View
 from diagtui_core.subjects.subject import Subject
 
 _SPENT_KEYS = {
@@ -57,6 +57,7 @@ def explained(snapshot: Snapshot, subject: Subject, view: View, args: Namespace)
         "visibility": snapshot.visibility.word,
         "visibility_note": snapshot.visibility.note,
         "outlook": snapshot.outlook.value,
+        "goal_state": goal_state_json(snapshot.goal_state),
         **snapshot.extra,
         **(
             {"activity": activity_json(read[0].activity, snapshot.lag, view) if read else None}
@@ -67,6 +68,19 @@ def explained(snapshot: Snapshot, subject: Subject, view: View, args: Namespace)
         "sessions_not_found": snapshot.sessions_not_found,
         "findings": [finding_json(finding, view) for finding in snapshot.findings],
         "first_problem": finding_json(snapshot.first_problem, view),
+    }
+
+
+def goal_state_json(state: GoalState | None) -> dict[str, Any] | None:
+    if state is None:
+        return None
+    return {
+        "gates": None if state.gates is None else len(state.gates),
+        "todos_open": state.todos_open,
+        "todos_done": state.todos_done,
+        "stopped": state.stopped,
+        "paused": state.paused,
+        "last_run": time_json(state.last_run),
     }
 
 

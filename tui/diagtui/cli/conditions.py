@@ -21,6 +21,8 @@ _NEEDS_THE_LOG = (
     *("tool_stalled", "model_stalled", "model_running", "retrying", "background_running"),
     *("writer_gone", "turn_spin", "compaction_loop", "goal_blocked"),
 )
+# A goal's own state answers these, with no ledger and no log.
+_OF_GOAL_STATE = {"goal_blocked", "goal_stopped", "goal_paused", "goal_state_unknown"}
 # Any record of an agent's work may show these, but a ledger only once their turn is over.
 _SHOWS_LATE = ("tool_loop", "waiting_for_approval", "model_retries", "tool_running")
 
@@ -46,6 +48,10 @@ class Conditions:
         if "over_budget" in self._words and budget == Budget():
             raise InputError(_("--fail-on over_budget needs --max-tokens, --max-cost or --max-time"))
 
+    @property
+    def need_only_goal_state(self) -> bool:
+        return _OF_GOAL_STATE.issuperset(self._words)
+
     def met(self, snapshot: Snapshot, view: View, *, needs_record: bool) -> dict[str, str]:
         """Each code that fails, with why. Logs stand in for a missing record, unless that is needed."""
         return {
@@ -64,12 +70,19 @@ class Conditions:
             yield BlindSpot(
                 _("A record of this format never has {codes}.").format(codes=listing(foreign, None))
             )
+        state = snapshot.goal_state
+        if state and state.store_problem and not state.is_on_hold and "goal_blocked" in self._words:
+            unknown = next(f for f in snapshot.findings if f.code == "goal_state_unknown")
+            yield BlindSpot(view.words(unknown), unknown.code)
         if snapshot.sessions_read:
             yield from self._unseen_writers(subject, snapshot, view)
             return
         wanted = [
             word for word in self._words if word in (*_NEEDS_THE_LOG, *_NEEDS_A_LIVE_RECORD, *_SHOWS_LATE)
         ]
+        if "goal_blocked" in wanted and state and state.gates is not None:
+            wanted.remove("goal_blocked")
+            yield BlindSpot(_("An agent that marks its own goal as blocked says so only in its log."))
         is_live = bool(wanted) and any(agent.state.capabilities.live for agent in subject.at(view).agents)
         if never := [w for w in wanted if w in _NEEDS_THE_LOG or (w in _NEEDS_A_LIVE_RECORD and not is_live)]:
             why = next((view.words(f) for f in snapshot.findings if f.code == "harness_unavailable"), None)
@@ -85,7 +98,7 @@ class Conditions:
         self, word: str, snapshot: Snapshot, view: View, needs_record: bool
     ) -> Iterator[tuple[str, str]]:
         """A status or a severity means that one or worse."""
-        has_word = needs_record or not snapshot.logs_stand_in
+        has_word = needs_record or not (snapshot.logs_stand_in or snapshot.has_only_goal_state)
         reasons = snapshot.reasons if has_word else ()
         if (rank := self._ranks.get(word)) is not None:
             for read in snapshot.sessions_read:

@@ -61,7 +61,7 @@ def _report(args: Namespace) -> Report:
     candidates = locate.registries(environ, args.runtime_root, args.registry, parents)
     registries = list(survey.registries_of(candidates, locate.named_registries(environ, args.registry)))
     # Names alone need no consent.
-    logs, bindings = copy(request.logs), Bindings(candidates, parents)
+    logs, bindings = copy(request.logs), Bindings(candidates, parents, environ)
     logs.agents = True
     wanted = list(dict.fromkeys(args.goal_id))
     hosts, goals = survey.hosts_of(logs), survey.goals_of(wanted, roots, bindings, logs)

@@ -117,9 +117,8 @@ class Settings:
 
     def _bindings(self) -> Bindings:
         roots = [folder.parent for folder in self.folders]
-        return Bindings(
-            locate.registries(os.environ, self.args.runtime_root, self.args.registry, roots), roots
-        )
+        registries = locate.registries(os.environ, self.args.runtime_root, self.args.registry, roots)
+        return Bindings(registries, roots, os.environ)
 
     def _observed_session(self, goal: str | None) -> str | None:
         """The environment's session belongs to the environment's goal, and to no other row of a table."""

@@ -102,7 +102,7 @@ def registries_of(candidates: Sequence[Path], named: Sequence[Path]) -> Iterator
                 root, problem = root_in(file), None
             except InputError as error:
                 root, problem = None, str(error)
-            yield Registry(file.absolute(), root, len(Bindings([file], ()).goals(0)), problem)
+            yield Registry(file.absolute(), root, len(Bindings([file], (), {}).goals(0)), problem)
 
 
 def hosts_of(logs: LogAccess) -> list[HostLogs]:

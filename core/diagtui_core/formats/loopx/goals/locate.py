@@ -24,7 +24,7 @@ from diagtui_core.wording.language import _
 
 _DEFAULT_ROOTS = ("~/.loopx", "~/.codex/loopx")
 _PROJECT_REGISTRY = Path(".loopx/registry.json")
-_GLOBAL_REGISTRY = "registry.global.json"
+GLOBAL_REGISTRY = "registry.global.json"
 _OBSERVER_VARIABLE = "LOOPX_DSH_SHADOW_OBSERVER_LEDGER_DIR"
 _GOAL_FIELD = re.compile(rb'"goal_id"\s*:\s*"([^"\\]{1,121})"')
 _PEEK_BYTES = 16 * 1024
@@ -69,7 +69,7 @@ def registered_folder(
         return None
     chosen = named_registries(environ, registry) or list(filter(os.path.lexists, [_PROJECT_REGISTRY]))
     if not chosen and (default := _default_root()):
-        chosen = [default / _GLOBAL_REGISTRY]
+        chosen = [default / GLOBAL_REGISTRY]
     return next((root / LEDGER_FOLDER for root in _registered_roots(chosen)), None)
 
 
@@ -83,7 +83,7 @@ def registries(
     environ: Mapping[str, str], runtime_root: Path | None, registry: Path | None, roots: Iterable[Path]
 ) -> list[Path]:
     """Every registry that may speak of the goals under these roots."""
-    beside_roots = [root / _GLOBAL_REGISTRY for root in roots]
+    beside_roots = [root / GLOBAL_REGISTRY for root in roots]
     if registry is not None or runtime_root is not None:
         return [registry] if registry else beside_roots
     return [*named_registries(environ, None), _PROJECT_REGISTRY, *beside_roots]
