@@ -138,9 +138,7 @@ class Reading:
         return source.trouble, source.remark, source.unfinished, source.connected, source.modified
 
     def _open(self) -> Evidence:
-        evidence = formats.named(self.format).open(replace(self._options, path=self.source.path))
-        self.source.reads_back = evidence.reads_back
-        return evidence
+        return formats.named(self.format).open(replace(self._options, path=self.source.path))
 
     def _reset(self) -> None:
         # No verdict stands before the end has been reached once.

@@ -5,10 +5,13 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from diagtui_core.activity import CallPlace
 from diagtui_core.snapshot import Cell, Tone
 from diagtui_core.wording.language import N_, _
 
 _NOTHING = N_("Nothing recorded.")
+# A detail names no more calls than this.
+CALLS_LISTED = 100
 
 
 class Column(NamedTuple):
@@ -23,6 +26,14 @@ class Column(NamedTuple):
     bars: bool = False
 
 
+class ListedCall(NamedTuple):
+    """A call whose text a screen may read back and show, if it is asked to."""
+
+    place: CallPlace
+    tool: str
+    failed: bool = False
+
+
 class Span(NamedTuple):
     """One bar of a waterfall, in microseconds from any common origin."""
 
@@ -33,6 +44,7 @@ class Span(NamedTuple):
     note: str = ""
     # Then `end` is only the last event, and how long it takes is not known.
     is_open: bool = False
+    calls: Sequence[ListedCall] = ()
 
 
 class Detail(Struct, frozen=True):
@@ -42,6 +54,13 @@ class Detail(Struct, frozen=True):
     spans: Sequence[Span] = ()
     # Shows this entry of the code map in place.
     code: str | None = None
+    # Where its texts lie: its latest calls, oldest first, and a turn's error or final answer.
+    calls: Sequence[ListedCall] = ()
+    error_line: int | None = None
+    answer_line: int | None = None
+    # Those texts, line by line. Only a screen fills these in.
+    commands: Sequence[Cell] = ()
+    output: Sequence[Cell] = ()
 
 
 class Row(Struct, frozen=True):

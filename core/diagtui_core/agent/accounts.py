@@ -33,13 +33,25 @@ _decode_entry = msgspec.msgpack.Decoder(JournalEntry).decode
 class ToolStats:
     """The figures of one tool."""
 
-    __slots__ = ("calls", "durations", "errors", "first_line", "name", "slowest", "slowest_line", "spent")
+    __slots__ = (
+        "calls",
+        "durations",
+        "errors",
+        "first_line",
+        "name",
+        "slowest",
+        "slowest_line",
+        "spent",
+        "stood_for",
+    )
 
     def __init__(self, name: str, line: int) -> None:
         self.name = name
         self.first_line = self.slowest_line = line
         # Those that a script made are included.
         self.calls = 0
+        # Of those, the scripts that made calls of their own, which tell what they did.
+        self.stood_for = 0
         self.slowest = -1
         self.durations = SharedList(array("q"))
         # By class: how many, and the line of the first.

@@ -1,5 +1,7 @@
 """A session log's acts as a history: a row for each, and the acts themselves packed away in pages."""
 
+from functools import lru_cache
+
 import msgspec
 
 from diagtui_core.agent import acts
@@ -14,10 +16,11 @@ from diagtui_core.wording.redaction import plain_name
 _PAGE = 1024
 _pack = msgspec.msgpack.Encoder().encode
 _unpack = msgspec.msgpack.Decoder(list[acts.AnyAct]).decode
+_unpack_recent = lru_cache(maxsize=4)(_unpack)
 # So many events before a step back in time can be strays, and are pulled back into line.
 _STRAYS = 16
 _NAMED_LABELS = 10_000
-_UNKNOWN_CALL = ("", False, Role.OTHER)
+_UNKNOWN_CALL = ("", False, Role.OTHER, False)
 
 _PLAIN_LABELS: dict[type[Act], Label] = {
     acts.Ignored: Label("noted", tone=Tone.MUTED, routine=True),
@@ -77,6 +80,12 @@ class ActHistory(History[Label]):
             found += self._fresh
         return found[start - origin : stop - origin]
 
+    def act_at(self, position: int) -> Act:
+        page, index = divmod(position, _PAGE)
+        if page < len(self._pages):
+            return _unpack_recent(self._pages[page])[index]
+        return self._fresh[position - len(self._pages) * _PAGE]
+
     def pack(self) -> None:
         while len(self._fresh) >= _PAGE:
             self._pages.append(_pack(self._fresh[:_PAGE]))
@@ -101,9 +110,13 @@ class ActHistory(History[Label]):
         if (plain := self._plain.get(type(act))) is not None:
             return plain
         if isinstance(act, acts.CallRequested):
-            key = call = (act.tool, act.inner, act.role)
+            key = call = (act.tool, act.inner, act.role, False)
         elif isinstance(act, acts.CallEnded):
-            call = (last.tool, last.inner, last.role) if (last := calls.last) else _UNKNOWN_CALL
+            call = (
+                (last.tool, last.inner, last.role, calls.script_failed)
+                if (last := calls.last)
+                else _UNKNOWN_CALL
+            )
             key = (call, act.outcome, act.exit_code, act.code)
         else:
             return self._id_of(_rare_label(act))
@@ -121,13 +134,15 @@ class ActHistory(History[Label]):
         return self.label_id(label)
 
 
-def _call_label(tool: str, inner: bool, role: Role, act: acts.CallRequested | acts.CallEnded) -> Label:
-    """A script's own calls say more than it does, so it is routine unless it fails."""
+def _call_label(
+    tool: str, inner: bool, role: Role, inner_failed: bool, act: acts.CallRequested | acts.CallEnded
+) -> Label:
+    """A script's own calls say more than it does, so it is routine unless it alone fails."""
     script = role is Role.SCRIPT
     if isinstance(act, acts.CallRequested):
         note = "waits" if role in acts.POLLS else ""
         return Label("tool_called", tool, note, Tone.ACCENT, Tone.ACCENT, routine=script, inner=inner)
-    if act.outcome is Outcome.FAILED:
+    if act.outcome is Outcome.FAILED and not (script and inner_failed):
         note = f"exit {act.exit_code}" if act.exit_code is not None else f"error {act.code}".strip()
         return Label("tool_completed", tool, note, Tone.WARNING, mark=Mark.WARNING, inner=inner)
     return Label("tool_completed", tool, act.outcome.value, routine=script, inner=inner)

@@ -9,6 +9,8 @@ _SEARCHED = 2_000
 _SLEEPS = re.compile(r"(?:^|[\s;&|(])(?:sleep|Start-Sleep(?: -\w+)?)\s+[0-9$]")
 _READS = re.compile(r"\s*(?:cd\s+\S+\s*&&\s*)?(?:cat|head|tail|nl|ls|tree|find|rg|grep|wc|sed\s+-n)\b[^>]*")
 _WRITES_WHOLE = re.compile(r"\s*(?:cd\s+\S+\s*&&\s*)?cat\s*(?:<<-?\s*\S+\s*)?>\s*([^\s>&<]+)")
+_WRITES_DOCUMENT = re.compile(r"""(?=.*\b(?:cat|tee)\b)(?=.*(?:>|\btee\b)).*?(?<!<)<<-? ?['"\\]?([\w.-]+)""")
+_PREAMBLE = re.compile(r"""(?:\w++=[^\s$`"';&|]*+ |cd [^\s$`"';&|]++ && )*+""")
 _QUOTED = re.compile(r"""'[^']*'?|"(?:[^"\\]|\\.)*+"?""", re.DOTALL)
 _CHECK = re.compile(
     r"""
@@ -96,3 +98,19 @@ def _check_in(command: str) -> CommandPurpose | None:
     # What comes before it counts, since one command checks other things in another folder.
     words = command[: last.end("runner")] + _REDIRECTION.sub("", last["arguments"])
     return CommandPurpose(role, hash(words.strip()), _OPTIONS.sub("", last["runner"]))
+
+
+def gist_of(command: str) -> str:
+    """For a narrow column: on one line, and less the variables and the `cd` that it opens with."""
+    line = " ".join(command.split())
+    return _PREAMBLE.sub("", line, count=1)
+
+
+def without_document(command: str) -> str:
+    """Less the contents of any file that it writes from a here-document. What it does afterwards stays."""
+    kept, lines = [], iter(command.split("\n"))
+    for line in lines:
+        kept.append(line)
+        if "<<" in line and (document := _WRITES_DOCUMENT.match(line)):
+            kept += ["…", next((end for end in lines if end.strip() == document[1]), "")]
+    return "\n".join(kept)

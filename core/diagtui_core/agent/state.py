@@ -382,6 +382,7 @@ class AgentState:
             if failed or (calls.script_failed and (call.role is _SCRIPT or call.role in acts.POLLS)):
                 self.accounts.add_failure(stats, act.time or self.stamp)
         stood_for = call.role is _SCRIPT and calls.script_called and (calls.script_failed or not failed)
+        stats.stood_for += stood_for and act.outcome is not _YIELDED
         if stood_for or act.outcome is _DROPPED or act.outcome is _YIELDED:
             return
         self.attempt = call

@@ -26,8 +26,6 @@ class Source(ABC):
         self.trouble: Trouble | None = None
         # The bytes stop inside a compressed frame. Whether that is damage depends on the format.
         self.unfinished: Trouble | None = None
-        # Lines will be read back, so a source that cannot seek must keep them.
-        self.reads_back = True
         # Something the user should know for as long as it holds.
         self.remark = ""
         # Called, from any thread, when bytes arrive that no file watcher would announce.

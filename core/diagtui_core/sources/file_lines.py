@@ -15,7 +15,6 @@ def blocks_in(path: Path) -> Iterator[LineBlock]:
     """A last line may lack its ending. A file that cannot be opened has no lines."""
     framer = LineFramer(cr_ends_line=True, longest=limits.LOG_LINE_BYTES)
     with closing(path_source(path, follow=False)) as source:
-        source.reads_back = False
         while (data := source.read()) or source.wait():
             yield from framer.feed(data)
     if tail := framer.take_tail(bool):

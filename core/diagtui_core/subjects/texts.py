@@ -9,6 +9,7 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from diagtui_core.activity import Activity, CallPlace
+from diagtui_core.agent.commands import without_document
 from diagtui_core.agent.parsing import DAMAGE, Pending, TextKind
 from diagtui_core.agent.session_log import SessionLog
 from diagtui_core.instants import SECOND
@@ -58,6 +59,8 @@ class LogTexts:
             with suppress(*DAMAGE, IndexError):
                 record = reading.source.read_line_at(log.offset_of(line))
                 text = log.parser.text_of(record.removeprefix(b"\xef\xbb\xbf"), kind, key)
+            if kind is TextKind.CALL:
+                text = _as_named(text, log.parser.info.folder)
             cache.put((kind, line, key), _fit(text, kind))
         return cache[kind, line, key]
 
@@ -131,6 +134,13 @@ class Texts:
             if log and log.head.inline and name in map(plain_name, log.head.inline.states):
                 return reading
         return subject.main if subject.is_log and not name else None
+
+
+def _as_named(call: str, folder: str | None) -> str:
+    """Less the contents of a file that it writes, and with files named from the session's folder."""
+    if folder and call.startswith(f"{folder}/"):
+        call = call.replace(f"{folder}/", "")
+    return without_document(call)
 
 
 def _fit(text: str, kind: TextKind) -> str:

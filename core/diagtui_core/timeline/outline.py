@@ -3,7 +3,7 @@
 import re
 from array import array
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from diagtui_core.timeline.history import History, Label
@@ -59,8 +59,16 @@ class Rows(NamedTuple):
 
 
 class Outline(EventIndex):
-    def __init__(self, history: History[Label], query: Query, *, brief: bool, start: int = 0) -> None:
-        super().__init__(history, query)
+    def __init__(
+        self,
+        history: History[Label],
+        query: Query,
+        text_at: Callable[[int], str] | None = None,
+        *,
+        brief: bool,
+        start: int = 0,
+    ) -> None:
+        super().__init__(history, query, text_at)
         self.brief, self.scanned = brief, start
         self._ends, self._lengths = array("I"), array("B")
 

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from rich.cells import cell_len
 
 from diagtui.formatting import short_name
+from diagtui.ui.excerpts import calls_of, row_name, shows_texts
 from diagtui.ui.frame import GoalFrame
 from diagtui_core.instants import SECOND, clock_time, moment_of
 from diagtui_core.snapshot import Cell, Tone
@@ -17,6 +18,7 @@ from diagtui_core.wording.language import N_, _
 from diagtui_core.wording.text import clauses, duration
 
 _LABELS_MEASURED = 200
+_NAME_WITH_TEXT = 30
 # Left out of brief lists, where each row has its step number.
 _BRACKETS = ("step_started", "step_ended")
 
@@ -47,7 +49,9 @@ def event_columns(frame: GoalFrame, *, brief: bool, with_routine: bool = False) 
             optional=2,
         ),
         _text_column(N_("Event"), 14 + 2 * brief, kinds),
-        _text_column(N_("Name"), 10, names),
+        Column(N_("Name"), _NAME_WITH_TEXT, grow=60)
+        if shows_texts(frame)
+        else _text_column(N_("Name"), 10, names),
         _text_column(
             N_("Note"),
             9,
@@ -71,10 +75,18 @@ def event_cells(row: OutlineRow, frame: GoalFrame, *, brief: bool, in_part: bool
     event, last = frame.evidence.event(row.round[0]), frame.evidence.event(row.last)
     where = ".".join(str(number) for number in (event.turn, event.step) if number != NO_NUMBER)
     time = "-" if event.time is None else clock_time(event.time, frame.view.zone, ms=not brief)
+    kind, name, note = _summary(list(_units(row, frame)), row.rounds, "+" * in_part)
+    if text := row_name(row, frame):
+        # The tool says more than the word "call", and leaves the room to the text.
+        if len(row.round) == 2 and is_one_call(event.label, frame.evidence.event(row.round[1]).label):
+            kind = kind._replace(text=kind.text.removesuffix(_("call")) + event.label.name)
+        name = name._replace(text=text)
     return (
         Cell(f"{event.line:,}", Tone.MUTED),
         Cell(time, Tone.MUTED),
-        *_summary(list(_units(row, frame)), row.rounds, "+" * in_part),
+        kind,
+        name,
+        note,
         *([Cell(_took(event, last), Tone.MUTED)] if brief and frame.evidence.history.timed else []),
         Cell(where, Tone.MUTED),
         Cell(short_name(event.session), Tone.MUTED),
@@ -122,6 +134,14 @@ def _summary(units: list[Label], rounds: int, more: str = "") -> tuple[Cell, Cel
 
 
 def row_detail(row: OutlineRow, frame: GoalFrame) -> Detail:
+    event = frame.evidence.event(row.last)
+    has_error = event.label.kind == "turn_ended" and event.label.mark is Mark.ERROR
+    return replace(
+        _row_facts(row, frame), calls=calls_of(row, frame), error_line=event.line if has_error else None
+    )
+
+
+def _row_facts(row: OutlineRow, frame: GoalFrame) -> Detail:
     first, last = frame.evidence.event(row.round[0]), frame.evidence.event(row.last)
     if row.round[0] == row.last:
         return _event_detail(first, row.last, frame)

@@ -73,7 +73,14 @@ def turns_table(state: AgentState | None, zone: tzinfo | None) -> Table:
                 tools=spent.tool_time,
             )
             title = _("Turn {number}: {outcome}").format(number=turn.number, outcome=_(word))
-            return Detail(title, text=text.words(zone, 0), spans=waterfall(state, turn, end.time))
+            return Detail(
+                title,
+                text=text.words(zone, 0),
+                spans=waterfall(state, turn, end.time),
+                error_line=end.line if turn.how is Ending.FAILED else None,
+                # Earlier replies are never shown.
+                answer_line=turn.answer_line if index == len(state.turns) - 1 and not state.turn else None,
+            )
 
         return Row(cells, turn.began.line, detail)
 

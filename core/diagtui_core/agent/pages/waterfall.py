@@ -8,7 +8,7 @@ from diagtui_core.agent.acts import Role
 from diagtui_core.agent.calls import ToolCall
 from diagtui_core.agent.state import AgentState, ModelWait, Turn
 from diagtui_core.snapshot import Tone
-from diagtui_core.tables import Span
+from diagtui_core.tables import ListedCall, Span
 from diagtui_core.wording.language import _
 
 # A very long turn is drawn only so far.
@@ -25,6 +25,7 @@ class _Bar(Struct):
     failure: str = ""
     script: bool = False
     inner: bool = False
+    call: ListedCall | None = None
 
 
 def waterfall(state: AgentState, turn: Turn, end: int) -> list[Span]:
@@ -68,7 +69,8 @@ def _steps(rows: list[ModelWait | ToolCall]) -> list[list[_Bar]]:
             steps[-1] = [bar for bar in steps[-1] if not bar.script]
         failure = row.code or ("error" if row.exit_code is None else f"exit {row.exit_code}")
         end, script = row.ended_at if row.outcome else None, row.role is Role.SCRIPT
-        steps[-1].append(_Bar(row.tool, row.began.time, end, failure * row.failed, script, row.inner))
+        call = ListedCall(row.place, row.tool, row.failed)
+        steps[-1].append(_Bar(row.tool, row.began.time, end, failure * row.failed, script, row.inner, call))
     return [step for step in steps if step]
 
 
@@ -89,7 +91,8 @@ def _folded(bars: list[_Bar], repeats: int, end: int) -> Span:
     failures = sum(bool(bar.failure) for bar in bars)
     note = _("{count:,} failed").format(count=failures) if failures else ""
     last = max(end if bar.end is None else bar.end for bar in bars)
-    return Span(f"×{repeats:,} {tools}", bars[0].start, last, Tone.WARNING if failures else Tone.ACCENT, note)
+    tone, calls = Tone.WARNING if failures else Tone.ACCENT, [bar.call for bar in bars if bar.call]
+    return Span(f"×{repeats:,} {tools}", bars[0].start, last, tone, note, calls=calls)
 
 
 def _one_step(bars: list[_Bar], end: int) -> list[Span]:
@@ -97,8 +100,10 @@ def _one_step(bars: list[_Bar], end: int) -> list[Span]:
     for bar in bars:
         tone = Tone.WARNING if bar.failure else Tone.ACCENT if bar.tool else Tone.ACTIVE
         label = f"  {bar.tool}" if bar.tool else _("model")
+        calls = [bar.call] if bar.call else []
         if bar.end is None:
-            spans.append(Span(label, bar.start, end, tone, _("no result") if bar.tool else _("open"), True))
+            note = _("no result") if bar.tool else _("open")
+            spans.append(Span(label, bar.start, end, tone, note, True, calls))
         else:
-            spans.append(Span(label, bar.start, bar.end, tone, bar.failure))
+            spans.append(Span(label, bar.start, bar.end, tone, bar.failure, calls=calls))
     return spans

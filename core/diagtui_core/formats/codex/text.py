@@ -8,6 +8,7 @@ from typing import Any
 from msgspec import Raw
 
 from diagtui_core.agent.acts import Role
+from diagtui_core.agent.commands import without_document
 from diagtui_core.agent.parsing import DAMAGE, TextKind, call_key, decoder, telling_argument
 from diagtui_core.agent.scripts import commands_in, unescaped
 from diagtui_core.formats.codex import outputs, tools
@@ -21,7 +22,6 @@ _HARMLESS = tools.POLLS | {tools.TYPING}
 _SHORT = 200
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)", re.MULTILINE)
 _UNPATCHED_FILE = re.compile(r"(?:lines in|file to \w+|Failed to read) (.+?):(?: |$)")
-_WRITES_DOCUMENT = re.compile(r"^(?=.*\b(?:cat|tee)\b)(?=.*(?:>|\btee\b)).*<<.*", re.MULTILINE)
 _READER_ERROR = re.compile(r"^(?:\S*sh|cat|cd|head|tail|nl|ls|tree|find|rg|grep|wc|sed):.*", re.MULTILINE)
 
 
@@ -82,8 +82,7 @@ def shown_command(command: str) -> str:
     """Less the patch or the file's contents that it may hold."""
     if "*** Begin Patch" in command:
         return _patched_files(command)
-    document = _WRITES_DOCUMENT.search(command)
-    return command[: document.end()] if document else command
+    return without_document(command)
 
 
 def shown_output(command: str, output: str, *, failed: bool) -> str:

@@ -18,6 +18,8 @@ _WIDEST_LABEL = 26
 
 def detail_lines(detail: Detail, width: int, most: int | None = None) -> list[StyledLine]:
     lines = wrapped([styled(detail.text)], width) if detail.text not in ("", detail.code) else []
+    if excerpt := _excerpt(detail, width, most and (most // 3 if detail.spans else most)):
+        lines += excerpt + [[]] * bool(detail.output and detail.facts)
     lines += fact_lines(detail.facts[: most and most + 1], width)
     lines += _waterfall(detail.spans, width, None if most is None else max(most - len(lines), 2))
     if entry := look_up(detail.code or ""):
@@ -26,6 +28,20 @@ def detail_lines(detail: Detail, width: int, most: int | None = None) -> list[St
         lines += wrapped([*name, styled(entry.meaning)], width)
         lines += fact_lines([(label, Cell(text, Tone.MUTED)) for label, text in entry.whereabouts], width)
     return lines
+
+
+def _excerpt(detail: Detail, width: int, most: int | None) -> list[StyledLine]:
+    """Where room is short, commands get up to half of it, and an output keeps its end."""
+    commands, output = (
+        [line for cell in cells for line in wrapped([styled(*cell)], width, 2)]
+        for cells in (detail.commands, detail.output)
+    )
+    if most is None or len(commands) + len(output) <= most:
+        return commands + output
+    room = max(most // 2, most - len(output), 1)
+    commands = commands[:room] if len(detail.calls) == 1 else commands[-room:]
+    output, room = [line for line in output if width_of(line)], max(most - len(commands), 1)
+    return commands + (output[:room] if detail.answer_line else output[-room:])
 
 
 def fact_lines(facts: Sequence[tuple[str, Cell]], width: int) -> list[StyledLine]:
@@ -43,7 +59,7 @@ def _waterfall(spans: Sequence[Span], width: int, most: int | None) -> list[Styl
         return []
     origin = min(span.start for span in spans)
     length = max(max(span.end for span in spans) - origin, 1)
-    label_width = min(max(cell_len(span.label) for span in spans), width // 3)
+    label_width = min(max(cell_len(span.label) for span in spans), width * 2 // 5)
     note_width = min(max(cell_len(span.note) for span in spans), width // 5)
     bar_width = max(width - label_width - note_width - 10, 4)
     # The earliest rows are dropped: how a turn ends says more than how it began.

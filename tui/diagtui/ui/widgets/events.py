@@ -1,6 +1,7 @@
 """The Events tab: every event, filtered, with the selected one's detail."""
 
 from diagtui.ui.event_table import event_cells, event_columns, event_query, row_detail
+from diagtui.ui.excerpts import calls_of, shows_texts, text_finder
 from diagtui.ui.frame import GoalFrame
 from diagtui.ui.keymap import Keymap
 from diagtui.ui.widgets.page import EVENTS, TablePage, page_title
@@ -18,6 +19,8 @@ PROBLEM_MARKS = (Mark.WARNING, Mark.ERROR, Mark.WAIT)
 
 
 class EventsPage(TablePage):
+    _frame: GoalFrame
+
     def __init__(self, keymap: Keymap, frame: GoalFrame) -> None:
         super().__init__(keymap)
         self.filter_text = ""
@@ -27,6 +30,7 @@ class EventsPage(TablePage):
         self._frame = frame
         self._outline: Outline | None = None
         self._listed = _NO_ROWS
+        self._indexing = False
         # The event to put the cursor on, once the index has got that far.
         self._wanted: int | None = None
 
@@ -35,6 +39,12 @@ class EventsPage(TablePage):
         """Whether repeats may be folded. Search results are not consecutive, so they never are."""
         wanted = Filter.parse(self.filter_text)
         return not (self.with_routine or wanted.words or wanted.excluded)
+
+    @property
+    def is_on_a_call(self) -> bool:
+        """Whether the selected row is one call whose text is shown. Enter then shows it in full."""
+        row = self._listed.at(self.rows.cursor)
+        return bool(row and row.rounds == 1 and shows_texts(self._frame) and calls_of(row, self._frame))
 
     @property
     def _brief(self) -> bool:
@@ -59,7 +69,8 @@ class EventsPage(TablePage):
             self.rows.caption(page_title(EVENTS))
             return
         outline = self._index()
-        indexing = outline.work()
+        was_indexing, indexing = self._indexing, outline.work()
+        self._indexing = indexing
         self._listed = outline.rows(frame.count)
         empty = _("Searching…") if indexing else _("No event matches.") if frame.count else _("No event yet.")
         columns = event_columns(frame, brief=outline.brief, with_routine=self.with_routine)
@@ -67,7 +78,9 @@ class EventsPage(TablePage):
         cursor = None if self._wanted is None else self._listed.row_of(self._wanted)
         if self._wanted is not None and (outline.scanned > self._wanted or not indexing):
             self._wanted = None
-        self.rows.show_table(table, cursor, recount=indexing or before is not outline or cursor is not None)
+        self.rows.show_table(
+            table, cursor, recount=indexing or was_indexing or before is not outline or cursor is not None
+        )
         self.rows.caption(
             _("Events matching {words}").format(words=self.filter_text)
             if self.filter_text
@@ -86,7 +99,7 @@ class EventsPage(TablePage):
     def reveal_position(self, position: int) -> None:
         """Selects an event, and clears any filter that hides it."""
         history = self._frame.evidence.history
-        if position < len(history) and not self._query.admits_event(history.event(position)):
+        if position < len(history) and not self._index().admits(position):
             self.filter_text = ""
             self.with_routine |= history.label_at(position).routine
         self._index()
@@ -104,7 +117,7 @@ class EventsPage(TablePage):
                 target = next_marked(outline.history, PROBLEM_MARKS, target, direction, also)
             if target is None or target >= frame.count:
                 break
-            if outline.query.admits_event(outline.history.event(target)):
+            if outline.admits(target):
                 self.reveal_position(target)
                 return True
         return False
@@ -115,11 +128,16 @@ class EventsPage(TablePage):
 
     def _index(self) -> Outline:
         old, query, history = self._outline, self._query, self._frame.evidence.history
-        if old and old.history is history and (old.query, old.brief) == (query, self._brief):
+        by_text = shows_texts(self._frame) and bool(
+            query.filter.words or Filter.parse(self.filter_text).excluded
+        )
+        wanted = (history, query, self._brief, by_text)
+        if old and (old.history, old.query, old.brief, old.text_at is not None) == wanted:
             return old
         if old and old.history is history and not self.rows.following and self._wanted is None:
             self._wanted = self._span[0]
-        self._outline, self._listed = Outline(history, query, brief=self._brief), _NO_ROWS
+        text_at = text_finder(self._frame) if by_text else None
+        self._outline, self._listed = Outline(history, query, text_at, brief=self._brief), _NO_ROWS
         return self._outline
 
     def _row(self, index: int) -> Row:

@@ -4,6 +4,7 @@ from textual.app import ComposeResult
 from textual.containers import Container
 from textual.geometry import Size
 
+from diagtui.ui.excerpts import with_texts
 from diagtui.ui.frame import GoalFrame
 from diagtui.ui.keymap import Keymap
 from diagtui.ui.widgets.canvas import Canvas
@@ -70,10 +71,11 @@ class TablePage(Page):
     """Any table that a format supplies, with the selected row's detail beside it."""
 
     rows: TableRows
+    _frame: GoalFrame | None = None
 
     def __init__(self, keymap: Keymap, page: str = "") -> None:
         super().__init__()
-        self.page = page
+        self.page, self._keymap = page, keymap
         self.rows = TableRows(classes="panel list")
         self._lead, self._pane = Canvas(classes="panel lead"), DetailPane(keymap)
         self._lead.display = False
@@ -91,7 +93,7 @@ class TablePage(Page):
     def show_frame(self, frame: GoalFrame) -> None:
         content = table_content(frame)
         table = self.rows.table if content == self._content else frame.table(self.page)
-        self._content = content
+        self._content, self._frame = content, frame
         self.show_table(table, page_title(self.page), content)
 
     def show_table(self, table: Table, title: str, content: object) -> None:
@@ -120,7 +122,9 @@ class TablePage(Page):
 
     def details(self) -> list[Detail]:
         row = self.rows.current
-        return [row.detail()] if row and row.detail else []
+        details = [row.detail()] if row and row.detail else []
+        frame, key = self._frame, self._keymap.label("reveal")
+        return [with_texts(detail, frame, key) if frame else detail for detail in details]
 
     def reveal(self, finding: Finding) -> bool:
         """Selects the row that best stands for the finding: by line and code, by line, or by code."""
