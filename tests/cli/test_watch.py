@@ -156,7 +156,7 @@ def test_working_and_resting_are_told_and_not_each_call(watched, log):
         append(log, plain(record))
         assert watch.news() == []
     append(log, plain(entry(4, "turn/end", reason={"kind": "completed"})))
-    assert watch.news() == ["activity idle"]
+    assert watch.news() == ["activity idle", "finished idle"]
     append(log, plain(entry(5, "turn/start", turn=2)))
     assert watch.news() == ["activity model_running"]
 

@@ -32,7 +32,7 @@ CALLS = {
     "a command": (shell("make", 2, "no rule"), [("make", "no rule")]),
     "a read": (shell("cat a.py", 0, "PRIVATE"), [("cat a.py", "")]),
     "a read that fails": (shell("cat a b", 1, "PRIVATE\ncat: b: gone\n"), [("cat a b", "cat: b: gone")]),
-    "a here-document": (shell("cat > a <<E\nPRIVATE\nE", 0, ""), [("cat > a <<E", "")]),
+    "a here-document": (shell("cat > a <<E\nPRIVATE\nE", 0, ""), [("cat > a <<E\n…\nE", "")]),
     "a patch through the shell": (shell(f"apply_patch <<E\n{PATCH}\nE", 0, ""), [("a.py", "")]),
     "a command of 2025": (
         lambda log: log.call("shell", command=["bash", "-lc", "make"]).output(
