@@ -37,7 +37,8 @@ def test_a_log_passes_unless_an_error_is_open_and_trouble_is_never_ok(diagtui, r
     assert outcome.code == any(finding["severity"] == "error" for finding in problems)
     lenient = diagtui(*words, "--fail-on", "invalid")
     assert lenient.code == 0
-    assert lenient.out.startswith("passed: " if problems else "ok: ")
+    in_doubt = problems or outcome.json["outlook"] == "cannot_tell"
+    assert lenient.out.startswith("passed: " if in_doubt else "ok: ")
     assert all(finding["code"] in lenient.out for finding in problems)
 
 

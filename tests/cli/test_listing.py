@@ -74,7 +74,7 @@ def test_the_line_passes_nothing_unseen_off_as_health(diagtui, home):
     (log,) = move_in(home, "claude/long-healthy")
     words = ("list", *EVER, "--format", "line")
     assert diagtui(*words, "--max-tokens", 1).out == "1 idle · 1 to look at\n"
-    log.write_bytes(b"")
+    log.write_bytes(b"junk\n")
     store(home / ".loopx", written(worked(1)))
     (home / ".loopx/reliability_diagnostics/#(date)\x1b[31m.ndjson").write_text("junk")
     assert diagtui(*words).out == "3 unknown\n"

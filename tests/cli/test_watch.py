@@ -349,6 +349,7 @@ def test_a_session_that_is_bound_later_brings_no_problem_twice(watched, home):
     assert watch.news(2) + watch.news(2) + watch.news(3) == [
         "resolved log_not_found",
         "activity tool_running",
+        "left joined_goal",
     ]
 
 

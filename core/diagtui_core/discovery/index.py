@@ -1,11 +1,14 @@
 """The session logs under a host's folders, by id. Listing them opens no log."""
 
+import os
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from diagtui_core import limits
 from diagtui_core.discovery.subagents import SubagentFinder
+from diagtui_core.errors import InputError
 from diagtui_core.formats.format import Format, Host
 from diagtui_core.instants import SECOND
 from diagtui_core.sources.folders import Tree
@@ -13,13 +16,22 @@ from diagtui_core.sources.folders import Tree
 # Looking costs about five microseconds a folder, and should take well under 1% of the time.
 _PAUSE_PER_FOLDER = 1_000
 _LEAST_PAUSE = SECOND // 4
+_PAUSE_FOR_HOMES = 10 * SECOND
 
 
 class SessionIndex:
-    def __init__(self, format: Format, folders: Sequence[Path]) -> None:
+    def __init__(
+        self, format: Format, folders: Sequence[Path], find_homes: Callable[[], Sequence[Path]] | None = None
+    ) -> None:
+        """`find_homes` gives the folders anew: a profile may appear at any time."""
         assert format.host is not None
         self.format, self.folders = format, folders
         self.host: Host = format.host
+        # Subagents' logs that lie among the sessions', and the folders beside those, which may hold more.
+        self.subagent_logs: list[Path] = []
+        self.side_folders: set[str] = set()
+        self._find_homes = find_homes
+        self._homes_found_at: int | None = None
         self._subagents = SubagentFinder(format)
         self._tree = Tree(folders, self.host.depth)
         self._listed_at: int | None = None
@@ -30,13 +42,27 @@ class SessionIndex:
     def is_cut(self) -> bool:
         return self._tree.size >= limits.FOLDERS
 
-    def logs(self, now: int) -> dict[str, list[Path]]:
+    @property
+    def unreadable(self) -> dict[str, OSError]:
+        return self._tree.unreadable
+
+    def logs(self, now: int, *, at_once: bool = False) -> dict[str, list[Path]]:
         pause = max(self._tree.size * _PAUSE_PER_FOLDER, _LEAST_PAUSE)
-        if self._listed_at is None or abs(now - self._listed_at) >= pause:
+        if at_once or self._listed_at is None or abs(now - self._listed_at) >= pause:
             self._listed_at = now
+            if self._homes_found_at is None:
+                self._homes_found_at = now
+            elif self._find_homes and abs(now - self._homes_found_at) >= _PAUSE_FOR_HOMES:
+                self._homes_found_at = now
+                self.folders = self._tree.roots = self._find_homes()
             if self._tree.refresh(now):
                 self._rebuild()
         return self._logs
+
+    def current_log(self, paths: list[Path]) -> Path:
+        with suppress(InputError):
+            return self.host.files_that_count(paths)[-1]
+        return paths[-1]
 
     def subagents_of(self, session: str, began: int, now: int) -> Sequence[str]:
         """The sessions whose headers name this one as their parent."""
@@ -60,8 +86,13 @@ class SessionIndex:
         return name if name in logs else self._other_names[name]
 
     def _rebuild(self) -> None:
-        logs = defaultdict(list)
+        logs, self.subagent_logs = defaultdict(list), []
         for path in map(Path, self._tree.files()):
             if session := self.host.session_of(path):
                 logs[session].append(path)
+            elif session == "":
+                self.subagent_logs.append(path)
+        if self.host.subagents:
+            holding = {os.path.dirname(path) for paths in logs.values() for path in paths}  # noqa: PTH120 - faster
+            self.side_folders = {side for folder in holding for side in self._tree.folders_in(folder)}
         self._logs, self._other_names = dict(logs), {}

@@ -46,8 +46,10 @@ class Host(Struct, frozen=True, kw_only=True):
     goes_by: Callable[[Path, str], bool] | None = None
     # From a log and its session's id: the subagents, where the log does not name them as they start.
     subagents: Callable[[Path, str], Iterable[Subagent]] | None = None
-    # From a log and its session's id: what the machine shows of its writer.
-    process: "Callable[[Path, str], ProcessStatus] | None" = None
+    # From a log, its session's id and the time: what the machine shows of its writer.
+    process: "Callable[[Path, str, int], ProcessStatus] | None" = None
+    # From its folders, the logs in them by id, and the time: the sessions whose process may be at work.
+    running: Callable[[Sequence[Path], Mapping[str, list[Path]], int], Iterable[str]] | None = None
     # From a log and its session's id: its title, whole and unmasked, where that lies outside the log.
     title: Callable[[Path, str], str] | None = None
     # From a log: the folder in which its session works, where that lies outside the log.
@@ -101,6 +103,12 @@ class Format(Struct, frozen=True, kw_only=True):
 def imported_late(module: str, parser: str) -> "Callable[[], Parser]":
     """Makes a parser by name. Its decoders take long to build, so only a log that is read pays for them."""
     return lambda: getattr(import_module(module), parser)()
+
+
+def profiles_of(home: str) -> list[Path]:
+    """A host's usual home, and those that people keep beside it, such as `~/.claude-work`."""
+    usual = folder_in({}, "", home)
+    return [usual, *sorted(filter(os.path.isdir, usual.parent.glob(f"{usual.name}-*")))]
 
 
 def folder_in(environ: Mapping[str, str], variable: str, default: str) -> Path:

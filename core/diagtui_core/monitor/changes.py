@@ -29,6 +29,8 @@ class ChangeKind(StrEnum):
     INTEGRITY = "integrity"
     # A turn has ended well, and nothing of it goes on or will wake by itself.
     FINISHED = "finished"
+    # It is followed no further. The state says why.
+    LEFT = "left"
 
 
 class Change(Struct, frozen=True):
@@ -57,7 +59,7 @@ class ChangeTracker:
     def start(self, *, is_new: bool) -> list[Change]:
         """The first changes. Open problems are announced only if the subject has just appeared."""
         summary, (session, state) = self.summary, next(iter(self.summary.states.items()))
-        self._open = _by_key(finding for finding in summary.findings if finding.is_open_problem)
+        self._open = _by_key(_to_announce(summary))
         problems = [finding for group in self._open.values() for finding in group]
         started = Change(
             ChangeKind.STARTED, self.name, summary, () if is_new else tuple(problems), state, session
@@ -111,7 +113,7 @@ class ChangeTracker:
     def _findings(self, before: SubjectSummary) -> Iterator[Change]:
         summary = self.summary
         earlier, later, announced = before.findings, summary.findings, self._open
-        still_open = _by_key(finding for finding in later if finding.is_open_problem)
+        still_open = _by_key(_to_announce(summary))
         ended = _by_key(self._newly_ended(before, earlier, later))
         self._open = {key: list(findings) for key, findings in still_open.items()}
         for key in announced | ended | still_open:
@@ -149,6 +151,14 @@ class ChangeTracker:
 
     def _change(self, kind: ChangeKind, finding: Finding) -> Change:
         return Change(kind, self.name, self.summary, (finding,), session=finding.session)
+
+
+def _to_announce(summary: SubjectSummary) -> Iterator[Finding]:
+    """Open problems, and what keeps a session that was read from being judged, however mild it is."""
+    snapshot = summary.snapshot
+    is_unjudged = snapshot and snapshot.sessions_read and snapshot.outlook is Outlook.CANNOT_TELL
+    cause = snapshot.cause if snapshot and is_unjudged else None
+    return (finding for finding in summary.findings if finding.is_open_problem or finding is cause)
 
 
 def _is_done(session: SessionRead) -> bool:

@@ -4,7 +4,7 @@ from typing import NamedTuple, Protocol
 
 from diagtui_core import limits
 from diagtui_core.instants import Instant
-from diagtui_core.monitor.changes import Change, ChangeTracker
+from diagtui_core.monitor.changes import Change, ChangeKind, ChangeTracker
 from diagtui_core.monitor.scheduler import ReadScheduler
 from diagtui_core.reading import GRACE
 from diagtui_core.snapshot import View
@@ -42,7 +42,8 @@ class Monitor:
         self._ages: dict[Subject, _SummaryAge] = {}
         # A file that leaves a folder may come back, and its tracker then goes on. By its source and name.
         self._left: dict[tuple[str, str], ChangeTracker] = {}
-        self._missed_since: dict[tuple[str, str], int] = {}
+        # Of those, the ones whose leaving is yet to be announced: since when, and whether the file is gone.
+        self._missed: dict[tuple[str, str], tuple[int, bool]] = {}
 
     def update(self) -> list[Change]:
         now, as_of = self._clock.now(), self._clock.as_of().micros
@@ -92,9 +93,8 @@ class Monitor:
         if tracker := self.trackers.pop(subject, None):
             key = (tracker.summary.source, tracker.name)
             self._left[key] = tracker
-            # Otherwise it has only grown old, or become part of a goal.
-            if tracker.summary.events and (path := subject.main.source.path) and not written_at(path):
-                self._missed_since[key] = now
+            path = subject.main.source.path
+            self._missed[key] = (now, bool(tracker.summary.events and path and not written_at(path)))
             if len(self._left) > limits.FILES:
                 self._recall(next(iter(self._left)))
 
@@ -106,12 +106,17 @@ class Monitor:
         return None
 
     def _recall(self, key: tuple[str, str]) -> ChangeTracker:
-        self._missed_since.pop(key, None)
+        self._missed.pop(key, None)
         return self._left.pop(key)
 
     def _missing(self, now: int) -> list[Change]:
         changes = []
-        for source, name in [key for key, since in self._missed_since.items() if abs(now - since) >= GRACE]:
-            del self._missed_since[source, name]
-            changes += self._left[source, name].advance(SubjectSummary(name, source, condition="missing"))
+        for source, name in [key for key, (since, _) in self._missed.items() if abs(now - since) >= GRACE]:
+            tracker, (_, is_gone) = self._left[source, name], self._missed.pop((source, name))
+            if is_gone:
+                changes += tracker.advance(SubjectSummary(name, source, condition="missing"))
+            else:
+                is_in_goal = any(name in summary.states for summary in self.summaries.values())
+                why = "joined_goal" if is_in_goal else "not_followed"
+                changes.append(Change(ChangeKind.LEFT, name, tracker.summary, state=why))
         return changes

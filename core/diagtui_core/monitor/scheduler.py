@@ -49,8 +49,12 @@ class ReadScheduler:
         # Grows whenever `folders` may have changed.
         self.layout = 0
         self._named, self._finders = named, finders
+        # All that are read, with those that are left out for now.
+        self._followed = list(named)
+        self._left_out: set[Subject] = set()
         # Each with the steps that it has had of its turn.
         self._queue: OrderedDict[Subject, int] = OrderedDict()
+        self._real_paths: dict[Path, str] = {}
         self._thorough_from = 0
         self._awaited: set[Subject] = set()
         self._watched: dict[Subject, _WatchedPaths] = {}
@@ -86,8 +90,8 @@ class ReadScheduler:
     def poll(self, now: int) -> None:
         """Looks for new and vanished subjects, and queues those that may have changed."""
         self._find(now)
-        count = len(self.subjects)
-        for place, subject in enumerate(self.subjects, -self._thorough_from):
+        count = len(self._followed)
+        for place, subject in enumerate(self._followed, -self._thorough_from):
             if place % count < _THOROUGH_PER_POLL or not subject.is_still():
                 self._queue.setdefault(subject, 0)
         self._thorough_from = (self._thorough_from + _THOROUGH_PER_POLL) % (count or 1)
@@ -106,6 +110,7 @@ class ReadScheduler:
             queue[subject] = 0
             queue.move_to_end(subject)
         self._locate(subject)
+        self._show_or_leave_out(subject)
         if subject in self._awaited and subject.knows_its_sessions:
             self._awaited.remove(subject)
             if not self._awaited:
@@ -117,21 +122,27 @@ class ReadScheduler:
         read: set[Subject] = set()
         while True:
             self._find(0)
-            if read.issuperset(self.subjects):
+            if read.issuperset(self._followed):
                 return
-            for subject in self.subjects:
+            for subject in self._followed:
                 if subject not in read:
                     subject.keep_history(keep_history)
                     subject.read_all()
-            read.update(self.subjects)
+                    self._show_or_leave_out(subject)
+            read.update(self._followed)
 
     def _find(self, now: int) -> None:
         was_complete = all(finder.complete for finder in self._finders)
-        found = [subject for finder in self._finders for subject in finder.subjects(now)]
-        if found and (taken := {subject.main.source.path for subject in self._named}):
-            found = [subject for subject in found if subject.main.source.path not in taken]
-        if (subjects := [*self._named, *found]) != self.subjects:
-            before, self.subjects = set(self.subjects), subjects
+        found: list[Subject] = []
+        for finder in self._finders:
+            more = finder.subjects(now)
+            # A file that was also named, or that lies in two folders that were, is read once.
+            taken = {self._real_path(subject) for subject in (*self._named, *found)} - {None}
+            found += [subject for subject in more if self._real_path(subject) not in taken] if taken else more
+        if (subjects := [*self._named, *found]) != self._followed:
+            before, self._followed = set(self._followed), subjects
+            self._left_out.intersection_update(subjects)
+            self.subjects = [subject for subject in subjects if subject not in self._left_out]
             for subject in found:
                 if subject not in before:
                     subject.keep_history(False)
@@ -143,6 +154,23 @@ class ReadScheduler:
         if not all(finder.complete for finder in self._finders):
             # What else there is depends on these.
             self._awaited = {subject for subject in found if not subject.knows_its_sessions}
+
+    def _real_path(self, subject: Subject) -> str | None:
+        if (path := subject.main.source.path) and path not in self._real_paths:
+            self._real_paths[path] = os.path.realpath(path)
+        return self._real_paths[path] if path else None
+
+    def _show_or_leave_out(self, subject: Subject) -> None:
+        if subject.shown_if is None or subject.busy or not subject.loaded:
+            return
+        was_left_out = subject in self._left_out
+        if subject.shown_if(subject):
+            subject.shown_if = None
+            if was_left_out:
+                self.newcomers.add(subject)
+        if was_left_out == (subject.shown_if is None):
+            self._left_out ^= {subject}
+            self.subjects = [subject for subject in self._followed if subject not in self._left_out]
 
     def _forget(self, subject: Subject) -> None:
         subject.close()

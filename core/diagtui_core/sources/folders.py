@@ -14,9 +14,10 @@ _SETTLING = 2 * SECOND
 
 class _Listing(NamedTuple):
     # None while it cannot be trusted.
-    signature: tuple[int, int] | None
+    signature: tuple[int, ...] | None
     files: list[str]
     folders: list[str]
+    error: OSError | None = None
 
 
 _NOTHING = _Listing(None, [], [])
@@ -25,6 +26,8 @@ _NOTHING = _Listing(None, [], [])
 class Tree:
     def __init__(self, roots: Sequence[Path], depth: int) -> None:
         self.roots, self._depth = roots, depth
+        # The folders that exist and cannot be listed.
+        self.unreadable: dict[str, OSError] = {}
         self._listings: dict[str, _Listing] = {}
 
     @property
@@ -34,16 +37,21 @@ class Tree:
     def files(self) -> list[str]:
         return [file for listing in self._listings.values() for file in listing.files]
 
+    def folders_in(self, folder: str) -> list[str]:
+        return self._listings.get(folder, _NOTHING).folders
+
     def refresh(self, now: int) -> bool:
         """Says whether the files have changed. Hidden ones are left out."""
-        before, self._listings = self._listings, {}
+        before, self._listings, self.unreadable = self._listings, {}, {}
         level, changed = list(map(str, self.roots)), False
         for _ in range(self._depth + 1):
             below: list[str] = []
             for folder in level[: max(limits.FOLDERS - self.size, 0)]:
                 known = before.get(folder, _NOTHING)
                 listing = self._listings[folder] = _listed(folder, known, now)
-                changed = changed or (listing is not known and listing.files != known.files)
+                changed = changed or (listing is not known and listing[1:3] != known[1:3])
+                if listing.error:
+                    self.unreadable[folder] = listing.error
                 below += listing.folders
             level = below
         return changed or before.keys() != self._listings.keys()
@@ -51,14 +59,17 @@ class Tree:
 
 def _listed(folder: str, known: _Listing, now: int) -> _Listing:
     try:
-        status = os.stat(folder)  # noqa: PTH116 - a Path for each of thousands costs more than the call
-        signature = (status.st_ino, status.st_mtime_ns)
+        # By way of its dot, which fails if the folder can be listed but its files cannot be reached.
+        status = os.stat(f"{folder}/.")  # noqa: PTH116 - a Path for each of thousands costs more than the call
+        signature = (status.st_ino, status.st_mtime_ns, status.st_ctime_ns)
         if signature == known.signature:
             return known
         with os.scandir(folder) as found:
             entries = [(entry.path, _is_folder(entry)) for entry in found if not entry.name.startswith(".")]
-    except OSError:
+    except (FileNotFoundError, NotADirectoryError):
         return _NOTHING
+    except OSError as error:
+        return _Listing(None, [], [], error)
     settled = abs(now - status.st_mtime_ns // 1000) >= _SETTLING
     files = sorted(path for path, is_folder in entries if not is_folder)
     return _Listing(signature if settled else None, files, [path for path, is_folder in entries if is_folder])
@@ -69,9 +80,22 @@ def _is_folder(entry: os.DirEntry[str]) -> bool:
     return os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()  # noqa: PTH112 - Path.is_dir can raise
 
 
+def names_in(folder: Path) -> list[str]:
+    try:
+        return os.listdir(folder)  # noqa: PTH208 - a Path for each of thousands costs more than the call
+    except OSError:
+        return []
+
+
 def link_target(path: Path) -> Path | None:
     """None if it is no link itself, which is far quicker to tell than a real path is to find."""
     return Path(os.path.realpath(path)) if os.path.islink(path) else None  # noqa: PTH114 - Path's can raise
+
+
+def latest_log_under(folder: str) -> int:
+    """When a log at any depth in it was last written; 0 if there is none."""
+    logs = (Path(top, name) for top, _, names in os.walk(folder) for name in names if name.endswith(".jsonl"))
+    return max(map(written_at, logs), default=0)
 
 
 def written_at(path: Path) -> int:

@@ -47,6 +47,11 @@ def build_request(url: str, headers: Mapping[str, str], *, accept: str, silence:
     )
 
 
+def origin_of(url: str) -> tuple[str, str, int | None]:
+    address = _parsed(url)
+    return address.scheme, address.host, address.port
+
+
 def public_name(address: httpx.URL) -> str:
     origin = f"{address.scheme}://{address.netloc.decode()}"
     name = origin + _raw_path(address)

@@ -6,9 +6,24 @@ from pathlib import Path
 from diagtui_core.errors import InputError
 from diagtui_core.sources import Source
 from diagtui_core.sources.causes import packing_of
-from diagtui_core.sources.file import FileSource, open_regular
+from diagtui_core.sources.file import FileSource, open_regular, trouble_with
 from diagtui_core.sources.frames import FrameChain
-from diagtui_core.sources.streamed import archive_source
+from diagtui_core.sources.streamed import ArchiveSource
+from diagtui_core.wording.language import _
+
+
+class UnreadableFolder(Source):
+    """Stands for the logs in a folder that cannot be listed, so that they are missed wherever others show."""
+
+    def __init__(self, folder: str, error: OSError) -> None:
+        super().__init__(folder)
+        self.title, self.trouble = _("a folder"), trouble_with(Path(folder), error)
+
+    def read(self) -> bytes:
+        return b""
+
+    def read_line_at(self, offset: int) -> bytes:
+        return b""
 
 
 def is_url(word: str) -> bool:
@@ -23,6 +38,6 @@ def path_source(path: Path, *, follow: bool) -> Source:
     packing = packing_of(head)
     if packing == "zstd" or (len(head) < 4 and path.suffix in (".zst", ".zstd")):
         return FrameChain(path, follow=follow)
-    if packing:
-        return archive_source(path, packing)
+    if packing or (len(head) < 6 and path.suffix in (".gz", ".xz")):
+        return ArchiveSource(path, follow=follow)
     return FileSource(path, follow=follow)

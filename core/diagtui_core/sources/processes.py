@@ -1,41 +1,92 @@
-"""Whether a writer runs, as far as /proc shows. It takes no lock, sends no signal and opens no socket."""
+"""Whether a writer runs. It takes no lock, sends no signal, runs no command and opens no socket.
+
+Only positive evidence says that a process is gone. psutil is slow to load, so it is imported when needed.
+"""
 
 import os
+import re
+import sys
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 
 from diagtui_core.activity import Liveness
+from diagtui_core.instants import SECOND
 
 PROC = Path("/proc")
+# A process that waits for a lock has an arrow before the word.
+_HELD_FLOCK = re.compile(r"^\d+: FLOCK .* [0-9a-f]+:[0-9a-f]+:(\d+) ", re.MULTILINE)
+# Listing every process's files is slow, so one answer stands this long.
+_OPEN_FILES_PAUSE = 15 * SECOND
 
 
-def lock_holder(lock: Path) -> Liveness:
-    """Whether some process holds a `flock` on this file. The file itself is never opened."""
-    try:
-        status = lock.stat()
-        locks = (PROC / "locks").read_text("ascii", "replace")
-    except OSError:
-        return Liveness.UNKNOWN
-    place = f" {os.major(status.st_dev):02x}:{os.minor(status.st_dev):02x}:{status.st_ino} "
-    held = any(place in line and "FLOCK" in line and "->" not in line for line in locks.splitlines())
-    return Liveness.ALIVE if held else Liveness.NOT_VISIBLE
+class Locks:
+    """The machine's `flock`s at one moment. A lock file is never opened."""
+
+    def __init__(self, now: int) -> None:
+        self._now = now
+        self._inodes: set[int] | None = None
+
+    def holder_of(self, lock: Path) -> Liveness:
+        try:
+            inode = lock.stat().st_ino
+        except OSError:
+            return Liveness.UNKNOWN
+        try:
+            # On btrfs and some overlays, the kernel lists a lock under another device than `stat` gives.
+            if self._inodes is None:
+                self._inodes = set(map(int, _HELD_FLOCK.findall((PROC / "locks").read_text("latin-1"))))
+        except OSError:
+            # macOS shows only who has a file open, and not of every process.
+            is_open = os.path.realpath(lock) in _open_files(self._now // _OPEN_FILES_PAUSE)
+            return Liveness.ALIVE if is_open else Liveness.UNKNOWN
+        return Liveness.ALIVE if inode in self._inodes else Liveness.NOT_VISIBLE
 
 
-def process_state(pid: int, started: str, namespace: str) -> Liveness:
+@lru_cache(maxsize=1)
+def _open_files(_period: int) -> set[str]:
+    import psutil
+
+    paths: set[str] = set()
+    with suppress(psutil.Error, OSError):
+        for process in psutil.process_iter():
+            with suppress(psutil.Error, OSError, RuntimeError):
+                paths.update(file.path for file in process.open_files())
+    return paths
+
+
+def process_state(pid: int, started: str, domain: str) -> Liveness:
     """Whether the process that had this id and start time still runs.
 
-    `started` is in clock ticks since boot, and `namespace` ends in the name of its PID namespace.
+    On Linux `started` is in clock ticks since boot, and `domain` ends in the name of the PID namespace. On
+    macOS it is a UTC time as `ps -o lstart` prints it, and `domain` is `darwin`.
     """
-    try:
-        if not (started and namespace.endswith(os.readlink(f"{PROC}/self/ns/pid"))):  # noqa: PTH115 - faster
-            return Liveness.UNKNOWN
-    except OSError:
+    if not (started and 0 < pid < 2**31 and _is_ours(domain)):
         return Liveness.UNKNOWN
+    import psutil
+
     try:
-        # The second field is the program's name, which may hold anything.
-        fields = (PROC / f"{pid}/stat").read_bytes().rpartition(b")")[2].split()
-    except (FileNotFoundError, ProcessLookupError):
+        process = psutil.Process(pid)
+        if process.status() in (psutil.STATUS_ZOMBIE, psutil.STATUS_DEAD):
+            return Liveness.NOT_VISIBLE
+        if sys.platform != "darwin":
+            ticks = round((process.create_time() - psutil.boot_time()) * os.sysconf("SC_CLK_TCK"))
+            return Liveness.ALIVE if str(ticks) == started else Liveness.NOT_VISIBLE
+        printed = datetime.fromtimestamp(process.create_time(), UTC).ctime()
+    except psutil.NoSuchProcess:
         return Liveness.NOT_VISIBLE
-    except OSError:
+    except (psutil.Error, OSError):
         return Liveness.UNKNOWN
-    runs = fields[19:20] == [started.encode()] and fields[0] not in (b"Z", b"X")
-    return Liveness.ALIVE if runs else Liveness.NOT_VISIBLE
+    # The locale orders the words, and may spell them otherwise. So a difference proves nothing.
+    return Liveness.ALIVE if sorted(printed.split()) == sorted(started.split()) else Liveness.UNKNOWN
+
+
+def _is_ours(domain: str) -> bool:
+    """Whether process ids mean there what they mean here."""
+    if sys.platform == "darwin":
+        return domain == "darwin"
+    try:
+        return domain.endswith(str((PROC / "self/ns/pid").readlink()))
+    except OSError:
+        return False

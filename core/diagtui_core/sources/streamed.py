@@ -6,14 +6,17 @@ import os
 import threading
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from queue import Empty, Full, Queue
-from typing import NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from diagtui_core.errors import InputError, StartOver
 from diagtui_core.snapshot import Trouble
 from diagtui_core.sources import CHUNK_BYTES, Source
-from diagtui_core.sources.file import damaged, open_regular, trouble_with
+from diagtui_core.sources.causes import packing_of
+from diagtui_core.sources.file import damaged, open_regular, signature_of, trouble_with
+from diagtui_core.sources.folders import written_at
 from diagtui_core.sources.held import HeldBytes
 from diagtui_core.wording.language import _
 from diagtui_core.wording.text import strerror
@@ -31,6 +34,7 @@ Producer = Callable[[threading.Event], Iterator[Item]]
 
 # A pipe says nothing of how much is waiting, so a pause this long counts as having caught up.
 _BACKLOG_SECONDS = 0.02
+_UNPACKERS: dict[str, Callable[[BinaryIO], Any]] = {"gzip": gzip.open, "xz": lzma.open}
 
 
 class StreamedSource(Source):
@@ -42,11 +46,14 @@ class StreamedSource(Source):
         self._remark_at_end = remark_at_end
         self._producer = producer
         self._live = live
+        self._closed = threading.Event()
+        self._begin()
+
+    def _begin(self) -> None:
         self._held = HeldBytes()
         # None marks the end; any other exception is the producer's own failure.
         self._queue: Queue[Item | Exception | None] = Queue(maxsize=8)
         self._waiting: list[Item | Exception | None] = []
-        self._closed = threading.Event()
         self._thread = threading.Thread(target=self._produce, daemon=True)
         self._ended = False
         self._caught_up = False
@@ -142,19 +149,47 @@ def pipe_source(descriptor: int, *, follow: bool) -> StreamedSource:
     return StreamedSource(_("standard input"), produce, live=True, remark_at_end=ended)
 
 
-def archive_source(path: Path, packing: str) -> StreamedSource:
-    """A gzip or xz file, read once. Whatever comes before any damage is still shown."""
+class ArchiveSource(StreamedSource):
+    """A gzip or xz file. Whatever comes before any damage is still shown."""
 
-    def produce(_closed: threading.Event) -> Iterator[Item]:
+    path: Path
+
+    def __init__(self, path: Path, *, follow: bool) -> None:
+        super().__init__(str(path), self._unpack, live=False)
+        self.path, self._follow = path, follow
+        self._version, self.modified = self._present_version(), written_at(path) or None
+
+    def read(self) -> bytes:
+        if self._ended and not self.is_still():
+            self._version, self.modified = self._present_version(), written_at(self.path) or None
+            self.trouble = None
+            self._begin()
+            raise StartOver(
+                _("The file was replaced, and was read again") if self._version else _("The file was deleted")
+            )
+        return super().read()
+
+    def is_still(self) -> bool:
+        return self._ended and not (self._follow and self._present_version() != self._version)
+
+    def folders(self) -> list[Path]:
+        return [self.path.absolute().parent]
+
+    def _present_version(self) -> tuple[int, ...]:
+        with suppress(OSError):
+            return signature_of(self.path.stat())
+        return ()
+
+    def _unpack(self, _closed: threading.Event) -> Iterator[Item]:
+        packing = ""
         try:
-            with open_regular(path) as raw, (gzip.open if packing == "gzip" else lzma.open)(raw) as file:
-                while data := file.read1(CHUNK_BYTES):
-                    yield data
+            with open_regular(self.path) as raw:
+                packing = packing_of(raw.read(8)) or ""
+                raw.seek(0)
+                with _UNPACKERS.get(packing, nullcontext)(raw) as file:
+                    while data := file.read1(CHUNK_BYTES):
+                        yield data
         except (EOFError, gzip.BadGzipFile, zlib.error, lzma.LZMAError):
-            yield Condition(damaged(path, packing))
+            yield Condition(damaged(self.path, packing))
         except (OSError, InputError) as error:
-            yield Condition(trouble_with(path, error))
-
-    source = StreamedSource(str(path), produce, live=False)
-    source.path = path
-    return source
+            yield Condition(trouble_with(self.path, error))

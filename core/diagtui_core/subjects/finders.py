@@ -1,14 +1,17 @@
 """Finds what there is to watch: files in a folder, ledgers under roots, and the machine's recent sessions."""
 
-import os
 from collections.abc import Callable
 from pathlib import Path
 
 from diagtui_core import formats
+from diagtui_core.discovery.access import log_folders_in
 from diagtui_core.discovery.index import SessionIndex
 from diagtui_core.discovery.recent import RecentSessions, SessionKey, most_recent
+from diagtui_core.evidence import Options
 from diagtui_core.formats.loopx.naming import BY_GOAL, LEDGER_FOLDER, SUFFIX, current_name, older_name
-from diagtui_core.sources.folders import Tree
+from diagtui_core.reading import Reading
+from diagtui_core.sources.folders import Tree, written_at
+from diagtui_core.sources.opening import UnreadableFolder
 from diagtui_core.subjects.opening import FileOpener
 from diagtui_core.subjects.subject import Subject
 
@@ -23,23 +26,21 @@ class FileFinder:
     ) -> None:
         self.remark = ""
         self._opener, self._places, self._wanted = opener, places, wanted
-        self._tree = Tree(folders, 0)
+        self.tree = Tree(folders, 0)
         self._found: dict[tuple[Path, str | None], Subject] = {}
 
     def places(self) -> list[Path]:
         return self._places
 
     def folders(self) -> list[Path]:
-        return list(self._tree.roots)
+        return list(self.tree.roots)
 
     def subjects(self, now: int) -> list[Subject]:
-        if self._tree.refresh(now):
-            paths, self.remark = most_recent(list(filter(self._wanted, map(Path, self._tree.files()))))
-            kept, opener = set(paths), self._opener
+        if self.tree.refresh(now):
+            paths, self.remark = most_recent(list(filter(self._wanted, map(Path, self.tree.files()))))
+            kept = set(paths)
             self._found = {key: subject for key, subject in self._found.items() if key[0] in kept}
-            self._found |= {
-                (p, None): Subject(opener.file(p), opener) for p in paths if (p, None) not in self._found
-            }
+            self._found |= {(p, None): self._subject(p) for p in paths if (p, None) not in self._found}
         for (path, goal), subject in list(self._found.items()):
             for other in subject.main.evidence.other_goals() if goal is None and subject.loaded else ():
                 if (path, other) not in self._found:
@@ -47,30 +48,64 @@ class FileFinder:
                     self._found[path, other] = Subject(ledger, self._opener)
         return list(self._found.values())
 
+    def _subject(self, path: Path) -> Subject:
+        subject = Subject(self._opener.file(path), self._opener)
+        # An empty ledger still stands for a goal.
+        subject.shown_if = None if path.suffix == SUFFIX else lambda found: found.holds_work
+        return subject
+
 
 class SessionFinder:
     """A subject for each recent session, but for those that a goal has `taken`."""
 
     def __init__(self, opener: FileOpener, *, at_home: bool) -> None:
         self.found: dict[SessionKey, Subject] = {}
-        self.recent = RecentSessions(
-            opener.oldest, lambda key: self.found[key].last_written if key in self.found else 0
-        )
+        self.recent = RecentSessions(opener.logs, opener.oldest)
         self._opener, self._at_home = opener, at_home
         self._logs: dict[SessionKey, Path] = {}
 
     def among(self, indexes: list[SessionIndex], taken: set[SessionKey], now: int) -> list[Subject]:
-        before, self._logs = self._logs, self.recent.current_logs(indexes, now)
+        before, current = self._logs, self.recent.current_logs(indexes, now)
+        kept = {key: before[key] for key, s in self.found.items() if key not in current and self._lingers(s)}
+        self._logs = current | kept
         self.found = {key: self._subject(key, before) for key in self._logs if key not in taken}
         return list(self.found.values())
+
+    def _lingers(self, subject: Subject) -> bool:
+        """Whether its own log is old, but a subagent wrote lately or its process was lately seen at work."""
+        oldest, own = self._opener.oldest() if self._opener.oldest else 0, subject.main.source.path
+        active_at = max((subject.last_written, *(session.at_work_at for session in subject.sessions)))
+        return own is not None and 0 < written_at(own) < oldest <= active_at
 
     def _subject(self, key: SessionKey, before: dict[SessionKey, Path]) -> Subject:
         subject, log = self.found.get(key), self._logs[key]
         if subject and (before[key] == log or any(r.source.path == log for r in subject.readings)):
             return subject
         subject = Subject(self._opener.file(log, key[0] if self._at_home else None), self._opener)
-        subject.found_as = key
+        subject.found_as, subject.shown_if = key, self._is_of_interest
         return subject
+
+    def _is_of_interest(self, subject: Subject) -> bool:
+        if subject.found_as not in self.recent.only_running:
+            return subject.holds_work
+        return any(session.is_at_work or session.why_unread for session in subject.sessions)
+
+
+class _UnreadableFolders:
+    """A subject for each folder that could not be searched."""
+
+    def __init__(self) -> None:
+        self._found: dict[str, Subject] = {}
+
+    def among(self, files: FileFinder, indexes: list[SessionIndex]) -> list[Subject]:
+        places = (files.tree.unreadable, *(index.unreadable for index in indexes))
+        errors = {str(Path(folder).absolute()): error for place in places for folder, error in place.items()}
+        self._found = {
+            folder: self._found.get(folder) or Subject(Reading(UnreadableFolder(folder, error), Options()))
+            for folder, error in errors.items()
+            if not any(str(above) in errors for above in Path(folder).parents)
+        }
+        return list(self._found.values())
 
 
 class FolderFinder:
@@ -81,9 +116,10 @@ class FolderFinder:
         self._files = FileFinder(opener, [folder], ledgers, self._is_loose)
         self.complete = False
         self._sessions = SessionFinder(opener, at_home=False)
-        logs = opener.logs
+        self._unreadable = _UnreadableFolders()
+        logs, folder = opener.logs, folder.absolute()
         self._indexes = [
-            logs.index(known.name, _with_homes_below(folder.absolute(), logs.homes(known.name)))
+            logs.index(known.name, [folder, *log_folders_in(folder, logs.homes(known.name))])
             for known in formats.every()
             if known.host
         ]
@@ -95,7 +131,8 @@ class FolderFinder:
 
     def subjects(self, now: int) -> list[Subject]:
         self.complete = True
-        return self._files.subjects(now) + self._sessions.among(self._indexes, set(), now)
+        found = self._files.subjects(now) + self._sessions.among(self._indexes, set(), now)
+        return found + self._unreadable.among(self._files, self._indexes)
 
     def _is_loose(self, path: Path) -> bool:
         """Whether a file is a subject by itself. A log under its host's name comes with its session."""
@@ -117,6 +154,7 @@ class MachineFinder:
             lambda path: path.suffix == SUFFIX,
         )
         self._sessions = SessionFinder(opener, at_home=True)
+        self._unreadable = _UnreadableFolders()
         self._goals: dict[str, Subject] = {}
         self._complete_with_consent: bool | None = None
 
@@ -135,6 +173,10 @@ class MachineFinder:
         return self._ledgers.folders() + self._homes()
 
     def subjects(self, now: int) -> list[Subject]:
+        found, logs = self._goals_and_sessions(now), self._opener.logs
+        return found + self._unreadable.among(self._ledgers, logs.every_index() if logs.agents else [])
+
+    def _goals_and_sessions(self, now: int) -> list[Subject]:
         opener, goals = self._opener, self._ledgers.subjects(now)
         if not opener.logs.agents:
             self._complete_with_consent = False
@@ -158,10 +200,3 @@ class MachineFinder:
     def _homes(self) -> list[Path]:
         logs = self._opener.logs
         return [folder for index in logs.every_index() for folder in index.folders] if logs.agents else []
-
-
-def _with_homes_below(folder: Path, homes: list[Path]) -> list[Path]:
-    """People name `~/.codex` as readily as `~/.codex/sessions`. To name `~` is no consent to read either."""
-    tails = (home.parts[-length:] for home in homes for length in (1, 2))
-    below = (folder.joinpath(*tail) for tail in tails if not tail[0].startswith((".", os.sep)))
-    return list(dict.fromkeys((folder, *below)))

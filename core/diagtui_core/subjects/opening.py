@@ -33,7 +33,8 @@ class FileOpener(Struct, frozen=True, kw_only=True):
     guess_since: Callable[[], int] | None = None
 
     def open(self, source: Source, input_format: str | None = None, goal: str | None = None) -> Reading:
-        return Reading(source, replace(self.options, goal_id=goal), input_format or self.input_format)
+        known = input_format or self.input_format or (self.logs.host_of(source.path) if source.path else None)
+        return Reading(source, replace(self.options, goal_id=goal), known)
 
     def ledger(self, goal: str) -> Reading:
         source = GoalSource(goal, self.ledger_folders(), self.registered_folder(), follow=self.follow)

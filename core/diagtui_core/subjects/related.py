@@ -49,7 +49,7 @@ class RelatedSessionFinder:
     def __init__(self, opener: FileOpener) -> None:
         self._opener, self._logs, self._bindings = opener, opener.logs, opener.bindings
         self._sessions: dict[tuple[str, str], Session] = {}
-        self._recent = RecentSessions(opener.guess_since, lambda _key: 0) if opener.guess_since else None
+        self._recent = RecentSessions(opener.logs, opener.guess_since) if opener.guess_since else None
         self._guessed: tuple[int | None, list[str]] = (None, [])
 
     def find(self, main: Reading, extra: str | None, now: int) -> RelatedSessions:
@@ -61,7 +61,9 @@ class RelatedSessionFinder:
             key, opener = (index.format.name, id), self._opener
             session = self._sessions.get(key) or before.get(key)
             if session is None:
-                if opener.oldest and max(map(written_at, index.logs(now)[id])) < opener.oldest():
+                oldest = opener.oldest() if opener.oldest else 0
+                is_old = max(map(written_at, index.logs(now)[id])) < oldest
+                if is_old and not any(id in ids for ids in self._logs.recency(index).since(oldest, now)):
                     return None
                 session = Session(index.format, id, main.evidence.options, index, follow=opener.follow)
                 session.original = True

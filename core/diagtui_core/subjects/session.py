@@ -1,5 +1,6 @@
 """One session's own logs: its file or files, and those of its subagents as they appear."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -19,7 +20,8 @@ from diagtui_core.formats.format import Format, Host
 from diagtui_core.instants import SECOND, Instant
 from diagtui_core.reading import Notice, Reading
 from diagtui_core.snapshot import Finding, Severity, View
-from diagtui_core.sources.folders import written_at
+from diagtui_core.sources.file import trouble_with
+from diagtui_core.sources.folders import Tree, written_at
 from diagtui_core.sources.opening import path_source
 from diagtui_core.wording.language import _
 from diagtui_core.wording.phrases import counted
@@ -27,6 +29,8 @@ from diagtui_core.wording.redaction import plain_name
 
 # How often to ask after the writer and unannounced subagents, when nothing has been written.
 _WHILE_WORKING, _AT_REST = SECOND, 10 * SECOND
+# Pi's subagents lie three folders deeper for each level.
+_SIDE_DEPTH = 12
 ViewOf = Callable[[Reading], View]
 
 
@@ -69,6 +73,10 @@ def log_in(reading: Reading) -> SessionLog | None:
     return evidence if reading.loaded and not reading.failure and isinstance(evidence, SessionLog) else None
 
 
+def _is_absent(reading: Reading) -> bool:
+    return reading.trouble is not None and reading.trouble.code == "source_missing"
+
+
 def _bare_name(log: Path) -> str:
     return log.name.partition(".")[0]
 
@@ -88,10 +96,18 @@ class Session:
         self.problem = ""
         # It lies in its host's home, or its writer has been seen.
         self.original = False
+        # When its process was last seen at work.
+        self.at_work_at = 0
         self._options = replace(options, goal_id=None, session_id=None)
         self._index, self._follow = index, follow
         self._named: Reading | None = None
+        self._named_path: Path | None = None
+        # Profiles may share one folder of logs, while each keeps its own process files.
+        self._paths_at_home: list[Path] = []
+        # Where its subagents' logs lie, for a host that gives them a folder.
+        self._side_folders = Tree([], _SIDE_DEPTH)
         self._process = ProcessStatus()
+        self._size_when_asked = 0
         self._asked_at: int | None = None
         self._asked_after = -1
 
@@ -101,12 +117,20 @@ class Session:
         log, path, format = log_in(reading), reading.source.path, formats.named(reading.format)
         assert log is not None
         id, host, index = log.parser.info.id or "", format.host, None
-        by_path = host and path and host.session_of(path.absolute())
-        if host and path and by_path and (id in ("", by_path) or (host.goes_by and host.goes_by(path, id))):
-            id, index = id or by_path, logs.index(format.name, host.near(path.absolute()))
+        at_home = logs.paths_at_home(format.name, path) if path else []
+        spellings = [*at_home, Path(os.path.realpath(path)), path.absolute()] if path else []
+        for spelling in spellings:
+            by_path = host and host.session_of(spelling)
+            if host and by_path and (id in ("", by_path) or (host.goes_by and host.goes_by(spelling, id))):
+                id, index, path = id or by_path, logs.index(format.name, host.near(spelling)), spelling
+                break
         session = cls(format, id, log.options, index, follow=follow)
-        session._named, session.root.readings = reading, [reading]
-        session.original = path is not None and logs.is_at_home(format.name, path)
+        session._named, session._named_path, session.root.readings = (
+            reading,
+            path and path.absolute(),
+            [reading],
+        )
+        session.original, session._paths_at_home = bool(at_home), at_home
         return session
 
     @property
@@ -118,14 +142,42 @@ class Session:
         return plain_name(self.id)
 
     @property
+    def path(self) -> Path | None:
+        """The current file of its own log, as its host spells it."""
+        return self._path_of(self.root.readings[-1]) if self.root.readings else None
+
+    @property
     def why_unread(self) -> str:
-        current = self.root.readings[-1] if self.root.readings else None
-        return self.problem or (current.trouble.message if current and current.trouble else "")
+        """Why its own log cannot be read whole, or a further one that is there."""
+        current = self.root.readings[-1:]
+        troubles = (
+            r.trouble.message for r in self.readings if r.trouble and (r in current or not _is_absent(r))
+        )
+        folders = (trouble_with(Path(f), error).message for f, error in self._side_folders.unreadable.items())
+        return self.problem or next(troubles, "") or next(folders, "")
+
+    @property
+    def is_missing(self) -> bool:
+        return all(map(_is_absent, self.root.readings[-1:]))
+
+    @property
+    def holds_work(self) -> bool:
+        """False only if all of it was read and understood, and no turn has begun."""
+        logs = list(map(log_in, self.readings))
+        return bool(self.why_unread) or any(
+            log is None
+            or log.head.turn
+            or log.head.last_turn
+            or log.head.episodes.open
+            or any(log.own_findings(View(Instant(0))))
+            for log in logs
+        )
 
     @property
     def is_at_work(self) -> bool:
-        """Whether a live process has a turn open. It may die or begin to wait with no file changing."""
-        return self._process.writer is Liveness.ALIVE and self._has_open_turn
+        """Whether a live process has a turn or a job open. It may die or wait with no file changing."""
+        has_job = self.root.log is not None and bool(self.root.log.head.jobs)
+        return self._process.writer is Liveness.ALIVE and (self._has_open_turn or has_job)
 
     @property
     def _has_open_turn(self) -> bool:
@@ -137,10 +189,10 @@ class Session:
         for member in list(self.members.values()):
             for child in self._children_of(member, now):
                 self._find_files(self._member(child, member), now)
-        path = self.root.readings[-1].source.path if self.root.readings else None
-        host = self.format.host
+        host, path = self.format.host, self.path
         if self.root.log and host and path and self._is_time_to_ask(now):
-            self._ask_host(host, path.absolute())
+            self._ask_host(host, path, now)
+            self._ask_process(host, path, now)
         if self.root.log:
             self._place_subagents(self.root.log)
 
@@ -183,18 +235,39 @@ class Session:
             yield from log.own_findings(view)
             # The parent's log stands in for a missing one whose acts it repeats.
             repeated = log.head.inline.states if log.head.inline else {}
-            unseen = sum(
-                member.log is None and all(r.loaded or r.failure for r in member.readings)
+            absent = [
+                member
                 for member in self.members.values()
-                if member.readings or member.id not in repeated
-            )
-            if unseen:
+                if (member.readings or member.id not in repeated) and all(map(_is_absent, member.readings))
+                if member is not self.root
+            ]
+            if unseen := len(absent):
                 message = counted(
                     "{count} subagent's log cannot be read here, so its work is not seen or counted.",
                     "{count} subagents' logs cannot be read here, so their work is not seen or counted.",
                     unseen,
                 )
                 yield Finding("log_not_found", Severity.INFO, message, count=unseen, page="integrity")
+
+    @property
+    def has_unseen_work(self) -> bool:
+        """Whether a subagent has no log here, and its parent has not told of its end."""
+        for member in self.members.values():
+            above = member.parent.log.head if member.parent and member.parent.log else None
+            is_open = above and above.children.get(member.id, 0) is None and not member.finished
+            is_repeated = above and above.inline and member.id in above.inline.states
+            if (
+                above
+                and is_open
+                and not (is_repeated or above.closed)
+                and all(map(_is_absent, member.readings))
+            ):
+                return True
+        return False
+
+    def _path_of(self, reading: Reading) -> Path | None:
+        path = reading.source.path
+        return self._named_path if reading is self._named else path and path.absolute()
 
     def _children_of(self, member: SessionMember, now: int) -> Iterator[str]:
         """The subagents that its logs name, and those whose own headers name it."""
@@ -231,6 +304,14 @@ class Session:
 
     def _find_files(self, member: SessionMember, now: int) -> None:
         found = self._index.logs(now).get(member.id) if self._index else None
+        if (
+            self._index
+            and found
+            and any(map(_is_absent, member.readings))
+            and not all(map(os.path.lexists, found))
+        ):
+            # A log that was archived must not pass for a lost one until the next listing.
+            found = self._index.logs(now, at_once=True).get(member.id)
         if not (found and self._index):
             return
         try:
@@ -239,19 +320,19 @@ class Session:
             self.revision += not self.problem
             self.problem, paths = str(error), []
         named = self._named if member is self.root else None
-        if named and named.source.path and (path := named.source.path.absolute()) not in paths:
+        if named and (path := self._named_path) and path not in paths:
             # A file that the user named stands, even where its host has written a newer one in its place.
             if path in found:
                 return
             # It was archived, packed or unpacked.
             if moved := next((new for new in paths if _bare_name(new) == _bare_name(path)), None):
                 named.source.close()
-                named.source = path_source(moved, follow=self._follow)
+                named.source, self._named_path = path_source(moved, follow=self._follow), moved
                 named.restart(Notice(now, _("The log was moved to {path}").format(path=moved)))
         self._use(member, paths)
 
     def _use(self, member: SessionMember, paths: list[Path]) -> None:
-        known = {path.absolute(): r for r in member.readings if (path := r.source.path)}
+        known = {path: r for r in member.readings if (path := self._path_of(r))}
         if list(known) != paths:
             options = replace(self._options, inherited_replies=_RepliesAbove(member))
             member.readings = [
@@ -268,7 +349,12 @@ class Session:
         self._asked_at, self._asked_after = now, revision
         return True
 
-    def _ask_host(self, host: Host, path: Path) -> None:
+    def _ask_host(self, host: Host, path: Path, now: int) -> None:
+        if host.subagents and self._index:
+            before, folders = self._side_folders.unreadable.keys(), self._side_folders
+            folders.roots = list({path.with_suffix(""), path.with_name(self.id.replace(os.sep, "_"))})
+            folders.refresh(now)
+            self.revision += before != folders.unreadable.keys()
         with suppress(OSError):
             for subagent in host.subagents(path, self.id) if host.subagents and self._index else ():
                 member = self._member(subagent.id, self.members.get(subagent.parent or self.id, self.root))
@@ -278,8 +364,22 @@ class Session:
                     self._use(member, [subagent.log])
         if host.folder and (log := self.root.log) and not log.parser.info.folder:
             log.parser.info.folder = host.folder(path)
-        process = host.process(path, self.id) if host.process else ProcessStatus()
+
+    def _ask_process(self, host: Host, path: Path, now: int) -> None:
+        spellings = dict.fromkeys((path, *self._paths_at_home))
+        answers = [host.process(spelling, self.id, now) for spelling in spellings if host.process]
+        process = max(
+            answers, key=lambda p: (p.writer is Liveness.ALIVE, p != ProcessStatus()), default=ProcessStatus()
+        )
+        size = sum(reading.source.position for reading in self.readings)
+        # The host's next start clears away the signs of a dead writer, which brings no turn back to life.
+        is_gone = self._process.writer is Liveness.NOT_VISIBLE and size == self._size_when_asked
+        speaks_for_itself = process.writer is Liveness.ALIVE and process.said_at
+        if is_gone and self._has_open_turn and not speaks_for_itself:
+            return
+        self._size_when_asked = size
         self.original |= process.writer is Liveness.ALIVE
         process = replace(process, original=self.original)
         self.revision += process != self._process
         self._process = process
+        self.at_work_at = now if self.is_at_work else self.at_work_at

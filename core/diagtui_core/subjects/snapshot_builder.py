@@ -9,16 +9,26 @@ from msgspec.structs import replace
 from diagtui_core.activity import Outlook
 from diagtui_core.agent.assessment import Assessment, judge, with_assessments
 from diagtui_core.agent.family import Agent, Moment
-from diagtui_core.agent.rules import budget
+from diagtui_core.agent.rules import budget, stall
 from diagtui_core.agent.usage import Usage, usage_of
 from diagtui_core.evidence import SessionChoice
 from diagtui_core.reading import Reading
-from diagtui_core.snapshot import INVALID, Finding, SessionRead, Severity, Snapshot, View, worst_open
+from diagtui_core.snapshot import (
+    INVALID,
+    Finding,
+    Integrity,
+    SessionRead,
+    Severity,
+    Snapshot,
+    View,
+    worst_open,
+)
 from diagtui_core.subjects.session import Session, ViewOf, log_in
 from diagtui_core.wording.masking import masked
 from diagtui_core.wording.phrases import phrase
 
 _NAME_LENGTH = 100
+_WELL = (Outlook.IDLE, Outlook.WORKING)
 
 
 class SnapshotBuilder(ABC):
@@ -84,10 +94,17 @@ class SnapshotBuilder(ABC):
         """Adds what the rules say, and what the budget says of these agents."""
         over_budget = budget.judge(agents, self._main.evidence.options.budget, self._moment)
         snapshot = with_assessments(snapshot, assessments, over_budget)
-        if snapshot.outlook is Outlook.IDLE and any(
-            read.integrity.rank == INVALID.rank for read in snapshot.sessions_read
-        ):
-            return replace(snapshot, outlook=Outlook.CANNOT_TELL)
+        sessions = {agent.state: session for session, agent in self._present.items()}
+        judged = ((sessions[a.agent.state], a) for a in assessments if a.agent.state in sessions)
+        unseen = [a for session, a in judged if _rests_on_unseen(session, a)]
+        if unseen and (snapshot.outlook in _WELL or any(snapshot.cause is a.cause for a in unseen)):
+            gaps = (
+                f
+                for code in ("source_unreadable", "log_not_found")
+                for f in snapshot.findings
+                if f.code == code
+            )
+            return replace(snapshot, outlook=Outlook.CANNOT_TELL, cause=next(gaps, None))
         return snapshot
 
 
@@ -101,7 +118,7 @@ class LogSnapshotBuilder(SnapshotBuilder):
         assessment = judge(agent, self._moment)
         read = session_read(session, assessment)
         findings = [replace(finding, session=session.name) for finding in session.findings(self._view)]
-        findings += [partly_read(session)] if session.problem else []
+        findings += [partly_read(session)] if session.why_unread and not session.is_missing else []
         integrity = max(snapshot.integrity, read.integrity, key=lambda status: status.rank)
         snapshot = replace(snapshot, integrity=integrity, findings=tuple(findings), sessions_read=(read,))
         return self._with_rules(snapshot, [assessment], [agent])
@@ -112,10 +129,24 @@ def partly_read(session: Session) -> Finding:
     return Finding("source_unreadable", Severity.ERROR, message, session=session.name, page="integrity")
 
 
-def session_read(session: Session, assessment: Assessment) -> SessionRead:
+def _rests_on_unseen(session: Session, assessment: Assessment) -> bool:
+    """Whether what could not be read leaves the outlook without ground. Known trouble stands."""
+    if assessment.outlook not in _WELL:
+        # A log that is cut short falls silent by itself.
+        is_stall = assessment.cause is not None and assessment.cause.code in stall.CODES
+        return is_stall and session.root.readings[-1].trouble is not None
+    is_unread = bool(session.why_unread) or _integrity_of(session).rank == INVALID.rank
+    return is_unread or (assessment.outlook is Outlook.IDLE and session.has_unseen_work)
+
+
+def _integrity_of(session: Session) -> Integrity:
     logs = filter(None, map(log_in, session.readings))
     # A subagent's file that has only just been made is empty, and no flaw.
     statuses = [log.integrity()[0] for log in logs if log is session.root.log or log.history]
+    return max(statuses, key=lambda status: status.rank)
+
+
+def session_read(session: Session, assessment: Assessment) -> SessionRead:
     assert session.root.log is not None
     info = session.root.log.parser.info
     return SessionRead(
@@ -123,8 +154,8 @@ def session_read(session: Session, assessment: Assessment) -> SessionRead:
         session.format.name,
         session.root.readings[-1].source.name,
         assessment.activity,
-        assessment.outlook,
-        max(statuses, key=lambda status: status.rank),
+        Outlook.CANNOT_TELL if _rests_on_unseen(session, assessment) else assessment.outlook,
+        _integrity_of(session),
         worst_open(sorted(assessment.findings, key=lambda finding: finding is not assessment.cause)),
         project=_shown_name(info.project),
         branch=_shown_name(info.branch),

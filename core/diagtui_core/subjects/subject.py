@@ -5,7 +5,7 @@ of its sessions do. Only `step` reads; asking for a snapshot changes nothing but
 """
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -39,6 +39,8 @@ class Subject:
         self.busy = True
         # The host and the id, for a session that was found among its host's logs.
         self.found_as: tuple[str, str] | None = None
+        # For a file that was found: it is left out until this holds of it, and is shown from then on.
+        self.shown_if: Callable[[Subject], bool] | None = None
         self._logs, self._follow = (opener.logs, opener.follow) if opener else (LogAccess({}), False)
         self._finder = RelatedSessionFinder(opener) if opener else None
         # The session whose log the main file is. Such a subject has no ledger, and joins nothing.
@@ -67,6 +69,13 @@ class Subject:
     def last_written(self) -> int:
         """When any of its files was last written; 0 if unknown."""
         return max(reading.source.modified or 0 for reading in self.readings)
+
+    @property
+    def holds_work(self) -> bool:
+        """False for an empty file, and for a session that was opened and never used."""
+        if self._log_session:
+            return self._log_session.holds_work
+        return bool(self.main.source.position or self.main.trouble)
 
     @property
     def name(self) -> str:

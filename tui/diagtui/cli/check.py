@@ -19,7 +19,9 @@ from diagtui_core.wording.language import _, ngettext
 from diagtui_core.wording.text import labelled
 
 _BY_DEFAULT = ("degraded", "error")
-_UNWELL = (Outlook.STUCK, Outlook.NEEDS_YOU, Outlook.STOPPED)
+_WELL = (Outlook.WORKING, Outlook.IDLE)
+# These are no alarms, but say that some of the work may be out of sight.
+_UNSEEN = ("log_not_found", "records_unknown", "job_unseen")
 
 
 class CheckResult(NamedTuple):
@@ -83,7 +85,7 @@ def _judge(subject: Subject, request: Request, conditions: Conditions) -> CheckR
             failures.setdefault(finding.code, _("There is no event of that session to judge."))
         elif finding.code == "log_not_found" and finding.session in unread:
             failures.setdefault("source_unreadable", view.words(finding))
-        elif finding.code == "log_not_found":
+        elif finding.code in _UNSEEN:
             not_seen.append(view.words(finding))
         elif finding.code == "harness_unavailable":
             note(view.words(finding))
@@ -138,7 +140,7 @@ def _lines(result: CheckResult) -> Iterator[str]:
         and finding.code not in failures
         and finding.code not in ("log_not_found", "no_observations")
     }
-    in_doubt = doubts or not_seen or snapshot.outlook in _UNWELL or snapshot.worst_integrity.rank
+    in_doubt = doubts or not_seen or snapshot.outlook not in _WELL or snapshot.worst_integrity.rank
     yield _("{verdict}: {name}: {outlook}, integrity {integrity}").format(
         verdict=_("FAILED") if failures else _("passed") if in_doubt else _("ok"),
         name=subject.name,

@@ -53,7 +53,9 @@ def run(args: Namespace) -> int:
         lines = [[spell(column.cell(row, as_of).text) for column in columns] for row, _subject in rows]
         titles = [_(column.layout.title) for column in columns]
         # Why a row could not be read stands below the table, where it stretches no column.
-        unread = [(row.name, row.explanation) for row, _subject in rows if row.snapshot is None]
+        unread = [
+            (row.name, why) for row, subject in rows if (why := _why_unread(row, request.view_of(subject)))
+        ]
         say_sections([Section("", lines, titles), Section(_("Not read"), unread)], args.format)
     else:
         for line in goal_table.nothing_found(scheduler.places, agents=request.logs.agents):
@@ -61,6 +63,14 @@ def run(args: Namespace) -> int:
         if not request.logs.agents:
             say(_("`diagtui list --agents` reads the agents' own session logs too."))
     return 0
+
+
+def _why_unread(row: SubjectSummary, view: View) -> str:
+    if row.snapshot is None:
+        return row.explanation
+    cause = row.snapshot.cause if row.outlook is Outlook.CANNOT_TELL and row.snapshot.sessions_read else None
+    gap = next((finding for finding in row.findings if finding.code == "source_unreadable"), cause)
+    return view.words(gap) if gap else ""
 
 
 def _tallies(rows: list[SubjectSummary]) -> Iterator[str]:

@@ -12,6 +12,7 @@ from diagtui_core.formats.loopx.goals import locate
 from diagtui_core.reading import Reading
 from diagtui_core.snapshot import View
 from diagtui_core.sources import Source
+from diagtui_core.sources.file import trouble_with
 from diagtui_core.sources.opening import is_url, path_source
 from diagtui_core.wording.language import _
 from diagtui_core.wording.text import alternatives, listing
@@ -81,10 +82,11 @@ class FileRequest(Settings):
         return self.opener.open(self._source(word), self.args.input_format or known_format, goal)
 
     def _open_server(self, url: str) -> Reading:
+        from diagtui.cli.headers import headers_for
         from diagtui_core.formats.server.polling import Polling
 
         return self.opener.open(
-            Polling(url, self._headers(), self.clock.now, follow=self._watching), "server"
+            Polling(url, headers_for(url, self.args), self.clock.now, follow=self._watching), "server"
         )
 
     def _report_trouble(
@@ -126,6 +128,8 @@ class FileRequest(Settings):
             if found := index.session_called(id, 0):
                 path = index.host.files_that_count(index.logs(0)[found])[-1]
                 return opener.file(path)
+        for folder, error in (place for index in indexes for place in index.unreadable.items()):
+            note(trouble_with(Path(folder), error).message)
         raise InputError(
             _("no log of session {session} was found; `diagtui list --agents` shows the recent ones").format(
                 session=id
@@ -138,7 +142,8 @@ class FileRequest(Settings):
 
             return pipe_source(self.pipe, follow=self._watching)
         if is_url(word):
+            from diagtui.cli.headers import headers_for
             from diagtui_core.formats.stream.http import url_source
 
-            return url_source(word, self._headers(), self.clock.now, follow=self._watching)
+            return url_source(word, headers_for(word, self.args), self.clock.now, follow=self._watching)
         return path_source(Path(word), follow=self._watching)

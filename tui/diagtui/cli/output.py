@@ -11,10 +11,14 @@ from typing import NamedTuple, TextIO
 from diagtui_core.errors import InputError
 from diagtui_core.tables import Table
 from diagtui_core.wording.language import _
+from diagtui_core.wording.paths import without_folders
 from diagtui_core.wording.text import labelled, strerror, visible
 
 # An underscore inside a word means nothing to Markdown, and codes are full of them.
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|#~&$]|(?<![a-zA-Z0-9])_|_(?![a-zA-Z0-9])")
+# A word that a reader of Markdown would make a link of. Only a code span stops every such reader.
+_AUTOLINK = re.compile(r"://|www\.|@", re.IGNORECASE)
+_WORD = re.compile(r"[^\s`|\\\x80-\U0010ffff]+|[`|\\]")
 # All but Latin letters and diagtui's own marks: the ellipsis, and the blocks of a sparkline.
 _MAYBE_NOT_NARROW = "[^ -˿…▁-█]"
 
@@ -128,4 +132,9 @@ def markdown_lines(section: Section) -> list[str]:
 
 
 def _escaped(text: str) -> str:
-    return _MARKDOWN.sub(r"\\\g<0>", visible(text))
+    """Markdown gets pasted in public, so it holds no folder and no link."""
+    return _WORD.sub(_inert, without_folders(visible(text)))
+
+
+def _inert(word: re.Match[str]) -> str:
+    return f"`{word[0]}`" if _AUTOLINK.search(word[0]) else _MARKDOWN.sub(r"\\\g<0>", word[0])

@@ -1,5 +1,6 @@
 """The subjects that the user asked for: which they are, and reading them for a command."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from diagtui_core.errors import InputError
 from diagtui_core.monitor.scheduler import ReadScheduler
 from diagtui_core.snapshot import View
 from diagtui_core.sources.file import open_regular
+from diagtui_core.sources.opening import is_url
 from diagtui_core.subjects import finders
 from diagtui_core.subjects.subject import Subject
 from diagtui_core.wording.language import _
@@ -40,7 +42,9 @@ class Request(FileRequest):
             raise InputError(
                 _("--session-id needs one --goal-id or one file, which need not exist yet, or --agents")
             )
-        words = list(dict.fromkeys(args.sources))
+        words = list(
+            {word if is_url(word) else os.path.realpath(word): word for word in args.sources}.values()
+        )
         if len(words) > limits.FILES:
             raise InputError(_("more than the limit of {limit:,} sources").format(limit=limits.FILES))
         named = [self.named(word) for word in words if not is_folder(word)]
@@ -95,4 +99,12 @@ class Request(FileRequest):
         return subject
 
     def view_of(self, subject: Subject) -> View:
-        return self.view_of_file(subject.main)
+        view = self.view_of_file(subject.main)
+        if view.cursor is None or not subject.sessions:
+            return view
+        # A cut that leaves nothing out is no replay, so what lies beside the logs counts too.
+        if all(
+            r.evidence.count_in(subject.view_of(r, view)) == len(r.evidence.history) for r in subject.readings
+        ):
+            return replace(view, cursor=None, live=self.args.as_of is None)
+        return view

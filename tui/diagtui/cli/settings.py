@@ -73,6 +73,9 @@ class Settings:
             for_records=["dsh"] if follows_harness else [],
             never=["dsh"] if self.args.no_harness else [],
             homes={"dsh": [self._beside_config(home).absolute() / "sessions"]} if home else {},
+            further_homes={
+                host: list(map(self._beside_config, homes)) for host, homes in settings.homes.items()
+            },
         )
 
     @cached_property
@@ -125,21 +128,6 @@ class Settings:
         pinned = os.environ.get(f"{_OBSERVER}_GOAL_ID")
         is_meant = goal == pinned if goal and pinned else self._has_one_target
         return os.environ.get(f"{_OBSERVER}_SESSION_ID") or None if is_meant else None
-
-    def _headers(self) -> dict[str, str]:
-        pairs = [
-            header.partition(":")
-            for header in (os.environ.get("DIAGTUI_HEADER"), *self.args.header)
-            if header
-        ]
-        if not all(colon for _name, colon, _value in pairs):
-            raise InputError(_("a header must look like 'Name: value'"))
-        headers = {name.strip(): value.strip() for name, _colon, value in pairs}
-        for name, _sign, variable in (pair.partition("=") for pair in self.args.header_env):
-            if not os.environ.get(variable):
-                raise InputError(_("--header-env needs NAME=VARIABLE, and that variable must be set"))
-            headers[name.strip()] = os.environ[variable].strip()
-        return headers
 
     def _beside_config(self, path: str) -> Path:
         return (self.config_path.parent if self.config_path else Path()) / user_path(path)

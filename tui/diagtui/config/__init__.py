@@ -12,6 +12,7 @@ from platformdirs import user_config_path
 from diagtui.actions import DEFAULT_KEYS
 from diagtui.config.unknown_keys import REPLACED, unknown_key_notes
 from diagtui.config.values import duration_named, language_named, zone_named
+from diagtui_core import formats
 from diagtui_core.errors import InputError
 from diagtui_core.evidence import Thresholds
 from diagtui_core.prices import Rates
@@ -50,6 +51,8 @@ class Config(msgspec.Struct, frozen=True):
     max_cost: Annotated[float, msgspec.Meta(gt=0, le=1e9)] | None = None
     # By a model's name. They take the place of list prices.
     prices: dict[str, Rates] = {}
+    # For a host's name: further homes in which its logs are looked for.
+    homes: dict[str, list[Text]] = {}
 
     @property
     def keymap(self) -> dict[str, str]:
@@ -62,6 +65,7 @@ _TABLES = {
     "": Config.__struct_fields__,
     "thresholds": Thresholds.__struct_fields__,
     "keys": tuple(DEFAULT_KEYS),
+    "homes": formats.names(),
 }
 _VALIDATORS: dict[str, Callable[[str], object]] = {
     "lang": language_named,
@@ -114,6 +118,8 @@ def parse(text: str, path: Path, note: Callable[[str], None] = lambda _message: 
             # A setting that is added at the end of a file lands in its last table.
             for name in keys.keys() & {*_TABLES[""], *_TABLES["thresholds"], *REPLACED} - DEFAULT_KEYS.keys():
                 del keys[name]
+        if isinstance(homes := document.get("homes"), dict):
+            document["homes"] = {host: homes[host] for host in homes.keys() & _TABLES["homes"]}
         config = msgspec.convert(document, Config)
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
         # The libraries' messages are English, so a translation says what they are about.

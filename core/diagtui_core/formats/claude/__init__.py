@@ -5,10 +5,14 @@ from diagtui_core.formats.claude.home import HOST
 from diagtui_core.formats.format import Format, imported_late
 from diagtui_core.wording.language import N_
 
+# A log may open with any number of lines that name no session. Each kind has a field of its own.
+_OPENING_MARKS = {"summary": "leafUuid", "file-history-snapshot": "messageId"}
+
 
 def _recognises(line: bytes) -> bool:
     fields = fields_of(line)
-    return isinstance(fields.get("type"), str) and isinstance(fields.get("sessionId"), str)
+    kind = fields.get("type")
+    return isinstance(kind, str) and isinstance(fields.get(_OPENING_MARKS.get(kind, "sessionId")), str)
 
 
 FORMAT = Format(

@@ -1,6 +1,5 @@
 """What the host's side files have in common: many sessions keep asking about the same few folders."""
 
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
@@ -33,13 +32,6 @@ class Rounds:
             self._askers.clear()
         self._askers.add(asker)
         return due
-
-
-def names_in(folder: Path) -> list[str]:
-    try:
-        return os.listdir(folder)  # noqa: PTH208 - a Path for each of thousands costs more than the call
-    except OSError:
-        return []
 
 
 def signature(path: Path) -> Signature:

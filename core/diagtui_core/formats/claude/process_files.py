@@ -1,5 +1,6 @@
 """What `<home>/sessions/<pid>.json` says of a session's process. The socket that it names is never used."""
 
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -7,8 +8,9 @@ from diagtui_core import limits
 from diagtui_core.activity import Liveness
 from diagtui_core.agent.family import ProcessStatus
 from diagtui_core.agent.parsing import decoder
-from diagtui_core.formats.claude.listing import Signature, names_in, signature, whole
+from diagtui_core.formats.claude.listing import Signature, signature, whole
 from diagtui_core.formats.claude.records import ProcessFile
+from diagtui_core.sources.folders import names_in
 from diagtui_core.sources.processes import process_state
 
 # Any other wait is for an approval: of a call, of network access, or of a teammate's request.
@@ -16,7 +18,7 @@ _AWAITS_APPROVAL = {"input needed": False, "dialog open": None, None: None}
 _decode_process = decoder(ProcessFile)
 
 
-def process_status(log: Path, session: str) -> ProcessStatus:
+def process_status(log: Path, session: str, _now: int = 0) -> ProcessStatus:
     process = max(_processes_of(log, session), key=_claim_to_turn, default=None)
     if process is None:
         return ProcessStatus()
@@ -29,6 +31,11 @@ def process_status(log: Path, session: str) -> ProcessStatus:
         said_at=(process.status_updated_at or process.updated_at) * 1000,
         pane=process.tmux or None,
     )
+
+
+def running_sessions(folders: Sequence[Path], _logs: object, _now: int) -> Iterator[str]:
+    processes = (process for projects in folders for process in _processes_beside(projects))
+    return (p.session_id for p in processes if p.status != "idle" and _liveness(p) is Liveness.ALIVE)
 
 
 def process_title(log: Path, session: str) -> str:
@@ -52,13 +59,15 @@ def _liveness(process: ProcessFile) -> Liveness:
 
 
 def _processes_of(log: Path, session: str) -> list[ProcessFile]:
-    projects = log.parent.parent
+    return [process for process in _processes_beside(log.parent.parent) if process.session_id == session]
+
+
+def _processes_beside(projects: Path) -> list[ProcessFile]:
     if projects.name != "projects":
         return []
     folder = projects.parent / "sessions"
     paths = [folder / name for name in names_in(folder) if name.endswith(".json")][: limits.FILES]
-    processes = (_read(path, signature(path)) for path in paths)
-    return [process for process in processes if process and process.session_id == session]
+    return [process for path in paths if (process := _read(path, signature(path)))]
 
 
 @lru_cache(maxsize=limits.FILES)

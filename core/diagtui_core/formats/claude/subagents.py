@@ -9,12 +9,12 @@ from pathlib import Path
 
 from diagtui_core import limits
 from diagtui_core.agent.parsing import DAMAGE, decoder
-from diagtui_core.formats.claude.listing import UNREADABLE, Rounds, Signature, names_in, signature, whole
+from diagtui_core.formats.claude.listing import UNREADABLE, Rounds, Signature, signature, whole
 from diagtui_core.formats.claude.records import AgentMeta, LogOpening
 from diagtui_core.formats.format import Subagent
 from diagtui_core.instants import SECOND
 from diagtui_core.sources.file_lines import first_lines
-from diagtui_core.sources.folders import written_at
+from diagtui_core.sources.folders import names_in, written_at
 
 SIBLING = re.compile(r"agent-([0-9a-f]{7,})\.jsonl")
 _OWN = re.compile(r"agent-(.+)\.jsonl")

@@ -2,17 +2,18 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from diagtui_core.activity import Liveness
 from diagtui_core.agent.family import ProcessStatus
 from diagtui_core.agent.parsing import fields_of
-from diagtui_core.formats.format import Host, folder_in
+from diagtui_core.formats.format import Host, folder_in, profiles_of
 from diagtui_core.sources.file_lines import blocks_in
-from diagtui_core.sources.folders import written_at
-from diagtui_core.sources.processes import lock_holder
+from diagtui_core.sources.folders import names_in, written_at
+from diagtui_core.sources.processes import Locks
 
-_CURRENT, _ARCHIVED = "sessions", "archived_sessions"
+_CURRENT, _ARCHIVED, _LOCKS = "sessions", "archived_sessions", "thread-writer-locks"
 # Taking turns back starts a further file, whose name has a second id. These ids sort by time.
 _LOG_NAME = re.compile(r"rollout-[0-9-]{10}T[0-9-]{8}-([0-9a-f-]{36})(?:_[0-9a-f-]{36})?\.jsonl(?:\.zst)?")
 
@@ -20,11 +21,9 @@ _LOG_NAME = re.compile(r"rollout-[0-9-]{10}T[0-9-]{8}-([0-9a-f-]{36})(?:_[0-9a-f
 def _homes(environ: Mapping[str, str]) -> list[Path]:
     """The ones that LoopX searches."""
     listed = filter(str.strip, environ.get("LOOPX_CODEX_HOMES", "").split(os.pathsep))
-    usual = folder_in({}, "", "~/.codex")
     homes = [folder_in({}, "", home.strip()) for home in listed] or [
         folder_in(environ, "CODEX_HOME", "~/.codex"),
-        usual,
-        *sorted(filter(os.path.isdir, usual.parent.glob(".codex-*"))),
+        *profiles_of("~/.codex"),
     ]
     return [folder for home in dict.fromkeys(homes) for folder in _folders_in(home)]
 
@@ -60,13 +59,15 @@ def _each_file_once(logs: list[Path]) -> list[Path]:
     return [by_part[part] for part in sorted(by_part)]
 
 
-def _process(log: Path, session: str) -> ProcessStatus:
+def _process(log: Path, session: str, now: int) -> ProcessStatus:
     home = _home_of(log)
-    return (
-        ProcessStatus(lock_holder(home / "thread-writer-locks" / f"{session}.lock"))
-        if home
-        else ProcessStatus()
-    )
+    return ProcessStatus(Locks(now).holder_of(home / _LOCKS / f"{session}.lock")) if home else ProcessStatus()
+
+
+def _running(folders: Sequence[Path], _logs: object, now: int) -> Iterator[str]:
+    locks, homes = Locks(now), {folder.parent for folder in folders}
+    files = (home / _LOCKS / name for home in homes for name in names_in(home / _LOCKS))
+    return (lock.stem for lock in files if locks.holder_of(lock) is Liveness.ALIVE)
 
 
 def _title(log: Path, session: str) -> str:
@@ -86,6 +87,7 @@ HOST = Host(
     depth=3,
     files_that_count=_each_file_once,
     process=_process,
+    running=_running,
     title=_title,
     resume=("codex", "resume"),
     header_names_parent=True,

@@ -6,17 +6,19 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from diagtui_core.activity import Liveness
 from diagtui_core.agent.family import ProcessStatus
 from diagtui_core.errors import InputError
 from diagtui_core.formats.format import Host, folder_in
 from diagtui_core.sources.lines import LineBlock
-from diagtui_core.sources.processes import lock_holder
+from diagtui_core.sources.processes import Locks
 from diagtui_core.wording.language import _
 
 if TYPE_CHECKING:
     from diagtui_core.formats.stamps import Stamp
 
 _LOG_NAME = re.compile(r"session(?:\.v([0-9]{1,6}))?\.jsonl(?:\.zstd)?")
+_LOCK = "session.lock"
 _ESCAPED_UNIT = re.compile(r"~([0-9A-F]{4})")
 
 
@@ -43,6 +45,11 @@ def _generation(log: Path) -> int:
     return int(name[1] or 0) if name else 0
 
 
+def _running(_folders: object, logs: Mapping[str, list[Path]], now: int) -> Iterator[str]:
+    locks = Locks(now)
+    return (id for id, paths in logs.items() if locks.holder_of(paths[0].with_name(_LOCK)) is Liveness.ALIVE)
+
+
 def _stamps(blocks: Iterable[LineBlock]) -> "Iterator[Stamp]":
     from diagtui_core.formats.dsh.stamps import stamps_in
 
@@ -55,7 +62,8 @@ HOST = Host(
     session_of=_session_of,
     depth=2,
     files_that_count=_newest_generation,
-    process=lambda log, _session: ProcessStatus(lock_holder(log.with_name("session.lock"))),
+    process=lambda log, _session, now: ProcessStatus(Locks(now).holder_of(log.with_name(_LOCK))),
+    running=_running,
     resume=("dsh", "tui", "--resume"),
     header_names_parent=True,
     stamps=_stamps,
