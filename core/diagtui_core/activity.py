@@ -170,5 +170,7 @@ class Activity(Struct, frozen=True, kw_only=True):
     closed: bool = False
     # When a turn should next begin by itself.
     wakes_at: int | None = None
+    # Its last turn was a tick of a standing schedule, whose next time the log does not give.
+    recurs: bool = False
     # Those at work, at any depth.
     subagents: tuple["Activity", ...] = ()

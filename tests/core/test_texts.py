@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import re
 import shlex
 import tempfile
 from pathlib import Path
@@ -61,8 +62,8 @@ def test_no_call_of_the_desk_shows_what_is_never_shown(row):
 def with_every_field(host, text):
     """A log that has `text` as a title, a command, its output, an error and an answer."""
     if host == "gemini":
-        chat = Chat().prompt().run(text, text).line({"$set": {"summary": text}}).reply(text)
-        return b"".join(map(_encoded, chat.message("error", text).lines))
+        chat = Chat().run(text, text).line({"$set": {"summary": text}}).reply(text)
+        return chat.message("error", text).data
     log = HOST_LOGS[host]()
     start = log.header + log.prompt() + log.step(1, SHELLS[host], said="PRIVATE 1")
     if host == "dsh":
@@ -77,15 +78,14 @@ def with_every_field(host, text):
         "claude": lambda: _encoded({"type": "ai-title", "aiTitle": "PRIVATE", "sessionId": log.id}),
         "pi": lambda: _encoded({"type": "session_info", "id": "t", "name": "PRIVATE"}),
     }[host]()
-    once = json.dumps(text)[1:-1]
     data = (start + answer + title + log.prompt() + error).decode()
     # Codex holds a call's arguments as JSON inside JSON.
-    data = data.replace('\\"PRIVATE 1\\"', json.dumps(json.dumps(text))[1:-1])
-    return data.replace("PRIVATE 1", once).replace("PRIVATE", once).encode()
+    once, twice = json.dumps(text)[1:-1], json.dumps(json.dumps(text))[1:-1]
+    return re.sub(r'(\\"PRIVATE 1\\")|PRIVATE(?: 1)?', lambda mark: twice if mark[1] else once, data).encode()
 
 
 def _encoded(record):
-    return record if isinstance(record, bytes) else json.dumps(record).encode() + b"\n"
+    return json.dumps(record).encode() + b"\n"
 
 
 def every_text(data):
@@ -98,7 +98,18 @@ def every_text(data):
 
 
 NUISANCES = st.sampled_from(
-    ["\x1b[31m", "\x1b]8;;x\x07", "\x9b2J", "\u202e", "\x00", "[/]", "[bold]", "<b>", "字" * 3_000, "a " * 40_000]
+    [
+        "\x1b[31m",
+        "\x1b]8;;x\x07",
+        "\x9b2J",
+        "\u202e",
+        "\x00",
+        "[/]",
+        "[bold]",
+        "<b>",
+        "字" * 3_000,
+        "a " * 40_000,
+    ]
 )
 
 
@@ -149,7 +160,10 @@ def test_a_replay_has_nothing_from_after_its_cursor():
     running = view_at(DESK_AS_OF, cursor=log.history.position_at(place.result_line, None))
     call, output = LogTexts(subject.main, NOW).excerpt(place)
     assert "FAILED" in output and LogTexts(subject.main, running).excerpt(place) == (call, "")
-    assert (Texts(subject, NOW).title(session), Texts(subject, running).title(session)) == ("UK postcodes", "")
+    assert (Texts(subject, NOW).title(session), Texts(subject, running).title(session)) == (
+        "UK postcodes",
+        "",
+    )
     assert Texts(subject, running).last_answer(subject.snapshot(NOW).activity) == ""
 
 

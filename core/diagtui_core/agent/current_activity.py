@@ -7,7 +7,7 @@ from diagtui_core.agent.acts import Ending
 from diagtui_core.agent.family import Agent
 from diagtui_core.agent.rules.checks import last_check
 from diagtui_core.agent.rules.waiting import place_of, questions_of
-from diagtui_core.agent.rules.wakeup import next_wakeup
+from diagtui_core.agent.rules.wakeup import next_wakeup, recurs
 from diagtui_core.agent.usage import wasted
 
 _WAITS = {True: State.WAITING_FOR_APPROVAL, False: State.WAITING_FOR_ANSWER}
@@ -82,4 +82,5 @@ def own_activity(agent: Agent) -> Activity:
         answer_line=ended.answer_line if ended else None,
         closed=state.closed,
         wakes_at=wakeup.due if wakeup else None,
+        recurs=recurs(state),
     )

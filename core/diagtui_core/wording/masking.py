@@ -7,7 +7,7 @@ import re
 
 MASK = "•••"
 # No more of a text than this is looked at.
-_WINDOW = 64 * 1024
+_WINDOW = 32 * 1024
 _ESCAPE = re.compile(
     r"(?:\x1b\[|\x9b)[0-?]*+[ -/]*+[@-~]?|\x1b[\]PX^_][^\x07\x1b\n]*+|\x1b[ -/]*+[0-~]?",
 )

@@ -93,6 +93,13 @@ _SUBJECTS = (
     ),
     Flag("--harness-home", "DIR", _CONSENTING, N_("the same, with another home than $DSH_HOME or ~/.dsh")),
     Flag("--no-harness", None, _CONSENTING, N_("leave the harness's log alone, whatever the config says")),
+    Flag(
+        "--project",
+        "NAME",
+        ("list", "watch", "check"),
+        N_("only sessions that work in a folder of this name; repeat it for several"),
+        **_REPEATED,
+    ),
     Flag("--server", "URL", _MANY, N_("also a run server's health; repeat it for several"), **_REPEATED),
     Flag("--runtime-root", "DIR", _FINDING, N_("look under this LoopX root only")),
     Flag("--registry", "FILE", _FINDING, N_("a LoopX registry that names a root")),

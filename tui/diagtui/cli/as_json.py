@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec.structs import asdict
 
+from diagtui.cli.revealing import texts_if_asked
 from diagtui_core.activity import Activity, UsageTotals
 from diagtui_core.agent import figures
 from diagtui_core.agent.usage import KnownFigures, UsageRow
@@ -13,6 +14,7 @@ from diagtui_core.instants import iso
 from diagtui_core.prices import DOLLAR
 from diagtui_core.snapshot import Finding, GoalState, Lag, SessionRead, Snapshot, View
 from diagtui_core.subjects.subject import Subject
+from diagtui_core.subjects.texts import Texts
 
 _SPENT_KEYS = {
     "requests": (figures.REQUESTS, 1),
@@ -34,6 +36,7 @@ def time_json(micros: int | None) -> str | None:
 def explained(snapshot: Snapshot, subject: Subject, view: View, args: Namespace) -> dict[str, Any]:
     main, read = subject.main, snapshot.sessions_read
     recorded = [choice.session for choice in main.evidence.sessions(subject.view_of(main, view))]
+    texts = texts_if_asked(args, subject, view)
     logs_were_asked_for = (
         read or snapshot.sessions_not_found or subject.related.why_no_log or subject.sessions
     )
@@ -58,16 +61,17 @@ def explained(snapshot: Snapshot, subject: Subject, view: View, args: Namespace)
         "visibility_note": snapshot.visibility.note,
         "outlook": snapshot.outlook.value,
         "goal_state": goal_state_json(snapshot.goal_state),
+        **session_facts(read[0] if read else None, texts),
         **snapshot.extra,
         **(
             {"activity": activity_json(read[0].activity, snapshot.lag, view) if read else None}
             if logs_were_asked_for or args.agents
             else {}
         ),
-        "sessions_read": [_session_json(session) for session in read],
+        "sessions_read": [_session_json(session) | session_facts(session, texts) for session in read],
         "sessions_not_found": snapshot.sessions_not_found,
-        "findings": [finding_json(finding, view) for finding in snapshot.findings],
-        "first_problem": finding_json(snapshot.first_problem, view),
+        "findings": [finding_json(finding, view, texts) for finding in snapshot.findings],
+        "first_problem": finding_json(snapshot.first_problem, view, texts),
     }
 
 
@@ -124,9 +128,25 @@ def _session_json(session: SessionRead) -> dict[str, Any]:
     }
 
 
-def finding_json(finding: Finding | None, view: View) -> dict[str, Any] | None:
+def session_facts(session: SessionRead | None, texts: Texts | None) -> dict[str, str | None]:
+    """Which session it is and how its last check went. With `texts`, its title and last answer too."""
+    facts = {
+        "project": session.project if session else None,
+        "branch": session.branch if session else None,
+        "pane": session.pane if session else None,
+        "last_check": session.activity.last_check if session else None,
+    }
+    if texts:
+        facts["title"] = texts.title(session.id) or None if session else None
+        facts["last_answer"] = texts.last_answer(session.activity) or None if session else None
+    return facts
+
+
+def finding_json(finding: Finding | None, view: View, texts: Texts | None = None) -> dict[str, Any] | None:
     if finding is None:
         return None
+    call, output = texts.finding(finding) if texts else ("", "")
+    detail = {"call": call or None, "output": output or None} if call or output else None
     return {
         "code": finding.code,
         "severity": finding.severity.value,
@@ -140,6 +160,7 @@ def finding_json(finding: Finding | None, view: View) -> dict[str, Any] | None:
         "end_line": finding.end_line,
         "end_time": time_json(finding.end_time),
         "subagent": finding.subagent and {"id": finding.subagent, "line": finding.subagent_line},
+        **({"detail": detail} if texts else {}),
     }
 
 

@@ -31,6 +31,8 @@ class Section(NamedTuple):
     columns: Sequence[str] = ()
     # This column and those after it are set to the right.
     numbers_from: int | None = None
+    # Its rows are the lines of a text, in which Markdown must find no link or mention.
+    verbatim: bool = False
 
 
 def facts_section(title: str, facts: Mapping[str, object]) -> Section:
@@ -122,6 +124,8 @@ def width_of(text: str) -> int:
 
 def markdown_lines(section: Section) -> list[str]:
     lines = [f"### {_escaped(section.title)}", ""] if section.title else []
+    if section.verbatim:
+        return lines + [f"    {without_folders(visible(line))}" for (line,) in section.rows]
     if not section.columns:
         items = (list(map(_escaped, row)) for row in section.rows)
         return lines + [

@@ -10,24 +10,30 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from diagtui.cli.as_json import finding_json
+from diagtui.cli.as_json import finding_json, session_facts
 from diagtui.cli.conditions import Conditions
 from diagtui.cli.output import flush, note, say, say_json
+from diagtui.cli.projects import in_projects
 from diagtui.cli.request import Request
-from diagtui.formatting import outlook_word
+from diagtui.cli.revealing import texts_if_asked
+from diagtui.formatting import format_last_check, outlook_word, shows_integrity
 from diagtui.glyphs import in_ascii
 from diagtui.refresh import RefreshLoop
 from diagtui_core.errors import InputError
 from diagtui_core.instants import iso, moment_of
 from diagtui_core.monitor.changes import Change, ChangeKind, ChangeTracker
 from diagtui_core.monitor.monitor import Monitor
-from diagtui_core.snapshot import Finding, View
+from diagtui_core.snapshot import Finding, SessionRead, View
+from diagtui_core.subjects.names import session_name
 from diagtui_core.subjects.subject import Subject
 from diagtui_core.subjects.summary import SubjectSummary
+from diagtui_core.subjects.texts import Texts
 from diagtui_core.wording.language import _
+from diagtui_core.wording.masking import masked
 from diagtui_core.wording.text import labelled, listing, noted
 
 _SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
+_EXCERPT_LENGTH = 200
 
 
 class _Finished(Exception):
@@ -60,22 +66,26 @@ class Watch:
         self._checked: dict[Subject, SubjectSummary] = {}
         self._noted: set[str] = set()
         self._remark = ""
+        # The sources that --project has let through. One whose file has gone names no project any more.
+        self._wanted: set[str] = set()
 
     def report(self) -> bool:
         """Prints what has changed, and says whether to go on."""
         view, failures = View(self.clock.as_of(), zone=self.clock.zone), {}
-        for change in self._monitor.update():
-            if self._request.args.format == "json":
-                say_json(_as_json(change, view))
-            else:
-                say((in_ascii if self._request.config.ascii else str)(_as_text(change, view)))
-            flush()
+        changes = self._monitor.update()
+        trackers = self._monitor.trackers
+        subjects = (
+            {tracker.summary.source: subject for subject, tracker in trackers.items()} if changes else {}
+        )
+        for change in changes:
+            if not self._is_wanted(change.summary):
+                continue
+            self._print(change, subjects.get(change.summary.source), view)
             # Also one that opened and was resolved between two looks.
             for finding in filter(self._is_failure, change.findings):
                 failures[change.name, finding.code] = view.words(finding)
-        trackers = self._monitor.trackers
         for subject, tracker in trackers.items():
-            if self._checked.get(subject) is not tracker.summary:
+            if self._checked.get(subject) is not tracker.summary and self._is_wanted(tracker.summary):
                 failures |= {(tracker.name, code): why for code, why in self._check(subject, tracker).items()}
         self._checked = {subject: tracker.summary for subject, tracker in trackers.items()}
         for (name, code), message in failures.items():
@@ -83,6 +93,20 @@ class Watch:
         self._note_limits()
         self.failed = bool(failures)
         return not (failures or self._input_has_ended())
+
+    def _is_wanted(self, summary: SubjectSummary) -> bool:
+        if in_projects(summary, self._request.args.project):
+            self._wanted.add(summary.source)
+        return summary.source in self._wanted
+
+    def _print(self, change: Change, subject: Subject | None, view: View) -> None:
+        args = self._request.args
+        texts = texts_if_asked(args, subject, self.clock.view_of(subject)) if subject else None
+        if args.format == "json":
+            say_json(_as_json(change, view, texts))
+        else:
+            say((in_ascii if self._request.config.ascii else str)(_as_text(change, view, texts)))
+        flush()
 
     def _check(self, subject: Subject, tracker: ChangeTracker) -> dict[str, str]:
         """The conditions that fail. Notes once what the file cannot show; an unwritten file fails none."""
@@ -122,23 +146,35 @@ class Watch:
         return is_tracked and not subject.busy and not subject.main.source.connected
 
 
-def _as_json(change: Change, view: View) -> dict[str, Any]:
+def _session_of(change: Change) -> SessionRead | None:
+    """The one that changed, or else the one most in need of attention."""
+    sessions = change.summary.snapshot.sessions_read if change.summary.snapshot else ()
+    return next((session for session in sessions if change.session in (None, session.id)), None)
+
+
+def _as_json(change: Change, view: View, texts: Texts | None) -> dict[str, Any]:
     summary = change.summary
     line: dict[str, Any] = {"at": iso(view.as_of.micros), "subject": change.name, "change": change.kind.value}
     if change.state is None:
-        line["finding"] = finding_json(change.findings[0], view)
+        line["finding"] = finding_json(change.findings[0], view, texts)
     else:
         line["state"] = change.state
     if change.kind is ChangeKind.STARTED:
         line["integrity"] = summary.integrity and summary.integrity.word
-        line["findings"] = [finding_json(finding, view) for finding in change.findings]
-    return line | {"outlook": summary.outlook.value, "session_id": change.session, "source": summary.source}
+        line["findings"] = [finding_json(finding, view, texts) for finding in change.findings]
+    line |= {"outlook": summary.outlook.value, "session_id": change.session, "source": summary.source}
+    return line | session_facts(_session_of(change), texts)
 
 
-def _as_text(change: Change, view: View) -> str:
-    summary, state = change.summary, change.state or ""
+def _as_text(change: Change, view: View, texts: Texts | None) -> str:
+    """Scripts read a line by its first three words, so the session's name comes last."""
+    summary, state, session = change.summary, change.state or "", _session_of(change)
     if change.kind is ChangeKind.STARTED:
-        integrity = summary.integrity if summary.events else None
+        integrity = (
+            summary.integrity
+            if summary.events and summary.snapshot and shows_integrity(summary.snapshot)
+            else None
+        )
         facts = (
             noted(outlook_word(summary.outlook), state if state != summary.outlook else ""),
             integrity and _("integrity {status}").format(status=integrity.word),
@@ -149,13 +185,29 @@ def _as_text(change: Change, view: View) -> str:
     elif change.kind is ChangeKind.INTEGRITY:
         note = summary.integrity and summary.integrity.note
         message = noted(state, note)
+    elif change.kind is ChangeKind.FINISHED and session:
+        message = format_last_check(session.activity)
     else:
         message = _format_finding(change.findings[0], view) if change.findings else state
     has_others = summary.snapshot and summary.snapshot.session_count > 1
     if change.session and has_others and change.kind is not ChangeKind.STARTED:
         message = _("{said} [session {session}]").format(said=message, session=change.session)
+    if texts and session:
+        message = " | ".join(filter(None, (message, *_revealed(change, session, texts))))
+    if session and session.project:
+        message += f" [{session_name(session)}]"
     at = moment_of(view.as_of.micros, view.zone).isoformat(timespec="seconds")
     return f"{at} {change.kind.value} {change.name}: {message}"
+
+
+def _revealed(change: Change, session: SessionRead, texts: Texts) -> Iterator[str]:
+    """The title, and what the change is about, short enough for one line."""
+    yield texts.title(session.id)
+    if change.kind is ChangeKind.FINISHED:
+        yield masked(texts.last_answer(session.activity), _EXCERPT_LENGTH, one_line=True)
+    for call, output in map(texts.finding, change.findings[:1]):
+        yield masked(call, _EXCERPT_LENGTH, one_line=True)
+        yield masked(output, _EXCERPT_LENGTH, end=True, one_line=True)
 
 
 def _format_finding(finding: Finding, view: View) -> str:

@@ -21,12 +21,23 @@ _EARLY = 90 * SECOND
 class Wakeups(dict[int, acts.WakeupSet]):
     """Those that are yet to come, by key."""
 
+    # The line of the latest turn that one of them began.
+    came_on = 0
+
     def copy(self) -> "Wakeups":
-        return Wakeups(self)
+        twin = Wakeups(self)
+        twin.came_on = self.came_on
+        return twin
 
 
 def next_wakeup(state: AgentState) -> acts.WakeupSet | None:
     return min((state.recall(Wakeups) or {}).values(), key=lambda wakeup: wakeup.due, default=None)
+
+
+def recurs(state: AgentState) -> bool:
+    """Whether a standing schedule began the last turn. A wake-up comes once, unless it is set again."""
+    turn, wakeups = state.last_turn, state.recall(Wakeups)
+    return turn is not None and turn.scheduled and (wakeups is None or wakeups.came_on != turn.began.line)
 
 
 def _set(state: AgentState, act: acts.WakeupSet) -> None:
@@ -45,6 +56,7 @@ def _turn_started(state: AgentState, act: acts.TurnStarted) -> None:
             state.episodes.resolve(CODE, state.point(act.line, act.time))
         for key in [key for key, wakeup in wakeups.items() if wakeup.due <= act.time + _EARLY]:
             del wakeups[key]
+            wakeups.came_on = act.line
 
 
 def _drop_all(state: AgentState, _act: acts.Act) -> None:

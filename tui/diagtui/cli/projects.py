@@ -1,0 +1,22 @@
+"""`--project`: keeps the sessions that work in a folder of a given name."""
+
+import os
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+from diagtui.cli.output import note
+from diagtui_core.subjects.summary import SubjectSummary
+from diagtui_core.wording.language import _
+
+_note_once = cache(note)
+
+
+def in_projects(row: SubjectSummary, projects: Sequence[str]) -> bool:
+    """A path such as `.` stands for its folder's name. A goal comes whole, if any session of it is there."""
+    if not projects:
+        return True
+    if row.condition == "unreadable":
+        _note_once(_("{why}; it may belong to the project").format(why=row.explanation))
+    names = {Path(os.path.normpath(Path(word).absolute())).name for word in projects}
+    return any(session.project in names for session in (row.snapshot.sessions_read if row.snapshot else ()))
