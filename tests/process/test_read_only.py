@@ -70,7 +70,7 @@ def tour(terminal, last_keys=""):
         ("r", "REPLAY"),
         ("t", "Theme: light"),
         ("\x10", "Search actions"),
-        ("Save the theme", "Save the theme, the"),
+        ("Save the four", "Save the four choices"),
     ]
     for keys, expected in steps:
         terminal.type(keys)

@@ -15,6 +15,7 @@ from diagtui.cli.request import Request
 from diagtui.clock import Clock
 from diagtui.ui.app import Dashboard
 from diagtui_core.instants import SECOND, parse_instant
+from tests.desk import DESK_AS_OF, desk_home
 from tests.ledgers import at
 from tests.recorded_agents import home_of, row_named
 from tests.support import RECORDINGS, rows_of
@@ -81,6 +82,15 @@ def machine(*names, words=("--agents",)):
     return dashboard(*words, now=row["as_of"])
 
 
+def desk(*words):
+    """The 14 sessions of the desk recording, in a home that the test may write to."""
+    shutil.copytree(desk_home(), Path.home(), dirs_exist_ok=True)
+    now = parse_instant(DESK_AS_OF).micros // SECOND
+    for path in Path.home().rglob("*"):
+        os.utime(path, (now - 60, now - 60))
+    return dashboard("--agents", *words, now=DESK_AS_OF)
+
+
 async def settle(pilot):
     """Lets the refresh loop read all there is, and the layout come to rest."""
     for _ in range(2):
@@ -106,6 +116,11 @@ async def press(pilot, *keys):
 
 def text_of(app):
     return "\n".join(strip.text for strip in app.screen._compositor.render_strips())
+
+
+def selected(text):
+    """The row that the cursor is on."""
+    return next(line for line in text.splitlines() if "│▌" in line)
 
 
 def words_of(app):

@@ -28,7 +28,7 @@ async def test_the_headline_and_the_worst_finding_survive_a_tiny_screen(keys):
     async with running(agent("dsh/long-bad-edit-flip"), (50, 20)) as pilot:
         await press(pilot, *keys)
         words = words_of(pilot.app)
-        assert "STUCK" in words and "bash has failed 24 times" in words and "error failing_streak" in words
+        assert "STUCK" in words and "bash has failed 24 times" in words and "error test failed 24 times" in words
 
 
 async def test_a_toast_takes_no_line_but_the_key_bar():
@@ -38,7 +38,7 @@ async def test_a_toast_takes_no_line_but_the_key_bar():
         *toasted, toast = (await press(pilot, "space")).splitlines()
         app.wall.advance(7)
         *after, keys = (await press(pilot)).splitlines()
-        assert "silent in goal-a" in toast and "Resume" in keys and toasted == after
+        assert "goal-a: has gone silent" in toast and "Resume" in keys and toasted == after
 
 
 async def test_config_notes_are_told_one_after_another():
@@ -81,9 +81,8 @@ async def test_the_tree_is_entered_and_left_a_level_at_a_time():
 
 
 async def test_a_subagent_says_whose_figures_stand_under_it():
-    async with running(agent("dsh/subagent-looping")) as pilot:
-        assert "calls include subagents'" in text_of(pilot.app)
-        assert "not this subagent's" in await press(pilot, "s", "G", "enter")
+    async with running(with_harness("subagent")) as pilot:
+        assert "not this subagent's" in await press(pilot, "s", "G", "k", "enter")
 
 
 @pytest.mark.parametrize(
@@ -151,9 +150,9 @@ async def test_recent_repeats_that_began_out_of_sight_are_not_given_an_exact_cou
         assert "×10+ cycle" in text_of(pilot.app)
 
 
-async def test_a_goal_without_a_ledger_shows_the_integrity_of_its_log():
+async def test_a_goal_without_a_ledger_has_no_box_about_one():
     async with running(agent("codex/goal-two-threads-hung-tool")) as pilot:
-        assert "no ledger" in text_of(pilot.app) and "own logs: integrity valid" in text_of(pilot.app)
+        assert "STUCK" in text_of(pilot.app) and "According to" not in text_of(pilot.app)
         await press(pilot, "5")
         assert "status valid" in words_of(pilot.app)
 
@@ -196,7 +195,7 @@ async def test_one_key_gives_consent_and_only_the_save_key_keeps_it():
         assert "2 session logs are unread. Press a" in text_of(pilot.app)
         assert len(pilot.app.launch.opening.readings) == 1
         text = await press(pilot, "a")
-        assert "STUCK" in text and "no ledger" in text and "unread" not in text and not config.exists()
+        assert "STUCK" in text and "unread" not in text and not config.exists()
         await press(pilot, "ctrl+s")
         assert "agents = true" in config.read_text()
 
@@ -212,9 +211,9 @@ async def test_an_empty_table_offers_the_logs_and_their_old_trouble_is_no_news()
     async with running(app, (130, 24)) as pilot:
         assert "Press a to read the logs" in text_of(app)
         text = await press(pilot, "a")
-        assert sorted(["idle", "needs you", "stuck"], key=text.rindex) == ["stuck", "needs you", "idle"]
-        assert "shop-api" in text and "running query" in text
-        assert app.window_title == "!! stuck · shop-api: tool_stalled - diagtui"
+        assert sorted(["idle", "needs you", "stuck"], key=text.rindex) == ["needs you", "stuck", "idle"]
+        assert "shop-api" in text and "query hangs" in text
+        assert app.window_title == "! needs you · project · e231c6: asks a question - diagtui"
         assert toasts(app) == ["Reading the agents' logs. Ctrl+S keeps it so."]
 
 

@@ -102,4 +102,4 @@ async def test_thousands_of_findings_are_worded_only_as_they_come_into_sight(mon
 async def test_a_file_of_no_known_format_leads_with_that():
     async with running(dashboard(here(RECORDINGS / "loopx/truth.jsonl"))) as pilot:
         text = await press(pilot)
-        assert "CANNOT TELL   This file is of no format" in text and "▌error    format_unknown" in text
+        assert "CANNOT TELL   This file is of no format" in text and "▌error    unknown file format" in text

@@ -22,6 +22,7 @@ from tests.ui.driving import (
     press,
     recording,
     running,
+    selected,
     settle,
     text_of,
     toasts,
@@ -49,7 +50,7 @@ async def test_a_stall_appears_with_no_file_event():
         app.wall.advance(240)
         text = await press(pilot)
         assert "stall_suspected" in text and "as of 12:05:00 UTC+00:00" in text
-        assert toasts(app) == ["silent in goal-a"]
+        assert toasts(app) == ["goal-a"] and "goal-a: has gone silent" in text
 
 
 async def test_as_of_fixes_the_clock():
@@ -153,19 +154,19 @@ async def test_alerts_come_once_for_each_change_and_never_for_history():
         for reason, expected in (("error", 1), ("error", 1), ("completed", 1), ("error", 2)):
             turn(reason)
             await settle(pilot)
-            assert (toasts(app), len(rings)) == (["turn_failed in goal-a"] * expected, expected)
-        assert app.window_title == "!! stopped · goal-a: turn_failed - diagtui"
+            assert (toasts(app), len(rings)) == (["goal-a"] * expected, expected)
+        assert app.window_title == "!! stopped · goal-a: the turn failed - diagtui"
 
 
 async def test_the_selection_stays_on_its_goal_as_rows_move_and_new_ledgers_appear():
     live_ledger(3, "alpha"), live_ledger(2, "beta")
     _, turn = live_ledger(1, "gamma")
     async with running(dashboard("--runtime-root", "root")) as pilot:
-        assert "▌beta" in await press(pilot, "j")
+        assert " beta " in selected(await press(pilot, "j"))
         turn("error")
         live_ledger(4, "delta")
         text = await press(pilot)
-        assert "▌beta" in text
+        assert " beta " in selected(text)
         assert sorted(["alpha", "beta", "gamma", "delta"], key=text.index) == [
             "gamma",
             "delta",
@@ -173,18 +174,18 @@ async def test_the_selection_stays_on_its_goal_as_rows_move_and_new_ledgers_appe
             "beta",
         ]
         text = await press(pilot, "o", "O")
-        assert "▌beta" in text and text.index("delta") < text.index("beta") < text.index("alpha")
+        assert " beta " in selected(text) and text.index("delta") < text.index("beta") < text.index("alpha")
         assert "beta · session-1" in await press(pilot, "enter")
         text = await press(pilot, "escape", "slash", *"errored", "enter")
-        assert "▌gamma" in text and "alpha" not in text
+        assert " gamma " in selected(text) and "alpha" not in text
 
 
 async def test_the_palette_reaches_goals_and_actions_and_offers_no_screenshot():
     live_ledger(1, "alpha"), live_ledger(1, "beta")
 
     async with running(dashboard("--runtime-root", "root")) as pilot:
-        assert "beta · session-1" in await press(pilot, "ctrl+p", *"Goal: beta", "enter")
-        assert "alpha · session-1" in await press(pilot, "ctrl+p", *"goal:alp", "enter")
+        assert "beta · session-1" in await press(pilot, "ctrl+p", *"Open: beta", "enter")
+        assert "alpha · session-1" in await press(pilot, "ctrl+p", *"open:alp", "enter")
         assert "REPLAY" in await press(pilot, "ctrl+p", *"Replay the hist", "enter")
         assert "Nothing matches" in await press(pilot, "ctrl+p", *"screensh", "enter")
 
@@ -242,7 +243,7 @@ async def test_half_an_archive_does_not_pass_for_a_healthy_whole():
     Path("cut.gz").write_bytes(gzip.compress(written(worked(2)))[:-4])
     async with running(dashboard("cut.gz")) as pilot:
         text = await press(pilot)
-        assert "turns 2/2" in text and "source_unreadable" in text and "Nothing wrong" not in text
+        assert "turns 2/2" in text and "cannot be read" in text and "Nothing wrong" not in text
 
 
 async def test_a_streams_wait_for_approval_is_not_drawn_as_a_failure():
@@ -253,7 +254,7 @@ async def test_a_streams_wait_for_approval_is_not_drawn_as_a_failure():
 async def test_a_damaged_stream_archive_is_one_finding():
     Path("cut.gz").write_bytes(gzip.compress((RECORDINGS / "stream/healthy.sse").read_bytes())[:-4])
     async with running(dashboard("cut.gz")) as pilot:
-        assert (await press(pilot)).count("source_unreadable") == 1
+        assert (await press(pilot)).count("error    cannot be read") == 1
 
 
 async def test_markup_and_escapes_stay_text():
@@ -314,7 +315,7 @@ async def test_the_demo_tells_its_story_and_holds_every_host():
             scenes += [word for word in words if word in text and word not in scenes]
         assert scenes == words
         table = await press(pilot, "escape")
-        assert all(word in table for word in ("codex", "claude", "dsh", " pi ", "tool_stalled", "needs you"))
+        assert all(word in table for word in ("codex", "claude", "dsh", " pi ", "bash hangs", "needs you"))
         snapshots = [row.snapshot for row in app.monitor.summaries.values()]
         assert {snapshot.format for snapshot in snapshots} == {"loopx", "pi"}
         assert {read.integrity.word for snapshot in snapshots for read in snapshot.sessions_read} == {"valid"}

@@ -59,7 +59,7 @@ async def test_the_table_is_filtered_by_its_chinese_words():
     async with running(dashboard("--demo")) as pilot:
         assert "upgrade-deps" in await press(pilot, "escape")
         found = await press(pilot, "slash", *"等你", "enter")
-        assert "waiting_for_answer" in found
+        assert "提问" in found
         assert "upgrade-deps" not in found
 
 

@@ -92,7 +92,14 @@ async def test_it_gets_the_table_following_every_tab_and_replay(size):
         assert "plaything" in text and "idle" in text
         await press(pilot, "enter")
         append(LOG, LOOPING)
-        tabs = {"1": "tool_loop", "2": "×15 call", "3": "completed", "4": "wind", "5": "valid", "6": "tin"}
+        tabs = {
+            "1": "going in circles",
+            "2": "×15 call",
+            "3": "completed",
+            "4": "wind",
+            "5": "valid",
+            "6": "tin",
+        }
         for key, expected in tabs.items():
             text = await press(pilot, key)
             assert "stuck" in text.lower() and expected in text and "PRIVATE" not in text, text

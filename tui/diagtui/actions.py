@@ -16,10 +16,11 @@ GENERAL = (
     Action("help", "question_mark,f1", N_("Show or close this help")),
     Action("command_palette", "ctrl+p", N_("Search every action and goal")),
     Action("next_theme", "t", N_("Switch to the next theme")),
-    Action("toggle_bell", "b", N_("Ring the bell for new problems, or not")),
+    Action("toggle_bell", "b", N_("Ring the bell for new problems and finished turns, or not")),
     Action("agents", "a", N_("Read the agents' own session logs too")),
     Action("reveal", "v", N_("Show titles, commands, errors and answers, or hide them")),
     Action("save_settings", "ctrl+s", N_("Save the four choices above to the config file")),
+    Action("copy", "y", N_("Copy the command that reaches the session's pane, or resumes it")),
     Action("suspend", "ctrl+z", N_("Suspend; fg in the shell resumes")),
     Action("quit", "q,ctrl+c", N_("Quit (Ctrl+C always does)")),
 )
@@ -36,6 +37,8 @@ MOVING = (
 _FILTER = Action("filter", "slash", N_("Filter by words; -word leaves out, turn:3 keeps one turn"))
 TABLE = (
     _FILTER._replace(description=N_("Filter by words; -word leaves out")),
+    Action("dismiss_row", "d", N_("Dismiss the row until something changes")),
+    Action("restore_rows", "D", N_("Bring the dismissed rows back")),
     Action("sort", "o", N_("Sort by the next column")),
     Action("reverse", "O", N_("Reverse the order")),
     Action("mark", "m", N_("Mark the row for comparing, or unmark it")),

@@ -13,7 +13,7 @@ WORDS = {
     "rework": N_("keeps rewriting a file"),
     "token_burn": N_("burning tokens"),
     "check_broken": N_("broke a passing check"),
-    "tool_stalled": N_("a call hangs"),
+    "tool_stalled": N_("{tool} hangs"),
     "model_stalled": N_("the model is silent"),
     "writer_gone": N_("its process is gone"),
     "job_unseen": N_("a job has gone quiet"),
@@ -32,7 +32,7 @@ WORDS = {
     "waiting_for_answer": N_("asks a question"),
     "goal_blocked": N_("goal is blocked"),
     "model_retries": N_("retrying the model"),
-    "tool_errors": N_("calls are failing"),
+    "tool_errors": N_("failed calls"),
     "silent": N_("has gone silent"),
     "stream_silent": N_("stream is silent"),
     "clock_ahead": N_("its clock is ahead"),
@@ -89,13 +89,21 @@ _TEST_RUNNERS = ("test", "jest", "mocha", "rspec", "phpunit", "tox")
 
 def finding_words(finding: Finding, activity: Activity | None) -> str:
     """A code without words of its own is a reason to doubt the file, or comes from another package."""
-    if activity and finding.code == "exited_mid_turn" and activity.closed:
+    if activity and activity.closed and finding.code == "exited_mid_turn" and not finding.resolved:
         return _("closed in mid-turn")
     if activity and finding.code == "failing_streak" and finding.call == activity.last_check_call is not None:
         runner = activity.last_check_runner
         is_test = any(part in runner for part in _TEST_RUNNERS)
         message = _("test failed {count:,} times") if is_test else _("{runner} failed {count:,} times")
         return message.format(runner=runner, count=finding.count)
+    if (
+        activity
+        and activity.probably_waits
+        and finding.code.startswith("waiting_for_")
+        and not finding.resolved
+    ):
+        return _("probably waits for you")
     if finding.code in WORDS:
-        return _(WORDS[finding.code]).format(count=finding.count)
+        tool = finding.phrase.values.get("tool") or _("a tool")
+        return _(WORDS[finding.code]).format(count=finding.count, tool=tool)
     return _("evidence is flawed") if finding.page == "integrity" else finding.code.replace("_", " ")

@@ -5,6 +5,7 @@ import re
 from diagtui_core.activity import Activity, LastCheck, Outlook, State
 from diagtui_core.snapshot import Cell, Snapshot, Tone
 from diagtui_core.wording.language import N_, _
+from diagtui_core.wording.text import labelled
 
 # Each has a sign of its own, for a terminal without colour.
 _OUTLOOKS = {
@@ -24,10 +25,11 @@ _STATES = {
     State.WAITING_FOR_ANSWER: N_("asking a question"),
     State.BACKGROUND_RUNNING: N_("working in the background"),
 }
+_CHECK_TONES = {LastCheck.PASSED: Tone.OK, LastCheck.FAILED: Tone.ERROR, LastCheck.STALE: Tone.WARNING}
 _LAST_CHECKS = {
     LastCheck.PASSED: N_("last check passed"),
     LastCheck.FAILED: N_("last check failed"),
-    LastCheck.STALE: N_("edited since the last check"),
+    LastCheck.STALE: N_("edited since check"),
     None: N_("no check was run"),
 }
 # A count's label is also its key in JSON, which cannot change.
@@ -45,6 +47,39 @@ def outlook_word(outlook: Outlook) -> str:
 def outlook_cell(outlook: Outlook) -> Cell:
     sign, word, tone = _OUTLOOKS[outlook]
     return Cell(f"{sign} {_(word)}", tone)
+
+
+def state_cell(snapshot: Snapshot, *, done: bool) -> Cell:
+    """The outlook with its sign. "Done" and "closed" are kinds of idle."""
+    if done:
+        return Cell("✓ " + _("done"), Tone.ACCENT)
+    if snapshot.outlook is Outlook.IDLE and snapshot.activity and snapshot.activity.closed:
+        return Cell("· " + _("closed"), Tone.MUTED)
+    return outlook_cell(snapshot.outlook)
+
+
+def check_cell(activity: Activity) -> Cell:
+    tone = _CHECK_TONES[activity.last_check] if activity.last_check else Tone.MUTED
+    return Cell(format_last_check(activity), tone)
+
+
+def activity_cell(activity: Activity, call: str) -> Cell:
+    """What an agent does or waits for, or how its turn ended. `call` is its open call's text, if revealed."""
+    what, probably = call or activity.tool or _("a tool"), activity.probably_waits
+    if activity.state is State.WAITING_FOR_APPROVAL:
+        message = _("probably asks: {what}") if probably else _("approve: {what}")
+    elif activity.state is State.WAITING_FOR_ANSWER:
+        message = _("probably asks: {what}") if probably else _("asks: {what}")
+        message = message if call or probably else _("asks a question")
+    elif activity.state is not State.IDLE:
+        return Cell(labelled(activity.tool, call) if call and activity.tool else format_state(activity))
+    elif activity.wakes_at:
+        return Cell(_("will wake by itself"), Tone.MUTED)
+    elif activity.interrupted:
+        return Cell(_("interrupted"), Tone.MUTED)
+    else:
+        return check_cell(activity) if activity.turn else Cell("")
+    return Cell(message.format(what=what), Tone.WARNING)
 
 
 def outlook_since(snapshot: Snapshot) -> int | None:

@@ -3,24 +3,25 @@
 A column is one function under `@_column`, which makes its cell. Columns stand in the order written here.
 """
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from diagtui.formatting import (
-    format_counts,
-    format_state,
-    outlook_cell,
-    outlook_since,
-    outlook_word,
-    tokens_in,
-)
+from msgspec.structs import asdict, replace
+
+from diagtui.finding_words import finding_words
+from diagtui.formatting import activity_cell, format_counts, outlook_since, short_name, state_cell, tokens_in
 from diagtui.glyphs import sparkline
-from diagtui_core.activity import Outlook, State
-from diagtui_core.snapshot import Cell, Tone
+from diagtui_core.activity import Outlook
+from diagtui_core.agent.commands import gist_of
+from diagtui_core.snapshot import Cell, Finding, Severity, Snapshot, Tone
+from diagtui_core.subjects.names import short_id
 from diagtui_core.subjects.summary import SPARKLINE_WIDTH, SubjectSummary
+from diagtui_core.subjects.texts import Texts
 from diagtui_core.tables import Column
 from diagtui_core.wording.language import N_, _
+from diagtui_core.wording.masking import masked
 from diagtui_core.wording.text import age, amount, elapsed
 
 _CONDITIONS = {
@@ -37,9 +38,66 @@ _OBSERVER_SETTINGS = {
     "SESSION_ID": N_("the session's exact id"),
     "RUN_IDENTITY_JSON": N_("the run's identity, as JSON"),
 }
+_CALL_LENGTH = 72
 _BLANK = Cell("")
+_WAITS = ("waiting_for_approval", "waiting_for_answer")
+
+
+class GoalRow(SubjectSummary, frozen=True):
+    """A summary, with what the table knows besides."""
+
+    # The project of a plain session, or else the goal's or the file's name.
+    label: str = ""
+    branch: str = ""
+    # Only where it is wanted, as when the other names do not tell the row from another.
+    id: str = ""
+    # On request only: the session's title, and its open call on one line.
+    title: str = ""
+    call: str = ""
+    # Its turn has ended, and nobody has looked yet.
+    done: bool = False
+
+
+def goal_row(summary: SubjectSummary, texts: Texts | None, *, done: bool = False) -> GoalRow:
+    snapshot, activity = summary.snapshot, summary.activity
+    return GoalRow(
+        **asdict(summary),
+        label=label_of(snapshot, summary.name),
+        branch=(snapshot and snapshot.branch) or "",
+        title=texts.title(activity.agent) if texts and activity else "",
+        call=masked(gist_of(texts.open_call(activity).call), _CALL_LENGTH) if texts and activity else "",
+        done=done,
+    )
+
+
+def label_of(snapshot: Snapshot | None, name: str) -> str:
+    return (snapshot and snapshot.plain_session and snapshot.project) or short_name(name)
+
+
+def with_twin_ids(rows: Sequence[GoalRow]) -> list[GoalRow]:
+    uses = Counter((row.label, row.title or row.branch) for row in rows)
+    return [
+        replace(row, id=short_id(row.name))
+        if uses[row.label, row.title or row.branch] > 1 and row.label != short_name(row.name)
+        else row
+        for row in rows
+    ]
+
+
+def as_printed(row: GoalRow) -> GoalRow:
+    """With its whole id, to be copied into other commands. Why it was not read stands under the table."""
+    row = row if row.snapshot else replace(row, explanation="")
+    return replace(row, label=row.name) if row.label == short_name(row.name) else replace(row, id=row.name)
+
+
+def past_trouble(findings: Sequence[Finding]) -> Finding | None:
+    """The latest trouble that is over. A question that was answered is none."""
+    past = (f for f in findings if f.resolved and f.severity is not Severity.INFO and f.code not in _WAITS)
+    return max(past, key=lambda finding: finding.end_time or 0, default=None)
+
+
 # Takes the row and the as-of time.
-CellMaker = Callable[[SubjectSummary, int], Cell]
+CellMaker = Callable[[GoalRow, int], Cell]
 
 
 class GoalColumn(NamedTuple):
@@ -48,7 +106,7 @@ class GoalColumn(NamedTuple):
     # Whether the filter looks at it. Numbers would match every row.
     searched: bool
     # The column is left out unless this holds for some row.
-    needed_by: Callable[[SubjectSummary], object]
+    needed_by: Callable[[GoalRow], object]
 
 
 COLUMNS: list[GoalColumn] = []
@@ -58,7 +116,7 @@ def _column(
     layout: Column,
     *,
     searched: bool = False,
-    needed_by: Callable[[SubjectSummary], object] = lambda _row: True,
+    needed_by: Callable[[GoalRow], object] = lambda _row: True,
 ) -> Callable[[CellMaker], GoalColumn]:
     def add(cell: CellMaker) -> GoalColumn:
         COLUMNS.append(GoalColumn(layout, cell, searched, needed_by))
@@ -77,70 +135,95 @@ def _has_stage(row: SubjectSummary) -> bool:
 
 def _shows_integrity(row: SubjectSummary) -> bool:
     """A session log's integrity is shown only when something is wrong with it."""
-    return bool(row.snapshot and (row.snapshot.authority or row.snapshot.integrity.rank))
+    return _has_stage(row) or bool(row.integrity and row.integrity.rank)
 
 
-@_column(Column(N_("Name"), 12, grow=2), searched=True)
-def name_column(row: SubjectSummary, _as_of: int) -> Cell:
-    return Cell(row.name)
+@_column(Column(N_("State"), 6), searched=True)
+def state_column(row: GoalRow, _as_of: int) -> Cell:
+    if row.condition or row.snapshot is None:
+        word = _(_CONDITIONS[row.condition or "missing"])
+        return Cell(f"  {word}", Tone.WARNING if row.severity else Tone.MUTED)
+    text, tone = state_cell(row.snapshot, done=row.done)
+    mark = " ↺" if past_trouble(row.findings) else ""
+    return Cell(text + mark, Tone.MUTED if row.closed and not row.done else tone)
 
 
-@_column(Column(N_("State"), 13), searched=True)
-def state_column(row: SubjectSummary, _as_of: int) -> Cell:
-    if row.condition is None:
-        return outlook_cell(row.outlook)._replace(text=outlook_word(row.outlook))
-    word = _(_CONDITIONS.get(row.condition, row.condition))
-    return Cell(word, Tone.WARNING if row.severity else Tone.MUTED)
-
-
-@_column(Column(N_("For"), 7, right=True, optional=1))
+@_column(Column(N_("For"), 3, right=True, optional=2))
 def duration_column(row: SubjectSummary, as_of: int) -> Cell:
     since = row.snapshot and outlook_since(row.snapshot)
-    return Cell(elapsed(as_of - since, short=True) if since else "")
+    return Cell(elapsed(as_of - since, short=True).split()[0] if since else "", Tone.MUTED)
 
 
-@_column(Column(N_("Host"), 6, optional=2), searched=True, needed_by=lambda row: row.activity)
+@_column(Column(N_("Name"), 8), searched=True)
+def name_column(row: GoalRow, _as_of: int) -> Cell:
+    return Cell(row.label, Tone.MUTED if row.closed and not row.done else Tone.PLAIN)
+
+
+@_column(Column(N_("Branch"), 8, optional=3), searched=True, needed_by=lambda row: row.branch)
+def branch_column(row: GoalRow, _as_of: int) -> Cell:
+    return Cell(row.branch, Tone.MUTED)
+
+
+@_column(Column(N_("Title"), 12, optional=3), searched=True, needed_by=lambda row: row.title)
+def title_column(row: GoalRow, as_of: int) -> Cell:
+    return (
+        name_column.cell(row, as_of)._replace(text=row.title) if row.title else Cell(row.branch, Tone.MUTED)
+    )
+
+
+@_column(Column(N_("Id"), 6, optional=3), needed_by=lambda row: row.id)
+def id_column(row: GoalRow, _as_of: int) -> Cell:
+    return Cell(row.id, Tone.MUTED)
+
+
+@_column(Column(N_("What is going on"), 16, grow=1), searched=True)
+def reason_column(row: GoalRow, _as_of: int) -> Cell:
+    snapshot, activity = row.snapshot, row.activity
+    if snapshot is None:
+        return Cell(row.explanation, Tone.MUTED)
+    finding = snapshot.cause or snapshot.worst_open
+    if activity and (finding is None or (finding.code in _WAITS and row.outlook is Outlook.NEEDS_YOU)):
+        cell = activity_cell(activity, row.call)
+    elif finding:
+        cell = Cell(finding_words(finding, activity), finding.severity.tone)
+    else:
+        cell = Cell(row.explanation, Tone.MUTED)
+    is_quiet = (row.closed or cell.tone is Tone.OK) and not row.done
+    return cell._replace(tone=Tone.MUTED) if is_quiet else cell
+
+
+@_column(Column(N_("Host"), 6, optional=6), searched=True, needed_by=lambda row: row.activity)
 def host_column(row: SubjectSummary, _as_of: int) -> Cell:
     logs = row.snapshot.sessions_read if row.snapshot else ()
     return Cell("+".join(dict.fromkeys(log.host for log in logs)), Tone.MUTED)
 
 
-@_column(Column(N_("Worst finding"), 16, grow=6), searched=True)
-def finding_column(row: SubjectSummary, _as_of: int) -> Cell:
-    if row.snapshot and (worst := row.snapshot.worst_open):
-        return Cell(f"{worst.severity.mark} {worst.code}", worst.severity.tone)
-    return Cell("-" if row.snapshot else "", Tone.MUTED)
-
-
-@_column(Column(N_("Doing"), 21, grow=1, optional=5), searched=True, needed_by=lambda row: row.activity)
-def doing_column(row: SubjectSummary, _as_of: int) -> Cell:
-    doing = format_state(row.activity) if row.activity and row.activity.state is not State.IDLE else ""
-    return Cell(doing, Tone.MUTED if row.outlook is Outlook.STOPPED else Tone.PLAIN)
-
-
-@_column(Column(N_("Tokens"), 6, right=True, optional=3), needed_by=lambda row: tokens_of(row) is not None)
+@_column(
+    Column(N_("Tokens+cache"), 6, right=True, optional=7), needed_by=lambda row: tokens_of(row) is not None
+)
 def tokens_column(row: SubjectSummary, _as_of: int) -> Cell:
     tokens = tokens_of(row)
     return Cell("" if tokens is None else amount(tokens))
 
 
-@_column(Column(N_("Stage"), 8, grow=1, optional=6), searched=True, needed_by=_has_stage)
+@_column(Column(N_("Stage"), 8, optional=5), searched=True, needed_by=_has_stage)
 def stage_column(row: SubjectSummary, _as_of: int) -> Cell:
     if row.snapshot is None or not _has_stage(row):
         return _BLANK
     return Cell(row.snapshot.stage.word, row.snapshot.stage.tone)
 
 
-@_column(Column(N_("Integrity"), 9, grow=1, optional=4), searched=True, needed_by=_shows_integrity)
+@_column(Column(N_("Integrity"), 9, optional=4), searched=True, needed_by=_shows_integrity)
 def integrity_column(row: SubjectSummary, _as_of: int) -> Cell:
     if row.snapshot is None or not _shows_integrity(row):
         return _BLANK
-    if row.snapshot.authority and row.snapshot.lacks_record:
+    if row.snapshot.lacks_record and not row.snapshot.sessions_read:
         return Cell(_("no ledger"), Tone.MUTED)
-    return Cell(row.snapshot.integrity.word, row.snapshot.integrity.tone)
+    integrity = row.snapshot.integrity if _has_stage(row) else row.snapshot.worst_integrity
+    return Cell(integrity.word, integrity.tone)
 
 
-@_column(Column(N_("Last seen"), 11, right=True, optional=7))
+@_column(Column(N_("Last seen"), 11, right=True, optional=10))
 def last_seen_column(row: SubjectSummary, as_of: int) -> Cell:
     return Cell("" if row.last_seen is None else age(as_of - row.last_seen, short=True), Tone.MUTED)
 
@@ -150,20 +233,21 @@ def activity_column(row: SubjectSummary, _as_of: int) -> Cell:
     return Cell(sparkline(row.sparkline)[0], Tone.ACTIVE) if row.snapshot else _BLANK
 
 
-@_column(Column(N_("Counts"), 44, grow=1, optional=9))
+@_column(Column(N_("Counts"), 44, optional=11), needed_by=_has_stage)
 def counts_column(row: SubjectSummary, _as_of: int) -> Cell:
-    counts = format_counts(row.snapshot) if row.snapshot and not row.snapshot.lacks_record else ()
+    counts = format_counts(row.snapshot) if row.snapshot and _has_stage(row) else ()
     return Cell("  ".join(counts), Tone.MUTED)
 
 
-def columns_in_use(rows: Sequence[SubjectSummary]) -> list[GoalColumn]:
+def columns_in_use(rows: Sequence[GoalRow]) -> list[GoalColumn]:
     return [column for column in COLUMNS if any(map(column.needed_by, rows))]
 
 
-def searchable(row: SubjectSummary, as_of: int) -> str:
-    """The text that the filter matches a row by."""
+def searchable(row: GoalRow, as_of: int) -> str:
+    """The text that the filter matches a row by: its words, its id, its project and its worst code."""
     cells = [column.cell(row, as_of).text for column in COLUMNS if column.searched]
-    return " ".join(cells if row.snapshot else [*cells, row.explanation])
+    project, worst = row.snapshot.project if row.snapshot else None, row.worst_open
+    return " ".join([*cells, row.name, project or "", worst.code if worst else ""])
 
 
 def nothing_found(places: list[Path], *, agents: bool) -> list[Cell]:

@@ -10,11 +10,13 @@ from diagtui.cli.as_json import counts_json, finding_json, time_json
 from diagtui.cli.output import Section, say, say_json, say_sections
 from diagtui.cli.request import Request
 from diagtui.glyphs import in_ascii
+from diagtui.goal_table import as_printed, goal_row
 from diagtui_core.activity import Outlook
 from diagtui_core.instants import iso
 from diagtui_core.snapshot import View
 from diagtui_core.subjects.subject import Subject
 from diagtui_core.subjects.summary import SubjectSummary, summary_of
+from diagtui_core.subjects.texts import Texts
 from diagtui_core.wording.language import N_, _
 from diagtui_core.wording.redaction import plain_name
 
@@ -49,8 +51,12 @@ def run(args: Namespace) -> int:
             {"as_of": args.as_of or iso(as_of), "goals": goals, "sessions": sessions, "searched": searched}
         )
     elif rows:
-        columns = goal_table.columns_in_use([row for row, _subject in rows])
-        lines = [[spell(column.cell(row, as_of).text) for column in columns] for row, _subject in rows]
+        listed = [
+            as_printed(goal_row(row, Texts(subject, request.view_of(subject)) if args.reveal else None))
+            for row, subject in rows
+        ]
+        columns = sorted(goal_table.columns_in_use(listed), key=lambda column: column is goal_table.id_column)
+        lines = [[spell(column.cell(row, as_of).text) for column in columns] for row in listed]
         titles = [_(column.layout.title) for column in columns]
         # Why a row could not be read stands below the table, where it stretches no column.
         unread = [

@@ -9,7 +9,9 @@ from textual.widget import Widget
 
 from diagtui.actions import GENERAL
 from diagtui.config.writer import save
-from diagtui.formatting import outlook_word, short_name
+from diagtui.finding_words import finding_words
+from diagtui.formatting import check_cell, outlook_word, short_name
+from diagtui.goal_table import label_of
 from diagtui.refresh import RefreshLoop
 from diagtui.ui import terminal
 from diagtui.ui.frame import Viewer
@@ -18,6 +20,7 @@ from diagtui.ui.palette import AsciiFilter, textual_name, textual_theme
 from diagtui.ui.screens import ListScreen, bindings_for
 from diagtui.ui.screens.commands import CommandSearch, PaletteCommand
 from diagtui.ui.screens.comparing import CompareScreen
+from diagtui.ui.screens.desk import Desk
 from diagtui.ui.screens.dialogs import Dialog, Sheet
 from diagtui.ui.screens.goal import GoalScreen
 from diagtui.ui.screens.goals import GoalsScreen
@@ -28,11 +31,15 @@ from diagtui_core.errors import InputError
 from diagtui_core.monitor.changes import Change, ChangeKind
 from diagtui_core.monitor.monitor import Monitor
 from diagtui_core.snapshot import Cell, Tone
+from diagtui_core.subjects.names import subject_names
+from diagtui_core.subjects.reach import reach_command
 from diagtui_core.subjects.subject import Subject
 from diagtui_core.tables import Detail
 from diagtui_core.wording.language import N_, _, ngettext, translator_credit
+from diagtui_core.wording.text import labelled
 
 _TOASTS_AT_ONCE = 3
+_NEWS = (ChangeKind.OPENED, ChangeKind.FINISHED)
 
 
 class Dashboard(TerminalApp, inherit_bindings=False):
@@ -47,13 +54,13 @@ class Dashboard(TerminalApp, inherit_bindings=False):
         super().__init__()
         self.launch = launch
         self.monitor = Monitor(launch.scheduler, launch.clock)
+        self.desk = Desk(self.monitor, launch.clock, revealed=launch.config.reveal)
         self.refresh_loop = RefreshLoop(launch.scheduler, launch.clock, self._redraw, self._work)
         self.toasts = Toasts(lambda: self._main_screen.redraw())
         self.animation_level = "none"
         # The subjects that are open over the table. Their history is kept meanwhile.
         self._opened: list[Subject] = []
         self._ring = launch.config.bell
-        self._revealed = launch.config.reveal
         # What the user allowed or withdrew by key. Consent given by a flag is never saved.
         self._consent: dict[str, bool] = {}
         self._theme_name = launch.config.theme
@@ -68,7 +75,7 @@ class Dashboard(TerminalApp, inherit_bindings=False):
         launch = self.launch
         if launch.opening and not launch.with_table:
             return self._goal_screen(launch.opening)
-        return GoalsScreen(launch, self.monitor, self.toasts, self.open_goal, self._compare)
+        return GoalsScreen(launch, self.desk, self.toasts, self.open_goal, self._compare)
 
     def on_mount(self) -> None:
         self.set_keymap({action: ",".join(keys) for action, keys in self.launch.keymap.keys.items()})
@@ -94,44 +101,54 @@ class Dashboard(TerminalApp, inherit_bindings=False):
     def _redraw(self) -> None:
         if not self.is_running or self.is_exiting:
             return
-        self._announce([change for change in self.monitor.update() if change.kind is ChangeKind.OPENED])
-        self._main_screen.redraw()
+        self.desk.note(changes := self.monitor.update())
+        self._announce([change for change in changes if change.kind in _NEWS])
+        if isinstance(screen := self._main_screen, GoalScreen):
+            screen.viewer.done = screen.viewer.subject in self.desk.done
+        screen.redraw()
         self.set_window_title(self.window_title)
 
     @property
     def window_title(self) -> str:
-        """The terminal's title: the worst state of all that is watched, whichever goal is open."""
-        as_of = self.launch.clock.as_of().micros
-        row = min(self.monitor.summaries.values(), key=lambda row: row.attention(as_of), default=None)
-        if row is None or row.condition == "loading":
+        """The terminal's title: the row most in need of attention. It never holds a log's text."""
+        as_of, done = self.launch.clock.as_of().micros, self.desk.done
+        rows = {s: row for s, row in self.monitor.summaries.items() if s not in self.desk.dismissed}
+        subject = min(rows, key=lambda s: rows[s].attention(as_of, done=s in done), default=None)
+        if subject is None or (row := rows[subject]).condition == "loading":
             return "diagtui"
-        message = f"{outlook_word(row.outlook)} · {short_name(row.name)}"
-        if worst := row.snapshot.worst_open if row.snapshot else row.worst_open:
-            message = f"{worst.severity.mark} {message}: {worst.code}"
+        message = f"{_('done') if subject in done else outlook_word(row.outlook)} · {self._names()[subject]}"
+        if worst := row.worst_open:
+            message = f"{worst.severity.mark} {labelled(message, finding_words(worst, row.activity))}"
         return f"{message} - diagtui"
 
-    def _announce(self, alerts: list[Change]) -> None:
-        clock, notify, toasts = self.launch.clock, self.launch.config.notify, []
-        for alert in alerts[:_TOASTS_AT_ONCE]:
-            finding = alert.findings[0]
-            message = _("{code} in {name}: {sentence}").format(
-                code=finding.code,
-                name=short_name(alert.name),
-                sentence=finding.phrase.words(clock.zone, clock.as_of().micros),
-            )
-            toasts.append(Toast(message, finding.severity.tone, most_lines=1))
-        if (more := len(alerts) - _TOASTS_AT_ONCE) > 0:
-            message = ngettext("{count:,} more new problem.", "{count:,} more new problems.", more)
-            toasts.append(Toast(message.format(count=more), Tone.WARNING))
-        self.toasts.waiting += toasts
-        for toast in toasts if notify and not self.is_headless else ():
-            terminal.notify_desktop(toast.text, osc777=notify == "osc777")
-        if alerts and self._ring:
+    def _names(self) -> dict[Subject, str]:
+        summaries = self.monitor.summaries
+        return dict(zip(summaries, map(short_name, subject_names(list(summaries.values()))), strict=True))
+
+    def _announce(self, news: list[Change]) -> None:
+        """A toast may name a session by its title. A notification leaves the terminal, so it never does."""
+        notices = []
+        for change in news[:_TOASTS_AT_ONCE]:
+            subject = self.desk.subject_of(change)
+            name = self._names()[subject] if subject else short_name(change.name)
+            texts = self.desk.texts(subject) if subject else None
+            title, (words, tone) = texts and texts.title(change.session), _words_of(change)
+            shown = f"{label_of(change.summary.snapshot, change.name)} · {title}" if title else name
+            self.toasts.waiting.append(Toast(labelled(shown, words), tone, most_lines=1))
+            notices.append(labelled(name, words))
+        if (more := len(news) - _TOASTS_AT_ONCE) > 0:
+            message = ngettext("{count:,} more change.", "{count:,} more changes.", more).format(count=more)
+            self.toasts.waiting.append(Toast(message, Tone.WARNING))
+            notices.append(message)
+        notify = self.launch.config.notify
+        for notice in notices if notify and not self.is_headless else ():
+            terminal.notify_desktop(notice, osc777=notify == "osc777")
+        if news and self._ring:
             self.bell()
 
     def _goal_screen(self, subject: Subject) -> ListScreen:
         self._open(subject)
-        viewer = Viewer(subject, self.launch.clock, revealed=self._revealed)
+        viewer = Viewer(subject, self.launch.clock, revealed=self.desk.revealed)
         if self.launch.replay:
             viewer.toggle_replay(from_start=True)
         close = self.back_to_table if self.launch.with_table else None
@@ -157,6 +174,7 @@ class Dashboard(TerminalApp, inherit_bindings=False):
             for subject in self._opened:
                 subject.keep_history(False)
                 subject.extra_session = None
+                self.desk.done.discard(subject)
             self._opened, self.refresh_loop.focus = [], None
             # Textual keeps the painted lines of a thousand removed widgets. A refresh drops them.
             for widget in self.screen.walk_children(Widget, with_self=True):
@@ -189,11 +207,27 @@ class Dashboard(TerminalApp, inherit_bindings=False):
         self._confirm_setting(_("Reading the agents' logs. {key} keeps it so."))
 
     def action_reveal(self) -> None:
-        self._revealed = self._consent["reveal"] = not self._revealed
+        self.desk.revealed = self._consent["reveal"] = not self.desk.revealed
         if isinstance(screen := self._main_screen, GoalScreen):
-            screen.viewer.set_revealed(self._revealed)
+            screen.viewer.set_revealed(self.desk.revealed)
         on, off = _("Text is shown. {key} keeps it so."), _("Text is hidden. {key} keeps it so.")
-        self._confirm_setting(on if self._revealed else off)
+        self._confirm_setting(on if self.desk.revealed else off)
+
+    def action_copy(self) -> None:
+        screen, subject, snapshot = self._main_screen, None, None
+        if isinstance(screen, GoalScreen):
+            subject, snapshot = screen.viewer.subject, screen.viewer.live().snapshot
+        elif isinstance(screen, GoalsScreen) and (subject := screen.current):
+            snapshot = self.monitor.summaries[subject].snapshot
+        sessions = snapshot.sessions_read if snapshot else ()
+        if not (subject and sessions and (command := reach_command(subject, sessions[0]))):
+            self.toasts.answer(_("No command is known that reaches this session."), Tone.WARNING)
+            return
+        self.copy_to_clipboard(command)
+        # The folder's whole path is text, which is shown on request only.
+        if command.startswith("cd ") and not self.desk.revealed:
+            command = "cd … && " + command.rpartition(" && ")[2]
+        self.toasts.answer(_("Copied: {command}").format(command=command))
 
     def _confirm_setting(self, message: str) -> None:
         key = self.launch.keymap.label("save_settings")
@@ -241,6 +275,17 @@ class Dashboard(TerminalApp, inherit_bindings=False):
                 yield PaletteCommand(title, partial(screen.open_tab, index))
         for name in self.launch.library.themes:
             yield PaletteCommand(_("Theme: {name}").format(name=name), partial(self.use_theme, name))
-        for subject, summary in self.monitor.summaries.items() if self.launch.with_table else ():
-            title = _("Goal: {name}").format(name=summary.name)
-            yield PaletteCommand(title, partial(self.open_goal, subject))
+        for subject, name in self._names().items() if self.launch.with_table else ():
+            yield PaletteCommand(_("Open: {name}").format(name=name), partial(self.open_goal, subject))
+
+
+def _words_of(change: Change) -> Cell:
+    sessions = change.summary.snapshot.sessions_read if change.summary.snapshot else ()
+    activity = next((session.activity for session in sessions if session.id == change.session), None)
+    if change.findings:
+        return Cell(finding_words(change.findings[0], activity), change.findings[0].severity.tone)
+    assert activity is not None
+    check = check_cell(activity)
+    return Cell(
+        _("done, {check}").format(check=check.text), check.tone if activity.last_check else Tone.ACCENT
+    )

@@ -4,9 +4,11 @@ from msgspec.structs import replace
 
 from diagtui.clock import Clock
 from diagtui.ui.selection import Selection
+from diagtui_core.activity import Outlook
 from diagtui_core.instants import Instant, dated_time
 from diagtui_core.snapshot import Finding, Severity, Snapshot, View, in_reading_order
 from diagtui_core.subjects.subject import Subject
+from diagtui_core.subjects.texts import Texts
 from diagtui_core.tables import Table
 from diagtui_core.timeline.replay import Replay
 from diagtui_core.wording.language import N_, _
@@ -18,6 +20,8 @@ class GoalFrame:
         self.selection, self.subject, self.view, self.mode = selection, subject, view, mode
         # Whether the user has asked to see the logs' text.
         self.revealed = revealed
+        # Its turn has ended since the user last looked.
+        self.done = False
         self.progress = next((reading.progress for reading in subject.readings if not reading.loaded), None)
         # No verdict is given before the end of the source, nor for one that could not be read.
         self.loading = not subject.loaded
@@ -33,7 +37,11 @@ class GoalFrame:
     @property
     def content(self) -> object:
         """Equal for two frames that differ only in their as-of time."""
-        return self._content, self.revealed
+        return self._content, self.revealed, self.done
+
+    @property
+    def texts(self) -> Texts | None:
+        return Texts(self.subject, self.view) if self.revealed else None
 
     @property
     def replaying(self) -> bool:
@@ -111,6 +119,7 @@ class Viewer:
     def __init__(self, subject: Subject, clock: Clock, *, revealed: bool = False) -> None:
         self.subject, self.selection = subject, Selection(subject)
         self.clock, self._revealed = clock, revealed
+        self.done = False
         self.replay: Replay | None = None
         self.held: GoalFrame | None = None
         self._played_at = 0
@@ -118,7 +127,9 @@ class Viewer:
 
     def live(self) -> GoalFrame:
         view = self.clock.view_of(self.subject)
-        return GoalFrame(self.selection, view, self.clock.mode, revealed=self._revealed)
+        frame = GoalFrame(self.selection, view, self.clock.mode, revealed=self._revealed)
+        frame.done = self.done and frame.snapshot is not None and frame.snapshot.outlook is Outlook.IDLE
+        return frame
 
     def set_revealed(self, revealed: bool) -> None:
         self._revealed, self._replayed = revealed, None

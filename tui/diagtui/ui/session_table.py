@@ -20,7 +20,7 @@ _DEEPEST_INDENT = 6
 
 def entry_name(name: str, frame: GoalFrame) -> str:
     if name == MAIN_FILE:
-        return _("the ledger") if frame.subject.main.evidence.goal else _("the record")
+        return _("the ledger") if frame.subject.main.evidence.goal else _("the file")
     return short_name(screened(name))
 
 
@@ -76,7 +76,7 @@ def session_table(choices: Sequence[SessionChoice], frame: GoalFrame, note: str 
         Column(N_("Session"), min(widest, 22)),
         Column(N_("State"), 11),
         Column(N_("Doing"), 14, grow=3),
-        Column(N_("Tokens"), 6, right=True, optional=2),
+        Column(N_("Tokens+cache"), 6, right=True, optional=2),
         Column(N_("Last event"), 11, right=True, optional=1),
         Column(N_("Run"), 22, grow=1, optional=3),
     )

@@ -105,7 +105,7 @@ class GoalScreen(ReplayingScreen):
             snapshot.session_count > 1 or len(subject.readings) > 1 + snapshot.lacks_record
         )
         inside = frame.selection.picked != self._outermost
-        leaving = _("Back") if not on_overview else _("Leave") if inside else _("Goals")
+        leaving = _("Back") if not on_overview else _("Leave") if inside else _("Table")
         live = [("pause", _("Resume") if self.viewer.held else _("Pause")), ("replay", _("Replay"))]
         offered = [
             (subject.related.without_consent > 0, "agents", _("Read logs")),
@@ -117,6 +117,7 @@ class GoalScreen(ReplayingScreen):
             (on_events, "filter", _("Filter")),
             (on_events and not self._events.rows.following and not replaying, "bottom", _("Follow")),
             (not on_events and self._evidence() is not None, "open", _("Evidence")),
+            (bool(subject.sessions), "reveal", _("Hide text") if frame.revealed else _("Show text")),
             (has_tree, "session", _("Sessions")),
             (
                 self._close is not None or inside or not on_overview,
@@ -126,6 +127,7 @@ class GoalScreen(ReplayingScreen):
             (not replaying, "next_problem", _("Problem")),
             (on_events, "routine", _("Hide routine") if self._events.with_routine else _("Show all")),
             (True, "explain", _("Explain")),
+            (bool(subject.sessions), "copy", _("Copy")),
         ]
         hints = self.replay_hints() if replaying else live
         return hints + [(action, label) for works, action, label in offered if works]

@@ -5,43 +5,48 @@ from collections.abc import Callable, Iterator
 
 from rich.cells import cell_len
 from textual.app import ComposeResult
+from textual.containers import Container
 
 from diagtui import actions, goal_table
-from diagtui.formatting import format_position, format_state, outlook_cell, short_name
-from diagtui.goal_table import (
-    GoalColumn,
-    doing_column,
-    finding_column,
-    integrity_column,
-    name_column,
-    state_column,
-)
+from diagtui.formatting import outlook_cell
+from diagtui.goal_table import GoalColumn, GoalRow, branch_column, name_column, reason_column, title_column
+from diagtui.ui.frame import Viewer
 from diagtui.ui.launch import Launch
-from diagtui.ui.lines import StyledLine, at_most, cut_at_start, muted, styled, wrapped
+from diagtui.ui.lines import StyledLine, styled, wrapped
 from diagtui.ui.screens import ListScreen, bindings_for
 from diagtui.ui.screens.banner import offer_of_logs
+from diagtui.ui.screens.desk import Desk
 from diagtui.ui.toasts import Toasts
 from diagtui.ui.widgets.canvas import Canvas
 from diagtui.ui.widgets.chrome import Banner, KeyBar, title_line
-from diagtui.ui.widgets.rows import TableRows, column_widths
+from diagtui.ui.widgets.overview import recent_lines
+from diagtui.ui.widgets.page import WIDE
+from diagtui.ui.widgets.preview import preview_lines
+from diagtui.ui.widgets.rows import TableRows, widened
 from diagtui_core.activity import Outlook
-from diagtui_core.monitor.monitor import Monitor
 from diagtui_core.snapshot import Cell, Tone, View
 from diagtui_core.subjects.subject import Subject
-from diagtui_core.subjects.summary import SubjectSummary
 from diagtui_core.tables import Column, Row, Table
 from diagtui_core.timeline.selection import Filter
 from diagtui_core.wording.language import N_, _, ngettext
 
 # Each order's first key; attention breaks the ties.
-_ORDERS: dict[str, Callable[[SubjectSummary], int | str]] = {
+_ORDERS: dict[str, Callable[[GoalRow], int | str | tuple[bool, str]]] = {
     N_("by attention"): lambda _row: 0,
-    N_("by name"): lambda row: row.name.casefold(),
+    N_("by name"): lambda row: row.label.casefold(),
+    N_("by branch"): lambda row: (not row.branch, row.branch.casefold()),
     N_("by stage"): lambda row: row.condition or (row.snapshot.stage.word if row.snapshot else ""),
     N_("by last seen"): lambda row: -(row.last_seen or 0),
     N_("by integrity"): lambda row: -row.snapshot.integrity.rank if row.snapshot else 1,
     N_("by tokens"): lambda row: -(goal_table.tokens_of(row) or 0),
 }
+# The columns whose cells may be cut, and the steps in which they are widened.
+_GROWTH = (
+    *((name_column, 12, 0), (reason_column, 20, 0)),
+    *((name_column, 16, 3), (title_column, 22, 3), (branch_column, 18, 3), (reason_column, 24, 3)),
+    *((name_column, 28, 5), (title_column, 32, 5), (reason_column, 32, 6)),
+)
+_PREVIEW_HEIGHT, _PREVIEW_WIDTH = 7, 56
 
 
 class GoalsScreen(ListScreen):
@@ -52,81 +57,105 @@ class GoalsScreen(ListScreen):
     def __init__(
         self,
         launch: Launch,
-        monitor: Monitor,
+        desk: Desk,
         toasts: Toasts,
         open_goal: Callable[[Subject], None],
         compare: Callable[[Subject, Subject], None],
     ) -> None:
         super().__init__()
-        self._launch, self._monitor, self._toasts, self._open_goal = launch, monitor, toasts, open_goal
+        self._launch, self._desk, self._toasts, self._open_goal = launch, desk, toasts, open_goal
         self._compare = compare
         self._marked: list[Subject] = []
         self._title, self._banner = Canvas(id="title"), Banner()
         self._keys = KeyBar(launch.keymap)
         self.rows = TableRows(classes="panel list")
-        self._preview = Canvas(id="goal-preview", classes="panel")
+        self._preview, self._recent = Canvas(classes="panel"), Canvas(classes="panel")
         self._empty = Canvas(id="empty", classes="panel")
-        self._shown: list[tuple[Subject, SubjectSummary]] = []
+        self._side = Container(self._preview, self._recent)
+        self._body = Container(self.rows, self._side, classes="split")
+        self._listed: dict[Subject, GoalRow] = {}
+        self._shown: list[tuple[Subject, GoalRow]] = []
         self._order, self._reversed, self._filter = next(iter(_ORDERS)), False, ""
         # Until the user picks a row, the cursor rests on whichever comes first.
         self._chosen: Subject | None = None
 
     def compose(self) -> ComposeResult:
-        yield from (self._title, self._banner, self.rows, self._preview, self._empty, self._keys)
+        yield from (self._title, self._banner, self._body, self._empty, self._keys)
+
+    @property
+    def current(self) -> Subject | None:
+        return self._shown[self.rows.cursor][0] if self._shown else None
 
     def draw(self) -> None:
-        clock, everything = self._launch.clock, self._monitor.summaries
+        clock = self._launch.clock
         view = View(clock.as_of(), zone=clock.zone)
         as_of = view.as_of.micros
         self._arrange(as_of)
-        summary = _summary(list(everything.values()))
-        self._title.show(lambda width, _height: [title_line(summary, clock.mode, as_of, view.zone, width)])
+        counts = _counts(list(self._listed.values()))
+        self._title.show(lambda width, _height: [title_line(counts, clock.mode, as_of, view.zone, width)])
         self._banner.show_messages(list(self._remarks()))
-        self.rows.display = self._preview.display = bool(everything)
-        self._empty.display = not everything
-        if everything:
-            self._show_rows(view)
+        self._body.display = bool(self._listed or self._desk.dismissed)
+        self._empty.display = not self._body.display
+        if self._body.display:
+            self._show_rows(as_of)
+            self._show_preview(view)
         else:
             self._empty.caption(_("Goals"), _("new ones appear by themselves"))
             self._empty.show(lambda width, _height: _wrapped_cells(self._nothing_found(), width))
         self._keys.show_keys(self._hints(), self._toasts.current(clock.now()))
 
-    def _show_rows(self, view: View) -> None:
-        shown, as_of = self._shown, view.as_of.micros
-        layouts = self._column_layouts()
-        # Where there is no room for both, what a healthy agent is doing takes the place of its finding.
-        fitting = column_widths(list(layouts.values()), self.size.width - 4)
-        crowded = doing_column in layouts and list(layouts).index(doing_column) not in fitting
-        if crowded:
-            layouts[finding_column] = layouts[finding_column]._replace(title=N_("What is going on"))
+    @property
+    def _is_wide(self) -> bool:
+        return self.size.width >= WIDE
+
+    def _show_rows(self, as_of: int) -> None:
+        shown, layouts = self._shown, self._column_layouts(as_of)
 
         def row_at(index: int) -> Row:
-            subject, summary = shown[index]
-            cells = {column: column.cell(summary, as_of) for column in layouts}
-            name = short_name(summary.name)
-            letter = "AB"[self._marked.index(subject)] if subject in self._marked else ""
-            unsigned = cells[state_column]._replace(text=f"  {cells[state_column].text}")
-            cells[state_column] = unsigned if summary.condition else outlook_cell(summary.outlook)
-            cells[name_column] = Cell(f"[{letter}] {name}", Tone.ACCENT) if letter else Cell(name)
-            if summary.snapshot is None:
-                cells[finding_column] = Cell(summary.explanation, Tone.MUTED)
-            elif crowded and not summary.severity and cells[doing_column].text:
-                cells[finding_column] = cells[doing_column]
-            return Row(list(cells.values()))
+            return Row([self._cell(column, *shown[index], as_of) for column in layouts])
 
         place = next((index for index, pair in enumerate(shown) if pair[0] is self._chosen), None)
-        table = Table(list(layouts.values()), len(shown), row_at, empty=_("Nothing matches."))
+        empty = _("Nothing matches.") if self._listed else _("Every row is dismissed.")
+        table = Table(list(layouts.values()), len(shown), row_at, empty=empty)
         self.rows.show_table(table, place if self._chosen else 0)
         order = (_("{order}, reversed") if self._reversed else "{order}").format(order=_(self._order))
-        title = _("Goals and sessions") if self._launch.logs.agents else _("Goals")
-        self.rows.caption(_("Matching {words}").format(words=self._filter) if self._filter else title, order)
-        row = shown[self.rows.cursor][1] if shown else None
-        self._preview.caption(*((row.name, goal_table.counts_column.cell(row, as_of).text) if row else ("",)))
-        self._preview.show(lambda width, height: _preview_lines(row, view, width, height) if row else [])
+        if dismissed := len(self._desk.dismissed):
+            key = self._launch.keymap.label("restore_rows")
+            order = _("{count:,} dismissed ({key} shows)").format(count=dismissed, key=key) + f" · {order}"
+        title = _("Matching {words}") if self._filter else _("{count:,} watched")
+        self.rows.caption(title.format(words=self._filter, count=len(self._listed) + dismissed), order)
+
+    def _cell(self, column: GoalColumn, subject: Subject, row: GoalRow, as_of: int) -> Cell:
+        if column is name_column and subject in self._marked:
+            return Cell(f"[{'AB'[self._marked.index(subject)]}] {row.label}", Tone.ACCENT)
+        return column.cell(row, as_of)
+
+    def _show_preview(self, view: View) -> None:
+        """Beside the table on a wide screen. Otherwise under it, with the room that its rows leave."""
+        wide, (subject, row) = self._is_wide, self._shown[self.rows.cursor] if self._shown else (None, None)
+        room = self._body.size.height or self.size.height - 2
+        under = max(min(_PREVIEW_HEIGHT, room // 2), room - max(len(self._shown), 1) - 3)
+        height = room if wide else under
+        self._side.styles.width, self._side.styles.height = _PREVIEW_WIDTH if wide else "100%", height
+        self._side.display = row is not None
+        if subject is None or row is None:
+            return
+        texts, key = self._desk.texts(subject), self._launch.keymap.label("reveal")
+        width = (_PREVIEW_WIDTH if wide else self.size.width) - 4
+        lines = preview_lines(row, texts, view, key, max(width, 4), min(height - 2, max(height // 2, 8)))
+        self._preview.caption(*_preview_captions(row), goal_table.state_column.cell(row, 0).tone)
+        self._preview.show(lambda _width, _height: lines, lines)
+        # A ledger's past events are not kept while the table is on show.
+        self._recent.display = row.activity is not None and height - len(lines) - 2 >= 4
+        self._preview.styles.height = max(len(lines), 1) + 2 if self._recent.display else "1fr"
+        if self._recent.display:
+            viewer = Viewer(subject, self._launch.clock, revealed=self._desk.revealed)
+            self._recent.caption(_("Recent events"))
+            self._recent.show(lambda *size: recent_lines(viewer.live(), *size), (row, self._desk.revealed))
 
     def _remarks(self) -> Iterator[Cell]:
         launch = self._launch
-        if without_consent := sum(subject.related.without_consent for subject in self._monitor.summaries):
+        if without_consent := sum(subject.related.without_consent for subject in self._listed):
             yield offer_of_logs(without_consent, launch.keymap)
         if launch.scheduler.remark:
             yield Cell(launch.scheduler.remark, Tone.WARNING)
@@ -145,12 +174,15 @@ class GoalsScreen(ListScreen):
         return launch.machine_wide and not launch.logs.agents and launch.keymap.has_key("agents")
 
     def _hints(self) -> list[tuple[str, str]]:
-        listed = bool(self._monitor.summaries)
+        listed, has_logs = bool(self._listed), any(row.activity for row in self._listed.values())
         offered = [
             (bool(self._filter), "back", _("Clear")),
             (listed, "open", _("Open")),
             (self._offers_logs, "agents", _("Read logs")),
             (bool(self._marked), "compare", _("Compare")),
+            (has_logs, "reveal", _("Hide text") if self._desk.revealed else _("Show text")),
+            (has_logs, "copy", _("Copy")),
+            (listed, "dismiss_row", _("Dismiss")),
             (listed, "filter", _("Filter")),
             (listed, "sort", _("Sort")),
             (len(self._shown) > 1, "mark", _("Mark")),
@@ -162,32 +194,38 @@ class GoalsScreen(ListScreen):
     def _arrange(self, as_of: int) -> None:
         """Filters and sorts the rows."""
         wanted, first_key = Filter.parse(self._filter), _ORDERS[self._order]
+        self._listed = self._desk.rows()
         rows = [
             (subject, row)
-            for subject, row in self._monitor.summaries.items()
+            for subject, row in self._listed.items()
             if not self._filter or wanted.matches(goal_table.searchable(row, as_of))
         ]
-        rows.sort(key=lambda pair: (first_key(pair[1]), pair[1].attention(as_of)), reverse=self._reversed)
-        self._marked = [subject for subject in self._marked if subject in self._monitor.summaries]
+        rows.sort(
+            key=lambda pair: (first_key(pair[1]), pair[1].attention(as_of, done=pair[1].done)),
+            reverse=self._reversed,
+        )
+        self._marked = [subject for subject in self._marked if subject in self._listed]
         self._shown = rows
 
-    def _column_layouts(self) -> dict[GoalColumn, Column]:
-        """The columns in use, widened so that names and codes are shown whole before a further column is."""
-        rows = list(self._monitor.summaries.values())
-        snapshots = [row.snapshot for row in rows if row.snapshot]
-        texts = {
-            name_column: [short_name(row.name) for row in rows],
-            finding_column: [f"!! {worst.code}" for snapshot in snapshots if (worst := snapshot.worst_open)],
-            integrity_column: [snapshot.integrity.word for snapshot in snapshots],
-        }
-        layouts = {}
-        for column in goal_table.columns_in_use(rows):
-            wanted = min(max(map(cell_len, texts.get(column, ())), default=0), self.size.width // 5)
-            layouts[column] = column.layout._replace(width=max(wanted, column.layout.width))
-        return layouts
+    def _column_layouts(self, as_of: int) -> dict[GoalColumn, Column]:
+        """The columns in use. Names and reasons get their room before a further column does."""
+        columns = goal_table.columns_in_use(list(self._listed.values()))
+        if title_column in columns and branch_column in columns:
+            columns.remove(branch_column)
+        layouts, widest = {}, {}
+        for column in columns:
+            cells = (self._cell(column, *pair, as_of) for pair in self._listed.items() if column.searched)
+            widest[column] = max((cell_len(cell.text) for cell in cells), default=0)
+            is_whole = all(column is not step[0] for step in _GROWTH)
+            layouts[column] = column.layout._replace(
+                width=max(column.layout.width, widest[column] * is_whole)
+            )
+        growth = [(columns.index(c), min(most, widest[c]), kept) for c, most, kept in _GROWTH if c in layouts]
+        room = self.size.width - 4 - _PREVIEW_WIDTH * self._is_wide
+        return dict(zip(columns, widened(list(layouts.values()), growth, room), strict=True))
 
     def _choose(self) -> None:
-        self._chosen = self._shown[self.rows.cursor][0] if self._shown else self._chosen
+        self._chosen = self.current or self._chosen
 
     def move_to(self, index: int) -> None:
         self.rows.move_to(index)
@@ -201,6 +239,16 @@ class GoalsScreen(ListScreen):
         self._choose()
         if self._shown and self._chosen:
             self._open_goal(self._chosen)
+
+    def action_dismiss_row(self) -> None:
+        if subject := self.current:
+            self._desk.dismiss(subject)
+            self.redraw()
+            self._choose()
+
+    def action_restore_rows(self) -> None:
+        self._desk.dismissed.clear()
+        self.redraw()
 
     def action_mark(self) -> None:
         self._choose()
@@ -250,37 +298,33 @@ def _wrapped_cells(cells: list[Cell], width: int) -> list[StyledLine]:
     ]
 
 
-def _summary(rows: list[SubjectSummary]) -> list[str]:
+def _counts(rows: list[GoalRow]) -> list[Cell]:
     """The counts for the title, most important first, since the last are dropped when narrow."""
-    watched = _("{count:,} watched").format(count=len(rows))
-    if not rows:
-        return [watched]
     if loading := sum(row.condition == "loading" for row in rows):
-        return [watched, _("{count:,} loading").format(count=loading)]
-    outlooks = Counter(row.outlook for row in rows)
-    states = {
-        Outlook.STUCK: _("{count:,} stuck"),
-        Outlook.NEEDS_YOU: ngettext("{count:,} needs you", "{count:,} need you", outlooks[Outlook.NEEDS_YOU]),
-        Outlook.STOPPED: _("{count:,} stopped"),
-    }
+        return [Cell(_("{count:,} loading").format(count=loading))]
+    outlooks = Counter(row.outlook for row in rows if not row.closed)
+
+    def tally(message: str, outlook: Outlook) -> tuple[str, int, Tone]:
+        return message, outlooks[outlook], outlook_cell(outlook).tone
+
+    alarms = (Outlook.NEEDS_YOU, Outlook.STUCK, Outlook.STOPPED)
+    flawed = sum(row.severity > 0 and row.outlook not in alarms and not row.done for row in rows)
     counted = [
-        *((message, outlooks[state]) for state, message in states.items()),
-        (_("{count:,} to look at"), sum(row.severity > 0 and row.outlook not in states for row in rows)),
-        (_("{count:,} working"), outlooks[Outlook.WORKING]),
+        tally(ngettext("{count:,} needs you", "{count:,} need you", outlooks[alarms[0]]), Outlook.NEEDS_YOU),
+        tally(_("{count:,} stuck"), Outlook.STUCK),
+        tally(_("{count:,} stopped"), Outlook.STOPPED),
+        (_("{count:,} done"), sum(row.done for row in rows), Tone.ACCENT),
+        (_("{count:,} to look at"), flawed, Tone.WARNING),
+        tally(_("{count:,} working"), Outlook.WORKING),
     ]
-    return [watched, *(message.format(count=count) for message, count in counted if count)]
+    cells = [Cell(message.format(count=count), tone) for message, count, tone in counted if count]
+    return cells or [Cell(_("{count:,} watched").format(count=len(rows)))]
 
 
-def _preview_lines(row: SubjectSummary, view: View, width: int, height: int) -> list[StyledLine]:
+def _preview_captions(row: GoalRow) -> tuple[str, str]:
+    """Which session it is above the preview, and where it runs below."""
     snapshot = row.snapshot
-    if snapshot and (worst := snapshot.worst_open):
-        message = [styled(f"{worst.code} ", worst.severity.tone, bold=True), styled(view.words(worst))]
-    elif snapshot and row.activity:
-        parts = (format_state(row.activity), format_position(row.activity), row.activity.model)
-        message = [styled(" · ".join(filter(None, parts)))]
-    else:
-        message = [styled(row.explanation or (snapshot.visibility.note if snapshot else ""))]
-    logs = snapshot.sessions_read if snapshot and snapshot.lacks_record else ()
-    source = muted(logs[0].source if logs else row.source)
-    lines = at_most(wrapped(message, width), max(height - 1, 1), width)
-    return [*lines, [source._replace(text=cut_at_start(source.text, width))]]
+    pane = snapshot and snapshot.pane and _("pane {pane}").format(pane=snapshot.pane)
+    names = (row.label, row.branch, row.title)
+    place = (goal_table.host_column.cell(row, 0).text, pane or row.id)
+    return " · ".join(filter(None, names)), " · ".join(filter(None, place))

@@ -32,7 +32,7 @@ _MODE_TONES = {N_("LIVE"): Tone.OK, N_("FIXED"): Tone.INFO, "PAUSED": Tone.WARNI
 
 
 def title_line(
-    names: Sequence[str], mode: str, as_of: int | str, zone: tzinfo | None, width: int
+    names: Sequence[str | Cell], mode: str, as_of: int | str, zone: tzinfo | None, width: int
 ) -> StyledLine:
     """The title: names, the mode and the as-of time, which is text for a source without times."""
     badge = styled(f" {_(mode)} ", _MODE_TONES.get(mode, Tone.INFO), background="tone")
@@ -49,7 +49,16 @@ def title_line(
             muted(f" {zone_label(as_of, zone)} "),
         ]
     brand = [styled(" diagtui ", Tone.ACCENT, bold=True), gap()]
-    parts = [[styled(name, bold=True) if index == 0 else muted(name)] for index, name in enumerate(names)]
+    parts = [
+        [
+            styled(*name, bold=True)
+            if isinstance(name, Cell)
+            else muted(name)
+            if index
+            else styled(name, bold=True)
+        ]
+        for index, name in enumerate(names)
+    ]
     variants = [joined(parts[:count], DOT) for count in range(len(parts), 0, -1)]
     # The brand gives way before the session and the run identity do.
     choices = [[*brand, *variants[0]], *([gap(), *line] for line in variants)]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from rich.cells import cell_len
 
+from diagtui.finding_words import finding_words
 from diagtui.formatting import short_name
 from diagtui.ui.frame import GoalFrame
 from diagtui.ui.lines import StyledLine, at_most, fitted, gap, muted, spread, styled, width_of, wrapped
@@ -29,7 +30,13 @@ def finding_detail(finding: Finding, frame: GoalFrame) -> Detail:
         _("subagent"): finding.subagent,
     }
     known = [(label, Cell(value)) for label, value in facts.items() if value]
+    call, output = frame.texts.finding(finding) if frame.texts else ("", "")
+    known = [*text_facts(_("call"), call), *text_facts(_("output"), output), *known]
     return Detail(finding.code, known, frame.view.words(finding), code=finding.code)
+
+
+def text_facts(label: str, text: str) -> list[tuple[str, Cell]]:
+    return [("" if index else label, Cell(line)) for index, line in enumerate(text.splitlines())]
 
 
 def _beginning(finding: Finding) -> str:
@@ -75,9 +82,7 @@ class FindingList(CursorList):
         if snapshot is None:
             self._empty = frame.why_no_verdict
         else:
-            self._empty = (
-                _("Nothing wrong in what the record shows.") if frame.count else _("Nothing to judge yet.")
-            )
+            self._empty = _("Nothing wrong in what was read.") if frame.count else _("Nothing to judge yet.")
         self._show_caption()
         self.move_to(
             next((i for i, f in enumerate(self.findings) if _identity(f) == chosen), 0) if chosen else 0
@@ -132,7 +137,8 @@ class FindingList(CursorList):
         ]
         if finding is frame.snapshot.cause:
             message = [muted(_("(see above)"))]
-        head = [*fitted([styled(word, tone, bold=not finding.resolved)], column), styled(finding.code, tone)]
+        words = finding_words(finding, frame.snapshot.activity)
+        head = [*fitted([styled(word, tone, bold=not finding.resolved)], column), styled(words, tone)]
         where, inner = [muted(_extent(finding, frame)), gap()], width - 1
         if width_of([*head, *message, *where]) + 3 <= inner:
             lines = [spread([*head, gap(2), *message], where, inner)]

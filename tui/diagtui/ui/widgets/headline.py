@@ -2,16 +2,26 @@
 
 from collections.abc import Iterator
 
-from diagtui.formatting import format_position, format_state, outlook_cell, outlook_since, short_name
+from diagtui.formatting import (
+    format_position,
+    format_state,
+    outlook_cell,
+    outlook_since,
+    short_name,
+    state_cell,
+)
 from diagtui.ui.frame import GoalFrame
 from diagtui.ui.lines import StyledLine, TextSpan, at_most, flowed, gap, muted, styled, wrapped
+from diagtui.ui.widgets.preview import text_lines
+from diagtui.ui.widgets.record import has_record
 from diagtui_core.activity import Activity, Liveness, Outlook, RateLimit, State
+from diagtui_core.agent.figures import format_spent
 from diagtui_core.instants import SECOND
 from diagtui_core.snapshot import Cell, Snapshot, Tone
 from diagtui_core.wording.language import _, ngettext
 from diagtui_core.wording.text import age, amount, elapsed
 
-_SENTENCE_LINES = 3
+_SENTENCE_LINES = _TEXT_LINES = 3
 _NEARLY_FULL = 85
 _SAME_MOMENT = 2 * SECOND
 
@@ -20,13 +30,19 @@ def badge(cell: Cell) -> TextSpan:
     return styled(f" {cell.text.upper()} ", cell.tone, background="tone")
 
 
-def headline_lines(frame: GoalFrame, width: int, height: int) -> list[StyledLine]:
+def headline_lines(frame: GoalFrame, reveal_key: str, width: int, height: int) -> list[StyledLine]:
     """The headline. With little room the last facts are dropped, then the end of the sentence."""
     snapshot = frame.snapshot
     if snapshot is None:
         return _without_verdict(frame, width)[:height]
-    lead = [badge(outlook_cell(snapshot.outlook)), *_lasted(snapshot, frame), gap(2), _why(snapshot, frame)]
+    lead = [
+        badge(state_cell(snapshot, done=frame.done)),
+        *_lasted(snapshot, frame),
+        gap(2),
+        _why(snapshot, frame),
+    ]
     lines = at_most(wrapped(lead, width), min(_SENTENCE_LINES, height), width)
+    lines += text_lines(snapshot, frame.texts, reveal_key, width, _TEXT_LINES)
     lines += flowed(_doing(snapshot, frame), width)
     if snapshot.activity:
         lines += flowed(_gauges(snapshot.activity, frame), width)
@@ -50,7 +66,7 @@ def _lasted(snapshot: Snapshot, frame: GoalFrame) -> StyledLine:
     if (since := _since(snapshot, frame)) is None:
         return []
     message = _("for {time}").format(time=elapsed(frame.view.as_of.micros - since))
-    return [gap(), styled(message, outlook_cell(snapshot.outlook).tone, bold=True)]
+    return [gap(), styled(message, state_cell(snapshot, done=frame.done).tone, bold=True)]
 
 
 def _why(snapshot: Snapshot, frame: GoalFrame) -> TextSpan:
@@ -108,6 +124,8 @@ def _doing(snapshot: Snapshot, frame: GoalFrame) -> Iterator[StyledLine]:
         yield [styled(_("process alive"), Tone.OK)]
     elif activity and activity.writer is Liveness.NOT_VISIBLE:
         yield [styled(_("no process seen"), Tone.MUTED if activity.state is State.IDLE else Tone.WARNING)]
+    if snapshot.sessions_read and not has_record(snapshot) and (integrity := snapshot.worst_integrity).rank:
+        yield [muted(_("integrity") + " "), styled(integrity.word, integrity.tone, bold=True)]
     seen = (activity and activity.last_event) or snapshot.last_seen
     if seen and _is_timed(frame) and not is_shown_by_badge(seen):
         stale = abs(as_of - seen) >= frame.evidence.options.thresholds.stall_micros
@@ -115,14 +133,15 @@ def _doing(snapshot: Snapshot, frame: GoalFrame) -> Iterator[StyledLine]:
         message = _("last event {age}").format(age=age(as_of - seen))
         yield [styled(message, Tone.WARNING if worrying else Tone.MUTED)]
     elif frame.count and not frame.evidence.history.timed:
-        yield [muted(_("this source records no times"))]
+        yield [muted(_("this source has no times"))]
 
 
 def _gauges(activity: Activity, frame: GoalFrame) -> Iterator[StyledLine]:
     if activity.tokens is not None:
-        yield [styled(_("{count} tokens").format(count=amount(activity.tokens)))]
-    if wasted := activity.tokens_in_trouble:
-        yield [styled(_("{count} spent in trouble").format(count=amount(wasted)), Tone.WARNING, bold=True)]
+        yield [styled(_("{count} tokens with cache reads").format(count=amount(activity.tokens)))]
+    if (wasted := activity.in_trouble) and wasted.tokens:
+        message = _("{spent} spent in trouble").format(spent=format_spent(wasted))
+        yield [styled(message, Tone.WARNING, bold=True)]
     if activity.context and activity.context_window:
         percent = 100 * activity.context // activity.context_window
         yield [_gauge(_("context {percent}%").format(percent=percent or "<1"), percent)]

@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 from textual.containers import Container
 from textual.widget import Widget
 
-from diagtui.formatting import outlook_cell
+from diagtui.formatting import state_cell
 from diagtui.ui.event_table import event_cells, event_columns, event_query
 from diagtui.ui.frame import GoalFrame
 from diagtui.ui.keymap import Keymap
@@ -15,10 +15,10 @@ from diagtui.ui.lines import StyledLine, muted, wrapped
 from diagtui.ui.session_table import current_sessions, session_table
 from diagtui.ui.widgets.canvas import ActionAsked, Canvas
 from diagtui.ui.widgets.details import DetailPane
-from diagtui.ui.widgets.findings import FindingList, finding_detail
+from diagtui.ui.widgets.findings import FindingList, finding_detail, text_facts
 from diagtui.ui.widgets.headline import headline_lines
 from diagtui.ui.widgets.page import WIDE, Page, page_title, table_content
-from diagtui.ui.widgets.record import record_lines, record_scope, record_title
+from diagtui.ui.widgets.record import has_record, record_lines, record_scope, record_title
 from diagtui.ui.widgets.rows import column_widths, row_line, table_lines
 from diagtui.ui.widgets.timeline import Timeline
 from diagtui_core.evidence import SessionChoice
@@ -63,7 +63,8 @@ class Overview(Page):
         if frame.content != self._content:
             self._content = frame.content
             self._show_content(frame)
-        headline = headline_lines(frame, self.room.width - _BORDER - _PADDING, _ALL)
+        key = self._keymap.label("reveal")
+        headline = headline_lines(frame, key, self.room.width - _BORDER - _PADDING, _ALL)
         # In replay the strip must not move under the pointer.
         self._now_height = max(len(headline), self._now_height if frame.replaying else 0)
         if self._laid_out != (layout := (frame.content, self._now_height, self.room, self.rows.cursor)):
@@ -71,13 +72,12 @@ class Overview(Page):
             self._share_height(frame)
             current = self.rows.current if self._detail.display else None
             self._detail.show_detail(finding_detail(current, frame) if current else None)
-        self._now.show(lambda width, height: headline_lines(frame, width, height), headline)
-        if snapshot := frame.snapshot:
-            flaw = snapshot.integrity.rank and not snapshot.lacks_record
+        self._now.show(lambda width, height: headline_lines(frame, key, width, height), headline)
+        if (snapshot := frame.snapshot) and has_record(snapshot):
             self._record.caption(
                 record_title(snapshot, frame.view.as_of.micros),
                 record_scope(snapshot, frame),
-                snapshot.integrity.tone if flaw else Tone.PLAIN,
+                snapshot.integrity.tone if snapshot.integrity.rank else Tone.PLAIN,
             )
         if self._sessions.display:
             table = session_table(self._session_rows, frame)
@@ -92,10 +92,12 @@ class Overview(Page):
         if (snapshot := frame.snapshot) is None:
             return []
         # How much a ledger shows, and what it signals, says nothing where there is none.
-        of_record = [] if snapshot.lacks_record else [snapshot.visibility, *(snapshot.signals or ())]
+        of_record = [snapshot.visibility, *(snapshot.signals or ())] if has_record(snapshot) else []
         badges: list[Badge | Integrity] = [*of_record, snapshot.integrity]
         badges += [Badge(reason, Tone.PLAIN) for reason in snapshot.reasons[:10]]
         chosen = [finding_detail(self.rows.current, frame)] if self.rows.current else []
+        if frame.texts and (answer := frame.texts.last_answer(snapshot.activity)):
+            chosen.insert(0, Detail(_("Last answer"), text_facts("", answer)))
         return chosen + [Detail(badge.word, text=badge.note, code=badge.word) for badge in badges]
 
     def on_resize(self) -> None:
@@ -110,7 +112,7 @@ class Overview(Page):
         snapshot = frame.snapshot
         self.rows.show_findings(frame)
         self._recent.caption(_("Recent events"))
-        self._recent.show(lambda width, height: _recent_lines(frame, width, height))
+        self._recent.show(lambda width, height: recent_lines(frame, width, height))
         title = _("At this point") if frame.replaying else _("Now")
         self._session_rows = (
             current_sessions(snapshot, _SESSIONS_SHOWN) if snapshot and not frame.selection.trail[1:] else []
@@ -120,7 +122,7 @@ class Overview(Page):
             return
         # The banner makes the offer that this hint would.
         hint = "" if frame.replaying or frame.subject.related.without_consent else snapshot.hint
-        self._now.caption(title, hint, outlook_cell(snapshot.outlook).tone)
+        self._now.caption(title, hint, state_cell(snapshot, done=frame.done).tone)
         self._record.show(lambda width, height: record_lines(snapshot, width, height))
         self._sessions.caption(_("Sessions"), _("{key} lists all").format(key=self._keymap.label("session")))
 
@@ -134,7 +136,7 @@ class Overview(Page):
         # With its notes, and without.
         record_needs, record_least = (
             len(record_lines(snapshot, width - _BORDER - _PADDING, _ALL, with_notes=notes)) + _BORDER
-            if snapshot
+            if snapshot and has_record(snapshot)
             else 0
             for notes in (True, False)
         )
@@ -179,7 +181,7 @@ def _preview_lines(table: Table, width: int, height: int) -> list[StyledLine]:
     return table_lines(table, range(first, min(first + height, table.count)), width)
 
 
-def _recent_lines(frame: GoalFrame, width: int, height: int) -> list[StyledLine]:
+def recent_lines(frame: GoalFrame, width: int, height: int) -> list[StyledLine]:
     if frame.snapshot is None:
         return []
     for searched in _RECENT_SEARCHED:

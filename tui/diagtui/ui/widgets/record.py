@@ -7,14 +7,16 @@ from diagtui.ui.frame import GoalFrame
 from diagtui.ui.lines import StyledLine, at_most, flowed, muted, styled
 from diagtui_core.snapshot import Badge, Integrity, Snapshot, Tone
 from diagtui_core.wording.language import _, ngettext
-from diagtui_core.wording.text import age, clauses, noted
+from diagtui_core.wording.text import age, noted
 
-_LABELS_SEARCHED = 200
+
+def has_record(snapshot: Snapshot) -> bool:
+    """A plain session has no contract behind it, and a goal may have no ledger."""
+    return snapshot.authority is not None and not snapshot.lacks_record
 
 
 def record_title(snapshot: Snapshot, as_of: int) -> str:
-    if snapshot.authority is None:
-        return _("The session's log")
+    assert snapshot.authority is not None
     author = _(snapshot.authority)
     if _behind(snapshot) and snapshot.last_seen:
         return _("According to {author}, {age}").format(author=author, age=age(as_of - snapshot.last_seen))
@@ -23,20 +25,12 @@ def record_title(snapshot: Snapshot, as_of: int) -> str:
 
 def record_scope(snapshot: Snapshot, frame: GoalFrame) -> str:
     """The panel's subtitle: why its figures may differ from the headline's."""
-    if snapshot.lacks_record:
-        message = _("the agents' own logs: integrity {status}").format(status=snapshot.worst_integrity.word)
-        return message * snapshot.logs_stand_in
-    labels = frame.evidence.history.first_labels(_LABELS_SEARCHED)
-    has_scripts = snapshot.authority is None and any(label.inner for label in labels)
-    delegates = snapshot.authority is None and any(label.kind == "subagent_started" for label in labels)
-    whose = _("calls include subagents'") if delegates else ""
     behind = _behind(snapshot)
     lag = ngettext("{count:,} line behind the log", "{count:,} lines behind the log", behind)
     notes = (
-        _("not this subagent's figures") if frame.selection.trail[1:] else whose,
+        _("not this subagent's figures") if frame.selection.trail[1:] else "",
         lag.format(count=behind) if behind else "",
         _("integrity is of the whole file") if frame.replaying else "",
-        _("a script counts as one call") if has_scripts else "",
         _("all sessions together") if snapshot.session_count > 1 else "",
     )
     return " · ".join(filter(None, notes))
@@ -60,16 +54,7 @@ def _parts(snapshot: Snapshot, *, with_notes: bool) -> Iterator[StyledLine]:
         return [muted(f"{label} " if label else ""), styled(badge.word, badge.tone, bold=True), *note]
 
     stage, integrity = snapshot.stage, snapshot.integrity
-    if snapshot.lacks_record:
-        message = _("so nothing to judge by (stage {stage}, integrity {integrity})").format(
-            stage=stage.word, integrity=integrity.word
-        )
-        lead = _("no ledger")
-        yield [styled(lead, bold=True), muted(clauses((lead, message * with_notes)).removeprefix(lead))]
-        return
-    # With no contract behind it, a stage would only repeat the headline.
-    if snapshot.authority:
-        yield badge_line(_("stage"), stage)
+    yield badge_line(_("stage"), stage)
     yield badge_line(_("integrity"), integrity)
     failed = snapshot.activity.failed_calls if snapshot.activity else 0
     for label, value in snapshot.counts:

@@ -1,6 +1,6 @@
 """A virtual table: only the rows in sight are ever made."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from rich.cells import cell_len
 from textual import events
@@ -43,6 +43,16 @@ def column_widths(columns: Sequence[Column], width: int) -> dict[int, int]:
             del kept[index]
     shares = sum(column.grow for column in kept.values()) or 1
     return {index: max(column.width + spare() * column.grow // shares, 2) for index, column in kept.items()}
+
+
+def widened(columns: Sequence[Column], steps: Iterable[tuple[int, int, int]], width: int) -> list[Column]:
+    """Each step is a column's index, the width that it wants, and the `optional` up to which others stay."""
+    grown = list(columns)
+    for index, wanted, kept in steps:
+        spare = width + _SPACING - sum(c.width + _SPACING for c in grown if c.optional <= kept)
+        column = grown[index]
+        grown[index] = column._replace(width=column.width + max(min(wanted - column.width, spare), 0))
+    return grown
 
 
 def row_line(cells: Sequence[Cell], columns: Sequence[Column], widths: dict[int, int]) -> StyledLine:
