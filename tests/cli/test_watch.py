@@ -331,9 +331,11 @@ def test_sessions_that_consent_brings_to_light_are_no_news(watched, monkeypatch)
     row = row_named("codex/goal-healthy-beside-unbound-loop")
     monkeypatch.setenv("HOME", str(home_of(row)))
     watch = watched("--since", "99999d", now=_after(row))
-    assert watch.first == []
+    assert [gist(line) for line in watch.first] == ["started missing"] * 2
     watch.request.logs.agents = True
-    assert [line["change"] for line in watch.lines()] == ["started"] * 3
+    lines = watch.lines() + watch.lines()
+    assert [line["change"] for line in lines].count("started") == 1
+    assert "opened" not in [line["change"] for line in lines]
 
 
 def test_a_session_that_is_bound_later_brings_no_problem_twice(watched, home):

@@ -15,6 +15,7 @@ from diagtui_core.subjects.summary import SubjectSummary
 _AT_WORK = {State.MODEL_RUNNING, State.TOOL_RUNNING, State.RETRYING, State.BACKGROUND_RUNNING}
 # Its time is that of the latest event, and not of a beginning.
 _HAS_NO_START = "clock_ahead"
+_OF_GOAL_STATE = ("goal_blocked", "goal_state_unknown")
 
 # One kind of trouble in one agent, of which episode can follow episode.
 _FindingKey = tuple[str, str | None, str | None, str]
@@ -181,6 +182,9 @@ def _continuation(old: Finding, fresh: list[Finding], seen: int | None, *, one_e
 
 def _is_out_of_sight(old: Finding, summary: SubjectSummary) -> bool:
     """Whether a finding is absent only because its file is gone or empty, which resolves nothing."""
+    if old.code in _OF_GOAL_STATE and old.session is None:
+        state = summary.snapshot.goal_state if summary.snapshot else None
+        return state is None or (old.code == "goal_blocked" and state.gates is None and not state.is_on_hold)
     is_shown = summary.events or (old.page == "integrity" and not summary.condition)
     return not is_shown and old.code != "source_unreadable"
 

@@ -8,6 +8,7 @@ from diagtui_core.discovery.access import log_folders_in
 from diagtui_core.discovery.index import SessionIndex
 from diagtui_core.discovery.recent import RecentSessions, SessionKey, most_recent
 from diagtui_core.evidence import Options
+from diagtui_core.formats.loopx.goals.source import superseded
 from diagtui_core.formats.loopx.naming import BY_GOAL, LEDGER_FOLDER, SUFFIX, current_name, older_name
 from diagtui_core.reading import Reading
 from diagtui_core.sources.folders import Tree, written_at
@@ -142,7 +143,7 @@ class FolderFinder:
 
 
 class MachineFinder:
-    """Every ledger under LoopX's roots; with consent, also its other goals and every recent session."""
+    """Every ledger under LoopX's roots, and its other goals; with consent, also every recent session."""
 
     def __init__(self, opener: FileOpener) -> None:
         folders = opener.ledger_folders()
@@ -177,19 +178,17 @@ class MachineFinder:
         return found + self._unreadable.among(self._ledgers, logs.every_index() if logs.agents else [])
 
     def _goals_and_sessions(self, now: int) -> list[Subject]:
-        opener, goals = self._opener, self._ledgers.subjects(now)
-        if not opener.logs.agents:
-            self._complete_with_consent = False
-            return goals
+        opener, goals = self._opener, self._from_one_root(self._ledgers.subjects(now))
         files = {path.name for subject in goals if (path := subject.main.source.path)}
         self._goals = {
             goal: self._goals.get(goal) or Subject(opener.ledger(goal), opener)
             for goal in opener.bindings().goals(now)
             if current_name(goal) not in files and older_name(goal) not in files
         }
-        goals += [
-            s for s in self._goals.values() if s.sessions or s.related.not_found or not s.related.too_old
-        ]
+        goals += filter(_is_current, self._goals.values())
+        if not opener.logs.agents:
+            self._complete_with_consent = False
+            return goals
         if not all(subject.knows_its_sessions for subject in goals):
             # Until then, nobody knows which sessions are a goal's.
             return goals + list(self._sessions.found.values())
@@ -197,6 +196,18 @@ class MachineFinder:
         taken = {(session.format.name, session.id) for subject in goals for session in subject.sessions}
         return goals + self._sessions.among(opener.logs.every_index(), taken, now)
 
+    def _from_one_root(self, ledgers: list[Subject]) -> list[Subject]:
+        """Of a goal's ledgers under several roots, the one that --goal-id reads."""
+        paths = (path for subject in ledgers if (path := subject.main.source.path))
+        stale = superseded(paths, self._opener.registered_folder())
+        return [subject for subject in ledgers if subject.main.source.path not in stale]
+
     def _homes(self) -> list[Path]:
         logs = self._opener.logs
         return [folder for index in logs.every_index() for folder in index.folders] if logs.agents else []
+
+
+def _is_current(goal: Subject) -> bool:
+    """A goal whose sessions are all old is left out, unless LoopX still keeps a state for it."""
+    related = goal.related
+    return bool(goal.sessions or related.not_found or related.goal_state or not related.too_old)

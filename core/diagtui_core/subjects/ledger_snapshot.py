@@ -12,6 +12,7 @@ from diagtui_core.evidence import Budget, SessionChoice
 from diagtui_core.instants import Instant
 from diagtui_core.reading import Reading
 from diagtui_core.snapshot import Finding, Lag, Severity, Snapshot, View
+from diagtui_core.subjects.goal_findings import with_goal_state
 from diagtui_core.subjects.related import RelatedSessions
 from diagtui_core.subjects.session import Session
 from diagtui_core.subjects.snapshot_builder import SnapshotBuilder, partly_read, session_read
@@ -45,8 +46,10 @@ class LedgerSnapshotBuilder(SnapshotBuilder):
             snapshot, assessments = evidence.record(view), evidence.assessments(view, {s.id for s in judged})
         else:
             snapshot, assessments = evidence.snapshot(view), []
-        if judged or self._not_found:
-            # A ledger that has nothing yet is no news beside a session's log, or the lack of one.
+        state = self._related.goal_state
+        lacks_record = view.trouble is not None and view.trouble.code == "source_missing"
+        if judged or self._not_found or (state and lacks_record):
+            # A ledger that has nothing yet is no news beside other evidence, or a log that is missed.
             milder = (
                 replace(finding, severity=Severity.INFO) if finding.code == "no_observations" else finding
                 for finding in snapshot.findings
@@ -58,11 +61,12 @@ class LedgerSnapshotBuilder(SnapshotBuilder):
             snapshot,
             findings=(*snapshot.findings, *self._gaps()),
             sessions_not_found=tuple(self._not_found),
-            lacks_record=view.trouble is not None and view.trouble.code == "source_missing",
+            lacks_record=lacks_record,
         )
         has_budget = evidence.options.budget != Budget()
         spenders = [*self._agents_without(judged), *self._present.values()] if has_budget else []
-        return self._with_doubts(self._with_rules(snapshot, [*assessments, *judged.values()], spenders))
+        snapshot = self._with_doubts(self._with_rules(snapshot, [*assessments, *judged.values()], spenders))
+        return with_goal_state(snapshot, state, self._view) if state else snapshot
 
     def choices(self) -> list[SessionChoice]:
         logged = super().choices()
@@ -151,10 +155,13 @@ class LedgerSnapshotBuilder(SnapshotBuilder):
                 " `diagtui --agents --session-id ID` opens one.",
                 sessions=tuple(candidates),
             )
+            if self._related.armed:
+                message = phrase(
+                    "The goal is armed in its project's .claude/loop.md, which names no session. As a guess,"
+                    " these worked there: {sessions}. `diagtui --agents --session-id ID` opens one.",
+                    sessions=tuple(candidates),
+                )
             yield Finding("session_guessed", Severity.INFO, message, count=len(candidates), page="integrity")
-        if self._related.stopped:
-            message = phrase("LoopX's registry says that this goal was stopped on purpose.")
-            yield Finding("goal_stopped", Severity.INFO, message, page="integrity")
         for registry in self._related.unreadable_registries:
             message = phrase(
                 "LoopX's registry {file} cannot be read, so sessions bound to this goal may be missing.",
@@ -178,9 +185,9 @@ class LedgerSnapshotBuilder(SnapshotBuilder):
                 cause=main.evidence.first_damage() or _("no record in it was recognised"),
             )
             unknown = Finding("format_unknown", Severity.ERROR, message, 1, page="integrity")
-            return replace(snapshot, findings=(unknown, *snapshot.findings), cause=unknown, hint="")
+            return replace(snapshot, findings=(unknown,), cause=unknown, hint="")
         unseen = next((f for f in snapshot.findings if f.code == "log_not_found" and f.is_open_problem), None)
-        if self._related.candidates:
+        if self._related.candidates and not self._present:
             unseen = unseen or next(f for f in snapshot.findings if f.code == "session_guessed")
         if unseen and not snapshot.cause and snapshot.outlook in (Outlook.IDLE, Outlook.CANNOT_TELL):
             snapshot = replace(snapshot, outlook=Outlook.CANNOT_TELL, cause=unseen, hint="")
@@ -191,6 +198,9 @@ class LedgerSnapshotBuilder(SnapshotBuilder):
                 without_consent,
             )
             snapshot = replace(snapshot, hint=hint.format(count=without_consent))
+        elif self._related.armed and not (self._related.candidates or self._present):
+            hint = _("This goal is armed for Claude Code; --agents offers its project's recent sessions")
+            snapshot = replace(snapshot, hint=hint)
         return snapshot
 
 

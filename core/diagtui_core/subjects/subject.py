@@ -109,6 +109,10 @@ class Subject:
         member = self.member(name)
         return member.readings[-1] if member and member.log else None
 
+    def gate_question(self, gate: str) -> str:
+        """Read when asked, and not yet masked: `Texts` alone calls this."""
+        return self._finder.question(gate) if self._finder else ""
+
     def leading_file(self, session: str | None) -> Reading:
         """The file whose events stand for the whole subject, when this session needs attention most."""
         if not isinstance(self.main.evidence, AgentEvidence):
@@ -139,7 +143,7 @@ class Subject:
             others = (r for r in session.readings if r is not self.main and not r.failure)
             if session.is_at_work or not all(reading.source.is_still() for reading in others):
                 return False
-        return True
+        return self._finder is None or self._finder.is_still()
 
     def read_all(self) -> None:
         """Reads to the end, for a command that answers once."""

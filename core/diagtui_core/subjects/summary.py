@@ -52,7 +52,11 @@ class SubjectSummary(Struct, frozen=True, dict=True):
 
     @property
     def integrity(self) -> Integrity | None:
-        return self.snapshot.worst_integrity if self.snapshot else None
+        return (
+            None
+            if self.snapshot is None or self.snapshot.has_only_goal_state
+            else self.snapshot.worst_integrity
+        )
 
     @property
     def states(self) -> dict[str | None, str]:
@@ -81,7 +85,8 @@ class SubjectSummary(Struct, frozen=True, dict=True):
         if self.snapshot is None:
             return None
         seen = (self.snapshot.last_seen, *(read.activity.last_event for read in self.snapshot.sessions_read))
-        return max((time for time in seen if time is not None), default=None)
+        last_run = self.snapshot.goal_state.last_run if self.snapshot.goal_state else None
+        return max((time for time in (*seen, last_run) if time is not None), default=None)
 
     @cached_property
     def severity(self) -> int:
@@ -89,7 +94,7 @@ class SubjectSummary(Struct, frozen=True, dict=True):
         if self.snapshot is None:
             return int(self.condition != "loading")
         worst = self.snapshot.worst_open
-        return max(worst.severity.rank if worst else 0, bool(self.snapshot.worst_integrity.rank))
+        return max(worst.severity.rank if worst else 0, bool(self.integrity and self.integrity.rank))
 
     @property
     def closed(self) -> bool:
@@ -100,6 +105,9 @@ class SubjectSummary(Struct, frozen=True, dict=True):
     def is_live(self, as_of: int) -> bool:
         """Whether anything may still come of it. Where no process can be seen, its age decides."""
         snapshot, activity = self.snapshot, self.activity
+        # A gate waits however long ago anything ran.
+        if snapshot and snapshot.goal_state and snapshot.cause and snapshot.cause.code == "goal_blocked":
+            return True
         if snapshot is None or self.last_seen is None or snapshot.ended or self.closed:
             return False
         if snapshot.cause and snapshot.cause.code == "writer_gone":
@@ -140,14 +148,16 @@ def summary_of(subject: Subject, view: View) -> SubjectSummary:
     source, trouble = main.source.name, main.trouble
     if not subject.loaded:
         return SubjectSummary(name, source, condition="loading")
-    if trouble and trouble.prevents_reading and not (subject.sessions or subject.related.not_found):
+    lacks_ledger = trouble is not None and trouble.code == "source_missing"
+    has_more = subject.related.not_found or (lacks_ledger and subject.related.goal_state)
+    if trouble and trouble.prevents_reading and not (subject.sessions or has_more):
         condition = "missing" if trouble.code == "source_missing" else "unreadable"
         return SubjectSummary(name, source, None, condition, trouble.message)
     snapshot = subject.snapshot(view)
     history = subject.leading_file(snapshot.session).evidence.history
     # A session log with no readable line shows no more than any other such file.
     has_logs = subject.sessions and (snapshot.authority or "no_observations" not in snapshot.reasons)
-    if (history and not subject.sessions) or has_logs or subject.related.not_found:
+    if (history and not subject.sessions) or has_logs or has_more:
         sparkline = history.sparkline(_SPARKLINE_EVENTS, SPARKLINE_WIDTH)
         events = sum(reading.evidence.history.total for reading in subject.readings)
         return SubjectSummary(name, source, snapshot, sparkline=sparkline, events=events)

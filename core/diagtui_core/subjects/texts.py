@@ -106,7 +106,9 @@ class Texts:
         return self._of(activity, activity.last_check_of).excerpt(activity.last_check_call)
 
     def finding(self, finding: Finding | None) -> Excerpt:
-        """The call that a finding is about, or its turn's error."""
+        """The call that a finding is about, its turn's error, or its gate's question."""
+        if finding and finding.code == "goal_blocked" and finding.session is None:
+            return Excerpt(masked(self._subject.gate_question(finding.about)))
         # The lines of a ledger's own findings are the ledger's.
         if finding is None or not (self._subject.is_log or finding.other_file):
             return Excerpt()

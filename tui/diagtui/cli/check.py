@@ -21,7 +21,7 @@ from diagtui_core.wording.text import labelled
 _BY_DEFAULT = ("degraded", "error")
 _WELL = (Outlook.WORKING, Outlook.IDLE)
 # These are no alarms, but say that some of the work may be out of sight.
-_UNSEEN = ("log_not_found", "records_unknown", "job_unseen")
+_UNSEEN = ("log_not_found", "records_unknown", "job_unseen", "goal_state_unknown")
 
 
 class CheckResult(NamedTuple):
@@ -72,10 +72,15 @@ def _judge(subject: Subject, request: Request, conditions: Conditions) -> CheckR
     trouble, is_goal = subject.main.trouble, subject.main.source.goal
     if trouble and trouble.prevents_reading and not (is_goal and snapshot.lacks_record):
         return CheckResult(subject, snapshot, view, {trouble.code: trouble.message}, [])
-    needs_record = not (request.logs.agents and snapshot.logs_stand_in)
+    # A goal with no event fails, unless only its state is asked about, or no event is to be expected.
+    is_on_hold = snapshot.goal_state and snapshot.goal_state.is_on_hold and not request.args.fail_on
+    state_suffices = snapshot.has_only_goal_state and (
+        conditions.need_only_goal_state or is_on_hold or subject.related.too_old
+    )
+    needs_record = not (state_suffices or (request.logs.agents and snapshot.logs_stand_in))
     failures = conditions.met(snapshot, view, needs_record=needs_record)
     readings = subject.readings if snapshot.authority is None or not needs_record else [subject.main]
-    if not any(reading.evidence.count_in(subject.view_of(reading, view)) for reading in readings):
+    if not (state_suffices or any(r.evidence.count_in(subject.view_of(r, view)) for r in readings)):
         failures.setdefault("no_observations", _("There is no event to judge."))
     # A log that is here and cannot be read is no log that lies elsewhere.
     unread = {session.name for session in subject.related.bound if not session.root.log}
@@ -138,10 +143,14 @@ def _lines(result: CheckResult) -> Iterator[str]:
         # A ledger has no more than a hint of a loop.
         if (finding.is_open_problem or (finding.code == "tool_loop" and not finding.resolved))
         and finding.code not in failures
-        and finding.code not in ("log_not_found", "no_observations")
+        and finding.code not in ("log_not_found", "no_observations", "goal_state_unknown")
     }
-    in_doubt = doubts or not_seen or snapshot.outlook not in _WELL or snapshot.worst_integrity.rank
-    yield _("{verdict}: {name}: {outlook}, integrity {integrity}").format(
+    has_files = not snapshot.has_only_goal_state
+    in_doubt = (
+        doubts or not_seen or snapshot.outlook not in _WELL or (has_files and snapshot.worst_integrity.rank)
+    )
+    with_integrity = _("{verdict}: {name}: {outlook}, integrity {integrity}")
+    yield (with_integrity if has_files else _("{verdict}: {name}: {outlook}, no ledger")).format(
         verdict=_("FAILED") if failures else _("passed") if in_doubt else _("ok"),
         name=subject.name,
         outlook=outlook_word(snapshot.outlook),
@@ -151,4 +160,5 @@ def _lines(result: CheckResult) -> Iterator[str]:
     yield from (
         _("  open: {code}: {said}").format(code=code, said=message) for code, message in doubts.items()
     )
+    yield from (f"  {view.words(f)}" for f in snapshot.findings if f.code in ("goal_stopped", "goal_paused"))
     yield from (_("  not seen: {said}").format(said=message) for message in not_seen)

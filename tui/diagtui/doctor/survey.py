@@ -11,8 +11,9 @@ from diagtui_core.discovery.access import LogAccess
 from diagtui_core.errors import InputError
 from diagtui_core.evidence import Options
 from diagtui_core.formats.loopx.goals import locate
-from diagtui_core.formats.loopx.goals.bindings import Binding, Bindings
+from diagtui_core.formats.loopx.goals.bindings import Bindings
 from diagtui_core.formats.loopx.goals.registry import root_in
+from diagtui_core.formats.loopx.goals.routes import Binding
 from diagtui_core.formats.loopx.naming import current_name, older_name
 from diagtui_core.instants import Instant
 from diagtui_core.reading import Reading

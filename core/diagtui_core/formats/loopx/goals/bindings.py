@@ -18,8 +18,7 @@ from diagtui_core.formats.loopx.goals.registry import (
     read_registry,
     version_of,
 )
-from diagtui_core.formats.loopx.goals.routes import Binding as Binding
-from diagtui_core.formats.loopx.goals.routes import SessionFiles, host_of
+from diagtui_core.formats.loopx.goals.routes import Binding, SessionFiles, host_of
 from diagtui_core.instants import SECOND, Instant, parse_instant
 
 
@@ -47,9 +46,6 @@ class Bindings:
 
     def project_of(self, goal: str) -> Path | None:
         return self._repos.get(goal)
-
-    def is_stopped(self, goal: str) -> bool:
-        return self.place_of(goal).stopped
 
     def place_of(self, goal: str) -> GoalPlace:
         return self._places[goal][1] if goal in self._places else GoalPlace(goal, tuple(self._roots))

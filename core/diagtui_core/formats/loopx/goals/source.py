@@ -1,13 +1,16 @@
 """A goal's ledger as a `Source`, wherever among the searched folders it lies."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from diagtui_core.errors import InputError, StartOver
+from diagtui_core.formats.loopx.contract.rules import is_id
 from diagtui_core.formats.loopx.goals.locate import goals_in, near_matches
 from diagtui_core.formats.loopx.naming import (
     BY_GOAL,
     current_name,
+    is_hashed_name,
     older_name,
 )
 from diagtui_core.snapshot import Trouble
@@ -105,6 +108,21 @@ class GoalSource(FileSource):
         else:
             return ""
         return message.format(file=chosen, others=listing(others, None)) if others else ""
+
+
+def superseded(ledgers: Iterable[Path], registered: Path | None) -> set[Path]:
+    """The ledgers whose goal `GoalSource` would read under another root."""
+    by_goal: dict[str, list[Path]] = {}
+    for path in ledgers:
+        name = path.name if is_hashed_name(path.name) or not is_id(path.stem) else current_name(path.stem)
+        by_goal.setdefault(name, []).append(path)
+    stale: set[Path] = set()
+    for paths in (paths for paths in by_goal.values() if len(paths) > 1):
+        real = registered and os.path.realpath(registered)
+        folders = {p: os.path.realpath(p.parents[p.parent.name == BY_GOAL]) for p in paths}
+        chosen = max((folders[path] == real, _written_at(path) or 0, folders[path]) for path in paths)[2]
+        stale.update(path for path in paths if folders[path] != chosen)
+    return stale
 
 
 def _written_at(path: Path) -> int | None:

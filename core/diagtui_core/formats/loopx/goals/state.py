@@ -1,4 +1,4 @@
-"""A goal's own state: what waits for its owner, its todos, and its last run. No text is kept."""
+"""A goal's own state: what waits for its owner, its todos, and its last run."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -52,6 +52,11 @@ class GoalStateReader:
         self._state: GoalState | None = None
         self._read_at: object = None
         self._added: dict[str, int] = {}
+        self._questions: dict[str, str] | None = None
+
+    @property
+    def has_state(self) -> bool:
+        return self._state is not None
 
     def is_still(self) -> bool:
         return self._version() == self._read_at
@@ -59,16 +64,17 @@ class GoalStateReader:
     def state(self) -> GoalState | None:
         """None for a goal of which LoopX keeps nothing."""
         if (version := self._version()) != self._read_at:
-            self._read_at = version
+            self._read_at, self._questions = version, None
             self._state = self._read()
         return self._state
 
     def question(self, gate: str) -> str:
-        """An open gate's text, read now and not yet masked."""
-        with suppress(InputError):
-            gates = (todo for todo in self._store.read() or () if todo.is_gate and todo.todo_id == gate)
-            return next((todo.text or "" for todo in gates), "")
-        return ""
+        """An open gate's text, not yet masked. None is held until one is asked for."""
+        if self._questions is None:
+            self._questions = {}
+            with suppress(InputError):
+                self._questions = {t.todo_id: t.text or "" for t in self._store.read() or () if t.is_gate}
+        return self._questions.get(gate, "")
 
     def _version(self) -> object:
         return self._store.version(), version_of(self._runs)
