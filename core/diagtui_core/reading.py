@@ -36,7 +36,7 @@ class Reading:
         self.revision = 0
         # On a screen or in `watch`, arrivals have times and steps must be short.
         self.watched = True
-        self._given_format = input_format
+        self.given_format = input_format
         # A late event belonged among evicted ones, so evicting now waits for the end of the file.
         self._evicted_too_soon = False
         self._options = options
@@ -147,7 +147,7 @@ class Reading:
         self.failure: Trouble | None = None
         self.revision += 1
         # A file that changed may now be of another format.
-        self._recogniser = None if self._given_format else Recogniser()
+        self._recogniser = None if self.given_format else Recogniser()
         self._pieces: deque[bytes] = deque()
         self._at_end = False
         self._arrivals: deque[tuple[int, int]] = deque()

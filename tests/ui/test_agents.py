@@ -28,7 +28,9 @@ async def test_the_headline_and_the_worst_finding_survive_a_tiny_screen(keys):
     async with running(agent("dsh/long-bad-edit-flip"), (50, 20)) as pilot:
         await press(pilot, *keys)
         words = words_of(pilot.app)
-        assert "STUCK" in words and "bash has failed 24 times" in words and "error test failed 24 times" in words
+        assert (
+            "STUCK" in words and "bash has failed 24 times" in words and "error test failed 24 times" in words
+        )
 
 
 async def test_a_toast_takes_no_line_but_the_key_bar():

@@ -108,11 +108,11 @@ class Episodes:
         self.resolved[code] = tuple(past)
         self._spans = tuple(s for s in self._spans if (s.start, s.end) != (last.began, last.ended))
 
-    def wasted(self, more: Iterable[tuple[Point, Point]] = ()) -> UsageTotals:
+    def wasted_spans(self, more: Iterable[tuple[Point, Point]] = ()) -> tuple[WastedSpan, ...]:
         spans = self._spans
         for start, end in more:
             spans = _with_span(spans, start, end)
-        return sum((s.end.spent - s.start.spent - s.spared for s in spans), UsageTotals())
+        return spans
 
 
 def _merged(older: Episode, newer: Episode) -> Episode:

@@ -23,7 +23,7 @@ from diagtui_core.wording.language import N_, _, ngettext
 from diagtui_core.wording.text import amount, dollars, duration, elapsed, listing
 
 # Each says that some of the work was not read.
-_GAPS = ("log_not_found", "source_unreadable", "line_unreadable", "format_unknown")
+GAPS = ("log_not_found", "source_unreadable", "line_unreadable", "format_unknown", "records_unknown")
 
 
 class Figure(NamedTuple):
@@ -97,11 +97,11 @@ def format_trouble(usage: Usage) -> str:
     if ongoing is None and whole.spent == UsageTotals():
         return _("Nothing was spent on loops, repeated failures or stalls")
     if ongoing is None:
-        return _("{spent} went into trouble that is over").format(spent=_format_row(whole))
-    if _format_row(ongoing) == _format_row(whole):
-        return _("{spent} since it went wrong").format(spent=_format_row(whole))
+        return _("{spent} went into trouble that is over").format(spent=format_row(whole))
+    if format_row(ongoing) == format_row(whole):
+        return _("{spent} since it went wrong").format(spent=format_row(whole))
     message = _("{spent} since it went wrong again; {in_all} in all")
-    return message.format(spent=_format_row(ongoing), in_all=_format_row(whole))
+    return message.format(spent=format_row(ongoing), in_all=format_row(whole))
 
 
 def caveats(usage: Usage, snapshot: Snapshot, view: View) -> Iterator[str]:
@@ -137,7 +137,7 @@ def caveats(usage: Usage, snapshot: Snapshot, view: View) -> Iterator[str]:
         )
     if len(agents) > 1 and KnownFigures.TIMES in known:
         yield _("The times of agents that work side by side add up.")
-    yield from (view.words(finding) for finding in snapshot.findings if finding.code in _GAPS)
+    yield from (view.words(finding) for finding in snapshot.findings if finding.code in GAPS)
 
 
 def money_caveats(totals: UsageRow, by_model: Sequence[UsageRow]) -> Iterator[str]:
@@ -170,7 +170,7 @@ def format_spent(spent: UsageTotals) -> str:
     return time
 
 
-def _format_row(part: UsageRow) -> str:
+def format_row(part: UsageRow) -> str:
     if KnownFigures.TIMES in part.known:
         return format_spent(part.spent)
     return ngettext("{count:,} call", "{count:,} calls", part.spent.calls).format(count=part.spent.calls)

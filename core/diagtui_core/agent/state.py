@@ -89,7 +89,6 @@ class AgentState:
     __slots__ = (
         "_asked",
         "_booked_until",
-        "_busy_until",
         "_idle_since",
         "_memories",
         "accounts",
@@ -97,6 +96,7 @@ class AgentState:
         "alive_line",
         "alive_mark",
         "attempt",
+        "busy_until",
         "calls",
         "capabilities",
         "children",
@@ -180,8 +180,9 @@ class AgentState:
 
         self.accounts = Accounts(prices)
         self.spent = self.accounts.total
-        # Time has been booked, or passed over as idle, up to the first. The second is where it was booked.
-        self._booked_until = self._busy_until = 0
+        self._booked_until = 0
+        # The same, but for time that was passed over as idle.
+        self.busy_until = 0
         self.metrics = _NO_METRICS
         self.context: int | None = None
 
@@ -250,7 +251,7 @@ class AgentState:
                 self.spent.tool_time += taken
             else:
                 self.spent.model_time += taken
-            self._busy_until = time
+            self.busy_until = time
         self._booked_until = time
 
     def begin_turn(self, act: Act) -> Turn:
@@ -378,7 +379,7 @@ class AgentState:
         if call.inner:
             calls.script_failed |= failed
         else:
-            self.accounts.charge(stats, self._busy_until)
+            self.accounts.charge(stats, self.busy_until)
             if failed or (calls.script_failed and (call.role is _SCRIPT or call.role in acts.POLLS)):
                 self.accounts.add_failure(stats, act.time or self.stamp)
         stood_for = call.role is _SCRIPT and calls.script_called and (calls.script_failed or not failed)
@@ -438,7 +439,7 @@ class AgentState:
         """What no ended call has been charged with goes to the open call, or else to no tool."""
         call = next((call for call in self.calls.open.values() if not call.inner), None)
         stats = self.accounts.stats_of(call.tool, call.began.line) if call else None
-        self.accounts.charge(stats, self._busy_until)
+        self.accounts.charge(stats, self.busy_until)
 
     def _book_as_waiting(self, micros: int) -> None:
         moved = min(micros, self.spent.tool_time - self.alive_mark[2])

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from enum import IntFlag, auto
 from functools import reduce
-from itertools import accumulate
+from itertools import accumulate, chain
 from operator import or_
 from typing import NamedTuple
 
@@ -13,9 +13,11 @@ from msgspec import Struct
 from msgspec.structs import astuple, replace
 
 from diagtui_core.activity import UsageTotals, peak_of
+from diagtui_core.agent.accounts import JournalEntry
 from diagtui_core.agent.calls import unnamed
-from diagtui_core.agent.episodes import Point
+from diagtui_core.agent.episodes import Point, WastedSpan
 from diagtui_core.agent.family import Agent, Moment
+from diagtui_core.agent.packed_list import PackedList
 from diagtui_core.agent.rules import stall, subagent_burn, waiting, writer
 from diagtui_core.agent.slices import TokensOverTime
 from diagtui_core.agent.state import AgentState
@@ -46,7 +48,7 @@ class UsageRow(NamedTuple):
     line: int | None = None
 
 
-class _AgentUsage(NamedTuple):
+class AgentUsage(NamedTuple):
     """One agent's state, booked up to the as-of time."""
 
     name: str
@@ -57,12 +59,22 @@ class _AgentUsage(NamedTuple):
     unrecorded: int
     # What it wasted that only other agents' logs show.
     burnt: Sequence[tuple[Point, Point]]
+    # Up to its last event.
+    journal: PackedList[JournalEntry] | None
+
+    @property
+    def known_of_trouble(self) -> KnownFigures:
+        """A ledger that lags can confirm no stall, and has only names to tell a loop by."""
+        return self.known if self.state.capabilities.live else KnownFigures.NOTHING
+
+    def wasted_spans(self) -> Sequence[WastedSpan]:
+        return _wasted_spans(self.state, self.troubled_from, self.burnt)
 
 
 class TurnRows:
     """Each is made when it is asked for, so that a million turns cost what ten do."""
 
-    def __init__(self, accounts: Sequence[_AgentUsage], *, one_session: bool) -> None:
+    def __init__(self, accounts: Sequence[AgentUsage], *, one_session: bool) -> None:
         self._one_session = one_session
         self._accounts = [(a, a.state.turns.copy(), a.state.turn) for a in accounts]
         counts = (len(ended) + bool(under_way) for _, ended, under_way in self._accounts)
@@ -123,22 +135,26 @@ def short_name(agent: str) -> str:
 def wasted(agent: Agent) -> UsageTotals:
     """Of an agent and its subagents, up to their last events."""
     burnt, states = subagent_burn.waste_in(agent), [member.state for member in agent.counted()]
-    return sum(
-        (_wasted(state, _troubled_from(state), _spans_of(state, burnt)) for state in states), UsageTotals()
-    )
+    spans = (_wasted_spans(state, _troubled_from(state), _spans_of(state, burnt)) for state in states)
+    return _spent_in(chain.from_iterable(spans))
+
+
+def usages_of(agent: Agent, moment: Moment) -> list[AgentUsage]:
+    """Of an agent and each of its subagents."""
+    dead, burnt = agent.over or writer.is_gone(agent, moment), subagent_burn.waste_in(agent)
+    return [_account(member, None if dead else moment, burnt) for member in agent.counted()]
 
 
 def usage_of(agents: Sequence[Agent], moment: Moment) -> Usage:
     """An open turn counts up to the as-of time. The times of agents that work side by side add up."""
-    accounts: list[_AgentUsage] = []
+    accounts: list[AgentUsage] = []
     ongoing: list[UsageRow] = []
     for agent in sorted(agents, key=lambda agent: agent.state.first_time):
-        dead = agent.over or writer.is_gone(agent, moment)
-        burnt = subagent_burn.waste_in(agent)
-        for member in agent.counted():
-            accounts.append(account := _account(member, None if dead else moment, burnt))
+        for member, account in zip(agent.counted(), usages_of(agent, moment), strict=True):
+            accounts.append(account)
             if account.troubled_from and not agent.over and (member is agent or member.working):
-                ongoing.append(_troubled(account, account.state.spent - account.troubled_from.spent))
+                spent = account.state.spent - account.troubled_from.spent
+                ongoing.append(UsageRow("", spent, account.known_of_trouble))
     by_agent = [UsageRow(a.name or unnamed(), replace(a.state.spent), a.known) for a in accounts]
     by_model = (
         UsageRow(model or NO_MODEL, spent, a.known)
@@ -153,7 +169,7 @@ def usage_of(agents: Sequence[Agent], moment: Moment) -> Usage:
     ]
     return Usage(
         sum_of("", by_agent),
-        sum_of("", (_troubled(a, _wasted(a.state, a.troubled_from, a.burnt)) for a in accounts)),
+        sum_of("", (UsageRow("", _spent_in(a.wasted_spans()), a.known_of_trouble) for a in accounts)),
         sum_of("", ongoing) if ongoing else None,
         TurnRows(accounts, one_session=len(agents) == 1),
         by_name(part for account in accounts for part in _by_tool(account)),
@@ -166,9 +182,9 @@ def usage_of(agents: Sequence[Agent], moment: Moment) -> Usage:
     )
 
 
-def _account(agent: Agent, moment: Moment | None, burnt: Sequence[subagent_burn.Waste]) -> _AgentUsage:
+def _account(agent: Agent, moment: Moment | None, burnt: Sequence[subagent_burn.Waste]) -> AgentUsage:
     """Without a moment, its clock stopped with its log."""
-    state, stalled_from = agent.state, None
+    state, stalled_from, journal = agent.state, None, agent.state.accounts.journal
     timed = state.capabilities.times and (state.first_time > 0 or not state.steps)
     known = KnownFigures(
         KnownFigures.CALLS.value
@@ -187,13 +203,14 @@ def _account(agent: Agent, moment: Moment | None, burnt: Sequence[subagent_burn.
             state.pass_time(max(moment.as_of, state.last_time))
         state.charge_open_call()
     unrecorded = state.spent.time - agent.state.spent.time
-    return _AgentUsage(
+    return AgentUsage(
         agent.name,
         state,
         known,
         _troubled_from(state, stalled_from),
         unrecorded,
         _spans_of(agent.state, burnt),
+        None if journal is None else journal.copy(),
     )
 
 
@@ -206,21 +223,22 @@ def _spans_of(state: AgentState, burnt: Sequence[subagent_burn.Waste]) -> list[t
     return [(waste.start, waste.end) for waste in burnt if waste.state is state]
 
 
-def _wasted(state: AgentState, start: Point | None, burnt: Sequence[tuple[Point, Point]]) -> UsageTotals:
-    ongoing = [(start, state.point(state.last_line, state.last_time))] if start else []
-    return state.episodes.wasted([*burnt, *ongoing])
+def _wasted_spans(
+    state: AgentState, start: Point | None, burnt: Sequence[tuple[Point, Point]]
+) -> Sequence[WastedSpan]:
+    ongoing = [(start, state.point(state.last_line, max(state.last_time, state.busy_until)))] if start else []
+    return state.episodes.wasted_spans([*burnt, *ongoing])
 
 
-def _troubled(account: _AgentUsage, spent: UsageTotals) -> UsageRow:
-    """A ledger that lags can confirm no stall, and has only names to tell a loop by."""
-    return UsageRow("", spent, account.known if account.state.capabilities.live else KnownFigures.NOTHING)
+def _spent_in(spans: Iterable[WastedSpan]) -> UsageTotals:
+    return sum((span.end.spent - span.start.spent - span.spared for span in spans), UsageTotals())
 
 
 def _between_turns(state: AgentState) -> UsageTotals:
     return (state.turn.began.spent if state.turn else state.spent) - state.accounts.in_turns
 
 
-def _by_tool(account: _AgentUsage) -> list[UsageRow]:
+def _by_tool(account: AgentUsage) -> list[UsageRow]:
     parts = [
         UsageRow(tool, stats.spent, account.known) for tool, stats in account.state.accounts.tools.items()
     ]

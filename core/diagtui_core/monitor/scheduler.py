@@ -2,7 +2,7 @@
 
 import os
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -117,7 +117,9 @@ class ReadScheduler:
                 self._find(now)
         return bool(queue)
 
-    def read_all(self, *, keep_history: bool = False) -> None:
+    def read_all(
+        self, *, keep_history: bool = False, but: Callable[[Subject], bool] = lambda _subject: False
+    ) -> None:
         """Reads every subject to its end, also those that reading another brings to light."""
         read: set[Subject] = set()
         while True:
@@ -125,7 +127,7 @@ class ReadScheduler:
             if read.issuperset(self._followed):
                 return
             for subject in self._followed:
-                if subject not in read:
+                if subject not in read and not but(subject):
                     subject.keep_history(keep_history)
                     subject.read_all()
                     self._show_or_leave_out(subject)

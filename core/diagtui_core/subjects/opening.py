@@ -10,9 +10,21 @@ from diagtui_core.discovery.access import LogAccess
 from diagtui_core.evidence import Options
 from diagtui_core.formats.loopx.goals.bindings import Bindings
 from diagtui_core.formats.loopx.goals.source import GoalSource
+from diagtui_core.formats.loopx.naming import SUFFIX
 from diagtui_core.reading import Reading
 from diagtui_core.sources import Source
+from diagtui_core.sources.file import FileSource
+from diagtui_core.sources.frames import FrameChain
 from diagtui_core.sources.opening import path_source
+
+
+def is_plain_file(source: Source) -> bool:
+    """Not a ledger, which brings goals to light and takes sessions as its own, and not read by a thread."""
+    return (
+        type(source) in (FileSource, FrameChain)
+        and source.path is not None
+        and SUFFIX not in source.path.suffixes
+    )
 
 
 class FileOpener(Struct, frozen=True, kw_only=True):

@@ -1,7 +1,7 @@
 """One session's own logs: its file or files, and those of its subagents as they appear."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -52,10 +52,10 @@ class SessionMember:
 
 
 class _RepliesAbove:
-    """The ids of the replies that the agents above a subagent have counted. Its log may replay them."""
+    """The ids of the replies that the agents above a subagent, or other sessions, have counted."""
 
-    def __init__(self, member: SessionMember) -> None:
-        self._member = member
+    def __init__(self, member: SessionMember, elsewhere: Container[str]) -> None:
+        self._member, self._elsewhere = member, elsewhere
 
     def __contains__(self, reply: object) -> bool:
         member = self._member
@@ -64,7 +64,7 @@ class _RepliesAbove:
             logs = (reading.evidence for reading in member.readings)
             if any(isinstance(log, SessionLog) and reply in log.parser.replies for log in logs):
                 return True
-        return False
+        return reply in self._elsewhere
 
 
 def log_in(reading: Reading) -> SessionLog | None:
@@ -334,7 +334,9 @@ class Session:
     def _use(self, member: SessionMember, paths: list[Path]) -> None:
         known = {path: r for r in member.readings if (path := self._path_of(r))}
         if list(known) != paths:
-            options = replace(self._options, inherited_replies=_RepliesAbove(member))
+            options = replace(
+                self._options, inherited_replies=_RepliesAbove(member, self._options.inherited_replies)
+            )
             member.readings = [
                 known.get(path) or Reading(path_source(path, follow=self._follow), options, self.format.name)
                 for path in paths

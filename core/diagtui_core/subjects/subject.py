@@ -5,7 +5,7 @@ of its sessions do. Only `step` reads; asking for a snapshot changes nothing but
 """
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -15,7 +15,7 @@ from diagtui_core.instants import Instant
 from diagtui_core.reading import Reading
 from diagtui_core.snapshot import Snapshot, View
 from diagtui_core.subjects.ledger_snapshot import LedgerSnapshotBuilder
-from diagtui_core.subjects.opening import FileOpener
+from diagtui_core.subjects.opening import FileOpener, is_plain_file
 from diagtui_core.subjects.related import RelatedSessionFinder, RelatedSessions
 from diagtui_core.subjects.session import Session, SessionMember, log_in
 from diagtui_core.subjects.snapshot_builder import LogSnapshotBuilder, SnapshotBuilder
@@ -42,6 +42,7 @@ class Subject:
         # For a file that was found: it is left out until this holds of it, and is shown from then on.
         self.shown_if: Callable[[Subject], bool] | None = None
         self._logs, self._follow = (opener.logs, opener.follow) if opener else (LogAccess({}), False)
+        self._opener = opener
         self._finder = RelatedSessionFinder(opener) if opener else None
         # The session whose log the main file is. Such a subject has no ledger, and joins nothing.
         self._log_session: Session | None = None
@@ -99,6 +100,26 @@ class Subject:
     def is_log(self) -> bool:
         """Whether the main file is itself a session's log."""
         return self._log_session is not None
+
+    @property
+    def stands_alone(self) -> bool:
+        """Whether it may be read in any process: it has no say in which other subjects there are."""
+        return self._opener is not None and is_plain_file(self.main.source)
+
+    def reopened(self, inherited_replies: Container[str] = ()) -> "Subject":
+        """The same subject, to be read once and afresh. A pipe or a URL can only be itself."""
+        main, source = self.main, self.main.source
+        if self._opener is None or source.path is None:
+            return self
+        options = replace(self._opener.options, inherited_replies=inherited_replies)
+        opener = replace(self._opener, options=options, follow=False)
+        goal = main.evidence.options.goal_id
+        twin = Subject(
+            opener.ledger(source.goal) if source.goal else opener.file(source.path, main.given_format, goal),
+            opener,
+        )
+        twin.found_as, twin.shown_if = self.found_as, self.shown_if
+        return twin
 
     def member(self, name: str | None) -> SessionMember | None:
         """The session or subagent of this id or plain name."""

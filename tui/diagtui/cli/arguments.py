@@ -15,6 +15,7 @@ COMMANDS = {
     "check": N_("a verdict for each: exit 0 when all pass, and 1 when not"),
     "watch": N_("no screen: one line for each change, until stopped"),
     "usage": N_("where time and tokens went, and how much of them into trouble"),
+    "report": N_("over all agents: who needs you, what went wrong, and what it cost"),
     "compare": N_("two runs side by side, or a ledger against its session's log"),
     "status": N_("LoopX's projection: stage, counts and signals"),
     "receipt": N_("the format's integrity receipt"),
@@ -25,13 +26,13 @@ COMMANDS = {
 }
 _USAGES = {"compare": "A B ", "server": "URL ", "doctor": "", "codes": "[CODE] ", "completion": "SHELL "}
 _SCREEN = "dashboard"
-_JUDGING = (_SCREEN, "watch", "explain", "check", "usage", "compare", "list")
+_JUDGING = (_SCREEN, "watch", "explain", "check", "usage", "compare", "list", "report")
 _READING = (*_JUDGING, "status", "receipt")
 _FINDING = (*_READING, "doctor")
 _CONSENTING = (*_JUDGING, "doctor")
 _ASKING = (*_READING, "server")
 _CONFIGURED = (*_READING, "codes", "doctor", "server")
-_MANY = (_SCREEN, "watch", "check", "list")
+_MANY = (_SCREEN, "watch", "check", "list", "report")
 _EXAMPLES = {
     "diagtui --agents": N_("every goal and recent session, live"),
     "diagtui --goal-id X --agents": N_("one goal, and its sessions' own logs"),
@@ -39,6 +40,7 @@ _EXAMPLES = {
     "ssh HOST tail -c +1 -F FILE | diagtui -": N_("follow another machine"),
     "diagtui watch --agents --fail-on error": N_("wait for the first error"),
     "diagtui list --agents --format line": N_("for a status bar"),
+    "diagtui report --agents --since 7d": N_("the week: trouble, and what it cost"),
     "diagtui check --goal-id X --max-time 2h": N_("a gate for a script"),
     "diagtui explain FILE --format markdown": N_("for a bug report"),
     "diagtui status --goal-id X --format json": N_("LoopX's own answer"),
@@ -69,7 +71,7 @@ _REPEATED: dict[str, Any] = {"action": "append", "default": []}
 _ON_OFF: dict[str, Any] = {"action": argparse.BooleanOptionalAction}
 _MAY_BE_BLANK: dict[str, Any] = {"type": lambda text: text or None}
 _STYLES = ["text", "json", "markdown"]
-_STYLED = tuple(command for command in COMMANDS if command not in ("list", "watch", "completion"))
+_STYLED = tuple(command for command in COMMANDS if command not in ("list", "report", "watch", "completion"))
 _SOURCED = tuple(command for command in _READING if command != "compare")
 
 _OPERANDS = (
@@ -96,7 +98,7 @@ _SUBJECTS = (
     Flag(
         "--project",
         "NAME",
-        ("list", "watch", "check"),
+        ("list", "watch", "check", "report"),
         N_("only sessions that work in a folder of this name; repeat it for several"),
         **_REPEATED,
     ),
@@ -119,7 +121,12 @@ _JUDGEMENT = (
         (*_JUDGING, "status"),
         N_("judge as if it were this ISO time; later events still count"),
     ),
-    Flag("--until", "TIME", ("status", "explain", "check", "usage"), N_("count only events up to this time")),
+    Flag(
+        "--until",
+        "TIME",
+        ("status", "explain", "check", "usage", "report"),
+        N_("count only events up to this time"),
+    ),
 )
 _OBSERVATION = (
     Flag("--stage-registry", "FILE", _READING, N_("the extension's stage registry, as JSON")),
@@ -133,12 +140,13 @@ _URLS = (
 _OUTPUT = (
     Flag("--format", "", _STYLED, N_("how to print"), choices=_STYLES),
     Flag("--format", "", ("list",), N_("how to print; line is for a status bar"), choices=[*_STYLES, "line"]),
+    Flag("--format", "", ("report",), N_("how to print"), choices=[*_STYLES, "csv"]),
     Flag("--format", "", ("watch",), N_("how to print each line"), choices=["text", "json"]),
     Flag("--with-receipt", None, ("status",), N_("add the integrity receipt")),
     Flag(
         "--reveal",
         None,
-        (_SCREEN, "explain", "check", "list", "watch"),
+        (_SCREEN, "explain", "check", "list", "watch", "report"),
         N_("also show titles, commands, the end of outputs and the last answer"),
         **_ON_OFF,
     ),

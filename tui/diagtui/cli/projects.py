@@ -12,11 +12,16 @@ from diagtui_core.wording.language import _
 _note_once = cache(note)
 
 
+def project_names(words: Sequence[str]) -> set[str]:
+    """A path such as `.` stands for its folder's name."""
+    return {Path(os.path.normpath(Path(word).absolute())).name for word in words}
+
+
 def in_projects(row: SubjectSummary, projects: Sequence[str]) -> bool:
-    """A path such as `.` stands for its folder's name. A goal comes whole, if any session of it is there."""
+    """A goal comes whole, if any session of it is there."""
     if not projects:
         return True
     if row.condition == "unreadable":
         _note_once(_("{why}; it may belong to the project").format(why=row.explanation))
-    names = {Path(os.path.normpath(Path(word).absolute())).name for word in projects}
+    names = project_names(projects)
     return any(session.project in names for session in (row.snapshot.sessions_read if row.snapshot else ()))

@@ -1,0 +1,137 @@
+"""A report in the words that the command and the screen share."""
+
+from collections.abc import Iterator
+
+from diagtui.finding_words import finding_words
+from diagtui.formatting import short_name
+from diagtui_core.agent import figures
+from diagtui_core.agent.usage import KnownFigures
+from diagtui_core.instants import moment_of, zone_label
+from diagtui_core.reports.report import Item, Report, ReportRow
+from diagtui_core.reports.spending import NOTHING, Window
+from diagtui_core.subjects.texts import Excerpt
+from diagtui_core.wording.language import N_, _, ngettext
+from diagtui_core.wording.text import amount, elapsed, noted
+
+BREAKDOWNS = {
+    "project": N_("By project"),
+    "day": N_("By day"),
+    "model": N_("By model"),
+    "host": N_("By host"),
+    "tool": N_("By tool"),
+}
+NEEDS, INCIDENTS, NOT_READ = N_("Needs you now"), N_("What went wrong"), N_("Not read")
+NO_NEEDS, NO_INCIDENTS = N_("No agent that was read needs you."), N_("No problem was found in this window.")
+_ERROR_LINES = 8
+
+
+def format_window(window: Window) -> str:
+    since, until = (f"{moment_of(t, window.zone):%Y-%m-%d %H:%M}" for t in (window.since, window.until))
+    return noted(
+        _("{since} to {until}").format(since=since, until=until), zone_label(window.until, window.zone)
+    )
+
+
+def gist(report: Report) -> Iterator[str]:
+    """What was spent, and how much of it in trouble and in waiting."""
+    (whole, in_trouble), count = report.totals, len(report.sessions)
+    if not count:
+        yield _("No session that was read did anything in this window.")
+        return
+    message = ngettext("{count:,} session took {spent}.", "{count:,} sessions took {spent}.", count)
+    yield message.format(count=count, spent=figures.format_row(whole))
+    if not in_trouble.known:
+        yield _("What went into trouble is unknown: only the agent's own log shows it.")
+    elif in_trouble.spent != NOTHING:
+        yield _("Of that, {spent} went into trouble.").format(spent=figures.format_row(in_trouble))
+    if whole.spent.waiting_time:
+        yield _("Agents waited {time} for a person.").format(time=elapsed(whole.spent.waiting_time))
+
+
+def caveats(report: Report) -> Iterator[str]:
+    sessions = report.sessions
+    if sessions:
+        yield from figures.money_caveats(
+            report.totals.whole, [row.whole for row in report.breakdowns["model"]]
+        )
+    if count := sum(KnownFigures.TOKENS not in session.known for session in sessions):
+        yield ngettext(
+            "The tokens of {count:,} agent are unknown, and not in the total.",
+            "The tokens of {count:,} agents are unknown, and not in the total.",
+            count,
+        ).format(count=count)
+    if tokens := sum(session.tokens_from_progress for session in sessions):
+        yield _("Subagents whose logs are missing used at least {tokens} more tokens.").format(
+            tokens=amount(tokens)
+        )
+    if count := sum(KnownFigures.TIMES not in session.known for session in sessions):
+        yield ngettext(
+            "{count:,} record has no times, and counts where it was last written.",
+            "{count:,} records have no times, and count where they were last written.",
+            count,
+        ).format(count=count)
+    if len(sessions) > 1:
+        yield _("The times of agents that work side by side add up.")
+
+
+def figure_titles() -> list[str]:
+    return [_("Tokens"), _("Cost"), _("In trouble"), _("Time"), _("In trouble"), _("Waiting")]
+
+
+def figures_of(row: ReportRow) -> list[str]:
+    return [
+        figures.TOKENS.text_for(row.whole),
+        *(figure.text_for(part) for figure in (figures.COST, figures.TIME) for part in row),
+        figures.WAITING.text_for(row.whole),
+    ]
+
+
+def bar_figure(report: Report) -> figures.Figure:
+    """The first that can stand for all that was spent."""
+    spent = report.totals.whole.spent
+    return (
+        figures.COST
+        if spent.cost and not spent.unpriced
+        else figures.TOKENS
+        if spent.tokens
+        else figures.CALLS
+    )
+
+
+def where(item: Item) -> str:
+    return short_name(item.session.name)
+
+
+def what(item: Item) -> str:
+    finding = item.incident.finding
+    return noted(finding_words(finding, item.incident.activity), _("resolved") if finding.resolved else None)
+
+
+def when(item: Item, window: Window) -> str:
+    return f"{moment_of(item.incident.finding.time or item.session.last_time, window.zone):%m-%d %H:%M}"
+
+
+def how_long(item: Item, window: Window) -> str:
+    """What needs a person has done so since it began, even before the window."""
+    finding = item.incident.finding
+    began = finding.time or item.session.last_time
+    micros = window.until - began if item.outlook else item.incident.micros
+    return elapsed(micros, short=True) if micros >= 1_000_000 else ""
+
+
+def cost(item: Item) -> str:
+    """Tokens stand in for a cost that is unknown."""
+    row = item.incident.spent
+    if not row.spent.tokens:
+        return ""
+    if figures.COST.is_known(row):
+        return figures.COST.text_for(row)
+    return _("{count} tokens").format(count=amount(row.spent.tokens))
+
+
+def texts(detail: Excerpt) -> Iterator[tuple[str, str]]:
+    """The command and the end of its error, a line each."""
+    call, output = detail
+    for label, text in ((_("command"), call.splitlines()[:_ERROR_LINES]), (_("error"), output.splitlines())):
+        lines = [line for line in text if any(map(str.isalnum, line))][-_ERROR_LINES:]
+        yield from ((label if index == 0 else "", line) for index, line in enumerate(lines))
