@@ -161,7 +161,7 @@ def test_only_what_happened_inside_the_window_counts(diagtui, tmp_path):
     assert (whole["totals"]["requests"], whole["totals"]["tool_failures"]) == (9, 6)
     assert whole["incidents"]
     late = report(diagtui, log.path, "--as-of", at(log.second), "--since", "62s")
-    assert [late["totals"][key] for key in ("requests", "tool_calls", "tool_ms", "model_ms")] == [
+    assert [late["totals"][key] for key in ("requests", "tool_calls", "waiting_ms", "model_ms")] == [
         1,
         0,
         60_000,
@@ -183,7 +183,7 @@ def test_days_are_the_zone_s_own_even_when_clocks_go_back(diagtui, tmp_path, mon
         log.request().reply(call).result(call, after=27 * 3600).finish()
         zone = ("--timezone", "Europe/Oslo") * by_flag
         answer = report(diagtui, log.path, "--as-of", at(log.second), "--since", "7d", *zone)
-    assert [(day["name"], day["tool_ms"] / 3.6e6, day["requests"]) for day in answer["by_day"]] == [
+    assert [(day["name"], day["waiting_ms"] / 3.6e6, day["requests"]) for day in answer["by_day"]] == [
         ("2024-10-26", 1, 1),
         ("2024-10-27", 25, 0),
         ("2024-10-28", 1, 1),
