@@ -305,6 +305,12 @@ class Snapshot(Struct, frozen=True, kw_only=True, dict=True):
         """Beside a session's log, a ledger that does not exist is no flaw."""
         return self.lacks_record and bool(self.sessions_read)
 
+    def gate_of(self, finding: Finding | None) -> Gate | None:
+        """The gate that a finding is about, if it is about one."""
+        if not (finding and finding.code == "goal_blocked" and self.goal_state):
+            return None
+        return next((gate for gate in self.goal_state.gates or () if gate.id == finding.about), None)
+
     @property
     def has_only_goal_state(self) -> bool:
         """There is no ledger and no log, and so no integrity to speak of."""

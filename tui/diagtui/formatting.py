@@ -3,9 +3,9 @@
 import re
 
 from diagtui_core.activity import Activity, LastCheck, Outlook, State
-from diagtui_core.snapshot import Cell, Snapshot, Tone
-from diagtui_core.wording.language import N_, _
-from diagtui_core.wording.text import labelled
+from diagtui_core.snapshot import Cell, GoalState, Snapshot, Tone
+from diagtui_core.wording.language import N_, _, ngettext
+from diagtui_core.wording.text import age, labelled, noted
 
 # Each has a sign of its own, for a terminal without colour.
 _OUTLOOKS = {
@@ -97,6 +97,29 @@ def format_state(activity: Activity) -> str:
 
 def format_last_check(activity: Activity) -> str:
     return _(_LAST_CHECKS[activity.last_check])
+
+
+def goal_state_cells(state: GoalState | None, as_of: int) -> list[Cell]:
+    """A goal's gates, todos and last run."""
+    if state is None:
+        return []
+    cells = [
+        Cell(_("stopped by its owner") if state.stopped else _("paused by its owner"))
+    ] * state.is_on_hold
+    if gates := len(state.gates or ()):
+        message = ngettext("{count:,} gate open", "{count:,} gates open", gates).format(count=gates)
+        cells.append(Cell(message, Tone.MUTED if state.is_on_hold else Tone.WARNING))
+    if state.todos_done is None:
+        cells.append(Cell(_("todos: cannot tell"), Tone.MUTED))
+    elif state.todos_done and not (state.todos_open or state.todos_deferred):
+        cells.append(Cell(_("all todos done ({done:,})").format(done=state.todos_done), Tone.OK))
+    else:
+        todos = _("todos: {done:,} done, {open:,} open").format(done=state.todos_done, open=state.todos_open)
+        deferred = state.todos_deferred and _("{count:,} deferred").format(count=state.todos_deferred)
+        cells.append(Cell(noted(todos, deferred or "")))
+    if state.last_run:
+        cells.append(Cell(_("last run {age}").format(age=age(as_of - state.last_run)), Tone.MUTED))
+    return cells
 
 
 def format_position(activity: Activity) -> str:

@@ -22,7 +22,7 @@ from diagtui_core.subjects.texts import Texts
 from diagtui_core.tables import Column
 from diagtui_core.wording.language import N_, _
 from diagtui_core.wording.masking import masked
-from diagtui_core.wording.text import age, amount, elapsed
+from diagtui_core.wording.text import age, amount, elapsed, labelled
 
 _CONDITIONS = {
     "loading": N_("loading"),
@@ -51,7 +51,7 @@ class GoalRow(SubjectSummary, frozen=True):
     branch: str = ""
     # Only where it is wanted, as when the other names do not tell the row from another.
     id: str = ""
-    # On request only: the session's title, and its open call on one line.
+    # On request only: the session's title, and its open call or its gate's question on one line.
     title: str = ""
     call: str = ""
     # Its turn has ended, and nobody has looked yet.
@@ -59,13 +59,17 @@ class GoalRow(SubjectSummary, frozen=True):
 
 
 def goal_row(summary: SubjectSummary, texts: Texts | None, *, done: bool = False) -> GoalRow:
-    snapshot, activity = summary.snapshot, summary.activity
+    snapshot, activity, call = summary.snapshot, summary.activity, ""
+    if texts and snapshot and snapshot.gate_of(snapshot.cause):
+        call = texts.finding(snapshot.cause).call
+    elif texts and activity:
+        call = gist_of(texts.open_call(activity).call)
     return GoalRow(
         **asdict(summary),
         label=label_of(snapshot, summary.name),
         branch=(snapshot and snapshot.branch) or "",
         title=texts.title(activity.agent) if texts and activity else "",
-        call=masked(gist_of(texts.open_call(activity).call), _CALL_LENGTH) if texts and activity else "",
+        call=call and masked(call, _CALL_LENGTH, one_line=True),
         done=done,
     )
 
@@ -182,14 +186,36 @@ def reason_column(row: GoalRow, _as_of: int) -> Cell:
     if snapshot is None:
         return Cell(row.explanation, Tone.MUTED)
     finding = snapshot.cause or snapshot.worst_open
-    if activity and (finding is None or (finding.code in _WAITS and row.outlook is Outlook.NEEDS_YOU)):
+    if gate := snapshot.gate_of(snapshot.cause):
+        whom = _("gate for {agent}").format(agent=gate.agent) if gate.agent else _("gate for every agent")
+        cell = Cell(labelled(whom, row.call) if row.call else whom, Tone.WARNING)
+    elif activity and (finding is None or (finding.code in _WAITS and row.outlook is Outlook.NEEDS_YOU)):
         cell = activity_cell(activity, row.call)
     elif finding:
         cell = Cell(finding_words(finding, activity), finding.severity.tone)
     else:
-        cell = Cell(row.explanation, Tone.MUTED)
+        cell = Cell(
+            _("no ledger or log read") if snapshot.has_only_goal_state else row.explanation, Tone.MUTED
+        )
     is_quiet = (row.closed or cell.tone is Tone.OK) and not row.done
     return cell._replace(tone=Tone.MUTED) if is_quiet else cell
+
+
+@_column(Column(N_("Todos done"), 10, right=True, optional=4), needed_by=lambda row: row.goal_state)
+def todos_column(row: SubjectSummary, _as_of: int) -> Cell:
+    if (state := row.goal_state) is None or state.todos_done is None:
+        return Cell("?" if state else "", Tone.MUTED)
+    total = state.todos_done + (state.todos_open or 0) + (state.todos_deferred or 0)
+    return Cell(f"{state.todos_done:,}/{total:,}")
+
+
+@_column(
+    Column(N_("Last run"), 11, right=True, optional=9),
+    needed_by=lambda row: row.goal_state and row.goal_state.last_run,
+)
+def last_run_column(row: SubjectSummary, as_of: int) -> Cell:
+    last_run = row.goal_state and row.goal_state.last_run
+    return Cell(age(as_of - last_run, short=True) if last_run else "", Tone.MUTED)
 
 
 @_column(Column(N_("Host"), 6, optional=6), searched=True, needed_by=lambda row: row.activity)

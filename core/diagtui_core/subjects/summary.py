@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from diagtui_core.activity import Activity, LastCheck, Liveness, Outlook, State
 from diagtui_core.instants import SECOND
-from diagtui_core.snapshot import Finding, Integrity, Severity, Snapshot, View, worst_open
+from diagtui_core.snapshot import Finding, GoalState, Integrity, Severity, Snapshot, View, worst_open
 from diagtui_core.subjects.subject import Subject
 from diagtui_core.wording.language import _
 from diagtui_core.wording.phrases import verbatim
@@ -71,6 +71,10 @@ class SubjectSummary(Struct, frozen=True, dict=True):
         return {None: snapshot.activity.state.value if snapshot.activity else snapshot.stage.word}
 
     @property
+    def goal_state(self) -> GoalState | None:
+        return self.snapshot.goal_state if self.snapshot else None
+
+    @property
     def outlook(self) -> Outlook:
         return self.snapshot.outlook if self.snapshot else Outlook.CANNOT_TELL
 
@@ -85,8 +89,7 @@ class SubjectSummary(Struct, frozen=True, dict=True):
         if self.snapshot is None:
             return None
         seen = (self.snapshot.last_seen, *(read.activity.last_event for read in self.snapshot.sessions_read))
-        last_run = self.snapshot.goal_state.last_run if self.snapshot.goal_state else None
-        return max((time for time in (*seen, last_run) if time is not None), default=None)
+        return max((time for time in seen if time is not None), default=None)
 
     @cached_property
     def severity(self) -> int:

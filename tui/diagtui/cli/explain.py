@@ -15,6 +15,7 @@ from diagtui.formatting import (
     format_last_check,
     format_position,
     format_state,
+    goal_state_cells,
     outlook_word,
     shows_integrity,
     tokens_in,
@@ -119,7 +120,7 @@ def _sections(
         else _("According to {author}")
     )
     title = whose.format(author=_(snapshot.authority)) if snapshot.authority else _("The log")
-    if not snapshot.logs_stand_in:
+    if not (snapshot.logs_stand_in or snapshot.has_only_goal_state):
         yield Section(title, contract)
 
     if snapshot.authority:
@@ -135,6 +136,7 @@ def _outlook(snapshot: Snapshot, name: str, view: View, *, named: bool) -> Secti
     facts = {
         _("why"): view.words(cause) if cause else not read and snapshot.visibility.note,
         **(_activity(read[0].activity, snapshot, view.as_of.micros) if read else {}),
+        _("goal"): " · ".join(cell.text for cell in goal_state_cells(snapshot.goal_state, view.as_of.micros)),
         _("pane"): named and snapshot.pane,
         _("first problem"): problem or _("none found"),
         _("hint"): snapshot.hint,

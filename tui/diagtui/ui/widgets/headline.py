@@ -12,7 +12,7 @@ from diagtui.formatting import (
 )
 from diagtui.ui.frame import GoalFrame
 from diagtui.ui.lines import StyledLine, TextSpan, at_most, flowed, gap, muted, styled, wrapped
-from diagtui.ui.widgets.preview import text_lines
+from diagtui.ui.widgets.preview import goal_state_lines, text_lines
 from diagtui.ui.widgets.record import has_record
 from diagtui_core.activity import Activity, Liveness, Outlook, RateLimit, State
 from diagtui_core.agent.figures import format_spent
@@ -44,6 +44,7 @@ def headline_lines(frame: GoalFrame, reveal_key: str, width: int, height: int) -
     lines = at_most(wrapped(lead, width), min(_SENTENCE_LINES, height), width)
     lines += text_lines(snapshot, frame.texts, reveal_key, width, _TEXT_LINES)
     lines += flowed(_doing(snapshot, frame), width)
+    lines += goal_state_lines(snapshot, frame.view, width)
     if snapshot.activity:
         lines += flowed(_gauges(snapshot.activity, frame), width)
     if snapshot.activity and not snapshot.activity.live and snapshot.outlook is Outlook.WORKING:

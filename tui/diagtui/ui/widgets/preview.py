@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from diagtui.finding_words import finding_words
-from diagtui.formatting import check_cell, format_position, format_state
+from diagtui.formatting import check_cell, format_position, format_state, goal_state_cells
 from diagtui.goal_table import GoalRow, past_trouble
-from diagtui.ui.lines import StyledLine, at_most, clipped, cut_at_start, muted, styled, wrapped
+from diagtui.ui.lines import StyledLine, at_most, clipped, cut_at_start, flowed, muted, styled, wrapped
 from diagtui.ui.widgets.record import has_record, record_lines
 from diagtui_core.activity import Activity, LastCheck, Outlook, State, UsageTotals
 from diagtui_core.agent.commands import gist_of
@@ -30,7 +30,7 @@ def preview_lines(
     facts = (
         list(_facts(row, snapshot, view, width)) if snapshot else wrapped([styled(row.explanation)], width)
     )
-    if row.activity is None:
+    if row.activity is None and not (snapshot and snapshot.lacks_record):
         facts.append([muted(cut_at_start(row.source, width))])
     room = max(height - len(facts), 2)
     text = text_lines(snapshot, texts, reveal_key, width, room) if snapshot else []
@@ -50,12 +50,21 @@ def _facts(row: GoalRow, snapshot: Snapshot, view: View, width: int) -> Iterator
     elif activity and activity.turn and activity.since:
         time = dated_time(activity.since, view.zone, seen_from=view.as_of.micros)
         yield [muted(_("Turn {turn} ended at {time}.").format(turn=activity.turn, time=time))]
+    elif snapshot.has_only_goal_state:
+        yield from wrapped([styled(_("This goal has no ledger, and no session's log is being read."))], width)
     elif activity is None:
         yield from wrapped([styled(row.explanation or snapshot.visibility.note)], width)
+    yield from goal_state_lines(snapshot, view, width)
     if has_record(snapshot):
         yield from record_lines(snapshot, width, 3, with_notes=False)
     if past := past_trouble(snapshot.findings):
         yield [muted("↺ " + _("earlier, and over now: {trouble}").format(trouble=finding_words(past, None)))]
+
+
+def goal_state_lines(snapshot: Snapshot, view: View, width: int) -> list[StyledLine]:
+    return flowed(
+        ([styled(*cell)] for cell in goal_state_cells(snapshot.goal_state, view.as_of.micros)), width
+    )
 
 
 def _format_cost(spent: UsageTotals, began: int, view: View) -> str:
@@ -69,6 +78,9 @@ def text_lines(
 ) -> list[StyledLine]:
     """The log's text behind the outlook. Without `texts`, the key that shows it."""
     activity = snapshot.activity
+    if snapshot.gate_of(snapshot.cause):
+        offer = [_offer(_("{key} shows the gate's question"), reveal_key)]
+        return _call_lines(*texts.finding(snapshot.cause), width, height) if texts else offer
     if not (activity and snapshot.sessions_read):
         return []
     # A stall has no call of its own, but the loop before it has.
