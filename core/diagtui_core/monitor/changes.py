@@ -164,7 +164,8 @@ def _to_announce(summary: SubjectSummary) -> Iterator[Finding]:
 
 def _is_done(session: SessionRead) -> bool:
     activity = session.activity
-    return session.outlook is Outlook.IDLE and activity.ended_well and activity.wakes_at is None
+    wakes_again = activity.wakes_at is not None or activity.recurs
+    return session.outlook is Outlook.IDLE and activity.ended_well and not wakes_again
 
 
 def _continuation(old: Finding, fresh: list[Finding], seen: int | None, *, one_ended: bool) -> Finding | None:

@@ -100,7 +100,7 @@ class GoalScreen(ReplayingScreen):
     def _hints(self) -> list[tuple[str, str]]:
         frame, subject, replaying = self.frame, self.viewer.subject, self.viewer.replay is not None
         on_events, on_overview = self._tab == EVENTS, self._tab == OVERVIEW
-        snapshot = frame.snapshot
+        snapshot, on_a_call = frame.snapshot, on_events and self._events.is_on_a_call
         has_tree = snapshot is not None and (
             snapshot.session_count > 1 or len(subject.readings) > 1 + snapshot.lacks_record
         )
@@ -109,8 +109,9 @@ class GoalScreen(ReplayingScreen):
         live = [("pause", _("Resume") if self.viewer.held else _("Pause")), ("replay", _("Replay"))]
         offered = [
             (subject.related.without_consent > 0, "agents", _("Read logs")),
+            (on_a_call, "open", _("Show call")),
             (
-                on_events and self._events.can_collapse,
+                on_events and self._events.can_collapse and not on_a_call,
                 "open",
                 _("Collapse") if self._events.expanded else _("Expand"),
             ),
@@ -181,7 +182,7 @@ class GoalScreen(ReplayingScreen):
         return self._overview.rows.current
 
     def action_open(self) -> None:
-        if self._tab == EVENTS and self._events.can_collapse:
+        if self._tab == EVENTS and self._events.can_collapse and not self._events.is_on_a_call:
             self._events.expanded = not self._events.expanded
             return self.open_tab(1)
         target = self._evidence() if self._tab != EVENTS else None
