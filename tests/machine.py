@@ -61,7 +61,7 @@ def register(log, claude_home, identity, status="busy", **more):
     """Writes the file that Claude Code keeps for a process."""
     path = claude_home / f"sessions/{identity['pid']}.json"
     path.parent.mkdir(parents=True, exist_ok=True)
-    said = {"sessionId": log.id, "status": status, "statusUpdatedAt": int(log.time.timestamp() * 1000)}
+    said = {"sessionId": log.id, "status": status, "statusUpdatedAt": int(log.time.timestamp() * 1000) + 1}
     path.write_text(json.dumps(identity | said | more))
     return path
 

@@ -96,6 +96,13 @@ def test_a_subagent_s_trouble_shows_in_its_parent_of_any_age(diagtui, home, host
     assert (subject["session_id"], subject["failures"]) == (parent.id, ["tool_loop"])
 
 
+def test_a_subagent_in_another_home_than_its_parent_has_a_row(line, home):
+    save(parent := begun("codex", 600), home, healthy)
+    save_subagent("codex", parent, home / "other", looping, 60)
+    (home / "other/.codex").rename(home / ".codex-work")
+    assert line() == "1 stuck · 1 idle"
+
+
 @pytest.mark.parametrize("profile", [".claude-work", COWORK])
 def test_a_further_profile_is_found_also_when_it_appears_later(watched, line, home, profile):
     watch = watched("--agents")

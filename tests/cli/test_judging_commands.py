@@ -8,6 +8,7 @@ import pytest
 from diagtui import __version__
 from diagtui_core.formats import code_map
 from tests.ledgers import START_MICROS, at, event, lines, stats, store, work_a_turn, worked, written
+from tests.machine import on_linux
 from tests.support import RECORDINGS, rows_of
 
 LOOPX = RECORDINGS / "loopx"
@@ -148,7 +149,7 @@ def test_list_puts_live_trouble_first_and_gives_every_odd_file_a_row(diagtui, ho
         "junk.ndjson": "junk",
         "fifo.ndjson": "unreadable",
     }
-    assert "turn_cut_short" in diagtui("list").out
+    assert "hit the output limit" in diagtui("list").out
 
 
 def test_list_without_ledgers_says_where_it_looked(diagtui, home):
@@ -158,6 +159,7 @@ def test_list_without_ledgers_says_where_it_looked(diagtui, home):
 
 
 @pytest.mark.parametrize("style", ["text", "markdown", "json"])
+@on_linux
 def test_a_hostile_file_name_stays_text(diagtui, tmp_path, style):
     path = tmp_path / "\x1b]0;x\x07[a](b)<img>|\u202e\udcff.ndjson"
     path.touch()

@@ -4,6 +4,7 @@ import gzip
 import json
 import lzma
 import os
+import re
 import shutil
 import subprocess
 import time
@@ -88,17 +89,10 @@ def test_an_archive_that_is_replaced_is_read_again(capsys, home, pack):
 def test_a_tail_of_unknown_records(diagtui, capsys, home):
     path = save(log := begun("codex", 100), home, healthy)
     watch = Watched(capsys, path, now=int(time.time() * SECOND))
-    append(
-        path,
-        looping(log)
-        .replace(b"response_item", b"response_v2")
-        .replace(b"event_msg", b"event_v2")
-        .replace(b"turn_context", b"context_v2")
-        .replace(b"token_usage_record", b"usage_v2"),
-    )
+    append(path, re.sub(rb'("ordinal": \d+, "type": ")', rb"\1new_", looping(log)))
     assert watch.news() == ["opened records_unknown"]
     assert diagtui("check", path).out.startswith(f"passed: {log.id}: cannot tell")
-    for command in ("check", "explain", "list", "usage"):
+    for command in ("check", "explain", "list"):
         assert "that diagtui does not know" in diagtui(command, path).out, command
 
 

@@ -3,8 +3,6 @@
 import json
 import os
 import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
@@ -13,11 +11,11 @@ from diagtui_core.formats.claude.home import HOST
 from diagtui_core.instants import SECOND
 from diagtui_core.sources import opening
 from tests.claude_logs import SESSION, START, Log, text, use
+from tests.machine import identity_of, on_linux
 from tests.support import Watching
 
 HOUR = 3600
 WAITING = {"status": "waiting", "waitingFor": "permission prompt"}
-on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
 
 
 @pytest.fixture
@@ -40,11 +38,6 @@ def register(log, pid=4, after=0, **fields):
     process = {"pid": pid, "sessionId": SESSION, "updatedAt": time, "statusUpdatedAt": time, **fields}
     (folder := log.path.parents[2] / "sessions").mkdir(exist_ok=True)
     (folder / f"{pid}.json").write_text(json.dumps(process))
-
-
-def identity_of(pid):
-    started = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[19]
-    return {"pid": pid, "procStart": started, "pidDomain": f"linux::{Path('/proc/self/ns/pid').readlink()}"}
 
 
 def sibling(log, id, session=SESSION, prompt="PRIVATE"):

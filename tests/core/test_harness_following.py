@@ -10,6 +10,7 @@ from diagtui_core.instants import SECOND
 from diagtui_core.monitor.monitor import Monitor
 from tests.harness_logs import SESSION, call, entry, frame, header, log_path, plain, result
 from tests.ledgers import GOAL, START_MICROS, event, lines, stats, store
+from tests.machine import on_linux
 from tests.support import Watching, codes
 
 OPENING = (entry(0, "turn/start"), entry(1, "step/start", step=1))
@@ -166,6 +167,7 @@ def test_a_rerun_shows_the_session_that_runs_now(tmp_path, watching, monkeypatch
     )
 
 
+@on_linux
 def test_the_writer_is_seen_by_its_lock_and_missed_only_live_and_at_home(home, tmp_path):
     path = log_path(home / ".dsh")
     path.write_bytes(frame(header()) + frame(*OPENING, call(2)))

@@ -11,6 +11,7 @@ import pytest
 
 from diagtui_core.errors import InputError
 from diagtui_core.sources.sqlite import DatabaseBusy, database_version, read_database
+from tests.machine import on_linux
 from tests.process.test_read_only import CHANGING_CALL, TRACED, needs_strace
 
 # Another process, since closing a file drops every lock that its own process has on it.
@@ -152,7 +153,9 @@ def test_only_the_pages_that_a_query_needs_are_read(path, monkeypatch):
     assert 0 < sum(amounts) < path.stat().st_size / 100
 
 
-@pytest.mark.parametrize("name", ["a b?mode=rw#%41&.db", "库存\n.db", os.fsdecode(b"\xff.db")])
+@pytest.mark.parametrize(
+    "name", ["a b?mode=rw#%41&.db", "库存\n.db", pytest.param(os.fsdecode(b"\xff.db"), marks=on_linux)]
+)
 def test_a_link_leads_to_the_wal_whatever_the_name(tmp_path, path, name):
     with writer_of(made(path.with_name(name))) as write:
         write("UPDATE t SET n = 2")

@@ -5,6 +5,7 @@ import json
 import os
 import resource
 import subprocess
+import sys
 
 import pytest
 
@@ -24,7 +25,9 @@ SAMPLES = {
 
 def capped(*words, open_files=256, **streams):
     def cap():
-        resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
+        # macOS refuses a cap on memory.
+        if sys.platform == "linux":
+            resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
         resource.setrlimit(resource.RLIMIT_NOFILE, (open_files, open_files))
 
     return subprocess.run(

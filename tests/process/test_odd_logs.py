@@ -13,6 +13,7 @@ from diagtui_core.sources.zstandard import zstd
 from tests.codex_logs import thread_id
 from tests.health_server import HealthServer, readiness
 from tests.host_logs import HOST_LOGS, Claude, Codex, Dsh
+from tests.machine import on_linux
 from tests.process.test_bad_input import assert_one_message, capped, explain
 from tests.support import Watching
 
@@ -162,6 +163,7 @@ def test_a_home_that_is_a_loop_of_links_hides_no_named_log(home):
     assert "turn_failed" in found(explained(path))
 
 
+@on_linux
 def test_links_that_lead_back_and_odd_names_change_nothing(home):
     for path in hung_logs(home):
         for folder in path.parents[:3]:

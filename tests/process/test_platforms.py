@@ -1,4 +1,4 @@
-"""Off Linux, everything works but telling whether a writer runs."""
+"""Without /proc everything works, and no lock says that its writer is gone."""
 
 import json
 import subprocess

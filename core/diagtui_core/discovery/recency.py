@@ -10,7 +10,7 @@ from diagtui_core.instants import SECOND
 from diagtui_core.sources.folders import latest_log_under, written_at
 
 # In microseconds. Asking when a log was written takes a few, and should stay well under 1% of the time.
-_PAUSE_PER_LOG = 2_000
+_PAUSE_PER_LOG, _PAUSE_PER_FOLDER = 2_000, 30_000
 # Each search looks again into this many of the folders that hold subagents' logs, in turn.
 _FOLDERS_PER_SEARCH = 100
 
@@ -39,7 +39,9 @@ class Recency:
     def since(self, oldest: int, now: int) -> Recent:
         """A new file is seen at once, and an old one that was resumed after a pause."""
         logs = self._index.logs(now)
-        pause = max((len(logs) + len(self._index.subagent_logs)) * _PAUSE_PER_LOG, SECOND // 4)
+        folders = min(len(self._index.side_folders), _FOLDERS_PER_SEARCH)
+        work = (len(logs) + len(self._index.subagent_logs)) * _PAUSE_PER_LOG + folders * _PAUSE_PER_FOLDER
+        pause = max(work, SECOND // 4)
         if (
             logs is not self._listing
             or max(abs(now - self._searched_at), abs(oldest - self._oldest)) >= pause
@@ -74,13 +76,15 @@ class Recency:
 
     def _top_of(self, id: str, logs: dict[str, list[Path]]) -> str | None:
         """The session above all others that this one belongs to. None until its header has been written."""
-        chain = [id]
-        while self._index.host.header_names_parent:
+        chain, host = [id], self._index.host
+        while host.header_names_parent:
             log = self._index.current_log(logs[chain[-1]])
             parent = self._parent_of(log)
             if log in self._unfinished:
                 return chain[-2] if chain[1:] else None
-            if parent is None or parent not in logs:
+            # One that lies where its parent's subagents are not looked for must stand for itself.
+            near = host.near(self._index.current_log(logs[parent])) if parent in logs else ()
+            if parent is None or not any(map(log.is_relative_to, near)):
                 break
             if parent in chain:
                 # Of logs that name each other in a ring, one must stand for the rest.

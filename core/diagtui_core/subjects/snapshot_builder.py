@@ -133,8 +133,8 @@ def _rests_on_unseen(session: Session, assessment: Assessment) -> bool:
     """Whether what could not be read leaves the outlook without ground. Known trouble stands."""
     if assessment.outlook not in _WELL:
         # A log that is cut short falls silent by itself.
-        is_stall = assessment.cause is not None and assessment.cause.code in stall.CODES
-        return is_stall and session.root.readings[-1].trouble is not None
+        only_stalls = all(f.code in stall.CODES for f in assessment.findings if f.is_open_problem)
+        return only_stalls and session.root.readings[-1].trouble is not None
     is_unread = bool(session.why_unread) or _integrity_of(session).rank == INVALID.rank
     return is_unread or (assessment.outlook is Outlook.IDLE and session.has_unseen_work)
 

@@ -81,7 +81,7 @@ class Texts:
         if not (found and (log := found.root.log)):
             return ""
         reading, host = found.root.readings[-1], found.format.host
-        view, path = self._subject.view_of(reading, self._view), reading.source.path
+        view, path = self._subject.view_of(reading, self._view), found.path
         if line := log.parser.info.title_line:
             return LogTexts(reading, view).text(TextKind.TITLE, line)
         # Nothing says when such a title was given, so a replay has it only at its end.

@@ -18,6 +18,7 @@ from diagtui_core.subjects.subject import Subject
 from diagtui_core.subjects.summary import SubjectSummary, summary_of
 from diagtui_core.subjects.texts import Texts
 from diagtui_core.wording.language import N_, _
+from diagtui_core.wording.paths import without_folders
 from diagtui_core.wording.redaction import plain_name
 
 _COUNTED = {
@@ -65,7 +66,7 @@ def run(args: Namespace) -> int:
         say_sections([Section("", lines, titles), Section(_("Not read"), unread)], args.format)
     else:
         for line in goal_table.nothing_found(scheduler.places, agents=request.logs.agents):
-            say(line.text)
+            say(without_folders(line.text) if args.format == "markdown" else line.text)
         if not request.logs.agents:
             say(_("`diagtui list --agents` reads the agents' own session logs too."))
     return 0

@@ -53,7 +53,9 @@ def of_machine(
         )
         yield SetupGap("no_logs", _("No session log was found in any host's home."), step)
     if not proc:
-        message = _("There is no /proc here, so whether a log's writer still runs is unknown.")
+        message = _(
+            "There is no /proc here, so a dead Codex or Harness process cannot be told from a hung one."
+        )
         yield SetupGap(
             "no_proc", message, _("Look at the agent's process yourself; a killed one shows as a stall.")
         )
