@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from diagtui import goal_table
-from diagtui.cli.as_json import counts_json, finding_json, time_json
+from diagtui.cli.as_json import counts_json, finding_json, session_facts, time_json
 from diagtui.cli.output import Section, say, say_json, say_sections
+from diagtui.cli.projects import in_projects
 from diagtui.cli.request import Request
+from diagtui.cli.revealing import texts_if_asked
 from diagtui.glyphs import in_ascii
 from diagtui.goal_table import as_printed, goal_row
 from diagtui_core.activity import Outlook
@@ -20,6 +22,7 @@ from diagtui_core.subjects.texts import Texts
 from diagtui_core.wording.language import N_, _
 from diagtui_core.wording.paths import without_folders
 from diagtui_core.wording.redaction import plain_name
+from diagtui_core.wording.text import alternatives
 
 _COUNTED = {
     Outlook.WORKING: N_("{count} working"),
@@ -36,6 +39,7 @@ def run(args: Namespace) -> int:
     scheduler = request.read_subjects()
     as_of, spell = request.clock.as_of().micros, in_ascii if request.config.ascii else str
     rows = [(summary_of(subject, request.view_of(subject)), subject) for subject in scheduler.subjects]
+    rows = [row for row in rows if in_projects(row[0], args.project)]
     rows.sort(key=lambda row: row[0].attention(as_of))
     if args.format == "line":
         say(spell(" · ".join(_tallies([row for row, _subject in rows])) or _("no agent found")))
@@ -44,16 +48,17 @@ def run(args: Namespace) -> int:
         sessions: list[dict[str, Any]] = []
         for row, subject in rows:
             view = request.view_of(subject)
+            texts = texts_if_asked(args, subject, view)
             if args.sources or not subject.found_as:
-                goals.append(_as_json(row, subject, view))
-            sessions += _sessions_json(row, subject, view)
+                goals.append(_as_json(row, subject, view, texts))
+            sessions += _sessions_json(row, subject, view, texts)
         searched = list(map(str, scheduler.places))
         say_json(
             {"as_of": args.as_of or iso(as_of), "goals": goals, "sessions": sessions, "searched": searched}
         )
     elif rows:
         listed = [
-            as_printed(goal_row(row, Texts(subject, request.view_of(subject)) if args.reveal else None))
+            as_printed(goal_row(row, texts_if_asked(args, subject, request.view_of(subject))))
             for row, subject in rows
         ]
         columns = sorted(goal_table.columns_in_use(listed), key=lambda column: column is goal_table.id_column)
@@ -64,6 +69,8 @@ def run(args: Namespace) -> int:
             (row.name, why) for row, subject in rows if (why := _why_unread(row, request.view_of(subject)))
         ]
         say_sections([Section("", lines, titles), Section(_("Not read"), unread)], args.format)
+    elif args.project and scheduler.subjects:
+        say(_("No session works in a folder named {names}.").format(names=alternatives(args.project)))
     else:
         for line in goal_table.nothing_found(scheduler.places, agents=request.logs.agents):
             say(without_folders(line.text) if args.format == "markdown" else line.text)
@@ -89,7 +96,9 @@ def _tallies(rows: list[SubjectSummary]) -> Iterator[str]:
         yield _("{count} to look at").format(count=flawed)
 
 
-def _sessions_json(row: SubjectSummary, subject: Subject, view: View) -> Iterator[dict[str, Any]]:
+def _sessions_json(
+    row: SubjectSummary, subject: Subject, view: View, texts: Texts | None
+) -> Iterator[dict[str, Any]]:
     read = row.snapshot.sessions_read if row.snapshot else ()
     # What holds of the whole subject, as a budget does, is then the session's.
     is_alone = row.snapshot is not None and row.snapshot.authority is None
@@ -101,8 +110,9 @@ def _sessions_json(row: SubjectSummary, subject: Subject, view: View) -> Iterato
             "source": session.source,
             "activity": session.activity.state.value,
             "outlook": session.outlook.value,
-            "worst_finding": finding_json(row.worst_open if is_alone else session.worst_open, view),
+            "worst_finding": finding_json(row.worst_open if is_alone else session.worst_open, view, texts),
             "last_seen": time_json(session.activity.last_event),
+            **session_facts(session, texts),
         }
     if subject.found_as and not read:
         host, id = subject.found_as
@@ -115,10 +125,11 @@ def _sessions_json(row: SubjectSummary, subject: Subject, view: View) -> Iterato
             "outlook": row.outlook.value,
             "worst_finding": finding_json(row.worst_open, view),
             "last_seen": None,
+            **session_facts(None, texts),
         }
 
 
-def _as_json(row: SubjectSummary, subject: Subject, view: View) -> dict[str, Any]:
+def _as_json(row: SubjectSummary, subject: Subject, view: View, texts: Texts | None) -> dict[str, Any]:
     snapshot = row.snapshot
     return {
         "goal_id": snapshot.name if snapshot else None,
@@ -132,7 +143,8 @@ def _as_json(row: SubjectSummary, subject: Subject, view: View) -> dict[str, Any
         "last_seen": time_json(row.last_seen),
         "visibility": snapshot and snapshot.visibility.word,
         "integrity": snapshot and snapshot.integrity.word,
-        "worst_finding": snapshot and finding_json(snapshot.worst_open, view),
+        "worst_finding": snapshot and finding_json(snapshot.worst_open, view, texts),
         "counts": counts_json(snapshot, subject, view) if snapshot else None,
         "sparkline": row.sparkline,
+        **session_facts(next(iter(snapshot.sessions_read), None) if snapshot else None, texts),
     }
