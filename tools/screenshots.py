@@ -9,6 +9,7 @@ from tests.ui.driving import dashboard, press, running, settle
 
 FOLDER = Path(__file__).parent.parent / "screenshots"
 _STEP_SECONDS = 2
+_OPEN_FAILING = ("j", "j", "enter")
 # Unlike a browser it drops leading spaces, and does not stretch its fallback font to the width of a cell.
 _FOR_LIBRSVG = 'xml:space="preserve" letter-spacing="0.16"'
 
@@ -24,15 +25,15 @@ class Shot(NamedTuple):
 
 
 SHOTS = {
-    "overview": Shot(40),
-    "small": Shot(12, size=(80, 24), theme="light"),
-    "goals": Shot(40, ("escape",), (130, 17)),
-    "ledger": Shot(40, ("escape", "slash", *"upgrade", "enter", "enter"), (150, 34)),
-    "events": Shot(40, ("2",), (150, 28)),
-    "turns": Shot(40, ("3",)),
-    "usage": Shot(40, ("6",), (110, 34)),
-    "replay": Shot(40, ("w", "E")),
-    "compare": Shot(40, ("escape", "g", "m", "j", "c")),
+    "goals": Shot(30, ("j", "j"), (100, 24)),
+    "small": Shot(6, size=(80, 24), theme="light"),
+    "overview": Shot(30, _OPEN_FAILING),
+    "ledger": Shot(30, ("j", "enter"), (150, 34)),
+    "events": Shot(30, (*_OPEN_FAILING, "2"), (150, 28)),
+    "turns": Shot(30, (*_OPEN_FAILING, "3")),
+    "usage": Shot(30, (*_OPEN_FAILING, "6"), (110, 34)),
+    "replay": Shot(30, (*_OPEN_FAILING, "w")),
+    "compare": Shot(30, ("j", "j", "m", "j", "j", "c")),
     "observation": Shot(
         0, ("3", "E"), source="fixtures/recordings/observation/timeout.jsonl", now="2026-12-25T16:05:00Z"
     ),

@@ -305,17 +305,16 @@ async def test_switching_goals_keeps_no_screen_and_no_history():
         )
 
 
-async def test_the_demo_tells_its_story_and_holds_every_host():
+async def test_the_demo_is_a_revealed_desk_with_every_host():
     app = dashboard("--demo")
     async with running(app, (120, 40)) as pilot:
-        scenes, words = [], ["● WORKING", "◆ NEEDS YOU", "▲ STUCK"]
-        for _ in range(9):
-            app.wall.advance(4)
-            text = await press(pilot)
-            scenes += [word for word in words if word in text and word not in scenes]
-        assert scenes == words
-        table = await press(pilot, "escape")
-        assert all(word in table for word in ("codex", "claude", "dsh", " pi ", "bash hangs", "needs you"))
-        snapshots = [row.snapshot for row in app.monitor.summaries.values()]
-        assert {snapshot.format for snapshot in snapshots} == {"loopx", "pi"}
-        assert {read.integrity.word for snapshot in snapshots for read in snapshot.sessions_read} == {"valid"}
+        assert "1 needs you · 1 stuck · 3 working" in text_of(app) and "npm publish" in text_of(app)
+        app.wall.advance(30)
+        await settle(pilot)
+        text = await press(pilot, "j", "j")
+        assert "1 needs you · 2 stuck · 1 done · 1 working" in text and "· closed" in text
+        assert "AssertionError: 5.70 != 5.69" in text
+        sessions = [read for row in app.monitor.summaries.values() for read in row.snapshot.sessions_read]
+        assert {read.host for read in sessions} == {"codex", "claude", "pi", "dsh"}
+        assert {read.integrity.word for read in sessions} == {"valid"}
+        assert "stage idle · integrity valid · turns 2/2" in await press(pilot, "k")

@@ -19,9 +19,9 @@ SUBJECTS = {
     "ledger": lambda: dashboard(here(CONFORMANCE / "loopx/rejected-control_field_rejected.ndjson")),
     "observation": lambda: dashboard(here(RECORDINGS / "observation/timeout.jsonl")),
     "stream": lambda: dashboard(here(RECORDINGS / "stream/tool-loop.sse")),
-    "demo": lambda: dashboard("--demo"),
+    "demo": lambda: dashboard("--demo", "--no-reveal"),
 }
-TOUR = [key for tab in "123456" for key in (tab, "E", "i", "escape")]
+TOUR = ["enter"] + [key for tab in "123456" for key in (tab, "E", "i", "escape")]
 TOUR += ["1", "s", "escape", "r", "S", "escape", "question_mark", "G", "escape", "ctrl+p", "escape", "escape"]
 CHINESE = st.lists(
     st.sampled_from(["账本", "完整性，", "（见上）", " turn 3 ", "失败。", " a_b，重放"]), min_size=1
@@ -59,7 +59,7 @@ async def test_the_table_is_filtered_by_its_chinese_words():
     async with running(dashboard("--demo")) as pilot:
         assert "upgrade-deps" in await press(pilot, "escape")
         found = await press(pilot, "slash", *"等你", "enter")
-        assert "提问" in found
+        assert "待批准" in found
         assert "upgrade-deps" not in found
 
 

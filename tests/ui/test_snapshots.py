@@ -9,7 +9,18 @@ from diagtui_core.wording.language import speak
 from diagtui_themes import BUILT_IN
 from tests.ledgers import store, work_a_turn, worked, written
 from tests.support import CONFORMANCE, RECORDINGS
-from tests.ui.driving import agent, append, dashboard, here, machine, press, recording, settle, with_harness
+from tests.ui.driving import (
+    agent,
+    append,
+    dashboard,
+    desk,
+    here,
+    machine,
+    press,
+    recording,
+    settle,
+    with_harness,
+)
 
 NARROW, SMALL, LARGE, WIDE = (50, 20), (80, 24), (120, 34), (170, 40)
 at_three_sizes = pytest.mark.parametrize("size", [NARROW, SMALL, LARGE], ids=["50", "80", "120"])
@@ -93,6 +104,7 @@ SCREENS = {
     "observation": (in_file(RECORDINGS / "observation/http-500.jsonl"), SMALL, []),
     "observation-operations": (in_file(RECORDINGS / "observation/timeout.jsonl"), SMALL, ["3", "E"]),
     "stream": (in_file(RECORDINGS / "stream/tool-loop.sse"), SMALL, []),
+    "stuck-revealed": (lambda: desk("--reveal"), SMALL, ["j", "j", "j", "enter"]),
     "empty-table": (lambda: dashboard("--runtime-root", "root"), SMALL, []),
 }
 
@@ -125,11 +137,23 @@ def test_ascii_without_colour(looks_right, monkeypatch):
     assert looks_right(agent("codex/compaction-loop", "--ascii"))
 
 
-@at_three_sizes
-def test_table_of_agents(looks_right, size):
-    """The demo's logs have no path, which would differ between machines."""
+@pytest.mark.parametrize("size", [NARROW, SMALL, (160, 34)], ids=["50", "80", "160"])
+@pytest.mark.parametrize("text", ["hidden", "revealed"])
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_desk(looks_right, language, text, size):
+    speak(language)
+    assert looks_right(desk(*["--reveal"] * (text == "revealed")), size, ["j", "j"])
+
+
+@pytest.mark.parametrize("text", ["hidden", "revealed"])
+def test_desk_in_ascii_without_colour(looks_right, monkeypatch, text):
+    monkeypatch.setenv("NO_COLOR", "1")
+    assert looks_right(desk("--ascii", *["--reveal"] * (text == "revealed")), SMALL, ["j", "d", "j"])
+
+
+def test_demo(looks_right):
     app = dashboard("--demo")
-    assert looks_right(app, size, ["escape", "m"], lambda: app.wall.advance(12))
+    assert looks_right(app, SMALL, ["j", "j"], lambda: app.wall.advance(4))
 
 
 def test_table_of_ledgers(looks_right):
@@ -143,7 +167,6 @@ def test_table_of_ledgers(looks_right):
 IN_CHINESE = {
     "stuck": (STATES["stuck"], []),
     "waiting": (STATES["waiting"], []),
-    "table": (lambda: dashboard("--demo"), ["escape"]),
     **{
         name: (SCREENS[name][0], SCREENS[name][2])
         for name in ("ledger-behind", "events", "turns", "integrity", "usage", "replay", "compare", "help")

@@ -44,6 +44,8 @@ WORDS = {
     "log_not_found": N_("log not found"),
     "session_guessed": N_("sessions are guessed"),
     "goal_stopped": N_("goal is stopped"),
+    "goal_paused": N_("goal is paused"),
+    "goal_state_unknown": N_("gates are unknown"),
     "harness_unavailable": N_("no harness log"),
     "session_not_found": N_("session not found"),
     "source_missing": N_("file is missing"),

@@ -5,6 +5,8 @@ import sys
 from argparse import Namespace
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from diagtui.cli.arguments import COMMANDS
 from diagtui.cli.request import Request
 from diagtui.config import config_message
@@ -57,7 +59,7 @@ def launch_for(request: Request) -> "Launch":
     except InputError as error:
         raise InputError(config_message(request.config_path, error)) from None
     scheduler, clock = request.scheduler_to_follow()
-    # The demo shows logs of its own, so there is no consent to ask for.
+    # The demo shows logs of its own, so there is no consent to ask for, and no text to hide.
     request.logs.agents |= bool(args.demo)
     return Launch(
         scheduler,
@@ -65,9 +67,8 @@ def launch_for(request: Request) -> "Launch":
         request.logs,
         library,
         keymap,
-        settings,
-        opening=scheduler.subjects[0] if request.is_single or args.demo else None,
-        with_table=not request.is_single,
+        replace(settings, reveal=args.reveal is not False) if args.demo else settings,
+        opening=scheduler.subjects[0] if request.is_single else None,
         machine_wide=not (args.sources or args.goal_id or args.demo),
         replay=args.replay,
         config_path=request.config_path,

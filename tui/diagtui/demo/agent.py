@@ -71,10 +71,13 @@ class HarnessWriter:
         if answers:
             self.emit("assistant/message", data={"usage": {"totalTokens": 1_800 + 140 * self._calls}})
 
-    def call(self, tool: str) -> str:
+    def call(self, tool: str, command: str = "") -> str:
         self._calls += 1
         call = f"call_00_{self._calls * 0x9E3779B97F4A7C15F39CC061 % 16**24:024x}"
-        self.emit("tool/call", {"tool_name": tool}, {"callId": call, "name": tool, "arguments": call}, call)
+        arguments = msgspec.json.encode({"command": command}).decode() if command else call
+        self.emit(
+            "tool/call", {"tool_name": tool}, {"callId": call, "name": tool, "arguments": arguments}, call
+        )
         return call
 
     def finish(self, call: str, error: str = "") -> None:

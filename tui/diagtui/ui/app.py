@@ -73,14 +73,12 @@ class Dashboard(TerminalApp, inherit_bindings=False):
 
     def get_default_screen(self) -> Screen[None]:
         launch = self.launch
-        if launch.opening and not launch.with_table:
+        if launch.opening:
             return self._goal_screen(launch.opening)
         return GoalsScreen(launch, self.desk, self.toasts, self.open_goal, self._compare)
 
     def on_mount(self) -> None:
         self.set_keymap({action: ",".join(keys) for action, keys in self.launch.keymap.keys.items()})
-        if self.launch.with_table and self.launch.opening:
-            self.open_goal(self.launch.opening)
         for problem in (*self.launch.notes, *self.launch.library.problems.values()):
             self.toasts.waiting.append(Toast(problem, Tone.WARNING))
         self.launch.scheduler.poll(self.launch.clock.now())
@@ -116,7 +114,8 @@ class Dashboard(TerminalApp, inherit_bindings=False):
         subject = min(rows, key=lambda s: rows[s].attention(as_of, done=s in done), default=None)
         if subject is None or (row := rows[subject]).condition == "loading":
             return "diagtui"
-        message = f"{_('done') if subject in done else outlook_word(row.outlook)} · {self._names()[subject]}"
+        state = _("done") if subject in done else outlook_word(row.outlook)
+        message = f"{state} · {self._names()[subject]}"
         if worst := row.worst_open:
             message = f"{worst.severity.mark} {labelled(message, finding_words(worst, row.activity))}"
         return f"{message} - diagtui"
@@ -151,7 +150,7 @@ class Dashboard(TerminalApp, inherit_bindings=False):
         viewer = Viewer(subject, self.launch.clock, revealed=self.desk.revealed)
         if self.launch.replay:
             viewer.toggle_replay(from_start=True)
-        close = self.back_to_table if self.launch.with_table else None
+        close = None if self.launch.opening else self.back_to_table
         return GoalScreen(viewer, self.launch.keymap, self.toasts, self.refresh_loop.wake, close)
 
     def _open(self, *subjects: Subject) -> None:
@@ -275,7 +274,7 @@ class Dashboard(TerminalApp, inherit_bindings=False):
                 yield PaletteCommand(title, partial(screen.open_tab, index))
         for name in self.launch.library.themes:
             yield PaletteCommand(_("Theme: {name}").format(name=name), partial(self.use_theme, name))
-        for subject, name in self._names().items() if self.launch.with_table else ():
+        for subject, name in () if self.launch.opening else self._names().items():
             yield PaletteCommand(_("Open: {name}").format(name=name), partial(self.open_goal, subject))
 
 

@@ -21,9 +21,8 @@ class Launch(Struct, frozen=True):
     keymap: Keymap
     # The saved settings, with the flags laid over them.
     config: Config
-    # The goal on show at first, and whether a table of all goals lies behind it.
+    # The one goal or session to show. Without it there is a table of all.
     opening: Subject | None = None
-    with_table: bool = False
     # The table is of the whole machine, and not of what was named.
     machine_wide: bool = False
     replay: bool = False

@@ -46,7 +46,9 @@ _GROWTH = (
     *((name_column, 16, 3), (title_column, 22, 3), (branch_column, 18, 3), (reason_column, 24, 3)),
     *((name_column, 28, 5), (title_column, 32, 5), (reason_column, 32, 6)),
 )
-_PREVIEW_HEIGHT, _PREVIEW_WIDTH = 7, 56
+_PREVIEW_HEIGHT = 7
+# Its borders and its titles.
+_TABLE_FRAME = 3
 
 
 class GoalsScreen(ListScreen):
@@ -105,8 +107,9 @@ class GoalsScreen(ListScreen):
         self._keys.show_keys(self._hints(), self._toasts.current(clock.now()))
 
     @property
-    def _is_wide(self) -> bool:
-        return self.size.width >= WIDE
+    def _side_width(self) -> int:
+        """Of the preview where it stands beside the table, or else 0."""
+        return self.size.width * 2 // 5 if self.size.width >= WIDE else 0
 
     def _show_rows(self, as_of: int) -> None:
         shown, layouts = self._shown, self._column_layouts(as_of)
@@ -132,17 +135,16 @@ class GoalsScreen(ListScreen):
 
     def _show_preview(self, view: View) -> None:
         """Beside the table on a wide screen. Otherwise under it, with the room that its rows leave."""
-        wide, (subject, row) = self._is_wide, self._shown[self.rows.cursor] if self._shown else (None, None)
-        room = self._body.size.height or self.size.height - 2
-        under = max(min(_PREVIEW_HEIGHT, room // 2), room - max(len(self._shown), 1) - 3)
-        height = room if wide else under
-        self._side.styles.width, self._side.styles.height = _PREVIEW_WIDTH if wide else "100%", height
-        self._side.display = row is not None
-        if subject is None or row is None:
+        self._side.display = bool(self._shown)
+        if not self._shown:
             return
+        subject, row = self._shown[self.rows.cursor]
+        width, height = self._side_width or self.size.width, self._body.size.height or self.size.height - 2
+        if not self._side_width:
+            height = max(min(_PREVIEW_HEIGHT, height // 2), height - len(self._shown) - _TABLE_FRAME)
+        self._side.styles.width, self._side.styles.height = width, height
         texts, key = self._desk.texts(subject), self._launch.keymap.label("reveal")
-        width = (_PREVIEW_WIDTH if wide else self.size.width) - 4
-        lines = preview_lines(row, texts, view, key, max(width, 4), min(height - 2, max(height // 2, 8)))
+        lines = preview_lines(row, texts, view, key, max(width - 4, 4), min(height - 2, max(height // 2, 8)))
         self._preview.caption(*_preview_captions(row), goal_table.state_column.cell(row, 0).tone)
         self._preview.show(lambda _width, _height: lines, lines)
         # A ledger's past events are not kept while the table is on show.
@@ -221,7 +223,7 @@ class GoalsScreen(ListScreen):
                 width=max(column.layout.width, widest[column] * is_whole)
             )
         growth = [(columns.index(c), min(most, widest[c]), kept) for c, most, kept in _GROWTH if c in layouts]
-        room = self.size.width - 4 - _PREVIEW_WIDTH * self._is_wide
+        room = self.size.width - 4 - self._side_width
         return dict(zip(columns, widened(list(layouts.values()), growth, room), strict=True))
 
     def _choose(self) -> None:
