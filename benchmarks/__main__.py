@@ -12,6 +12,7 @@ from benchmarks.sizes import FULL, QUICK, Sizes
 
 MEASURES: dict[str, Callable[[Sizes], Iterable[Row]]] = {
     "explain": commands.explain,
+    "many": commands.many,
     "status": commands.status,
     "growth": commands.growth,
     "start": dashboard.start,

@@ -14,6 +14,7 @@ from benchmarks.sizes import Sizes
 
 _HOSTS = {"claude": "Claude Code", "codex": "Codex", "pi": "Pi", "dsh": "DeepSeek Harness"}
 _MAX_TIMES_FLOOR, _MAX_BYTES = 3.5, 80e6
+_MAX_TIMES_CCUSAGE, _MAX_BYTES_OF_MANY = 5, 150e6
 _MIN_TIMES_LOOPX = 50
 _MAX_GROWTH = 12
 _EVENTS_PER_SESSION = 200
@@ -47,6 +48,50 @@ def explain(sizes: Sizes) -> Iterator[Row]:
         )
 
 
+def many(sizes: Sizes) -> Iterator[Row]:
+    """`list` and `report` on a home full of sessions, beside ccusage; and `list` on ten times as many."""
+    with scratch() as home:
+
+        def write(numbers: range) -> list[Log]:
+            written = [
+                logs.write("claude", home, 2 * sizes.log_bytes / sizes.logs, number=n) for n in numbers
+            ]
+            os.sync()
+            return written
+
+        list_all, report_all = (
+            programs.at_home(home, programs.diagtui(name, "--agents", "--since", "9999d", "--format", "json"))
+            for name in ("list", "report")
+        )
+        few = write(range(sizes.logs))
+        ours, report, ccusage = compare(
+            sizes.runs, list_all, report_all, programs.at_home(home, programs.ccusage())
+        )
+        more = few + write(range(sizes.logs, 10 * sizes.logs))
+        larger = cost_of(list_all)
+    for cost, written in ((ours, few), (larger, more)):
+        outlooks = [session["outlook"] for session in cost.answer["sessions"]]
+        require(outlooks == ["idle"] * len(written), f"list found {len(outlooks)} sessions: {set(outlooks)}")
+    totals, theirs = report.answer["totals"], ccusage.answer["totals"]
+    tokens = totals["input_tokens"] + totals["cached_tokens"] + totals["output_tokens"]
+    require(tokens == theirs["totalTokens"] == sum(log.tokens for log in few), "the tokens differ")
+    require(abs(totals["cost_usd"] - theirs["totalCost"]) < 0.01, "the costs differ")
+    what, ratio = (
+        f"{len(few)} sessions, {megabytes(sum(log.size for log in few))}",
+        ours.seconds / ccusage.seconds,
+    )
+    peer = f"ccusage {programs.CCUSAGE_VERSION} {ccusage}"
+    yield Row(
+        f"`list`, {what}",
+        f"{ours}; {ratio:.1f}x ccusage",
+        peer,
+        f"≤ {_MAX_TIMES_CCUSAGE}x ccusage, in {megabytes(_MAX_BYTES_OF_MANY)} for each process",
+        ratio <= _MAX_TIMES_CCUSAGE and ours.peak_bytes <= _MAX_BYTES_OF_MANY,
+    )
+    yield Row(f"`report`, {what}", f"{report}; {report.seconds / ccusage.seconds:.1f}x ccusage", peer)
+    yield _growth_row(f"`list`, {len(few)} to {len(more):,} sessions", ours, larger)
+
+
 def status(sizes: Sizes) -> Iterator[Row]:
     """`status --with-receipt` on a ledger, beside LoopX."""
     with scratch() as root:
@@ -73,7 +118,9 @@ def growth(sizes: Sizes) -> Iterator[Row]:
         costs = _explain_each(sizes, pair)
     for cost, log in zip(costs, pair, strict=True):
         _check_log(cost, log)
-    yield _growth_row(f"Claude Code, {megabytes(pair[0].size)} to {megabytes(pair[1].size)}", *costs)
+    yield _growth_row(
+        f"`explain`, Claude Code, {megabytes(pair[0].size)} to {megabytes(pair[1].size)}", *costs
+    )
 
     shapes = [(sizes.events, 1), (10 * sizes.events, 1)]
     yield _ledger_growth(sizes, f"{sizes.events:,} to {10 * sizes.events:,} events", shapes)
@@ -89,7 +136,7 @@ def _ledger_growth(sizes: Sizes, what: str, shapes: list[tuple[int, int]]) -> Ro
     for cost, ledger in zip(costs, pair, strict=True):
         turns = cost.answer["counts"]["turns_ended"]
         require(turns == ledger.turns, f"explain counted {turns:,} turns of {ledger.turns:,}")
-    return _growth_row(f"a ledger of {what}", *costs)
+    return _growth_row(f"`explain`, a ledger of {what}", *costs)
 
 
 def _explain_each(sizes: Sizes, files: list[Log] | list[Ledger]) -> list[Cost]:
@@ -106,7 +153,7 @@ def _check_log(cost: Cost, log: Log) -> None:
 def _growth_row(what: str, small: Cost, large: Cost) -> Row:
     ratio = large.seconds / small.seconds
     return Row(
-        f"`explain`, {what}",
+        what,
         f"{large}; {ratio:.1f}x the time",
         f"the smaller {small}",
         f"≤ {_MAX_GROWTH}x",
