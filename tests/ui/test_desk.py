@@ -76,6 +76,15 @@ async def test_a_session_whose_process_died_sits_below_those_that_are_alive():
         assert "its process is gone" in rows[10] and "idle" in rows[9]
 
 
+async def test_an_hour_later_closed_sessions_are_still_last_and_a_stall_still_shows_its_error():
+    app = desk("--reveal")
+    app.wall.advance(3600)
+    async with running(app, (80, 28)) as pilot:
+        assert [row.split()[1] for row in rows_in(text_of(app))[-3:]] == ["stopped", "stopped", "closed"]
+        assert "the model is silent" in await press(pilot, *only("claude-failing"))
+        assert "5.7 != 5.69" in words_of(app) and "Bash has failed 14 times" in words_of(app)
+
+
 async def test_each_row_says_which_and_why_with_no_further_key():
     async with running(desk("--reveal"), (80, 24)) as pilot:
         for truth in DESK_ROWS:

@@ -124,7 +124,8 @@ class SubjectSummary(Struct, frozen=True, dict=True):
         """A sort key. `done` is for a turn that has ended, and that nobody has looked at yet."""
         priority, age = self._priority(as_of, done), as_of - (self.last_seen or 0)
         if priority is _Priority.OVER:
-            return priority, not self.severity, (age >= _HOUR) + (age >= _DAY), -self.severity, age, self.name
+            staleness = (age >= _HOUR) + (age >= _DAY)
+            return priority, self.closed, not self.severity, staleness, -self.severity, age, self.name
         if priority in (_Priority.DONE, _Priority.IDLE):
             check = self.activity and self.activity.last_check
             return priority, -self.severity, check is not LastCheck.FAILED, check is not LastCheck.STALE, age

@@ -135,8 +135,8 @@ class GoalsScreen(ListScreen):
 
     def _show_preview(self, view: View) -> None:
         """Beside the table on a wide screen. Otherwise under it, with the room that its rows leave."""
-        self._side.display = bool(self._shown)
-        if not self._shown:
+        self._side.display = bool(self._shown) and self.size.height >= 2 * _PREVIEW_HEIGHT
+        if not self._side.display:
             return
         subject, row = self._shown[self.rows.cursor]
         width, height = self._side_width or self.size.width, self._body.size.height or self.size.height - 2

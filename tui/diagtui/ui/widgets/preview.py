@@ -14,9 +14,10 @@ from diagtui_core.activity import Activity, LastCheck, Outlook, State, UsageTota
 from diagtui_core.agent.commands import gist_of
 from diagtui_core.agent.figures import format_spent
 from diagtui_core.instants import dated_time
-from diagtui_core.snapshot import Snapshot, Tone, View
+from diagtui_core.snapshot import Finding, Snapshot, Tone, View
 from diagtui_core.subjects.texts import Texts
 from diagtui_core.wording.language import _
+from diagtui_core.wording.text import sentences
 
 # A runner's last lines only count its failures. A line like this one says what went wrong.
 _ERROR = re.compile(r"\w(Error|Exception)\b|^\s*(?i:error|fatal)\b.*:|: error\b|^E  |panicked at")
@@ -41,9 +42,11 @@ def _facts(row: GoalRow, snapshot: Snapshot, view: View, width: int) -> Iterator
     """What may be said without the log's text, the most important first."""
     finding, activity = snapshot.cause or snapshot.worst_open, row.activity
     if finding:
-        yield from at_most(wrapped([styled(view.words(finding), finding.severity.tone)], width), 3, width)
-        if finding.spent and finding.spent.tokens and finding.time and row.outlook is Outlook.STUCK:
-            yield from wrapped([styled(_format_cost(finding.spent, finding.time, view), Tone.WARNING)], width)
+        behind = _finding_with_text(snapshot) or finding
+        words = sentences(map(view.words, [finding] if behind is finding else [behind, finding]))
+        yield from at_most(wrapped([styled(words)], width), 3, width)
+        if behind.spent and behind.spent.tokens and behind.time and row.outlook is Outlook.STUCK:
+            yield from wrapped([styled(_format_cost(behind.spent, behind.time, view), Tone.WARNING)], width)
     elif activity and activity.state is not State.IDLE:
         parts = (format_state(activity), format_position(activity), activity.model)
         yield [styled(" · ".join(filter(None, parts)))]
@@ -83,11 +86,8 @@ def text_lines(
         return _call_lines(*texts.finding(snapshot.cause), width, height) if texts else offer
     if not (activity and snapshot.sessions_read):
         return []
-    # A stall has no call of its own, but the loop before it has.
-    problems = (f for f in snapshot.findings if f.is_open_problem and f.session == snapshot.session)
-    finding = next((f for f in (snapshot.cause, *problems) if f and (f.call or f.error_line)), None)
-    is_at_rest = activity.state is State.IDLE
-    if is_at_rest and (finding is None or finding.code == "check_broken"):
+    finding = _finding_with_text(snapshot)
+    if activity.state is State.IDLE and (finding is None or finding.code == "check_broken"):
         return _ending_lines(activity, texts, reveal_key, width, height)
     if texts:
         return _call_lines(*(texts.finding(finding) if finding else texts.open_call(activity)), width, height)
@@ -98,6 +98,13 @@ def text_lines(
         if finding or activity.call
         else []
     )
+
+
+def _finding_with_text(snapshot: Snapshot) -> Finding | None:
+    """A stall has no call of its own, but a loop before it has. No other call may pass for one that waits."""
+    problems = (f for f in snapshot.findings if f.is_open_problem and f.session == snapshot.session)
+    others = () if snapshot.outlook is Outlook.NEEDS_YOU else problems
+    return next((f for f in (snapshot.cause, *others) if f and (f.call or f.error_line)), None)
 
 
 def _ending_lines(
@@ -117,13 +124,20 @@ def _ending_lines(
 
 
 def _call_lines(call: str, output: str, width: int, height: int) -> list[StyledLine]:
-    lines = [
+    most, lines = max((height + 1) // 2, 1) if output else height, _command_lines(call, width)
+    # Where it must be cut, the variables before a command say less than the command does.
+    if len(lines) > most and (gist := gist_of(call)) != " ".join(call.split()):
+        lines = _command_lines(f"… {gist}", width)
+    lines = at_most(lines, most, width)
+    return lines + _error_lines(output, width, height - len(lines))
+
+
+def _command_lines(call: str, width: int) -> list[StyledLine]:
+    return [
         part
         for index, line in enumerate(call.splitlines())
         for part in wrapped([styled("  " if index else "› ", Tone.ACCENT), styled(line, bold=True)], width, 2)
     ]
-    lines = at_most(lines, max((height + 1) // 2, 1) if output else height, width)
-    return lines + _error_lines(output, width, height - len(lines))
 
 
 def _error_lines(output: str, width: int, height: int) -> list[StyledLine]:
@@ -135,7 +149,8 @@ def _error_lines(output: str, width: int, height: int) -> list[StyledLine]:
     before, after = (
         _paragraphs("\n".join(part), width, Tone.MUTED) for part in (lines[:at], lines[at + 1 :])
     )
-    from_error = (at_most(_paragraphs(lines[at], width), height, width) + after)[:height]
+    tone = Tone.ERROR if _ERROR.search(lines[at]) else Tone.PLAIN
+    from_error = (at_most(_paragraphs(lines[at], width, tone), height, width) + after)[:height]
     return (before + from_error)[-height:]
 
 
