@@ -18,7 +18,7 @@ def assert_adds_up(answer):
                 assert known == [] if total is None else sum(known) == total, (breakdown, key)
         troubled = answer["in_trouble"][key]
         assert troubled is None or 0 <= troubled <= (total or 0), key
-    if totals["requests"] is None:
+    if totals["input_tokens"] is None:
         assert answer["over_time"] is None
     else:
         assert sum(part["tokens"] for part in answer["over_time"]) == sum(map(totals.get, TOKEN_KEYS))

@@ -11,7 +11,15 @@ from diagtui_core import formats
 from tests.support import RECORDINGS, rows_of
 
 HOSTS = [known.name for known in formats.every() if known.host]
-ROWS = [{**row, "host": host} for host in HOSTS for row in rows_of(RECORDINGS / f"agents/{host}.truth.jsonl")]
+ROWS = [
+    {**row, "host": host, "format": host}
+    for host in HOSTS
+    for row in rows_of(RECORDINGS / f"agents/{host}.truth.jsonl")
+]
+HEADLESS_ROWS = [
+    {**row, "host": "headless", "format": row["name"].partition("-")[0] + "-headless"}
+    for row in rows_of(RECORDINGS / "agents/headless.truth.jsonl")
+]
 _LOOPS = {"tool_loop", "failing_streak"}
 
 

@@ -112,6 +112,9 @@ class Evidence(ABC):
     def reach_end(self) -> None:
         """The source has no more for now. Called before every snapshot; more may be fed later."""
 
+    def pipe_closed(self) -> None:  # noqa: B027 - most records may be piped in from a copy
+        """The bytes came through a pipe, and all of them have been fed. May be called again."""
+
     @abstractmethod
     def catch_up(self) -> bool:
         """Does some milliseconds of the work that a snapshot would need, and says if more is left."""

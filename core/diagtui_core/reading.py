@@ -174,6 +174,8 @@ class Reading:
                 self._adopt(self._recogniser.reach_end(), fed_already=True)
             self.evidence.reach_end()
             self._at_end = True
+        if not more and self.source.is_closed_pipe:
+            self.evidence.pipe_closed()
         while not self._options.contract_only and self.evidence.catch_up():
             self.revision += 1
             if self.watched:

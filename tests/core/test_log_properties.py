@@ -12,7 +12,7 @@ from diagtui_core.snapshot import View
 from diagtui_core.sources.zstandard import zstd
 from diagtui_core.timeline import fold
 from tests.mutating import mutated, seeded
-from tests.recorded_agents import ROWS, log_of, row_id
+from tests.recorded_agents import HEADLESS_ROWS, ROWS, log_of, row_id
 from tests.support import Drip, read
 
 
@@ -26,21 +26,24 @@ def judged(log, view):
     return snapshot.findings, snapshot.activity, snapshot.outlook, snapshot.counts
 
 
-@pytest.mark.parametrize("row", ROWS, ids=row_id)
+@pytest.mark.parametrize("row", ROWS + HEADLESS_ROWS, ids=row_id)
 def test_a_replay_cursor_shows_what_the_log_cut_there_does(row, monkeypatch):
     monkeypatch.setattr(fold, "CHECKPOINT_EVERY", 13)
     monkeypatch.setattr("diagtui_core.agent.act_history._PAGE", 5)
     data, random = bytes_of(row), Random(row["name"])
     whole, lines = read(data), data.splitlines(keepends=True)
     for kept in random.sample(range(3, len(lines) + 1), 4):
-        cut = read(b"".join(lines[:kept]), input_format=row["host"])
-        for silence in (0, 400_000_000):
+        cut = read(b"".join(lines[:kept]), input_format=row["format"])
+        # Without times, a replay stands for the moment at which the last line had just arrived.
+        for silence in (0, 400_000_000) if cut.parser.timed else (1,):
             as_of = Instant(cut.head.last_time + silence)
             if cut.history:
-                assert judged(whole, View(as_of, len(cut.history))) == judged(cut, View(as_of))
+                assert judged(whole, View(as_of, len(cut.history))) == judged(
+                    cut, View(as_of, growing=True, live=True)
+                )
 
 
-@pytest.mark.parametrize("row", ROWS, ids=row_id)
+@pytest.mark.parametrize("row", ROWS + HEADLESS_ROWS, ids=row_id)
 def test_it_does_not_matter_how_the_bytes_arrived_or_were_saved(row):
     data, view = bytes_of(row), View(parse_instant(row["as_of"]))
     expected = judged(read(data), view)
@@ -58,11 +61,11 @@ def everything_shown(log, view):
     return repr((snapshot, [f.message for f in snapshot.findings], log.history.label_table, details, facts))
 
 
-@pytest.mark.parametrize("row", ROWS, ids=row_id)
+@pytest.mark.parametrize("row", ROWS + HEADLESS_ROWS, ids=row_id)
 def test_a_damaged_log_crashes_nothing_and_shows_no_conversation(row):
     data = bytes_of(row)
     for seed, random in enumerate(seeded(row["name"])):
-        reading = Reading(Drip(mutated(data, random)), Options(), row["host"])
+        reading = Reading(Drip(mutated(data, random)), Options(), row["format"])
         reading.read_all()
         shown = (
             reading.failure.message

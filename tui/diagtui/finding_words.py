@@ -16,6 +16,7 @@ WORDS = {
     "tool_stalled": N_("{tool} hangs"),
     "model_stalled": N_("the model is silent"),
     "writer_gone": N_("its process is gone"),
+    "end_missing": N_("no end in its output"),
     "job_unseen": N_("a job has gone quiet"),
     "over_budget": N_("over budget"),
     "budget_unchecked": N_("budget not checked"),

@@ -139,6 +139,13 @@ class Accounts:
             total.unpriced += added.unpriced
             self.journal.append(JournalEntry(time, self.model, None, added))
 
+    def correct_cost(self, cost: int, unpriced: int, time: int) -> None:
+        """By these amounts, which belong to no one request."""
+        if self.journal is not None:
+            self.total.cost += cost
+            self.total.unpriced += unpriced
+            self.journal.append(JournalEntry(time, self.model, "", UsageTotals(cost=cost, unpriced=unpriced)))
+
     def add_call(self, stats: ToolStats, time: int) -> None:
         self.total.calls += 1
         stats.spent.calls += 1

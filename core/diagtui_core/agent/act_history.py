@@ -36,6 +36,7 @@ _PLAIN_LABELS: dict[type[Act], Label] = {
     acts.ModelAnswered: Label("model_answered", tone=Tone.MUTED, routine=True),
     acts.ModelWrote: Label("model_wrote", tone=Tone.MUTED, routine=True),
     acts.TokensUsed: Label("tokens", tone=Tone.MUTED, routine=True),
+    acts.Billed: Label("cost", tone=Tone.MUTED, routine=True),
     acts.MetricsUpdated: Label("gauges", tone=Tone.MUTED, routine=True),
     acts.CallsHidden: Label("tools_running", tone=Tone.MUTED, phase=Tone.ACCENT, routine=True),
     acts.CallRunning: Label("tool_started", tone=Tone.MUTED, phase=Tone.ACCENT, routine=True),

@@ -71,6 +71,8 @@ THRASHING = "autocompact_thrashing"
 PLAN = "plan"
 # The code of a killed turn whose session was closed on purpose.
 CLOSED = "closed"
+# The code of a killed turn whose process wrote into a pipe, which has closed.
+PIPE_CLOSED = "pipe_closed"
 # The code of an unfinished turn whose last reply ends in a call that is written as plain text.
 CALL_AS_TEXT = "call_as_text"
 # Stands for all of an agent's subagents, in a log that does not say which of them it means.
@@ -188,6 +190,13 @@ class TokensUsed(Act):
 
     tokens: Tokens
     model: str = ""
+
+
+class Billed(Act):
+    """The host's own figure for all that an agent and its inline subagents spent since the last such act."""
+
+    # In US dollars. None if the host will never give one, so that the estimate stands.
+    cost: float | None
 
 
 class CallRequested(Act):

@@ -46,6 +46,7 @@ _OUTLOOKS: dict[str, tuple[Outlook | None, Outlook | None]] = {
 }
 # These say nothing of how the agent stands now, but are what a headline has to tell when nothing else is.
 _ASIDES = (burn.CODE, rework.CODE, checks.CODE)
+_OUT_OF_SIGHT = (jobs.CODE, unknown_records.CODE, stall.END_MISSING)
 _OVER_WITH_A_SUBAGENT = {*_OUTLOOKS, *_ASIDES, "tool_errors", "model_retries"}
 _ORDER = {code: rank for rank, code in enumerate(_OUTLOOKS)}
 
@@ -134,7 +135,7 @@ def _outlook(agent: Agent, activity: Activity, findings: list[Finding]) -> tuple
     for finding in sorted(alarms, key=lambda f: _ORDER[f.code]):
         if outlook := _OUTLOOKS[finding.code][at_rest]:
             return outlook, finding
-    if unseen := next((f for f in findings if f.code in (jobs.CODE, unknown_records.CODE)), None):
+    if unseen := next((f for f in findings if f.code in _OUT_OF_SIGHT), None):
         return Outlook.CANNOT_TELL, unseen
     aside = next((f for f in findings if f.code in _ASIDES and f.is_open_problem), None)
     if not at_rest:

@@ -62,7 +62,7 @@ CACHED = Figure(N_("cached tokens"), N_("Cached"), KnownFigures.TOKENS, attrgett
 OUTPUT = Figure(
     N_("output tokens"), N_("Output"), KnownFigures.TOKENS, attrgetter("output"), amount, _provisional
 )
-REQUESTS = Figure(N_("requests"), N_("Requests"), KnownFigures.TOKENS, attrgetter("requests"), _count)
+REQUESTS = Figure(N_("requests"), N_("Requests"), KnownFigures.REQUESTS, attrgetter("requests"), _count)
 TIME = Figure(N_("time"), N_("Time"), KnownFigures.TIMES, attrgetter("time"), _time)
 MODEL = Figure(N_("in the model"), N_("Model"), KnownFigures.TIMES, attrgetter("model_time"), _time)
 TOOLS = Figure(N_("in tools"), N_("Tools"), KnownFigures.TIMES, attrgetter("tool_time"), _time)

@@ -1,6 +1,7 @@
 """A session log's bytes as acts: lines are cut, given to the host's parser, and counted."""
 
 import codecs
+import re
 from array import array
 
 import msgspec
@@ -14,6 +15,8 @@ from diagtui_core.sources.lines import LineBlock, LineFramer
 from diagtui_core.wording.language import _
 
 _decode_any = msgspec.json.Decoder(msgspec.Raw).decode
+# A hole that a crash left in the file is damage too.
+_OPENS_RECORD = re.compile(rb'\s*(?:\{\s*"|\0)')
 
 
 class LogDecoder:
@@ -37,14 +40,14 @@ class LogDecoder:
         return new
 
     def _take(self, block: LineBlock, new: list[Act]) -> None:
-        parser, blank = self.parser, 0
+        parser, skipped = self.parser, 0
         read, unknown = parser.read, parser.unknown
         self.offsets.fromlist(block.offsets())
         if block.first == 1:
             block.lines[0] = block.lines[0].removeprefix(codecs.BOM_UTF8)
         for number, line in enumerate(block.lines, block.first):
             if line.isspace() or not line:
-                blank += 1
+                skipped += 1
                 continue
             try:
                 if found := read(line, number):
@@ -53,8 +56,11 @@ class LogDecoder:
                     unknown = parser.unknown
                     new.append(acts.UnknownRecord(0, number))
             except DAMAGE:
-                self._note_damage(new, line, number)
-        self.records += len(block.lines) - blank
+                if parser.headless and not _OPENS_RECORD.match(line):
+                    skipped += 1
+                else:
+                    self._note_damage(new, line, number)
+        self.records += len(block.lines) - skipped
 
     def _note_damage(self, new: list[Act], line: bytes, number: int) -> None:
         self.unreadable += 1

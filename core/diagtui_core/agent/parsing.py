@@ -58,6 +58,11 @@ class TextKind(Enum):
 class Parser(ABC):
     """Lines in, acts out. It opens nothing, knows field names only, and decodes by allow-list."""
 
+    # It reads what a run printed, which may have plain text from standard error between its records.
+    headless = False
+    # If not, its acts get the times at which they arrive, where anyone watches.
+    timed = True
+
     def __init__(self) -> None:
         self.info = SessionInfo()
         # Records of a type that the parser has never heard of.

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from diagtui_core import limits
-from diagtui_core.agent import acts
+from diagtui_core.agent import acts, bills
 from diagtui_core.agent.acts import Act, Ignored, TurnEnded
 from diagtui_core.agent.rules import RULES, clock, damage, stall, waiting
 from diagtui_core.agent.state import AgentState, AgentStates
@@ -40,6 +40,7 @@ _EFFECTS: dict[type[Act], Step] = {
     acts.ModelAnswered: AgentState.answer,
     acts.Retried: AgentState.retry,
     acts.TokensUsed: AgentState.use_tokens,
+    acts.Billed: bills.settle,
     acts.CallRequested: AgentState.request_call,
     acts.CallsHidden: AgentState.await_hidden_calls,
     acts.CallRunning: AgentState.run_call,

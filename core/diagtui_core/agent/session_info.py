@@ -18,6 +18,8 @@ class SessionInfo(Struct):
     # The folder in which the session works. Only its last part is ever shown.
     folder: str | None = None
     branch: str | None = None
+    # Its permission mode shows no prompt, and so neither do its subagents.
+    never_asks: bool = False
     # The title is text, so only its line is kept.
     title_line: int | None = None
 

@@ -9,7 +9,7 @@ from diagtui_core.agent.act_history import ActHistory
 from diagtui_core.agent.acts import Act
 from diagtui_core.agent.current_activity import activity_of
 from diagtui_core.agent.evidence import AgentEvidence
-from diagtui_core.agent.family import Agent
+from diagtui_core.agent.family import Agent, Moment
 from diagtui_core.agent.log_decoder import LogDecoder
 from diagtui_core.agent.pages.integrity import integrity_table
 from diagtui_core.agent.parsing import Parser
@@ -62,6 +62,8 @@ class SessionLog(AgentEvidence):
         parser.inherited = options.inherited_replies
         self._decoder = LogDecoder(parser)
         self._fold = self._new_fold()
+        # For a log without times: when its latest bytes came, and when it was first seen to be growing.
+        self._arrived = self._watched_since = 0
         # It takes the other's place when it has caught up, after prices came late.
         self._priced_fold: Fold[AgentState] | None = None
 
@@ -82,10 +84,17 @@ class SessionLog(AgentEvidence):
         return self._decoder.offsets[line - 1]
 
     def feed(self, data: bytes, arrived: int | None = None) -> None:
+        self._arrived = arrived or 0
         self._take(self._decoder.feed(data))
 
     def reach_end(self) -> None:
         self._take(self._decoder.reach_end())
+
+    def pipe_closed(self) -> None:
+        head = self.head
+        if self.parser.headless and head.turn:
+            killed = acts.TurnEnded(0, head.last_line, acts.Ending.KILLED, acts.PIPE_CLOSED)
+            self._take([killed, acts.Closed(head.last_time, head.last_line)])
 
     def catch_up(self) -> bool:
         self.history.marks()
@@ -115,6 +124,18 @@ class SessionLog(AgentEvidence):
             for name, child in inline
         )
         return [Agent(state, self.name, subagents=tuple(subagents))]
+
+    def moment(self, view: View) -> Moment:
+        moment = super().moment(view)
+        if self.parser.timed:
+            return moment
+        # In replay the as-of time is a stand-in, which cannot be set against an arrival.
+        if view.cursor is not None:
+            return moment._replace(silent_since=moment.as_of)
+        # A run that hung before we looked has no arrival to count from, so the first look stands in.
+        if view.live and view.growing:
+            self._watched_since = self._watched_since or moment.as_of
+        return moment._replace(silent_since=self.head.last_time or self._watched_since or None)
 
     def record(self, view: View) -> Snapshot:
         return self.record_of(self.agents(view)[0], view)
@@ -203,10 +224,14 @@ class SessionLog(AgentEvidence):
 
     def _new_fold(self) -> Fold[AgentState]:
         prices = None if self.options.prices and self.options.prices.deferred else self.options.prices
-        initial = AgentState("", Capabilities(), self.options.thresholds, prices)
+        capabilities = Capabilities(times=self.parser.timed, headless=self.parser.headless)
+        initial = AgentState("", capabilities, self.options.thresholds, prices)
         return Fold(self.history, initial, self._advance)
 
     def _take(self, new: list[Act]) -> None:
+        if not self.parser.timed:
+            for act in new:
+                act.time = self._arrived
         if new:
             self.history.extend(new)
             self._fold.state_at(len(self.history))

@@ -39,6 +39,8 @@ class Capabilities(Struct, frozen=True):
     times: bool = True
     # A time that steps back is a fault of the clock, and not ordinary.
     ordered_times: bool = False
+    # It is what a headless run printed, and so has an end unless the run was cut off.
+    headless: bool = False
 
 
 class Turn(Struct, gc=False):

@@ -38,6 +38,7 @@ class KnownFigures(IntFlag):
     # A ledger that is written at a turn's end does not tell a wait for a person from a slow tool.
     WAITS = auto()
     COST = auto()
+    REQUESTS = auto()
 
 
 class UsageRow(NamedTuple):
@@ -162,7 +163,7 @@ def usage_of(agents: Sequence[Agent], moment: Moment) -> Usage:
         for model, spent in a.state.accounts.by_model().items()
     )
     partial = [
-        UsageRow("", member.state.spent, KnownFigures.CALLS | KnownFigures.TOKENS)
+        UsageRow("", member.state.spent, KnownFigures.CALLS | KnownFigures.TOKENS | KnownFigures.REQUESTS)
         for agent in agents
         for member in agent.everyone()
         if member.state.partial
@@ -186,9 +187,11 @@ def _account(agent: Agent, moment: Moment | None, burnt: Sequence[subagent_burn.
     """Without a moment, its clock stopped with its log."""
     state, stalled_from, journal = agent.state, None, agent.state.accounts.journal
     timed = state.capabilities.times and (state.first_time > 0 or not state.steps)
+    has_only_sums = state.spent.tokens > 0 and not state.spent.requests
     known = KnownFigures(
         KnownFigures.CALLS.value
         | KnownFigures.TOKENS.value * state.accounts.counts_tokens
+        | KnownFigures.REQUESTS.value * (state.accounts.counts_tokens and not has_only_sums)
         | KnownFigures.COST.value * bool(state.accounts.counts_tokens and state.accounts.prices)
         | KnownFigures.TIMES.value * timed
         | KnownFigures.WAITS.value * (timed and state.capabilities.live)

@@ -1,4 +1,7 @@
-"""The formats that diagtui reads. Each is a package beside this file that offers a `FORMAT`."""
+"""The formats that diagtui reads. Each is a package beside this file that offers a `FORMAT`.
+
+One named `host-variant` lies inside its host's package.
+"""
 
 import re
 from collections.abc import Iterator
@@ -9,7 +12,19 @@ from diagtui_core.formats.format import Format
 from diagtui_core.wording.codes import SHARED_CODES, Code, read_codes
 
 # In the order in which they are tried on a line. The first is also what anything unknown is read as.
-_BUILT_IN = ("loopx", "stream", "dsh", "codex", "pi", "gemini", "claude", "observation", "server")
+_BUILT_IN = (
+    "loopx",
+    "stream",
+    "dsh",
+    "codex",
+    "pi",
+    "gemini",
+    "claude",
+    "claude-headless",
+    "codex-headless",
+    "observation",
+    "server",
+)
 DEFAULT_FORMAT = _BUILT_IN[0]
 
 _added: dict[str, Format] = {}
@@ -29,7 +44,7 @@ def names() -> tuple[str, ...]:
 
 
 def named(name: str) -> Format:
-    found: Format = _added.get(name) or import_module(f"{__name__}.{name}").FORMAT
+    found: Format = _added.get(name) or import_module(f"{__name__}.{name.replace('-', '.')}").FORMAT
     return found
 
 

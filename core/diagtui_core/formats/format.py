@@ -83,6 +83,8 @@ class Format(Struct, frozen=True, kw_only=True):
     codes: Path | None = None
     statuses: Sequence[Integrity] = (VALID, DEGRADED, INVALID)
     host: Host | None = None
+    # For what a headless run prints: the format of the log that its host also writes, under the same id.
+    output_of: str | None = None
     joins: Joins | None = None
     # What the log is called where a line of it is named beside a ledger's.
     title: str = ""

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from diagtui_core.subjects.repeats import RunsShown, repeats_among, runs_shown
 from diagtui_core.subjects.subject import Subject
 
 # Not every change shows in a subject's files: a new binding does not. Each poll tries this many for such.
@@ -44,6 +45,10 @@ class ReadScheduler:
     def __init__(self, named: Sequence[Subject], finders: Sequence[Finder] = ()) -> None:
         # Replaced when its members change, and never altered.
         self.subjects = list(named)
+        # Those that are left out because another stands for their run, the latest last; each with that one.
+        self.repeats: dict[Subject, Subject] = {}
+        self._runs: dict[Subject, RunsShown] = {}
+        self._has_outputs = False
         # Those that appeared while we watched.
         self.newcomers: set[Subject] = set()
         # Grows whenever `folders` may have changed.
@@ -111,6 +116,7 @@ class ReadScheduler:
             queue.move_to_end(subject)
         self._locate(subject)
         self._show_or_leave_out(subject)
+        self._note_runs(subject)
         if subject in self._awaited and subject.knows_its_sessions:
             self._awaited.remove(subject)
             if not self._awaited:
@@ -131,6 +137,7 @@ class ReadScheduler:
                     subject.keep_history(keep_history)
                     subject.read_all()
                     self._show_or_leave_out(subject)
+                    self._note_runs(subject)
             read.update(self._followed)
 
     def _find(self, now: int) -> None:
@@ -144,7 +151,9 @@ class ReadScheduler:
         if (subjects := [*self._named, *found]) != self._followed:
             before, self._followed = set(self._followed), subjects
             self._left_out.intersection_update(subjects)
-            self.subjects = [subject for subject in subjects if subject not in self._left_out]
+            self._runs = {subject: self._runs[subject] for subject in subjects if subject in self._runs}
+            self.repeats = repeats_among(self._runs)
+            self._list_subjects()
             for subject in found:
                 if subject not in before:
                     subject.keep_history(False)
@@ -172,7 +181,23 @@ class ReadScheduler:
                 self.newcomers.add(subject)
         if was_left_out == (subject.shown_if is None):
             self._left_out ^= {subject}
-            self.subjects = [subject for subject in self._followed if subject not in self._left_out]
+            self._list_subjects()
+
+    def _note_runs(self, subject: Subject) -> None:
+        if (
+            subject.busy
+            or subject in self._left_out
+            or (runs := runs_shown(subject)) == self._runs.get(subject)
+        ):
+            return
+        self._runs[subject] = runs
+        self._has_outputs |= runs.output is not None
+        if self._has_outputs and (repeats := repeats_among(self._runs)) != self.repeats:
+            self.repeats = repeats
+            self._list_subjects()
+
+    def _list_subjects(self) -> None:
+        self.subjects = [s for s in self._followed if s not in self._left_out and s not in self.repeats]
 
     def _forget(self, subject: Subject) -> None:
         subject.close()

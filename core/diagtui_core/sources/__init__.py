@@ -51,6 +51,10 @@ class Source(ABC):
         return False
 
     @property
+    def is_closed_pipe(self) -> bool:
+        return False
+
+    @property
     def has_backlog(self) -> bool:
         """Bytes that existed before we looked are still on their way."""
         return False

@@ -131,6 +131,12 @@ class StreamedSource(Source):
         return False
 
 
+class PipeSource(StreamedSource):
+    @property
+    def is_closed_pipe(self) -> bool:
+        return self._ended and self.trouble is None
+
+
 def pipe_source(descriptor: int, *, follow: bool) -> StreamedSource:
     def produce(_closed: threading.Event) -> Iterator[Item]:
         try:
@@ -146,7 +152,7 @@ def pipe_source(descriptor: int, *, follow: bool) -> StreamedSource:
 
     # To someone watching, a dropped ssh connection would look like an idle agent.
     ended = _("The pipe has closed, so nothing newer can show here.") if follow else ""
-    return StreamedSource(_("standard input"), produce, live=True, remark_at_end=ended)
+    return PipeSource(_("standard input"), produce, live=True, remark_at_end=ended)
 
 
 class ArchiveSource(StreamedSource):

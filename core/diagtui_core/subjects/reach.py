@@ -3,6 +3,7 @@
 import re
 import shlex
 
+from diagtui_core import formats
 from diagtui_core.activity import Liveness
 from diagtui_core.snapshot import SessionRead
 from diagtui_core.subjects.subject import Subject
@@ -18,8 +19,10 @@ def reach_command(subject: Subject, read: SessionRead) -> str:
         # The first refuses inside tmux, where the second works.
         return f"tmux attach -t {pane[0]} || tmux switch-client -t {pane[0]}"
     session = next((session for session in subject.sessions if session.name == read.id), None)
-    host, log = (session.format.host, session.root.log) if session else (None, None)
-    if not (session and host and host.resume and log and _ID.fullmatch(session.id)):
+    if session is None:
+        return ""
+    host, log = formats.named(session.format.output_of or session.format.name).host, session.root.log
+    if not (host and host.resume and log and _ID.fullmatch(session.id)):
         return ""
     resume, folder = shlex.join([*host.resume, session.id]), log.parser.info.folder or ""
     # A terminal acts on control characters even between quotes, and fish on a backslash.

@@ -205,6 +205,7 @@ class Session:
         process, waiter = self._process if view.cursor is None else ProcessStatus(), None
         if process.awaits_approval is not None:
             waiter = held_up([agent.state for agent in own.values()], process.said_at)
+        never_asks = self.root.log.parser.info.never_asks
         read = {plain_name(member.id) for member in own}
         aliased = {(member.parent, member.log.parser.info.alias) for member in own if member.log}
         for member in reversed(self.members.values()):
@@ -224,7 +225,7 @@ class Session:
                     reported_at = max(parent.state.children.get(member.id) or 0, parent.state.resumed_at)
                     all_ended_at = (a.state.children.get(ANY_CHILD) or 0 for a in (parent, own[self.root]))
                     over |= max(reported_at, *all_ended_at) >= state.alive_at
-                waiting = ProcessStatus(awaits_approval=awaits, busy=process.busy)
+                waiting = ProcessStatus(awaits_approval=awaits, busy=process.busy or never_asks)
                 kin = [Agent(state, plain_name(member.id), waiting, tuple(kin), member.began_on, over)]
             below[member.parent] += reversed(kin)
         raise AssertionError

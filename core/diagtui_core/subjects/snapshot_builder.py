@@ -39,7 +39,8 @@ class SnapshotBuilder(ABC):
     ) -> None:
         self._main, self._view, self._main_view = main, view, view_of(main, view)
         self._view_of: ViewOf = lambda reading: view_of(reading, view)
-        self._moment = Moment(view.as_of.micros, view.wall, view.live)
+        log = log_in(main)
+        self._moment = log.moment(self._main_view) if log else Moment(view.as_of.micros, view.wall, view.live)
         # The sessions whose own logs can be read, and those of them that the snapshot judges.
         self._logged = {
             session: agent for session in sessions if (agent := session.agent(view, self._view_of))

@@ -175,7 +175,7 @@ def spent_json(part: UsageRow, before: UsageTotals | None = None) -> dict[str, f
     return {
         **counts,
         "cost_usd": part.spent.cost / DOLLAR if figures.COST.is_known(part) else None,
-        "unpriced_tokens": part.spent.unpriced if KnownFigures.COST in part.known else None,
+        "unpriced_tokens": max(part.spent.unpriced, 0) if KnownFigures.COST in part.known else None,
         "provisional_replies": max(part.spent.provisional, 0) if KnownFigures.TOKENS in part.known else None,
     }
 

@@ -11,6 +11,8 @@ from diagtui.cli.output import note, say, say_json, say_sections
 from diagtui.cli.request import Request
 from diagtui.formatting import outlook_word
 from diagtui_core.activity import Outlook
+from diagtui_core.agent.rules.endings import CODES as ENDINGS
+from diagtui_core.agent.rules.stall import END_MISSING, end_missing
 from diagtui_core.errors import InputError
 from diagtui_core.instants import iso
 from diagtui_core.snapshot import Snapshot, View
@@ -21,7 +23,7 @@ from diagtui_core.wording.text import labelled
 _BY_DEFAULT = ("degraded", "error")
 _WELL = (Outlook.WORKING, Outlook.IDLE)
 # These are no alarms, but say that some of the work may be out of sight.
-_UNSEEN = ("log_not_found", "records_unknown", "job_unseen", "goal_state_unknown")
+_UNSEEN = ("log_not_found", "records_unknown", "job_unseen", "goal_state_unknown", END_MISSING)
 
 
 class CheckResult(NamedTuple):
@@ -47,6 +49,12 @@ def run(args: Namespace) -> int:
         raise InputError(_("check needs a --goal-id, a file, a folder or --agents"))
     scheduler = request.read_subjects()
     results = [_judge(subject, request, conditions) for subject in scheduler.subjects]
+    outputs = {subject: output for output, subject in scheduler.repeats.items() if not _is_headless(subject)}
+    for result in () if args.fail_on else results:
+        # A host's log does not tell a signal from a person, so the latest output still gates the run.
+        if output := outputs.get(result.subject):
+            view = request.view_of(output)
+            result.failures.update(_bad_ending(snapshot_of(output, view), view))
     results.sort(key=lambda result: (not result.failures, -result.snapshot.outlook.urgency))
     failures = {} if results else {"no_observations": _("Nothing was found to judge.")}
     if scheduler.remark:
@@ -82,6 +90,8 @@ def _judge(subject: Subject, request: Request, conditions: Conditions) -> CheckR
     readings = subject.readings if snapshot.authority is None or not needs_record else [subject.main]
     if not (state_suffices or any(r.evidence.count_in(subject.view_of(r, view)) for r in readings)):
         failures.setdefault("no_observations", _("There is no event to judge."))
+    if _is_headless(subject) and not request.args.fail_on:
+        failures = _bad_ending(snapshot, view) | failures
     # A log that is here and cannot be read is no log that lies elsewhere.
     unread = {session.name for session in subject.related.bound if not session.root.log}
     not_seen = []
@@ -90,7 +100,7 @@ def _judge(subject: Subject, request: Request, conditions: Conditions) -> CheckR
             failures.setdefault(finding.code, _("There is no event of that session to judge."))
         elif finding.code == "log_not_found" and finding.session in unread:
             failures.setdefault("source_unreadable", view.words(finding))
-        elif finding.code in _UNSEEN:
+        elif finding.code in _UNSEEN and finding.code not in failures:
             not_seen.append(view.words(finding))
         elif finding.code == "harness_unavailable":
             note(view.words(finding))
@@ -100,6 +110,20 @@ def _judge(subject: Subject, request: Request, conditions: Conditions) -> CheckR
         else:
             not_seen.append(blind_spot.message)
     return CheckResult(subject, snapshot, view, failures, [*not_seen, *_out_of_sight(subject, snapshot)])
+
+
+def _is_headless(subject: Subject) -> bool:
+    return any(session.format.output_of for session in subject.sessions)
+
+
+def _bad_ending(snapshot: Snapshot, view: View) -> dict[str, str]:
+    """Nobody sits at a headless run, so any ending but a good one fails it, however mild its finding."""
+    activity = snapshot.activity
+    if activity is None or (activity.closed and activity.ended_well):
+        return {}
+    endings = (f for f in snapshot.findings if f.code in ENDINGS.values() and not (f.resolved or f.subagent))
+    found = {finding.code: view.words(finding) for finding in endings} if activity.closed else {}
+    return found or {END_MISSING: end_missing().words()}
 
 
 def _out_of_sight(subject: Subject, snapshot: Snapshot) -> Iterator[str]:

@@ -10,10 +10,12 @@ from typing import Generic, TypeVar
 from diagtui.cli.output import note
 from diagtui.cli.request import Request
 from diagtui_core import limits
+from diagtui_core.subjects.repeats import RunsShown, repeats_among, runs_shown
 from diagtui_core.subjects.subject import Subject
 from diagtui_core.wording.language import _
 
 AnswerT = TypeVar("AnswerT")
+ResultT = TypeVar("ResultT")
 # Less than this is read before another process would have paid for itself.
 _BYTES_PER_WORKER = 2 * limits.MIB
 _PROGRESS_AFTER_SECONDS = 1
@@ -34,21 +36,24 @@ class Answers(Generic[AnswerT]):
         self.scheduler.read_all(keep_history=self._keep_history, but=lambda subject: subject.stands_alone)
         subjects = self.scheduler.subjects
         found = self._read(subjects, dict.fromkeys(range(len(subjects)), ()))
-        self._subjects = [subjects[place] for place in sorted(found)]
-        self.answers = [found[place] for place in sorted(found)]
+        kept = sorted(found.keys() - repeats_among({place: found[place][1] for place in found}).keys())
+        self._subjects = [subjects[place] for place in kept]
+        self.answers = [found[place][0] for place in kept]
         for remark in (self.scheduler.remark, *(subject.main.source.remark for subject in subjects)):
             if remark:
                 note(remark)
 
     def read_again(self, inherited_replies: Mapping[int, Container[str]]) -> None:
         """Replaces the answers at these places, for logs that hold copies of another's replies."""
-        for place, answer in self._read(self._subjects, inherited_replies).items():
+        for place, (answer, _runs) in self._read(self._subjects, inherited_replies).items():
             self.answers[place] = answer
 
-    def _read(self, subjects: list[Subject], inherited: Mapping[int, Container[str]]) -> dict[int, AnswerT]:
+    def _read(
+        self, subjects: list[Subject], inherited: Mapping[int, Container[str]]
+    ) -> dict[int, tuple[AnswerT, RunsShown]]:
         """Without those that prove to hold no work."""
 
-        def job(place: int) -> list[AnswerT]:
+        def job(place: int) -> list[tuple[AnswerT, RunsShown]]:
             subject = subjects[place]
             if inherited[place] or not subject.loaded:
                 # The scheduler holds on to the original, and so would to all that was read.
@@ -57,7 +62,7 @@ class Answers(Generic[AnswerT]):
                 subject.read_all()
                 if subject.shown_if and not subject.shown_if(subject):
                     return []
-            return [self._answer(subject)]
+            return [(self._answer(subject), runs_shown(subject))]
 
         sizes = {place: _size_of(subjects[place]) for place in inherited if subjects[place].stands_alone}
         # The largest go first, so that no core is left with one at the end.
@@ -70,8 +75,8 @@ class Answers(Generic[AnswerT]):
         return {place: answer[0] for place, answer in found.items() if answer}
 
     def _each(
-        self, job: Callable[[int], list[AnswerT]], places: list[int], size: int
-    ) -> Generator[tuple[int, list[AnswerT]], None, None]:
+        self, job: Callable[[int], ResultT], places: list[int], size: int
+    ) -> Generator[tuple[int, ResultT], None, None]:
         if (workers := min(len(places), size // _BYTES_PER_WORKER, _cores())) < 2:
             return ((place, job(place)) for place in places)
         from diagtui.cli.parallel import in_parallel

@@ -107,6 +107,8 @@ def _what_happened(episode: Episode, count: int, turn: int) -> Phrase:
             )
         case "exited_mid_turn" if episode.case == acts.CLOSED:
             return phrase("The session was closed in the midst of turn {turn}.", turn=turn)
+        case "exited_mid_turn" if episode.case == acts.PIPE_CLOSED:
+            return phrase("The pipe closed in the midst of turn {turn}, so the process has ended.", turn=turn)
         case "turn_failed":
             return counted(
                 "Turn {turn} failed.", "{count} turns failed, up to turn {turn}.", count, turn=turn

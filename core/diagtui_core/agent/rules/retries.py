@@ -22,12 +22,19 @@ def _turn_ended(state: AgentState, act: acts.TurnEnded) -> None:
 
 
 def _describe(state: AgentState, episode: Episode) -> Description:
-    message = counted(
-        "A request to the model was retried at {last:time}.",
-        "Requests to the model were retried {count} times, last at {last:time}.",
-        episode.count,
-        last=episode.latest.time,
-    )
+    if episode.latest.time:
+        message = counted(
+            "A request to the model was retried at {last:time}.",
+            "Requests to the model were retried {count} times, last at {last:time}.",
+            episode.count,
+            last=episode.latest.time,
+        )
+    else:
+        message = counted(
+            "A request to the model was retried.",
+            "Requests to the model were retried {count} times.",
+            episode.count,
+        )
     if episode.subject:
         message = phrase("{message} The error was {kind}.", message=message, kind=episode.subject)
     return Severity.WARNING if state.retries >= _SEVERAL and not episode.ended else Severity.INFO, message

@@ -52,7 +52,8 @@ def _turn_ended(state: AgentState, act: acts.TurnEnded) -> None:
 
 def _follows_by_itself(turn: Turn, output: int) -> bool:
     if turn.prompted:
-        return turn.pause is not None and turn.pause < _FASTER_THAN_TYPING and output <= _FEW_TOKENS
+        is_quick = turn.began.time > 0 and turn.pause is not None and turn.pause < _FASTER_THAN_TYPING
+        return is_quick and output <= _FEW_TOKENS
     return not turn.scheduled and (turn.pause or 0) < _AT_ONCE
 
 

@@ -17,6 +17,7 @@ from diagtui_core.snapshot import Finding, Severity
 from diagtui_core.wording.phrases import Phrase, counted, phrase
 
 CODES = ("tool_stalled", "model_stalled")
+END_MISSING = "end_missing"
 # A call that runs into its own timeout takes a moment more to come back.
 _RETURN_TIME = 5 * SECOND
 # Hosts give a silent request 300 s and then retry, so a model is only slow until this many stall times.
@@ -88,6 +89,10 @@ def holds(agent: Agent, moment: Moment) -> bool:
     )
 
 
+def end_missing() -> Phrase:
+    return phrase("The run's output has no end: it still runs, hangs, or was killed.")
+
+
 def _slow_until(state: AgentState, since: int) -> int:
     return since + int(state.stall_micros * _SLOW_UNTIL)
 
@@ -117,6 +122,9 @@ def _now(agent: Agent, moment: Moment) -> Iterator[Finding | Deadline]:
     else:
         since = state.alive_at
     if not since:
+        has_no_clock = not state.last_time if state.capabilities.times else since is None
+        if has_no_clock and state.capabilities.headless and agent.origin_line is None:
+            yield Finding(END_MISSING, Severity.INFO, end_missing(), state.last_line)
         return
     # A call that is about to look like a wait for approval is not called a hang first.
     approval_due = None if agent.process.busy else waiting.approval_due(state)

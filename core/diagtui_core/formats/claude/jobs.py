@@ -35,6 +35,10 @@ class ClaudeJobs:
         # The jobs that are subagents, including those that have ended.
         self.subagents: Pending[str, None] = Pending()
 
+    @property
+    def are_running(self) -> bool:
+        return bool(self._running)
+
     def begin(self, call: str, job: str, time: int, line: int, lasts: int = 0) -> list[Act]:
         self._running.put(call, (job, lasts and time + lasts))
         return [acts.JobStarted(time, line, hash(call))]

@@ -4,7 +4,6 @@ Requests are written at once and messages a moment later, so a request can overt
 """
 
 from collections.abc import Callable, Sequence
-from datetime import UTC, datetime, timedelta
 
 from msgspec import ValidationError
 
@@ -17,7 +16,14 @@ from diagtui_core.formats.claude.failures import failure_of
 from diagtui_core.formats.claude.jobs import notification_in
 from diagtui_core.formats.claude.progress import ClaudeProgress
 from diagtui_core.formats.claude.queue import ClaudeQueue
-from diagtui_core.formats.claude.records import ApiFailure, ClaudeLine, ClaudeMessage, LineType
+from diagtui_core.formats.claude.records import (
+    SYNTHETIC,
+    ApiFailure,
+    ClaudeLine,
+    ClaudeMessage,
+    LineType,
+    micros_of,
+)
 from diagtui_core.formats.claude.tokens import ReplyTokens
 from diagtui_core.formats.claude.turn import Cause, ClaudeTurn
 from diagtui_core.wording.redaction import plain_name
@@ -36,9 +42,7 @@ _LOOSE = ("attachment", "progress")
 _LOCAL = ("<command-name>", "<local-command-", "<bash-input>", "<bash-stdout>", "<user-memory-input>")
 _EXITS = ("<command-name>/exit<", "<command-name>/quit<")
 _MODES_THAT_NEVER_ASK = ("bypassPermissions", "dontAsk")
-_SYNTHETIC = "<synthetic>"
-_EPOCH, _MICROSECOND = datetime.fromtimestamp(0, UTC), timedelta(microseconds=1)
-_decode_line, _decode_kind, _decode_text = decoder(ClaudeLine), decoder(LineType), decoder(str)
+_decode_line, _decode_kind = decoder(ClaudeLine), decoder(LineType)
 
 
 class ClaudeParser(Parser):
@@ -85,7 +89,7 @@ class ClaudeParser(Parser):
             self.info.branch = None if record.git_branch == "HEAD" else record.git_branch or None
         if record.forked_from:
             return ()
-        time = (record.timestamp - _EPOCH) // _MICROSECOND if record.timestamp is not None else 0
+        time = micros_of(record.timestamp)
         if self._opened_at:
             if 0 < time < self._opened_at:
                 return ()
@@ -95,7 +99,7 @@ class ClaudeParser(Parser):
             # Nobody waits for a warm-up, and version 1 wrote its subagents into their parent's log.
             message = record.message
             return (
-                self._tokens.revise(message, time, number) if message and message.model != _SYNTHETIC else ()
+                self._tokens.revise(message, time, number) if message and message.model != SYNTHETIC else ()
             )
         found = handle(self, record, time, number)
         if found and time:
@@ -161,7 +165,7 @@ class ClaudeParser(Parser):
                         # A person who gives a reason lets the turn go on.
                         stops = b"the user said" not in said
         if is_prompt:
-            return self._prompt(record, _opening_of(record.message), time, line)
+            return self._prompt(record, text.opening_of(record.message), time, line)
         if not found:
             return found
         if self._queue.holds_notice and self._first_request is None:
@@ -223,7 +227,7 @@ class ClaudeParser(Parser):
         message, turn = record.message, self._turn
         if message is None:
             raise ValueError
-        if record.is_api_error_message or message.model == _SYNTHETIC:
+        if record.is_api_error_message or message.model == SYNTHETIC:
             return self._synthetic(record, message, time, line)
         # A copy keeps its time, so it is older than any request that this file has logged.
         if record.request_ref and self._first_request != 0:
@@ -256,7 +260,7 @@ class ClaudeParser(Parser):
         if turn.reply_calls:
             return found
         marks_ends = self._tokens.unfinished == 1 and len(self.replies) > 1
-        return turn.spoke(_text_in(message), message.stop_reason, time, line, marks_ends=marks_ends)
+        return turn.spoke(text.text_in(message), message.stop_reason, time, line, marks_ends=marks_ends)
 
     def _synthetic(self, record: ClaudeLine, message: ClaudeMessage, time: int, line: int) -> Sequence[Act]:
         turn = self._turn
@@ -265,7 +269,7 @@ class ClaudeParser(Parser):
         if not record.is_api_error_message:
             # Whoever resumes a session answers its last open message in the model's place.
             return turn.end(acts.Resumed(time, line))
-        return turn.go_on(time, line) + turn.end(failure_of(record, _opening_of(message), time, line))
+        return turn.go_on(time, line) + turn.end(failure_of(record, text.opening_of(message), time, line))
 
     def _system(self, record: ClaudeLine, time: int, line: int) -> Sequence[Act]:
         turn = self._turn
@@ -303,7 +307,8 @@ class ClaudeParser(Parser):
         return self._progress.report(record.progress_of or "", record.data, time, line)
 
     def _mode_set(self, record: ClaudeLine, _time: int, _line: int) -> Sequence[Act]:
-        self._calls.may_ask = record.permission_mode not in _MODES_THAT_NEVER_ASK
+        self.info.never_asks = record.permission_mode in _MODES_THAT_NEVER_ASK
+        self._calls.may_ask = not self.info.never_asks
         return ()
 
     def _queued(self, record: ClaudeLine, time: int, line: int) -> Sequence[Act]:
@@ -362,19 +367,3 @@ def _subagent() -> tuple[Parser, ClaudeCalls]:
 
 def _interrupted(time: int, line: int) -> acts.TurnEnded:
     return acts.TurnEnded(time, line, Ending.CANCELLED, by_person=True)
-
-
-def _text_in(message: ClaudeMessage) -> str:
-    if isinstance(message.content, str):
-        return message.content
-    return "".join(
-        _decode_text(block.text) for block in message.content if block.type == "text" and block.text
-    )
-
-
-def _opening_of(message: ClaudeMessage) -> str:
-    """Enough of its text to tell what kind of message it is."""
-    if isinstance(message.content, str):
-        return message.content[:1_000].lstrip()
-    said = next((block.text for block in message.content if block.type == "text"), b"")
-    return str(memoryview(said)[1:1_000], "utf-8", "replace").removesuffix('"')

@@ -3,7 +3,7 @@
 One shape serves every type of line, so that a line is scanned once. Long texts stay `Raw`.
 """
 
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any
 
 from msgspec import Meta, Raw, Struct, field
@@ -11,6 +11,13 @@ from msgspec import Meta, Raw, Struct, field
 from diagtui_core.agent.parsing import Number
 
 Time = Annotated[datetime, Meta(tz=True)]
+# The model of a reply that the host wrote itself.
+SYNTHETIC = "<synthetic>"
+_EPOCH, _MICROSECOND = datetime.fromtimestamp(0, UTC), timedelta(microseconds=1)
+
+
+def micros_of(time: Time | None) -> int:
+    return 0 if time is None else (time - _EPOCH) // _MICROSECOND
 
 
 class ClaudeFields(Struct, rename="camel", gc=False):
@@ -105,6 +112,7 @@ class ProgressReport(ClaudeFields):
 
 class LineType(ClaudeFields):
     type: str
+    subtype: Any = None
 
 
 class ResultFields(ClaudeFields):

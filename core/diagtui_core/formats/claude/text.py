@@ -1,9 +1,10 @@
-"""The texts of Claude Code's log that may be shown on request."""
+"""The texts of Claude Code's log and of its headless output, which may be shown on request."""
 
 import re
 from typing import Any
 
 from diagtui_core.agent.parsing import TextKind, call_key, decoder, is_key_of, telling_argument
+from diagtui_core.formats.claude.records import ClaudeMessage
 
 Fields = dict[str, Any]
 # Beside the arguments that most hosts' tools have. None holds a prompt or a file's contents.
@@ -15,7 +16,7 @@ _WRAPPING = re.compile(
 )
 # What an error quotes: the string that an edit looked for, or the words with which a person refused.
 _QUOTED = re.compile(r"(?:\nString: |To tell you how to proceed, the user said:).*", re.DOTALL)
-_decode = decoder(Fields)
+_decode, _decode_text = decoder(Fields), decoder(str)
 
 
 def text_of(line: bytes, kind: TextKind, key: int) -> str:
@@ -24,12 +25,19 @@ def text_of(line: bytes, kind: TextKind, key: int) -> str:
         return _string(record.get("customTitle") or record.get("aiTitle"))
     if record.get("type") == "progress":
         record = _object(_object(record.get("data")).get("message"))
+    if record.get("type") == "result":
+        errors = record.get("errors")
+        said = "\n".join(map(_string, errors)) if isinstance(errors, list) else ""
+        return (
+            said or _string(record.get("result")) if kind is TextKind.ERROR and record.get("is_error") else ""
+        )
     content = _object(record.get("message")).get("content")
     if kind is TextKind.CALL:
         return call_text(_block(content, "id", key))
     if kind is TextKind.OUTPUT:
-        return result_text(_block(content, "tool_use_id", key), record.get("toolUseResult"), key)
-    is_error = bool(record.get("isApiErrorMessage"))
+        details = record.get("toolUseResult") or record.get("tool_use_result")
+        return result_text(_block(content, "tool_use_id", key), details, key)
+    is_error = bool(record.get("isApiErrorMessage") or record.get("is_api_error_message"))
     return (
         words_in(content)
         if record.get("type") == "assistant" and is_error == (kind is TextKind.ERROR)
@@ -64,6 +72,22 @@ def words_in(content: object) -> str:
     return "\n".join(
         _string(block.get("text")) for block in map(_object, content) if block.get("type") == "text"
     )
+
+
+def text_in(message: ClaudeMessage) -> str:
+    if isinstance(message.content, str):
+        return message.content
+    return "".join(
+        _decode_text(block.text) for block in message.content if block.type == "text" and block.text
+    )
+
+
+def opening_of(message: ClaudeMessage) -> str:
+    """Enough of its text to tell what kind of message it is."""
+    if isinstance(message.content, str):
+        return message.content[:1_000].lstrip()
+    said = next((block.text for block in message.content if block.type == "text"), b"")
+    return str(memoryview(said)[1:1_000], "utf-8", "replace").removesuffix('"')
 
 
 def _block(content: object, id_field: str, key: int) -> Fields:

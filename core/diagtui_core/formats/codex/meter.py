@@ -28,7 +28,7 @@ class TokenMeter:
         if record.usage is None or record.response_id in self._responses:
             return ()
         self._responses.put(record.response_id or line, True)
-        return [acts.TokensUsed(time, line, _tokens(record.usage), plain_name(record.model or ""))]
+        return [acts.TokensUsed(time, line, tokens_of(record.usage), plain_name(record.model or ""))]
 
     def charge_reviewer(self, response: records.RawResponse, time: int, line: int) -> Sequence[Act]:
         """The reviewer's own log has these tokens too."""
@@ -36,7 +36,7 @@ class TokenMeter:
             return ()
         self._reviews.put(response.response_id or line, True)
         model = plain_name(response.guardian.model or "")
-        used = acts.TokensUsed(time, line, _tokens(response.token_usage), model)
+        used = acts.TokensUsed(time, line, tokens_of(response.token_usage), model)
         return [acts.InChild(time, line, REVIEWER, used), acts.Progressed(time, line)]
 
     def read(self, count: records.TokenCount, time: int, line: int) -> Sequence[Act]:
@@ -54,7 +54,7 @@ class TokenMeter:
             # Older versions have no record for each reply.
             is_new = not (self._responses or self.inherits) and total != self._total
             if is_new and (last.input_tokens or last.output_tokens):
-                found.append(acts.TokensUsed(time, line, _tokens(last)))
+                found.append(acts.TokensUsed(time, line, tokens_of(last)))
             self._total = total
         return found
 
@@ -64,7 +64,7 @@ class TokenMeter:
         return max((window for window in windows if window[1] > time), default=(0, None))[1]
 
 
-def _tokens(usage: records.CodexUsage) -> Tokens:
+def tokens_of(usage: records.CodexUsage) -> Tokens:
     cached = usage.cached_input_tokens
     fresh = max(usage.input_tokens - cached, 0)
     return Tokens(fresh, cached, usage.output_tokens, written=min(usage.cache_write_input_tokens or 0, fresh))

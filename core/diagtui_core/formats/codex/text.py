@@ -57,7 +57,11 @@ class _TextLine(CodexFields):
     payload: _Texts
 
 
-_decode_line, _decode_object = decoder(_TextLine), decoder(dict[str, Any])
+class _TextEvent(CodexFields):
+    item: _Texts
+
+
+_decode_line, _decode_event, _decode_object = decoder(_TextLine), decoder(_TextEvent), decoder(dict[str, Any])
 
 
 def text_of(line: bytes, kind: TextKind, key: int, failed_calls: Container[str | None]) -> str:
@@ -76,6 +80,13 @@ def text_of(line: bytes, kind: TextKind, key: int, failed_calls: Container[str |
         case TextKind.ERROR:
             return _field(fields.error, "message")
     return fields.last_agent_message or (_joined(fields.content) if fields.role == "assistant" else "")
+
+
+def text_of_item(line: bytes, kind: TextKind, command: str) -> str:
+    """The call or the output in a line of `codex exec --json`. `command` is the item's, without its shell."""
+    item = _decode_event(line).item
+    item.command = command
+    return _call(item) if kind is TextKind.CALL else _output_of_item(item)
 
 
 def shown_command(command: str) -> str:
