@@ -141,7 +141,7 @@ class Texts:
 def _as_named(call: str, folder: str | None) -> str:
     """Less the contents of a file that it writes, and with files named from the session's folder."""
     if folder and call.startswith(f"{folder}/"):
-        call = call.replace(f"{folder}/", "")
+        call = ", ".join(file.removeprefix(f"{folder}/") for file in call.split(", "))
     return without_document(call)
 
 

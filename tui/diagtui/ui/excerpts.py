@@ -64,8 +64,9 @@ def with_texts(detail: Detail, frame: GoalFrame, reveal_key: str) -> Detail:
         return replace(detail, commands=[Cell(hint, Tone.MUTED)])
     texts, calls = _texts(frame), detail.calls
     output = texts.text(TextKind.ERROR, detail.error_line) or texts.text(TextKind.ANSWER, detail.answer_line)
-    # Of several calls, the one whose output matters most comes last, and so stands over that output.
-    if lead := max(reversed(calls), key=lambda call: call.failed, default=None):
+    # The output is that of the latest command that still fails, or else of the latest. It is listed last.
+    last_uses = {texts.call(call.place): call for call in calls}.values()
+    if lead := max(last_uses, key=lambda call: (call.failed, call.place.request_line), default=None):
         calls, output = [*(call for call in calls if call != lead), lead], texts.excerpt(lead.place).output
     return replace(
         detail,
