@@ -10,6 +10,7 @@ import pytest
 from tests.ledgers import store
 from tests.process.terminal import DIAGTUI, Terminal
 from tests.recorded_agents import home_of, row_named
+from tests.recorded_goals import only, unpack_goal
 from tests.support import RECORDINGS
 
 AUDITED = """
@@ -182,6 +183,18 @@ def test_the_dashboard_opens_no_log_without_consent(tmp_path, logs):
         terminal.type("\x03")
         assert terminal.exit_code() == 0
     assert trace.logs_opened() == set()
+
+
+@needs_strace
+def test_the_dashboard_only_reads_a_goal_s_store(tmp_path, home):
+    unpack_goal("gate-in-wal", home)
+    with Terminal(*(trace := Trace(tmp_path)).command, "--goal-id", "hotfix") as terminal:
+        terminal.wait_for("NEEDS YOU")
+        terminal.type("\x03")
+        assert terminal.exit_code() == 0
+    assert b"PRIVATE" not in terminal.output
+    assert trace.logs_opened() == set()
+    assert f'{only(home, ".loopx/authority/*/*-wal")}", O_RDONLY' in (tmp_path / "trace").read_text()
 
 
 @pytest.mark.parametrize("command", ["status", "receipt", "explain", "check", "list"])

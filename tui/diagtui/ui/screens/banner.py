@@ -28,7 +28,9 @@ def source_messages(frame: GoalFrame, keymap: Keymap, now: int) -> list[Cell]:
         messages.append(Cell(f"{clock_time(notice.time, frame.view.zone)}  {notice.message}.", Tone.INFO))
     if trouble and trouble.code != "source_missing":
         messages.append(Cell(trouble.message, trouble.tone))
-    elif trouble and not (frame.subject.sessions or related.not_found or related.without_consent):
+    elif trouble and not (
+        frame.subject.sessions or related.not_found or related.without_consent or related.goal_state
+    ):
         waiting, *others = source.whereabouts()
         messages += [Cell(waiting, Tone.WARNING), *(Cell(text, Tone.MUTED) for text in others)]
     if source.remark:
