@@ -241,7 +241,7 @@ class Snapshot(Struct, frozen=True, kw_only=True, dict=True):
     # The goal or run, when the record names one.
     name: str | None
     # Whose word the stage, counts, signals and integrity are. None where no contract stands behind them.
-    authority: str | None = N_("the record")
+    authority: str | None = N_("the source")
     stage: Badge
     integrity: Integrity
     reasons: tuple[str, ...] = ()

@@ -91,7 +91,7 @@ def start_of(stretch: TimeSlice, slices: TokensOverTime, view: View) -> str:
 def format_trouble(usage: Usage) -> str:
     whole, ongoing = usage.in_trouble, usage.ongoing
     if not usage.totals.known:
-        return _("The record shows no agent's work.")
+        return _("The source shows no agent's work.")
     if not whole.known:
         return _("What went into trouble is unknown: only the agent's own log shows it")
     if ongoing is None and whole.spent == UsageTotals():
@@ -111,9 +111,9 @@ def caveats(usage: Usage, snapshot: Snapshot, view: View) -> Iterator[str]:
         KnownFigures.TOKENS not in agent.known and agent.spent != UsageTotals() for agent in agents
     )
     if known and KnownFigures.TOKENS not in known and view.cursor is not None:
-        yield _("Tokens are unknown: the record has no token counts up to this point.")
+        yield _("Tokens are unknown: the source has no token counts up to this point.")
     elif known and KnownFigures.TOKENS not in known:
-        yield _("Tokens are unknown: the record has no token counts.")
+        yield _("Tokens are unknown: the source has no token counts.")
     elif uncounted:
         yield ngettext(
             "The tokens of {count:,} agent are unknown, and not in the total.",
@@ -126,9 +126,9 @@ def caveats(usage: Usage, snapshot: Snapshot, view: View) -> Iterator[str]:
             tokens=amount(usage.from_progress.spent.tokens)
         )
     if known and KnownFigures.TIMES not in known:
-        yield _("Time is unknown: the record has no times.")
+        yield _("Time is unknown: the source has no times.")
     elif known and KnownFigures.WAITS not in known:
-        yield _("Waiting for a person is unknown: the record shows it as time in a tool.")
+        yield _("Waiting for a person is unknown: the source shows it as time in a tool.")
     elif usage.hides_approvals:
         yield _("A wait for approval that the log does not show counts as time in a tool.")
     if usage.unrecorded >= 60 * SECOND:
@@ -159,15 +159,21 @@ def money_caveats(totals: UsageRow, by_model: Sequence[UsageRow]) -> Iterator[st
         ).format(count=count)
 
 
-def format_spent(spent: UsageTotals) -> str:
-    """Such as "about $0.61 and 5 minutes". Tokens stand in for a cost that is unknown."""
-    time = _time_in_words(spent.time)
+def format_price(spent: UsageTotals) -> str:
+    """Such as "about $0.61". Tokens stand in for a cost that is unknown."""
     if spent.cost >= DOLLAR // 200:
-        message = _("at least {cost} and {time}") if spent.unpriced else _("about {cost} and {time}")
-        return message.format(cost=dollars(spent.cost), time=time)
-    if spent.tokens:
-        return _("{tokens} tokens and {time}").format(tokens=amount(spent.tokens), time=time)
-    return time
+        return (_("at least {cost}") if spent.unpriced else _("about {cost}")).format(
+            cost=dollars(spent.cost)
+        )
+    return _("{count} tokens").format(count=amount(spent.tokens))
+
+
+def format_spent(spent: UsageTotals) -> str:
+    """Such as "about $0.61 and 5 minutes"."""
+    time = _time_in_words(spent.time)
+    if not (spent.tokens or spent.cost):
+        return time
+    return _("{price} and {time}").format(price=format_price(spent), time=time)
 
 
 def format_row(part: UsageRow) -> str:

@@ -126,7 +126,7 @@ class Replay:
             }
             if covered := sorted(max(m, self.start) for m in both if earliest <= m < self.end + SECOND):
                 return next((micros for micros in covered if micros > self.time), covered[0])
-        template = _("The record runs from {start} to {end}. For a time outside it, give the date too.")
+        template = _("The source runs from {start} to {end}. For a time outside it, give the date too.")
         start, end = dated_time(self.start, zone), dated_time(self.end, zone, seen_from=self.start)
         raise InputError(template.format(start=start, end=end))
 

@@ -27,7 +27,7 @@ def _tokens(agents: Sequence[Agent], most: int) -> Iterator[Finding]:
         )
         yield Finding("over_budget", Severity.ERROR, message, page="usage")
     elif _lacks_tokens(agents):
-        message = phrase("The token budget cannot be checked: the record has no token counts.")
+        message = phrase("The token budget cannot be checked: the source has no token counts.")
         yield Finding("budget_unchecked", Severity.INFO, message, page="usage")
 
 
@@ -48,7 +48,7 @@ def _cost(agents: Sequence[Agent], most: int) -> Iterator[Finding]:
         )
         yield Finding("budget_unchecked", Severity.INFO, message, page="usage")
     elif _lacks_tokens(agents):
-        message = phrase("The cost budget cannot be checked: the record has no token counts.")
+        message = phrase("The cost budget cannot be checked: the source has no token counts.")
         yield Finding("budget_unchecked", Severity.INFO, message, page="usage")
 
 
@@ -74,7 +74,7 @@ def _time(agents: Sequence[Agent], most: int, as_of: int) -> Iterator[Finding | 
         message = phrase("The run has taken longer than its budget of {most:elapsed}.", most=most)
         yield Finding("over_budget", Severity.ERROR, message, page="usage")
     elif not timed:
-        message = phrase("The time budget cannot be checked: the record has no times of an agent's work.")
+        message = phrase("The time budget cannot be checked: the source has no times of an agent's work.")
         yield Finding("budget_unchecked", Severity.INFO, message, page="usage")
     elif running:
         yield Deadline(as_of + (most - taken) // running + 1)

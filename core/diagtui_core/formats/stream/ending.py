@@ -64,7 +64,7 @@ def visibility_of(response: Response, ending: str, frames: int) -> Badge:
         return Badge("streaming", Tone.ACTIVE, _("Events show as they come; a running tool may send none"))
     if has_ended(response, ending):
         return Badge("response_ended", Tone.MUTED, _("The response has ended"))
-    return Badge("rest_unseen", Tone.WARNING, _("The record stops early; the run may have gone on"))
+    return Badge("rest_unseen", Tone.WARNING, _("The source stops early; the run may have gone on"))
 
 
 def _stage_note(response: Response, ending: str, trouble: Trouble | None) -> str:

@@ -53,7 +53,7 @@ _TABLE_FRAME = 3
 
 class GoalsScreen(ListScreen):
     BINDINGS = bindings_for(actions.TABLE)
-    ACTIONS = {N_("Goals"): actions.TABLE, N_("Moving"): actions.MOVING}
+    ACTIONS = {N_("Table"): actions.TABLE, N_("Moving"): actions.MOVING}
     rows: TableRows
 
     def __init__(
@@ -274,7 +274,7 @@ class GoalsScreen(ListScreen):
 
     async def action_filter(self) -> None:
         hint = _("words to match; -word leaves out")
-        await self.ask(_("Filter goals"), hint, self._set_filter, self._filter, live=True)
+        await self.ask(_("Filter rows"), hint, self._set_filter, self._filter, live=True)
 
     def _set_filter(self, text: str) -> None:
         self._filter = text.strip()

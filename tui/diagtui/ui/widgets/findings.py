@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
 from rich.cells import cell_len
 
 from diagtui.finding_words import finding_words
@@ -31,12 +32,9 @@ def finding_detail(finding: Finding, frame: GoalFrame) -> Detail:
     }
     known = [(label, Cell(value)) for label, value in facts.items() if value]
     call, output = frame.texts.finding(finding) if frame.texts else ("", "")
-    known = [*text_facts(_("call"), call), *text_facts(_("output"), output), *known]
-    return Detail(finding.code, known, frame.view.words(finding), code=finding.code)
-
-
-def text_facts(label: str, text: str) -> list[tuple[str, Cell]]:
-    return [("" if index else label, Cell(line)) for index, line in enumerate(text.splitlines())]
+    detail = Detail(finding.code, known, frame.view.words(finding), code=finding.code)
+    commands = [Cell(line, Tone.ACCENT) for line in call.splitlines()]
+    return replace(detail, commands=commands, output=[Cell(line) for line in output.splitlines()])
 
 
 def _beginning(finding: Finding) -> str:

@@ -15,7 +15,7 @@ from diagtui.ui.lines import StyledLine, TextSpan, at_most, flowed, gap, muted, 
 from diagtui.ui.widgets.preview import goal_state_lines, text_lines
 from diagtui.ui.widgets.record import has_record
 from diagtui_core.activity import Activity, Liveness, Outlook, RateLimit, State
-from diagtui_core.agent.figures import format_spent
+from diagtui_core.agent.figures import format_price
 from diagtui_core.instants import SECOND
 from diagtui_core.snapshot import Cell, Snapshot, Tone
 from diagtui_core.wording.language import _, ngettext
@@ -141,7 +141,8 @@ def _gauges(activity: Activity, frame: GoalFrame) -> Iterator[StyledLine]:
     if activity.tokens is not None:
         yield [styled(_("{count} tokens with cache reads").format(count=amount(activity.tokens)))]
     if (wasted := activity.in_trouble) and wasted.tokens:
-        message = _("{spent} spent in trouble").format(spent=format_spent(wasted))
+        # The time stands beside the badge, where it includes the present silence.
+        message = _("{spent} spent in trouble").format(spent=format_price(wasted))
         yield [styled(message, Tone.WARNING, bold=True)]
     if activity.context and activity.context_window:
         percent = 100 * activity.context // activity.context_window

@@ -15,14 +15,14 @@ from diagtui.ui.lines import StyledLine, muted, wrapped
 from diagtui.ui.session_table import current_sessions, session_table
 from diagtui.ui.widgets.canvas import ActionAsked, Canvas
 from diagtui.ui.widgets.details import DetailPane
-from diagtui.ui.widgets.findings import FindingList, finding_detail, text_facts
+from diagtui.ui.widgets.findings import FindingList, finding_detail
 from diagtui.ui.widgets.headline import headline_lines
 from diagtui.ui.widgets.page import WIDE, Page, page_title, table_content
 from diagtui.ui.widgets.record import has_record, record_lines, record_scope, record_title
 from diagtui.ui.widgets.rows import column_widths, row_line, table_lines
 from diagtui.ui.widgets.timeline import Timeline
 from diagtui_core.evidence import SessionChoice
-from diagtui_core.snapshot import Badge, Integrity, Tone
+from diagtui_core.snapshot import Badge, Cell, Integrity, Tone
 from diagtui_core.tables import Detail, Table
 from diagtui_core.timeline.outline import LONGEST_ROUND, Outline, OutlineRow
 from diagtui_core.wording.language import _
@@ -97,7 +97,7 @@ class Overview(Page):
         badges += [Badge(reason, Tone.PLAIN) for reason in snapshot.reasons[:10]]
         chosen = [finding_detail(self.rows.current, frame)] if self.rows.current else []
         if frame.texts and (answer := frame.texts.last_answer(snapshot.activity)):
-            chosen.insert(0, Detail(_("Last answer"), text_facts("", answer)))
+            chosen.insert(0, Detail(_("Last answer"), output=[Cell(line) for line in answer.splitlines()]))
         return chosen + [Detail(badge.word, text=badge.note, code=badge.word) for badge in badges]
 
     def on_resize(self) -> None:

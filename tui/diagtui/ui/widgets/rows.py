@@ -30,10 +30,7 @@ NO_TABLE = Table.of((), (), empty=" ")
 
 def column_widths(columns: Sequence[Column], width: int) -> dict[int, int]:
     """The width of each column that fits, by index. The most optional are dropped first."""
-    kept = {
-        index: column._replace(width=max(column.width, min(cell_len(title.text), _WIDEST_TITLE)))
-        for index, (column, title) in enumerate(zip(columns, title_cells(columns), strict=True))
-    }
+    kept = dict(enumerate(_with_room_for_titles(columns)))
 
     def spare() -> int:
         return width - sum(column.width for column in kept.values()) - _SPACING * (len(kept) - 1)
@@ -47,12 +44,19 @@ def column_widths(columns: Sequence[Column], width: int) -> dict[int, int]:
 
 def widened(columns: Sequence[Column], steps: Iterable[tuple[int, int, int]], width: int) -> list[Column]:
     """Each step is a column's index, the width that it wants, and the `optional` up to which others stay."""
-    grown = list(columns)
+    grown = _with_room_for_titles(columns)
     for index, wanted, kept in steps:
         spare = width + _SPACING - sum(c.width + _SPACING for c in grown if c.optional <= kept)
         column = grown[index]
         grown[index] = column._replace(width=column.width + max(min(wanted - column.width, spare), 0))
     return grown
+
+
+def _with_room_for_titles(columns: Sequence[Column]) -> list[Column]:
+    return [
+        column._replace(width=max(column.width, min(cell_len(title.text), _WIDEST_TITLE)))
+        for column, title in zip(columns, title_cells(columns), strict=True)
+    ]
 
 
 def row_line(cells: Sequence[Cell], columns: Sequence[Column], widths: dict[int, int]) -> StyledLine:
