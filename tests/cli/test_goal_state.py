@@ -115,7 +115,7 @@ def test_a_goal_on_hold_says_so_and_raises_nothing(diagtui, explain, home, gate,
 def test_a_store_that_cannot_be_read_is_never_replaced_by_its_copy(
     diagtui, explain, home, gate, spoil, cause
 ):
-    healthy(home)
+    worked_in("/src/shop", HOST_LOGS["codex"](1), home)
     bound = goal(thread_id(1))["coordination"]
     change_json(home / GLOBAL, lambda registry: registry["goals"][0].update(coordination=bound))
     spoil(home)
