@@ -37,7 +37,7 @@ _CALL_MARKUP = re.compile(
     r"(?:</(?:[\w-]+:|｜DSML｜)?(?:invoke|function_calls|function|tool_calls?|tool_use|parameter)>"
     r"|<[|｜][^<>]{0,12}(?:tool.calls?.(?:section.)?end|call)[|｜]>)\s*\Z"
 )
-_TELLING = ("command", "pattern", "file_path", "path", "dir_path", "query", "url")
+_TELLING = ("command", "pattern", "file_path", "path", "dir_path", "query", "sql", "url")
 # Looking an enum's member up is slow, and these are wanted for every call.
 _READ, _EDIT = Role.READ, Role.EDIT
 _encode_sorted = msgspec.json.Encoder(order="sorted").encode

@@ -16,10 +16,9 @@ from diagtui_core.formats.codex.records import CodexFields
 from diagtui_core.formats.codex.scripts import read_script
 
 # Further arguments that tell what a call is about. A `message` or a `prompt` is a subagent's task.
-_TELLING = ("sql", "title", "task_name", "reason", "status", "session_id", "cell_id")
+_TELLING = ("title", "task_name", "reason", "status", "session_id", "cell_id")
 # A script that uses only these holds no file's contents and no prompt.
 _HARMLESS = tools.POLLS | {tools.TYPING}
-_SHORT = 200
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)", re.MULTILINE)
 _UNPATCHED_FILE = re.compile(r"(?:lines in|file to \w+|Failed to read) (.+?):(?: |$)")
 _READER_ERROR = re.compile(r"^(?:\S*sh|cat|cd|head|tail|nl|ls|tree|find|rg|grep|wc|sed):.*", re.MULTILINE)
@@ -122,7 +121,7 @@ def _call(fields: _Texts) -> str:
         return "\n".join(_field(asked, "question") or _field(asked, "title") for asked in questions)
     name = next((name for name in _TELLING if isinstance(named.get(name), str | int)), "")
     telling = f"{name} {named[name]}" if name.endswith("_id") else str(named.get(name, ""))
-    return (telling_argument(named) or telling)[:_SHORT]
+    return telling_argument(named) or telling
 
 
 def _script(source: str) -> str:
@@ -130,7 +129,7 @@ def _script(source: str) -> str:
     if commands := commands_in(script.code):
         return "\n".join(map(shown_command, commands))
     if script.uses <= _HARMLESS and "tools" not in script.code.replace("tools.", ""):
-        return script.code.partition("\n")[0][:_SHORT]
+        return script.code.partition("\n")[0]
     return _patched_files(unescaped(script.code)) or ", ".join(sorted(script.uses))
 
 
