@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 from diagtui.cli.as_json import explained
 from diagtui.cli.conditions import Conditions
 from diagtui.cli.explain import blind_spots, snapshot_of
+from diagtui.cli.many import Answers
 from diagtui.cli.output import note, say, say_json, say_sections
+from diagtui.cli.projects import in_projects
 from diagtui.cli.request import Request
 from diagtui.formatting import outlook_word
 from diagtui_core.activity import Outlook
@@ -17,6 +19,7 @@ from diagtui_core.errors import InputError
 from diagtui_core.instants import iso
 from diagtui_core.snapshot import Snapshot, View
 from diagtui_core.subjects.subject import Subject
+from diagtui_core.subjects.summary import summary_of
 from diagtui_core.wording.language import _, ngettext
 from diagtui_core.wording.text import labelled
 
@@ -27,41 +30,47 @@ _UNSEEN = ("log_not_found", "records_unknown", "job_unseen", "goal_state_unknown
 
 
 class CheckResult(NamedTuple):
-    subject: Subject
+    """Plain data, since a subject may be judged in another process."""
+
+    name: str
     snapshot: Snapshot
     view: View
     failures: dict[str, str]
     not_seen: list[str]
+    # What `explain` would say, if JSON is wanted.
+    explained: dict[str, Any]
+    is_headless: bool
+    # False if --project leaves it out.
+    is_wanted: bool
 
 
 def run(args: Namespace) -> int:
     request = Request(args)
     conditions = Conditions(args.fail_on or _BY_DEFAULT, request.opener.options.budget)
-    if request.is_single:
+    if request.is_single and not args.project:
         result = _judge(request.read_single(), request, conditions)
         if args.format == "json":
-            say_json(_as_json(result, args))
+            say_json(_as_json(result))
         else:
             _print([result])
         return int(bool(result.failures))
     named = args.sources or args.goal_id or args.server
     if not (named or request.logs.agents):
         raise InputError(_("check needs a --goal-id, a file, a folder or --agents"))
-    scheduler = request.read_subjects()
-    results = [_judge(subject, request, conditions) for subject in scheduler.subjects]
-    outputs = {subject: output for output, subject in scheduler.repeats.items() if not _is_headless(subject)}
+    read = Answers(request, lambda subject: _judge(subject, request, conditions))
+    scheduler, results = read.scheduler, [result for result in read.answers if result.is_wanted]
+    # A host's log does not tell a signal from a person, so the latest output still gates the run.
+    latest = {id(result): output for output, result in read.repeats if not result.is_headless}
     for result in () if args.fail_on else results:
-        # A host's log does not tell a signal from a person, so the latest output still gates the run.
-        if output := outputs.get(result.subject):
-            view = request.view_of(output)
-            result.failures.update(_bad_ending(snapshot_of(output, view), view))
+        if output := latest.get(id(result)):
+            result.failures.update(_bad_ending(output.snapshot, output.view))
     results.sort(key=lambda result: (not result.failures, -result.snapshot.outlook.urgency))
     failures = {} if results else {"no_observations": _("Nothing was found to judge.")}
     if scheduler.remark:
         failures["limit_exceeded"] = scheduler.remark
     codes = list(dict.fromkeys([*failures, *(code for result in results for code in result.failures)]))
     if args.format == "json":
-        subjects = [{"name": result.subject.name, **_as_json(result, args)} for result in results]
+        subjects = [{"name": result.name, **_as_json(result)} for result in results]
         as_of = args.as_of or args.until or iso(request.clock.as_of().micros)
         say_json({"ok": not codes, "failures": codes, "as_of": as_of, "subjects": subjects})
     else:
@@ -75,11 +84,25 @@ def run(args: Namespace) -> int:
 
 
 def _judge(subject: Subject, request: Request, conditions: Conditions) -> CheckResult:
-    view = request.view_of(subject)
+    args, view = request.args, request.view_of(subject)
     snapshot = snapshot_of(subject, view)
+    return CheckResult(
+        subject.name,
+        snapshot,
+        view,
+        *_failures_and_unseen(subject, snapshot, view, request, conditions),
+        explained(snapshot, subject, view, args) if args.format == "json" else {},
+        _is_headless(subject),
+        not args.project or in_projects(summary_of(subject, view), args.project),
+    )
+
+
+def _failures_and_unseen(
+    subject: Subject, snapshot: Snapshot, view: View, request: Request, conditions: Conditions
+) -> tuple[dict[str, str], list[str]]:
     trouble, is_goal = subject.main.trouble, subject.main.source.goal
     if trouble and trouble.prevents_reading and not (is_goal and snapshot.lacks_record):
-        return CheckResult(subject, snapshot, view, {trouble.code: trouble.message}, [])
+        return {trouble.code: trouble.message}, []
     # A goal with no event fails, unless only its state is asked about, or no event is to be expected.
     is_on_hold = snapshot.goal_state and snapshot.goal_state.is_on_hold and not request.args.fail_on
     state_suffices = snapshot.has_only_goal_state and (
@@ -109,7 +132,7 @@ def _judge(subject: Subject, request: Request, conditions: Conditions) -> CheckR
             failures.setdefault(blind_spot.failure, blind_spot.message)
         else:
             not_seen.append(blind_spot.message)
-    return CheckResult(subject, snapshot, view, failures, [*not_seen, *_out_of_sight(subject, snapshot)])
+    return failures, [*not_seen, *_out_of_sight(subject, snapshot)]
 
 
 def _is_headless(subject: Subject) -> bool:
@@ -143,10 +166,12 @@ def _out_of_sight(subject: Subject, snapshot: Snapshot) -> Iterator[str]:
         yield snapshot.hint
 
 
-def _as_json(result: CheckResult, args: Namespace) -> dict[str, Any]:
-    subject, snapshot, view, failures, not_seen = result
-    answer = {"ok": not failures, "failures": list(failures), "not_seen": not_seen}
-    return answer | explained(snapshot, subject, view, args)
+def _as_json(result: CheckResult) -> dict[str, Any]:
+    return {
+        "ok": not result.failures,
+        "failures": list(result.failures),
+        "not_seen": result.not_seen,
+    } | result.explained
 
 
 def _print(results: list[CheckResult]) -> None:
@@ -160,7 +185,7 @@ def _print(results: list[CheckResult]) -> None:
 
 def _lines(result: CheckResult) -> Iterator[str]:
     """The printed result: `passed` meets the conditions, and `ok` also has nothing open or unseen."""
-    subject, snapshot, view, failures, not_seen = result
+    snapshot, view, failures, not_seen = result.snapshot, result.view, result.failures, result.not_seen
     doubts = {
         finding.code: view.words(finding)
         for finding in snapshot.findings
@@ -176,7 +201,7 @@ def _lines(result: CheckResult) -> Iterator[str]:
     with_integrity = _("{verdict}: {name}: {outlook}, integrity {integrity}")
     yield (with_integrity if has_files else _("{verdict}: {name}: {outlook}, no ledger")).format(
         verdict=_("FAILED") if failures else _("passed") if in_doubt else _("ok"),
-        name=subject.name,
+        name=result.name,
         outlook=outlook_word(snapshot.outlook),
         integrity=snapshot.worst_integrity.word,
     )

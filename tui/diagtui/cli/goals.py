@@ -3,16 +3,17 @@
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from diagtui import goal_table
 from diagtui.cli.as_json import counts_json, finding_json, session_facts, time_json
+from diagtui.cli.many import Answers
 from diagtui.cli.output import Section, say, say_json, say_sections
 from diagtui.cli.projects import in_projects
 from diagtui.cli.request import Request
 from diagtui.cli.revealing import texts_if_asked
 from diagtui.glyphs import in_ascii
-from diagtui.goal_table import as_printed, goal_row
+from diagtui.goal_table import GoalRow, as_printed, goal_row
 from diagtui_core.activity import Outlook
 from diagtui_core.instants import iso
 from diagtui_core.snapshot import View
@@ -34,42 +35,41 @@ _COUNTED = {
 }
 
 
+class _Entry(NamedTuple):
+    """What is printed of one subject."""
+
+    row: GoalRow
+    why_unread: str
+    # For JSON.
+    goals: list[dict[str, Any]]
+    sessions: list[dict[str, Any]]
+
+
 def run(args: Namespace) -> int:
     request = Request(args)
-    scheduler = request.read_subjects()
+    read = Answers(request, lambda subject: _entry(subject, request.view_of(subject), args))
     as_of, spell = request.clock.as_of().micros, in_ascii if request.config.ascii else str
-    rows = [(summary_of(subject, request.view_of(subject)), subject) for subject in scheduler.subjects]
-    rows = [row for row in rows if in_projects(row[0], args.project)]
-    rows.sort(key=lambda row: row[0].attention(as_of))
+    entries = [entry for entry in read.answers if in_projects(entry.row, args.project)]
+    entries.sort(key=lambda entry: entry.row.attention(as_of))
+    scheduler, rows = read.scheduler, [entry.row for entry in entries]
     if args.format == "line":
-        say(spell(" · ".join(_tallies([row for row, _subject in rows])) or _("no agent found")))
+        say(spell(" · ".join(_tallies(rows)) or _("no agent found")))
     elif args.format == "json":
-        goals: list[dict[str, Any]] = []
-        sessions: list[dict[str, Any]] = []
-        for row, subject in rows:
-            view = request.view_of(subject)
-            texts = texts_if_asked(args, subject, view)
-            if args.sources or not subject.found_as:
-                goals.append(_as_json(row, subject, view, texts))
-            sessions += _sessions_json(row, subject, view, texts)
+        goals = [goal for entry in entries for goal in entry.goals]
+        sessions = [session for entry in entries for session in entry.sessions]
         searched = list(map(str, scheduler.places))
         say_json(
             {"as_of": args.as_of or iso(as_of), "goals": goals, "sessions": sessions, "searched": searched}
         )
     elif rows:
-        listed = [
-            as_printed(goal_row(row, texts_if_asked(args, subject, request.view_of(subject))))
-            for row, subject in rows
-        ]
+        listed = list(map(as_printed, rows))
         columns = sorted(goal_table.columns_in_use(listed), key=lambda column: column is goal_table.id_column)
         lines = [[spell(column.cell(row, as_of).text) for column in columns] for row in listed]
         titles = [_(column.layout.title) for column in columns]
         # Why a row could not be read stands below the table, where it stretches no column.
-        unread = [
-            (row.name, why) for row, subject in rows if (why := _why_unread(row, request.view_of(subject)))
-        ]
+        unread = [(entry.row.name, entry.why_unread) for entry in entries if entry.why_unread]
         say_sections([Section("", lines, titles), Section(_("Not read"), unread)], args.format)
-    elif args.project and scheduler.subjects:
+    elif args.project and read.answers:
         say(_("No session works in a folder named {names}.").format(names=alternatives(args.project)))
     else:
         for line in goal_table.nothing_found(scheduler.places, agents=request.logs.agents):
@@ -77,6 +77,14 @@ def run(args: Namespace) -> int:
         if not request.logs.agents:
             say(_("`diagtui list --agents` reads the agents' own session logs too."))
     return 0
+
+
+def _entry(subject: Subject, view: View, args: Namespace) -> _Entry:
+    row, texts = summary_of(subject, view), texts_if_asked(args, subject, view)
+    if args.format != "json":
+        return _Entry(goal_row(row, texts), _why_unread(row, view), [], [])
+    goals = [_as_json(row, subject, view, texts)] if args.sources or not subject.found_as else []
+    return _Entry(goal_row(row, None), "", goals, list(_sessions_json(row, subject, view, texts)))
 
 
 def _why_unread(row: SubjectSummary, view: View) -> str:
@@ -87,7 +95,7 @@ def _why_unread(row: SubjectSummary, view: View) -> str:
     return view.words(gap) if gap else ""
 
 
-def _tallies(rows: list[SubjectSummary]) -> Iterator[str]:
+def _tallies(rows: list[GoalRow]) -> Iterator[str]:
     """It holds no name, so nothing from a file reaches a status bar."""
     outlooks = Counter(row.outlook for row in rows)
     yield from (_(message).format(count=outlooks[key]) for key, message in _COUNTED.items() if outlooks[key])

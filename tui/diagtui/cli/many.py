@@ -34,11 +34,14 @@ class Answers(Generic[AnswerT]):
         self._keep_history = keep_history or request.until is not None
         self.scheduler = request.scheduler()
         self.scheduler.read_all(keep_history=self._keep_history, but=lambda subject: subject.stands_alone)
-        subjects = self.scheduler.subjects
+        subjects = [*self.scheduler.subjects, *self.scheduler.repeats]
         found = self._read(subjects, dict.fromkeys(range(len(subjects)), ()))
-        kept = sorted(found.keys() - repeats_among({place: found[place][1] for place in found}).keys())
+        repeats = repeats_among({place: found[place][1] for place in sorted(found)})
+        kept = sorted(found.keys() - repeats.keys())
         self._subjects = [subjects[place] for place in kept]
         self.answers = [found[place][0] for place in kept]
+        # For each output that is left out, the latest last: its answer, and the one that stands for it.
+        self.repeats = [(found[output][0], found[place][0]) for output, place in repeats.items()]
         for remark in (self.scheduler.remark, *(subject.main.source.remark for subject in subjects)):
             if remark:
                 note(remark)

@@ -5,6 +5,7 @@ An answer that a worker does not deliver is worked out here: its death loses not
 where the caller can see it.
 """
 
+import gc
 import os
 import signal
 from collections.abc import Callable, Generator, Sequence
@@ -64,6 +65,8 @@ def in_parallel(
 def _serve(job: Callable[[int], object], parent: Connection, not_ours: list[Connection]) -> NoReturn:
     """It ends when the parent closes its end of the pipe or dies, so no other process may hold that end."""
     try:
+        # What was inherited is never freed, and to look through it would copy its pages.
+        gc.freeze()
         for connection in not_ours:
             connection.close()
         while True:
