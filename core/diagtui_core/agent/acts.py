@@ -244,6 +244,8 @@ class CallEnded(Act):
     unasked: bool = False
     # For a check that has run to its end: whether it passed, if that can be told.
     passed: bool | None = None
+    # Other calls have run beside it and go on, so its end is no sign of their life.
+    alongside: bool = False
 
 
 class PersonAsked(Act):

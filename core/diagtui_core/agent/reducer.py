@@ -5,7 +5,7 @@ from typing import Any
 
 from diagtui_core import limits
 from diagtui_core.agent import acts, bills
-from diagtui_core.agent.acts import Act, Ignored, TurnEnded
+from diagtui_core.agent.acts import Act, CallEnded, Ignored, TurnEnded
 from diagtui_core.agent.rules import RULES, clock, damage, stall, waiting
 from diagtui_core.agent.state import AgentState, AgentStates
 
@@ -107,6 +107,8 @@ def apply(state: AgentState, act: Any) -> None:
     if kind is TurnEnded and act.tentative:
         # A failure that may be tried again is no progress.
         progress, steps = not act.doubt, (_hold_end,)
+    elif kind is CallEnded and act.alongside:
+        progress = False
     state.serial += 1
     if time:
         if time < state.stamp:
