@@ -16,7 +16,9 @@ def home(tmp_path_factory, monkeypatch):
     """Shuts out the config, ledgers, language and terminal settings of whoever runs the tests."""
     folder = tmp_path_factory.mktemp("home")
     for name in list(os.environ):
-        if name.startswith(("LOOPX_", "DSH_", "CODEX_", "GEMINI_", "DIAGTUI_", "XDG_", "NO_COLOR")):
+        if name.startswith(
+            ("LOOPX_", "DSH_", "CODEX_", "GEMINI_", "OPENCODE_", "DIAGTUI_", "XDG_", "NO_COLOR")
+        ):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(folder))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(folder / ".config"))

@@ -20,6 +20,8 @@ HEADLESS_ROWS = [
     {**row, "host": "headless", "format": row["name"].partition("-")[0] + "-headless"}
     for row in rows_of(RECORDINGS / "agents/headless.truth.jsonl")
 ]
+# Those whose log is a file of lines.
+FILE_ROWS = [row for row in ROWS if not row["log"].endswith(".db")]
 _LOOPS = {"tool_loop", "failing_streak"}
 
 
@@ -46,7 +48,9 @@ def home_of(row):
 
 
 def log_of(row):
-    return home_of(row).parent / row["log"]
+    """A session in a database goes by `DATABASE/SESSION`."""
+    log = home_of(row).parent / row["log"]
+    return log / row["session_id"] if log.suffix == ".db" else log
 
 
 def assert_explained(answer, row):

@@ -183,4 +183,4 @@ def test_each_host_s_logs_are_counted_and_none_is_opened(host):
     assert [found["host"] for found in report["hosts"] if found["logs"]] == [host]
     assert all(session["log_found"] for goal in report["goals"] for session in goal["sessions"])
     assert "agents_off" in {gap["kind"] for gap in report["gaps"]}
-    assert "survey" in done.stderr and ".jsonl" not in done.stderr
+    assert "survey" in done.stderr and ".jsonl" not in done.stderr and ".db" not in done.stderr

@@ -12,7 +12,7 @@ from diagtui_core.instants import SECOND, parse_instant
 from diagtui_core.subjects.subject import Subject
 from tests.harness_logs import call, entry, header, log_path, plain, result
 from tests.ledgers import START_MICROS, at, event, lines, store, work_a_turn, worked, written
-from tests.recorded_agents import ROWS, home_of, log_of, row_id, row_named
+from tests.recorded_agents import FILE_ROWS, home_of, log_of, row_id, row_named
 from tests.support import RECORDINGS
 from tests.ui.driving import append
 
@@ -181,7 +181,7 @@ def test_a_clock_that_stays_ahead_is_one_episode(watched, log):
     assert [news for news in told if "clock" in news] == ["opened clock_ahead"]
 
 
-@pytest.mark.parametrize("row", ROWS, ids=row_id)
+@pytest.mark.parametrize("row", FILE_ROWS, ids=row_id)
 def test_a_recording_is_told_in_turns_and_ends_as_explain_has_it(watched, diagtui, tmp_path, row):
     """Written a few lines at a time, and then all over again."""
     pieces = log_of(row).read_bytes().splitlines(keepends=True)

@@ -5,10 +5,12 @@ from random import Random
 
 import pytest
 
+from diagtui_core.discovery.stores import log_named
 from diagtui_core.evidence import Options
 from diagtui_core.instants import Instant, parse_instant
 from diagtui_core.reading import Reading
 from diagtui_core.snapshot import View
+from diagtui_core.sources.opening import path_source
 from diagtui_core.sources.zstandard import zstd
 from diagtui_core.timeline import fold
 from tests.mutating import mutated, seeded
@@ -17,6 +19,8 @@ from tests.support import Drip, read
 
 
 def bytes_of(row):
+    if row["host"] == "opencode":
+        return b"".join(iter(path_source(log_named(log_of(row), None), follow=False).read, b""))
     data = log_of(row).read_bytes()
     return zstd.decompress(data) if log_of(row).suffix.startswith(".zst") else data
 

@@ -1,20 +1,22 @@
-"""The session logs under a host's folders, by id. Listing them opens no log."""
+"""The session logs under a host's folders, by id. Listing opens no log, but for a database of them."""
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from diagtui_core import limits
 from diagtui_core.discovery.subagents import SubagentFinder
 from diagtui_core.errors import InputError
-from diagtui_core.formats.format import Format, Host
+from diagtui_core.formats.format import Format, Host, Store
 from diagtui_core.instants import SECOND
 from diagtui_core.sources.folders import Tree
+from diagtui_core.wording.text import labelled
 
 # Looking costs about five microseconds a folder, and should take well under 1% of the time.
 _PAUSE_PER_FOLDER = 1_000
+_PAUSE_PER_STORED = 500
 _LEAST_PAUSE = SECOND // 4
 _PAUSE_FOR_HOMES = 10 * SECOND
 
@@ -30,6 +32,10 @@ class SessionIndex:
         # Subagents' logs that lie among the sessions', and the folders beside those, which may hold more.
         self.subagent_logs: list[Path] = []
         self.side_folders: set[str] = set()
+        # Listing a database means opening it. Without consent it stands as one log, under its own name.
+        self.opens_stores = True
+        self._stored: list[Path] = []
+        self._unreadable_stores: dict[str, InputError] = {}
         self._find_homes = find_homes
         self._homes_found_at: int | None = None
         self._subagents = SubagentFinder(format)
@@ -43,11 +49,11 @@ class SessionIndex:
         return self._tree.size >= limits.FOLDERS
 
     @property
-    def unreadable(self) -> dict[str, OSError]:
-        return self._tree.unreadable
+    def unreadable(self) -> Mapping[str, OSError | InputError]:
+        return {**self._tree.unreadable, **self._unreadable_stores}
 
     def logs(self, now: int, *, at_once: bool = False) -> dict[str, list[Path]]:
-        pause = max(self._tree.size * _PAUSE_PER_FOLDER, _LEAST_PAUSE)
+        pause = max(self._tree.size * _PAUSE_PER_FOLDER, len(self._stored) * _PAUSE_PER_STORED, _LEAST_PAUSE)
         if at_once or self._listed_at is None or abs(now - self._listed_at) >= pause:
             self._listed_at = now
             if self._homes_found_at is None:
@@ -55,7 +61,10 @@ class SessionIndex:
             elif self._find_homes and abs(now - self._homes_found_at) >= _PAUSE_FOR_HOMES:
                 self._homes_found_at = now
                 self.folders = self._tree.roots = self._find_homes()
-            if self._tree.refresh(now):
+            changed = self._tree.refresh(now)
+            if self.host.store:
+                self._list_stores(self.host.store)
+            elif changed:
                 self._rebuild()
         return self._logs
 
@@ -84,6 +93,18 @@ class SessionIndex:
             )
             self._other_names[name] = next(matching, None) if alias or goes_by else None
         return name if name in logs else self._other_names[name]
+
+    def _list_stores(self, store: Store) -> None:
+        """A database may be named in place of a folder."""
+        found = (file for file in map(Path, self._tree.files()) if file.match(store.pattern))
+        stored, self._unreadable_stores = [], {}
+        for file in dict.fromkeys((*found, *filter(os.path.isfile, self.folders))):
+            try:
+                stored += store.logs_in(file) if self.opens_stores else [file]
+            except InputError as error:
+                self._unreadable_stores[str(file)] = InputError(labelled(str(file), error))
+        if stored != self._stored:
+            self._stored, self._logs, self._other_names = stored, {log.name: [log] for log in stored}, {}
 
     def _rebuild(self) -> None:
         logs, self.subagent_logs = defaultdict(list), []

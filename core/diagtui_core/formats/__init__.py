@@ -19,6 +19,7 @@ _BUILT_IN = (
     "codex",
     "pi",
     "gemini",
+    "opencode",
     "claude",
     "claude-headless",
     "codex-headless",

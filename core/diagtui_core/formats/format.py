@@ -27,6 +27,17 @@ class Subagent(NamedTuple):
     parent: str | None = None
 
 
+class Store(NamedTuple):
+    """For a host that keeps all its sessions in one database. Each log is a `StoredLog`."""
+
+    # The names that such a database has in a home.
+    pattern: str
+    # From a database: the logs of its sessions, less subagents'. May raise `InputError`.
+    logs_in: Callable[[Path], list[Path]]
+    # From a database and a session's id.
+    log_of: Callable[[Path, str], Path]
+
+
 class Host(Struct, frozen=True, kw_only=True):
     """Where a host keeps its logs. Only `subagents`, `process`, `title` and `folder` may read a file."""
 
@@ -40,6 +51,9 @@ class Host(Struct, frozen=True, kw_only=True):
     session_of: Callable[[Path], str | None]
     # How many folders deep under a home a log can lie.
     depth: int
+    store: Store | None = None
+    # From a home: a sentence, if its logs are in a layout that is too old to read.
+    too_old: Callable[[Path], str] | None = None
     # Of the files that bear one id, those that count, the current one last. May raise `InputError`.
     files_that_count: Callable[[list[Path]], list[Path]] = sorted
     # Whether a name that is not a session's id, as in a goal's binding, stands for this log.

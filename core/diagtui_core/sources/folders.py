@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from diagtui_core import limits
 from diagtui_core.instants import SECOND
+from diagtui_core.sources.stored import StoredLog
 
 # A folder's time is coarse, so one that changed this recently may change again without showing it.
 _SETTLING = 2 * SECOND
@@ -100,6 +101,8 @@ def latest_log_under(folder: str) -> int:
 
 def written_at(path: Path) -> int:
     """In microseconds; 0 if it cannot be told."""
+    if isinstance(path, StoredLog):
+        return path.written_at()
     try:
         return path.stat().st_mtime_ns // 1000
     except OSError:

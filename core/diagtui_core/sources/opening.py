@@ -8,16 +8,18 @@ from diagtui_core.sources import Source
 from diagtui_core.sources.causes import packing_of
 from diagtui_core.sources.file import FileSource, open_regular, trouble_with
 from diagtui_core.sources.frames import FrameChain
+from diagtui_core.sources.stored import StoredLog
 from diagtui_core.sources.streamed import ArchiveSource
 from diagtui_core.wording.language import _
 
 
 class UnreadableFolder(Source):
-    """Stands for the logs in a folder that cannot be listed, so that they are missed wherever others show."""
+    """Stands for the logs in a folder or database that cannot be listed, so that they are missed."""
 
-    def __init__(self, folder: str, error: OSError) -> None:
+    def __init__(self, folder: str, error: OSError | InputError) -> None:
         super().__init__(folder)
-        self.title, self.trouble = _("a folder"), trouble_with(Path(folder), error)
+        self.title = _("a folder") if isinstance(error, OSError) else _("a database")
+        self.trouble = trouble_with(Path(folder), error)
 
     def read(self) -> bytes:
         return b""
@@ -31,6 +33,8 @@ def is_url(word: str) -> bool:
 
 
 def path_source(path: Path, *, follow: bool) -> Source:
+    if isinstance(path, StoredLog):
+        return path.source()
     head = b""
     # A file that cannot be opened becomes a `FileSource`, which says why and keeps trying.
     with suppress(OSError, InputError), open_regular(path) as file:

@@ -17,6 +17,7 @@ from diagtui_core.instants import SECOND
 PROC = Path("/proc")
 # A process that waits for a lock has an arrow before the word.
 _HELD_FLOCK = re.compile(r"^\d+: FLOCK .* [0-9a-f]+:[0-9a-f]+:(\d+) ", re.MULTILINE)
+_HELD_RECORD_LOCK = re.compile(r"^\d+: (?:POSIX|OFDLCK) .* [0-9a-f]+:[0-9a-f]+:(\d+) ", re.MULTILINE)
 # Listing every process's files is slow, so one answer stands this long.
 _OPEN_FILES_PAUSE = 15 * SECOND
 
@@ -42,6 +43,16 @@ class Locks:
             is_open = os.path.realpath(lock) in _open_files(self._now // _OPEN_FILES_PAUSE)
             return Liveness.ALIVE if is_open else Liveness.UNKNOWN
         return Liveness.ALIVE if inode in self._inodes else Liveness.NOT_VISIBLE
+
+
+def has_record_lock(file: Path) -> bool | None:
+    """Whether any process holds an `fcntl` lock on a file, which is not opened. None if that is unknown."""
+    with suppress(OSError):
+        held = set(map(int, _HELD_RECORD_LOCK.findall((PROC / "locks").read_text("latin-1"))))
+        with suppress(FileNotFoundError):
+            return file.stat().st_ino in held
+        return False
+    return None
 
 
 @lru_cache(maxsize=1)

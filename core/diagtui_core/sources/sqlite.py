@@ -32,6 +32,10 @@ class DatabaseBusy(InputError):
     """No consistent state could be read just now. A later try may succeed."""
 
 
+def is_database(path: Path) -> bool:
+    return _bytes_at(str(path), (0, len(MAGIC))) == MAGIC
+
+
 def database_version(path: Path) -> object:
     """A value that changes with every commit. Take it before reading. It costs a few system calls."""
     real = os.path.realpath(path)

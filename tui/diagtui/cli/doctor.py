@@ -63,6 +63,8 @@ def _report(args: Namespace) -> Report:
     # Names alone need no consent.
     logs, bindings = copy(request.logs), Bindings(candidates, parents, environ)
     logs.agents = True
+    for index in logs.every_index():
+        index.opens_stores = request.logs.agents
     wanted = list(dict.fromkeys(args.goal_id))
     hosts, goals = survey.hosts_of(logs), survey.goals_of(wanted, roots, bindings, logs)
     pinned = environ.get(observer.GOAL, "")
@@ -135,7 +137,7 @@ def _found(report: Report) -> Iterator[Section]:
                 f"{len(goal.ledgers):,}",
                 f"{sum(ledger.events for ledger in goal.ledgers):,}",
                 f"{len(goal.sessions):,}",
-                f"{sum(session.log_found for session in goal.sessions):,}",
+                f"{sum(bool(session.log_found) for session in goal.sessions):,}",
             )
             for goal in report.goals
         ],

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from diagtui.cli.output import note
 from diagtui.cli.settings import Settings
+from diagtui_core.discovery.stores import log_named
 from diagtui_core.errors import InputError
 from diagtui_core.formats.loopx.goals import locate
 from diagtui_core.reading import Reading
@@ -14,6 +15,9 @@ from diagtui_core.snapshot import View
 from diagtui_core.sources import Source
 from diagtui_core.sources.file import trouble_with
 from diagtui_core.sources.opening import is_url, path_source
+from diagtui_core.sources.sqlite import is_database
+from diagtui_core.sources.stored import StoredLog
+from diagtui_core.subjects.opening import FileOpener
 from diagtui_core.wording.language import _
 from diagtui_core.wording.text import alternatives, listing
 
@@ -62,7 +66,8 @@ class FileRequest(Settings):
 
     def _single_file(self) -> Reading:
         args = self.args
-        if not self.is_single:
+        # A database stands for many sessions, but may hold only one.
+        if not (self.is_single or (len(args.sources) == 1 and is_database(Path(args.sources[0])))):
             raise InputError(
                 _(
                     "{command} needs one --goal-id or one file, or --agents with --session-id;"
@@ -79,7 +84,9 @@ class FileRequest(Settings):
 
     def _open_named(self, word: str, goal: str | None = None) -> Reading:
         known_format = "stream" if is_url(word) else "loopx" if goal else None
-        return self.opener.open(self._source(word), self.args.input_format or known_format, goal)
+        source = self._source(word)
+        opener = self._session_opener if isinstance(source.path, StoredLog) else self.opener
+        return opener.open(source, self.args.input_format or known_format, goal)
 
     def _open_server(self, url: str) -> Reading:
         from diagtui.cli.headers import headers_for
@@ -116,8 +123,12 @@ class FileRequest(Settings):
             else missing
         )
 
+    @property
+    def _session_opener(self) -> FileOpener:
+        """For a log that --session-id has picked, within which it picks nothing more."""
+        return replace(self.opener, options=replace(self.opener.options, session_id=None))
+
     def _open_session(self, id: str) -> Reading:
-        opener = replace(self.opener, options=replace(self.opener.options, session_id=None))
         indexes = self.logs.every_index()
         # Tables show only the end of a long id.
         ending = {known for index in indexes for known in index.logs(0) if known.endswith(id.lstrip("…"))}
@@ -127,7 +138,7 @@ class FileRequest(Settings):
         for index in indexes:
             if found := index.session_called(id, 0):
                 path = index.host.files_that_count(index.logs(0)[found])[-1]
-                return opener.file(path)
+                return self._session_opener.file(path)
         for folder, error in (place for index in indexes for place in index.unreadable.items()):
             note(trouble_with(Path(folder), error).message)
         raise InputError(
@@ -146,4 +157,4 @@ class FileRequest(Settings):
             from diagtui_core.formats.stream.http import url_source
 
             return url_source(word, headers_for(word, self.args), self.clock.now, follow=self._watching)
-        return path_source(Path(word), follow=self._watching)
+        return path_source(log_named(Path(word), self.args.session_id), follow=self._watching)

@@ -11,12 +11,15 @@ from diagtui.cli.output import note
 from diagtui.cli.settings import is_folder
 from diagtui.clock import Clock
 from diagtui_core import limits
+from diagtui_core.discovery.stores import logs_stored_in
 from diagtui_core.errors import InputError
 from diagtui_core.monitor.scheduler import ReadScheduler
 from diagtui_core.snapshot import View
 from diagtui_core.sources.file import open_regular
+from diagtui_core.sources.folders import written_at
 from diagtui_core.sources.opening import is_url
 from diagtui_core.subjects import finders
+from diagtui_core.subjects.opening import FileOpener
 from diagtui_core.subjects.subject import Subject
 from diagtui_core.wording.language import _
 
@@ -47,7 +50,7 @@ class Request(FileRequest):
         )
         if len(words) > limits.FILES:
             raise InputError(_("more than the limit of {limit:,} sources").format(limit=limits.FILES))
-        named = [self.named(word) for word in words if not is_folder(word)]
+        named = [self.named(word) for word in words if not self._stands_for_many(word)]
         named += map(self.goal, dict.fromkeys(args.goal_id))
         recent = replace(
             opener, oldest=lambda: self.clock.as_of().micros - since if self.logs.agents or words else 0
@@ -55,11 +58,23 @@ class Request(FileRequest):
         if words or named:
             # A folder that was named is read whole, unless --since says otherwise.
             in_folders = recent if args.since else opener
-            return ReadScheduler(
-                named + servers,
-                [finders.FolderFinder(in_folders, Path(word)) for word in words if is_folder(word)],
-            )
+            places = [
+                finders.FolderFinder(
+                    in_folders if args.since or is_folder(word) else self._of_latest(Path(word)), Path(word)
+                )
+                for word in filter(self._stands_for_many, words)
+            ]
+            return ReadScheduler(named + servers, places)
         return ReadScheduler(servers, [finders.MachineFinder(recent)])
+
+    def _of_latest(self, database: Path) -> FileOpener:
+        """A database holds every session that there ever was. Only those near its latest are read."""
+        times = list(map(written_at, logs_stored_in(database)[1]))
+        oldest = min(max(times, default=0), self.clock.as_of().micros) - self._since
+        if left_out := sum(time < oldest for time in times):
+            message = _("{path}: older sessions left out: {count:,}; --since takes more in")
+            note(message.format(path=database, count=left_out))
+        return replace(self.opener, oldest=lambda: oldest)
 
     def scheduler_to_follow(self) -> tuple[ReadScheduler, Clock]:
         """The subjects to follow live, and their clock, which is the demo's own under --demo."""

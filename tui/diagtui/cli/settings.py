@@ -20,6 +20,7 @@ from diagtui_core.formats.loopx.goals.bindings import Bindings
 from diagtui_core.instants import Instant, parse_instant
 from diagtui_core.prices import DOLLAR, PriceList
 from diagtui_core.sources.opening import is_url
+from diagtui_core.sources.sqlite import is_database
 from diagtui_core.subjects.opening import FileOpener
 from diagtui_core.wording.language import _
 
@@ -59,8 +60,11 @@ class Settings:
         """With one source, --goal-id says whose ledger that is."""
         sources, goals = self.args.sources, self.args.goal_id
         if sources:
-            return len(sources) == 1 and len(goals) <= 1 and not is_folder(sources[0])
+            return len(sources) == 1 and len(goals) <= 1 and not self._stands_for_many(sources[0])
         return len(goals) == 1 or bool(not goals and self.args.session_id and self.logs.agents)
+
+    def _stands_for_many(self, word: str) -> bool:
+        return is_folder(word) or (not self.args.session_id and is_database(Path(word)))
 
     @cached_property
     def logs(self) -> LogAccess:

@@ -11,7 +11,7 @@ from diagtui_core.discovery.access import LogAccess
 from diagtui_core.formats.loopx.goals import locate
 from diagtui_core.wording.language import _, ngettext
 from diagtui_core.wording.redaction import plain_name
-from diagtui_core.wording.text import listing
+from diagtui_core.wording.text import labelled, listing
 
 # The one host whose sessions have ledgers.
 _OBSERVED = "dsh"
@@ -45,6 +45,8 @@ def of_machine(
         )
         step = _("Add --agents, or put agents = true in the config. No prompt, reply or payload is shown.")
         yield SetupGap("agents_off", message.format(count=count), step)
+    for home in (home for host in hosts for home in host.homes if home.too_old):
+        yield SetupGap("layout_too_old", labelled(str(home.folder), home.too_old), _("Upgrade that host."))
     if not goals:
         yield SetupGap("observer_off", _("No goal and no ledger was found."), observer.how_to_turn_on())
     if not goals and not any(host.logs for host in hosts):
@@ -84,7 +86,7 @@ def of_goal(
     elif not goal.sessions or any(session.host == _OBSERVED for session in goal.sessions):
         yield from _why_no_ledger(name, goal, known, logs, environ)
     for session in goal.sessions:
-        if not session.log_found:
+        if session.log_found is False:
             message = _("Session {session} is bound to {goal}, and has no log here.")
             step = _(
                 "Run diagtui where the session ran, with the home that its host had there. One that has "

@@ -43,6 +43,8 @@ class Registry(Struct, frozen=True):
 class Home(Struct, frozen=True):
     folder: Path
     exists: bool
+    # Says that its logs are in a layout that cannot be read.
+    too_old: str = ""
 
 
 class HostLogs(Struct, frozen=True):
@@ -64,7 +66,8 @@ class LedgerFile(Struct, frozen=True):
 class BoundSession(Struct, frozen=True):
     session_id: str
     host: str | None
-    log_found: bool
+    # None if it may be in a database that was not opened.
+    log_found: bool | None
 
 
 class GoalFiles(Struct, frozen=True):
@@ -110,7 +113,12 @@ def hosts_of(logs: LogAccess) -> list[HostLogs]:
     return [
         HostLogs(
             index.format.name,
-            [Home(folder, os.path.lexists(folder)) for folder in index.folders],
+            [
+                Home(
+                    folder, os.path.lexists(folder), index.host.too_old(folder) if index.host.too_old else ""
+                )
+                for folder in index.folders
+            ],
             len(index.logs(0)),
         )
         for index in logs.every_index()
@@ -154,6 +162,10 @@ def _ledger(file: Path, folder: Path, by_name: Mapping[str, str]) -> LedgerFile:
 
 
 def _bound(binding: Binding, logs: LogAccess) -> BoundSession:
-    return BoundSession(
-        plain_name(binding.session), binding.host, locate_binding(binding, logs, 0) is not None
+    found = locate_binding(binding, logs, 0) is not None
+    unopened = any(
+        index.host.store and not index.opens_stores and index.logs(0)
+        for index in logs.every_index()
+        if binding.host in (None, index.format.name)
     )
+    return BoundSession(plain_name(binding.session), binding.host, None if unopened and not found else found)

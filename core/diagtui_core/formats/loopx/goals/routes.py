@@ -14,6 +14,7 @@ from diagtui_core.formats.loopx.goals.registry import ShapeT, decode_as, path_in
 
 # By the first word of a surface's name. Any other may be a session of any host.
 _HOSTS = {"codex": "codex", "deepseek": "dsh", "dsh": "dsh", "pi": "pi", "claude": "claude"}
+_HOSTS |= dict.fromkeys(("opencode", "opencode2"), "opencode")
 _OWN_HARNESS_LOGS = ".local/.dsh-sessions/sessions"
 # The chat's adapters that are known to leave a host's log.
 _CHAT_ADAPTERS = ("codex_app_server", "claude_code_cli", "attached_host_session")
