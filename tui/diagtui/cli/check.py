@@ -6,22 +6,24 @@ from typing import Any, NamedTuple
 
 from diagtui.cli.as_json import explained
 from diagtui.cli.conditions import Conditions
-from diagtui.cli.explain import blind_spots, snapshot_of
+from diagtui.cli.explain import blind_spots, hosts_in_doubt, snapshot_of
 from diagtui.cli.many import Answers
-from diagtui.cli.output import note, say, say_json, say_sections
+from diagtui.cli.output import Section, note, say, say_json, say_sections
 from diagtui.cli.projects import in_projects
 from diagtui.cli.request import Request
-from diagtui.formatting import outlook_word
+from diagtui.cli.revealing import revealed_sections, texts_if_asked
+from diagtui.formatting import outlook_word, shows_integrity
 from diagtui_core.activity import Outlook
 from diagtui_core.agent.rules.endings import CODES as ENDINGS
 from diagtui_core.agent.rules.stall import END_MISSING, end_missing
 from diagtui_core.errors import InputError
 from diagtui_core.instants import iso
 from diagtui_core.snapshot import Snapshot, View
+from diagtui_core.subjects.names import subject_names
 from diagtui_core.subjects.subject import Subject
-from diagtui_core.subjects.summary import summary_of
+from diagtui_core.subjects.summary import SubjectSummary, summary_of
 from diagtui_core.wording.language import _, ngettext
-from diagtui_core.wording.text import labelled
+from diagtui_core.wording.text import clauses, labelled
 
 _BY_DEFAULT = ("degraded", "error")
 _WELL = (Outlook.WORKING, Outlook.IDLE)
@@ -42,6 +44,7 @@ class CheckResult(NamedTuple):
     is_headless: bool
     # False if --project leaves it out.
     is_wanted: bool
+    revealed: list[Section]
 
 
 def run(args: Namespace) -> int:
@@ -52,7 +55,7 @@ def run(args: Namespace) -> int:
         if args.format == "json":
             say_json(_as_json(result))
         else:
-            _print([result])
+            _print([result], args.format)
         return int(bool(result.failures))
     named = args.sources or args.goal_id or args.server
     if not (named or request.logs.agents):
@@ -74,7 +77,7 @@ def run(args: Namespace) -> int:
         as_of = args.as_of or args.until or iso(request.clock.as_of().micros)
         say_json({"ok": not codes, "failures": codes, "as_of": as_of, "subjects": subjects})
     else:
-        _print(results)
+        _print(results, args.format)
         for message in failures.values():
             say(_("FAILED: {why}").format(why=message))
         if results:
@@ -85,7 +88,7 @@ def run(args: Namespace) -> int:
 
 def _judge(subject: Subject, request: Request, conditions: Conditions) -> CheckResult:
     args, view = request.args, request.view_of(subject)
-    snapshot = snapshot_of(subject, view)
+    snapshot, texts = snapshot_of(subject, view), texts_if_asked(args, subject, view)
     return CheckResult(
         subject.name,
         snapshot,
@@ -94,6 +97,7 @@ def _judge(subject: Subject, request: Request, conditions: Conditions) -> CheckR
         explained(snapshot, subject, view, args) if args.format == "json" else {},
         _is_headless(subject),
         not args.project or in_projects(summary_of(subject, view), args.project),
+        list(revealed_sections(snapshot, texts)) if texts else [],
     )
 
 
@@ -174,16 +178,20 @@ def _as_json(result: CheckResult) -> dict[str, Any]:
     } | result.explained
 
 
-def _print(results: list[CheckResult]) -> None:
-    for result in results:
-        for line in _lines(result):
+def _print(results: list[CheckResult], style: str | None) -> None:
+    names = subject_names([SubjectSummary(result.name, "", result.snapshot) for result in results])
+    for result, name in zip(results, names, strict=True):
+        for line in _lines(result, name):
             say(line)
+        if any(section.rows for section in result.revealed):
+            say_sections(result.revealed, style)
+            say("")
     passed = [result.snapshot for result in results if not result.failures]
-    hosts = dict.fromkeys(read.host for snapshot in passed for read in snapshot.sessions_read)
+    hosts = hosts_in_doubt(read for snapshot in passed for read in snapshot.sessions_read)
     say_sections(map(blind_spots, hosts), None)
 
 
-def _lines(result: CheckResult) -> Iterator[str]:
+def _lines(result: CheckResult, name: str) -> Iterator[str]:
     """The printed result: `passed` meets the conditions, and `ok` also has nothing open or unseen."""
     snapshot, view, failures, not_seen = result.snapshot, result.view, result.failures, result.not_seen
     doubts = {
@@ -198,13 +206,10 @@ def _lines(result: CheckResult) -> Iterator[str]:
     in_doubt = (
         doubts or not_seen or snapshot.outlook not in _WELL or (has_files and snapshot.worst_integrity.rank)
     )
-    with_integrity = _("{verdict}: {name}: {outlook}, integrity {integrity}")
-    yield (with_integrity if has_files else _("{verdict}: {name}: {outlook}, no ledger")).format(
-        verdict=_("FAILED") if failures else _("passed") if in_doubt else _("ok"),
-        name=result.name,
-        outlook=outlook_word(snapshot.outlook),
-        integrity=snapshot.worst_integrity.word,
-    )
+    verdict = _("FAILED") if failures else _("passed") if in_doubt else _("ok")
+    integrity = _("integrity {status}").format(status=snapshot.worst_integrity.word)
+    record = integrity * shows_integrity(snapshot) if has_files else _("no ledger")
+    yield labelled(verdict, labelled(name, clauses((outlook_word(snapshot.outlook), record))))
     yield from (f"- {labelled(code, message)}" for code, message in failures.items())
     yield from (
         _("  open: {code}: {said}").format(code=code, said=message) for code, message in doubts.items()
