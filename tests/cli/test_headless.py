@@ -144,3 +144,12 @@ def test_of_several_runs_of_one_session_the_latest_has_the_totals(diagtui, tmp_p
         "totals"
     ]
     assert totals["cost_usd"] == pytest.approx(json.loads(lines[-1])["total_cost_usd"])
+
+
+def test_tokens_that_came_as_a_total_are_blamed_on_no_tool_or_trouble(diagtui, tmp_path):
+    path = tmp_path / "run.jsonl"
+    path.write_bytes(b"".join(lines_of("codex-failing-streak") + lines_of("codex-healthy")[-2:]))
+    usage = diagtui("usage", path, "--format", "json").json
+    assert (usage["in_trouble"]["input_tokens"], usage["trouble_goes_on"]) == (None, True)
+    assert [part["name"] for part in usage["by_tool"] if part["input_tokens"] is not None] == ["(no tool)"]
+    assert "tokens in trouble" not in diagtui("explain", path).out

@@ -115,6 +115,15 @@ def test_progress_is_not_counted_beside_the_subagent_s_own_log(old):
     assert (old.spent().requests, old.spent().calls, old.usage().from_progress) == (2, 2, None)
 
 
+@pytest.mark.parametrize(("mode", "expected"), [("default", True), ("bypassPermissions", False)])
+def test_a_subagent_asks_only_if_its_parent_does(old, mode, expected):
+    old.line("permission-mode", permissionMode=mode).reply(use("Task")).subagent("a1").reply(use("Edit"))
+    assert ("waiting_for_approval" in old.told(HOUR), "tool_stalled" in old.told(HOUR)) == (
+        expected,
+        not expected,
+    )
+
+
 def test_a_subagent_s_command_is_reported_under_its_parent_s_call(old):
     old.reply(task := use("Task"))
     child = Log(old.path.with_name("elsewhere"), old=True, second=old.second).user().reply(use())

@@ -114,6 +114,8 @@ def when(item: Item, window: Window) -> str:
 def how_long(item: Item, window: Window) -> str:
     """What needs a person has done so since it began, even before the window."""
     finding = item.incident.finding
+    if not (finding.time or item.session.first_time):
+        return ""
     began = finding.time or item.session.last_time
     micros = window.until - began if item.outlook else item.incident.micros
     return elapsed(micros, short=True) if micros >= 1_000_000 else ""

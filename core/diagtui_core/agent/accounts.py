@@ -115,6 +115,11 @@ class Accounts:
         twin._models = self._models.copy()
         return twin
 
+    @property
+    def has_only_sums(self) -> bool:
+        """Its tokens came as totals, so nothing tells which request, tool or trouble took them."""
+        return self.total.tokens > 0 and not self.total.requests
+
     def by_model(self) -> dict[str, UsageTotals]:
         latest = self._models.get(self.model, UsageTotals()) + self.total - self._model_mark
         return {**self._models, self.model: latest}

@@ -89,7 +89,7 @@ def _found(agent: Agent, moment: Moment) -> Iterator[Finding | Deadline]:
     for episode in chain(state.episodes.open.values(), *state.episodes.resolved.values()):
         if episode.confirmed and episode.code in _DESCRIBERS:
             finding = finding_of(episode, _DESCRIBERS[episode.code](state, episode))
-            if episode.wasteful:
+            if episode.wasteful and not state.accounts.has_only_sums:
                 end = episode.ended.spent if episode.ended else state.spent
                 finding = replace(finding, spent=end - episode.began.spent)
             yield (

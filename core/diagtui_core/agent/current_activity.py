@@ -33,7 +33,7 @@ def activity_of(agent: Agent) -> Activity:
         own,
         last_event=max(member.state.last_time for member in family) or None,
         tokens=spent.tokens if counted else None,
-        tokens_in_trouble=in_trouble.tokens if counted else None,
+        tokens_in_trouble=in_trouble.tokens if counted and not agent.state.accounts.has_only_sums else None,
         in_trouble=in_trouble,
         failed_calls=spent.failures,
         subagents=below,

@@ -144,7 +144,10 @@ def money_caveats(totals: UsageRow, by_model: Sequence[UsageRow]) -> Iterator[st
     """What the cost is, and why a figure has a plus."""
     if COST.is_known(totals):
         yield _("Cost is estimated at list prices, which a subscription does not pay.")
-    if unpriced := unpriced_models(by_model):
+    if (unpriced := unpriced_models(by_model)) == [NO_MODEL]:
+        message = _("The record names no model for {tokens} tokens, so the cost leaves them out.")
+        yield message.format(tokens=amount(totals.spent.unpriced))
+    elif unpriced:
         message = _(
             "No price is known for {models}, so the cost leaves out {tokens} tokens."
             " Add one under [prices] in the config."

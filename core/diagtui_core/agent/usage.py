@@ -64,9 +64,15 @@ class AgentUsage(NamedTuple):
     journal: PackedList[JournalEntry] | None
 
     @property
+    def known_of_parts(self) -> KnownFigures:
+        """What is known of anything smaller than a turn."""
+        of_tokens = KnownFigures.TOKENS | KnownFigures.COST
+        return self.known & ~of_tokens if self.state.accounts.has_only_sums else self.known
+
+    @property
     def known_of_trouble(self) -> KnownFigures:
         """A ledger that lags can confirm no stall, and has only names to tell a loop by."""
-        return self.known if self.state.capabilities.live else KnownFigures.NOTHING
+        return self.known_of_parts if self.state.capabilities.live else KnownFigures.NOTHING
 
     def wasted_spans(self) -> Sequence[WastedSpan]:
         return _wasted_spans(self.state, self.troubled_from, self.burnt)
@@ -135,7 +141,8 @@ def short_name(agent: str) -> str:
 
 def wasted(agent: Agent) -> UsageTotals:
     """Of an agent and its subagents, up to their last events."""
-    burnt, states = subagent_burn.waste_in(agent), [member.state for member in agent.counted()]
+    burnt = subagent_burn.waste_in(agent)
+    states = [member.state for member in agent.counted() if not member.state.accounts.has_only_sums]
     spans = (_wasted_spans(state, _troubled_from(state), _spans_of(state, burnt)) for state in states)
     return _spent_in(chain.from_iterable(spans))
 
@@ -187,11 +194,10 @@ def _account(agent: Agent, moment: Moment | None, burnt: Sequence[subagent_burn.
     """Without a moment, its clock stopped with its log."""
     state, stalled_from, journal = agent.state, None, agent.state.accounts.journal
     timed = state.capabilities.times and (state.first_time > 0 or not state.steps)
-    has_only_sums = state.spent.tokens > 0 and not state.spent.requests
     known = KnownFigures(
         KnownFigures.CALLS.value
         | KnownFigures.TOKENS.value * state.accounts.counts_tokens
-        | KnownFigures.REQUESTS.value * (state.accounts.counts_tokens and not has_only_sums)
+        | KnownFigures.REQUESTS.value * (state.accounts.counts_tokens and not state.accounts.has_only_sums)
         | KnownFigures.COST.value * bool(state.accounts.counts_tokens and state.accounts.prices)
         | KnownFigures.TIMES.value * timed
         | KnownFigures.WAITS.value * (timed and state.capabilities.live)
@@ -243,8 +249,13 @@ def _between_turns(state: AgentState) -> UsageTotals:
 
 def _by_tool(account: AgentUsage) -> list[UsageRow]:
     parts = [
-        UsageRow(tool, stats.spent, account.known) for tool, stats in account.state.accounts.tools.items()
+        UsageRow(tool, stats.spent, account.known_of_parts)
+        for tool, stats in account.state.accounts.tools.items()
     ]
+    if account.state.accounts.has_only_sums:
+        # A call that was open when the sum came did not take it.
+        nothing = dict.fromkeys(("input", "cached", "output", "cost", "unpriced", "provisional"), 0)
+        parts = [part._replace(spent=replace(part.spent, **nothing)) for part in parts]
     return [*parts, UsageRow(NO_TOOL, account.state.spent - sum_of("", parts).spent, account.known)]
 
 
