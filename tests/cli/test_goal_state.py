@@ -115,7 +115,9 @@ def test_a_goal_on_hold_says_so_and_raises_nothing(diagtui, explain, home, gate,
 def test_a_store_that_cannot_be_read_is_never_replaced_by_its_copy(
     diagtui, explain, home, gate, spoil, cause
 ):
-    worked_in("/src/shop", HOST_LOGS["codex"](1), home)
+    log = healthy(home)
+    # A project's name may be shown.
+    log.write_text(log.read_text().replace("/PRIVATE", "/src/shop"))
     bound = goal(thread_id(1))["coordination"]
     change_json(home / GLOBAL, lambda registry: registry["goals"][0].update(coordination=bound))
     spoil(home)
@@ -269,3 +271,9 @@ def test_an_armed_goal_is_offered_claude_code_s_sessions_as_a_guess(diagtui, exp
     assert read_in(answer) == [thread_id(1)]
     register(home, goal(repo=str(project)))
     assert "armed for Claude Code" in diagtui("explain", "--goal-id", "shop").out
+
+
+@pytest.mark.parametrize(("name", "count"), [("store-missing", 1), ("gate-open", 0)])
+def test_doctor_names_a_store_that_cannot_be_read(diagtui, home, name, count):
+    unpack_goal(name, home)
+    assert diagtui("doctor").out.count("are unknown: the store is missing") == count

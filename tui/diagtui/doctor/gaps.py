@@ -81,6 +81,12 @@ def of_goal(
         yield from _of_ledger(ledger)
     if name is None:
         return
+    if goal.state_problem:
+        message = _("The gates and todos of {goal} are unknown: {cause}.")
+        step = _(
+            "Run `loopx todo list --goal-id ID` where the goal runs. If that works, name its --runtime-root."
+        )
+        yield SetupGap("goal_state_unknown", message.format(goal=name, cause=goal.state_problem), step, name)
     if goal.ledgers:
         yield from _of_its_places(name, goal.ledgers, {root.folder: root for root in roots})
     elif not goal.sessions or any(session.host == _OBSERVED for session in goal.sessions):

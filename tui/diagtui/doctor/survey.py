@@ -14,6 +14,7 @@ from diagtui_core.formats.loopx.goals import locate
 from diagtui_core.formats.loopx.goals.bindings import Bindings
 from diagtui_core.formats.loopx.goals.registry import root_in
 from diagtui_core.formats.loopx.goals.routes import Binding
+from diagtui_core.formats.loopx.goals.state import GoalStateReader
 from diagtui_core.formats.loopx.naming import current_name, older_name
 from diagtui_core.instants import Instant
 from diagtui_core.reading import Reading
@@ -76,6 +77,8 @@ class GoalFiles(Struct, frozen=True):
     registered: bool
     ledgers: list[LedgerFile]
     sessions: list[BoundSession]
+    # Why its gates and todos cannot be read.
+    state_problem: str | None
 
 
 def roots_of(
@@ -139,10 +142,19 @@ def goals_of(
                 ledgers.setdefault(ledger.goal_id, []).append(ledger)
     return [
         GoalFiles(
-            goal, goal in registered, found, [_bound(b, logs) for b in (bindings.of(goal, 0) if goal else ())]
+            goal,
+            goal in registered,
+            found,
+            [_bound(b, logs) for b in (bindings.of(goal, 0) if goal else ())],
+            _state_problem(goal, bindings),
         )
         for goal, found in ledgers.items()
     ]
+
+
+def _state_problem(goal: str | None, bindings: Bindings) -> str | None:
+    state = GoalStateReader(bindings.place_of(goal)).state() if goal else None
+    return (state.store_problem or None) if state else None
 
 
 def _files_in(folder: Path) -> list[Path]:
