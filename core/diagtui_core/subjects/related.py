@@ -170,8 +170,6 @@ def locate_binding(binding: Binding, logs: LogAccess, now: int) -> tuple[Session
     """The index that holds a bound session's log, and its id there. No log is opened."""
     if binding.host is None:
         indexes = logs.every_index()
-    elif all(known.name != binding.host for known in formats.every()):
-        return None
     else:
         places = [None, [binding.folder]] if binding.folder else [None]
         indexes = [logs.index(binding.host, folders) for folders in places if logs.allowed(binding.host)]
