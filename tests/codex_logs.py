@@ -55,7 +55,7 @@ class Rollout:
         self.id, self.old, self.time, self.lines = thread_id(number), old, START_MICROS, []
         self._numbers = count(number + 1)
         mode = {} if old else {"history_mode": "paginated"}
-        self.add("session_meta", id=self.id, cli_version="0.1", cwd="/PRIVATE", **mode, **header)
+        self.add("session_meta", id=self.id, cli_version="0.1", cwd="/PRIVATE/app", **mode, **header)
 
     @property
     def data(self):

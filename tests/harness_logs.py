@@ -23,7 +23,7 @@ def frame(*records):
 
 
 def header(version=4, session=SESSION):
-    return {"type": "session", "version": version, "id": session, "cwd": "/PRIVATE"}
+    return {"type": "session", "version": version, "id": session, "cwd": "/PRIVATE/app"}
 
 
 def entry(seq, kind, start=START_MICROS, second=None, **data):

@@ -226,6 +226,7 @@ def pi_in(folder, id="s1"):
 def test_a_name_is_screened_and_bounded():
     assert pi_in(f"/w/a\x1b[2J\nb token={SECRET}")[1].project == "a b token=•••"
     assert pi_in("/w/" + "长" * 500)[1].project == "长" * 99 + "…"
+    assert [pi_in(folder)[1].project for folder in ("C:\\w\\app", "no path", "/")] == ["app", None, None]
 
 
 @pytest.mark.parametrize("folder", ["/w/a b", "/w/it's; $(x) `y` !z", "/w/库存"])

@@ -25,5 +25,6 @@ class SessionInfo(Struct):
 
     @property
     def project(self) -> str | None:
-        """The folder's own name. A log that was written on Windows may be read anywhere."""
-        return PurePosixPath((self.folder or "").replace("\\", "/")).name or None
+        """The folder's own name. Hosts write whole paths, on Windows too; anything else may be any text."""
+        path = (self.folder or "").replace("\\", "/")
+        return (PurePosixPath(path).name or None) if "/" in path else None
