@@ -203,6 +203,15 @@ def test_a_saved_file_has_no_age_and_no_stall():
     assert not any(":" in f.message for f in snapshot.findings if f.code == "model_retries")
 
 
+def test_what_was_there_before_we_looked_gets_no_time_from_what_came_later():
+    log = named("codex-headless").open(Options())
+    log.feed(joined(*STARTED))
+    log.feed(joined(ANSWERED, completed()), BEGAN)
+    row = log.table("turns", View(Instant(BEGAN))).row(0)
+    assert [cell.text for cell in row.cells[:4]] == ["1", "-", "completed", "-"]
+    assert (log.event(0).time, log.event(len(log.history) - 1).time) == (None, BEGAN)
+
+
 @pytest.mark.parametrize("arrived", [BEGAN, None])
 def test_silence_counts_from_the_last_arrival_or_the_first_look(arrived):
     log = named("codex-headless").open(Options())

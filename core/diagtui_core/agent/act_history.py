@@ -1,5 +1,6 @@
 """A session log's acts as a history: a row for each, and the acts themselves packed away in pages."""
 
+from array import array
 from functools import lru_cache
 
 import msgspec
@@ -9,7 +10,7 @@ from diagtui_core.agent.acts import Act, Ending, Outcome, Role
 from diagtui_core.agent.calls import CallTable
 from diagtui_core.instants import SECOND
 from diagtui_core.snapshot import Tone
-from diagtui_core.timeline.history import History, Label, Mark
+from diagtui_core.timeline.history import Event, History, Label, Mark
 from diagtui_core.wording.language import _
 from diagtui_core.wording.redaction import plain_name
 
@@ -20,6 +21,8 @@ _unpack_recent = lru_cache(maxsize=4)(_unpack)
 # So many events before a step back in time can be strays, and are pulled back into line.
 _STRAYS = 16
 _NAMED_LABELS = 10_000
+# Replay steps through a log without times at this pace.
+_STAND_IN_STEP = SECOND // 10
 _UNKNOWN_CALL = ("", False, Role.OTHER, False)
 
 _PLAIN_LABELS: dict[type[Act], Label] = {
@@ -51,8 +54,10 @@ _PLAIN_LABELS: dict[type[Act], Label] = {
 
 
 class ActHistory(History[Label]):
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, *, timed: bool = True) -> None:
+        super().__init__(timed=timed)
+        # For a log without times. 0 for an act that was there before we looked.
+        self._arrivals = array("q")
         self.add_owner("")
         self._pages: list[bytes] = []
         self._fresh: list[Act] = []
@@ -64,12 +69,19 @@ class ActHistory(History[Label]):
         self.owners.frombytes(bytes(self.owners.itemsize * len(new)))
         self.lines.fromlist([act.line for act in new])
         times = [act.time for act in new]
-        if times == sorted(times) and times[0] >= (self.times[-1] if self.times else 0) > 0:
+        if not self.timed:
+            self._arrivals.fromlist(times)
+            self.times.extend(n * _STAND_IN_STEP for n in range(len(self), len(self._arrivals)))
+        elif times == sorted(times) and times[0] >= (self.times[-1] if self.times else 0) > 0:
             self.times.fromlist(times)
         else:
             for time in times:
                 self._append_time(time)
         self._fresh += new
+
+    def event(self, position: int) -> Event:
+        event = super().event(position)
+        return event if self.timed else msgspec.structs.replace(event, time=self._arrivals[position] or None)
 
     def acts(self, start: int, stop: int) -> list[Act]:
         first, packed = start // _PAGE, len(self._pages)

@@ -58,7 +58,7 @@ class SessionLog(AgentEvidence):
     def __init__(self, options: Options, host: str, parser: Parser, blind_spots: Sequence[str] = ()) -> None:
         super().__init__(options)
         self.host, self._blind_spots = host, blind_spots
-        self.history = ActHistory()
+        self.history = ActHistory(timed=parser.timed)
         parser.inherited = options.inherited_replies
         self._decoder = LogDecoder(parser)
         self._fold = self._new_fold()

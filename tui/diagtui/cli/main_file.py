@@ -52,7 +52,7 @@ class FileRequest(Settings):
         """The view for a command that answers once. An unfinished line gets no period of grace."""
         evidence = main.evidence
         if self.until and not evidence.history.timed:
-            raise InputError(_("--until needs times, and a run stream has none"))
+            raise InputError(_("--until needs times, and this source has none"))
         return View(
             self.clock.as_of(),
             evidence.count_until(self.until) if self.until else None,

@@ -50,14 +50,15 @@ def turns_table(state: AgentState | None, zone: tzinfo | None) -> Table:
             end.spent - turn.began.spent,
             _INTERRUPTED if turn.by_person else OUTCOMES[turn.how],
         )
-        took = max(end.time - turn.began.time, 0)
+        began = turn.began.time
+        # An open turn is known only up to its last event.
+        took = duration(max(end.time - began, 0)) + "+" * (turn.ended is None)
+        durations = (took, duration(spent.model_time), duration(spent.tool_time)) if began else ("-",) * 3
         cells = (
             Cell(str(turn.number)),
-            Cell(clock_time(turn.began.time, zone), Tone.MUTED),
+            Cell(clock_time(began, zone) if began else "-", Tone.MUTED),
             Cell(_(word), tone),
-            # An open turn is known only up to its last event.
-            Cell(duration(took) + "+" * (turn.ended is None)),
-            *(Cell(duration(taken)) for taken in (spent.model_time, spent.tool_time)),
+            *map(Cell, durations),
             Cell(f"{turn.steps:,}"),
             Cell(f"{max(spent.calls, turn.tries):,}"),
             Cell(f"{turn.failures:,}", Tone.WARNING if turn.failures else Tone.MUTED),
@@ -68,15 +69,15 @@ def turns_table(state: AgentState | None, zone: tzinfo | None) -> Table:
                 "{start:time}, {count} step: {model:duration} in the model, {tools:duration} in tools.",
                 "{start:time}, {count} steps: {model:duration} in the model, {tools:duration} in tools.",
                 turn.steps,
-                start=turn.began.time,
+                start=began,
                 model=spent.model_time,
                 tools=spent.tool_time,
             )
             title = _("Turn {number}: {outcome}").format(number=turn.number, outcome=_(word))
             return Detail(
                 title,
-                text=text.words(zone, 0),
-                spans=waterfall(state, turn, end.time),
+                text=text.words(zone, 0) if began else "",
+                spans=waterfall(state, turn, end.time) if began else (),
                 error_line=end.line if turn.how is Ending.FAILED else None,
                 # Earlier replies are never shown.
                 answer_line=turn.answer_line if index == len(state.turns) - 1 and not state.turn else None,
