@@ -8,6 +8,11 @@ import sys
 
 import pytest
 
+from diagtui_core.evidence import Options
+from diagtui_core.monitor.scheduler import ReadScheduler
+from diagtui_core.reading import Reading
+from diagtui_core.sources.opening import path_source
+from diagtui_core.subjects.subject import Subject
 from tests.accounts import assert_adds_up
 from tests.host_logs import Claude, Codex
 from tests.recorded_agents import HEADLESS_ROWS, assert_explained, log_of
@@ -153,3 +158,21 @@ def test_tokens_that_came_as_a_total_are_blamed_on_no_tool_or_trouble(diagtui, t
     assert (usage["in_trouble"]["input_tokens"], usage["trouble_goes_on"]) == (None, True)
     assert [part["name"] for part in usage["by_tool"] if part["input_tokens"] is not None] == ["(no tool)"]
     assert "tokens in trouble" not in diagtui("explain", path).out
+
+
+def test_a_followed_output_gives_way_once_its_host_s_log_appears(tmp_path):
+    row, log = RUNS["claude-healthy"], Claude()
+    log.id = row["session_id"]
+    paths = (log_of(row), log.path(tmp_path))
+    output, logged = (Subject(Reading(path_source(path, follow=True), Options())) for path in paths)
+    scheduler = ReadScheduler([output, logged])
+
+    def shown():
+        scheduler.poll(0)
+        while scheduler.step(0):
+            pass
+        return scheduler.subjects
+
+    assert shown() == [output, logged]
+    log.write(tmp_path, log.prompt(), log.finish())
+    assert shown() == [logged]

@@ -8,6 +8,8 @@ from diagtui_core.agent.parsing import Number
 
 Seconds = Annotated[int, Meta(ge=0, lt=2**36)]
 
+ExitCode = Annotated[int, Meta(gt=-(2**32), lt=2**32)]
+
 
 class CodexFields(Struct, gc=False):
     pass
@@ -188,7 +190,7 @@ class CommandItem(EndedCall):
     command: list[str] | str = ""
     cwd: Raw = Raw()
     source: str | None = None
-    exit_code: Annotated[int, Meta(gt=-(2**32), lt=2**32)] | None = None
+    exit_code: ExitCode | None = None
     aggregated_output: Raw = Raw()
 
 

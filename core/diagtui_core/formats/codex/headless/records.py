@@ -2,7 +2,7 @@
 
 from msgspec import Raw
 
-from diagtui_core.formats.codex.records import CodexFields, CodexUsage
+from diagtui_core.formats.codex.records import CodexFields, CodexUsage, ExitCode
 
 
 class EventType(CodexFields):
@@ -27,7 +27,7 @@ class ExecItem(CodexFields):
     # command_execution
     command: str = ""
     aggregated_output: Raw = Raw()
-    exit_code: int | None = None
+    exit_code: ExitCode | None = None
     # file_change
     changes: list[ChangedFile] = []
     # mcp_tool_call, collab_tool_call and web_search
