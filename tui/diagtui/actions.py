@@ -39,6 +39,7 @@ TABLE = (
     _FILTER._replace(description=N_("Filter by words; -word leaves out")),
     Action("dismiss_row", "d", N_("Dismiss the row until something changes")),
     Action("restore_rows", "D", N_("Bring the dismissed rows back")),
+    Action("report", "R", N_("Report on every row: what went wrong, and what it cost")),
     Action("sort", "o", N_("Sort by the next column")),
     Action("reverse", "O", N_("Reverse the order")),
     Action("mark", "m", N_("Mark the row for comparing, or unmark it")),

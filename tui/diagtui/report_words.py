@@ -66,8 +66,8 @@ def caveats(report: Report) -> Iterator[str]:
         )
     if count := sum(KnownFigures.TIMES not in session.known for session in sessions):
         yield ngettext(
-            "{count:,} record has no times, and counts where it was last written.",
-            "{count:,} records have no times, and count where they were last written.",
+            "{count:,} source has no times, and counts where it was last written.",
+            "{count:,} sources have no times, and count where they were last written.",
             count,
         ).format(count=count)
     if len(sessions) > 1:

@@ -91,15 +91,6 @@ class Request(FileRequest):
                 open_regular(path).close()
         return scheduler, self.clock
 
-    def read_subjects(self) -> ReadScheduler:
-        """Reads every subject to its end. One that cannot be read is an answer among the others."""
-        scheduler = self.scheduler()
-        scheduler.read_all(keep_history=self.until is not None)
-        for remark in (scheduler.remark, *(subject.main.source.remark for subject in scheduler.subjects)):
-            if remark:
-                note(remark)
-        return scheduler
-
     def read_single(self, *, keep_history: bool = False) -> Subject:
         subject = Subject(self._single_file(), self.opener)
         subject.keep_history(keep_history or self.until is not None)

@@ -24,13 +24,14 @@ from diagtui.ui.screens.desk import Desk
 from diagtui.ui.screens.dialogs import Dialog, Sheet
 from diagtui.ui.screens.goal import GoalScreen
 from diagtui.ui.screens.goals import GoalsScreen
+from diagtui.ui.screens.report import ReportScreen
 from diagtui.ui.terminal_app import TerminalApp
 from diagtui.ui.toasts import Toast, Toasts
 from diagtui.ui.widgets.page import page_title
 from diagtui_core.errors import InputError
 from diagtui_core.monitor.changes import Change, ChangeKind
 from diagtui_core.monitor.monitor import Monitor
-from diagtui_core.snapshot import Cell, Tone
+from diagtui_core.snapshot import Cell, Finding, Tone
 from diagtui_core.subjects.names import subject_names
 from diagtui_core.subjects.reach import reach_command
 from diagtui_core.subjects.subject import Subject
@@ -75,7 +76,7 @@ class Dashboard(TerminalApp, inherit_bindings=False):
         launch = self.launch
         if launch.opening:
             return self._goal_screen(launch.opening)
-        return GoalsScreen(launch, self.desk, self.toasts, self.open_goal, self._compare)
+        return GoalsScreen(launch, self.desk, self.toasts, self.open_goal, self._compare, self._report)
 
     def on_mount(self) -> None:
         self.set_keymap({action: ",".join(keys) for action, keys in self.launch.keymap.keys.items()})
@@ -145,7 +146,7 @@ class Dashboard(TerminalApp, inherit_bindings=False):
         if news and self._ring:
             self.bell()
 
-    def _goal_screen(self, subject: Subject) -> ListScreen:
+    def _goal_screen(self, subject: Subject) -> GoalScreen:
         self._open(subject)
         viewer = Viewer(subject, self.launch.clock, revealed=self.desk.revealed)
         if self.launch.replay:
@@ -167,6 +168,18 @@ class Dashboard(TerminalApp, inherit_bindings=False):
     def _compare(self, a: Subject, b: Subject) -> None:
         self._open(a, b)
         self.push_screen(CompareScreen((a, b), self.launch, self.toasts, self.back_to_table))
+
+    def _report(self) -> None:
+        self.push_screen(
+            ReportScreen(self.launch, self.desk, self.toasts, self.refresh_loop.wake, self._replay)
+        )
+        self.refresh_loop.wake()
+
+    def _replay(self, subject: Subject, finding: Finding) -> None:
+        """Over the report, to which leaving it returns."""
+        screen = self._goal_screen(subject)
+        screen.viewer.replay_from(finding)
+        self.push_screen(screen)
 
     def back_to_table(self) -> None:
         if self._opened:

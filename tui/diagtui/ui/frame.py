@@ -180,6 +180,14 @@ class Viewer:
         assert self.replay is not None
         return self.replay
 
+    def replay_from(self, finding: Finding) -> None:
+        live = self.live()
+        replay, position = self.replaying(), live.position_of(finding)
+        if position is None or finding.subagent:
+            replay.seek(live.time_of(finding) or replay.start)
+        else:
+            replay.seek_event(position)
+
     @property
     def unseen(self) -> int:
         """Events read since the view was paused."""

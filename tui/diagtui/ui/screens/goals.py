@@ -63,10 +63,11 @@ class GoalsScreen(ListScreen):
         toasts: Toasts,
         open_goal: Callable[[Subject], None],
         compare: Callable[[Subject, Subject], None],
+        report: Callable[[], None],
     ) -> None:
         super().__init__()
         self._launch, self._desk, self._toasts, self._open_goal = launch, desk, toasts, open_goal
-        self._compare = compare
+        self._compare, self._report = compare, report
         self._marked: list[Subject] = []
         self._title, self._banner = Canvas(id="title"), Banner()
         self._keys = KeyBar(launch.keymap)
@@ -184,6 +185,7 @@ class GoalsScreen(ListScreen):
             (bool(self._marked), "compare", _("Compare")),
             (has_logs, "reveal", _("Hide text") if self._desk.revealed else _("Show text")),
             (has_logs, "copy", _("Copy")),
+            (listed, "report", _("Report")),
             (listed, "dismiss_row", _("Dismiss")),
             (listed, "filter", _("Filter")),
             (listed, "sort", _("Sort")),
@@ -268,6 +270,9 @@ class GoalsScreen(ListScreen):
         else:
             message = _("Mark a row with {key} first, and move to another.")
             self._toasts.answer(message.format(key=self._launch.keymap.label("mark")))
+
+    def action_report(self) -> None:
+        self._report()
 
     def action_back(self) -> None:
         self._set_filter("")

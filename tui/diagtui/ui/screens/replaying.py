@@ -72,11 +72,7 @@ class ReplayingScreen(ListScreen):
         if live.trouble is None:
             self.toasts.answer(_("No problem was found that has a place in the run."))
             return
-        replay, position = self.viewer.replaying(), live.position_of(live.trouble)
-        if position is None or live.trouble.subagent:
-            replay.seek(live.time_of(live.trouble) or replay.start)
-        else:
-            replay.seek_event(position)
+        self.viewer.replay_from(live.trouble)
         self.moved_in_time()
 
     def action_top(self) -> None:

@@ -1,0 +1,133 @@
+"""The report over every row of the table, as they stood when it was asked for."""
+
+from collections.abc import Callable, Generator, Iterator
+
+from textual.app import ComposeResult
+
+from diagtui import actions
+from diagtui import report_words as words
+from diagtui.config.values import duration_named
+from diagtui.ui.launch import Launch
+from diagtui.ui.screens import ListScreen, bindings_for
+from diagtui.ui.screens.desk import Desk
+from diagtui.ui.screens.dialogs import Sheet
+from diagtui.ui.screens.report_table import report_table
+from diagtui.ui.toasts import Toasts
+from diagtui.ui.widgets.canvas import Canvas
+from diagtui.ui.widgets.chrome import KeyBar, title_line
+from diagtui.ui.widgets.page import TablePage
+from diagtui_core.reports.report import Item, SubjectReport, forks_among, report_of, subject_report
+from diagtui_core.reports.spending import Window
+from diagtui_core.snapshot import Finding
+from diagtui_core.subjects.subject import Subject
+from diagtui_core.subjects.texts import Excerpt
+from diagtui_core.tables import Table
+from diagtui_core.wording.language import N_, _
+
+_OWN = tuple(action for action in actions.GOAL if action.id == "explain")
+
+
+class ReportScreen(ListScreen):
+    """Its slow work is a generator that the refresh loop steps. Each step says if the next is due now."""
+
+    BINDINGS = bindings_for(_OWN)
+    ACTIONS = {N_("Report"): _OWN, N_("Moving"): actions.MOVING}
+
+    def __init__(
+        self,
+        launch: Launch,
+        desk: Desk,
+        toasts: Toasts,
+        wake: Callable[[], None],
+        replay: Callable[[Subject, Finding], None],
+    ) -> None:
+        super().__init__()
+        self._launch, self._toasts, self._wake = launch, toasts, wake
+        self._desk, self._replay = desk, replay
+        self._title, self._keys = Canvas(id="title"), KeyBar(launch.keymap)
+        self._page = TablePage(launch.keymap)
+        self.rows = self._page.rows
+        until = launch.clock.as_of().micros
+        self._window = Window(until - duration_named(launch.config.since), until, launch.clock.zone)
+        self._subjects: list[Subject] = []
+        self._table: Table | None = None
+        # By the index of their rows.
+        self._items: dict[int, Item] = {}
+        self._job = self._make_report()
+
+    def compose(self) -> ComposeResult:
+        yield from (self._title, self._page, self._keys)
+
+    def work(self) -> bool:
+        return next(self._job, False)
+
+    def draw(self) -> None:
+        if not self._page.is_mounted:
+            return
+        clock, window, table = self._launch.clock, self._window, self._table
+        mode = N_("PAUSED") if table else clock.mode
+        self._title.show(
+            lambda width, _height: [title_line([_("Report")], mode, window.until, window.zone, width)]
+        )
+        progress = _("Reading: {done:,} of {total:,}").format(
+            done=len(self._subjects), total=len(self._launch.scheduler.subjects)
+        )
+        content = (table is None, self._desk.revealed)
+        self._page.show_table(table or Table.of((), (), empty=progress), words.format_window(window), content)
+        replay = [("open", _("Replay"))] if self.rows.cursor in self._items else []
+        keys = [("back", _("Back")), *replay, ("explain", _("Explain"))]
+        self._keys.show_keys(keys, self._toasts.current(clock.now()))
+
+    def action_back(self) -> None:
+        self.app.pop_screen()
+
+    def action_explain(self) -> None:
+        if details := self._page.details():
+            self.app.push_screen(Sheet(_("Explained"), details, self._launch.keymap))
+
+    def action_open(self) -> None:
+        if item := self._items.get(self.rows.cursor):
+            self._job = self._open(item)
+            self._wake()
+        else:
+            self.action_explain()
+
+    def on_unmount(self) -> None:
+        self._job.close()
+
+    def _make_report(self) -> Generator[bool, None, None]:
+        scheduler, reports = self._launch.scheduler, []
+        prices = scheduler.subjects[0].main.evidence.options.prices if scheduler.subjects else None
+        while prices and prices.deferred:
+            prices.wanted = True
+            yield False
+        for subject in list(scheduler.subjects):
+            reports.append((yield from self._report_on(subject)))
+            self._subjects.append(subject)
+        for place, copied in forks_among(reports).items():
+            reports[place] = yield from self._report_on(self._subjects[place].reopened(copied))
+        self._table, self._items = report_table(report_of(reports, self._window), self._detail_of)
+
+    def _report_on(self, subject: Subject) -> Generator[bool, None, SubjectReport]:
+        try:
+            yield from self._read_history(subject)
+            steps = subject_report(subject, self._launch.clock.view_of(subject), self._window, reveal=False)
+            while (report := next(steps)) is None:
+                yield True
+            return report
+        finally:
+            subject.keep_history(False)
+
+    def _read_history(self, subject: Subject) -> Iterator[bool]:
+        """A ledger's past events are read again."""
+        subject.keep_history(True)
+        while subject.step(self._launch.clock.now()):
+            yield True
+
+    def _open(self, item: Item) -> Generator[bool, None, None]:
+        yield from self._read_history(self._subjects[item.subject])
+        self._replay(self._subjects[item.subject], item.incident.finding)
+
+    def _detail_of(self, item: Item) -> Excerpt:
+        texts = self._desk.texts(self._subjects[item.subject])
+        return texts.finding(item.incident.finding) if texts else Excerpt()
