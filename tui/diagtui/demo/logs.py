@@ -55,7 +55,8 @@ class LogWriter(ABC):
 
     def _write(self, kind: str, **fields: Any) -> None:
         record = {"type": kind, "timestamp": timestamp(self.time), **fields}
-        self.writes.append((self.time, msgspec.json.encode(record) + b"\n"))
+        # A translated text is a subclass of `str`, which msgspec does not encode by itself.
+        self.writes.append((self.time, msgspec.json.encode(record, enc_hook=str) + b"\n"))
 
 
 class CodexWriter(LogWriter):
