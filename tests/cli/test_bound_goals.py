@@ -306,5 +306,5 @@ def test_a_review_is_part_of_the_session_that_asked_for_it(diagtui, home):
     healthy(home)
     review = Rollout(2, parent_thread_id=thread_id(1), source={"subagent": "review"})
     review.prompt().write(home / ".codex")
-    listed = diagtui("list", "--agents", "--format", "json").out
-    assert (thread_id(2) in listed, "model_stalled" in listed) == (False, True)
+    (listed,) = diagtui("list", "--agents", "--format", "json").json["sessions"]
+    assert (listed["session_id"], listed["worst_finding"]["code"]) == (thread_id(1), "model_stalled")

@@ -29,6 +29,7 @@ from diagtui_core.subjects.texts import Excerpt, LogTexts, Texts
 from tests.core.test_gemini import Chat
 from tests.desk import DESK_AS_OF, DESK_ROWS, desk_log, subject_of
 from tests.host_logs import HOST_LOGS, Claude, Codex, Pi
+from tests.opencode_logs import Talk, Writer
 from tests.revealing import CREDENTIALS, SECRET
 from tests.support import view_at
 
@@ -43,7 +44,7 @@ def excerpts(subject, view=NOW):
 
 def runs(count, padding=0):
     log = Claude()
-    steps = (log.step(key, "Bash", said="x " * padding + f"\nout {key}") for key in range(count))
+    steps = (log.step(key, "Bash", said="x\n" * padding + f"out {key}") for key in range(count))
     return log.prompt() + b"".join(steps)
 
 
@@ -63,7 +64,7 @@ def with_every_field(host, text):
     """A log that has `text` as a title, a command, its output, an error and an answer."""
     if host == "gemini":
         chat = Chat().run(text, text).line({"$set": {"summary": text}}).reply(text)
-        return chat.message("error", text).data
+        return chat.prompt().message("error", f"[API Error: {text}]").data
     log = HOST_LOGS[host]()
     start = log.header + log.prompt() + log.step(1, SHELLS[host], said="PRIVATE 1")
     if host == "dsh":
@@ -88,13 +89,24 @@ def _encoded(record):
     return json.dumps(record).encode() + b"\n"
 
 
-def every_text(data):
+def every_text(host, text):
     with tempfile.TemporaryDirectory() as folder:
-        subject = subject_of(saved(data, f"{folder}/log.jsonl"))
-        texts, lines = LogTexts(subject.main, NOW), range(1, data.count(b"\n") + 1)
-        ((call, output),) = excerpts(subject)
-        kinds = (TextKind.TITLE, TextKind.ERROR, TextKind.ANSWER)
-        return [call, output, *("".join(texts.text(kind, line) for line in lines) for kind in kinds)]
+        if host == "opencode":
+            talk = Talk(Writer(Path(folder, "opencode.db")), title=text).run(text, text).ask().say(text).end()
+            subject = (
+                talk.prompt().ask().end(None, error={"name": "APIError", "data": {"message": text}}).subject()
+            )
+            talk.writer.sql.close()
+        else:
+            subject = subject_of(saved(with_every_field(host, text), f"{folder}/log.jsonl"))
+        texts, snapshot, ((call, output),) = (
+            LogTexts(subject.main, NOW),
+            subject.snapshot(NOW),
+            excerpts(subject),
+        )
+        answer = texts.text(TextKind.ANSWER, subject.main.evidence.head.turns[0].answer_line)
+        error = Texts(subject, NOW).finding(snapshot.cause).output
+        return [Texts(subject, NOW).title(snapshot.session), call, output, answer, error]
 
 
 NUISANCES = st.sampled_from(
@@ -113,12 +125,11 @@ NUISANCES = st.sampled_from(
 )
 
 
-@pytest.mark.parametrize("host", [*HOST_LOGS, "gemini"])
+@pytest.mark.parametrize("host", [*HOST_LOGS, "gemini", "opencode"])
 @settings(max_examples=25)
 @given(parts=st.lists(st.sampled_from(CREDENTIALS) | NUISANCES, min_size=1, max_size=5))
 def test_every_field_of_every_host_is_masked_printable_and_bounded(host, parts):
-    data = with_every_field(host, "\n".join(("echo mark", *parts, "mark")))
-    for text in every_text(data):
+    for text in every_text(host, "\n".join(("echo mark", *parts, "mark"))):
         assert "mark" in text and len(text) <= 2_000 and text.replace("\n", "").isprintable()
         assert SECRET[:4] not in text and SECRET[-4:] not in text
 
