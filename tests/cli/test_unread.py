@@ -37,6 +37,7 @@ def test_a_folder_that_cannot_be_searched_has_a_row(home, mode):
         save(begun(host, 60, number), home, looping).parent.chmod(mode)
     checked = as_a_user("check", "--agents")
     assert (checked.returncode, checked.stdout.count("Permission denied")) == (1, len(HOST_LOGS))
+    assert as_a_user("doctor", "--agents").stdout.count("Permission denied") == len(HOST_LOGS)
     assert as_a_user("list", "--agents", "--format", "line").stdout == f"{len(HOST_LOGS)} unknown\n"
 
 
@@ -92,7 +93,7 @@ def test_a_tail_of_unknown_records(diagtui, capsys, home):
     append(path, re.sub(rb'("ordinal": \d+, "type": ")', rb"\1new_", looping(log)))
     assert watch.news() == ["opened records_unknown"]
     assert diagtui("check", path).out.startswith(f"passed: {log.id}: cannot tell")
-    for command in ("check", "explain", "list"):
+    for command in ("check", "explain", "list", "usage"):
         assert "that diagtui does not know" in diagtui(command, path).out, command
 
 

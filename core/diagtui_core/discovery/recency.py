@@ -58,10 +58,10 @@ class Recency:
         if len(fresh) < len(logs):
             fresh |= self._with_fresh_subagents(oldest, now)
             running = set(host.running(index.folders, logs, now)) if host.running else running
-        written = {top for id in fresh & logs.keys() if (top := self._top_of(id, logs))}
-        return Recent(
-            written, {top for id in running & logs.keys() if (top := self._top_of(id, logs))} - written
-        )
+        tops: dict[str, str] = {}
+        written = {self._top_of(id, logs, tops) for id in sorted(fresh & logs.keys())} - {""}
+        alive = {self._top_of(id, logs, tops) for id in sorted(running & logs.keys())} - {""}
+        return Recent(written, alive - written)
 
     def _with_fresh_subagents(self, oldest: int, now: int) -> set[str]:
         """A subagent may work on while its parent's own file rests."""
@@ -74,23 +74,29 @@ class Recency:
             names.append(index.host.session_of(Path(f"{folder}.jsonl")) or Path(folder).name)
         return {id for name in names if name and (id := index.session_called(name, now))}
 
-    def _top_of(self, id: str, logs: dict[str, list[Path]]) -> str | None:
-        """The session above all others that this one belongs to. None until its header has been written."""
-        chain, host = [id], self._index.host
-        while host.header_names_parent:
-            log = self._index.current_log(logs[chain[-1]])
-            parent = self._parent_of(log)
-            if log in self._unfinished:
-                return chain[-2] if chain[1:] else None
+    def _top_of(self, id: str, logs: dict[str, list[Path]], tops: dict[str, str]) -> str:
+        """The session above all others that this one belongs to; "" until its header has been written.
+
+        `tops` keeps the answers, so that a long chain is climbed once.
+        """
+        host, climbed = self._index.host, {id}
+        while host.header_names_parent and id not in tops:
+            log = self._index.current_log(logs[id])
+            parent = self._parent_of(log) or ""
+            if log in self._unfinished and len(climbed) == 1:
+                return ""
             # One that lies where its parent's subagents are not looked for must stand for itself.
             near = host.near(self._index.current_log(logs[parent])) if parent in logs else ()
-            if parent is None or not any(map(log.is_relative_to, near)):
+            if not any(map(log.is_relative_to, near)):
                 break
-            if parent in chain:
-                # Of logs that name each other in a ring, one must stand for the rest.
-                return min(chain[chain.index(parent) :])
-            chain.append(parent)
-        return chain[-1]
+            id = parent
+            # Of logs that name each other in a ring, the first that was met stands for the rest.
+            if id in climbed:
+                break
+            climbed.add(id)
+        top = tops.get(id, id)
+        tops.update(dict.fromkeys(climbed, top))
+        return top
 
     def _parent_of(self, log: Path) -> str | None:
         if log not in self._parents:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -95,8 +96,15 @@ def link_target(path: Path) -> Path | None:
 
 def latest_log_under(folder: str) -> int:
     """When a log at any depth in it was last written; 0 if there is none."""
-    logs = (Path(top, name) for top, _, names in os.walk(folder) for name in names if name.endswith(".jsonl"))
-    return max(map(written_at, logs), default=0)
+    latest, folders = 0, [folder]
+    while folders:
+        with suppress(OSError), os.scandir(folders.pop()) as entries:
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False):
+                    folders.append(entry.path)
+                elif entry.name.endswith(".jsonl"):
+                    latest = max(latest, entry.stat(follow_symlinks=False).st_mtime_ns // 1000)
+    return latest
 
 
 def written_at(path: Path) -> int:

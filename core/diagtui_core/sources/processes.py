@@ -29,9 +29,9 @@ class Locks:
         self._now = now
         self._inodes: set[int] | None = None
 
-    def holder_of(self, lock: Path) -> Liveness:
+    def holder_of(self, lock: Path | str) -> Liveness:
         try:
-            inode = lock.stat().st_ino
+            inode = os.stat(lock).st_ino  # noqa: PTH116 - it is asked of thousands
         except OSError:
             return Liveness.UNKNOWN
         try:

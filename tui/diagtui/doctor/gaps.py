@@ -54,6 +54,8 @@ def of_machine(
             "If an agent keeps its logs elsewhere, name that folder: diagtui FOLDER. Or try diagtui --demo."
         )
         yield SetupGap("no_logs", _("No session log was found in any host's home."), step)
+    for why in (why for host in hosts for why in host.unreadable):
+        yield SetupGap("folder_unreadable", why, _("Let your user read it: the logs in it are not seen."))
     if not proc:
         message = _(
             "There is no /proc here, so a dead Codex or Harness process cannot be told from a hung one."

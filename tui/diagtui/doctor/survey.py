@@ -19,7 +19,7 @@ from diagtui_core.formats.loopx.naming import current_name, older_name
 from diagtui_core.instants import Instant
 from diagtui_core.reading import Reading
 from diagtui_core.snapshot import View
-from diagtui_core.sources.file import FileSource
+from diagtui_core.sources.file import FileSource, trouble_with
 from diagtui_core.subjects.related import locate_binding
 from diagtui_core.wording.redaction import plain_name
 
@@ -52,6 +52,8 @@ class HostLogs(Struct, frozen=True):
     host: str
     homes: list[Home]
     logs: int
+    # Why each folder that could not be searched was not.
+    unreadable: list[str]
 
 
 class LedgerFile(Struct, frozen=True):
@@ -123,6 +125,7 @@ def hosts_of(logs: LogAccess) -> list[HostLogs]:
                 for folder in index.folders
             ],
             len(index.logs(0)),
+            [trouble_with(Path(folder), error).message for folder, error in index.unreadable.items()],
         )
         for index in logs.every_index()
     ]

@@ -47,7 +47,8 @@ def _generation(log: Path) -> int:
 
 def _running(_folders: object, logs: Mapping[str, list[Path]], now: int) -> Iterator[str]:
     locks = Locks(now)
-    return (id for id, paths in logs.items() if locks.holder_of(paths[0].with_name(_LOCK)) is Liveness.ALIVE)
+    folders = ((id, str(paths[0]).rpartition(os.sep)[0]) for id, paths in logs.items())
+    return (id for id, folder in folders if locks.holder_of(f"{folder}/{_LOCK}") is Liveness.ALIVE)
 
 
 def _stamps(blocks: Iterable[LineBlock]) -> "Iterator[Stamp]":
