@@ -98,8 +98,8 @@ def _breakdowns(usage: Usage, shown: Sequence[Figure], draw: _Bar) -> Iterator[S
         _("{figure} by turn"): list(usage.by_turn),
     }
     for title, parts in breakdowns.items():
-        # A breakdown into one part would only repeat the total, unless it names the tool.
-        if len(parts) > 1 or (parts and parts is by_tool):
+        # A breakdown into one part would only repeat the total.
+        if len(parts) > 1:
             yield _table(title.format(figure=_(lead.title)), parts, shown, draw)
 
 
