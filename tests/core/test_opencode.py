@@ -108,6 +108,11 @@ def test_a_logged_request_for_approval_is_only_its_own_call_s(talk, permission, 
     assert talk.alarms() == alarms
 
 
+def test_a_call_that_ends_late_does_not_put_off_the_alarm_for_one_beside_it(talk):
+    talk.ask().call("lookup").call("bash", command="make", timeout=900_000).time += 280_000
+    assert talk.update(status="completed", metadata={"exit": 0}).alarms(later=60) == {"tool_stalled"}
+
+
 def test_only_an_error_that_is_tried_again_is_a_retry(talk):
     logged(talk.ask(), ATTEMPT, FAILURE.replace("false", "true"), ATTEMPT, FAILURE)
     assert codes(talk.snapshot()) == set()
@@ -126,7 +131,7 @@ def test_a_nested_subagent_s_trouble_and_tokens_are_its_top_s(talk):
 
 
 def test_names_and_texts_are_read_back_and_no_file_is_shown(talk):
-    talk.run("cat secret.txt", "PRIVATE").run("pytest", "1 failed", 1).ask().say("It fails.").end()
+    talk.run("cat secret.txt", "PRIVATE", 1).run("pytest", "1 failed", 1).ask().say("It fails.").end()
     subject, snapshot = talk.subject(), talk.snapshot()
     texts, log = Texts(subject, talk.view()), subject.main.evidence
     assert (snapshot.project, texts.title("ses_one")) == ("shop", "Mend the till")

@@ -140,6 +140,13 @@ def test_a_deleted_session_is_missed(writer):
     assert watching.subject.main.trouble.code == "source_missing"
 
 
+def test_a_message_dated_before_all_time_is_no_reason_to_start_over(writer):
+    writer.events = False
+    talk = Talk(writer).ask().say("Done.").end()
+    writer.sql.execute("UPDATE message SET time_created = -5 WHERE rowid = 1")
+    assert talk.snapshot().activity.state == "idle"
+
+
 def test_an_open_turn_has_lost_its_writer_once_nobody_has_the_database_open(writer):
     Talk(writer).ask().writer.sql.close()
     watching = Watching("--agents", now=(START + 60_000) * 1000)

@@ -54,8 +54,9 @@ def is_refused(state: CallState) -> bool:
 
 
 def result(state: CallState, call: CallRequested, time: int, line: int, *, alongside: bool) -> list[Act]:
-    ended = CallEnded(time, line, call.key, Outcome.FAILED if state.status == "error" else Outcome.OK)
-    ended.alongside = alongside
+    # A call of no known tool, or with bad arguments, completes as one of `invalid`.
+    failed = state.status == "error" or call.tool == "invalid"
+    ended = CallEnded(time, line, call.key, Outcome.FAILED if failed else Outcome.OK, alongside=alongside)
     if call.tool == SHELL and state.status == "completed":
         _note_command_end(ended, state, call.role)
     else:

@@ -6,7 +6,6 @@ Other tables hold credentials, and `session.share_url` is private. Every query n
 import re
 from collections import defaultdict
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -43,8 +42,12 @@ class Database:
     def logs(self, log_of: Callable[[Path, str], Path]) -> list[Path]:
         """Of the sessions that are no subagent. Raises `InputError`."""
         if (version := database_version(self.path)) != self._listed:
-            with suppress(*[DatabaseBusy] if self._listed else []):
+            try:
                 tops = self._note_sessions(read_database(self.path, lambda query: query(_SESSIONS, ())))
+            except DatabaseBusy:
+                if self._listed is None:
+                    raise
+            else:
                 self._logs = {id: self._logs.get(id) or log_of(self.path, id) for id in tops}
                 self._listed = version
         return list(self._logs.values())

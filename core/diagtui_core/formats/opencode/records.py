@@ -161,5 +161,4 @@ def stages_of_part(data: bytes | None, created: int, updated: int) -> list[tuple
     if state.status == "pending":
         return []
     latest = (state.time.end or updated, "ended") if state.status in ENDED else (updated, hash(data))
-    # Some versions move a call's start to its latest output.
     return [(min(state.time.start or created, latest[0]), "began"), latest]

@@ -71,7 +71,7 @@ class TableCursor(NamedTuple):
     given: dict[str, set[object]] = {}
 
     def advance(self, query: Query) -> tuple["TableCursor", list[RowLine], bool]:
-        if query(_COUNT, (self.session, *self.end)) != [(self.messages,)]:
+        if self.given and query(_COUNT, (self.session, *self.end)) != [(self.messages,)]:
             raise StartOver
         most = len(self.given) + _MESSAGES_AT_ONCE
         rows = query(_MESSAGES, (self.session, *self.start, most))

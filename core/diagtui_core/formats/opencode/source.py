@@ -50,12 +50,8 @@ class SessionSource(Source):
     def read(self) -> bytes:
         # Before the rows, so that no note comes ahead of a row that was written before it.
         notes = self._database.server_log.notes_of(self._session)[self._notes_given :]
-        lines: list[RowLine] = []
         try:
-            mark = self._database.mark_for(self, self._session)
-            if self._more or mark != self._mark:
-                self._cursor, lines, self._more = read_database(self._database.path, self._advance)
-                self._mark = mark
+            lines = self._new_rows()
         except InputError as error:
             if self._more or not (isinstance(error, DatabaseBusy) and self._mark):
                 self.trouble = Trouble("source_unreadable", labelled(str(self._database.path), error))
@@ -85,6 +81,20 @@ class SessionSource(Source):
 
     def folders(self) -> list[Path]:
         return [self._database.path.parent]
+
+    def _new_rows(self) -> list[RowLine]:
+        mark = self._database.mark_for(self, self._session)
+        if mark == self._mark and not self._more:
+            return []
+        try:
+            self._cursor, lines, self._more = read_database(self._database.path, self._advance)
+        except StartOver:
+            if mark != self._mark:
+                raise
+            # Nothing has changed, so an index disagrees with its table, and starting over would never end.
+            raise InputError(_("the database is damaged")) from None
+        self._mark = mark
+        return lines
 
     def _advance(self, query: Query) -> tuple[RowCursor | None, list[RowLine], bool]:
         session, found = self._session, query(_SESSION, [self._session])

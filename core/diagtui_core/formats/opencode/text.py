@@ -37,8 +37,5 @@ def _of_result(part: OpenCodePart) -> str:
     if state.error:
         # A refusal may hold the person's words, and what follows an error may quote a file.
         return "" if calls.is_refused(state) else state.error.partition("\n")[0]
-    if part.tool != calls.SHELL:
-        return ""
-    failed = state.metadata is not None and bool(state.metadata.exit)
-    is_read = purpose_of(telling_argument(state.input)).role is Role.READ
-    return "" if is_read and not failed else calls.unwrapped(state.output)[0]
+    is_command = part.tool == calls.SHELL and purpose_of(telling_argument(state.input)).role is not Role.READ
+    return calls.unwrapped(state.output)[0] if is_command else ""
