@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 import pytest
 
 from diagtui_core.instants import SECOND
+from tests.claude_logs import SESSION, START, Log, use
 from tests.cli.test_watch import Watched
 from tests.host_logs import HOST_LOGS
 from tests.machine import (
@@ -192,3 +193,13 @@ def test_archiving_is_no_damage_even_between_two_listings(watched, home):
     (archive := home / ".codex/archived_sessions").mkdir()
     shutil.move(path, archive)
     assert [news for after in (0, 3, 3) for news in watch.news(after)] == ["activity idle", "finished idle"]
+
+
+@on_linux
+def test_an_old_session_s_job_keeps_it_in_sight_and_its_time_running(diagtui, home):
+    log = Log(home / f".claude/projects/p/{SESSION}.jsonl").user()
+    log.step(use(command="make", run_in_background=True), details={"backgroundTaskId": "b1"}).finish()
+    os.utime(log.path, (START, START))
+    register(begun("claude", 0), home / ".claude", identity_of(os.getpid()), "shell", sessionId=SESSION)
+    answer = diagtui("check", "--agents", "--max-time", "2h", "--format", "json").json
+    assert answer["failures"] == ["over_budget"]

@@ -30,9 +30,9 @@ def test_every_host_is_followed_and_no_writer_is_taken_for_dead(home):
     )
     assert json.loads(done.stdout)["activity"]["writer"] == "unknown"
     with Terminal(*COMMAND, "--agents", size=(140, 30)) as terminal:
-        terminal.read_until(lambda: terminal.text.count("!! tool_stalled") == len(logs))
+        terminal.read_until(lambda: f"{len(logs)} stuck" in terminal.text)
         for name, log in logs.items():
             append(paths[name], log.result(1, "ok") + log.fail())
-        terminal.read_until(lambda: terminal.text.count("!! turn_failed") == len(logs))
+        terminal.read_until(lambda: f"{len(logs)} stopped" in terminal.text)
         terminal.type("q")
         assert terminal.exit_code() == 0
