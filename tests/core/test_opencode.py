@@ -113,6 +113,13 @@ def test_a_call_that_ends_late_does_not_put_off_the_alarm_for_one_beside_it(talk
     assert talk.update(status="completed", metadata={"exit": 0}).alarms(later=60) == {"tool_stalled"}
 
 
+@pytest.mark.parametrize(("before", "alarms"), [(200, {"exited_mid_turn"}), (60_000, set())])
+def test_an_abort_just_after_its_process_began_to_close_is_no_interrupt(talk, before, alarms):
+    logged(talk.ask(), ATTEMPT, '"disposing instance" directory=/work/shop')
+    talk.time += before
+    assert talk.end(None, error={"name": "MessageAbortedError"}).alarms() == alarms
+
+
 def test_only_an_error_that_is_tried_again_is_a_retry(talk):
     logged(talk.ask(), ATTEMPT, FAILURE.replace("false", "true"), ATTEMPT, FAILURE)
     assert codes(talk.snapshot()) == set()

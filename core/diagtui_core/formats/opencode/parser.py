@@ -9,7 +9,7 @@ from diagtui_core.agent.acts import Act, Ending, Tokens
 from diagtui_core.agent.parsing import Parser, TextKind, ends_in_call_markup
 from diagtui_core.formats.opencode import calls, records, text
 from diagtui_core.formats.opencode.records import OpenCodeMessage, OpenCodePart, RowData
-from diagtui_core.formats.opencode.server_log import ASKING, RETRIED
+from diagtui_core.formats.opencode.server_log import ASKING, CLOSING, RETRIED
 from diagtui_core.instants import SECOND
 from diagtui_core.wording.redaction import plain_name
 
@@ -17,6 +17,8 @@ from diagtui_core.wording.redaction import plain_name
 _GOES_ON_WITHIN = 10 * SECOND
 # A request for approval is logged about as its call begins.
 _ASKED_BEFORE, _ASKED_AFTER = SECOND // 4, 5 * SECOND
+_CLOSES_WITHIN = 5 * SECOND
+_ABORTED = "MessageAbortedError"
 
 
 class _OpenCall(Struct):
@@ -54,6 +56,8 @@ class OpenCodeParser(Parser):
         self._reply: _OpenReply | None = None
         # The time and the permission of a request for approval whose call is not known yet.
         self._asking: tuple[int, str] | None = None
+        # Closing aborts a reply just as a person's key does. Either of the two may be read first.
+        self._closing_at = self._aborted_at = 0
 
     def read(self, line: bytes, number: int) -> Sequence[Act]:
         record = records.decode_line(line)
@@ -71,6 +75,9 @@ class OpenCodeParser(Parser):
         elif record.kind == ASKING:
             self._asking = (data.time * 1000, data.permission)
             found = self._approval(number)
+        elif record.kind == CLOSING:
+            self._closing_at = data.time * 1000
+            found = self._cut_by_closing(number)
         elif record.kind != RETRIED:
             self.unknown += 1
         elif self._reply:
@@ -99,7 +106,17 @@ class OpenCodeParser(Parser):
             if end := self._end_of(message, reply, acts.TurnEnded(time, line)):
                 self._in_turn = False
                 found.append(end)
+            if message.error and message.error.name == _ABORTED:
+                self._aborted_at = time
+                found += self._cut_by_closing(line)
         return found
+
+    def _cut_by_closing(self, line: int) -> list[Act]:
+        time = self._aborted_at
+        if self._in_turn or not 0 <= time - self._closing_at < _CLOSES_WITHIN:
+            return []
+        self._aborted_at = 0
+        return [acts.TurnEnded(time, line, Ending.KILLED, acts.CLOSED), acts.Closed(time, line)]
 
     def _prompt(self, time: int, line: int) -> list[Act]:
         # Tables give a prompt only after the reply during which it was typed.
@@ -123,8 +140,8 @@ class OpenCodeParser(Parser):
     def _end_of(self, message: OpenCodeMessage, reply: _OpenReply, end: acts.TurnEnded) -> Act | None:
         """The turn's end, if this reply is its last."""
         error, finish = message.error, message.finish
-        if (error and error.name == "MessageAbortedError") or reply.refused:
-            end.how, end.by_person, end.tentative = Ending.CANCELLED, True, not error
+        if (error and error.name == _ABORTED) or reply.refused:
+            end.how, end.by_person, end.tentative = Ending.CANCELLED, True, True
         elif finish == "length" or (error and error.name == "MessageOutputLengthError"):
             end.how = Ending.CUT_SHORT
         elif error:

@@ -1,4 +1,4 @@
-"""Follows `log/opencode.log` for what the database lacks: failed attempts, and requests for approval."""
+"""Follows `log/opencode.log` for what the database lacks: failed attempts, approvals and a closing."""
 
 import re
 from collections import defaultdict
@@ -11,15 +11,18 @@ from diagtui_core.agent.parsing import micros_at
 from diagtui_core.errors import InputError
 from diagtui_core.sources.file import open_regular
 
-RETRIED, ASKING = "retried", "asking"
+RETRIED, ASKING, CLOSING = "retried", "asking", "closing"
 # All sessions share the log, so only its end is read.
 _READ_BYTES = 16 * limits.MIB
 _LINE = re.compile(
-    rb'^timestamp=(\S{20,35}) level=\w+ run=(\w+) message=(asking|process|stream|"stream error") '
-    rb'(?:id=\w+ permission=([\w-]{1,100})|[^"\n]{0,400}?session\.id=([\w-]+)(?![\w-]| small=true))',
+    rb"^timestamp=(\S{20,35}) level=\w+ run=(\w+) "
+    rb'message=(asking|process|stream|"stream error"|"disposing instance") '
+    rb"(?:directory=|id=\w+ permission=([\w-]{1,100})"
+    rb'|[^"\n]{0,400}?session\.id=([\w-]+)(?![\w-]| small=true))',
     re.MULTILINE,
 )
-# A request for approval names no session. It is offered to the latest ones of its process.
+# These name no session, so they are offered to the latest ones of their process.
+_OF_A_PROCESS = {b"asking": ASKING, b'"disposing instance"': CLOSING}
 _SIDE_BY_SIDE = 16
 
 
@@ -58,9 +61,9 @@ class ServerLog:
         self._position, self._size = start + end, size
         for time, run, message, permission, session in _LINE.findall(data, 0, end):
             with suppress(ValueError, OverflowError):
-                if message == b"asking":
-                    for asker in self._sessions_of_run[run]:
-                        self._note(asker, time, ASKING, permission.decode())
+                if kind := _OF_A_PROCESS.get(message):
+                    for served in self._sessions_of_run[run]:
+                        self._note(served, time, kind, permission.decode())
                 else:
                     self._note_request(session.decode(), run, message, time)
 

@@ -132,6 +132,6 @@ class SessionSource(Source):
             self._places.append(place)
             self.position += len(line)
         # A prompt is written again later, under its old time.
-        for line, _place in lines[-3:]:
+        for line in [line for line, place in lines if place is not None][-3:]:
             self.modified = max(self.modified or 0, 1000 * records.time_of(line)) or None
         return b"".join(line for line, _place in lines)
