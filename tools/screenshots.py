@@ -25,7 +25,7 @@ class Shot(NamedTuple):
 
 
 SHOTS = {
-    "goals": Shot(30, ("j", "j"), (100, 24)),
+    "desk": Shot(10, ("j",), (100, 20)),
     "small": Shot(6, size=(80, 24), theme="light"),
     "overview": Shot(30, _OPEN_FAILING),
     "ledger": Shot(30, ("j", "enter"), (150, 34)),
