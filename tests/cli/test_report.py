@@ -10,20 +10,18 @@ from functools import cache
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
+import diagtui_core
 from diagtui_core.evidence import Options
-from diagtui_core.instants import SECOND, Instant
+from diagtui_core.instants import SECOND, parse_instant
 from diagtui_core.prices import PriceList
-from diagtui_core.reading import Reading
 from diagtui_core.reports.report import report_of, subject_report
-from diagtui_core.reports.spending import Window
+from diagtui_core.reports.spending import NOTHING, Window
 from diagtui_core.snapshot import View
-from diagtui_core.sources.opening import path_source
-from diagtui_core.subjects.subject import Subject
 from tests.claude_logs import SESSION, START, Log, use
 from tests.desk import DESK_AS_OF, DESK_ROWS, desk_home, desk_log
-from tests.recorded_agents import ROWS, log_of, row_id
+from tests.recorded_agents import HEADLESS_ROWS, ROWS, log_of, row_id
 from tests.support import RECORDINGS
 
 KINDS = ("project", "day", "model", "host", "tool")
@@ -87,6 +85,7 @@ def test_it_says_who_needs_you_then_the_dearest_trouble_then_what_was_spent(diag
         for title in ("Needs you now", "What went wrong", "By project", "By tool", "list prices")
     ]
     assert places == sorted(places)
+    assert "Turns that are still open" in text
 
 
 @pytest.mark.parametrize("style", ["text", "markdown", "json", "csv"])
@@ -96,6 +95,7 @@ def test_commands_and_errors_are_shown_only_on_request(diagtui, style, home):
     hidden, shown = (diagtui("report", *DESK, "--format", style, *more).out for more in ((), ("--reveal",)))
     for text in ("python3 -m unittest tests.test_vat", "AssertionError: 5.7 != 5.69"):
         assert (text in hidden, text in shown) == (False, True)
+    assert "****" not in shown
 
 
 def test_a_project_narrows_every_part(diagtui):
@@ -109,9 +109,7 @@ def test_a_project_narrows_every_part(diagtui):
 
 @cache
 def priced(path):
-    subject = Subject(Reading(path_source(path, follow=False), Options(prices=PriceList())))
-    subject.read_all()
-    return subject
+    return diagtui_core.read(path, Options(prices=PriceList()))
 
 
 def figures_in(subject, view, since, until):
@@ -125,31 +123,29 @@ def figures_in(subject, view, since, until):
     }
 
 
-@pytest.mark.parametrize("row", ROWS, ids=row_id)
+@pytest.mark.parametrize("row", ROWS + HEADLESS_ROWS, ids=row_id)
 @settings(max_examples=4)
 @given(data=st.data())
 def test_two_adjoining_windows_add_up_to_the_whole(row, data):
     subject = priced(log_of(row))
-    state = (
-        subject.at(view := View(Instant(round(datetime.fromisoformat(row["as_of"]).timestamp() * SECOND))))
-        .agents[0]
-        .state
-    )
-    start, end = state.first_time - 3600 * SECOND, max(view.as_of.micros, state.last_time) + 3600 * SECOND
+    view = View(parse_instant(row["as_of"]))
+    state = subject.at(view).agents[0].state
+    start, end = 0, max(view.as_of.micros, state.last_time, subject.last_written) + 3600 * SECOND
     journal = state.accounts.journal
-    edges = [entry.time for entry in journal.between(0, len(journal)) if entry.time] or [start]
+    edges = [entry.time for entry in journal.between(0, len(journal)) if entry.time] or [view.as_of.micros]
     cut = data.draw(st.sampled_from(edges)) - data.draw(st.sampled_from([0, 1, 700, SECOND, 40 * SECOND]))
     early, late, whole = (
         figures_in(subject, view, *span) for span in ((start, cut), (cut, end), (start, end))
     )
-    nothing = type(state.spent)()
     for key in {*early, *late, *whole}:
-        assert early.get(key, nothing) + late.get(key, nothing) == whole.get(key, nothing), key
+        assert early.get(key, NOTHING) + late.get(key, NOTHING) == whole.get(key, NOTHING), key
     for part in (early, late):
-        spent, in_trouble = (astuple(part["all", "", side]) for side in (0, 1))
-        assert all(0 <= trouble <= all for trouble, all in zip(in_trouble[:9], spent[:9], strict=True))
+        spent, troubled = (astuple(part["all", "", side]) for side in (0, 1))
+        assert all(0 <= trouble <= all for trouble, all in zip(troubled[:9], spent[:9], strict=True))
     usage = subject.at(view).usage()
-    assert (whole["all", "", 0], whole["all", "", 1]) == (usage.totals.spent, usage.in_trouble.spent)
+    # Trouble may hold the final counts of earlier replies, which is shown as no provisional reply.
+    in_trouble = replace(usage.in_trouble.spent, provisional=max(usage.in_trouble.spent.provisional, 0))
+    assert (whole["all", "", 0], whole["all", "", 1]) == (usage.totals.spent, in_trouble)
 
 
 def test_only_what_happened_inside_the_window_counts(diagtui, tmp_path):
@@ -229,6 +225,7 @@ def test_what_could_not_be_read_is_named(diagtui, tmp_path):
     assert sorted(gap["name"] for gap in answer["not_read"]) == ["gone.jsonl", "junk.jsonl", "shop"]
     assert (answer["totals"]["requests"], answer["unpriced_models"]) == (1, ["opus"])
     assert "gone.jsonl" in diagtui("report", *words).out.partition("Not read")[2]
+    assert "Not everything" in diagtui("report", *words).out.partition("Needs you")[0]
 
 
 @pytest.mark.parametrize("project", ["=1+1", "+cmd|' C'!A0", "@SUM(A1)", "-2", "a;=1", '[x](y) *b* <i>, "q"'])

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from diagtui_core.prices import PriceList
 from diagtui_core.wording.language import speak
 from tests.claude_logs import SESSION, Log, use
 from tests.support import RECORDINGS
@@ -35,7 +36,22 @@ def test_an_incident_opens_in_replay_where_it_began_and_leaving_returns_to_the_r
     drive(desk(), steps)
 
 
-def test_it_is_made_in_steps_and_can_be_left_before_it_is_done():
+def test_the_table_is_drawn_before_prices_are_loaded(monkeypatch):
+    app, load, seen = desk(), PriceList.load, []
+    monkeypatch.setattr(PriceList, "load", lambda prices: (seen.append(len(app.screen._shown)), load(prices)))
+
+    async def steps(pilot):
+        assert seen == [14]
+        assert all(
+            row.activity.in_trouble.cost
+            for row in app.monitor.summaries.values()
+            if row.activity.tokens_in_trouble
+        )
+
+    drive(app, steps)
+
+
+def test_it_is_made_in_steps_between_keys():
     async def steps(pilot):
         app = pilot.app
         app.screen.action_report()

@@ -6,7 +6,7 @@ from diagtui.finding_words import finding_words
 from diagtui.formatting import short_name
 from diagtui_core.agent import figures
 from diagtui_core.agent.usage import KnownFigures
-from diagtui_core.instants import moment_of, zone_label
+from diagtui_core.instants import SECOND, moment_of, zone_label
 from diagtui_core.reports.report import Item, Report, ReportRow
 from diagtui_core.reports.spending import NOTHING, Window
 from diagtui_core.subjects.texts import Excerpt
@@ -35,6 +35,8 @@ def format_window(window: Window) -> str:
 def gist(report: Report) -> Iterator[str]:
     """What was spent, and how much of it in trouble and in waiting."""
     (whole, in_trouble), count = report.totals, len(report.sessions)
+    if report.not_read:
+        yield _("Not everything could be read.")
     if not count:
         yield _("No session that was read did anything in this window.")
         return
@@ -70,6 +72,10 @@ def caveats(report: Report) -> Iterator[str]:
             "{count:,} sources have no times, and count where they were last written.",
             count,
         ).format(count=count)
+    if (micros := sum(session.unrecorded for session in sessions)) >= 60 * SECOND:
+        yield _(
+            "Turns that are still open count up to now: {time} of the time is since their last events."
+        ).format(time=elapsed(micros))
     if len(sessions) > 1:
         yield _("The times of agents that work side by side add up.")
 
@@ -118,7 +124,7 @@ def how_long(item: Item, window: Window) -> str:
         return ""
     began = finding.time or item.session.last_time
     micros = window.until - began if item.outlook else item.incident.micros
-    return elapsed(micros, short=True) if micros >= 1_000_000 else ""
+    return elapsed(micros, short=True) if micros >= SECOND else ""
 
 
 def cost(item: Item) -> str:
@@ -131,9 +137,9 @@ def cost(item: Item) -> str:
     return _("{count} tokens").format(count=amount(row.spent.tokens))
 
 
-def texts(detail: Excerpt) -> Iterator[tuple[str, str]]:
+def texts(detail: Excerpt, *, each_labelled: bool = False) -> Iterator[tuple[str, str]]:
     """The command and the end of its error, a line each."""
     call, output = detail
     for label, text in ((_("command"), call.splitlines()[:_ERROR_LINES]), (_("error"), output.splitlines())):
         lines = [line for line in text if any(map(str.isalnum, line))][-_ERROR_LINES:]
-        yield from ((label if index == 0 else "", line) for index, line in enumerate(lines))
+        yield from ((label if each_labelled or not index else "", line) for index, line in enumerate(lines))

@@ -114,7 +114,7 @@ def report_of(subjects: Sequence[SubjectReport], window: Window, projects: Conta
         ),
         sorted(
             incidents,
-            key=lambda item: (*_dearness(item.incident.spent), -item.incident.micros, item.session.id),
+            key=lambda item: (*_dearness(item.incident.spent)[:2], -item.incident.micros, item.session.id),
         ),
         _row("", [(session, share) for session in active for share in session.shares]),
         {kind: _breakdown(active, kind) for kind in _BREAKDOWNS},

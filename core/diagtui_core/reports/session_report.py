@@ -60,7 +60,8 @@ class SessionReport(Struct, kw_only=True):
     known_of_trouble: KnownFigures = KnownFigures.NOTHING
     # What was spent, and what of that in trouble.
     shares: dict[ShareKey, tuple[UsageTotals, UsageTotals]] = {}
-    # As in `Usage.from_progress`.
+    # As in `Usage`.
+    unrecorded: int = 0
     tokens_from_progress: int = 0
     incidents: list[Incident] = []
     # Why it calls for a person now.
@@ -145,6 +146,8 @@ def _add_spending(
         if member.state.partial and window.since < member.state.last_time <= window.until:
             report.tokens_from_progress += member.state.spent.tokens
     for usage in usages_of(agent, moment):
+        since = max(usage.state.busy_until - usage.unrecorded, window.since)
+        report.unrecorded += max(min(usage.state.busy_until, window.until) - since, 0)
         report.known |= usage.known
         report.known_of_trouble |= usage.known_of_trouble
         for count, spending in enumerate(spending_of(usage, report.last_time)):

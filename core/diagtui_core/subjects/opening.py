@@ -16,12 +16,13 @@ from diagtui_core.sources import Source
 from diagtui_core.sources.file import FileSource
 from diagtui_core.sources.frames import FrameChain
 from diagtui_core.sources.opening import path_source
+from diagtui_core.sources.stored import StoredLog
 
 
 def is_plain_file(source: Source) -> bool:
     """Not a ledger, which brings goals to light and takes sessions as its own, and not read by a thread."""
     return (
-        type(source) in (FileSource, FrameChain)
+        (type(source) in (FileSource, FrameChain) or isinstance(source.path, StoredLog))
         and source.path is not None
         and SUFFIX not in source.path.suffixes
     )

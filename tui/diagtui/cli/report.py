@@ -72,11 +72,15 @@ def run(args: Namespace) -> int:
     elif args.format == "csv":
         _say_csv(report, args, notes)
     else:
-        say_sections(_sections(report, notes, in_ascii if request.config.ascii else str), args.format)
+        say_sections(
+            _sections(report, notes, args.format, in_ascii if request.config.ascii else str), args.format
+        )
     return 0
 
 
-def _sections(report: Report, notes: list[str], spell: Callable[[str], str]) -> Iterator[Section]:
+def _sections(
+    report: Report, notes: list[str], style: str | None, spell: Callable[[str], str]
+) -> Iterator[Section]:
     window = report.window
     yield Section(
         _("Agents from {window}").format(window=words.format_window(window)),
@@ -103,7 +107,7 @@ def _sections(report: Report, notes: list[str], spell: Callable[[str], str]) -> 
     yield Section(_(words.INCIDENTS), incidents or [(_(words.NO_INCIDENTS),)], titles_of_incidents)
     for item in report.incidents:
         title = labelled(f"{words.when(item, window)} {spell(words.where(item))}", words.what(item))
-        yield Section(title, list(words.texts(item.incident.detail)))
+        yield Section(title, list(words.texts(item.incident.detail, each_labelled=style == "markdown")))
     figure = words.bar_figure(report)
     for kind, rows in report.breakdowns.items():
         most = max((figure.of(row.whole.spent) for row in rows), default=0)

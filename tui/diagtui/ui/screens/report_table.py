@@ -39,11 +39,14 @@ def report_table(report: Report, text_of: Callable[[Item], Excerpt]) -> tuple[Ta
         rows += [_spending_row(part, bar(figure.of(part.whole.spent), most)) for part in parts]
     rows += [heading(_(words.NOT_READ))] if report.not_read else []
     rows += [_remark(labelled(name, why), Tone.WARNING) for name, why in report.not_read]
+    # The lead has room for only the first of these on a small screen.
+    caveats = list(words.caveats(report))
+    rows += [heading(_("Notes")), *map(_remark, caveats)] if caveats else []
     numbers = (
         Column(t, 7, right=True, optional=n) for t, n in zip(words.figure_titles(), _OPTIONAL, strict=True)
     )
     table = Table.of([Column("", 37, grow=4), Column("", 5, grow=1, bars=True), *numbers], rows)
-    lead = (Cell(sentences(words.gist(report))), Cell(sentences(words.caveats(report)), Tone.MUTED))
+    lead = (Cell(sentences(words.gist(report))), Cell(sentences(caveats), Tone.MUTED))
     return replace(table, lead=lead, chart=_by_day(report, figure)), items
 
 
