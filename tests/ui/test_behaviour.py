@@ -312,7 +312,7 @@ async def test_the_demo_is_a_revealed_desk_with_every_host():
         app.wall.advance(30)
         await settle(pilot)
         text = await press(pilot, "j", "j")
-        assert "1 needs you · 2 stuck · 1 done · 1 working" in text and "· closed" in text
+        assert "1 needs you · 2 stuck · 1 done · 1 working" in text and "□ closed" in text
         assert "AssertionError: 5.70 != 5.69" in text
         sessions = [read for row in app.monitor.summaries.values() for read in row.snapshot.sessions_read]
         assert {read.host for read in sessions} == {"codex", "claude", "pi", "dsh"}

@@ -42,7 +42,7 @@ def held_back(name, marker):
 
 
 def test_every_finding_has_a_few_words():
-    findings = {code for code, entry in code_map().items() if entry.kind == "finding"}
+    findings = {code for code, entry in code_map().items() if entry.kind in ("finding", "source")}
     assert findings <= WORDS.keys() <= code_map().keys()
     assert max(map(len, WORDS.values())) <= 24
 
@@ -106,7 +106,7 @@ async def test_text_is_shown_only_while_it_is_asked_for():
         shown += [
             await press(pilot, *keys) for keys in (only("claude-failing"), ["enter"], ["i"], ["escape"])
         ]
-        assert "v shows what failed" in shown[-1] and "v shows what failed" in shown[-4]
+        assert "v shows the call and" in shown[-1] and "v shows the call and" in shown[-4]
         assert "AssertionError: 5.7 != 5.69" in await press(pilot, "v")
         assert "AssertionError: 5.7 != 5.69" in await press(pilot, "escape")
         assert pilot.app.window_title.startswith("! needs you · 库存管理 · low-stock-alerts")

@@ -54,7 +54,7 @@ def state_cell(snapshot: Snapshot, *, done: bool) -> Cell:
     if done:
         return Cell("✓ " + _("done"), Tone.ACCENT)
     if snapshot.outlook is Outlook.IDLE and snapshot.activity and snapshot.activity.closed:
-        return Cell("· " + _("closed"), Tone.MUTED)
+        return Cell("□ " + _("closed"), Tone.MUTED)
     return outlook_cell(snapshot.outlook)
 
 

@@ -11,7 +11,15 @@ from typing import NamedTuple
 from msgspec.structs import asdict, replace
 
 from diagtui.finding_words import finding_words
-from diagtui.formatting import activity_cell, format_counts, outlook_since, short_name, state_cell, tokens_in
+from diagtui.formatting import (
+    activity_cell,
+    format_counts,
+    format_state,
+    outlook_since,
+    short_name,
+    state_cell,
+    tokens_in,
+)
 from diagtui.glyphs import sparkline
 from diagtui_core.activity import Outlook
 from diagtui_core.agent.commands import gist_of
@@ -193,6 +201,8 @@ def reason_column(row: GoalRow, _as_of: int) -> Cell:
         cell = activity_cell(activity, row.call)
     elif finding:
         cell = Cell(finding_words(finding, activity), finding.severity.tone)
+    elif snapshot.activity and not row.condition:
+        cell = Cell("" if snapshot.activity.closed else format_state(snapshot.activity), Tone.MUTED)
     else:
         cell = Cell(
             _("no ledger or log read") if snapshot.has_only_goal_state else row.explanation, Tone.MUTED

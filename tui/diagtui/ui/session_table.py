@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
 from rich.cells import cell_len
 
 from diagtui.formatting import format_state, outlook_cell, short_name
@@ -10,6 +11,7 @@ from diagtui.ui.selection import MAIN_FILE
 from diagtui_core.activity import Activity, Outlook, State
 from diagtui_core.evidence import SessionChoice
 from diagtui_core.snapshot import Cell, Snapshot, Tone
+from diagtui_core.subjects.names import session_names
 from diagtui_core.tables import Column, Row, Table
 from diagtui_core.wording.language import N_, _
 from diagtui_core.wording.redaction import screened
@@ -52,7 +54,12 @@ def current_sessions(snapshot: Snapshot, most: int) -> list[SessionChoice]:
 
 
 def session_table(choices: Sequence[SessionChoice], frame: GoalFrame, note: str = "") -> Table:
+    every = frame.subject.snapshot(replace(frame.view, session="")).sessions_read
+    names = session_names(read for read in every if read.branch)
+
     def name(choice: SessionChoice) -> str:
+        if choice.session in names:
+            return names[choice.session]
         indent = "  " * (min(choice.depth, _DEEPEST_INDENT) - 1) + "└ " if choice.depth else ""
         return indent + (entry_name(choice.session, frame) if choice.session else _("Everything"))
 
@@ -73,7 +80,7 @@ def session_table(choices: Sequence[SessionChoice], frame: GoalFrame, note: str 
 
     widest = max((cell_len(name(choice)) for choice in choices), default=0)
     columns = (
-        Column(N_("Session"), min(widest, 22)),
+        Column(N_("Session"), min(widest, 36)),
         Column(N_("State"), 11),
         Column(N_("Doing"), 14, grow=3),
         Column(N_("Tokens+cache"), 6, right=True, optional=2),

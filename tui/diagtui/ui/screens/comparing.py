@@ -17,7 +17,9 @@ from diagtui.ui.widgets.page import TablePage
 from diagtui_core.reports.comparison import compare
 from diagtui_core.reports.comparison_page import comparison_table
 from diagtui_core.snapshot import View
+from diagtui_core.subjects.names import subject_names
 from diagtui_core.subjects.subject import Subject
+from diagtui_core.subjects.summary import summary_of
 from diagtui_core.tables import Table
 from diagtui_core.wording.language import N_, _
 
@@ -51,7 +53,8 @@ class CompareScreen(ListScreen):
             columns = [column._replace(title=short_name(column.title)) for column in table.columns]
             self._compared = (view, replace(table, columns=columns))
         view, table = self._compared or (clock.view_of(a), Table.of((), (), empty=_("Still reading.")))
-        names = [_("{a} against {b}").format(a=short_name(a.name), b=short_name(b.name))]
+        one, other = subject_names([summary_of(subject, clock.view_of(subject)) for subject in self._pair])
+        names = [_("{a} against {b}").format(a=short_name(one), b=short_name(other))]
         mode = N_("PAUSED") if self._compared else clock.mode
         self._title.show(
             lambda width, _height: [title_line(names, mode, view.as_of.micros, view.zone, width)]

@@ -43,7 +43,7 @@ _ORDERS: dict[str, Callable[[GoalRow], int | str | tuple[bool, str]]] = {
 # The columns whose cells may be cut, and the steps in which they are widened.
 _GROWTH = (
     *((name_column, 12, 0), (reason_column, 20, 0)),
-    *((name_column, 16, 3), (title_column, 22, 3), (branch_column, 18, 3), (reason_column, 24, 3)),
+    *((name_column, 16, 3), (title_column, 22, 3), (branch_column, 18, 3), (reason_column, 24, 5)),
     *((name_column, 28, 5), (title_column, 32, 5), (reason_column, 32, 6)),
 )
 _PREVIEW_HEIGHT = 7
@@ -148,9 +148,10 @@ class GoalsScreen(ListScreen):
         lines = preview_lines(row, texts, view, key, max(width - 4, 4), min(height - 2, max(height // 2, 8)))
         self._preview.caption(*_preview_captions(row), goal_table.state_column.cell(row, 0).tone)
         self._preview.show(lambda _width, _height: lines, lines)
+        leaves_room = height - len(lines) - 2 >= 4
+        self._preview.styles.height = max(len(lines), 1) + 2 if leaves_room else "1fr"
         # A ledger's past events are not kept while the table is on show.
-        self._recent.display = row.activity is not None and height - len(lines) - 2 >= 4
-        self._preview.styles.height = max(len(lines), 1) + 2 if self._recent.display else "1fr"
+        self._recent.display = leaves_room and row.activity is not None
         if self._recent.display:
             viewer = Viewer(subject, self._launch.clock, revealed=self._desk.revealed)
             self._recent.caption(_("Recent events"))

@@ -91,8 +91,10 @@ def text_lines(
         return _ending_lines(activity, texts, reveal_key, width, height)
     if texts:
         return _call_lines(*(texts.finding(finding) if finding else texts.open_call(activity)), width, height)
-    if finding and (finding.error_line or (finding.call and finding.call.result_line)):
-        return [_offer(_("{key} shows what failed, and its error"), reveal_key)]
+    if finding and finding.error_line:
+        return [_offer(_("{key} shows the error"), reveal_key)]
+    if finding and finding.call and finding.call.result_line:
+        return [_offer(_("{key} shows the call and its output"), reveal_key)]
     return (
         [_offer(_("{key} shows the command, file or question"), reveal_key)]
         if finding or activity.call
