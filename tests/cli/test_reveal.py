@@ -66,6 +66,8 @@ def test_watch_names_a_session_and_reveals_only_for_the_flag(capsys, style):
     else:
         assert hidden.split()[1:3] == ["started", f"{id}:"] and "integrity" not in hidden
         assert hidden.endswith("[invoicing · fix/vat-rounding]")
+        assert shown.startswith(f"{hidden} | VAT off by a cent | ")
+        assert shown.split(" | ")[-1].startswith("AssertionError: 5.7 != 5.69") and "---" not in shown
 
 
 def test_a_report_to_paste_has_no_names_unless_revealed_and_then_text_stays_text(diagtui):

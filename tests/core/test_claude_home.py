@@ -99,6 +99,12 @@ def test_a_prompt_that_was_taken_back_is_no_stall(log):
     assert log.user().request().told(HOUR) == ["model_running", "model_stalled"]
 
 
+@pytest.mark.parametrize(("source", "title"), [("derived", ""), ("auto", "app-8f"), (None, "app-8f")])
+def test_a_name_made_from_the_folder_is_no_title(log, source, title):
+    register(log, name="app-8f", nameSource=source)
+    assert HOST.title(log.path, SESSION) == title
+
+
 def test_process_files_are_read_again_only_when_they_change(log, opened):
     register(log, sessionId="before /clear", **WAITING)
     (log.path.parents[2] / "sessions/4.key").write_text("PRIVATE")

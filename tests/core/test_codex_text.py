@@ -7,7 +7,7 @@ import pytest
 from diagtui_core.agent.parsing import TextKind
 from diagtui_core.formats.codex.home import HOST
 from tests.codex_logs import POLL, RUN, Rollout, seen
-from tests.support import read
+from tests.support import Watching, read
 
 PATCH = "*** Begin Patch\n*** Update File: a.py\n+cmd: 'PRIVATE'\n*** End Patch"
 UNPATCHED = "apply_patch verification failed: Failed to find expected lines in a.py:"
@@ -136,3 +136,9 @@ def test_the_title_is_the_last_name_in_the_home_s_index(tmp_path):
 def test_an_older_log_holds_its_own_title():
     log = Rollout(old=True).event("thread_name_updated", thread_name="Rates").prompt()
     assert text(log, read(log.data).parser.info.title_line, TextKind.TITLE) == "Rates"
+
+
+@pytest.mark.parametrize(("kind", "is_named"), [("other", False), ("internal_server_error", True)])
+def test_an_error_of_no_kind_is_not_given_one(home, kind, is_named):
+    snapshot = Watching(Rollout().prompt().fail(kind).write(home)).look()
+    assert snapshot.cause.code == "turn_failed" and ("The error was" in snapshot.cause.message) == is_named

@@ -16,6 +16,7 @@ from diagtui.cli.output import flush, note, say, say_json
 from diagtui.cli.projects import in_projects
 from diagtui.cli.request import Request
 from diagtui.cli.revealing import texts_if_asked
+from diagtui.error_lines import from_error
 from diagtui.formatting import format_last_check, outlook_word, shows_integrity
 from diagtui.glyphs import in_ascii
 from diagtui.refresh import RefreshLoop
@@ -167,7 +168,7 @@ def _as_json(change: Change, view: View, texts: Texts | None) -> dict[str, Any]:
 
 
 def _as_text(change: Change, view: View, texts: Texts | None) -> str:
-    """Scripts read a line by its first three words, so the session's name comes last."""
+    """Scripts read a line by its first three words, so the session's name follows the message."""
     summary, state, session = change.summary, change.state or "", _session_of(change)
     if change.kind is ChangeKind.STARTED:
         integrity = (
@@ -192,10 +193,10 @@ def _as_text(change: Change, view: View, texts: Texts | None) -> str:
     has_others = summary.snapshot and summary.snapshot.session_count > 1
     if change.session and has_others and change.kind is not ChangeKind.STARTED:
         message = _("{said} [session {session}]").format(said=message, session=change.session)
-    if texts and session:
-        message = " | ".join(filter(None, (message, *_revealed(change, session, texts))))
     if session and session.project:
         message += f" [{session_name(session)}]"
+    if texts and session:
+        message = " | ".join(filter(None, (message, *_revealed(change, session, texts))))
     at = moment_of(view.as_of.micros, view.zone).isoformat(timespec="seconds")
     return f"{at} {change.kind.value} {change.name}: {message}"
 
@@ -207,7 +208,7 @@ def _revealed(change: Change, session: SessionRead, texts: Texts) -> Iterator[st
         yield masked(texts.last_answer(session.activity), _EXCERPT_LENGTH, one_line=True)
     for call, output in map(texts.finding, change.findings[:1]):
         yield masked(call, _EXCERPT_LENGTH, one_line=True)
-        yield masked(output, _EXCERPT_LENGTH, end=True, one_line=True)
+        yield masked(from_error(output), _EXCERPT_LENGTH, one_line=True)
 
 
 def _format_finding(finding: Finding, view: View) -> str:

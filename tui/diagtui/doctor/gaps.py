@@ -43,7 +43,7 @@ def of_machine(
         message = ngettext(
             "{count:,} session log is left unopened.", "{count:,} session logs are left unopened.", count
         )
-        step = _("Add --agents, or put agents = true in the config. No prompt, reply or payload is shown.")
+        step = _("Add --agents, or put agents = true in the config. Their text is shown only with --reveal.")
         yield SetupGap("agents_off", message.format(count=count), step)
     for home in (home for host in hosts for home in host.homes if home.too_old):
         yield SetupGap("layout_too_old", labelled(str(home.folder), home.too_old), _("Upgrade that host."))

@@ -39,7 +39,8 @@ def running_sessions(folders: Sequence[Path], _logs: object, _now: int) -> Itera
 
 
 def process_title(log: Path, session: str) -> str:
-    named = (process for process in _processes_of(log, session) if process.name)
+    """A derived name is only the folder's, with two random characters."""
+    named = (p for p in _processes_of(log, session) if p.name and p.name_source != "derived")
     process = max(named, key=_claim_to_turn, default=None)
     return (process and process.name) or ""
 

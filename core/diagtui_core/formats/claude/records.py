@@ -196,6 +196,7 @@ class ProcessFile(ClaudeFields):
     status: str = ""
     waiting_for: str | None = None
     name: str | None = None
+    name_source: str | None = None
     tmux: str | None = None
     status_updated_at: Number = 0
     updated_at: Number = 0

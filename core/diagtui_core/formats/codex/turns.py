@@ -51,7 +51,7 @@ class CodexTurn(Struct, gc=False):
 
 def _error_kind(error: records.TurnError) -> str:
     if not isinstance(info := error.codex_error_info, dict):
-        return plain_name(info or "")
+        return "" if info == "other" else plain_name(info or "")
     kind, status = next(iter(info.items()), ("", None))
     code = status.http_status_code if isinstance(status, records.Status) else None
     return f"{plain_name(kind)} {code or ''}".strip()
