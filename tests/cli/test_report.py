@@ -17,11 +17,14 @@ from diagtui_core.evidence import Options
 from diagtui_core.instants import SECOND, parse_instant
 from diagtui_core.prices import PriceList
 from diagtui_core.reports.report import report_of, subject_report
+from diagtui_core.reports.session_report import _causes
 from diagtui_core.reports.spending import NOTHING, Window
-from diagtui_core.snapshot import View
+from diagtui_core.snapshot import Finding, Severity, View
+from diagtui_core.wording.phrases import verbatim
 from tests.claude_logs import SESSION, START, Log, use
 from tests.desk import DESK_AS_OF, DESK_ROWS, desk_home, desk_log
 from tests.recorded_agents import HEADLESS_ROWS, ROWS, log_of, row_id
+from tests.recorded_goals import unpack_goal
 from tests.support import RECORDINGS
 
 KINDS = ("project", "day", "model", "host", "tool")
@@ -93,7 +96,7 @@ def test_commands_and_errors_are_shown_only_on_request(diagtui, style, home):
     (home / ".config/diagtui").mkdir(parents=True)
     (home / ".config/diagtui/config.toml").write_text("reveal = true\n")
     hidden, shown = (diagtui("report", *DESK, "--format", style, *more).out for more in ((), ("--reveal",)))
-    for text in ("python3 -m unittest tests.test_vat", "AssertionError: 5.7 != 5.69"):
+    for text in ("python3 -m unittest tests.test_vat", "AssertionError: 5.7 != 5.69", "VAT off by a cent"):
         assert (text in hidden, text in shown) == (False, True)
     assert "****" not in shown
 
@@ -239,3 +242,16 @@ def test_names_stay_text(diagtui, tmp_path, project):
     (line,) = diagtui(*words, "markdown").out.partition("By project\n\n")[2].splitlines()[2:3]
     assert line.replace("\\|", "").count("|") == 9
     assert not any(markup in line for markup in (" [x]", " *b", " <i>", " @SUM"))
+
+
+def test_a_gate_needs_you_under_its_goal_s_name_even_beside_a_stuck_session(diagtui, home):
+    unpack_goal("gate-open", home)
+    (need,) = report(diagtui, "--as-of", "2026-12-31T10:00:00Z")["needs_you"]
+    assert (need["name"], need["code"], need["duration_ms"] > 3600_000) == ("release", "goal_blocked", True)
+    snapshot = priced(desk_log("claude-failing")).snapshot(View(parse_instant(DESK_AS_OF)))
+    gate = Finding("goal_blocked", Severity.WARNING, verbatim("A gate."))
+    causes = _causes(replace(snapshot, findings=(*snapshot.findings, gate)))
+    assert [(cause.code, outlook) for cause, outlook in causes] == [
+        ("failing_streak", "stuck"),
+        ("goal_blocked", "needs_you"),
+    ]

@@ -81,7 +81,7 @@ def caveats(report: Report) -> Iterator[str]:
 
 
 def figure_titles() -> list[str]:
-    return [_("Tokens"), _("Cost"), _("In trouble"), _("Time"), _("In trouble"), _("Waiting")]
+    return [_("Tokens"), _("Cost"), _("$ in trouble"), _("Time"), _("In trouble"), _("Waiting")]
 
 
 def figures_of(row: ReportRow) -> list[str]:
@@ -105,7 +105,7 @@ def bar_figure(report: Report) -> figures.Figure:
 
 
 def where(item: Item) -> str:
-    return short_name(item.session.name)
+    return " · ".join(filter(None, (short_name(item.session.name), item.session.title)))
 
 
 def what(item: Item) -> str:
@@ -137,9 +137,13 @@ def cost(item: Item) -> str:
     return _("{count} tokens").format(count=amount(row.spent.tokens))
 
 
-def texts(detail: Excerpt, *, each_labelled: bool = False) -> Iterator[tuple[str, str]]:
+def texts(item: Item, detail: Excerpt, *, each_labelled: bool = False) -> Iterator[tuple[str, str]]:
     """The command and the end of its error, a line each."""
     call, output = detail
-    for label, text in ((_("command"), call.splitlines()[:_ERROR_LINES]), (_("error"), output.splitlines())):
+    asks = item.incident.finding.code in ("goal_blocked", "waiting_for_answer")
+    for label, text in (
+        (_("question") if asks else _("command"), call.splitlines()[:_ERROR_LINES]),
+        (_("error"), output.splitlines()),
+    ):
         lines = [line for line in text if any(map(str.isalnum, line))][-_ERROR_LINES:]
         yield from ((label if each_labelled or not index else "", line) for index, line in enumerate(lines))

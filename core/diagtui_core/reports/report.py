@@ -102,9 +102,9 @@ def report_of(subjects: Sequence[SubjectReport], window: Window, projects: Conta
         for place, session in _best_records(subjects)
         if not projects or session.project in projects or (session.not_read and not session.project)
     ]
-    _tell_twins_apart([session for _place, session in records if session.incidents or session.need])
+    _tell_twins_apart([session for _place, session in records if session.incidents or session.needs])
     active = [session for _place, session in records if session.shares]
-    needs = [Item(place, s, s.need[1], s.need[0]) for place, s in records if s.need]
+    needs = [Item(place, s, incident, outlook) for place, s in records for outlook, incident in s.needs]
     incidents = [Item(place, s, incident) for place, s in records for incident in s.incidents]
     return Report(
         window,
@@ -142,7 +142,7 @@ def _tell_twins_apart(sessions: list[SessionReport]) -> None:
     for session in sessions:
         named[session.name] += [session] if session.id else []
     for session in (session for twins in named.values() if len(twins) > 1 for session in twins):
-        session.name = f"{session.name} · {short_id(session.id)}"
+        session.name += "" if session.title else f" · {short_id(session.id)}"
 
 
 def _breakdown(sessions: Iterable[SessionReport], kind: str) -> list[ReportRow]:

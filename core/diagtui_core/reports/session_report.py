@@ -48,6 +48,8 @@ class SessionReport(Struct, kw_only=True):
 
     id: str = ""
     name: str
+    # Empty unless text was asked for.
+    title: str = ""
     project: str
     host: str
     first_time: int = 0
@@ -65,7 +67,7 @@ class SessionReport(Struct, kw_only=True):
     tokens_from_progress: int = 0
     incidents: list[Incident] = []
     # Why it calls for a person now.
-    need: tuple[Outlook, Incident] | None = None
+    needs: list[tuple[Outlook, Incident]] = []
     not_read: list[str] = []
 
 
@@ -95,15 +97,18 @@ def report_on(
         yield from _add_spending(report, agent, moment, window, troubles)
     texts, by_id = Texts(subject, view) if reveal else None, {report.id: report for report in reports}
     activities = {read.id: read.activity for read in snapshot.sessions_read}
+    causes = _causes(snapshot)
+    for report in reports:
+        report.title = texts.title(report.id) if texts else ""
     for finding in findings:
-        report = by_id.get(finding.session or "", reports[0] if len(reports) == 1 else whole)
-        is_cause = finding == snapshot.cause
+        # What names no session is the goal's, unless the subject is that one session.
+        is_one = len(reports) == 1 and snapshot.goal_state is None
+        report = by_id.get(finding.session or "", reports[0] if is_one else whole)
         if finding.code in GAPS:
             report.not_read.append(view.words(finding))
         elif finding.severity is not Severity.INFO:
-            start, end = _span_of(
-                finding, report, window, goes_on=is_cause and snapshot.outlook is not Outlook.STOPPED
-            )
+            outlook = next((outlook for cause, outlook in causes if cause == finding), None)
+            start, end = _span_of(finding, report, window, goes_on=outlook not in (None, Outlook.STOPPED))
             since, until = max(start - 1, window.since), min(end, window.until)
             micros = max(until - max(start, window.since), 0)
             spent = _cost_of(finding, report, troubles, since, until)
@@ -111,9 +116,26 @@ def report_on(
             incident = Incident(finding, activities.get(report.id), micros, spent, detail)
             if since < until:
                 report.incidents.append(incident)
-            if is_cause and snapshot.outlook in _CALLS_FOR_A_PERSON:
-                report.need = (snapshot.outlook, incident)
+            if outlook and (report is whole or not report.needs):
+                report.needs.append((outlook, incident))
     return [*reports, whole]
+
+
+def _causes(snapshot: Snapshot) -> list[tuple[Finding, Outlook]]:
+    """The findings that call for a person. A goal's outlook tells only of the worst of them."""
+    others = [
+        (read.worst_open, read.outlook) for read in snapshot.sessions_read if read.id != snapshot.session
+    ]
+    gates = [
+        (f, Outlook.NEEDS_YOU)
+        for f in snapshot.findings
+        if f.code == "goal_blocked" and not (f.session or f.resolved)
+    ]
+    return [
+        (cause, outlook)
+        for cause, outlook in ((snapshot.cause, snapshot.outlook), *others, *gates)
+        if cause and outlook in _CALLS_FOR_A_PERSON
+    ]
 
 
 def _described(agent: Agent, subject: Subject, snapshot: Snapshot, whole: SessionReport) -> SessionReport:

@@ -107,7 +107,7 @@ def _sections(
     yield Section(_(words.INCIDENTS), incidents or [(_(words.NO_INCIDENTS),)], titles_of_incidents)
     for item in report.incidents:
         title = labelled(f"{words.when(item, window)} {spell(words.where(item))}", words.what(item))
-        yield Section(title, list(words.texts(item.incident.detail, each_labelled=style == "markdown")))
+        yield Section(title, list(words.texts(item, item.incident.detail, each_labelled=style == "markdown")))
     figure = words.bar_figure(report)
     for kind, rows in report.breakdowns.items():
         most = max((figure.of(row.whole.spent) for row in rows), default=0)
@@ -170,7 +170,11 @@ def _item_json(item: Item, window: Window, args: Namespace) -> dict[str, Any]:
         "host": session.host,
         "duration_ms": incident.micros // 1000,
         "spent": spent_json(incident.spent),
-        **({"detail": {"call": call or None, "output": output or None}} if args.reveal else {}),
+        **(
+            {"title": session.title or None, "detail": {"call": call or None, "output": output or None}}
+            if args.reveal
+            else {}
+        ),
     }
 
 
@@ -190,7 +194,10 @@ def _say_csv(report: Report, args: Namespace, notes: list[str]) -> None:
     columns = [*_CSV_FIRST, "duration_ms", *answer["totals"], *(f"trouble_{key}" for key in answer["totals"])]
     text = io.StringIO()
     writer = csv.DictWriter(
-        text, columns + ["call", "output"] * bool(args.reveal), extrasaction="ignore", lineterminator="\n"
+        text,
+        columns + ["title", "call", "output"] * bool(args.reveal),
+        extrasaction="ignore",
+        lineterminator="\n",
     )
     writer.writeheader()
     for part in parts:

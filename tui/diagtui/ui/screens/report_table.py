@@ -45,7 +45,7 @@ def report_table(report: Report, text_of: Callable[[Item], Excerpt]) -> tuple[Ta
     numbers = (
         Column(t, 7, right=True, optional=n) for t, n in zip(words.figure_titles(), _OPTIONAL, strict=True)
     )
-    table = Table.of([Column("", 37, grow=4), Column("", 5, grow=1, bars=True), *numbers], rows)
+    table = Table.of([Column("", 35, grow=4), Column("", 5, grow=1, bars=True), *numbers], rows)
     lead = (Cell(sentences(words.gist(report))), Cell(sentences(caveats), Tone.MUTED))
     return replace(table, lead=lead, chart=_by_day(report, figure)), items
 
@@ -67,7 +67,7 @@ def _item_row(item: Item, report: Report, drawn: Cell, text_of: Callable[[Item],
             (_("lasted"), how_long),
             (_("cost"), words.cost(item)),
         ]
-        facts += words.texts(text_of(item))
+        facts += words.texts(item, text_of(item))
         message = finding.phrase.words(window.zone, window.until)
         return Detail(words.where(item), [(label, Cell(text)) for label, text in facts if text], message)
 
