@@ -1,3 +1,3 @@
 """A read-only terminal monitor for long-running AI agents."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

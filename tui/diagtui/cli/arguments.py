@@ -34,7 +34,7 @@ _ASKING = (*_READING, "server")
 _CONFIGURED = (*_READING, "codes", "doctor", "server")
 _MANY = (_SCREEN, "watch", "check", "list", "report")
 _EXAMPLES = {
-    "diagtui --agents": N_("every goal and recent session, live"),
+    "diagtui --agents --reveal": N_("every goal and recent session, live"),
     "diagtui --goal-id X --agents": N_("one goal, and its sessions' own logs"),
     "diagtui old-run.ndjson.gz --replay": N_("scrub through an archived ledger"),
     "ssh HOST tail -c +1 -F FILE | diagtui -": N_("follow another machine"),
@@ -86,13 +86,9 @@ _SUBJECTS = (
     Flag(
         "--session-id", "ID", _READING, N_("the session to show; for an observation run, a Pi id or its hash")
     ),
-    Flag(
-        "--agents", None, _CONSENTING, N_("also read the agents' own session logs (metadata only)"), **_ON_OFF
-    ),
+    Flag("--agents", None, _CONSENTING, N_("also read the agents' own session logs"), **_ON_OFF),
     Flag("--since", "AGE", _JUDGING, N_("only sessions written this recently: 90m, 24h (default), 7d")),
-    Flag(
-        "--harness", None, _CONSENTING, N_("also follow DeepSeek Harness's log (metadata only)"), default=None
-    ),
+    Flag("--harness", None, _CONSENTING, N_("also follow DeepSeek Harness's log"), default=None),
     Flag("--harness-home", "DIR", _CONSENTING, N_("the same, with another home than $DSH_HOME or ~/.dsh")),
     Flag("--no-harness", None, _CONSENTING, N_("leave the harness's log alone, whatever the config says")),
     Flag(
@@ -158,8 +154,10 @@ _OUTPUT = (
         N_("dark, light, high-contrast, colorblind, or one of your own"),
         **_MAY_BE_BLANK,
     ),
-    Flag("--bell", None, (_SCREEN,), N_("ring for each new problem"), **_ON_OFF),
-    Flag("--notify", None, (_SCREEN,), N_("tell the desktop of each new problem"), **_ON_OFF),
+    Flag("--bell", None, (_SCREEN,), N_("ring for each new problem and finished turn"), **_ON_OFF),
+    Flag(
+        "--notify", None, (_SCREEN,), N_("tell the desktop of each new problem and finished turn"), **_ON_OFF
+    ),
     Flag("--ascii", None, _READING, N_("draw with ASCII only"), **_ON_OFF),
     Flag(
         "--lang",

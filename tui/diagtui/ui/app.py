@@ -275,11 +275,11 @@ class Dashboard(TerminalApp, inherit_bindings=False):
         self.push_screen(CommandSearch(list(self._commands())))
 
     def _commands(self) -> Iterator[PaletteCommand]:
-        screen = self._main_screen
+        screen, keymap = self._main_screen, self.launch.keymap
         for group in (*screen.ACTIONS.values(), GENERAL):
             for action in group:
                 if action.id != "command_palette" and screen.check_action(action.id, ()):
-                    key = self.launch.keymap.label(action.id)
+                    key = keymap.label(action.id) if keymap.has_key(action.id) else ""
                     yield PaletteCommand(_(action.description), partial(self.perform, action.id), key)
         if isinstance(screen, GoalScreen):
             for index, name in enumerate(screen.tab_names):

@@ -31,7 +31,8 @@ class Keymap(NamedTuple):
         ]
 
     def label(self, action: str) -> str:
-        return self.labels(action)[0]
+        """The key to name in a hint. An action without one is reached through the palette."""
+        return self.labels(action if self.has_key(action) else "command_palette")[0]
 
 
 def keys_in_force(wanted: dict[str, str]) -> Keymap:
