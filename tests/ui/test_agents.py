@@ -209,14 +209,20 @@ async def test_consent_by_flag_is_not_saved():
 
 
 async def test_an_empty_table_offers_the_logs_and_their_old_trouble_is_no_news():
+    async with running(machine("claude/question", words=())) as pilot:
+        assert "Press a to read the logs" in text_of(pilot.app)
+        assert "needs you" in await press(pilot, "a")
+        assert toasts(pilot.app) == ["Reading the agents' logs. Ctrl+S keeps it so."]
+
+
+async def test_a_goal_s_row_offers_the_logs_too():
     app = machine("claude/long-healthy", "claude/question", "codex/goal-two-threads-hung-tool", words=())
     async with running(app, (130, 24)) as pilot:
-        assert "Press a to read the logs" in text_of(app)
+        assert "2 session logs are unread. Press a" in text_of(app)
         text = await press(pilot, "a")
         assert sorted(["idle", "needs you", "stuck"], key=text.rindex) == ["needs you", "stuck", "idle"]
         assert "shop-api" in text and "query hangs" in text
         assert app.window_title == "! needs you · project · e231c6: asks a question - diagtui"
-        assert toasts(app) == ["Reading the agents' logs. Ctrl+S keeps it so."]
 
 
 async def test_two_rows_are_compared():

@@ -86,7 +86,7 @@ async def test_any_inputs_together_while_the_files_change(seed):
         send(app, [resize(90, 30), *(key_event("escape") for _ in range(6))])
         while app.screen.size != (90, 30):
             await settle(pilot)
-        assert "Goals" in await press(pilot)
+        assert " watched " in await press(pilot)
         send(app, [key_event("ctrl+c"), *(event for _ in range(10) for event in any_input(rng, app.size))])
     assert app.return_code == 0
 
