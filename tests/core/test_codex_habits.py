@@ -53,6 +53,17 @@ def test_an_approval_needs_a_person_unless_a_model_gives_it(name):
         assert alarms(ASKS[name](Rollout().prompt("on-request", approvals_reviewer=reviewer)), 20) == []
 
 
+@pytest.mark.parametrize(
+    ("source", "trigger", "asks"),
+    [("exec", None, False), ("exec", "exec", False), ("cli", "exec", False), ("exec", "user", True)],
+)
+def test_a_headless_turn_asks_nobody_whoever_began_its_thread(source, trigger, asks):
+    log = Rollout(source=source).prompt("on-request", trigger=trigger)
+    log.call("exec_command", cmd="make", sandbox_permissions="require_escalated")
+    assert alarms(log, 20) == ["waiting_for_approval"] * asks
+    assert alarms(log.event("turn_aborted", reason="interrupted")) == ["turn_cancelled"] * (not asks)
+
+
 def test_a_task_that_only_speaks_of_escalation_needs_no_approval():
     assert alarms(Rollout().prompt("on-request").call("spawn_agent", message="use require_escalated")) == []
 

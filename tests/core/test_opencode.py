@@ -120,6 +120,17 @@ def test_an_abort_just_after_its_process_began_to_close_is_no_interrupt(talk, be
     assert talk.end(None, error={"name": "MessageAbortedError"}).alarms() == alarms
 
 
+@pytest.mark.parametrize(
+    ("headless", "after", "alarms"), [(True, 0, {"turn_cancelled"}), (True, 9000, set()), (False, 0, set())]
+)
+def test_a_refusal_that_no_person_gave_is_an_alarm(talk, headless, after, alarms):
+    rules = '[{"permission":"question","pattern":"*","action":"deny"}]'
+    talk.writer.sql.execute("UPDATE session SET permission = ?", [rules if headless else None])
+    talk.ask().call("bash", command="rm -r build").time += after
+    talk.update(status="error", error="The user rejected permission to use this specific tool call.")
+    assert talk.end("tool-calls").alarms() == alarms
+
+
 def test_only_an_error_that_is_tried_again_is_a_retry(talk):
     logged(talk.ask(), ATTEMPT, FAILURE.replace("false", "true"), ATTEMPT, FAILURE)
     assert codes(talk.snapshot()) == set()

@@ -50,6 +50,8 @@ class CodexParser(Parser):
         # Older versions log no errors, and the oldest no turns.
         self._logs_errors = self._logs_turns = False
         self._in_turn = self._replying = False
+        # Under `codex exec` nobody is there to ask. It may resume a terminal's thread, and the reverse.
+        self._headless = False
         # A review has begun, and its prompt is yet to come.
         self._review_due = False
         self._plan_waits = False
@@ -95,7 +97,7 @@ class CodexParser(Parser):
             self.info.alias = REVIEWER if header.is_reviewer else None
             self.info.version = plain_name(header.cli_version or "") or None
             self.info.folder, self.info.branch = header.cwd, header.git.branch if header.git else None
-            self._logs_errors = header.history_mode is not None
+            self._logs_errors, self._headless = header.history_mode is not None, header.source == "exec"
             self._meter.inherits = bool(header.forked_from_id or header.parent or header.history_base)
             self._copy = CopiedHistory(header) if self._meter.inherits else None
         elif not (self._logs_turns or self._in_turn):
@@ -116,6 +118,7 @@ class CodexParser(Parser):
         trigger = (start.turn_attribution and start.turn_attribution.turn_trigger) or ""
         # Each request to a reviewer is a fresh task, as a heartbeat is.
         is_scheduled = self._header.is_reviewer or _SCHEDULED.search(trigger) is not None
+        self._headless = {"exec": True, "user": False}.get(trigger, self._headless)
         self._logs_turns = self._in_turn = True
         self._replying, self._turn = False, CodexTurn(start.turn_id, is_scheduled or trigger == "goal")
         self._calls.drop_open()
@@ -133,7 +136,7 @@ class CodexParser(Parser):
 
     def _turn_aborted(self, abort: records.TurnAborted, time: int, line: int) -> Sequence[Act]:
         # Only a signal can interrupt `codex exec`.
-        by_person = abort.reason in _ABORTED_BY_PERSON and self._header.source != "exec"
+        by_person = abort.reason in _ABORTED_BY_PERSON and not self._headless
         return self._close(acts.TurnEnded(time, line, Ending.CANCELLED, by_person=by_person))
 
     def _close(self, ended: acts.TurnEnded) -> Sequence[Act]:
@@ -149,7 +152,7 @@ class CodexParser(Parser):
         """These are logged when the model is about to be asked."""
         self._turn.owes_reply |= not self._turn.message_line
         self.info.folder = settings.cwd or self.info.folder
-        if settings.approvals_reviewer in _MODEL_REVIEWERS:
+        if self._headless or settings.approvals_reviewer in _MODEL_REVIEWERS:
             self._calls.may_ask = False
         elif settings.approval_policy is not None:
             self._calls.may_ask = settings.approval_policy != "never"
@@ -177,7 +180,7 @@ class CodexParser(Parser):
     def _plan(self, _item: object, time: int, line: int) -> Sequence[Act]:
         """Its turn ends by asking whether to carry it out, where a person is there to ask."""
         self._turn.asked_person = True
-        if self.info.parent or self._header.source == "exec":
+        if self.info.parent or self._headless:
             return ()
         self._plan_waits = True
         return [acts.PersonAsked(time, line, _PLAN, False, acts.PLAN, blocking=False)]

@@ -18,6 +18,8 @@ _GOES_ON_WITHIN = 10 * SECOND
 # A request for approval is logged about as its call begins.
 _ASKED_BEFORE, _ASKED_AFTER = SECOND // 4, 5 * SECOND
 _CLOSES_WITHIN = 5 * SECOND
+# `opencode run` refuses every approval at once. A person who has taken its session up is slower.
+_REFUSES_WITHIN = 2 * SECOND
 _ABORTED = "MessageAbortedError"
 
 
@@ -39,6 +41,7 @@ class _OpenReply(Struct):
     retries: int = 0
     answered: bool = False
     refused: bool = False
+    refused_by_host: bool = False
     answer_line: int | None = None
     call_as_text: bool = False
 
@@ -52,7 +55,7 @@ class OpenCodeParser(Parser):
         self._unspoken: dict[str, int] = {}
         # Words typed in mid-turn look like a prompt after a kill, until the next reply tells which.
         self._queued_at: int | None = None
-        self._in_turn = self._compacts_by_itself = False
+        self._in_turn = self._compacts_by_itself = self._headless = False
         self._reply: _OpenReply | None = None
         # The time and the permission of a request for approval whose call is not known yet.
         self._asking: tuple[int, str] | None = None
@@ -65,6 +68,7 @@ class OpenCodeParser(Parser):
             header, info = records.decode_header(record.data), self.info
             info.id, info.parent, info.folder = header.id, header.parent or None, header.folder
             info.version, self._created = plain_name(header.version), header.created
+            self._headless = header.headless
             return ()
         data, found = records.decode_data(record.data), []
         if data.info:
@@ -140,7 +144,9 @@ class OpenCodeParser(Parser):
     def _end_of(self, message: OpenCodeMessage, reply: _OpenReply, end: acts.TurnEnded) -> Act | None:
         """The turn's end, if this reply is its last."""
         error, finish = message.error, message.finish
-        if (error and error.name == _ABORTED) or reply.refused:
+        if reply.refused_by_host:
+            end.how, end.code, end.tentative = Ending.CANCELLED, "permission_denied", True
+        elif (error and error.name == _ABORTED) or reply.refused:
             end.how, end.by_person, end.tentative = Ending.CANCELLED, True, True
         elif finish == "length" or (error and error.name == "MessageOutputLengthError"):
             end.how = Ending.CUT_SHORT
@@ -227,6 +233,8 @@ class OpenCodeParser(Parser):
             reply.calls[part.id] = None
             # With the person's own words, the model goes on.
             reply.refused |= calls.is_refused(state) and "feedback" not in state.error[:100]
+            at_once = time - call.began.time < _REFUSES_WITHIN
+            reply.refused_by_host |= self._headless and at_once and calls.is_refused(state)
             found += calls.result(state, call.began, time, line, alongside=any(reply.calls.values()))
         if call.began.role is acts.Role.DELEGATE and shown and isinstance(child := shown.session_id, str):
             is_over = has_ended and not shown.background

@@ -23,6 +23,7 @@ class SessionHeader(Struct, gc=False):
     folder: str
     version: str
     created: Number
+    headless: bool = False
 
 
 class RowTimes(Struct, gc=False):

@@ -19,8 +19,10 @@ from diagtui_core.wording.language import _
 from diagtui_core.wording.redaction import plain_name
 from diagtui_core.wording.text import labelled
 
+# `opencode run` forbids questions in the sessions that it makes.
 _SESSION = """SELECT CAST(parent_id AS BLOB), CAST(directory AS BLOB), CAST(version AS BLOB),
-    CAST(time_created AS INTEGER) FROM session WHERE id = ?"""
+    CAST(time_created AS INTEGER), parent_id IS NULL AND permission LIKE '%"question"%"deny"%'
+    FROM session WHERE id = ?"""
 _CREATED = "SELECT seq FROM event WHERE aggregate_id = ? AND type = 'session.created.1' LIMIT 1"
 RowCursor = EventCursor | TableCursor
 
@@ -102,8 +104,9 @@ class SessionSource(Source):
             raise StartOver(_("The session was deleted"))
         if self._cursor or not found:
             return self._cursor.advance(query) if self._cursor else (None, [], False)
-        parent, folder, version, created = found[0]
-        header = records.SessionHeader(session, text(parent), text(folder), text(version), created or 0)
+        *names, created, headless = found[0]
+        parent, folder, version = map(text, names)
+        header = records.SessionHeader(session, parent, folder, version, created or 0, bool(headless))
         # Events may have been removed, or begun only in the middle of the session.
         is_whole = has_events(query) and query(_CREATED, [session])
         cursor = EventCursor(session) if is_whole else TableCursor(session)
