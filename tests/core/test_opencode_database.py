@@ -107,7 +107,7 @@ def test_only_the_allowed_columns_are_read(home, columns_read, name):
     assert texts.title(snapshot.session) and texts.last_answer(snapshot.activity)
     times = {"time_created", "time_updated"}
     allowed = {
-        "session": {"id", "parent_id", "directory", "title", "version", *times},
+        "session": {"id", "parent_id", "directory", "title", "version", "permission", *times},
         "message": {"id", "session_id", "data", *times},
         "part": {"id", "session_id", "message_id", "data", *times},
         "event": {"id", "aggregate_id", "seq", "type", "data"},
