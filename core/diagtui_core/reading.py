@@ -49,6 +49,10 @@ class Reading:
         return trouble or (None if formats.named(self.format).chained else self.source.unfinished)
 
     @property
+    def is_missing(self) -> bool:
+        return self.trouble is not None and self.trouble.code == "source_missing"
+
+    @property
     def progress(self) -> float | None:
         return self.source.progress
 

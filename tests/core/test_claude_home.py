@@ -25,10 +25,10 @@ def log(tmp_path):
 
 @pytest.fixture
 def opened(monkeypatch):
-    names, open_regular = [], listing.open_regular
+    names, bytes_of = [], listing.bytes_of
     for module in (listing, opening):
         monkeypatch.setattr(
-            module, "open_regular", lambda path: names.append(path.name) or open_regular(path)
+            module, "bytes_of", lambda path, most: names.append(path.name) or bytes_of(path, most)
         )
     return names
 

@@ -122,7 +122,7 @@ def test_a_busy_writer_is_never_blocked_and_no_row_is_wrong(path):
 @pytest.mark.parametrize("coarse_times", [False, True])
 def test_a_read_that_a_checkpoint_overtook_is_made_again(path, monkeypatch, coarse_times):
     if coarse_times:
-        monkeypatch.setattr("diagtui_core.sources.sqlite.signature_of", lambda _status: 0)
+        monkeypatch.setattr("diagtui_core.sources.sqlite.version_of", lambda _path: 0)
     with writer_of(made(path, f"PRAGMA journal_mode=wal; {TABLE} CREATE TABLE u AS SELECT 1 n")) as write:
         write("UPDATE t SET padding = 'x'")
 

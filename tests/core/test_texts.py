@@ -154,6 +154,14 @@ def test_a_packed_log_has_the_same_texts_in_any_order(pack):
         assert call == f"PRIVATE {key}" and output.endswith(f"\nout {key}")
 
 
+def test_reading_on_through_one_zstd_frame_does_not_enter_it_again_and_again(monkeypatch):
+    subject, entered, enter = subject_of(saved(zstd.compress(runs(120, padding=30_000)))), [], zstd.open
+    texts, calls = LogTexts(subject.main, NOW), subject.main.evidence.head.calls.requested()
+    monkeypatch.setattr(zstd, "open", lambda file: entered.append(file) or enter(file))
+    assert [texts.call(call.place) for call in calls[20:]] == [f"PRIVATE {key}" for key in range(20, 120)]
+    assert len(entered) == 1
+
+
 def test_a_pipe_has_its_texts():
     source, sink = os.pipe()
     os.write(sink, runs(1))

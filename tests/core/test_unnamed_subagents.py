@@ -4,8 +4,10 @@ import os
 
 import pytest
 
-from diagtui_core.discovery import subagents
+from diagtui_core.discovery import headers, subagents
+from diagtui_core.formats import named
 from diagtui_core.instants import SECOND
+from diagtui_core.sources.file import FileSource
 from tests.codex_logs import Rollout, usage
 from tests.host_logs import Dsh
 from tests.support import Watching
@@ -62,11 +64,36 @@ def test_a_reviewer_s_tokens_count_once_beside_another_subagent_s(home, repeated
 
 
 def test_each_header_is_read_once_and_none_that_is_older_than_the_parent(home, monkeypatch):
-    parent, opened, read_header = Rollout(100).prompt().finish(), [], subagents.read_header
-    monkeypatch.setattr(subagents, "read_header", lambda *log: opened.append(log[1]) or read_header(*log))
+    parent, opened, read_parent = Rollout(100).prompt().finish(), [], subagents.read_parent
+    monkeypatch.setattr(subagents, "read_parent", lambda *log: opened.append(log[1]) or read_parent(*log))
     os.utime(Rollout(1).prompt().write(home / ".codex"), (1e9, 1e9))
     watching = Watching(path := parent.write(home / ".codex"), now=parent.time)
     watching.look()
     newer = Rollout(200).prompt().write(home / ".codex")
     watching.look(20), watching.look(20)
     assert opened == [path, newer]
+
+
+def test_a_chain_of_any_depth_is_found_in_one_round(home):
+    path = (last := Rollout().prompt().finish()).write(home / ".codex")
+    for number in range(100, 130):
+        (last := child_of(last, number).finish()).write(home / ".codex")
+    subject = Watching(path).subject
+    while not subject.sessions:
+        subject.step(0)
+    assert subject.member(last.id).depth == 30
+
+
+def test_a_log_that_names_no_parent_is_not_parsed(home, monkeypatch):
+    parent = Rollout().prompt().finish()
+    paths = [log.write(home / ".codex") for log in (parent, child_of(parent, 100))]
+    assert [headers.read_parent(named("codex"), path) for path in paths] == ["", parent.id]
+    monkeypatch.setattr(headers, "read_header", None)
+    assert headers.read_parent(named("codex"), paths[0]) == ""
+
+
+def test_a_log_that_is_archived_while_its_header_is_read_ends_nothing(home, monkeypatch):
+    (path := home / "log.jsonl").write_bytes(b"{}\n")
+    read = FileSource.read
+    monkeypatch.setattr(FileSource, "read", lambda source: (read(source), path.unlink(missing_ok=True))[0])
+    assert headers.read_header(named("codex"), path).parent is None

@@ -9,6 +9,7 @@ from diagtui_core.agent.parsing import DAMAGE
 from diagtui_core.agent.session_info import SessionInfo
 from diagtui_core.errors import InputError
 from diagtui_core.formats.format import Format
+from diagtui_core.sources.file import bytes_of
 from diagtui_core.sources.file_lines import first_lines
 
 _OPENING_LINES = 20
@@ -32,3 +33,13 @@ def read_header(format: Format, log: Path) -> SessionInfo | None:
     except InputError:
         has_begun = True
     return parser.info if has_begun else None
+
+
+def read_parent(format: Format, log: Path) -> str | None:
+    """The id of a session's parent; "" if it has none, and None while its header is still being written."""
+    key, start = format.host.parent_key if format.host else b"", bytes_of(log, _LONGEST_HEADER)
+    # This is asked of thousands, and few have a parent. Looking for the key is far quicker than parsing.
+    if key and start.startswith(b"{") and b"\n" in start and key not in start:
+        return ""
+    header = read_header(format, log)
+    return None if header is None else header.parent or ""

@@ -38,7 +38,7 @@ class SessionIndex:
         self._unreadable_stores: dict[str, InputError] = {}
         self._find_homes = find_homes
         self._homes_found_at: int | None = None
-        self._subagents = SubagentFinder(format)
+        self.subagents = SubagentFinder(format)
         self._tree = Tree(folders, self.host.depth)
         self._listed_at: int | None = None
         self._logs: dict[str, list[Path]] = {}
@@ -75,11 +75,7 @@ class SessionIndex:
 
     def subagents_of(self, session: str, began: int, now: int) -> Sequence[str]:
         """The sessions whose headers name this one as their parent."""
-        return (
-            self._subagents.children_of(session, began, self.logs(now))
-            if self.host.header_names_parent
-            else ()
-        )
+        return self.subagents.children_of(session, began, self.logs(now)) if self.host.parent_key else ()
 
     def session_called(self, name: str, now: int, alias: Callable[[str], str] | None = None) -> str | None:
         """The id of the session that a record or a binding means by this name."""

@@ -4,7 +4,6 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from diagtui_core.discovery.headers import read_header
 from diagtui_core.discovery.index import SessionIndex
 from diagtui_core.instants import SECOND
 from diagtui_core.sources.folders import latest_log_under, written_at
@@ -30,7 +29,6 @@ class Recency:
         self._listing: dict[str, list[Path]] | None = None
         self._searched_at = 0
         self._oldest = 0
-        self._parents: dict[Path, str | None] = {}
         # Logs whose first line is unfinished, with when each was written.
         self._unfinished: dict[Path, int] = {}
         # When a log under each side folder was last written. The one looked into longest ago comes first.
@@ -80,7 +78,7 @@ class Recency:
         `tops` keeps the answers, so that a long chain is climbed once.
         """
         host, climbed = self._index.host, {id}
-        while host.header_names_parent and id not in tops:
+        while host.parent_key and id not in tops:
             log = self._index.current_log(logs[id])
             parent = self._parent_of(log) or ""
             if log in self._unfinished and len(climbed) == 1:
@@ -99,10 +97,7 @@ class Recency:
         return top
 
     def _parent_of(self, log: Path) -> str | None:
-        if log not in self._parents:
-            written, header = written_at(log), read_header(self._index.format, log)
-            if header is None:
-                self._unfinished[log] = written
-                return None
-            self._parents[log] = header.parent
-        return self._parents[log]
+        written, parent = written_at(log), self._index.subagents.parent_of(log)
+        if parent is None:
+            self._unfinished[log] = written
+        return parent

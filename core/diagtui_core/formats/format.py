@@ -70,8 +70,8 @@ class Host(Struct, frozen=True, kw_only=True):
     folder: Callable[[Path], str | None] | None = None
     # The command that takes a session up again in its folder, less the session's id, which comes last.
     resume: Sequence[str] = ()
-    # A session's first line says whether it is a subagent's, which its path does not.
-    header_names_parent: bool = False
+    # Where only a session's first line says that it is a subagent's: the key under which it names its parent.
+    parent_key: bytes = b""
     # From a log's lines: its numbered events, where some record keeps copies of them.
     stamps: "Callable[[Iterable[LineBlock]], Iterable[Stamp]] | None" = None
 

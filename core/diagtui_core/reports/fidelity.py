@@ -11,7 +11,7 @@ from diagtui_core.instants import SECOND
 from diagtui_core.reading import Reading
 from diagtui_core.snapshot import View
 from diagtui_core.sources.file_lines import blocks_in
-from diagtui_core.subjects.session import log_in
+from diagtui_core.subjects.members import log_in
 
 # A flush this near the present may have come after the ledger was read.
 _JUST_NOW = 10 * SECOND

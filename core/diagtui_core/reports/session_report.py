@@ -15,8 +15,8 @@ from diagtui_core.agent.rules import stall
 from diagtui_core.agent.usage import KnownFigures, UsageRow, usages_of
 from diagtui_core.reports.spending import NOTHING, Spending, Window, each_figure, spending_of
 from diagtui_core.snapshot import Finding, Severity, Snapshot, View
+from diagtui_core.subjects.members import log_in
 from diagtui_core.subjects.names import session_name
-from diagtui_core.subjects.session import log_in
 from diagtui_core.subjects.subject import Subject
 from diagtui_core.subjects.summary import summary_of
 from diagtui_core.subjects.texts import Excerpt, Texts

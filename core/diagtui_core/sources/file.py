@@ -4,7 +4,7 @@ import os
 import stat
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -18,6 +18,7 @@ from diagtui_core.wording.text import strerror
 
 _GUARD_BYTES = 2048
 _REWRITTEN = N_("The file was rewritten, and was read again")
+FileVersion = tuple[int, ...]
 
 
 def open_regular(path: Path) -> BinaryIO:
@@ -32,6 +33,21 @@ def open_regular(path: Path) -> BinaryIO:
             )
         )
     return path.open("rb")
+
+
+def bytes_of(path: Path, most: int, start: int = 0) -> bytes:
+    """Some of a file's bytes. One that cannot be read has none."""
+    with suppress(OSError, InputError), open_regular(path) as file:
+        file.seek(start)
+        return file.read(most)
+    return b""
+
+
+def version_of(path: Path) -> FileVersion:
+    """A value that changes when the file does. Empty if there is no such file."""
+    with suppress(OSError):
+        return _version(path.stat())
+    return ()
 
 
 def trouble_with(path: Path, error: OSError | InputError) -> Trouble:
@@ -67,13 +83,13 @@ class FileSource(Source):
     def rewind(self) -> None:
         super().rewind()
         self._identity: tuple[int, int] | None = None
-        self._read_to_end_at: tuple[int, ...] | None = None
+        self._read_to_end_at: FileVersion | None = None
         self._head = self._edge = b""
         self._checksum = 0
 
     def read(self) -> bytes:
         try:
-            if self._read_to_end_at and signature_of(self.path.stat()) == self._read_to_end_at:
+            if self._read_to_end_at and _version(self.path.stat()) == self._read_to_end_at:
                 return b""
             with open_regular(self.path) as file:
                 data = self._read_from(file)
@@ -98,10 +114,8 @@ class FileSource(Source):
         return data
 
     def is_still(self) -> bool:
-        try:
-            return signature_of(self.path.stat()) == self._read_to_end_at
-        except OSError:
-            return self.trouble is not None
+        version = version_of(self.path)
+        return version == self._read_to_end_at if version else self.trouble is not None
 
     def read_line_at(self, offset: int) -> bytes:
         try:
@@ -115,7 +129,7 @@ class FileSource(Source):
         """For reading back. Raises `StartOver` if the file has changed, and other bytes may now lie there."""
         with open_regular(self.path) as file:
             status = os.fstat(file.fileno())
-            if signature_of(status) != self._read_to_end_at and self._change(file, status):
+            if _version(status) != self._read_to_end_at and self._change(file, status):
                 raise StartOver
             file.seek(offset)
             yield file
@@ -132,7 +146,7 @@ class FileSource(Source):
         file.seek(self.position)
         data = file.read(min(CHUNK_BYTES, status.st_size - self.position))
         self.position += len(data)
-        self._read_to_end_at = signature_of(status) if self.position == status.st_size else None
+        self._read_to_end_at = _version(status) if self.position == status.st_size else None
         self._head += data[: _GUARD_BYTES - len(self._head)]
         self._edge = (self._edge + data[-_GUARD_BYTES:])[-_GUARD_BYTES:]
         if self._follow:
@@ -163,5 +177,5 @@ class FileSource(Source):
         return checksum
 
 
-def signature_of(status: os.stat_result) -> tuple[int, ...]:
+def _version(status: os.stat_result) -> FileVersion:
     return (status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)

@@ -1,9 +1,11 @@
 """A zstd file: one frame, or a chain of them that may still be growing."""
 
 from bisect import bisect_right
+from collections.abc import Iterator
 from contextlib import suppress
 from operator import itemgetter
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 from diagtui_core import limits
 from diagtui_core.errors import InputError, StartOver
@@ -17,7 +19,9 @@ _PIECE_BYTES = 8 * 1024
 # Frames may hold next to nothing, and a read must still be short.
 _PIECES_PER_READ = 2_000
 _START_EVERY_BYTES = 16 * 1024
-_WINDOW_BYTES = limits.MIB
+_KEPT_BYTES = limits.MIB
+# The reader that last went far into a frame. Each holds megabytes and an open file, so only one is kept.
+_far_reader: "WeakKeyDictionary[FrameChain, _FrameReader]" = WeakKeyDictionary()
 
 
 class FrameChain(Source):
@@ -38,8 +42,7 @@ class FrameChain(Source):
         self._unpacked = 0
         # Where some of the frames begin: in the unpacked bytes, and in the file.
         self._starts = [(0, 0)]
-        # The unpacked bytes around a line that lay far inside a frame, and where they begin.
-        self._window = (0, b"")
+        _far_reader.pop(self, None)
         self._broken = self._more = False
         self.unfinished = None
 
@@ -70,32 +73,17 @@ class FrameChain(Source):
         return self._file.is_still()
 
     def read_line_at(self, offset: int) -> bytes:
-        start, data = self._window
-        if offset < start or data.find(b"\n", offset - start) < 0:
-            start, data = self._unpack_around(offset)
-        return data[offset - start :].partition(b"\n")[0].partition(b"\r")[0]
+        origin, in_file = self._starts[bisect_right(self._starts, offset, key=itemgetter(0)) - 1]
+        reader = _far_reader.get(self)
+        if not (reader and reader.leads_to(offset, origin)):
+            reader = _FrameReader(self._file, origin, in_file)
+            if offset - origin > _KEPT_BYTES:
+                _far_reader.clear()
+                _far_reader[self] = reader
+        return reader.line_at(offset)
 
     def folders(self) -> list[Path]:
         return self._file.folders()
-
-    def _unpack_around(self, offset: int) -> tuple[int, bytes]:
-        """A frame can be entered only at its start, so the neighbours of a line far inside one are kept."""
-        origin, in_file = self._starts[bisect_right(self._starts, offset, key=itemgetter(0)) - 1]
-        margin = _WINDOW_BYTES if offset - origin > _WINDOW_BYTES else 0
-        start, data = offset - margin, bytearray()
-        with (
-            suppress(OSError, InputError, StartOver, EOFError, zstd.ZstdError),
-            self._file.opened_at(in_file) as file,
-            zstd.open(file) as unpacked,
-        ):
-            unpacked.seek(start - origin)
-            while len(data) < limits.LINE_BYTES and (piece := unpacked.read1(CHUNK_BYTES // 4)):
-                data += piece
-                if len(data) - len(piece) >= 2 * margin and b"\n" in piece:
-                    break
-        if margin:
-            self._window = (start, bytes(data))
-        return start, bytes(data)
 
     def _unpack(self, most: int) -> bytes | None:
         """None when the file has no more for now."""
@@ -123,3 +111,42 @@ class FrameChain(Source):
             if self._unpacked - self._starts[-1][0] >= _START_EVERY_BYTES:
                 self._starts.append((self._unpacked, self._file.position - len(self._packed) + self._taken))
         return text
+
+
+class _FrameReader:
+    """Reads lines back. A frame can be entered only at its start, so it goes on from where it stopped."""
+
+    def __init__(self, file: FileSource, origin: int, in_file: int) -> None:
+        self._pieces, self._has_ended = _unpacked(file, in_file), False
+        # The latest of the unpacked bytes, and where they begin.
+        self._data, self._start = bytearray(), origin
+
+    def leads_to(self, offset: int, origin: int) -> bool:
+        """Whether going on is no slower than entering afresh at `origin`."""
+        can_go_on = not self._has_ended and origin <= self._start + len(self._data)
+        return offset >= self._start and (can_go_on or self._holds_line(offset))
+
+    def line_at(self, offset: int) -> bytes:
+        while not (self._has_ended or self._holds_line(offset)):
+            piece = next(self._pieces, b"")
+            self._data += piece
+            self._has_ended = not piece or self._start + len(self._data) - offset > limits.LINE_BYTES
+            passed = min(max(offset - _KEPT_BYTES - self._start, 0), len(self._data))
+            del self._data[:passed]
+            self._start += passed
+        end = self._data.find(b"\n", offset - self._start)
+        return bytes(self._data[offset - self._start : end if end >= 0 else None]).partition(b"\r")[0]
+
+    def _holds_line(self, offset: int) -> bool:
+        return self._data.find(b"\n", offset - self._start) >= 0
+
+
+def _unpacked(file: FileSource, offset: int) -> Iterator[bytes]:
+    """From a frame's start on. It ends early at damage, and gives nothing of a file that has changed."""
+    with (
+        suppress(OSError, InputError, StartOver, EOFError, zstd.ZstdError),
+        file.opened_at(offset) as packed,
+        zstd.open(packed) as unpacked,
+    ):
+        while piece := unpacked.read1(CHUNK_BYTES // 4):
+            yield piece

@@ -1,12 +1,11 @@
 """Chooses the `Source` for a path, by the file's first bytes."""
 
-from contextlib import suppress
 from pathlib import Path
 
 from diagtui_core.errors import InputError
 from diagtui_core.sources import Source
 from diagtui_core.sources.causes import packing_of
-from diagtui_core.sources.file import FileSource, open_regular, trouble_with
+from diagtui_core.sources.file import FileSource, bytes_of, trouble_with
 from diagtui_core.sources.frames import FrameChain
 from diagtui_core.sources.stored import StoredLog
 from diagtui_core.sources.streamed import ArchiveSource
@@ -35,10 +34,8 @@ def is_url(word: str) -> bool:
 def path_source(path: Path, *, follow: bool) -> Source:
     if isinstance(path, StoredLog):
         return path.source()
-    head = b""
     # A file that cannot be opened becomes a `FileSource`, which says why and keeps trying.
-    with suppress(OSError, InputError), open_regular(path) as file:
-        head = file.read(8)
+    head = bytes_of(path, 8)
     packing = packing_of(head)
     if packing == "zstd" or (len(head) < 4 and path.suffix in (".zst", ".zstd")):
         return FrameChain(path, follow=follow)

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from diagtui_core.errors import InputError
-from diagtui_core.sources.file import open_regular, signature_of
+from diagtui_core.sources.file import bytes_of, open_regular, version_of
 from diagtui_core.wording.language import _
 from diagtui_core.wording.text import strerror
 
@@ -33,14 +33,15 @@ class DatabaseBusy(InputError):
 
 
 def is_database(path: Path) -> bool:
-    return _bytes_at(str(path), (0, len(MAGIC))) == MAGIC
+    return bytes_of(path, len(MAGIC)) == MAGIC
 
 
 def database_version(path: Path) -> object:
     """A value that changes with every commit. Take it before reading. It costs a few system calls."""
     real = os.path.realpath(path)
     journal = _bytes_at(f"{real}-journal", _JOURNAL_MAGIC)
-    return _signature(real), _signature(f"{real}-wal"), _bytes_at(f"{real}-shm", _COMMITS), journal
+    commits = _bytes_at(f"{real}-shm", _COMMITS)
+    return version_of(Path(real)), version_of(Path(f"{real}-wal")), commits, journal
 
 
 def read_database(path: Path, read: Callable[[Query], ResultT]) -> ResultT:
@@ -90,7 +91,7 @@ def _read_once(real: str, read: Callable[[Query], ResultT]) -> ResultT:
 def _checkpoint_mark(real: str) -> object:
     """A value that changes whenever a page already written may have been replaced. Commits alone leave it."""
     return (
-        _signature(real),
+        version_of(Path(real)),
         _bytes_at(real, _DATABASE_HEADER),
         _bytes_at(f"{real}-wal", _WAL_HEADER),
         _bytes_at(f"{real}-shm", _CHECKPOINTED),
@@ -98,13 +99,5 @@ def _checkpoint_mark(real: str) -> object:
     )
 
 
-def _signature(path: str) -> object:
-    with suppress(OSError):
-        return signature_of(Path(path).stat())
-    return None
-
-
 def _bytes_at(path: str, span: tuple[int, int]) -> bytes:
-    with suppress(OSError, InputError), open_regular(Path(path)) as file:
-        return os.pread(file.fileno(), span[1], span[0])
-    return b""
+    return bytes_of(Path(path), span[1], span[0])

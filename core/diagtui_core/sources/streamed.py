@@ -6,7 +6,7 @@ import os
 import threading
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from pathlib import Path
 from queue import Empty, Full, Queue
 from typing import Any, BinaryIO, NamedTuple
@@ -15,7 +15,7 @@ from diagtui_core.errors import InputError, StartOver
 from diagtui_core.snapshot import Trouble
 from diagtui_core.sources import CHUNK_BYTES, Source
 from diagtui_core.sources.causes import packing_of
-from diagtui_core.sources.file import damaged, open_regular, signature_of, trouble_with
+from diagtui_core.sources.file import damaged, open_regular, trouble_with, version_of
 from diagtui_core.sources.folders import written_at
 from diagtui_core.sources.held import HeldBytes
 from diagtui_core.wording.language import _
@@ -163,11 +163,11 @@ class ArchiveSource(StreamedSource):
     def __init__(self, path: Path, *, follow: bool) -> None:
         super().__init__(str(path), self._unpack, live=False)
         self.path, self._follow = path, follow
-        self._version, self.modified = self._present_version(), written_at(path) or None
+        self._version, self.modified = version_of(path), written_at(path) or None
 
     def read(self) -> bytes:
         if self._ended and not self.is_still():
-            self._version, self.modified = self._present_version(), written_at(self.path) or None
+            self._version, self.modified = version_of(self.path), written_at(self.path) or None
             self.trouble = None
             self._begin()
             raise StartOver(
@@ -176,15 +176,10 @@ class ArchiveSource(StreamedSource):
         return super().read()
 
     def is_still(self) -> bool:
-        return self._ended and not (self._follow and self._present_version() != self._version)
+        return self._ended and not (self._follow and version_of(self.path) != self._version)
 
     def folders(self) -> list[Path]:
         return [self.path.absolute().parent]
-
-    def _present_version(self) -> tuple[int, ...]:
-        with suppress(OSError):
-            return signature_of(self.path.stat())
-        return ()
 
     def _unpack(self, _closed: threading.Event) -> Iterator[Item]:
         packing = ""

@@ -82,7 +82,7 @@ class RelatedSessionFinder:
                 if is_old and not any(id in ids for ids in self._logs.recency(index).since(oldest, now)):
                     return None
                 session = Session(index.format, id, main.evidence.options, index, follow=opener.follow)
-                session.original = True
+                session.writer.original = True
             return self._sessions.setdefault(key, session)
 
         goal, logs = main.evidence.goal, self._logs

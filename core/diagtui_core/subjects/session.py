@@ -1,7 +1,8 @@
 """One session's own logs: its file or files, and those of its subagents as they appear."""
 
 import os
-from collections.abc import Callable, Container, Iterator
+import re
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from msgspec.structs import replace
 from diagtui_core import formats, limits
 from diagtui_core.activity import Liveness
 from diagtui_core.agent.acts import ANY_CHILD
-from diagtui_core.agent.family import Agent, ProcessStatus, held_up
+from diagtui_core.agent.family import Agent
 from diagtui_core.agent.session_log import SessionLog
 from diagtui_core.discovery.access import LogAccess
 from diagtui_core.discovery.index import SessionIndex
@@ -23,6 +24,8 @@ from diagtui_core.snapshot import Finding, Severity, View
 from diagtui_core.sources.file import trouble_with
 from diagtui_core.sources.folders import Tree, written_at
 from diagtui_core.sources.opening import path_source
+from diagtui_core.subjects.members import RepliesAbove, SessionMember, ViewOf, agent_tree, log_in
+from diagtui_core.subjects.writer import LogWriter
 from diagtui_core.wording.language import _
 from diagtui_core.wording.phrases import counted
 from diagtui_core.wording.redaction import plain_name
@@ -31,50 +34,7 @@ from diagtui_core.wording.redaction import plain_name
 _WHILE_WORKING, _AT_REST = SECOND, 10 * SECOND
 # Pi's subagents lie three folders deeper for each level.
 _SIDE_DEPTH = 12
-ViewOf = Callable[[Reading], View]
-
-
-class SessionMember:
-    """The log files of one agent: the session's own, or a subagent."""
-
-    def __init__(self, id: str, parent: "SessionMember | None") -> None:
-        self.id, self.parent = id, parent
-        self.depth: int = parent.depth + 1 if parent else 0
-        # The current file comes last.
-        self.readings: list[Reading] = []
-        self.finished = False
-        # The line that the session's own log had reached when it began.
-        self.began_on: int | None = None
-
-    @property
-    def log(self) -> SessionLog | None:
-        return log_in(self.readings[-1]) if self.readings else None
-
-
-class _RepliesAbove:
-    """The ids of the replies that the agents above a subagent, or other sessions, have counted."""
-
-    def __init__(self, member: SessionMember, elsewhere: Container[str]) -> None:
-        self._member, self._elsewhere = member, elsewhere
-
-    def __contains__(self, reply: object) -> bool:
-        member = self._member
-        while member.parent:
-            member = member.parent
-            logs = (reading.evidence for reading in member.readings)
-            if any(isinstance(log, SessionLog) and reply in log.parser.replies for log in logs):
-                return True
-        return reply in self._elsewhere
-
-
-def log_in(reading: Reading) -> SessionLog | None:
-    """The reading's session log. None for another format, and until it has been read to its end."""
-    evidence = reading.evidence
-    return evidence if reading.loaded and not reading.failure and isinstance(evidence, SessionLog) else None
-
-
-def _is_absent(reading: Reading) -> bool:
-    return reading.trouble is not None and reading.trouble.code == "source_missing"
+_FOLDER_NAME = re.compile(r"[\w-]+")
 
 
 def _bare_name(log: Path) -> str:
@@ -82,7 +42,7 @@ def _bare_name(log: Path) -> str:
 
 
 class Session:
-    """The logs of one session and of its subagents, and what is known of its process."""
+    """Keeps its members' files and its writer's status current. It reads no log itself."""
 
     def __init__(
         self, format: Format, id: str, options: Options, index: SessionIndex | None, *, follow: bool
@@ -94,8 +54,7 @@ class Session:
         self.revision = 0
         # Why its files could not be chosen, such as a limit or an id in two projects.
         self.problem = ""
-        # It lies in its host's home, or its writer has been seen.
-        self.original = False
+        self.writer = LogWriter()
         # When its process was last seen at work.
         self.at_work_at = 0
         self._options = replace(options, goal_id=None, session_id=None)
@@ -106,8 +65,6 @@ class Session:
         self._paths_at_home: list[Path] = []
         # Where its subagents' logs lie, for a host that gives them a folder.
         self._side_folders = Tree([], _SIDE_DEPTH)
-        self._process = ProcessStatus()
-        self._size_when_asked = 0
         self._asked_at: int | None = None
         self._asked_after = -1
 
@@ -125,12 +82,9 @@ class Session:
                 id, index, path = id or by_path, logs.index(format.name, host.near(spelling)), spelling
                 break
         session = cls(format, id, log.options, index, follow=follow)
-        session._named, session._named_path, session.root.readings = (
-            reading,
-            path and path.absolute(),
-            [reading],
-        )
-        session.original, session._paths_at_home = bool(at_home), at_home
+        session._named, session.root.readings = reading, [reading]
+        session._named_path, session._paths_at_home = path and path.absolute(), at_home
+        session.writer.original = bool(at_home)
         return session
 
     @property
@@ -151,14 +105,14 @@ class Session:
         """Why its own log cannot be read whole, or a further one that is there."""
         current = self.root.readings[-1:]
         troubles = (
-            r.trouble.message for r in self.readings if r.trouble and (r in current or not _is_absent(r))
+            r.trouble.message for r in self.readings if r.trouble and (r in current or not r.is_missing)
         )
         folders = (trouble_with(Path(f), error).message for f, error in self._side_folders.unreadable.items())
         return self.problem or next(troubles, "") or next(folders, "")
 
     @property
     def is_missing(self) -> bool:
-        return all(map(_is_absent, self.root.readings[-1:]))
+        return all(reading.is_missing for reading in self.root.readings[-1:])
 
     @property
     def holds_work(self) -> bool:
@@ -177,7 +131,7 @@ class Session:
     def is_at_work(self) -> bool:
         """Whether a live process has a turn or a job open. It may die or wait with no file changing."""
         has_job = self.root.log is not None and bool(self.root.log.head.jobs)
-        return self._process.writer is Liveness.ALIVE and (self._has_open_turn or has_job)
+        return self.writer.status.writer is Liveness.ALIVE and (self._has_open_turn or has_job)
 
     @property
     def _has_open_turn(self) -> bool:
@@ -186,49 +140,21 @@ class Session:
     def update(self, now: int) -> None:
         """Finds new files, which are yet to be read, and asks after the process."""
         self._find_files(self.root, now)
-        for member in list(self.members.values()):
-            for child in self._children_of(member, now):
-                self._find_files(self._member(child, member), now)
+        self._find_subagents(now)
         host, path = self.format.host, self.path
-        if self.root.log and host and path and self._is_time_to_ask(now):
-            self._ask_host(host, path, now)
-            self._ask_process(host, path, now)
-        if self.root.log:
-            self._place_subagents(self.root.log)
+        if (log := self.root.log) is None:
+            return
+        if host and path and self._is_time_to_ask(now):
+            self._ask_for_subagents(host, path, now)
+            self._ask_for_process(host, path, now)
+            if host.folder and not log.parser.info.folder:
+                log.parser.info.folder = host.folder(path)
+        self._place_subagents(log)
 
     def agent(self, view: View, view_of: ViewOf) -> Agent | None:
         """The whole family as it stood at the view. None if the session's own log cannot be read."""
-        if self.root.log is None:
-            return None
-        below: dict[SessionMember, list[Agent]] = {member: [] for member in self.members.values()}
-        own = {m: m.log.agents(view_of(m.readings[-1]))[0] for m in self.members.values() if m.log}
-        process, waiter = self._process if view.cursor is None else ProcessStatus(), None
-        if process.awaits_approval is not None:
-            waiter = held_up([agent.state for agent in own.values()], process.said_at)
-        never_asks = self.root.log.parser.info.never_asks
-        read = {plain_name(member.id) for member in own}
-        aliased = {(member.parent, member.log.parser.info.alias) for member in own if member.log}
-        for member in reversed(self.members.values()):
-            awaits = process.awaits_approval if member in own and own[member].state is waiter else None
-            kin = [*self._earlier(member, view_of), *reversed(below[member])]
-            if member in own:
-                counted_apart = read | {ANY_CHILD} if below[member] else read
-                repeated = (child for child in own[member].subagents if (member, child.name) not in aliased)
-                kin += [child for child in repeated if child.name not in counted_apart]
-            if member.parent is None:
-                state, process = own[member].state, replace(process, awaits_approval=awaits)
-                over = process.at_rest and state.turn is not None and state.stamp <= process.said_at
-                return Agent(state, self.name, process, tuple(kin), over=over)
-            if member in own and (state := own[member].state).serial:
-                over = member.finished and view.cursor is None
-                if parent := own.get(member.parent):
-                    reported_at = max(parent.state.children.get(member.id) or 0, parent.state.resumed_at)
-                    all_ended_at = (a.state.children.get(ANY_CHILD) or 0 for a in (parent, own[self.root]))
-                    over |= max(reported_at, *all_ended_at) >= state.alive_at
-                waiting = ProcessStatus(awaits_approval=awaits, busy=process.busy or never_asks)
-                kin = [Agent(state, plain_name(member.id), waiting, tuple(kin), member.began_on, over)]
-            below[member.parent] += reversed(kin)
-        raise AssertionError
+        members = list(self.members.values())
+        return agent_tree(members, self.writer.status, view, view_of) if self.root.log else None
 
     def findings(self, view: View) -> Iterator[Finding]:
         """Findings about the files themselves, such as a subagent's log that cannot be read."""
@@ -236,13 +162,8 @@ class Session:
             yield from log.own_findings(view)
             # The parent's log stands in for a missing one whose acts it repeats.
             repeated = log.head.inline.states if log.head.inline else {}
-            absent = [
-                member
-                for member in self.members.values()
-                if (member.readings or member.id not in repeated) and all(map(_is_absent, member.readings))
-                if member is not self.root
-            ]
-            if unseen := len(absent):
+            subagents = (member for member in self.members.values() if member.parent)
+            if unseen := sum(m.has_no_file for m in subagents if m.readings or m.id not in repeated):
                 message = counted(
                     "{count} subagent's log cannot be read here, so its work is not seen or counted.",
                     "{count} subagents' logs cannot be read here, so their work is not seen or counted.",
@@ -250,41 +171,32 @@ class Session:
                 )
                 yield Finding("log_not_found", Severity.INFO, message, count=unseen, page="integrity")
 
-    @property
-    def has_unseen_work(self) -> bool:
-        """Whether a subagent has no log here, and its parent has not told of its end."""
-        for member in self.members.values():
-            above = member.parent.log.head if member.parent and member.parent.log else None
-            is_open = above and above.children.get(member.id, 0) is None and not member.finished
-            is_repeated = above and above.inline and member.id in above.inline.states
-            if (
-                above
-                and is_open
-                and not (is_repeated or above.closed)
-                and all(map(_is_absent, member.readings))
-            ):
-                return True
-        return False
-
     def _path_of(self, reading: Reading) -> Path | None:
         path = reading.source.path
         return self._named_path if reading is self._named else path and path.absolute()
 
-    def _children_of(self, member: SessionMember, now: int) -> Iterator[str]:
-        """The subagents that its logs name, and those whose own headers name it."""
-        for reading in member.readings:
-            if log := log_in(reading):
-                yield from (child for child in log.head.children if child != ANY_CHILD)
-                if self._index and (path := reading.source.path):
-                    written = written_at(path)
-                    yield from self._index.subagents_of(
-                        member.id, min(log.head.first_time or written, written), now
-                    )
+    def _find_subagents(self, now: int) -> None:
+        """Those that a log names, and those whose headers name a member. So a chain is found at once."""
+        began, members = self._began_by(), list(self.members.values())
+        for member in members:
+            logs = filter(None, map(log_in, member.readings))
+            children = [child for log in logs for child in log.head.children if child != ANY_CHILD]
+            if self._index and began is not None:
+                children += self._index.subagents_of(member.id, began, now)
+            for id in children:
+                is_new, child = id not in self.members, self._member(id, member)
+                self._find_files(child, now)
+                if is_new and child is not self.root:
+                    members.append(child)
 
-    def _earlier(self, member: SessionMember, view_of: ViewOf) -> Iterator[Agent]:
-        for reading in member.readings[:-1]:
-            if log := log_in(reading):
-                yield Agent(log.agents(view_of(reading))[0].state, plain_name(member.id), over=True)
+    def _began_by(self) -> int | None:
+        """A time no later than the session's beginning. None until a file of its own has been read."""
+        times = []
+        for reading in self.root.readings:
+            if (log := log_in(reading)) and (path := reading.source.path):
+                written = written_at(path)
+                times.append(min(log.head.first_time or written, written))
+        return min(times, default=None)
 
     def _place_subagents(self, log: SessionLog) -> None:
         for member in self.members.values():
@@ -304,16 +216,13 @@ class Session:
         return self.members[id]
 
     def _find_files(self, member: SessionMember, now: int) -> None:
-        found = self._index.logs(now).get(member.id) if self._index else None
-        if (
-            self._index
-            and found
-            and any(map(_is_absent, member.readings))
-            and not all(map(os.path.lexists, found))
-        ):
+        if self._index is None:
+            return
+        found = self._index.logs(now).get(member.id)
+        if found and any(r.is_missing for r in member.readings) and not all(map(os.path.lexists, found)):
             # A log that was archived must not pass for a lost one until the next listing.
             found = self._index.logs(now, at_once=True).get(member.id)
-        if not (found and self._index):
+        if not found:
             return
         try:
             paths = self._index.host.files_that_count(found)
@@ -336,7 +245,7 @@ class Session:
         known = {path: r for r in member.readings if (path := self._path_of(r))}
         if list(known) != paths:
             options = replace(
-                self._options, inherited_replies=_RepliesAbove(member, self._options.inherited_replies)
+                self._options, inherited_replies=RepliesAbove(member, self._options.inherited_replies)
             )
             member.readings = [
                 known.get(path) or Reading(path_source(path, follow=self._follow), options, self.format.name)
@@ -352,37 +261,27 @@ class Session:
         self._asked_at, self._asked_after = now, revision
         return True
 
-    def _ask_host(self, host: Host, path: Path, now: int) -> None:
-        if host.subagents and self._index:
-            before, folders = self._side_folders.unreadable.keys(), self._side_folders
-            folders.roots = list({path.with_suffix(""), path.with_name(self.id.replace(os.sep, "_"))})
-            folders.refresh(now)
-            self.revision += before != folders.unreadable.keys()
+    def _ask_for_subagents(self, host: Host, path: Path, now: int) -> None:
+        if not (host.subagents and self._index):
+            return
+        before, folders = self._side_folders.unreadable.keys(), self._side_folders
+        # The id may be the log's own word, which need not be fit for a path.
+        beside_id = [path.parent / self.id] if _FOLDER_NAME.fullmatch(self.id) else []
+        folders.roots = list({path.with_suffix(""), *beside_id})
+        folders.refresh(now)
+        self.revision += before != folders.unreadable.keys()
         with suppress(OSError):
-            for subagent in host.subagents(path, self.id) if host.subagents and self._index else ():
+            for subagent in host.subagents(path, self.id):
                 member = self._member(subagent.id, self.members.get(subagent.parent or self.id, self.root))
                 if member is not self.root:
                     self.revision += member.finished != subagent.finished
                     member.finished = subagent.finished
                     self._use(member, [subagent.log])
-        if host.folder and (log := self.root.log) and not log.parser.info.folder:
-            log.parser.info.folder = host.folder(path)
 
-    def _ask_process(self, host: Host, path: Path, now: int) -> None:
+    def _ask_for_process(self, host: Host, path: Path, now: int) -> None:
         spellings = dict.fromkeys((path, *self._paths_at_home))
         answers = [host.process(spelling, self.id, now) for spelling in spellings if host.process]
-        process = max(
-            answers, key=lambda p: (p.writer is Liveness.ALIVE, p != ProcessStatus()), default=ProcessStatus()
-        )
         size = sum(reading.source.position for reading in self.readings)
-        # The host's next start clears away the signs of a dead writer, which brings no turn back to life.
-        is_gone = self._process.writer is Liveness.NOT_VISIBLE and size == self._size_when_asked
-        speaks_for_itself = process.writer is Liveness.ALIVE and process.said_at
-        if is_gone and self._has_open_turn and not speaks_for_itself:
-            return
-        self._size_when_asked = size
-        self.original |= process.writer is Liveness.ALIVE
-        process = replace(process, original=self.original)
-        self.revision += process != self._process
-        self._process = process
-        self.at_work_at = now if self.is_at_work else self.at_work_at
+        self.revision += self.writer.update(answers, size, in_turn=self._has_open_turn)
+        if self.is_at_work:
+            self.at_work_at = now

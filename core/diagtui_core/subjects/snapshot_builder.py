@@ -23,7 +23,8 @@ from diagtui_core.snapshot import (
     View,
     worst_open,
 )
-from diagtui_core.subjects.session import Session, ViewOf, log_in
+from diagtui_core.subjects.members import ViewOf, log_in
+from diagtui_core.subjects.session import Session
 from diagtui_core.wording.masking import masked
 from diagtui_core.wording.phrases import phrase
 
@@ -137,7 +138,8 @@ def _rests_on_unseen(session: Session, assessment: Assessment) -> bool:
         only_stalls = all(f.code in stall.CODES for f in assessment.findings if f.is_open_problem)
         return only_stalls and session.root.readings[-1].trouble is not None
     is_unread = bool(session.why_unread) or _integrity_of(session).rank == INVALID.rank
-    return is_unread or (assessment.outlook is Outlook.IDLE and session.has_unseen_work)
+    members = session.members.values()
+    return is_unread or (assessment.outlook is Outlook.IDLE and any(m.works_unseen for m in members))
 
 
 def _integrity_of(session: Session) -> Integrity:

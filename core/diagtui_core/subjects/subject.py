@@ -15,9 +15,10 @@ from diagtui_core.instants import Instant
 from diagtui_core.reading import Reading
 from diagtui_core.snapshot import Snapshot, View
 from diagtui_core.subjects.ledger_snapshot import LedgerSnapshotBuilder
+from diagtui_core.subjects.members import SessionMember, log_in
 from diagtui_core.subjects.opening import FileOpener, is_plain_file
 from diagtui_core.subjects.related import RelatedSessionFinder, RelatedSessions
-from diagtui_core.subjects.session import Session, SessionMember, log_in
+from diagtui_core.subjects.session import Session
 from diagtui_core.subjects.snapshot_builder import LogSnapshotBuilder, SnapshotBuilder
 from diagtui_core.wording.redaction import plain_name
 

@@ -12,10 +12,11 @@ from diagtui_core.activity import Activity, CallPlace
 from diagtui_core.agent.commands import without_document
 from diagtui_core.agent.parsing import DAMAGE, Pending, TextKind
 from diagtui_core.agent.session_log import SessionLog
+from diagtui_core.errors import InputError
 from diagtui_core.instants import SECOND
 from diagtui_core.reading import Reading
 from diagtui_core.snapshot import Finding, View
-from diagtui_core.subjects.session import log_in
+from diagtui_core.subjects.members import log_in
 from diagtui_core.subjects.subject import Subject
 from diagtui_core.wording.masking import masked
 from diagtui_core.wording.redaction import plain_name
@@ -90,7 +91,7 @@ class Texts:
         cache = _caches.setdefault(log, Pending())
         if (key := (len(log.head.turns), (view.wall or 0) // _TITLE_STANDS)) not in cache:
             cache.put(key, "")
-            with suppress(OSError):
+            with suppress(OSError, InputError):
                 cache[key] = _fit(host.title(path.absolute(), found.id), TextKind.TITLE)
         return cache[key]
 

@@ -125,7 +125,7 @@ class Conditions:
 
     def _unseen_writers(self, subject: Subject, snapshot: Snapshot, view: View) -> Iterator[BlindSpot]:
         """A writer can be missed only while a turn is open, and only by the log that it writes."""
-        originals = {session.name for session in subject.sessions if session.original}
+        originals = {session.name for session in subject.sessions if session.writer.original}
         for read in snapshot.sessions_read if "writer_gone" in self._words else ():
             is_known = view.live and read.id in originals and read.activity.writer is not Liveness.UNKNOWN
             if read.activity.state is not State.IDLE and not is_known:

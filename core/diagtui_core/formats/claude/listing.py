@@ -1,17 +1,15 @@
 """What the host's side files have in common: many sessions keep asking about the same few folders."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
 from diagtui_core import limits
 from diagtui_core.agent.parsing import DAMAGE
-from diagtui_core.errors import InputError
-from diagtui_core.sources.file import open_regular, signature_of
+from diagtui_core.sources.file import FileVersion, bytes_of, version_of
 
 ShapeT = TypeVar("ShapeT")
-UNREADABLE = (OSError, InputError, *DAMAGE)
-Signature = tuple[int, ...]
 
 
 class Rounds:
@@ -22,29 +20,20 @@ class Rounds:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._signature: Signature = ()
+        self._version: FileVersion = ()
         self._askers: set[str] = set()
 
     def due(self, asker: str) -> bool:
-        before, self._signature = self._signature, signature(self._folder)
-        due = before != self._signature or asker in self._askers
+        before, self._version = self._version, version_of(self._folder)
+        due = before != self._version or asker in self._askers
         if due:
             self._askers.clear()
         self._askers.add(asker)
         return due
 
 
-def signature(path: Path) -> Signature:
-    try:
-        return signature_of(path.stat())
-    except OSError:
-        return ()
-
-
 def whole(path: Path, decode: Callable[[bytes], ShapeT]) -> ShapeT | None:
     """A small file of JSON. None if it is missing, or half written."""
-    try:
-        with open_regular(path) as file:
-            return decode(file.read(limits.MIB))
-    except UNREADABLE:
-        return None
+    with suppress(*DAMAGE):
+        return decode(bytes_of(path, limits.MIB))
+    return None

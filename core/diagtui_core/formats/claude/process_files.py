@@ -8,8 +8,9 @@ from diagtui_core import limits
 from diagtui_core.activity import Liveness
 from diagtui_core.agent.family import ProcessStatus
 from diagtui_core.agent.parsing import decoder
-from diagtui_core.formats.claude.listing import Signature, signature, whole
+from diagtui_core.formats.claude.listing import whole
 from diagtui_core.formats.claude.records import ProcessFile
+from diagtui_core.sources.file import FileVersion, version_of
 from diagtui_core.sources.folders import names_in
 from diagtui_core.sources.processes import process_state
 
@@ -68,9 +69,9 @@ def _processes_beside(projects: Path) -> list[ProcessFile]:
         return []
     folder = projects.parent / "sessions"
     paths = [folder / name for name in names_in(folder) if name.endswith(".json")][: limits.FILES]
-    return [process for path in paths if (process := _read(path, signature(path)))]
+    return [process for path in paths if (process := _read(path, version_of(path)))]
 
 
 @lru_cache(maxsize=limits.FILES)
-def _read(path: Path, _version: Signature) -> ProcessFile | None:
+def _read(path: Path, _version: FileVersion) -> ProcessFile | None:
     return whole(path, _decode_process)

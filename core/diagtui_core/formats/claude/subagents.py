@@ -9,10 +9,12 @@ from pathlib import Path
 
 from diagtui_core import limits
 from diagtui_core.agent.parsing import DAMAGE, decoder
-from diagtui_core.formats.claude.listing import UNREADABLE, Rounds, Signature, signature, whole
+from diagtui_core.errors import InputError
+from diagtui_core.formats.claude.listing import Rounds, whole
 from diagtui_core.formats.claude.records import AgentMeta, LogOpening
 from diagtui_core.formats.format import Subagent
 from diagtui_core.instants import SECOND
+from diagtui_core.sources.file import FileVersion, version_of
 from diagtui_core.sources.file_lines import first_lines
 from diagtui_core.sources.folders import names_in, written_at
 
@@ -34,7 +36,7 @@ def _in_folder(folder: Path, *, of_workflow: bool = False) -> Iterator[tuple[int
     for name in names_in(folder):
         if own := _OWN.fullmatch(name):
             path = folder / f"agent-{own[1]}.meta.json"
-            meta = _meta(path, signature(path))
+            meta = _meta(path, version_of(path))
             yield meta.spawn_depth, Subagent(own[1], folder / name, meta.finished, meta.parent_agent_id)
         elif name == "workflows" and not of_workflow:
             for run in names_in(folder / name):
@@ -42,12 +44,12 @@ def _in_folder(folder: Path, *, of_workflow: bool = False) -> Iterator[tuple[int
 
 
 @lru_cache(maxsize=limits.FILES)
-def _meta(path: Path, _version: Signature) -> AgentMeta:
+def _meta(path: Path, _version: FileVersion) -> AgentMeta:
     return whole(path, _decode_meta) or AgentMeta()
 
 
 def _openings(log: Path, most: int) -> Iterator[LogOpening]:
-    with suppress(*UNREADABLE):
+    with suppress(InputError):
         for line in first_lines(log, most):
             with suppress(*DAMAGE):
                 yield _decode_opening(line)

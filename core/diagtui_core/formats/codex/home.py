@@ -90,5 +90,5 @@ HOST = Host(
     running=_running,
     title=_title,
     resume=("codex", "resume"),
-    header_names_parent=True,
+    parent_key=b"parent_thread_id",
 )

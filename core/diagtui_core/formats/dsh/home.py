@@ -66,6 +66,6 @@ HOST = Host(
     process=lambda log, _session, now: ProcessStatus(Locks(now).holder_of(log.with_name(_LOCK))),
     running=_running,
     resume=("dsh", "tui", "--resume"),
-    header_names_parent=True,
+    parent_key=b"parentSession",
     stamps=_stamps,
 )

@@ -5,12 +5,10 @@ Credentials lie in the same home, so nothing is opened but the chats and a proje
 
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 
-from diagtui_core.errors import InputError
 from diagtui_core.formats.format import Host, Subagent, folder_in
-from diagtui_core.sources.file import open_regular
+from diagtui_core.sources.file import bytes_of
 from diagtui_core.sources.folders import written_at
 
 _LOG_NAME = re.compile(r"session-(\d{4}-\d\d-\d\dT\d\d-\d\d-[\w-]+)\.jsonl?")
@@ -35,11 +33,8 @@ def _subagents(log: Path, session: str) -> list[Subagent]:
 
 
 def _folder(log: Path) -> str | None:
-    if log.parent.name != "chats":
-        return None
-    with suppress(OSError, InputError), open_regular(log.parent.parent / ".project_root") as file:
-        return file.read(_LONGEST_PATH).decode(errors="replace").strip() or None
-    return None
+    root = bytes_of(log.parent.parent / ".project_root", _LONGEST_PATH) if log.parent.name == "chats" else b""
+    return root.decode(errors="replace").strip() or None
 
 
 HOST = Host(

@@ -10,9 +10,8 @@ from msgspec import Struct
 
 from diagtui_core import limits
 from diagtui_core.agent.parsing import DAMAGE, decoder
-from diagtui_core.errors import InputError
 from diagtui_core.formats.format import Host, Subagent, folder_in
-from diagtui_core.sources.file import open_regular
+from diagtui_core.sources.file import bytes_of
 from diagtui_core.sources.folders import written_at
 
 _LOG_NAME = re.compile(r"\d{4}-\d\d-\d\dT[\d-]+Z_(.+)\.jsonl")
@@ -26,8 +25,10 @@ class _Settings(Struct, rename="camel"):
 
 def _homes(environ: Mapping[str, str]) -> list[Path]:
     agent, setting = folder_in(environ, "PI_CODING_AGENT_DIR", "~/.pi/agent"), ""
-    with suppress(OSError, InputError, *DAMAGE), open_regular(agent / "settings.json") as file:
-        setting = decoder(_Settings)(file.read(limits.MIB)).session_dir.replace("\0", "")
+    with suppress(*DAMAGE):
+        setting = decoder(_Settings)(bytes_of(agent / "settings.json", limits.MIB)).session_dir.replace(
+            "\0", ""
+        )
     moved = folder_in(environ, "PI_CODING_AGENT_SESSION_DIR", setting or str(agent / "sessions"))
     return list(dict.fromkeys((moved, agent / "sessions")))
 

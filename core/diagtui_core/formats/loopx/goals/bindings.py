@@ -16,10 +16,10 @@ from diagtui_core.formats.loopx.goals.registry import (
     path_in,
     place_of,
     read_registry,
-    version_of,
 )
 from diagtui_core.formats.loopx.goals.routes import Binding, SessionFiles, host_of
 from diagtui_core.instants import SECOND, Instant, parse_instant
+from diagtui_core.sources.file import FileVersion, version_of
 
 
 class Bindings:
@@ -28,7 +28,7 @@ class Bindings:
     def __init__(self, registries: Iterable[Path], roots: Iterable[Path], environ: Mapping[str, str]) -> None:
         self.registries, self._roots = list(registries), list(roots)
         self._looked_at: int | None = None
-        self._signatures: list[object] = []
+        self._versions: list[FileVersion] = []
         self._last_readable: dict[Path, GoalRegistry] = {}
         self._goals: dict[str, list[Binding]] = {}
         self._repos: dict[str, Path] = {}
@@ -53,19 +53,19 @@ class Bindings:
     @property
     def unreadable(self) -> list[Path]:
         """Registries that exist, and whose bindings are not known."""
-        present = zip(self.registries, self._signatures, strict=False)
-        return [path for path, signature in present if signature and path not in self._last_readable]
+        present = zip(self.registries, self._versions, strict=False)
+        return [path for path, version in present if version and path not in self._last_readable]
 
     def _refresh(self, now: int) -> None:
         if self._looked_at is not None and abs(now - self._looked_at) < SECOND // 2:
             return
-        self._looked_at, signatures = now, list(map(version_of, self.registries))
+        self._looked_at, versions = now, list(map(version_of, self.registries))
         self._files.refresh()
-        if signatures != self._signatures:
-            self._signatures, self._goals, self._repos, self._places = signatures, {}, {}, {}
-            for path, signature in zip(self.registries, signatures, strict=True):
+        if versions != self._versions:
+            self._versions, self._goals, self._repos, self._places = versions, {}, {}, {}
+            for path, version in zip(self.registries, versions, strict=True):
                 # One that is caught half written must not unbind every session.
-                if signature is None:
+                if not version:
                     self._last_readable.pop(path, None)
                 elif registry := read_registry(path):
                     self._last_readable[path] = registry

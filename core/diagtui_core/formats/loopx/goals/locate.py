@@ -18,7 +18,7 @@ from diagtui_core.formats.loopx.naming import (
     is_named_for,
     older_name,
 )
-from diagtui_core.sources.file import open_regular
+from diagtui_core.sources.file import bytes_of
 from diagtui_core.sources.folders import link_target
 from diagtui_core.wording.language import _
 
@@ -119,11 +119,9 @@ def goals_in(folders: Iterable[Path]) -> list[str]:
     for folder in folders:
         with suppress(OSError):
             for path in ledgers_in(folder):
-                with suppress(OSError, InputError), open_regular(path) as file:
-                    named = {
-                        goal.decode(errors="replace") for goal in _GOAL_FIELD.findall(file.read(_PEEK_BYTES))
-                    }
-                    goals.update(g for g in named if is_public(g, is_id) and is_named_for(path.name, g))
+                found = _GOAL_FIELD.findall(bytes_of(path, _PEEK_BYTES))
+                named = {goal.decode(errors="replace") for goal in found}
+                goals.update(g for g in named if is_public(g, is_id) and is_named_for(path.name, g))
     return sorted(goals)
 
 

@@ -1,5 +1,6 @@
 """Reads LoopX's registry files. Of a goal, only ids, states and paths are kept, never its texts."""
 
+import codecs
 import json
 import os
 import re
@@ -13,7 +14,7 @@ from msgspec import Raw, Struct
 
 from diagtui_core import limits
 from diagtui_core.errors import InputError
-from diagtui_core.sources.file import open_regular, signature_of
+from diagtui_core.sources.file import bytes_of, open_regular
 from diagtui_core.wording.language import _
 from diagtui_core.wording.text import strerror
 
@@ -129,17 +130,8 @@ def _root_named(registry: Path, value: object) -> Path | None:
     return (base.parent if base.name == ".loopx" else base) / os.path.expanduser(root)  # noqa: PTH111
 
 
-def version_of(path: Path | None) -> object:
-    """A value that changes when the file does. None if there is no such file."""
-    with suppress(OSError):
-        return path and signature_of(path.stat())
-    return None
-
-
 def read_bounded(path: Path) -> bytes:
-    with suppress(OSError, InputError), open_regular(path) as file:
-        return file.read(limits.LOG_LINE_BYTES).removeprefix(b"\xef\xbb\xbf")
-    return b""
+    return bytes_of(path, limits.LOG_LINE_BYTES).removeprefix(codecs.BOM_UTF8)
 
 
 def decode_as(content: bytes | Raw, shape: type[ShapeT]) -> ShapeT | None:

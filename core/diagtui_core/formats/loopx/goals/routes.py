@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct, field
 
-from diagtui_core.formats.loopx.goals.registry import ShapeT, decode_as, path_in, read_bounded, version_of
+from diagtui_core.formats.loopx.goals.registry import ShapeT, decode_as, path_in, read_bounded
+from diagtui_core.sources.file import version_of
 
 # By the first word of a surface's name. Any other may be a session of any host.
 _HOSTS = {"codex": "codex", "deepseek": "dsh", "dsh": "dsh", "pi": "pi", "claude": "claude"}

@@ -7,12 +7,13 @@ from pathlib import Path
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from diagtui_core.errors import InputError, StartOver
-from diagtui_core.formats.loopx.goals.registry import GoalPlace, ShapeT, decode_as, version_of
+from diagtui_core.errors import InputError
+from diagtui_core.formats.loopx.goals.registry import GoalPlace, ShapeT, decode_as
 from diagtui_core.formats.loopx.goals.todos import Todo, TodoStore
 from diagtui_core.instants import parse_instant
 from diagtui_core.snapshot import Gate, GoalState
 from diagtui_core.sources.causes import without_lone_surrogates
+from diagtui_core.sources.file import version_of
 from diagtui_core.sources.file_lines import blocks_in
 from diagtui_core.sources.sqlite import DatabaseBusy
 from diagtui_core.wording.redaction import plain_name
@@ -128,7 +129,7 @@ class GoalStateReader:
 
 
 def _rows_in(path: Path, shape: type[ShapeT]) -> Iterator[ShapeT]:
-    with suppress(InputError, StartOver):
+    with suppress(InputError):
         for block in blocks_in(path):
             yield from filter(None, (decode_as(without_lone_surrogates(line), shape) for line in block.lines))
 

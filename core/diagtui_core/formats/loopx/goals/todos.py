@@ -11,8 +11,9 @@ import msgspec
 from msgspec import Struct
 
 from diagtui_core.errors import InputError
-from diagtui_core.formats.loopx.goals.registry import GoalPlace, ShapeT, decode_as, read_bounded, version_of
+from diagtui_core.formats.loopx.goals.registry import GoalPlace, ShapeT, decode_as, read_bounded
 from diagtui_core.sources.causes import without_lone_surrogates
+from diagtui_core.sources.file import version_of
 from diagtui_core.sources.sqlite import Query, database_version, read_database
 from diagtui_core.wording.language import _
 
@@ -77,7 +78,9 @@ class TodoStore:
 
     def version(self) -> object:
         files = (self._fence, self._selector, self._file, self._markdown)
-        return *map(version_of, files), version_of(self._database) and database_version(self._database)
+        return *map(version_of, filter(None, files)), version_of(self._database) and database_version(
+            self._database
+        )
 
     def read(self) -> list[Todo] | None:
         """None if no file here belongs to a store. Raises `InputError` if the store cannot be read."""
