@@ -176,3 +176,8 @@ def test_a_followed_output_gives_way_once_its_host_s_log_appears(tmp_path):
     assert shown() == [output, logged]
     log.write(tmp_path, log.prompt(), log.finish())
     assert shown() == [logged]
+
+
+def test_a_cost_budget_says_when_the_output_names_no_model(diagtui):
+    answer = answer_of(diagtui, "check", "codex-healthy", "--max-cost", "5").json
+    assert answer["not_seen"] == ["The cost budget cannot be checked: the source names no model."]

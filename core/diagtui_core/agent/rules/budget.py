@@ -42,9 +42,16 @@ def _cost(agents: Sequence[Agent], most: int) -> Iterator[Finding]:
         yield Finding("over_budget", Severity.ERROR, message, page="usage", about="cost")
     elif spent.unpriced:
         accounts = (member.state.accounts for agent in agents for member in agent.counted())
-        models = {model or "?" for a in accounts for model, share in a.by_model().items() if share.unpriced}
-        message = phrase(
-            "The cost budget cannot be checked: no price is known for {models}.", models=tuple(sorted(models))
+        models = {
+            model for a in accounts for model, share in a.by_model().items() if model and share.unpriced
+        }
+        message = (
+            phrase(
+                "The cost budget cannot be checked: no price is known for {models}.",
+                models=tuple(sorted(models)),
+            )
+            if models
+            else phrase("The cost budget cannot be checked: the source names no model.")
         )
         yield Finding("budget_unchecked", Severity.INFO, message, page="usage")
     elif _lacks_tokens(agents):
