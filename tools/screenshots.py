@@ -19,14 +19,15 @@ class Shot(NamedTuple):
     seconds: int
     keys: tuple[str, ...] = ()
     size: tuple[int, int] = (110, 30)
-    theme: str = "dark"
+    flags: tuple[str, ...] = ()
     source: str = "--demo"
     now: str | None = None
 
 
 SHOTS = {
-    "desk": Shot(10, ("j",), (100, 20)),
-    "small": Shot(6, size=(80, 24), theme="light"),
+    "desk": Shot(10, ("j",), (110, 20)),
+    "report": Shot(30, ("R",), (110, 34)),
+    "small": Shot(10, size=(80, 20), flags=("--theme", "light", "--no-reveal")),
     "overview": Shot(30, _OPEN_FAILING),
     "ledger": Shot(30, ("j", "enter"), (150, 34)),
     "events": Shot(30, (*_OPEN_FAILING, "2"), (150, 28)),
@@ -42,7 +43,7 @@ SHOTS = {
 
 
 async def take(shot: Shot) -> str:
-    app = dashboard(shot.source, "--no-config", "--theme", shot.theme, now=shot.now)
+    app = dashboard(shot.source, "--no-config", *shot.flags, now=shot.now)
     async with running(app, shot.size) as pilot:
         for _ in range(shot.seconds // _STEP_SECONDS):
             app.wall.advance(_STEP_SECONDS)
