@@ -312,6 +312,12 @@ class Snapshot(Struct, frozen=True, kw_only=True, dict=True):
         return next((gate for gate in self.goal_state.gates or () if gate.id == finding.about), None)
 
     @property
+    def gate_behind_cause(self) -> Finding | None:
+        """An open gate that the headline does not name, because a session has trouble of its own."""
+        gates = (finding for finding in self.findings if self.gate_of(finding))
+        return None if self.gate_of(self.cause) else next(gates, None)
+
+    @property
     def has_only_goal_state(self) -> bool:
         """There is no ledger and no log, and so no integrity to speak of."""
         return self.goal_state is not None and self.lacks_record and not self.sessions_read

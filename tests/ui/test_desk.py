@@ -1,5 +1,6 @@
 """The table as a desk: which session, why, and whose turn it is."""
 
+import json
 import shlex
 from pathlib import Path
 
@@ -13,8 +14,9 @@ from diagtui_core.activity import Activity, State
 from diagtui_core.formats import code_map
 from diagtui_core.snapshot import Finding, Severity
 from diagtui_core.wording.phrases import verbatim
+from tests.codex_logs import Rollout
 from tests.desk import DESK_ROWS, desk_row
-from tests.ui.driving import agent, append, desk, press, running, selected, text_of, words_of
+from tests.ui.driving import agent, append, dashboard, desk, press, running, selected, text_of, words_of
 
 pytestmark = pytest.mark.anyio
 ROOMY = (130, 30)
@@ -126,6 +128,18 @@ async def test_an_id_is_shown_only_for_twins():
     async with running(desk(), ROOMY) as pilot:
         assert "28a252" in text_of(pilot.app) and "29e69b" not in text_of(pilot.app)
         assert "28a252" not in await press(pilot, "v")
+
+
+async def test_twins_take_no_room_from_other_rows_titles(home):
+    logs = [Rollout(number).prompt().finish() for number in (1, 2, 3)]
+    names = [{"id": log.id, "thread_name": "Tests"} for log in logs]
+    names[0]["thread_name"] = "Labels to 300 dpi"
+    paths = [log.write(home / ".codex") for log in logs]
+    (home / ".codex/session_index.jsonl").write_text("".join(f"{json.dumps(name)}\n" for name in names))
+    async with running(dashboard(*paths, "--reveal"), (80, 24)) as pilot:
+        table = text_of(pilot.app)
+        assert table.count(f"{logs[1].id[-6:]} Tests") == 2 and " Id " not in table
+        assert "Labels to 300 dpi" in "".join(rows_in(table))
 
 
 async def test_rows_are_filtered_and_sorted_by_project_and_branch():

@@ -1,8 +1,11 @@
 """A goal's gates and todos on screen."""
 
+from datetime import datetime, timedelta
+
 import pytest
 
-from tests.recorded_goals import change_gate, unpack_goal
+from tests.host_logs import Codex
+from tests.recorded_goals import change_gate, change_json, unpack_goal
 from tests.ui.driving import dashboard, press, running, selected
 
 pytestmark = pytest.mark.anyio
@@ -24,6 +27,19 @@ async def test_a_gate_shows_its_question_on_request_and_goes_when_it_is_decided(
         change_gate(home, status="done")
         decided = await press(pilot)
         assert "todos: 0 done" in decided and "NEEDS YOU" not in decided and "PRIVATE" not in decided
+
+
+async def test_a_gate_is_not_hidden_by_a_session_s_trouble(home):
+    unpack_goal("gate-open", home)
+    log = Codex(time=datetime.fromisoformat(NOW) - timedelta(minutes=2))
+    log.write(home, log.prompt(), *(log.step(0, said="same") for _step in range(12)))
+    binding = {"thread_id": log.id, "host_surface": "codex-cli-tui", "agent_id": "rel"}
+    for registry in home.glob("**/.loopx/registry*.json"):
+        change_json(registry, lambda r: r["goals"][0]["coordination"].update(thread_agent_bindings=[binding]))
+    async with running(dashboard("--agents", now=NOW), (80, 24)) as pilot:
+        table = await press(pilot)
+        assert "1 needs you · 1 stuck" in table and "gate + " in selected(table) and "PRIVATE" not in table
+        assert "question 2 for the owner" in await press(pilot, "v")
 
 
 @pytest.mark.parametrize(

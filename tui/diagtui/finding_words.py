@@ -104,6 +104,8 @@ def finding_words(finding: Finding, activity: Activity | None) -> str:
     """A code without words of its own is a reason to doubt the file, or comes from another package."""
     if activity and activity.closed and finding.code == "exited_mid_turn" and not finding.resolved:
         return _("closed in mid-turn")
+    if finding.code == "model_retries" and not finding.is_open_problem:
+        return _("retried the model")
     if activity and finding.code == "failing_streak" and finding.call == activity.last_check_call is not None:
         runner = activity.last_check_runner
         is_test = any(part in runner for part in _TEST_RUNNERS)

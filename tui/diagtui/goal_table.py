@@ -102,6 +102,12 @@ def as_printed(row: GoalRow) -> GoalRow:
     return replace(row, label=row.name) if row.label == short_name(row.name) else replace(row, id=row.name)
 
 
+def count_hidden_gates(rows: Sequence[SubjectSummary]) -> int:
+    """The goals that need a person, although their outlook is a session's trouble."""
+    others = (row.snapshot for row in rows if row.outlook is not Outlook.NEEDS_YOU)
+    return sum(bool(snapshot and snapshot.gate_behind_cause) for snapshot in others)
+
+
 def past_trouble(findings: Sequence[Finding]) -> Finding | None:
     """The latest trouble that is over. A question that was answered is none."""
     past = (f for f in findings if f.resolved and f.severity is not Severity.INFO and f.code not in _WAITS)
@@ -207,6 +213,8 @@ def reason_column(row: GoalRow, _as_of: int) -> Cell:
         cell = Cell(
             _("no ledger or log read") if snapshot.has_only_goal_state else row.explanation, Tone.MUTED
         )
+    if snapshot.gate_behind_cause:
+        return cell._replace(text=_("gate + {trouble}").format(trouble=cell.text))
     is_quiet = (row.closed or cell.tone is Tone.OK) and not row.done
     return cell._replace(tone=Tone.MUTED) if is_quiet else cell
 

@@ -80,6 +80,9 @@ def event_cells(row: OutlineRow, frame: GoalFrame, *, brief: bool, in_part: bool
         # The tool says more than the word "call", and leaves the room to the text.
         if len(row.round) == 2 and is_one_call(event.label, frame.evidence.event(row.round[1]).label):
             kind = kind._replace(text=kind.text.removesuffix(_("call")) + event.label.name)
+        elif brief and len(row.round) == 1 and event.label.kind == "tool_called":
+            kind = kind._replace(text=kind.text.removesuffix(_kind(event.label)) + event.label.name)
+            note = Cell(_("called"), Tone.MUTED)
         name = name._replace(text=text)
     return (
         Cell(f"{event.line:,}", Tone.MUTED),

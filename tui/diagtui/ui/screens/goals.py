@@ -9,7 +9,15 @@ from textual.containers import Container
 
 from diagtui import actions, goal_table
 from diagtui.formatting import outlook_cell
-from diagtui.goal_table import GoalColumn, GoalRow, branch_column, name_column, reason_column, title_column
+from diagtui.goal_table import (
+    GoalColumn,
+    GoalRow,
+    branch_column,
+    id_column,
+    name_column,
+    reason_column,
+    title_column,
+)
 from diagtui.ui.frame import Viewer
 from diagtui.ui.launch import Launch
 from diagtui.ui.lines import StyledLine, styled, wrapped
@@ -132,7 +140,11 @@ class GoalsScreen(ListScreen):
     def _cell(self, column: GoalColumn, subject: Subject, row: GoalRow, as_of: int) -> Cell:
         if column is name_column and subject in self._marked:
             return Cell(f"[{'AB'[self._marked.index(subject)]}] {row.label}", Tone.ACCENT)
-        return column.cell(row, as_of)
+        cell = column.cell(row, as_of)
+        if row.id and column is title_column:
+            # First, since it is the end of a cell that is cut, and twins share the rest.
+            return cell._replace(text=f"{row.id} {cell.text}".strip())
+        return cell
 
     def _show_preview(self, view: View) -> None:
         """Beside the table on a wide screen. Otherwise under it, with the room that its rows leave."""
@@ -166,7 +178,7 @@ class GoalsScreen(ListScreen):
 
     def _nothing_found(self) -> list[Cell]:
         launch = self._launch
-        message = _("Press {key} to read the logs of the agents on this machine. No conversation is shown.")
+        message = _("Press {key} to read the logs of the agents on this machine. Their text stays hidden.")
         offer = [Cell(message.format(key=launch.keymap.label("agents")), Tone.ACCENT), Cell("")]
         return offer * self._offers_logs + goal_table.nothing_found(
             launch.scheduler.places, agents=launch.logs.agents
@@ -215,8 +227,8 @@ class GoalsScreen(ListScreen):
     def _column_layouts(self, as_of: int) -> dict[GoalColumn, Column]:
         """The columns in use. Names and reasons get their room before a further column does."""
         columns = goal_table.columns_in_use(list(self._listed.values()))
-        if title_column in columns and branch_column in columns:
-            columns.remove(branch_column)
+        if title_column in columns:
+            columns = [column for column in columns if column not in (branch_column, id_column)]
         layouts, widest = {}, {}
         for column in columns:
             cells = (self._cell(column, *pair, as_of) for pair in self._listed.items() if column.searched)
@@ -311,6 +323,7 @@ def _counts(rows: list[GoalRow]) -> list[Cell]:
     if loading := sum(row.condition == "loading" for row in rows):
         return [Cell(_("{count:,} loading").format(count=loading))]
     outlooks = Counter(row.outlook for row in rows if not row.closed)
+    outlooks[Outlook.NEEDS_YOU] += goal_table.count_hidden_gates(rows)
 
     def tally(message: str, outlook: Outlook) -> tuple[str, int, Tone]:
         return message, outlooks[outlook], outlook_cell(outlook).tone

@@ -1,10 +1,10 @@
 """Why an agent stands as it does: the call and its error, or the last answer, and what trouble has cost."""
 
-import re
 from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from diagtui.error_lines import NAMES_ERROR, split_at_error
 from diagtui.finding_words import finding_words
 from diagtui.formatting import check_cell, format_position, format_state, goal_state_cells
 from diagtui.goal_table import GoalRow, past_trouble
@@ -19,9 +19,6 @@ from diagtui_core.subjects.texts import Texts
 from diagtui_core.wording.language import _
 from diagtui_core.wording.text import sentences
 
-# A runner's last lines only count its failures. A line like this one says what went wrong.
-_ERROR = re.compile(r"\w(Error|Exception)\b|^\s*(?i:error|fatal)\b.*:|: error\b|^E  |panicked at")
-
 
 def preview_lines(
     row: GoalRow, texts: Texts | None, view: View, reveal_key: str, width: int, height: int
@@ -31,6 +28,8 @@ def preview_lines(
     facts = (
         list(_facts(row, snapshot, view, width)) if snapshot else wrapped([styled(row.explanation)], width)
     )
+    if texts and snapshot and (gate := snapshot.gate_behind_cause):
+        facts += at_most(_command_lines(texts.finding(gate).call, width), 1, width)
     if row.activity is None and not (snapshot and snapshot.lacks_record):
         facts.append([muted(cut_at_start(row.source, width))])
     room = max(height - len(facts), 2)
@@ -144,15 +143,12 @@ def _command_lines(call: str, width: int) -> list[StyledLine]:
 
 def _error_lines(output: str, width: int, height: int) -> list[StyledLine]:
     """The end of an output, but never without its last line that names an error."""
-    lines = [line for line in output.splitlines() if any(map(str.isalnum, line))]
-    if height < 1 or not lines:
+    earlier, rest = split_at_error(output)
+    if height < 1 or not rest:
         return []
-    at = max((index for index, line in enumerate(lines) if _ERROR.search(line)), default=len(lines) - 1)
-    before, after = (
-        _paragraphs("\n".join(part), width, Tone.MUTED) for part in (lines[:at], lines[at + 1 :])
-    )
-    tone = Tone.ERROR if _ERROR.search(lines[at]) else Tone.PLAIN
-    from_error = (at_most(_paragraphs(lines[at], width, tone), height, width) + after)[:height]
+    before, after = (_paragraphs("\n".join(part), width, Tone.MUTED) for part in (earlier, rest[1:]))
+    tone = Tone.ERROR if NAMES_ERROR.search(rest[0]) else Tone.PLAIN
+    from_error = (at_most(_paragraphs(rest[0], width, tone), height, width) + after)[:height]
     return (before + from_error)[-height:]
 
 
