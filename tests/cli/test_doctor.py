@@ -184,3 +184,12 @@ def test_each_host_s_logs_are_counted_and_none_is_opened(host):
     assert all(session["log_found"] for goal in report["goals"] for session in goal["sessions"])
     assert "agents_off" in {gap["kind"] for gap in report["gaps"]}
     assert "survey" in done.stderr and ".jsonl" not in done.stderr and ".db" not in done.stderr
+
+
+def test_a_working_folder_that_was_removed_is_no_internal_error(diagtui, home, monkeypatch):
+    (home / "gone").mkdir()
+    monkeypatch.chdir(home / "gone")
+    (home / "gone").rmdir()
+    assert diagtui("list", "--agents").code == 0
+    for said in (diagtui("doctor"), diagtui("explain", "log.jsonl")):
+        assert (said.code, "working folder no longer exists" in said.err) == (2, True)

@@ -9,6 +9,7 @@ import pytest
 
 from diagtui_core.monitor.monitor import Monitor
 from tests.cli.test_bound_goals import GLOBAL, goal, healthy, read_in, register, save, worked_in
+from tests.cli.test_watch import Watched
 from tests.codex_logs import thread_id
 from tests.host_logs import HOST_LOGS
 from tests.ledgers import store
@@ -277,3 +278,50 @@ def test_an_armed_goal_is_offered_claude_code_s_sessions_as_a_guess(diagtui, exp
 def test_doctor_names_a_store_that_cannot_be_read(diagtui, home, name, count):
     unpack_goal(name, home)
     assert diagtui("doctor").out.count("are unknown: the store is missing") == count
+
+
+def test_a_cut_after_the_last_event_has_no_gate_that_opened_later(explain, home, gate):
+    healthy(home)
+    change_json(home / GLOBAL, lambda registry: registry["goals"][0].update(goal(thread_id(1), id="release")))
+    assert explain("release", "--agents")["outlook"] == "needs_you"
+    answer = explain("release", "--agents", "--until", "2026-12-31T08:00:00Z")
+    assert (answer["goal_state"], found(answer, "goal_blocked"), answer["outlook"]) == (None, [], "idle")
+
+
+@pytest.mark.parametrize("has_ledger", [False, True])
+def test_a_pause_is_told_and_resolves_no_gate(capsys, home, gate, has_ledger):
+    def with_quota(compute):
+        change_json(home / GLOBAL, lambda registry: registry["goals"][0].update(quota={"compute": compute}))
+        return watched.news(2)
+
+    if has_ledger:
+        with_ledger(home)
+    watched = Watched(capsys, "--goal-id", "release", now=time.time_ns() // 1000)
+    assert [with_quota(0), with_quota(1), with_quota(0)] == [
+        ["activity paused"],
+        ["activity resumed"],
+        ["activity paused"],
+    ]
+    change_gate(home, status="done")
+    assert watched.news(2) == ["resolved goal_blocked"]
+
+
+@pytest.mark.parametrize("flags", [[], ["--reveal"]])
+def test_watch_gives_a_gate_s_question_on_request_though_there_is_no_session(capsys, home, gate, flags):
+    change_gate(home, text="Ship it?")
+    (line,) = Watched(capsys, "--goal-id", "release", *flags, style="text").first
+    assert ("Ship it?" in line) == bool(flags)
+
+
+def test_a_list_has_the_goal_s_state(diagtui, explain, gate):
+    (row,) = diagtui("list", "--format", "json").json["goals"]
+    assert (row["goal_state"], row["goal_state"]["gates"]) == (explain("release")["goal_state"], 1)
+
+
+def test_a_damaged_registry_may_hide_a_gate_and_says_so_without_consent(diagtui, explain, home):
+    register(home).write_text('{"goals": [')
+    assert diagtui("list", "--format", "line").out == "1 unknown\n"
+    assert "goals may be missing" in diagtui("list").out
+    with_ledger(home)
+    answer = explain("release")
+    assert (answer["outlook"], "log_not_found" in alarms(answer)) == ("cannot_tell", True)

@@ -92,6 +92,8 @@ def test_no_command_s_markdown_names_a_folder(diagtui, home):
         ("list", path, home / "absent.jsonl"),
         ("list", "--agents", "--since", "1s"),
         ("compare", path, path),
+        ("check", path, home / "absent.jsonl"),
+        ("check", "--goal-id", "g", "--agents"),
     ]
     for words in commands:
         said = diagtui(*words, "--format", "markdown").out.replace("\\", "")

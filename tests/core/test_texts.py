@@ -27,6 +27,7 @@ from diagtui_core.subjects.subject import Subject
 from diagtui_core.subjects.summary import summary_of
 from diagtui_core.subjects.texts import Excerpt, LogTexts, Texts
 from tests.core.test_gemini import Chat
+from tests.core.test_headless import STARTED, ClaudeRun, command, completed, item, joined
 from tests.desk import DESK_AS_OF, DESK_ROWS, desk_log, subject_of
 from tests.host_logs import HOST_LOGS, Claude, Codex, Pi
 from tests.opencode_logs import Talk, Writer
@@ -65,6 +66,16 @@ def with_every_field(host, text):
     if host == "gemini":
         chat = Chat().run(text, text).line({"$set": {"summary": text}}).reply(text)
         return chat.prompt().message("error", f"[API Error: {text}]").data
+    if host == "claude-headless":
+        call = {"type": "tool_use", "id": "a", "name": "Bash", "input": {"command": text}}
+        run = ClaudeRun().init().reply(call).returned("a", text).say(text).result(result=text)
+        return joined(*run.init("2").result(is_error=True, terminal_reason="api_error", result=text).lines)
+    if host == "codex-headless":
+        answer, failed = (
+            item(1, type="agent_message", text=text)[1],
+            {"type": "turn.failed", "error": {"message": text}},
+        )
+        return joined(*STARTED, *command(0, text, text), answer, completed(), *STARTED, failed)
     log = HOST_LOGS[host]()
     start = log.header + log.prompt() + log.step(1, SHELLS[host], said="PRIVATE 1")
     if host == "dsh":
@@ -106,7 +117,8 @@ def every_text(host, text):
         )
         answer = texts.text(TextKind.ANSWER, subject.main.evidence.head.turns[0].answer_line)
         error = Texts(subject, NOW).finding(snapshot.cause).output
-        return [Texts(subject, NOW).title(snapshot.session), call, output, answer, error]
+        title = [] if host.endswith("-headless") else [Texts(subject, NOW).title(snapshot.session)]
+        return [*title, call, output, answer, error]
 
 
 NUISANCES = st.sampled_from(
@@ -125,7 +137,7 @@ NUISANCES = st.sampled_from(
 )
 
 
-@pytest.mark.parametrize("host", [*HOST_LOGS, "gemini", "opencode"])
+@pytest.mark.parametrize("host", [*HOST_LOGS, "gemini", "opencode", "claude-headless", "codex-headless"])
 @settings(max_examples=25)
 @given(parts=st.lists(st.sampled_from(CREDENTIALS) | NUISANCES, min_size=1, max_size=5))
 def test_every_field_of_every_host_is_masked_printable_and_bounded(host, parts):

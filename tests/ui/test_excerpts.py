@@ -74,3 +74,15 @@ async def test_a_tool_s_detail_has_no_error_of_a_command_that_has_since_passed()
         assert (
             "tests.test_alerts (×2, 1 failed)" in text and "1 file changed" in text and "FAILED" not in text
         )
+
+
+async def test_a_paused_screen_shows_no_text_of_a_file_that_was_rewritten(home):
+    log = Codex()
+    path = log.write(home, log.prompt(), log.call("first", "exec_command"))
+    async with running(dashboard(path, "--reveal", now=DESK_AS_OF), (80, 24)) as pilot:
+        assert "PRIVATE first" in await press(pilot, "space")
+        path.write_bytes(path.read_bytes().replace(b"PRIVATE first", b"PRIVATE other"))
+        pilot.app.screen.viewer.subject.read_all()
+        text = await press(pilot, "v", "v")
+        assert "PAUSED" in text and "PRIVATE other" not in text
+        assert "PRIVATE other" in await press(pilot, "space")

@@ -25,6 +25,7 @@ def main(argv: list[str] | None = None) -> int:
     from diagtui.cli import run
     from diagtui.cli.output import flush, note
     from diagtui_core.errors import InputError
+    from diagtui_core.wording.language import _
 
     try:
         try:
@@ -40,6 +41,9 @@ def main(argv: list[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except Exception as error:
+        if isinstance(error, FileNotFoundError) and _has_lost_its_folder():
+            note(_("the working folder no longer exists; run diagtui from another"))
+            return USAGE_OR_READ_ERROR
         note(_format_internal_error(error))
         return INTERNAL_ERROR
 
@@ -51,6 +55,15 @@ def _replace_closed_streams() -> None:
             nowhere = open(os.devnull, "w", encoding="utf-8")  # noqa: PTH123, SIM115
             setattr(sys, name, nowhere)
             setattr(sys, f"__{name}__", nowhere)
+
+
+def _has_lost_its_folder() -> bool:
+    """No relative path can then be made absolute, wherever that is tried."""
+    try:
+        os.getcwd()  # noqa: PTH109
+    except FileNotFoundError:
+        return True
+    return False
 
 
 def _format_internal_error(error: Exception) -> str:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from diagtui_core.activity import Outlook, State
 from diagtui_core.snapshot import Finding, SessionRead, Severity
+from diagtui_core.subjects.goal_findings import may_still_hold
 from diagtui_core.subjects.summary import SubjectSummary
 
 # An agent flips between these all the time.
@@ -51,6 +52,7 @@ class ChangeTracker:
         """`began` is when watching began."""
         self.summary, self.name = summary, summary.name
         self._began = began
+        self._hold = _hold_of(summary)
         self._open: dict[_FindingKey, list[Finding]] = {}
         # What ended by this time has been seen before, in a file that has since lost its events.
         self._seen_until = 0
@@ -84,7 +86,10 @@ class ChangeTracker:
             self.name = summary.name
         if summary.events < before.events:
             self._seen_until = max(self._seen_until, before.last_seen or 0)
-        is_same = summary.findings == before.findings and before.events
+        is_same = (summary.findings, summary.goal_state) == (
+            before.findings,
+            before.goal_state,
+        ) and before.events
         changes = [] if is_same else list(self._findings(before))
         states = before.states
         changes += [
@@ -92,6 +97,9 @@ class ChangeTracker:
             for session, state in summary.states.items()
             if _phase(summary, state) != _phase(before, states.get(session))
         ]
+        if summary.goal_state and (hold := _hold_of(summary)) != self._hold:
+            self._hold = hold
+            changes.append(Change(ChangeKind.ACTIVITY, self.name, summary, state=hold or "resumed"))
         if (integrity := summary.integrity) and integrity.word != (
             before.integrity and before.integrity.word
         ):
@@ -162,6 +170,11 @@ def _to_announce(summary: SubjectSummary) -> Iterator[Finding]:
     return (finding for finding in summary.findings if finding.is_open_problem or finding is cause)
 
 
+def _hold_of(summary: SubjectSummary) -> str:
+    state = summary.goal_state
+    return "" if not (state and state.is_on_hold) else "stopped" if state.stopped else "paused"
+
+
 def _is_done(session: SessionRead) -> bool:
     activity = session.activity
     wakes_again = activity.wakes_at is not None or activity.recurs
@@ -182,10 +195,9 @@ def _continuation(old: Finding, fresh: list[Finding], seen: int | None, *, one_e
 
 
 def _is_out_of_sight(old: Finding, summary: SubjectSummary) -> bool:
-    """Whether a finding is absent only because its file is gone or empty, which resolves nothing."""
+    """Whether a finding is not resolved, but only absent: its file is gone or empty, or its goal paused."""
     if old.code in _OF_GOAL_STATE and old.session is None:
-        state = summary.snapshot.goal_state if summary.snapshot else None
-        return state is None or (old.code == "goal_blocked" and state.gates is None and not state.is_on_hold)
+        return may_still_hold(old, summary.goal_state)
     is_shown = summary.events or (old.page == "integrity" and not summary.condition)
     return not is_shown and old.code != "source_unreadable"
 

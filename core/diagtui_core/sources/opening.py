@@ -9,16 +9,14 @@ from diagtui_core.sources.file import FileSource, bytes_of, trouble_with
 from diagtui_core.sources.frames import FrameChain
 from diagtui_core.sources.stored import StoredLog
 from diagtui_core.sources.streamed import ArchiveSource
-from diagtui_core.wording.language import _
 
 
-class UnreadableFolder(Source):
-    """Stands for the logs in a folder or database that cannot be listed, so that they are missed."""
+class UnreadablePlace(Source):
+    """Stands for whatever a folder, database or registry that cannot be read holds, so that it is missed."""
 
-    def __init__(self, folder: str, error: OSError | InputError) -> None:
-        super().__init__(folder)
-        self.title = _("a folder") if isinstance(error, OSError) else _("a database")
-        self.trouble = trouble_with(Path(folder), error)
+    def __init__(self, path: str, title: str, error: OSError | InputError) -> None:
+        super().__init__(path)
+        self.title, self.trouble = title, trouble_with(Path(path), error)
 
     def read(self) -> bytes:
         return b""

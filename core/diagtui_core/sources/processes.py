@@ -15,9 +15,7 @@ from diagtui_core.activity import Liveness
 from diagtui_core.instants import SECOND
 
 PROC = Path("/proc")
-# A process that waits for a lock has an arrow before the word.
-_HELD_FLOCK = re.compile(r"^\d+: FLOCK .* [0-9a-f]+:[0-9a-f]+:(\d+) ", re.MULTILINE)
-_HELD_RECORD_LOCK = re.compile(r"^\d+: (?:POSIX|OFDLCK) .* [0-9a-f]+:[0-9a-f]+:(\d+) ", re.MULTILINE)
+_FLOCK, _RECORD_LOCK = "FLOCK", "POSIX|OFDLCK"
 # Listing every process's files is slow, so one answer stands this long.
 _OPEN_FILES_PAUSE = 15 * SECOND
 
@@ -35,9 +33,8 @@ class Locks:
         except OSError:
             return Liveness.UNKNOWN
         try:
-            # On btrfs and some overlays, the kernel lists a lock under another device than `stat` gives.
             if self._inodes is None:
-                self._inodes = set(map(int, _HELD_FLOCK.findall((PROC / "locks").read_text("latin-1"))))
+                self._inodes = _locked_inodes(_FLOCK)
         except OSError:
             # macOS shows only who has a file open, and not of every process.
             is_open = os.path.realpath(lock) in _open_files(self._now // _OPEN_FILES_PAUSE)
@@ -48,11 +45,18 @@ class Locks:
 def has_record_lock(file: Path) -> bool | None:
     """Whether any process holds an `fcntl` lock on a file, which is not opened. None if that is unknown."""
     with suppress(OSError):
-        held = set(map(int, _HELD_RECORD_LOCK.findall((PROC / "locks").read_text("latin-1"))))
+        held = _locked_inodes(_RECORD_LOCK)
         with suppress(FileNotFoundError):
             return file.stat().st_ino in held
         return False
     return None
+
+
+def _locked_inodes(kinds: str) -> set[int]:
+    """Devices are left out: on btrfs and some overlays, the kernel lists another than `stat` gives."""
+    # A process that only waits for a lock has an arrow before the kind.
+    held = rf"(?m)^\d+: (?:{kinds}) .* [0-9a-f]+:[0-9a-f]+:(\d+) "
+    return set(map(int, re.findall(held, (PROC / "locks").read_text("latin-1"))))
 
 
 @lru_cache(maxsize=1)

@@ -1,20 +1,22 @@
 """Finds what there is to watch: files in a folder, ledgers under roots, and the machine's recent sessions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from diagtui_core import formats
 from diagtui_core.discovery.access import log_folders_in
 from diagtui_core.discovery.index import SessionIndex
 from diagtui_core.discovery.recent import RecentSessions, SessionKey, most_recent
+from diagtui_core.errors import InputError
 from diagtui_core.evidence import Options
 from diagtui_core.formats.loopx.goals.source import superseded
 from diagtui_core.formats.loopx.naming import BY_GOAL, LEDGER_FOLDER, SUFFIX, current_name, older_name
 from diagtui_core.reading import Reading
 from diagtui_core.sources.folders import Tree, written_at
-from diagtui_core.sources.opening import UnreadableFolder
+from diagtui_core.sources.opening import UnreadablePlace
 from diagtui_core.subjects.opening import FileOpener
 from diagtui_core.subjects.subject import Subject
+from diagtui_core.wording.language import _
 
 _SUFFIXES = (SUFFIX, ".jsonl", ".sse", ".gz", ".xz", ".zst", ".zstd")
 
@@ -92,19 +94,30 @@ class SessionFinder:
         return any(session.is_at_work or session.why_unread for session in subject.sessions)
 
 
-class _UnreadableFolders:
-    """A subject for each folder that could not be searched."""
+class _UnreadablePlaces:
+    """A subject for each folder, database or registry that could not be searched."""
 
     def __init__(self) -> None:
         self._found: dict[str, Subject] = {}
 
-    def among(self, files: FileFinder, indexes: list[SessionIndex]) -> list[Subject]:
-        places = (files.tree.unreadable, *(index.unreadable for index in indexes))
-        errors = {str(Path(folder).absolute()): error for place in places for folder, error in place.items()}
+    def among(
+        self, files: FileFinder, indexes: list[SessionIndex], registries: Sequence[Path] = ()
+    ) -> list[Subject]:
+        places = {
+            str(Path(path).absolute()): (
+                _("a folder") if isinstance(error, OSError) else _("a database"),
+                error,
+            )
+            for errors in (files.tree.unreadable, *(index.unreadable for index in indexes))
+            for path, error in errors.items()
+        }
+        for path in registries:
+            message = _("LoopX's registry {file} cannot be read, so goals may be missing").format(file=path)
+            places[str(path.absolute())] = (_("a registry"), InputError(message))
         self._found = {
-            folder: self._found.get(folder) or Subject(Reading(UnreadableFolder(folder, error), Options()))
-            for folder, error in errors.items()
-            if not any(str(above) in errors for above in Path(folder).parents)
+            path: self._found.get(path) or Subject(Reading(UnreadablePlace(path, *place), Options()))
+            for path, place in places.items()
+            if not any(str(above) in places for above in Path(path).parents)
         }
         return list(self._found.values())
 
@@ -117,7 +130,7 @@ class FolderFinder:
         self._files = FileFinder(opener, [folder], ledgers, self._is_loose)
         self.complete = False
         self._sessions = SessionFinder(opener, at_home=False)
-        self._unreadable = _UnreadableFolders()
+        self._unreadable = _UnreadablePlaces()
         logs, folder = opener.logs, folder.absolute()
         self._indexes = [
             logs.index(known.name, [folder, *log_folders_in(folder, logs.homes(known.name))])
@@ -155,7 +168,7 @@ class MachineFinder:
             lambda path: path.suffix == SUFFIX,
         )
         self._sessions = SessionFinder(opener, at_home=True)
-        self._unreadable = _UnreadableFolders()
+        self._unreadable = _UnreadablePlaces()
         self._goals: dict[str, Subject] = {}
         self._complete_with_consent: bool | None = None
 
@@ -175,7 +188,8 @@ class MachineFinder:
 
     def subjects(self, now: int) -> list[Subject]:
         found, logs = self._goals_and_sessions(now), self._opener.logs
-        return found + self._unreadable.among(self._ledgers, logs.every_index() if logs.agents else [])
+        indexes = logs.every_index() if logs.agents else []
+        return found + self._unreadable.among(self._ledgers, indexes, self._opener.bindings().unreadable)
 
     def _goals_and_sessions(self, now: int) -> list[Subject]:
         opener, goals = self._opener, self._from_one_root(self._ledgers.subjects(now))

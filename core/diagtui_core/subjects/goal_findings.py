@@ -12,8 +12,9 @@ _QUIET = (Outlook.IDLE, Outlook.CANNOT_TELL)
 
 
 def with_goal_state(snapshot: Snapshot, state: GoalState, view: View) -> Snapshot:
-    if view.cut_time is not None:
-        return _in_the_past(snapshot, state, view.cut_time)
+    # A cut that leaves no event out has no cursor, but a gate may have opened since.
+    if (cut_time := view.cut_time or view.until) is not None:
+        return _in_the_past(snapshot, state, cut_time)
     found, others = list(_findings(state)), snapshot.findings
     lead, outlook, cause = next(iter(found), None), snapshot.outlook, snapshot.cause
     if state.is_on_hold:
@@ -30,6 +31,15 @@ def with_goal_state(snapshot: Snapshot, state: GoalState, view: View) -> Snapsho
         outlook, cause = Outlook.CANNOT_TELL, cause or lead
     findings = in_reading_order((*found, *others), snapshot.session, cause)
     return replace(snapshot, goal_state=state, outlook=outlook, cause=cause, findings=findings)
+
+
+def may_still_hold(finding: Finding, state: GoalState | None) -> bool:
+    """Whether a finding about a goal's state may be true although it is not raised, as during a pause."""
+    if state is None:
+        return True
+    if finding.code == "goal_state_unknown":
+        return bool(state.store_problem)
+    return state.gates is None or any(wait.about == finding.about for wait in _waits(state))
 
 
 def _in_the_past(snapshot: Snapshot, state: GoalState, cut_time: int) -> Snapshot:

@@ -164,7 +164,7 @@ class LedgerSnapshotBuilder(SnapshotBuilder):
             yield Finding("session_guessed", Severity.INFO, message, count=len(candidates), page="integrity")
         for registry in self._related.unreadable_registries:
             message = phrase(
-                "LoopX's registry {file} cannot be read, so sessions bound to this goal may be missing.",
+                "LoopX's registry {file} cannot be read, so this goal's gates and sessions may be missing.",
                 file=str(registry),
             )
             yield Finding("log_not_found", Severity.WARNING, message, page="integrity")

@@ -91,7 +91,12 @@ class RelatedSessionFinder:
         project = self._goal and self._goal.place.project
         has_claude = any(binding.host == _ARMED_HOST for binding in bindings)
         armed = bool(goal and project and not has_claude and is_armed(goal, project))
-        related = RelatedSessions(without_consent=len(bindings), armed=armed, goal_state=state)
+        related = RelatedSessions(
+            unreadable_registries=self._bindings().unreadable if self._goal or (goal and logs.agents) else (),
+            without_consent=len(bindings),
+            armed=armed,
+            goal_state=state,
+        )
         if goal and logs.agents:
             found = {binding.session: locate_binding(binding, logs, now) for binding in bindings}
             sessions = [session_at(*place) for place in dict.fromkeys(found.values()) if place]
@@ -100,7 +105,6 @@ class RelatedSessionFinder:
                 without_consent=0,
                 bound=list(filter(None, sessions)),
                 not_found=[plain_name(name) for name, place in found.items() if not place],
-                unreadable_registries=self._bindings().unreadable,
                 too_old=sessions.count(None),
                 candidates=self._guess(goal, armed, now) if is_unknown else (),
             )

@@ -152,10 +152,9 @@ def summary_of(subject: Subject, view: View) -> SubjectSummary:
     source, trouble = main.source.name, main.trouble
     if not subject.loaded:
         return SubjectSummary(name, source, condition="loading")
-    lacks_ledger = trouble is not None and trouble.code == "source_missing"
-    has_more = subject.related.not_found or (lacks_ledger and subject.related.goal_state)
+    has_more = subject.related.not_found or (main.is_missing and subject.related.goal_state)
     if trouble and trouble.prevents_reading and not (subject.sessions or has_more):
-        condition = "missing" if trouble.code == "source_missing" else "unreadable"
+        condition = "missing" if main.is_missing else "unreadable"
         return SubjectSummary(name, source, None, condition, trouble.message)
     snapshot = subject.snapshot(view)
     history = subject.leading_file(snapshot.session).evidence.history

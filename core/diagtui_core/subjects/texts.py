@@ -4,6 +4,7 @@ Nothing else holds text, so whoever makes no `Texts` can leak none. Every answer
 is empty where there is none: for a ledger, past the replay's cursor, or in a file that has changed.
 """
 
+from codecs import BOM_UTF8
 from contextlib import suppress
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -59,7 +60,7 @@ class LogTexts:
             text = ""
             with suppress(*DAMAGE, IndexError):
                 record = reading.source.read_line_at(log.offset_of(line))
-                text = log.parser.text_of(record.removeprefix(b"\xef\xbb\xbf"), kind, key)
+                text = log.parser.text_of(record.removeprefix(BOM_UTF8), kind, key)
             if kind is TextKind.CALL:
                 text = _as_named(text, log.parser.info.folder)
             cache.put((kind, line, key), _fit(text, kind))
@@ -71,15 +72,20 @@ class LogTexts:
 
 
 class Texts:
-    """The texts of a subject's sessions and their subagents. It costs nothing to make one for each redraw."""
+    """The texts of a subject's sessions and their subagents. It is cheap to make one for each redraw.
+
+    Whoever holds on to a snapshot holds on to these too: they give nothing of a file that has since been
+    read again, in which the snapshot's lines would be other records.
+    """
 
     def __init__(self, subject: Subject, view: View) -> None:
         self._subject, self._view = subject, view
+        self._as_read = {reading: reading.evidence for reading in subject.readings}
 
     def title(self, session: str | None) -> str:
         """On one line. `session` is an id, as in `Snapshot.session`."""
         found = next((each for each in self._subject.sessions if each.name == session), None)
-        if not (found and (log := found.root.log)):
+        if not (found and (log := found.root.log) and self._is_unchanged(found.root.readings[-1])):
             return ""
         reading, host = found.root.readings[-1], found.format.host
         view, path = self._subject.view_of(reading, self._view), found.path
@@ -122,7 +128,12 @@ class Texts:
 
     def _log_of(self, agent: str | None, subagent: str | None) -> LogTexts:
         reading = self._file_of(agent, subagent) if agent is not None else None
-        return LogTexts(reading, self._subject.view_of(reading, self._view) if reading else self._view)
+        if reading is None or not self._is_unchanged(reading):
+            return LogTexts(None, self._view)
+        return LogTexts(reading, self._subject.view_of(reading, self._view))
+
+    def _is_unchanged(self, reading: Reading) -> bool:
+        return self._as_read.get(reading) is reading.evidence
 
     def _file_of(self, agent: str, subagent: str | None) -> Reading | None:
         subject, name = self._subject, subagent or agent

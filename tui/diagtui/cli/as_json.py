@@ -10,7 +10,7 @@ from diagtui.cli.revealing import texts_if_asked
 from diagtui_core.activity import Activity, UsageTotals
 from diagtui_core.agent import figures
 from diagtui_core.agent.usage import KnownFigures, UsageRow
-from diagtui_core.instants import iso
+from diagtui_core.instants import Instant, iso
 from diagtui_core.prices import DOLLAR
 from diagtui_core.snapshot import Finding, GoalState, Lag, SessionRead, Snapshot, View
 from diagtui_core.subjects.subject import Subject
@@ -33,6 +33,11 @@ def time_json(micros: int | None) -> str | None:
     return None if micros is None else iso(micros)
 
 
+def as_of_json(args: Namespace, as_of: Instant) -> str:
+    """A time that the user gave is repeated as they spelled it."""
+    return str(args.as_of or args.until or iso(as_of.micros))
+
+
 def explained(snapshot: Snapshot, subject: Subject, view: View, args: Namespace) -> dict[str, Any]:
     main, read = subject.main, snapshot.sessions_read
     recorded = [choice.session for choice in main.evidence.sessions(subject.view_of(main, view))]
@@ -44,7 +49,7 @@ def explained(snapshot: Snapshot, subject: Subject, view: View, args: Namespace)
         "format": snapshot.format,
         "goal_id": snapshot.name,
         "source": main.source.name,
-        "as_of": args.as_of or args.until or iso(view.as_of.micros),
+        "as_of": as_of_json(args, view.as_of),
         "until": args.until,
         "session_id": snapshot.session,
         "sessions": list(dict.fromkeys([*recorded, *(session.id for session in read)])),

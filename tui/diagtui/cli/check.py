@@ -4,11 +4,11 @@ from argparse import Namespace
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from diagtui.cli.as_json import explained
+from diagtui.cli.as_json import as_of_json, explained
 from diagtui.cli.conditions import Conditions
 from diagtui.cli.explain import blind_spots, hosts_in_doubt, snapshot_of
 from diagtui.cli.many import Answers
-from diagtui.cli.output import Section, note, say, say_json, say_sections
+from diagtui.cli.output import Section, note, say, say_json, say_sections, say_styled
 from diagtui.cli.projects import in_projects
 from diagtui.cli.request import Request
 from diagtui.cli.revealing import revealed_sections, texts_if_asked
@@ -17,7 +17,6 @@ from diagtui_core.activity import Outlook
 from diagtui_core.agent.rules.endings import CODES as ENDINGS
 from diagtui_core.agent.rules.stall import END_MISSING, end_missing
 from diagtui_core.errors import InputError
-from diagtui_core.instants import iso
 from diagtui_core.snapshot import Snapshot, View
 from diagtui_core.subjects.names import subject_names
 from diagtui_core.subjects.subject import Subject
@@ -74,12 +73,12 @@ def run(args: Namespace) -> int:
     codes = list(dict.fromkeys([*failures, *(code for result in results for code in result.failures)]))
     if args.format == "json":
         subjects = [{"name": result.name, **_as_json(result)} for result in results]
-        as_of = args.as_of or args.until or iso(request.clock.as_of().micros)
+        as_of = as_of_json(args, request.clock.as_of())
         say_json({"ok": not codes, "failures": codes, "as_of": as_of, "subjects": subjects})
     else:
         _print(results, args.format)
         for message in failures.values():
-            say(_("FAILED: {why}").format(why=message))
+            say_styled(_("FAILED: {why}").format(why=message), args.format)
         if results:
             failed = sum(bool(result.failures) for result in results)
             say(_("{failed:,} failed, {passed:,} passed").format(failed=failed, passed=len(results) - failed))
@@ -182,7 +181,7 @@ def _print(results: list[CheckResult], style: str | None) -> None:
     names = subject_names([SubjectSummary(result.name, "", result.snapshot) for result in results])
     for result, name in zip(results, names, strict=True):
         for line in _lines(result, name):
-            say(line)
+            say_styled(line, style)
         if any(section.rows for section in result.revealed):
             say_sections(result.revealed, style)
             say("")

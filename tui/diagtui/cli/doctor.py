@@ -23,7 +23,7 @@ from diagtui_core.wording.text import listing
 _STATES = {"set": N_("set"), "unset": N_("unset"), "invalid": N_("invalid")}
 
 
-class Report(msgspec.Struct, frozen=True):
+class SetupReport(msgspec.Struct, frozen=True):
     config: Path | None
     agents: bool
     proc: bool
@@ -45,9 +45,7 @@ def run(args: Namespace) -> int:
     return 0
 
 
-def _report(args: Namespace) -> Report:
-    for goal in args.goal_id:
-        locate.check_goal_id(goal)
+def _report(args: Namespace) -> SetupReport:
     environ, (request, found) = os.environ, _request(args)
     usual = locate.ledger_folders(environ, None, None)
     try:
@@ -80,7 +78,9 @@ def _report(args: Namespace) -> Report:
     found += [gap for goal in goals for gap in gaps.of_goal(goal, roots, known, logs, environ)]
     found += gaps.of_machine(hosts, goals, agents=agents, proc=proc)
     config = request.config_path if request.config_path and os.path.lexists(request.config_path) else None
-    return Report(config, agents, proc, roots, registries, hosts, observer.settings_in(environ), goals, found)
+    return SetupReport(
+        config, agents, proc, roots, registries, hosts, observer.settings_in(environ), goals, found
+    )
 
 
 def _request(args: Namespace) -> tuple[Request, list[SetupGap]]:
@@ -93,7 +93,7 @@ def _request(args: Namespace) -> tuple[Request, list[SetupGap]]:
     return request, [SetupGap("config_note", message, _("Correct the config.")) for message in request.notes]
 
 
-def _found(report: Report) -> Iterator[Section]:
+def _found(report: SetupReport) -> Iterator[Section]:
     yield Section(
         _("This machine"),
         [

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from diagtui import goal_table
-from diagtui.cli.as_json import counts_json, finding_json, session_facts, time_json
+from diagtui.cli.as_json import counts_json, finding_json, goal_state_json, session_facts, time_json
 from diagtui.cli.many import Answers
 from diagtui.cli.output import Section, say, say_json, say_sections
 from diagtui.cli.projects import in_projects
@@ -154,5 +154,6 @@ def _as_json(row: SubjectSummary, subject: Subject, view: View, texts: Texts | N
         "worst_finding": snapshot and finding_json(snapshot.worst_open, view, texts),
         "counts": counts_json(snapshot, subject, view) if snapshot else None,
         "sparkline": row.sparkline,
+        "goal_state": goal_state_json(row.goal_state),
         **session_facts(next(iter(snapshot.sessions_read), None) if snapshot else None, texts),
     }

@@ -71,6 +71,10 @@ def say(line: str, stream: TextIO | None = None) -> None:
     say_verbatim(visible(line), stream)
 
 
+def say_styled(line: str, style: str | None) -> None:
+    say(_escaped(line) if style == "markdown" else line)
+
+
 def note(message: str) -> None:
     """A note that cannot be written changes neither the answer nor the exit code."""
     with suppress(InputError, BrokenPipeError):

@@ -195,16 +195,17 @@ def _as_text(change: Change, view: View, texts: Texts | None) -> str:
         message = _("{said} [session {session}]").format(said=message, session=change.session)
     if session and session.project:
         message += f" [{session_name(session)}]"
-    if texts and session:
+    if texts:
         message = " | ".join(filter(None, (message, *_revealed(change, session, texts))))
     at = moment_of(view.as_of.micros, view.zone).isoformat(timespec="seconds")
     return f"{at} {change.kind.value} {change.name}: {message}"
 
 
-def _revealed(change: Change, session: SessionRead, texts: Texts) -> Iterator[str]:
+def _revealed(change: Change, session: SessionRead | None, texts: Texts) -> Iterator[str]:
     """The title, and what the change is about, short enough for one line."""
-    yield texts.title(session.id)
-    if change.kind is ChangeKind.FINISHED:
+    if session:
+        yield texts.title(session.id)
+    if session and change.kind is ChangeKind.FINISHED:
         yield masked(texts.last_answer(session.activity), _EXCERPT_LENGTH, one_line=True)
     for call, output in map(texts.finding, change.findings[:1]):
         yield masked(call, _EXCERPT_LENGTH, one_line=True)

@@ -33,6 +33,7 @@ class GoalFrame:
         self.count = self.evidence.count_in(view) if self.snapshot else 0
         self._content = (subject.revision, selection.picked, self.snapshot, self.count, view.cursor)
         self._tables: dict[str, Table] = {}
+        self._texts = Texts(subject, view)
 
     @property
     def content(self) -> object:
@@ -41,7 +42,7 @@ class GoalFrame:
 
     @property
     def texts(self) -> Texts | None:
-        return Texts(self.subject, self.view) if self.revealed else None
+        return self._texts if self.revealed else None
 
     @property
     def replaying(self) -> bool:

@@ -20,7 +20,7 @@ from diagtui_core.reports.report import Item, SubjectReport, forks_among, report
 from diagtui_core.reports.spending import Window
 from diagtui_core.snapshot import Finding
 from diagtui_core.subjects.subject import Subject
-from diagtui_core.subjects.texts import Excerpt
+from diagtui_core.subjects.texts import Excerpt, Texts
 from diagtui_core.tables import Table
 from diagtui_core.wording.language import N_, _
 
@@ -50,6 +50,8 @@ class ReportScreen(ListScreen):
         until = launch.clock.as_of().micros
         self._window = Window(until - duration_named(launch.config.since), until, launch.clock.zone)
         self._subjects: list[Subject] = []
+        # Of each subject's files as they were when it was reported on.
+        self._texts: list[Texts] = []
         self._table: Table | None = None
         # By the index of their rows.
         self._items: dict[int, Item] = {}
@@ -104,6 +106,7 @@ class ReportScreen(ListScreen):
         for subject in list(scheduler.subjects):
             reports.append((yield from self._report_on(subject)))
             self._subjects.append(subject)
+            self._texts.append(Texts(subject, self._launch.clock.view_of(subject)))
         for place, copied in forks_among(reports).items():
             reports[place] = yield from self._report_on(self._subjects[place].reopened(copied))
         self._table, self._items = report_table(report_of(reports, self._window), self._detail_of)
@@ -129,5 +132,4 @@ class ReportScreen(ListScreen):
         self._replay(self._subjects[item.subject], item.incident.finding)
 
     def _detail_of(self, item: Item) -> Excerpt:
-        texts = self._desk.texts(self._subjects[item.subject])
-        return texts.finding(item.incident.finding) if texts else Excerpt()
+        return self._texts[item.subject].finding(item.incident.finding) if self._desk.revealed else Excerpt()

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from diagtui_core.errors import InputError
 from diagtui_core.formats.loopx.goals.registry import GoalPlace, ShapeT, decode_as
-from diagtui_core.formats.loopx.goals.todos import Todo, TodoStore
+from diagtui_core.formats.loopx.goals.todos import GoalTodo, TodoStore
 from diagtui_core.instants import parse_instant
 from diagtui_core.snapshot import Gate, GoalState
 from diagtui_core.sources.causes import without_lone_surrogates
@@ -109,7 +109,7 @@ class GoalStateReader:
                 unapproved_since = time if run.classification in _UNAPPROVED else None
         return runs[-1][0] if runs else None, unapproved_since
 
-    def _gates(self, todos: list[Todo]) -> tuple[Gate, ...]:
+    def _gates(self, todos: list[GoalTodo]) -> tuple[Gate, ...]:
         """The oldest first. A todo has no time of creation, so the event log is asked when one is new."""
         ids = {todo.todo_id for todo in todos}
         self._added = {id: time for id, time in self._added.items() if id in ids}

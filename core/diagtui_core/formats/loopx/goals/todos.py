@@ -23,7 +23,7 @@ _FIELD = re.compile(r"\s([a-z_]+)=([^\s<>]+)")
 _STATUS_BY_MARK = {" ": "open", "-": "deferred", "x": "done", "X": "done"}
 
 
-class Todo(Struct):
+class GoalTodo(Struct):
     role: str
     status: str
     todo_id: str = ""
@@ -54,7 +54,7 @@ class _Selector(Struct):
 
 
 class _TodoList(Struct):
-    todos: list[Todo]
+    todos: list[GoalTodo]
 
 
 class _FileStore(Struct):
@@ -82,7 +82,7 @@ class TodoStore:
             self._database
         )
 
-    def read(self) -> list[Todo] | None:
+    def read(self) -> list[GoalTodo] | None:
         """None if no file here belongs to a store. Raises `InputError` if the store cannot be read."""
         has_selector = os.path.lexists(self._selector)
         if not os.path.lexists(self._fence):
@@ -132,7 +132,7 @@ def _decoded(content: bytes, shape: type[ShapeT]) -> ShapeT:
     return found
 
 
-def _todos_in_markdown(markdown: str) -> Iterator[Todo]:
+def _todos_in_markdown(markdown: str) -> Iterator[GoalTodo]:
     """Older goals have no other store. A todo is a list item, with its fields in a comment below it."""
     if re.search(r"<!--\s*loopx:.*\sprovider_revision=", markdown):
         raise InputError(_("only a copy was found, and the store may be under another root"))
@@ -146,4 +146,4 @@ def _todos_in_markdown(markdown: str) -> Iterator[Todo]:
             elif items and line.lstrip().startswith("<!-- loopx:todo "):
                 items[-1] |= {key: unquote(value) for key, value in _FIELD.findall(line)}
         if role:
-            yield from (msgspec.convert(fields | {"role": role[1]}, Todo) for fields in items)
+            yield from (msgspec.convert(fields | {"role": role[1]}, GoalTodo) for fields in items)
