@@ -26,14 +26,14 @@ class Shot(NamedTuple):
 
 SHOTS = {
     "desk": Shot(10, ("j",), (110, 20)),
-    "report": Shot(30, ("R",), (110, 34)),
+    "report": Shot(30, ("R",), (110, 34), ("--since", "7d")),
     "small": Shot(10, size=(80, 20), flags=("--theme", "light", "--no-reveal")),
-    "overview": Shot(30, _OPEN_FAILING),
+    "overview": Shot(30, _OPEN_FAILING, (110, 26)),
     "ledger": Shot(30, ("j", "enter"), (150, 34)),
-    "events": Shot(30, (*_OPEN_FAILING, "2"), (150, 28)),
-    "turns": Shot(30, (*_OPEN_FAILING, "3")),
-    "usage": Shot(30, (*_OPEN_FAILING, "6"), (110, 34)),
-    "replay": Shot(30, (*_OPEN_FAILING, "w")),
+    "events": Shot(30, (*_OPEN_FAILING, "2", "k", "enter", "j", "j"), (150, 20)),
+    "turns": Shot(30, ("j", "enter", "3"), (110, 26)),
+    "usage": Shot(30, (*_OPEN_FAILING, "6")),
+    "replay": Shot(30, (*_OPEN_FAILING, "w"), (110, 26)),
     "compare": Shot(30, ("j", "j", "m", "j", "j", "c")),
     "observation": Shot(
         0, ("3", "E"), source="fixtures/recordings/observation/timeout.jsonl", now="2026-12-25T16:05:00Z"

@@ -145,7 +145,7 @@ def money_caveats(totals: UsageRow, by_model: Sequence[UsageRow]) -> Iterator[st
     if COST.is_known(totals):
         yield _("Cost is estimated at list prices, which a subscription does not pay.")
     if (unpriced := unpriced_models(by_model)) == [NO_MODEL]:
-        message = _("The record names no model for {tokens} tokens, so the cost leaves them out.")
+        message = _("The source names no model for {tokens} tokens, so the cost leaves them out.")
         yield message.format(tokens=amount(totals.spent.unpriced))
     elif unpriced:
         message = _(
