@@ -178,7 +178,7 @@ class GoalsScreen(ListScreen):
 
     def _nothing_found(self) -> list[Cell]:
         launch = self._launch
-        message = _("Press {key} to read the logs of the agents on this machine. Their text stays hidden.")
+        message = _("Press {key} to read the logs of the agents on this machine. No conversation is shown.")
         offer = [Cell(message.format(key=launch.keymap.label("agents")), Tone.ACCENT), Cell("")]
         return offer * self._offers_logs + goal_table.nothing_found(
             launch.scheduler.places, agents=launch.logs.agents
