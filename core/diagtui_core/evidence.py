@@ -36,8 +36,8 @@ class Thresholds(Struct, frozen=True):
     compactions: AtLeastTwo = 3
     failing_edits: AtLeastTwo = 7
     rewrites: AtLeastTwo = 8
-    burn_polls: AtLeastTwo = 25
-    burn_tokens: AtLeastTwo = 2_000_000
+    burn_polls: AtLeastTwo = 20
+    burn_tokens: AtLeastTwo = 1_000_000
 
     @property
     def stall_micros(self) -> int:

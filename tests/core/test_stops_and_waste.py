@@ -77,6 +77,8 @@ def test_a_subagent_s_failure_stays_open_until_its_parent_does_further_work():
     parent = Actor().do(acts.Progressed, after=20).finish()
     assessment = parent.verdict(subagents=child)
     assert (assessment.outlook, assessment.cause.code) == ("stopped", "turn_failed")
+    parent.do(acts.TurnStarted).run(role=Role.WAIT_FOR_AGENT).finish()
+    assert parent.verdict(subagents=child).outlook == "stopped"
     assert parent.do(acts.TurnStarted).run().finish().verdict(subagents=child).outlook == "idle"
 
 
@@ -89,6 +91,11 @@ def test_turns_that_only_talk_are_a_spin_however_much_they_say():
     assert goal_turns(6, lambda actor: actor).told() == ["turn_spin"]
     assert goal_turns(5, lambda actor: actor).told() == []
     assert goal_turns(20, lambda actor: actor, after=900).told() == []
+
+
+def test_turns_that_say_nothing_at_all_are_a_spin_too():
+    actor = Actor().finish().repeat(6, lambda actor: actor.do(acts.TurnStarted).finish(Ending.EMPTY))
+    assert actor.verdict().cause.code == "turn_spin"
 
 
 def look(actor, result):
@@ -154,9 +161,9 @@ def request(actor, *, anew, after=20):
 
 def test_a_cache_that_is_written_anew_again_and_again_burns_tokens():
     actor = Actor().repeat(7, lambda a: request(a, anew=False), lambda a: request(a, anew=True))
-    assert (actor.told(), actor.verdict().activity.tokens_in_trouble) == (["token_burn"], 7 * 190_000)
+    assert (actor.told(), actor.verdict().activity.tokens_in_trouble) == (["token_burn"], 7 * 200_050)
     assert (
-        "7 requests wrote the cache anew, which took 1,330,000 tokens" in actor.finding("token_burn").message
+        "7 requests wrote the cache anew, which took 1,400,350 tokens" in actor.finding("token_burn").message
     )
     assert Actor().repeat(20, lambda a: request(a, anew=True, after=290)).told() == []
 
@@ -183,6 +190,25 @@ def test_subagents_that_only_delegate_burn_tokens_unless_work_is_done_below_them
 
     assert (chain(Actor()).cause.code, chain(Actor()).activity.tokens_in_trouble) == ("token_burn", 6 * 310)
     assert chain(Actor().run()).cause is None
+
+
+def test_a_small_fan_out_burns_tokens_but_one_level_of_coordinators_does_not():
+    def level(*widths):
+        if not widths:
+            return ()
+        actors = [Actor().answer() for _ in range(widths[0])]
+        for actor in actors * bool(widths[1:]):
+            actor.begin(role=Role.DELEGATE)
+        return tuple(actor.as_subagent(subagents=level(*widths[1:])) for actor in actors)
+
+    assert Actor().verdict(subagents=level(1, 3, 3)).cause.code == "token_burn"
+    assert Actor().verdict(subagents=level(8, 2)).cause is None
+
+
+def test_a_broken_check_begins_at_its_first_failure():
+    actor = Actor().check(True).edit().check(False)
+    line = actor.line - 1
+    assert actor.edit().check(False).finish().finding("check_broken").line == line
 
 
 def test_a_turn_that_breaks_a_check_and_ends_is_a_warning_on_an_idle_agent():
@@ -226,6 +252,10 @@ def test_the_last_check_is_a_fact_and_no_alarm(work, last_check):
         ("git commit -m 'fix; pytest passes'", Role.RUN, ""),
         ("pip install pytest", Role.RUN, ""),
         ("pytest --version", Role.RUN, ""),
+        ("cd a && sed -i.bak 's/a|b/c/' x.py", Role.EDIT, ""),
+        ("sed -i s/a/b/ x.py && ./x.py", Role.RUN, ""),
+        ("perl -Ilib t/a.t", Role.RUN, ""),
+        ("pnpm vitest run", Role.CHECK, "vitest"),
         ("make clean", Role.RUN, ""),
         ("ruff format .", Role.RUN, ""),
         ("makepkg -s", Role.RUN, ""),

@@ -147,6 +147,8 @@ class WakeupSet(Act):
 
     key: int
     due: int
+    # It is the first of a standing schedule's.
+    recurs: bool = False
 
 
 class WakeupCleared(Act):

@@ -76,6 +76,7 @@ def judge(agent: Agent, moment: Moment, other_file: str | None = None) -> Assess
             findings.append(replace(found, session=agent.name or None, other_file=other_file))
     if any(finding.code == "writer_gone" for finding in findings):
         findings = [f for f in findings if f.resolved or not f.code.startswith("waiting_for_")]
+    findings = [_with_loop_before(f, findings) if f.code in stall.CODES else f for f in findings]
     activity = activity_of(agent)
     outlook, cause = _outlook(agent, activity, findings)
     worst = worst_open(findings)
@@ -97,6 +98,18 @@ def _found(agent: Agent, moment: Moment) -> Iterator[Finding | Deadline]:
             )
     for now in _RULES_OF_NOW:
         yield from now(agent, moment)
+
+
+def _with_loop_before(stalled: Finding, findings: list[Finding]) -> Finding:
+    """A stall outranks a loop in a headline, which must not hide the loop."""
+    loops = (
+        f for f in findings if f.code in _SPINNING and f.is_open_problem and f.subagent == stalled.subagent
+    )
+    if not stalled.is_open_problem or (loop := next(loops, None)) is None:
+        return stalled
+    return replace(
+        stalled, phrase=phrase("{message} Before that: {loop}", message=stalled.phrase, loop=loop.phrase)
+    )
 
 
 def _as_parent_s(finding: Finding, member: Agent, agent: Agent, parent: Agent) -> Finding:

@@ -65,6 +65,13 @@ class ToolCall(Struct, frozen=True, array_like=True, gc=False):
         return self.outcome is _FAILED
 
     @property
+    def wrote(self) -> bool:
+        """Whether it changed a file. A command that writes one may go on to run it, and fail at that."""
+        if self.role is Role.EDIT:
+            return self.outcome is Outcome.OK
+        return self.target != 0 and self.role not in acts.CHECKS
+
+    @property
     def place(self) -> CallPlace:
         return CallPlace(self.key, self.began.line, self.result_line)
 
@@ -143,6 +150,11 @@ class CallTable:
 
     def mark_running(self, key: int, time: int) -> None:
         self.open[key] = replace(self.open[key], gated=False, running_since=time)
+
+    def note_arguments(self, key: int, digest: int) -> None:
+        """For a format in which a call's arguments follow its request."""
+        if key in self.open:
+            self.open[key] = replace(self.open[key], digest=digest)
 
     def give_up(self) -> None:
         """The open calls will get no result."""

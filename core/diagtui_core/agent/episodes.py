@@ -44,6 +44,8 @@ class Episode(Struct, frozen=True, gc=False):
     folded: int = 0
     # The call that shows it best.
     call: CallPlace | None = None
+    # What it wasted, where that is only a part of what was spent during it.
+    spent: UsageTotals | None = None
 
 
 class WastedSpan(Struct, frozen=True, gc=False):

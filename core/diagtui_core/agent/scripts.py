@@ -5,11 +5,13 @@ import re
 _SEARCHED = 100_000
 _QUOTE = re.compile(r"""["'`]""")
 # Comments and other strings are matched too, so that nothing inside them is taken for a command.
+# So is one that is never closed, or the search would go over it again from each quote inside.
 _STRING = re.compile(
     r"""
       //.*
     | (?P<is_command> ["']? \b (?:cmd|command) ["']? \s*:\s* (?:String\.raw)? )?
-      (?P<quoted> "(?:[^"\\\n]|\\.)*+" | '(?:[^'\\\n]|\\.)*+' | `(?:[^`\\]|\\[\s\S])*+` )
+      (?: "(?P<double> (?:[^"\\\n]|\\.)*+ )"? | '(?P<single> (?:[^'\\\n]|\\.)*+ )'?
+        | `(?P<template> (?:[^`\\]|\\[\s\S])*+ )`? )
     """,
     re.VERBOSE,
 )
@@ -30,7 +32,7 @@ def commands_in_script(code: object) -> str:
 def commands_in(code: str) -> list[str]:
     """A script's shell commands, as far as they are written out as strings."""
     return [
-        unescaped(found["quoted"][1:-1])
+        unescaped(found["double"] or found["single"] or found["template"] or "")
         for found in _STRING.finditer(code, 0, _SEARCHED)
         if found["is_command"]
     ]

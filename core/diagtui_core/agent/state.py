@@ -65,6 +65,7 @@ class Turn(Struct, gc=False):
     # A script's own calls count here in its place.
     tries: int = 0
     failures: int = 0
+    # A search that finds nothing, which exits 1 and prints nothing, is never this.
     first_failure: Point | None = None
 
 
@@ -335,7 +336,8 @@ class AgentState:
         stats = self.accounts.stats_of(act.tool, act.line)
         stats.calls += 1
         self.had_gated_call |= act.gated
-        self.worked_at = act.time
+        if act.role not in acts.POLLS:
+            self.worked_at = act.time
         if self.turn is None and not act.inner:
             self.begin_turn(act)
         if self.open_wait:
@@ -395,7 +397,8 @@ class AgentState:
             turn.tries += 1
             if failed:
                 turn.failures += 1
-                turn.first_failure = turn.first_failure or self.point(act.line, act.time)
+                if not turn.first_failure and (act.digest or act.exit_code != 1):
+                    turn.first_failure = self.point(act.line, act.time)
 
     def waited_for_approval(self, act: acts.CallEnded) -> bool:
         """Whether the silence before this result was a permission prompt, which the log does not show."""

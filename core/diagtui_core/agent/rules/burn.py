@@ -5,6 +5,7 @@ from copy import copy
 from msgspec import Struct
 from msgspec.structs import replace
 
+from diagtui_core.activity import UsageTotals
 from diagtui_core.agent import acts
 from diagtui_core.agent.acts import POLLS, Outcome, Role
 from diagtui_core.agent.episodes import Episode, Point
@@ -22,12 +23,16 @@ _CACHE_LIFE = 270 * SECOND
 _LARGE_CONTEXT = 30_000
 _REWRITES_NEEDED, _AMONG_REQUESTS = 6, 20
 _WAITS_KEPT = 500
-_WAIT_FOR_AGENT = Role.WAIT_FOR_AGENT
+# An agent may take turns between a sleep and the polls of several jobs.
+_RESULTS_KEPT = 4
+_WAIT_FOR_AGENT, _SCRIPT = Role.WAIT_FOR_AGENT, Role.SCRIPT
 
 
 class RecentRequests(Struct):
-    # The result of the last call, if that was a poll.
-    poll_result: int | None = None
+    # The latest results of the polls since any other call.
+    poll_results: tuple[int, ...] = ()
+    # A digest of the results of the open script's calls, while all of them are polls.
+    script_polled: int | None = 0
     # Where each of the latest polls for subagents began, and where the agent then did something else.
     agent_waits: tuple[Point, ...] = ()
     agent_waits_ended: Point | None = None
@@ -35,6 +40,8 @@ class RecentRequests(Struct):
     replied_at: int = 0
     model: str = ""
     prompt_size: int = 0
+    # Before the request that is being counted, if it wrote the cache anew.
+    before_rewrite: Point | None = None
     # Before and after each recent request that wrote the cache anew.
     rewrites: tuple[tuple[Point, Point], ...] = ()
 
@@ -44,14 +51,23 @@ class RecentRequests(Struct):
 
 def _call_ended(state: AgentState, act: acts.CallEnded) -> None:
     call, recent = state.calls.last, state.memory(RecentRequests)
-    if call is None or call.inner or call.follow_up:
+    if call is None or call.follow_up:
         return
-    if call.role not in POLLS or call.outcome is Outcome.DROPPED:
-        if recent.poll_result is not None:
+    is_poll, result = call.role in POLLS and call.outcome is not Outcome.DROPPED, call.result
+    polled = recent.script_polled
+    if call.inner:
+        recent.script_polled = hash((polled, result)) if is_poll and polled is not None else None
+        return
+    recent.script_polled = 0
+    if call.role is _SCRIPT and polled:
+        is_poll, result = True, polled
+    if not is_poll:
+        if recent.poll_results:
             _stop_polling(state, act)
         return
     # Output, or any other news, changes a poll's result.
-    is_empty, recent.poll_result = call.result == recent.poll_result, call.result
+    is_empty = result in recent.poll_results
+    recent.poll_results = (result, *recent.poll_results[: _RESULTS_KEPT - 1])
     if call.role is _WAIT_FOR_AGENT and (is_empty or not recent.agent_waits_ended):
         earlier = () if recent.agent_waits_ended else recent.agent_waits[-_WAITS_KEPT:]
         recent.agent_waits, recent.agent_waits_ended = (*earlier, call.began), None
@@ -69,45 +85,52 @@ def _call_ended(state: AgentState, act: acts.CallEnded) -> None:
 
 
 def _stop_polling(state: AgentState, act: acts.Act) -> None:
-    if (recent := state.recall(RecentRequests)) and recent.poll_result is not None:
-        recent.poll_result = None
+    if (recent := state.recall(RecentRequests)) and recent.poll_results:
+        recent.poll_results = ()
         recent.agent_waits_ended = recent.agent_waits_ended or state.point(act.line, act.time)
         state.episodes.resolve(_POLLS)
 
 
-def _answered(state: AgentState, act: acts.ModelAnswered) -> None:
-    if (tokens := act.tokens) is None:
+def _before_request(state: AgentState, act: acts.ModelAnswered | acts.TokensUsed) -> None:
+    if (tokens := act.tokens) is None or not tokens.requests:
         return
-    recent, episodes = state.memory(RecentRequests), state.episodes
+    recent, model = state.memory(RecentRequests), act.model or state.model
     # What the request before had put in the cache was not read, but written again.
-    is_rewrite = (
+    if (
         tokens.written > recent.prompt_size / 2 > tokens.cached
         and recent.prompt_size >= _LARGE_CONTEXT
         and act.time - recent.replied_at < _CACHE_LIFE
-        and state.model == recent.model
-    )
-    recent.replied_at, recent.model, recent.prompt_size = act.time, state.model, tokens.input + tokens.cached
-    if not (is_rewrite or recent.rewrites):
+        and model == recent.model
+    ):
+        recent.before_rewrite = replace(state.point(act.line, act.time), serial=state.serial - 1)
+    recent.replied_at, recent.model, recent.prompt_size = act.time, model, tokens.input + tokens.cached
+
+
+def _after_request(state: AgentState, act: acts.Act) -> None:
+    recent, episodes = state.recall(RecentRequests), state.episodes
+    if recent is None or not (recent.before_rewrite or recent.rewrites):
         return
+    before, recent.before_rewrite = recent.before_rewrite, None
     oldest = state.spent.requests - _AMONG_REQUESTS
     recent.rewrites = tuple(span for span in recent.rewrites if span[1].spent.requests > oldest)
-    if not is_rewrite:
+    if before is None:
         if not recent.rewrites:
             episodes.resolve(_REWRITES)
         return
-    after = state.point(act.line, act.time)
-    without = replace(after.spent, input=after.spent.input - tokens.written)
-    recent.rewrites += ((replace(after, serial=after.serial - 1, spent=without), after),)
-    episode = episodes.open.get(_REWRITES)
+    after, episode = state.point(act.line, act.time), episodes.open.get(_REWRITES)
+    recent.rewrites += ((before, after),)
     fresh = recent.rewrites[-1:] if episode else recent.rewrites
-    written = sum(end.spent.input - start.spent.input for start, end in fresh)
-    if episode is None and (len(fresh) < _REWRITES_NEEDED or written < state.thresholds.burn_tokens / 2):
+    spent = sum(
+        (end.spent - start.spent for start, end in fresh), (episode and episode.spent) or UsageTotals()
+    )
+    # A token that is written costs many times one that a poll reads.
+    if episode is None and (len(fresh) < _REWRITES_NEEDED or spent.input < state.thresholds.burn_tokens / 2):
         return
     for span in fresh:
         episodes.waste(*span)
-    episode = episode or Episode(_REWRITES, fresh[0][0], after, 0, amount=0)
-    episodes.open[_REWRITES] = replace(
-        episode, latest=after, count=episode.count + len(fresh), amount=(episode.amount or 0) + written
+    began = episode.began if episode else fresh[0][0]
+    episodes.open[_REWRITES] = Episode(
+        _REWRITES, began, after, spent.requests, amount=spent.tokens, spent=spent
     )
 
 
@@ -134,9 +157,10 @@ def _describe(_state: AgentState, episode: Episode) -> Description:
 
 
 RULE = Rule(
+    before=dict.fromkeys((acts.ModelAnswered, acts.TokensUsed), _before_request),
     after={
         acts.CallEnded: _call_ended,
-        acts.ModelAnswered: _answered,
+        **dict.fromkeys((acts.ModelAnswered, acts.TokensUsed), _after_request),
         acts.Compacted: _compacted,
         acts.Prompted: _stop_polling,
         **dict.fromkeys((acts.TurnEnded, acts.Resumed, acts.Closed), _turn_ended),

@@ -7,7 +7,7 @@ from msgspec import Struct
 from diagtui_core import limits
 from diagtui_core.activity import LastCheck
 from diagtui_core.agent import acts
-from diagtui_core.agent.acts import CHECKS, Ending, Outcome, Role
+from diagtui_core.agent.acts import CHECKS, Ending
 from diagtui_core.agent.calls import ToolCall
 from diagtui_core.agent.episodes import Episode
 from diagtui_core.agent.family import Agent
@@ -17,7 +17,6 @@ from diagtui_core.snapshot import Severity
 from diagtui_core.wording.phrases import phrase
 
 CODE = "check_broken"
-_EDIT, _OK = Role.EDIT, Outcome.OK
 
 
 class Checks(Struct):
@@ -26,9 +25,9 @@ class Checks(Struct):
     passed: bool | None = None
     # The latest edit that was applied.
     edit: ToolCall | None = None
-    # Of the open turn. By target, when each check last passed; by runner, the first failure after an edit.
+    # Of the open turn. By target, when each check last passed; by runner, its first and last failure.
     green: dict[int, int] = {}
-    broken: dict[str, ToolCall] = {}
+    broken: dict[str, tuple[ToolCall, ToolCall]] = {}
 
     def copy(self) -> "Checks":
         twin = copy(self)
@@ -57,7 +56,7 @@ def _call_ended(state: AgentState, act: acts.CallEnded) -> None:
         return
     if call.role in CHECKS:
         _checked(state, call, act)
-    elif (call.role is _EDIT or call.target) and call.outcome is _OK:
+    elif call.wrote:
         state.memory(Checks).edit = call
 
 
@@ -67,7 +66,8 @@ def _checked(state: AgentState, call: ToolCall, act: acts.CallEnded) -> None:
     if act.passed is False:
         passed_at = checks.green.get(call.target)
         if passed_at and checks.edit and checks.edit.began.serial > passed_at:
-            checks.broken[call.runner] = call
+            first, _ = checks.broken.get(call.runner, (call, call))
+            checks.broken[call.runner] = (first, call)
         return
     # A pass under other arguments mends it too, and a result that cannot be told may have.
     checks.broken.pop(call.runner, None)
@@ -85,9 +85,9 @@ def _turn_ended(state: AgentState, act: acts.TurnEnded) -> None:
         here = state.point(act.line, act.time)
         # An edit after the failure may have mended it, which `last_check` tells as stale.
         edited_at = checks.edit.began.serial if checks.edit else 0
-        if call := next((c for c in checks.broken.values() if c.began.serial > edited_at), None):
-            before = episodes.open.get(CODE)
-            began = before.began if before else call.began
+        if failures := next((f for f in checks.broken.values() if f[1].began.serial > edited_at), None):
+            (first, call), before = failures, episodes.open.get(CODE)
+            began = before.began if before else first.began
             episodes.open[CODE] = Episode(CODE, began, here, subject=call.runner, call=call.place)
         elif state.last_turn and state.last_turn.prompted:
             episodes.resolve(CODE, here)

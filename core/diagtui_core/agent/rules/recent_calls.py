@@ -92,7 +92,8 @@ class RecentCalls:
             tried.news = tried.result not in self.results
         else:
             tried.repeat = tried.signature in self.signatures or (
-                tried.failed and any(t.failed and t.result == tried.result for t in self.tries)
+                # A search that finds nothing has no result in common with another.
+                tried.failed and any(t.failed and t.result == tried.result != 0 for t in self.tries)
             )
         if len(self.tries) == REMEMBERED:
             del self.tries[0], self.calls[0], self.results[0], self.signatures[0]

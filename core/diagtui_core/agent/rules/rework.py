@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from diagtui_core.agent import acts
-from diagtui_core.agent.acts import CHECKS, Ending
+from diagtui_core.agent.acts import Ending
 from diagtui_core.agent.episodes import Episode
 from diagtui_core.agent.rules.recent_calls import RecentCalls
 from diagtui_core.agent.rules.rule import Description, Rule, dated
@@ -23,9 +23,9 @@ def _call_ended(state: AgentState, act: acts.CallEnded) -> None:
     episode, tries = episodes.open.get(CODE), state.memory(RecentCalls).tries
     if episode and all(tried.call.target != episode.amount for tried in tries[-_MOVED_ON:]):
         episodes.resolve(CODE)
-    elif call.target and call.role not in CHECKS and not call.failed:
+    elif call.target and call.wrote:
         here = state.point(act.line, act.time)
-        writes = [tried.call for tried in tries if tried.call.target == call.target and not tried.failed]
+        writes = [tried.call for tried in tries if tried.call.target == call.target and tried.call.wrote]
         if episode and episode.amount == call.target:
             episodes.open[CODE] = replace(episode, latest=here, count=episode.count + 1, call=call.place)
         elif not episode and len(writes) >= state.thresholds.rewrites:

@@ -57,4 +57,5 @@ def finding_of(episode: Episode, description: Description) -> Finding:
         end_line=ended.line if ended else None,
         end_time=(ended.time or None) if ended else None,
         call=episode.call,
+        spent=episode.spent,
     )

@@ -18,6 +18,7 @@ _FASTER_THAN_TYPING = 2 * SECOND
 _DOUBT = 3
 _FEW_TOKENS = 150
 _LOOKS = (Role.READ, Role.OTHER, Role.SCRIPT)
+_WITHOUT_ERROR = (Ending.COMPLETED, Ending.EMPTY, Ending.UNFINISHED)
 
 
 class LastLook:
@@ -34,7 +35,7 @@ class LastLook:
 
 def _turn_ended(state: AgentState, act: acts.TurnEnded) -> None:
     turn, episodes = state.last_turn, state.episodes
-    if not (state.accounts.counts_tokens and turn and turn.ended and act.how is Ending.COMPLETED):
+    if not (state.accounts.counts_tokens and turn and turn.ended and act.how in _WITHOUT_ERROR):
         return
     spent, before = turn.ended.spent - turn.began.spent, episodes.open.get(_CODE)
     if not _follows_by_itself(turn, spent.output) or (spent.calls and not _only_looked_again(state, turn)):

@@ -15,7 +15,7 @@ from diagtui_core.snapshot import Finding, Severity
 from diagtui_core.wording.phrases import Phrase, phrase
 
 _WAITS_NEEDED = 10
-_DELEGATORS_NEEDED = 6
+_DELEGATORS_NEEDED = 4
 
 
 class Delegation:
@@ -77,15 +77,18 @@ def _vain_waits(agent: Agent) -> tuple[Waste, int] | None:
 
 def _delegators(agent: Agent) -> list[Waste]:
     """Subagents below which nobody has done any work either. One that hands out work is of use."""
-    found, fruitless = [], set()
+    found: dict[AgentState, Waste] = {}
+    fruitless, is_nested = set(), False
     for member in reversed(list(agent.everyone())[1:]):
         state, delegation = member.state, member.state.recall(Delegation) or Delegation()
         if not delegation.worked and all(below.state in fruitless for below in member.subagents):
             fruitless.add(state)
             if delegation.delegated:
                 start = Point(member.origin_line or 0, state.first_time, 0, UsageTotals())
-                found.append(Waste(state, start, state.point(state.last_line, state.last_time)))
-    return found if len(found) >= _DELEGATORS_NEEDED else []
+                found[state] = Waste(state, start, state.point(state.last_line, state.last_time))
+                is_nested |= any(below.state in found for below in member.subagents)
+    # One level of them may be coordinators whose workers have only just begun.
+    return list(found.values()) if is_nested and len(found) >= _DELEGATORS_NEEDED else []
 
 
 def _now(agent: Agent, _moment: Moment) -> Iterator[Finding]:

@@ -16,7 +16,7 @@ _CODE = "tool_errors"
 def _call_ended(state: AgentState, act: acts.CallEnded) -> None:
     if state.attempt and state.attempt.failed:
         state.episodes.reopen(_CODE)
-        state.episodes.count(_CODE, state.point(act.line, act.time))
+        state.episodes.count(_CODE, state.point(act.line, act.time), amount=act.exit_code)
 
 
 def _turn_ended(state: AgentState, act: acts.TurnEnded) -> None:
@@ -31,7 +31,9 @@ def _now(agent: Agent, _moment: Moment) -> Iterator[Finding]:
     if episode is None:
         return
     last = None if state.turn or agent.over else state.last_turn
-    if last and last.first_failure and last.failures == last.tries:
+    # How one command exits may be just what a person asked to know.
+    needed = 2 if episode.amount else 1
+    if last and last.first_failure and last.failures == last.tries >= needed and not last.by_person:
         message = counted(
             "The only call of the last turn failed. In all: {errors}.",
             "All {count} calls of the last turn failed. In all: {errors}.",

@@ -21,7 +21,7 @@ _EARLY = 90 * SECOND
 class Wakeups(dict[int, acts.WakeupSet]):
     """Those that are yet to come, by key."""
 
-    # The line of the latest turn that one of them began.
+    # The line of the latest turn that one of them began, and that does not recur.
     came_on = 0
 
     def copy(self) -> "Wakeups":
@@ -55,14 +55,19 @@ def _turn_started(state: AgentState, act: acts.TurnStarted) -> None:
             state.episodes.open[CODE] = missed
             state.episodes.resolve(CODE, state.point(act.line, act.time))
         for key in [key for key, wakeup in wakeups.items() if wakeup.due <= act.time + _EARLY]:
-            del wakeups[key]
-            wakeups.came_on = act.line
+            if not wakeups.pop(key).recurs:
+                wakeups.came_on = act.line
 
 
 def _drop_all(state: AgentState, _act: acts.Act) -> None:
-    """A wake-up lives in its process, and a person who speaks has taken over."""
+    """A wake-up lives in its process, and a person who speaks or interrupts has taken over."""
     if wakeups := state.recall(Wakeups):
         wakeups.clear()
+
+
+def _turn_ended(state: AgentState, act: acts.TurnEnded) -> None:
+    if act.by_person:
+        _drop_all(state, act)
 
 
 def _missed(state: AgentState) -> Episode | None:
@@ -95,6 +100,7 @@ RULE = Rule(
     after={
         acts.WakeupSet: _set,
         acts.WakeupCleared: _cleared,
+        acts.TurnEnded: _turn_ended,
         **dict.fromkeys((acts.Prompted, acts.Resumed, acts.Closed), _drop_all),
     },
     describes={CODE: _describe},

@@ -131,10 +131,15 @@ class ClaudeCalls:
         return self.jobs.end(_job_in(named), time, line)
 
     def _wakeup_set(self, _named: Arguments, details: ResultDetails, time: int, line: int) -> list[Act]:
-        due = details.scheduled_for
-        if isinstance(due, int | float) and 0 < due < 2**46:
-            return [acts.WakeupSet(time, line, _WAKEUP, int(due) * 1000)]
-        return [acts.WakeupCleared(time, line, _WAKEUP)]
+        return [_wakeup(time, line, _WAKEUP, details.scheduled_for)]
+
+    def _cron_created(self, _named: Arguments, details: ResultDetails, time: int, line: int) -> list[Act]:
+        """Only its first time is logged. A durable job may be run by another session."""
+        due = None if details.durable else details.next_fire_at
+        return [_wakeup(time, line, hash(str(details.id)), due, recurs=bool(details.recurring))]
+
+    def _cron_deleted(self, named: Arguments, _details: ResultDetails, time: int, line: int) -> list[Act]:
+        return [acts.WakeupCleared(time, line, hash(str(named.get("id"))))]
 
     def _task_created(self, _named: Arguments, details: ResultDetails, time: int, line: int) -> list[Act]:
         if isinstance(details.task, dict):
@@ -164,6 +169,8 @@ _BOOKKEEPING = {
     **dict.fromkeys(JOB_POLLS, ClaudeCalls._polled),
     **dict.fromkeys(tools.JOB_STOPS, ClaudeCalls._stopped),
     "ScheduleWakeup": ClaudeCalls._wakeup_set,
+    "CronCreate": ClaudeCalls._cron_created,
+    "CronDelete": ClaudeCalls._cron_deleted,
     "TaskCreate": ClaudeCalls._task_created,
     "TaskUpdate": ClaudeCalls._task_updated,
     "TodoWrite": ClaudeCalls._todos_written,
@@ -173,6 +180,12 @@ _BOOKKEEPING = {
 def is_refusal(text: bytes, beside: ResultFields) -> bool:
     """Whether an error result says that a person refused or interrupted the call."""
     return beside.tool_denial_kind in ("user-rejected", "interrupted") or _REFUSAL.match(text) is not None
+
+
+def _wakeup(time: int, line: int, key: int, millis: object, *, recurs: bool = False) -> Act:
+    if isinstance(millis, int | float) and 0 < millis < 2**46:
+        return acts.WakeupSet(time, line, key, int(millis) * 1000, recurs)
+    return acts.WakeupCleared(time, line, key)
 
 
 def _job_in(named: Arguments) -> str:

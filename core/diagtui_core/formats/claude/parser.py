@@ -202,6 +202,9 @@ class ClaudeParser(Parser):
         if said.startswith("<") and (notification := notification_in(said.encode())):
             found = self._calls.jobs.notify(notification, time, line)
             cause = None if notification.status else acts.Scheduled
+            if notification.status and not found:
+                # The job's end was seen earlier. Notices can pile up, and each then gets a turn.
+                found = [acts.JobEnded(time, line, hash(notification.call))]
         elif forced or origin == "task_notification":
             cause = None
         if turn.prompt_due and turn.asked and time <= (turn.began or 0):

@@ -71,6 +71,11 @@ class ResultDetails(ClaudeFields):
     task: Any = None
     timeout_ms: Any = None
     scheduled_for: Any = None
+    # Of a cron job.
+    id: Any = None
+    next_fire_at: Any = None
+    recurring: Any = None
+    durable: Any = None
 
 
 class ApiFailure(ClaudeFields):

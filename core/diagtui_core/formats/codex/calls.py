@@ -27,6 +27,7 @@ _BOUNDED = SHELLS | {PATCH}
 _PRINT = SHELLS | {TYPING, "wait"}
 _RETURN_CONTENTS = (Role.READ, Role.WAIT_FOR_AGENT)
 _ESCALATES = re.compile(r'require_escalated|with_additional_permissions|with_escalated_permissions": ?true')
+_PATCH_TEXT = re.compile(r"\*\*\* Begin Patch.*?(?:\*\*\* End Patch|\Z)", re.DOTALL)
 _THREAD_ID = re.compile(r"[0-9a-f-]{36}")
 
 # These search a result that is still encoded as JSON.
@@ -102,7 +103,7 @@ class CodexCalls:
             request.returns_within = 0 if uses.isdisjoint(_BOUNDED) else timeout or tools.YIELDS_AFTER
         if builtin == _QUESTION:
             return [request, acts.PersonAsked(time, line, key, False, tool)]
-        if self.may_ask is not False and _needs_approval(uses, role, text):
+        if self.may_ask is not False and _needs_approval(uses, text):
             return [request, acts.PersonAsked(time, line, key, True, tool)]
         if builtin == "update_plan" and isinstance(plan := named.get("plan"), list):
             done = sum(isinstance(step, dict) and step.get("status") == "completed" for step in plan)
@@ -203,10 +204,11 @@ class CodexCalls:
         return []
 
 
-def _needs_approval(uses: frozenset[str], role: Role, text: str) -> bool:
+def _needs_approval(uses: frozenset[str], text: str) -> bool:
     if "request_permissions" in uses:
         return True
-    return role is not Role.EDIT and not uses.isdisjoint(SHELLS) and _ESCALATES.search(text) is not None
+    # A patch may only quote those words.
+    return not uses.isdisjoint(SHELLS) and _ESCALATES.search(_PATCH_TEXT.sub("", text)) is not None
 
 
 def _settle_direct(ended: acts.CallEnded, call: _Open, header: bytes, body: bytes, *, failed: bool) -> None:

@@ -10,9 +10,9 @@ from diagtui_core.formats.codex.tools import PATCH, POLLS, TYPING, YIELDS_AFTER
 
 _POLLS = POLLS | {TYPING}
 _PRAGMA = re.compile(r"\s*// @exec:(?:.*?yield_time_ms\W+([0-9.e]{1,20}))?.*")
-_INNER_TOOL = re.compile(r"tools\.(?:\w+__)?(\w+)\(")
+_INNER_TOOL = re.compile(r"tools\.(\w+)\(")
 _TIMER = re.compile(r"setTimeout\(\s*\w+\s*,")
-_REPEATS = re.compile(r"\bwhile\s*\(|\bfor\s*\([^;)]*;")
+_REPEATS = re.compile(r"\bwhile\s*\(|\bfor\s*\([^;)]{0,200};")
 _TYPES_SOMETHING = re.compile(r"""chars["']?\s*:\s*+(?!""|''|``)""")
 
 
@@ -34,7 +34,7 @@ def read_script(source: str) -> Script:
         code = source[pragma.end() :]
         with suppress(ValueError):
             timeout = timeout_of(float(pragma[1] or 0), 1000)
-    uses = frozenset(_INNER_TOOL.findall(code))
+    uses = frozenset(name.rpartition("__")[2] for name in _INNER_TOOL.findall(code))
     sleeps = PATCH not in uses and ("sleep" in uses or bool(_TIMER.search(code)))
     role = Role.SCRIPT
     if sleeps or (uses and uses <= _POLLS and not _TYPES_SOMETHING.search(code)):

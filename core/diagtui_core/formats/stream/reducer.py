@@ -2,8 +2,6 @@
 
 from collections.abc import Callable
 
-from msgspec.structs import replace
-
 from diagtui_core.agent import acts
 from diagtui_core.agent.acts import Ending, Outcome
 from diagtui_core.agent.reducer import apply
@@ -148,9 +146,7 @@ class ResponseReducer:
 
     def _note_input(self, response: Response, position: int) -> None:
         """A call's input follows its request, and counts even if no result ever comes."""
-        calls, key = response.state.calls.open, self._history.keys[position]
-        if key in calls:
-            calls[key] = replace(calls[key], digest=self._history.inputs[position])
+        response.state.calls.note_arguments(self._history.keys[position], self._history.inputs[position])
 
     def _end_call(self, response: Response, label: FrameLabel, position: int) -> None:
         history, (outcome, code) = self._history, _CALL_ENDS[label.cue]
