@@ -249,6 +249,22 @@ def test_notices_that_have_piled_up_are_no_spin(claude):
     assert claude.alarms() == []
 
 
+@pytest.mark.parametrize("leaves_work", [False, True])
+def test_a_fan_out_is_followed_through_the_logs_of_its_subagents(tmp_path, leaves_work):
+    def fan_out(log, depth):
+        for _ in range(2 * (depth < 4)):
+            id = f"a{next(_fresh):08x}"
+            log.step(use("Agent"), details={"status": "async_launched", "agentId": id})
+            root.second = log.second
+            fan_out(root.subagent(id, spawnDepth=depth), depth + 1)
+        if depth == 4 and leaves_work:
+            log.step(use())
+
+    root = claude_logs.Log(tmp_path / f"{claude_logs.SESSION}.jsonl").user()
+    fan_out(root, 1)
+    assert ("token_burn" in root.told(30)) is not leaves_work
+
+
 def with_cron_job(claude):
     details = {"id": "a1", "recurring": True, "nextFireAt": claude.now / 1000 + 600_000}
     return claude.call(use("CronCreate", cron="*/10 * * * *"), details=details)
