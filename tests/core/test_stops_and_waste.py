@@ -179,6 +179,17 @@ def test_waits_for_subagents_that_have_ended_burn_tokens():
     assert waiting().verdict(subagents=(busy,)).cause is None
 
 
+def test_such_waits_stay_on_record_when_a_later_subagent_is_waited_for():
+    def wait(actor):
+        poll(actor, seconds=30, role=Role.WAIT_FOR_AGENT)
+
+    actor, later = Actor().repeat(14, wait).run(role=Role.DELEGATE), Actor()
+    later.state.first_time = actor.time
+    subagents = (Actor().finish().as_subagent(), later.as_subagent("later"))
+    findings = actor.repeat(12, wait).verdict(subagents=subagents).findings
+    assert [(f.count, f.resolved) for f in findings if f.code == "token_burn"] == [(14, True)]
+
+
 def test_subagents_that_only_delegate_burn_tokens_unless_work_is_done_below_them():
     def chain(leaf):
         below = leaf.as_subagent()

@@ -22,7 +22,7 @@ _QUICK = 20 * SECOND
 _CACHE_LIFE = 270 * SECOND
 _LARGE_CONTEXT = 30_000
 _REWRITES_NEEDED, _AMONG_REQUESTS = 6, 20
-_WAITS_KEPT = 500
+WAITS_NEEDED, _WAITS_KEPT, _SPELLS_KEPT = 10, 500, 4
 # An agent may take turns between a sleep and the polls of several jobs.
 _RESULTS_KEPT = 4
 _WAIT_FOR_AGENT, _SCRIPT = Role.WAIT_FOR_AGENT, Role.SCRIPT
@@ -33,9 +33,9 @@ class RecentRequests(Struct):
     poll_results: tuple[int, ...] = ()
     # A digest of the results of the open script's calls, while all of them are polls.
     script_polled: int | None = 0
-    # Where each of the latest polls for subagents began, and where the agent then did something else.
+    # Where each of those polls for subagents began; and earlier long spells of them, each with its end.
     agent_waits: tuple[Point, ...] = ()
-    agent_waits_ended: Point | None = None
+    earlier_waits: tuple[tuple[tuple[Point, ...], Point], ...] = ()
     # The last reply's time and model, and the size of its prompt.
     replied_at: int = 0
     model: str = ""
@@ -68,9 +68,8 @@ def _call_ended(state: AgentState, act: acts.CallEnded) -> None:
     # Output, or any other news, changes a poll's result.
     is_empty = result in recent.poll_results
     recent.poll_results = (result, *recent.poll_results[: _RESULTS_KEPT - 1])
-    if call.role is _WAIT_FOR_AGENT and (is_empty or not recent.agent_waits_ended):
-        earlier = () if recent.agent_waits_ended else recent.agent_waits[-_WAITS_KEPT:]
-        recent.agent_waits, recent.agent_waits_ended = (*earlier, call.began), None
+    if call.role is _WAIT_FOR_AGENT:
+        recent.agent_waits = (*recent.agent_waits[-_WAITS_KEPT:], call.began)
     episodes, here = state.episodes, state.point(act.line, act.time)
     before = episodes.open.get(_POLLS)
     if not is_empty or act.time - call.began.time > _QUICK:
@@ -86,8 +85,10 @@ def _call_ended(state: AgentState, act: acts.CallEnded) -> None:
 
 def _stop_polling(state: AgentState, act: acts.Act) -> None:
     if (recent := state.recall(RecentRequests)) and recent.poll_results:
-        recent.poll_results = ()
-        recent.agent_waits_ended = recent.agent_waits_ended or state.point(act.line, act.time)
+        if len(recent.agent_waits) >= WAITS_NEEDED:
+            spell = (recent.agent_waits, state.point(act.line, act.time))
+            recent.earlier_waits = (*recent.earlier_waits[-_SPELLS_KEPT:], spell)
+        recent.poll_results = recent.agent_waits = ()
         state.episodes.resolve(_POLLS)
 
 

@@ -8,13 +8,12 @@ from diagtui_core.agent import acts
 from diagtui_core.agent.acts import POLLS, Role
 from diagtui_core.agent.episodes import Point
 from diagtui_core.agent.family import Agent, Moment
-from diagtui_core.agent.rules.burn import CODE, RecentRequests
+from diagtui_core.agent.rules.burn import CODE, WAITS_NEEDED, RecentRequests
 from diagtui_core.agent.rules.rule import Rule
 from diagtui_core.agent.state import AgentState
 from diagtui_core.snapshot import Finding, Severity
 from diagtui_core.wording.phrases import Phrase, phrase
 
-_WAITS_NEEDED = 10
 _DELEGATORS_NEEDED = 4
 
 
@@ -46,7 +45,7 @@ def waste_in(agent: Agent) -> list[Waste]:
     """Of a session's agent and all its subagents."""
     if not agent.subagents:
         return []
-    waits = (found[0] for member in agent.everyone() if (found := _vain_waits(member)))
+    waits = (waste for member in agent.everyone() for waste, _ in _vain_waits(member))
     return [*waits, *_delegators(agent)]
 
 
@@ -58,21 +57,25 @@ def _call_requested(state: AgentState, act: acts.CallRequested) -> None:
         delegation.worked = act.role not in POLLS
 
 
-def _vain_waits(agent: Agent) -> tuple[Waste, int] | None:
-    """The polls since its last subagent ended, and their number."""
-    state, (_, *below) = agent.state, agent.everyone()
-    recent = state.recall(RecentRequests)
-    if not (recent and below and len(recent.agent_waits) >= _WAITS_NEEDED):
-        return None
+def _vain_waits(agent: Agent) -> Iterator[tuple[Waste, int]]:
+    """Each spell of polls after all its subagents so far had ended, and their number."""
+    state, recent = agent.state, agent.state.recall(RecentRequests)
+    if not (recent and (recent.earlier_waits or len(recent.agent_waits) >= WAITS_NEEDED)):
+        return
+    _, *below = agent.everyone()
     # A subagent whose log is not read may be at work.
     if not state.children.keys() <= {subagent.name for subagent in below}:
-        return None
-    if any(subagent.working or subagent.state.jobs for subagent in below):
-        return None
-    all_ended_at = max(subagent.state.last_time for subagent in below)
-    waits = [point for point in recent.agent_waits if point.time > all_ended_at]
-    end = recent.agent_waits_ended or state.point(state.last_line, state.last_time)
-    return (Waste(state, waits[0], end), len(waits)) if len(waits) >= _WAITS_NEEDED else None
+        return
+    for points, end in (
+        *recent.earlier_waits,
+        (recent.agent_waits, state.point(state.last_line, state.last_time)),
+    ):
+        begun = [subagent for subagent in below if points and subagent.state.first_time <= points[-1].time]
+        if begun and not any(subagent.working or subagent.state.jobs for subagent in begun):
+            all_ended_at = max(subagent.state.last_time for subagent in begun)
+            waits = [point for point in points if point.time > all_ended_at]
+            if len(waits) >= WAITS_NEEDED:
+                yield Waste(state, waits[0], end), len(waits)
 
 
 def _delegators(agent: Agent) -> list[Waste]:
@@ -94,8 +97,7 @@ def _delegators(agent: Agent) -> list[Waste]:
 def _now(agent: Agent, _moment: Moment) -> Iterator[Finding]:
     if not agent.subagents:
         return
-    if found := _vain_waits(agent):
-        waste, count = found
+    for waste, count in _vain_waits(agent):
         message = phrase(
             "{count} waits for subagents that had all ended took {tokens} tokens.",
             count=count,
