@@ -184,7 +184,7 @@ class Session:
             if self._index and began is not None:
                 children += self._index.subagents_of(member.id, began, now)
             for id in children:
-                is_new, child = id not in self.members, self._member(id, member)
+                is_new, child = id not in self.members, self._adopted(id, member)
                 self._find_files(child, now)
                 if is_new and child is not self.root:
                     members.append(child)
@@ -214,6 +214,16 @@ class Session:
             self.members[id] = SessionMember(id, parent)
             self.revision += 1
         return self.members[id]
+
+    def _adopted(self, id: str, parent: SessionMember) -> SessionMember:
+        """A listing of a session's subagents may not say which of them started another."""
+        member, log = self._member(id, parent), self.root.log
+        if member.parent is self.root and parent is not self.root and log and id not in log.head.children:
+            order = list(self.members)
+            if order.index(parent.id) < order.index(id):
+                member.parent, member.depth = parent, parent.depth + 1
+                self.revision += 1
+        return member
 
     def _find_files(self, member: SessionMember, now: int) -> None:
         if self._index is None:
