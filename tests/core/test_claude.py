@@ -151,6 +151,19 @@ def test_a_refusal_is_no_failure_and_starts_the_count_anew(log, refusal):
     assert log.step(use(), error=True, toolDenialKind="permission-rule").spent().failures == 1
 
 
+def test_a_denial_that_no_person_gave_neither_ends_the_turn_nor_hides_a_loop(log):
+    denial = {"decision": "reject", "source": "config"}
+    for _ in range(8):
+        log.step(use(command="make"), error=True, toolDenialKind="user-rejected", permissionDecision=denial)
+    assert log.seen().outlook == "stuck" and log.spent().failures == 8
+
+
+@pytest.mark.parametrize(("before_run", "waited"), [(True, 90), (None, 0)])
+def test_a_call_that_was_refused_before_it_ran_was_waiting_all_along(log, before_run, waited):
+    log.step(use(), error=True, after=90, toolDenialKind="user-rejected", toolDenialBeforeRun=before_run)
+    assert log.spent().waiting_time == waited * SECOND
+
+
 def test_a_stop_hook_does_not_hide_a_loop(log):
     for _ in range(6):
         log.step(use(command="make")).finish().user("Stop hook feedback:\nPRIVATE", isMeta=True)

@@ -42,6 +42,12 @@ async def test_a_gate_is_not_hidden_by_a_session_s_trouble(home):
         assert "question 2 for the owner" in await press(pilot, "v")
 
 
+async def test_a_mistyped_goal_is_told_of_one_that_has_no_ledger(home):
+    unpack_goal("gate-open", home)
+    async with running(dashboard("--goal-id", "relaese", now=NOW), (80, 24)) as pilot:
+        assert "Did you mean release?" in await press(pilot)
+
+
 @pytest.mark.parametrize(
     ("name", "goal", "words"),
     [

@@ -50,7 +50,13 @@ class FileOpener(Struct, frozen=True, kw_only=True):
         return Reading(source, replace(self.options, goal_id=goal), known)
 
     def ledger(self, goal: str) -> Reading:
-        source = GoalSource(goal, self.ledger_folders(), self.registered_folder(), follow=self.follow)
+        source = GoalSource(
+            goal,
+            self.ledger_folders(),
+            self.registered_folder(),
+            follow=self.follow,
+            goals_in_registries=lambda: self.bindings().goals(0),
+        )
         return self.open(source, "loopx", goal)
 
     def file(self, path: Path, input_format: str | None = None, goal: str | None = None) -> Reading:

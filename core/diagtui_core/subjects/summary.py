@@ -136,6 +136,8 @@ class SubjectSummary(Struct, frozen=True, dict=True):
     def _priority(self, as_of: int, done: bool) -> _Priority:
         if done:
             return _Priority.DONE
+        if self.snapshot and self.snapshot.gate_behind_cause:
+            return _Priority.WAITS
         if not self.is_live(as_of):
             return _Priority.OVER
         if self.outlook is Outlook.NEEDS_YOU:

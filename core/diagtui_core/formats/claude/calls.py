@@ -21,7 +21,8 @@ _OVER = ("completed", "failed", "killed", "stopped")
 _WAKEUP = hash("ScheduleWakeup")
 _HARMLESS = (Role.READ, Role.WAIT)
 _DELEGATE, _OTHER, _OK = Role.DELEGATE, Role.OTHER, Outcome.OK
-_NO_DETAILS, _BY_SETTINGS = ResultDetails(), Permission("config")
+_NO_DETAILS = ResultDetails()
+_DENIED_BY_SETTINGS = Permission("reject", "config")
 
 # Texts are searched as they were written, still escaped, and only near their start.
 _START = 400
@@ -82,7 +83,8 @@ class ClaudeCalls:
     def end(self, block: ContentBlock, beside: ResultFields, time: int, line: int) -> list[Act]:
         call, text = block.tool_use_id, bytes(block.content)
         tool, key, role, named = self.open.pop(call)
-        unasked = beside.permission_decision == _BY_SETTINGS
+        permission = beside.permission_decision
+        unasked = isinstance(permission, Permission) and permission.source == "config"
         ended = acts.CallEnded(time, line, key, _OK, result_digest(text, role), None, "", unasked)
         if block.is_error or beside.tool_call_ended == "end_unknown":
             return _ended_badly(ended, role, text, beside)
@@ -179,6 +181,9 @@ _BOOKKEEPING = {
 
 def is_refusal(text: bytes, beside: ResultFields) -> bool:
     """Whether an error result says that a person refused or interrupted the call."""
+    # `claude -p` marks what it denies for want of a person as it would that person's refusal.
+    if beside.permission_decision == _DENIED_BY_SETTINGS:
+        return False
     return beside.tool_denial_kind in ("user-rejected", "interrupted") or _REFUSAL.match(text) is not None
 
 
@@ -198,7 +203,9 @@ def _ended_badly(ended: acts.CallEnded, role: Role, text: bytes, beside: ResultF
         # Its time is that of the resume, and nothing ran until then.
         return [acts.CallEnded(0, line, key, Outcome.DROPPED, code=acts.LOST)]
     if is_refusal(text, beside):
-        return [acts.CallEnded(time, line, key, Outcome.DROPPED), acts.Prompted(time, line)]
+        # One that never ran has spent all its time waiting for the person.
+        waited: list[Act] = [acts.CallRunning(time, line, key)] if beside.tool_denial_before_run else []
+        return [*waited, acts.CallEnded(time, line, key, Outcome.DROPPED), acts.Prompted(time, line)]
     if _NEVER_RAN.match(text):
         return [acts.CallEnded(time, line, key, Outcome.DROPPED)]
     ended.outcome = Outcome.FAILED

@@ -88,6 +88,7 @@ class Compaction(ClaudeFields):
 
 
 class Permission(ClaudeFields):
+    decision: str | None = None
     source: str | None = None
 
 
@@ -125,6 +126,7 @@ class ResultFields(ClaudeFields):
 
     details: ResultDetails | list[Raw] | str | float | bool | None = field(default=None, name="toolUseResult")
     tool_denial_kind: str | None = None
+    tool_denial_before_run: bool | None = None
     tool_call_ended: str | None = None
     permission_decision: Permission | str | None = None
 

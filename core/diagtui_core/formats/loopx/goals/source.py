@@ -1,7 +1,7 @@
 """A goal's ledger as a `Source`, wherever among the searched folders it lies."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from diagtui_core.errors import InputError, StartOver
@@ -25,9 +25,15 @@ class GoalSource(FileSource):
     goal: str
 
     def __init__(
-        self, goal: str, folders: list[Path], registered: Path | None = None, *, follow: bool = True
+        self,
+        goal: str,
+        folders: list[Path],
+        registered: Path | None = None,
+        *,
+        follow: bool = True,
+        goals_in_registries: Callable[[], list[str]] = list,
     ) -> None:
-        self.searched = folders
+        self.searched, self._goals_in_registries = folders, goals_in_registries
         real = registered and os.path.realpath(registered)
         self.registered = next((f for f in folders if real and os.path.realpath(f) == real), None)
         self._places = [
@@ -56,7 +62,7 @@ class GoalSource(FileSource):
         return [*super().folders(), *(path.parent for pair in self._places for path in pair)]
 
     def whereabouts(self) -> list[str]:
-        goals = goals_in(self.searched)
+        goals = sorted({*goals_in(self.searched), *self._goals_in_registries()} - {self.goal})
         similar = near_matches(self.goal, goals)
         others = (
             _("Goals that do exist: {goals}.").format(goals=listing(goals, 8))
