@@ -55,6 +55,16 @@ def test_an_old_session_counts_while_its_process_has_a_turn_open(line, home, hos
 
 
 @on_linux
+@pytest.mark.parametrize("host", ["claude", "codex"])
+def test_an_old_session_that_failed_counts_while_its_process_lives(line, home, host):
+    log = begun(host, 3 * DAY)
+    save(log, home, lambda log: log.prompt() + log.fail())
+    with alive(host, log, home, **({"status": "idle"} if host == "claude" else {})):
+        assert line() == "1 stopped"
+    assert line() == "no agent found"
+
+
+@on_linux
 def test_an_old_wait_for_approval_still_needs_you(diagtui, line, home):
     path = save(log := begun("claude", 3 * DAY), home, hanging)
     with alive("claude", log, home, status="waiting", waitingFor="permission prompt"):

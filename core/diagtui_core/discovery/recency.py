@@ -18,7 +18,7 @@ class Recent(NamedTuple):
     """Ids of sessions. A subagent is part of its parent, and counts as that."""
 
     written: set[str]
-    # Old, but with a live process. Only its log tells whether that is at work.
+    # Old, but with a live process. Only its log tells whether that matters.
     only_running: set[str]
 
 

@@ -62,7 +62,7 @@ class Host(Struct, frozen=True, kw_only=True):
     subagents: Callable[[Path, str], Iterable[Subagent]] | None = None
     # From a log, its session's id and the time: what the machine shows of its writer.
     process: "Callable[[Path, str, int], ProcessStatus] | None" = None
-    # From its folders, the logs in them by id, and the time: the sessions whose process may be at work.
+    # From its folders, the logs in them by id, and the time: the sessions whose process is alive.
     running: Callable[[Sequence[Path], Mapping[str, list[Path]], int], Iterable[str]] | None = None
     # From a log and its session's id: its title, whole and unmasked, where that lies outside the log.
     title: Callable[[Path, str], str] | None = None

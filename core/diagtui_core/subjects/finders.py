@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from diagtui_core import formats
+from diagtui_core.activity import Outlook
 from diagtui_core.discovery.access import log_folders_in
 from diagtui_core.discovery.index import SessionIndex
 from diagtui_core.discovery.recent import RecentSessions, SessionKey, most_recent
@@ -11,7 +12,9 @@ from diagtui_core.errors import InputError
 from diagtui_core.evidence import Options
 from diagtui_core.formats.loopx.goals.source import superseded
 from diagtui_core.formats.loopx.naming import BY_GOAL, LEDGER_FOLDER, SUFFIX, current_name, older_name
+from diagtui_core.instants import Instant
 from diagtui_core.reading import Reading
+from diagtui_core.snapshot import View
 from diagtui_core.sources.folders import Tree, written_at
 from diagtui_core.sources.opening import UnreadablePlace
 from diagtui_core.subjects.opening import FileOpener
@@ -19,6 +22,7 @@ from diagtui_core.subjects.subject import Subject
 from diagtui_core.wording.language import _
 
 _SUFFIXES = (SUFFIX, ".jsonl", ".sse", ".gz", ".xz", ".zst", ".zstd")
+_UNFINISHED = (Outlook.NEEDS_YOU, Outlook.STUCK, Outlook.STOPPED)
 
 
 class FileFinder:
@@ -89,9 +93,13 @@ class SessionFinder:
         return subject
 
     def _is_of_interest(self, subject: Subject) -> bool:
-        if subject.found_as not in self.recent.only_running:
+        """An old session whose process lives is shown unless it is idle, with nothing set to wake it."""
+        if not (self._opener.oldest and subject.found_as in self.recent.only_running):
             return subject.holds_work
-        return any(session.is_at_work or session.why_unread for session in subject.sessions)
+        if any(session.is_at_work or session.why_unread for session in subject.sessions):
+            return True
+        reads = subject.snapshot(View(Instant(self._opener.oldest()), live=True)).sessions_read
+        return any(read.outlook in _UNFINISHED or read.activity.wakes_at for read in reads)
 
 
 class _UnreadablePlaces:

@@ -3,6 +3,7 @@
 import os
 import sys
 from argparse import Namespace
+from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -79,8 +80,6 @@ def launch_for(request: Request) -> "Launch":
 def _refuse_mistyped_command(sources: list[str]) -> None:
     """Refuses a near miss of a command's name. The dashboard would wait for such a file to appear."""
     if sources and sources[0].isalpha() and not os.path.lexists(sources[0]):
-        from difflib import get_close_matches
-
         for command in get_close_matches(sources[0], COMMANDS, n=1, cutoff=0.75):
             message = _("{word} is neither a file nor a command; did you mean {command}?")
             raise InputError(message.format(word=sources[0], command=command))

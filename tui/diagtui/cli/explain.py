@@ -62,6 +62,10 @@ def snapshot_of(subject: Subject, view: View) -> Snapshot:
     return snapshot
 
 
+def format_as_of(view: View) -> str:
+    return f"{dated_time(view.as_of.micros, view.zone)} {zone_label(view.as_of.micros, view.zone)}"
+
+
 def blind_spots(host: str) -> Section:
     spots = [(_(spot),) for spot in formats.named(host).blind_spots]
     return Section(_("What a log of {host} cannot show").format(host=host), spots)
@@ -176,7 +180,7 @@ def _about(snapshot: Snapshot, source: str, view: View) -> Section:
         _("source"): noted(source, snapshot.format),
         _("session"): session and clauses((session, *snapshot.identity)),
         _("visibility"): not snapshot.logs_stand_in and _with_note(snapshot.visibility),
-        _("as of"): f"{dated_time(as_of, view.zone)} {zone_label(as_of, view.zone)}",
+        _("as of"): format_as_of(view),
         _("cut"): view.until is not None
         and _("events until {time}").format(time=dated_time(view.until, view.zone)),
         _("last seen"): seen is not None and clauses((dated_time(seen, view.zone), age(as_of - seen))),

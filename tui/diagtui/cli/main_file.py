@@ -17,6 +17,7 @@ from diagtui_core.sources.file import trouble_with
 from diagtui_core.sources.opening import is_url, path_source
 from diagtui_core.sources.sqlite import is_database
 from diagtui_core.sources.stored import StoredLog
+from diagtui_core.sources.streamed import pipe_source
 from diagtui_core.subjects.opening import FileOpener
 from diagtui_core.wording.language import _
 from diagtui_core.wording.text import alternatives, listing
@@ -149,8 +150,6 @@ class FileRequest(Settings):
 
     def _source(self, word: str) -> Source:
         if word == "-":
-            from diagtui_core.sources.streamed import pipe_source
-
             return pipe_source(self.pipe, follow=self._watching)
         if is_url(word):
             from diagtui.cli.headers import headers_for

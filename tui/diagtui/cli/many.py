@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Container, Generator, Mapping
+from collections.abc import Callable, Container, Generator, Iterable, Iterator, Mapping
 from contextlib import closing, suppress
 from time import monotonic
 from typing import Generic, TypeVar
@@ -71,10 +71,8 @@ class Answers(Generic[AnswerT]):
         # The largest go first, so that no core is left with one at the end.
         alone = sorted(sizes, key=sizes.__getitem__, reverse=True)
         found = {place: job(place) for place in inherited if place not in sizes}
-        with closing(self._each(job, alone, sum(sizes.values()))) as done, _Progress(len(alone)) as progress:
-            for place, answer in done:
-                found[place] = answer
-                progress.advance()
+        with closing(self._each(job, alone, sum(sizes.values()))) as done:
+            found.update(_with_progress(done, len(alone)))
         return {place: answer[0] for place, answer in found.items() if answer}
 
     def _each(
@@ -90,29 +88,22 @@ class Answers(Generic[AnswerT]):
         return in_parallel(job, places, workers)
 
 
-class _Progress:
-    """A line on the terminal that counts what has been read, once that takes a while."""
+def _with_progress(items: Iterable[ResultT], total: int) -> Iterator[ResultT]:
+    """Counts the items on a line of the terminal, once they take a while."""
+    shown_from, is_shown = monotonic() + _PROGRESS_AFTER_SECONDS, False
+    try:
+        for done, item in enumerate(items, 1):
+            yield item
+            if is_shown := monotonic() >= shown_from and sys.stderr.isatty():
+                _show(_("Reading: {done:,} of {total:,}").format(done=done, total=total))
+    finally:
+        if is_shown:
+            _show("")
 
-    def __init__(self, total: int) -> None:
-        self._total, self._done, self._shown = total, 0, False
-        self._from = monotonic() + _PROGRESS_AFTER_SECONDS
 
-    def __enter__(self) -> "_Progress":
-        return self
-
-    def advance(self) -> None:
-        self._done += 1
-        if monotonic() >= self._from and sys.stderr.isatty():
-            self._show(_("Reading: {done:,} of {total:,}").format(done=self._done, total=self._total))
-
-    def __exit__(self, *_error: object) -> None:
-        if self._shown:
-            self._show("")
-
-    def _show(self, text: str) -> None:
-        self._shown = True
-        with suppress(OSError):
-            print(f"\r{text}\x1b[K", end="", file=sys.stderr, flush=True)
+def _show(text: str) -> None:
+    with suppress(OSError):
+        print(f"\r{text}\x1b[K", end="", file=sys.stderr, flush=True)
 
 
 def _cores() -> int:

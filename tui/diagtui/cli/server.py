@@ -3,10 +3,10 @@
 from argparse import Namespace
 
 from diagtui.cli.as_json import finding_json
-from diagtui.cli.explain import findings_section
+from diagtui.cli.explain import findings_section, format_as_of
 from diagtui.cli.output import Section, say_json, say_sections, sections_of
 from diagtui.cli.request import Request
-from diagtui_core.instants import dated_time, iso, zone_label
+from diagtui_core.instants import iso
 from diagtui_core.tables import Table
 from diagtui_core.wording.language import _
 from diagtui_core.wording.text import noted
@@ -22,7 +22,7 @@ def run(args: Namespace) -> int:
         say_json({"source": source, "as_of": iso(as_of), **snapshot.extra, "findings": findings})
         return 0
     about = [
-        (_("as of"), f"{dated_time(as_of, view.zone)} {zone_label(as_of, view.zone)}"),
+        (_("as of"), format_as_of(view)),
         (_("integrity"), noted(snapshot.integrity.word, snapshot.integrity.note)),
     ]
     sections = [

@@ -5,14 +5,15 @@ from collections.abc import Callable, Iterator, Sequence
 from heapq import nlargest
 from typing import Any
 
-from diagtui.cli.as_json import breakdown_json, spent_json, time_json
+from diagtui.cli.as_json import as_of_json, breakdown_json, spent_json, time_json
+from diagtui.cli.explain import format_as_of
 from diagtui.cli.output import Section, say_json, say_sections
 from diagtui.cli.request import Request
 from diagtui.glyphs import in_ascii
 from diagtui_core.agent import figures
 from diagtui_core.agent.figures import Figure
 from diagtui_core.agent.usage import KnownFigures, Usage, UsageRow, sum_of, unpriced_models
-from diagtui_core.instants import dated_time, iso, zone_label
+from diagtui_core.instants import dated_time
 from diagtui_core.snapshot import View
 from diagtui_core.subjects.names import subject_name
 from diagtui_core.tables import bar, scaled
@@ -37,12 +38,11 @@ def run(args: Namespace) -> int:
     notes += [view.words(finding) for finding in snapshot.findings if finding.page == "usage"]
     if args.format == "json":
         about = {"format": snapshot.format, "goal_id": snapshot.name, "source": subject.main.source.name}
-        when = {"as_of": args.as_of or args.until or iso(view.as_of.micros), "until": args.until}
+        when = {"as_of": as_of_json(args, view.as_of), "until": args.until}
         say_json({**about, **when, **usage_json(usage), "notes": notes})
         return 0
-    as_of = view.as_of.micros
     facts = [
-        (_("as of"), f"{dated_time(as_of, view.zone)} {zone_label(as_of, view.zone)}"),
+        (_("as of"), format_as_of(view)),
         (_("events until"), "" if view.until is None else dated_time(view.until, view.zone)),
         (_("model"), listing(map(figures.name_of, usage.by_model))),
         (_("trouble"), figures.format_trouble(usage)),

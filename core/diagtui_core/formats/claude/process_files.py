@@ -36,7 +36,7 @@ def process_status(log: Path, session: str, _now: int = 0) -> ProcessStatus:
 
 def running_sessions(folders: Sequence[Path], _logs: object, _now: int) -> Iterator[str]:
     processes = (process for projects in folders for process in _processes_beside(projects))
-    return (p.session_id for p in processes if p.status != "idle" and _liveness(p) is Liveness.ALIVE)
+    return (p.session_id for p in processes if _liveness(p) is Liveness.ALIVE)
 
 
 def process_title(log: Path, session: str) -> str:
