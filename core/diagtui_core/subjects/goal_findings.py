@@ -13,7 +13,7 @@ _QUIET = (Outlook.IDLE, Outlook.CANNOT_TELL)
 
 def with_goal_state(snapshot: Snapshot, state: GoalState, view: View) -> Snapshot:
     # A cut that leaves no event out has no cursor, but a gate may have opened since.
-    if (cut_time := view.cut_time or view.until) is not None:
+    if (cut_time := view.until if view.cursor is None else view.cut_time) is not None:
         return _in_the_past(snapshot, state, cut_time)
     found, others = list(_findings(state)), snapshot.findings
     lead, outlook, cause = next(iter(found), None), snapshot.outlook, snapshot.cause
