@@ -139,3 +139,12 @@ def test_an_interrupt_and_a_schedule_s_tick_are_not_finished(capsys, home):
     assert not finished(watch)
     append(paths[1], claude.prompt() + claude.finish())
     assert len(finished(watch)) == 1
+
+
+def test_a_row_says_what_is_going_on_once_a_failed_turn_is_followed_by_another(diagtui, home):
+    log, as_of = Claude(), ("--as-of", (START + timedelta(seconds=30)).isoformat())
+    path = log.write(home, log.prompt(), log.fail())
+    assert "the turn failed" in diagtui("list", path, *as_of).out
+    append(path, log.prompt())
+    row = diagtui("list", path, *as_of).out
+    assert "waiting for the model" in row and "failed" not in row

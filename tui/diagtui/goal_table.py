@@ -23,6 +23,7 @@ from diagtui.formatting import (
 from diagtui.glyphs import sparkline
 from diagtui_core.activity import Outlook
 from diagtui_core.agent.commands import gist_of
+from diagtui_core.agent.rules import endings
 from diagtui_core.snapshot import Cell, Finding, Severity, Snapshot, Tone
 from diagtui_core.subjects.names import short_id
 from diagtui_core.subjects.summary import SPARKLINE_WIDTH, SubjectSummary
@@ -147,6 +148,11 @@ def tokens_of(row: SubjectSummary) -> int | None:
     return tokens_in(row.snapshot) if row.snapshot else None
 
 
+def _is_earlier_ending(finding: Finding) -> bool:
+    """A bad ending stays open while the next turn runs, but is not what is going on."""
+    return finding.code in endings.CODES.values() and not finding.subagent
+
+
 def _has_stage(row: SubjectSummary) -> bool:
     return bool(row.snapshot and row.snapshot.authority and not row.snapshot.lacks_record)
 
@@ -205,6 +211,8 @@ def reason_column(row: GoalRow, _as_of: int) -> Cell:
         cell = Cell(labelled(whom, row.call) if row.call else whom, Tone.WARNING)
     elif activity and (finding is None or (finding.code in _WAITS and row.outlook is Outlook.NEEDS_YOU)):
         cell = activity_cell(activity, row.call)
+    elif activity and finding and row.outlook is Outlook.WORKING and _is_earlier_ending(finding):
+        cell = activity_cell(activity, row.call)._replace(tone=Tone.WARNING)
     elif finding:
         cell = Cell(finding_words(finding, activity), finding.severity.tone)
     elif snapshot.activity and not row.condition:

@@ -83,7 +83,7 @@ def _describe_ending(_track: AgentState, episode: Episode) -> Description:
     if episode.code == INTERRUPTED:
         return Severity.INFO, message
     if episode.ended:
-        message = phrase("{message} A later turn completed.", message=message)
+        message = phrase("{message} A later turn got further.", message=message)
     elif episode.amount:
         message = phrase("{message} The limit resets at {reset:time}.", message=message, reset=episode.amount)
     return Severity.ERROR if episode.code in _GRAVE else Severity.WARNING, message
