@@ -188,12 +188,12 @@ def test_a_table_aligns_in_cells(diagtui):
     assert {wcswidth(line[: line.rindex("turn ")]) for line in lines[1:] if "步骤" in line} == {title}
 
 
-def test_ascii_keeps_chinese_only_for_those_who_read_it(diagtui, home):
-    (home / "账本🙂.ndjson").write_bytes(b"")
-    chinese = diagtui("list", HEALTHY, "账本🙂.ndjson", "--ascii", "--lang", "zh").out
-    assert "账本??" in chinese
-    assert not re.search("[▁-█]", chinese)
-    assert diagtui("list", HEALTHY, "账本🙂.ndjson", "--ascii").out.isascii()
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_ascii_changes_the_drawing_and_keeps_the_names(diagtui, home, language):
+    (home / "账本é.ndjson").write_bytes(b"")
+    text = diagtui("list", HEALTHY, "账本é.ndjson", "--ascii", "--lang", language).out
+    assert "账本é" in text
+    assert not re.search("[▁-█]", text)
 
 
 @pytest.mark.parametrize(

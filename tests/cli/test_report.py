@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import shutil
 import time
 from datetime import UTC, datetime
@@ -255,3 +256,58 @@ def test_a_gate_needs_you_under_its_goal_s_name_even_beside_a_stuck_session(diag
         ("failing_streak", "stuck"),
         ("goal_blocked", "needs_you"),
     ]
+
+
+def headless_log(name):
+    return log_of(next(row for row in HEADLESS_ROWS if row["name"].endswith(name)))
+
+
+def test_tokens_that_came_as_a_sum_are_unknown_for_each_tool(diagtui):
+    answer = report(diagtui, headless_log("codex-healthy"), "--since", "9000d")
+    outputs = {row["name"]: row["output_tokens"] for row in answer["by_tool"]}
+    assert outputs.pop("(no tool)") == answer["totals"]["output_tokens"] > 0
+    assert set(outputs.values()) == {None}
+
+
+def test_what_nothing_knows_gets_no_column_and_one_row_no_breakdown(diagtui):
+    text = diagtui("report", headless_log("codex-failing-streak"), "--since", "9000d").out
+    assert ("By project" in text, "By tool" in text, "By host" in text) == (True, True, False)
+    assert "Calls" in text and "unknown  " not in text
+
+
+def test_a_bill_below_the_list_prices_lowers_every_tool_s_share(diagtui, tmp_path):
+    *before, last = headless_log("claude-loop").read_text().splitlines(keepends=True)
+    path = tmp_path / "run.jsonl"
+    path.write_text("".join(before) + json.dumps(json.loads(last) | {"total_cost_usd": 0.01}))
+    in_report, in_usage = (
+        {row["name"]: row["cost_usd"] for row in answer["by_tool"]}
+        for words in (("report", "--since", "9000d"), ("usage",))
+        for answer in [diagtui(*words, path, "--format", "json").json]
+    )
+    assert in_report == pytest.approx(in_usage)
+    assert sum(in_report.values()) == pytest.approx(0.01)
+    assert min(in_report.values()) >= 0 and in_report["Bash"] > in_report["(no tool)"]
+
+
+@pytest.mark.parametrize(("hours", "counts"), [(9, True), (200, False)])
+def test_a_turn_that_hung_all_night_counts_and_one_that_was_abandoned_does_not(
+    diagtui, tmp_path, hours, counts
+):
+    log = session(tmp_path).user().step(use()).request()
+    as_of = ("--as-of", at(log.second + hours * 3600))
+    answer = report(diagtui, log.path, *as_of, "--since", "30d")
+    usage = diagtui("usage", log.path, *as_of, "--format", "json").json
+    (incident,) = answer["incidents"]
+    for taken in (answer["totals"]["model_ms"], usage["totals"]["model_ms"], incident["duration_ms"]):
+        assert (taken >= 3600_000) is counts
+
+
+def test_a_subagent_s_log_without_its_session_s_is_named(diagtui, home):
+    parent = desk_log("pi-green")
+    orphan = home / ".pi/agent/sessions/project" / parent.stem / "f0e4b9e7/run-0/session.jsonl"
+    orphan.parent.mkdir(parents=True)
+    shutil.copyfile(parent, orphan)
+    assert [gap["name"] for gap in report(diagtui, "--agents")["not_read"]] == [parent.stem]
+    assert report(diagtui)["not_read"] == []
+    shutil.copyfile(parent, orphan.parents[3] / parent.name)
+    assert report(diagtui, "--agents")["not_read"] == []

@@ -132,14 +132,15 @@ async def test_enter_reaches_evidence_in_the_ledger_while_a_log_is_on_show():
 async def test_enter_lands_on_the_call_and_not_on_routine_of_the_same_line():
     async with running(agent("codex/goal-two-threads-hung-tool")) as pilot:
         text = await press(pilot, "enter")
-        assert "Line 61: tool_called query" in text and "routine hidden" in text and "new row" not in text
+        assert "Line 61: call began query" in text and "routine hidden" in text and "new row" not in text
+        assert "recorded kind tool_called" in words_of(pilot.app)
 
 
 async def test_repeats_share_a_row_until_they_are_expanded_or_searched():
     async with running(agent("dsh/long-bad-edit-flip")) as pilot:
         assert "×24 cycle bash + edit 24 failed" in words_of(pilot.app)
         assert "Lines 279 to 610: " in await press(pilot, "2")
-        assert "Line 273: tool_called read" in await press(pilot, "k", "enter")
+        assert "Line 273: call began read" in await press(pilot, "k", "enter")
         assert "Lines 273 to 274: call read" in await press(pilot, "enter")
         assert "Lines 279 to 610: " in await press(pilot, "e")
         assert "No later problem" in await press(pilot, "e")
@@ -213,6 +214,14 @@ async def test_an_empty_table_offers_the_logs_and_their_old_trouble_is_no_news()
         assert "Press a to read the logs" in text_of(pilot.app)
         assert "needs you" in await press(pilot, "a")
         assert toasts(pilot.app) == ["Reading the agents' logs. Ctrl+S keeps it so."]
+
+
+async def test_a_listed_goal_s_old_trouble_is_no_news_either():
+    app, rings = machine("codex/goal-two-threads-hung-tool", words=("--bell",)), []
+    app.bell = lambda: rings.append(1)
+    async with running(app) as pilot:
+        assert "1 stuck" in await press(pilot, "a")
+        assert (toasts(app), rings) == (["Reading the agents' logs. Ctrl+S keeps it so."], [])
 
 
 async def test_a_goal_s_row_offers_the_logs_too():

@@ -63,7 +63,7 @@ async def test_waits_come_first_then_trouble_then_what_is_over():
         text = text_of(pilot.app)
         states = [row.split()[1] for row in rows_in(text)]
         assert states == ["needs"] * 2 + ["stuck"] * 3 + ["idle"] * 6 + ["stopped"] * 2 + ["closed"]
-        assert "2 need you · 3 stuck " in text and text.count("test failed 14 times") == 2
+        assert "2 need you · 3 stuck · 2 stopped " in text and text.count("test failed 14 times") == 2
         assert text.count("closed in mid-turn") == 2 and "_" not in "".join(rows_in(text))
 
 
@@ -165,7 +165,7 @@ async def test_a_finished_turn_rings_notifies_and_is_done_until_it_is_opened(mon
             patched.setattr(Dashboard, "is_headless", False)
             patched.setattr(terminal, "set_title", lambda _title: None)
             text = await press(pilot)
-        assert "3 stuck · 1 done" in text and "shipping-api · UK postcodes: done, last check failed" in text
+        assert "2 stopped · 1 done" in text and "shipping-api · UK postcodes: done, last check failed" in text
         assert rows_in(text)[5].startswith("✓ done 7m shipping-api UK postcodes last check failed")
         assert (rings, notices) == ([1], ["shipping-api · retry-webhooks · 3f8f25: done, last check failed"])
         app.wall.advance(7)

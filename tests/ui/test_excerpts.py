@@ -40,14 +40,14 @@ async def test_enter_shows_a_call_with_the_end_of_its_output_and_unfolds_a_repea
         text = await press(pilot, "enter")
         assert "Explained" in text and "CARRIER_API_KEY=•••" in text and "webhook refused[/]" in text
         text = await press(pilot, "escape", "up", "enter")
-        assert "Explained" not in text and "tool_completed" in text
+        assert "Explained" not in text and "call ended" in text
 
 
 async def test_a_replay_shows_a_call_without_its_later_result():
     async with opened("claude-failing", "--reveal") as pilot:
         assert "5.7 != 5.69" in await press(pilot, "2", "r")
         earlier = [await press(pilot, "left_square_bracket") for _step in range(6)]
-        text = next(text for text in earlier if ": tool_called" in text)
+        text = next(text for text in earlier if ": call began" in text)
         assert "tests.test_vat" in text and "5.7 != 5.69" not in text
 
 

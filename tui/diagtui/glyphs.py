@@ -1,10 +1,6 @@
 """The symbols that diagtui draws with, and their ASCII stand-ins."""
 
-import unicodedata
 from collections.abc import Sequence
-
-from diagtui_core.wording.chinese import is_chinese
-from diagtui_core.wording.language import spoken
 
 BARS = " ▁▂▃▄▅▆▇█"
 _STAND_INS = str.maketrans(
@@ -23,20 +19,5 @@ def sparkline(counts: Sequence[int], rows: int = 1) -> list[str]:
 
 
 def in_ascii(text: str) -> str:
-    """The text in ASCII at the same width. A character with no stand-in becomes question marks.
-
-    Whoever reads Chinese has a terminal that shows it, so then only the drawing is ASCII.
-    """
-    if text.isascii():
-        return text
-    plainer = text.replace(" · ", " | ").translate(_STAND_INS)
-    keeps_chinese = spoken() == "zh"
-    return "".join(
-        c if c.isascii() or (keeps_chinese and is_chinese(c)) else "?" * _cells(c) for c in plainer
-    )
-
-
-def _cells(character: str) -> int:
-    if unicodedata.combining(character):
-        return 0
-    return 2 if unicodedata.east_asian_width(character) in "WF" else 1
+    """With what diagtui draws in ASCII, at the same width. Names and words stay in their own script."""
+    return text.replace(" · ", " | ").translate(_STAND_INS)

@@ -1,11 +1,12 @@
 """A report in the words that the command and the screen share."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from diagtui.finding_words import finding_words
 from diagtui.formatting import short_name
 from diagtui_core.agent import figures
-from diagtui_core.agent.usage import KnownFigures
+from diagtui_core.agent.usage import KnownFigures, UsageRow
 from diagtui_core.instants import SECOND, moment_of, zone_label
 from diagtui_core.reports.report import Item, Report, ReportRow
 from diagtui_core.reports.spending import NOTHING, Window
@@ -13,7 +14,7 @@ from diagtui_core.subjects.texts import Excerpt
 from diagtui_core.wording.language import N_, _, ngettext
 from diagtui_core.wording.text import amount, elapsed, noted
 
-BREAKDOWNS = {
+_BREAKDOWNS = {
     "project": N_("By project"),
     "day": N_("By day"),
     "model": N_("By model"),
@@ -23,6 +24,30 @@ BREAKDOWNS = {
 NEEDS, INCIDENTS, NOT_READ = N_("Needs you now"), N_("What went wrong"), N_("Not read")
 NO_NEEDS, NO_INCIDENTS = N_("No agent that was read needs you."), N_("No problem was found in this window.")
 _ERROR_LINES = 8
+
+
+class ReportColumn(NamedTuple):
+    title: str
+    figure: figures.Figure
+    of_trouble: bool = False
+    # As in `Column`.
+    optional: int = 0
+
+    def part_of(self, row: ReportRow) -> UsageRow:
+        return row.in_trouble if self.of_trouble else row.whole
+
+    def text_for(self, row: ReportRow) -> str:
+        return self.figure.text_for(self.part_of(row))
+
+
+_COLUMNS = (
+    ReportColumn(figures.TOKENS.title, figures.TOKENS, optional=5),
+    ReportColumn(figures.COST.title, figures.COST),
+    ReportColumn(N_("$ in trouble"), figures.COST, of_trouble=True, optional=2),
+    ReportColumn(figures.TIME.title, figures.TIME, optional=1),
+    ReportColumn(N_("In trouble"), figures.TIME, of_trouble=True, optional=4),
+    ReportColumn(figures.WAITING.title, figures.WAITING, optional=3),
+)
 
 
 def format_window(window: Window) -> str:
@@ -57,15 +82,9 @@ def caveats(report: Report) -> Iterator[str]:
             report.totals.whole, [row.whole for row in report.breakdowns["model"]]
         )
     if count := sum(KnownFigures.TOKENS not in session.known for session in sessions):
-        yield ngettext(
-            "The tokens of {count:,} agent are unknown, and not in the total.",
-            "The tokens of {count:,} agents are unknown, and not in the total.",
-            count,
-        ).format(count=count)
+        yield figures.format_uncounted(count)
     if tokens := sum(session.tokens_from_progress for session in sessions):
-        yield _("Subagents whose logs are missing used at least {tokens} more tokens.").format(
-            tokens=amount(tokens)
-        )
+        yield figures.format_from_progress(tokens)
     if count := sum(KnownFigures.TIMES not in session.known for session in sessions):
         yield ngettext(
             "{count:,} source has no times, and counts where it was last written.",
@@ -80,28 +99,25 @@ def caveats(report: Report) -> Iterator[str]:
         yield _("The times of agents that work side by side add up.")
 
 
-def figure_titles() -> list[str]:
-    return [_("Tokens"), _("Cost"), _("$ in trouble"), _("Time"), _("In trouble"), _("Waiting")]
+def columns_of(report: Report) -> list[ReportColumn]:
+    """A figure that no source knows gets no column. Calls stand in where neither tokens nor time is known."""
+    known = [column for column in _COLUMNS if column.figure.needs in column.part_of(report.totals).known]
+    return known or [ReportColumn(figures.CALLS.title, figures.CALLS)]
 
 
-def figures_of(row: ReportRow) -> list[str]:
-    return [
-        figures.TOKENS.text_for(row.whole),
-        *(figure.text_for(part) for figure in (figures.COST, figures.TIME) for part in row),
-        figures.WAITING.text_for(row.whole),
-    ]
+def breakdowns_of(report: Report) -> Iterator[tuple[str, str, list[ReportRow]]]:
+    """With their kinds and titles. One of a single row would only repeat what stands under the project."""
+    for kind, rows in report.breakdowns.items():
+        if len(rows) > 1 or (rows and kind == "project"):
+            yield kind, _(_BREAKDOWNS[kind]), rows
 
 
 def bar_figure(report: Report) -> figures.Figure:
     """The first that can stand for all that was spent."""
     spent = report.totals.whole.spent
-    return (
-        figures.COST
-        if spent.cost and not spent.unpriced
-        else figures.TOKENS
-        if spent.tokens
-        else figures.CALLS
-    )
+    if spent.cost and not spent.unpriced:
+        return figures.COST
+    return figures.TOKENS if spent.tokens else figures.CALLS
 
 
 def where(item: Item) -> str:

@@ -145,11 +145,20 @@ class Accounts:
             self.journal.append(JournalEntry(time, self.model, None, added))
 
     def correct_cost(self, cost: int, unpriced: int, time: int) -> None:
-        """By these amounts, which belong to no one request."""
-        if self.journal is not None:
-            self.total.cost += cost
-            self.total.unpriced += unpriced
-            self.journal.append(JournalEntry(time, self.model, "", UsageTotals(cost=cost, unpriced=unpriced)))
+        """By these amounts. What is added belongs to no tool; what is taken off comes off each one alike."""
+        if self.journal is None:
+            return
+        total, rest = self.total, UsageTotals(cost=cost, unpriced=unpriced)
+        for stats in self.tools.values() if cost < 0 < total.cost else ():
+            rebate = max(stats.spent.cost * cost // total.cost, -stats.spent.cost)
+            stats.spent.cost += rebate
+            rest.cost -= rebate
+            self.journal.append(JournalEntry(time, self.model, stats.name, UsageTotals(cost=rebate)))
+        self.journal.append(JournalEntry(time, self.model, "", rest))
+        total.cost += cost
+        total.unpriced += unpriced
+        # No tool that is charged later may take the correction again.
+        self.tool_mark += UsageTotals(cost=cost, unpriced=unpriced)
 
     def add_call(self, stats: ToolStats, time: int) -> None:
         self.total.calls += 1

@@ -8,6 +8,7 @@ import msgspec
 from diagtui_core.agent import acts
 from diagtui_core.agent.acts import Act, Ending, Outcome, Role
 from diagtui_core.agent.calls import CallTable
+from diagtui_core.agent.event_words import event_words
 from diagtui_core.instants import SECOND
 from diagtui_core.snapshot import Tone
 from diagtui_core.timeline.history import Event, History, Label, Mark
@@ -61,7 +62,7 @@ class ActHistory(History[Label]):
         self.add_owner("")
         self._pages: list[bytes] = []
         self._fresh: list[Act] = []
-        self._plain = {kind: self.label_id(label) for kind, label in _PLAIN_LABELS.items()}
+        self._plain = {kind: self._id_of(label) for kind, label in _PLAIN_LABELS.items()}
         self._known: dict[tuple[object, ...], int] = {}
 
     def extend(self, new: list[Act]) -> None:
@@ -144,7 +145,7 @@ class ActHistory(History[Label]):
         """The model chooses names, so there may be no end to them."""
         if len(self.label_table) >= _NAMED_LABELS:
             label = msgspec.structs.replace(label, name=_("(others)") if label.name else "", note="")
-        return self.label_id(label)
+        return self.label_id(msgspec.structs.replace(label, reads_as=event_words(label.kind)))
 
 
 def _call_label(

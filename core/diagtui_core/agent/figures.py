@@ -115,16 +115,10 @@ def caveats(usage: Usage, snapshot: Snapshot, view: View) -> Iterator[str]:
     elif known and KnownFigures.TOKENS not in known:
         yield _("Tokens are unknown: the source has no token counts.")
     elif uncounted:
-        yield ngettext(
-            "The tokens of {count:,} agent are unknown, and not in the total.",
-            "The tokens of {count:,} agents are unknown, and not in the total.",
-            uncounted,
-        ).format(count=uncounted)
+        yield format_uncounted(uncounted)
     yield from money_caveats(usage.totals, usage.by_model)
     if usage.from_progress:
-        yield _("Subagents whose logs are missing used at least {tokens} more tokens.").format(
-            tokens=amount(usage.from_progress.spent.tokens)
-        )
+        yield format_from_progress(usage.from_progress.spent.tokens)
     if known and KnownFigures.TIMES not in known:
         yield _("Time is unknown: the source has no times.")
     elif known and KnownFigures.WAITS not in known:
@@ -138,6 +132,19 @@ def caveats(usage: Usage, snapshot: Snapshot, view: View) -> Iterator[str]:
     if len(agents) > 1 and KnownFigures.TIMES in known:
         yield _("The times of agents that work side by side add up.")
     yield from (view.words(finding) for finding in snapshot.findings if finding.code in GAPS)
+
+
+def format_uncounted(agents: int) -> str:
+    return ngettext(
+        "The tokens of {count:,} agent are unknown, and not in the total.",
+        "The tokens of {count:,} agents are unknown, and not in the total.",
+        agents,
+    ).format(count=agents)
+
+
+def format_from_progress(tokens: int) -> str:
+    message = _("Subagents whose logs are missing used at least {tokens} more tokens.")
+    return message.format(tokens=amount(tokens))
 
 
 def money_caveats(totals: UsageRow, by_model: Sequence[UsageRow]) -> Iterator[str]:

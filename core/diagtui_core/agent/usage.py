@@ -12,7 +12,7 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
-from diagtui_core.activity import UsageTotals, peak_of
+from diagtui_core.activity import Liveness, UsageTotals, peak_of
 from diagtui_core.agent.accounts import JournalEntry
 from diagtui_core.agent.calls import unnamed
 from diagtui_core.agent.episodes import Point, WastedSpan
@@ -21,11 +21,13 @@ from diagtui_core.agent.packed_list import PackedList
 from diagtui_core.agent.rules import stall, subagent_burn, waiting, writer
 from diagtui_core.agent.slices import TokensOverTime
 from diagtui_core.agent.state import AgentState
+from diagtui_core.instants import SECOND
 from diagtui_core.wording.language import N_
 
 # Names in JSON as they are, and translated where people read them.
 NO_TOOL, NO_TURN, NO_MODEL = N_("(no tool)"), N_("(between turns)"), N_("(unknown)")
 _LONGEST_NAME = 24
+_ABANDONED_AFTER = 24 * 3600 * SECOND
 
 
 class KnownFigures(IntFlag):
@@ -147,9 +149,16 @@ def wasted(agent: Agent) -> UsageTotals:
     return _spent_in(chain.from_iterable(spans))
 
 
+def is_abandoned(agent: Agent, moment: Moment) -> bool:
+    """Silent for a day, with no process to be seen. Nobody sat waiting for it, so its clock has stopped."""
+    last = max(member.state.last_time for member in agent.everyone())
+    return agent.process.writer is not Liveness.ALIVE and 0 < last <= moment.as_of - _ABANDONED_AFTER
+
+
 def usages_of(agent: Agent, moment: Moment) -> list[AgentUsage]:
     """Of an agent and each of its subagents."""
-    dead, burnt = agent.over or writer.is_gone(agent, moment), subagent_burn.waste_in(agent)
+    dead = agent.over or writer.is_gone(agent, moment) or is_abandoned(agent, moment)
+    burnt = subagent_burn.waste_in(agent)
     return [_account(member, None if dead else moment, burnt) for member in agent.counted()]
 
 

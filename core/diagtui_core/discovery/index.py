@@ -90,6 +90,17 @@ class SessionIndex:
             self._other_names[name] = next(matching, None) if alias or goes_by else None
         return name if name in logs else self._other_names[name]
 
+    def orphaned_folders(self) -> list[Path]:
+        """The side folders that are named after a session whose own log is not there."""
+        projects = [str(root) for root in self.folders] if self.host.subagents else []
+        projects += [folder for root in projects for folder in self._tree.folders_in(root)]
+        sides = (Path(side) for project in projects for side in self._tree.folders_in(project))
+        return [
+            side
+            for side in sides
+            if (session := self.host.session_of(Path(f"{side}.jsonl"))) and session not in self._logs
+        ]
+
     def _list_stores(self, store: Store) -> None:
         """A database may be named in place of a folder."""
         found = (file for file in map(Path, self._tree.files()) if file.match(store.pattern))

@@ -11,13 +11,22 @@ from msgspec import Struct
 
 from diagtui_core.activity import Outlook
 from diagtui_core.agent.usage import NO_MODEL, NO_TOOL, KnownFigures, UsageRow
-from diagtui_core.reports.session_report import Incident, SessionReport, ShareKey, replies_of, report_on
+from diagtui_core.discovery.access import LogAccess
+from diagtui_core.reports.session_report import (
+    CALLS_FOR_A_PERSON,
+    Incident,
+    SessionReport,
+    ShareKey,
+    replies_of,
+    report_on,
+)
 from diagtui_core.reports.spending import NOTHING, Window
 from diagtui_core.snapshot import View
+from diagtui_core.sources.folders import latest_log_under
 from diagtui_core.subjects.names import short_id
 from diagtui_core.subjects.subject import Subject
+from diagtui_core.wording.language import _
 
-_URGENCY = (Outlook.NEEDS_YOU, Outlook.STUCK, Outlook.STOPPED)
 _BREAKDOWNS: dict[str, Callable[[SessionReport, ShareKey], str]] = {
     "project": lambda session, _share: session.project or NO_MODEL,
     "day": lambda _session, share: share.day.isoformat(),
@@ -110,7 +119,8 @@ def report_of(subjects: Sequence[SubjectReport], window: Window, projects: Conta
         window,
         active,
         sorted(
-            needs, key=lambda item: (_URGENCY.index(item.outlook), -item.incident.micros, item.session.id)
+            needs,
+            key=lambda item: (CALLS_FOR_A_PERSON.index(item.outlook), -item.incident.micros, item.session.id),
         ),
         sorted(
             incidents,
@@ -120,6 +130,14 @@ def report_of(subjects: Sequence[SubjectReport], window: Window, projects: Conta
         {kind: _breakdown(active, kind) for kind in _BREAKDOWNS},
         list(dict.fromkeys((session.name, why) for _place, session in records for why in session.not_read)),
     )
+
+
+def orphaned_logs(logs: LogAccess, window: Window) -> Iterator[tuple[str, str]]:
+    """For `Report.not_read`. Subagents are found through their session, so without it nobody reads them."""
+    why = _("It holds subagents' logs, but the log of their session was not found.")
+    for index in logs.every_index() if logs.agents else ():
+        folders = index.orphaned_folders()
+        yield from ((f.name, why) for f in folders if latest_log_under(str(f)) > max(window.since, 0))
 
 
 def _best_records(subjects: Sequence[SubjectReport]) -> Iterator[tuple[int, SessionReport]]:
@@ -157,7 +175,7 @@ def _breakdown(sessions: Iterable[SessionReport], kind: str) -> list[ReportRow]:
 def _row(name: str, shares: list[tuple[SessionReport, ShareKey]]) -> ReportRow:
     """Without any share, nothing was spent, and that is known."""
     parts, everything = [session.shares[share] for session, share in shares], ~KnownFigures.NOTHING
-    known = reduce(or_, {session.known for session, _share in shares} or {everything})
+    known = reduce(or_, {s.known_of_tools if share.tool else s.known for s, share in shares} or {everything})
     of_trouble = reduce(or_, {session.known_of_trouble for session, _share in shares} or {everything})
     return ReportRow(
         UsageRow(name, sum((spent for spent, _troubled in parts), NOTHING), known),

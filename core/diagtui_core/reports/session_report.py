@@ -12,7 +12,7 @@ from diagtui_core.agent.assessment import judge
 from diagtui_core.agent.family import Agent, Moment
 from diagtui_core.agent.figures import GAPS
 from diagtui_core.agent.rules import stall
-from diagtui_core.agent.usage import KnownFigures, UsageRow, usages_of
+from diagtui_core.agent.usage import KnownFigures, UsageRow, is_abandoned, usages_of
 from diagtui_core.reports.spending import NOTHING, Spending, Window, each_figure, spending_of
 from diagtui_core.snapshot import Finding, Severity, Snapshot, View
 from diagtui_core.subjects.members import log_in
@@ -21,7 +21,8 @@ from diagtui_core.subjects.subject import Subject
 from diagtui_core.subjects.summary import summary_of
 from diagtui_core.subjects.texts import Excerpt, Texts
 
-_CALLS_FOR_A_PERSON = (Outlook.NEEDS_YOU, Outlook.STUCK, Outlook.STOPPED)
+# The most urgent first.
+CALLS_FOR_A_PERSON = (Outlook.NEEDS_YOU, Outlook.STUCK, Outlook.STOPPED)
 _ENTRIES_PER_STEP = 200
 
 
@@ -57,8 +58,10 @@ class SessionReport(Struct, kw_only=True):
     # Of two records of one run, the greater is the better.
     fidelity: tuple[int, ...] = ()
     subagents: frozenset[str] = frozenset()
-    # The figures that it can give of its spending, and of its trouble.
+    abandoned: bool = False
+    # The figures that it can give of its spending, of a tool's share in that, and of its trouble.
     known: KnownFigures = KnownFigures.NOTHING
+    known_of_tools: KnownFigures = KnownFigures.NOTHING
     known_of_trouble: KnownFigures = KnownFigures.NOTHING
     # What was spent, and what of that in trouble.
     shares: dict[ShareKey, tuple[UsageTotals, UsageTotals]] = {}
@@ -94,6 +97,7 @@ def report_on(
             # A snapshot leaves a goal's past runs out.
             past = (finding for finding in judge(agent, moment).findings if finding.time)
             findings += [replace(f, resolved=True) for f in past if f.code != "writer_gone"]
+        report.abandoned = is_abandoned(agent, moment)
         yield from _add_spending(report, agent, moment, window, troubles)
     texts, by_id = Texts(subject, view) if reveal else None, {report.id: report for report in reports}
     activities = {read.id: read.activity for read in snapshot.sessions_read}
@@ -108,7 +112,8 @@ def report_on(
             report.not_read.append(view.words(finding))
         elif finding.severity is not Severity.INFO:
             outlook = next((outlook for cause, outlook in causes if cause == finding), None)
-            start, end = _span_of(finding, report, window, goes_on=outlook not in (None, Outlook.STOPPED))
+            goes_on = outlook not in (None, Outlook.STOPPED) and not report.abandoned
+            start, end = _span_of(finding, report, window, goes_on=goes_on)
             since, until = max(start - 1, window.since), min(end, window.until)
             micros = max(until - max(start, window.since), 0)
             spent = _cost_of(finding, report, troubles, since, until)
@@ -134,7 +139,7 @@ def _causes(snapshot: Snapshot) -> list[tuple[Finding, Outlook]]:
     return [
         (cause, outlook)
         for cause, outlook in ((snapshot.cause, snapshot.outlook), *others, *gates)
-        if cause and outlook in _CALLS_FOR_A_PERSON
+        if cause and outlook in CALLS_FOR_A_PERSON
     ]
 
 
@@ -171,6 +176,7 @@ def _add_spending(
         since = max(usage.state.busy_until - usage.unrecorded, window.since)
         report.unrecorded += max(min(usage.state.busy_until, window.until) - since, 0)
         report.known |= usage.known
+        report.known_of_tools |= usage.known_of_parts
         report.known_of_trouble |= usage.known_of_trouble
         for count, spending in enumerate(spending_of(usage, report.last_time)):
             if spending.in_trouble != NOTHING and usage.known_of_trouble:

@@ -89,9 +89,9 @@ def spending_of(agent: AgentUsage, undated_at: int) -> Iterator[Spending]:
             if is_near or not entry.time:
                 in_trouble += _clamped(after, span) - _clamped(before, span)
         before = after
-        yield Spending(
-            entry.time or undated_at, entry.model or first_model, entry.tool or "", entry.spent, in_trouble
-        )
+        # A call that was open when a sum of tokens came did not take it.
+        tool = "" if entry.spent.tokens and agent.state.accounts.has_only_sums else entry.tool or ""
+        yield Spending(entry.time or undated_at, entry.model or first_model, tool, entry.spent, in_trouble)
 
 
 def each_figure(pick: Callable[..., int], *totals: UsageTotals) -> UsageTotals:

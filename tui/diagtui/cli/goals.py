@@ -98,6 +98,7 @@ def _why_unread(row: SubjectSummary, view: View) -> str:
 def _tallies(rows: list[GoalRow]) -> Iterator[str]:
     """It holds no name, so nothing from a file reaches a status bar."""
     outlooks = Counter(row.outlook for row in rows)
+    outlooks[Outlook.NEEDS_YOU] += goal_table.count_hidden_gates(rows)
     yield from (_(message).format(count=outlooks[key]) for key, message in _COUNTED.items() if outlooks[key])
     # Such as one that works past its budget, or beside a session whose log is not here.
     if flawed := sum(row.severity > 0 and row.outlook in (Outlook.WORKING, Outlook.IDLE) for row in rows):

@@ -24,6 +24,7 @@ from diagtui_core.reports.report import (
     ReportRow,
     SubjectReport,
     forks_among,
+    orphaned_logs,
     report_of,
     subject_report,
 )
@@ -64,6 +65,8 @@ def run(args: Namespace) -> int:
     read.read_again(forks_among(read.answers))
     report = report_of(read.answers, window, project_names(args.project))
     report.not_read.extend([("", read.scheduler.remark)] if read.scheduler.remark else [])
+    if not (args.sources or args.goal_id):
+        report.not_read.extend(orphaned_logs(request.logs, window))
     notes = list(words.caveats(report))
     if not (request.logs.agents or args.sources):
         notes.append(_("`diagtui report --agents` reads the agents' own session logs too."))
@@ -108,24 +111,23 @@ def _sections(
     for item in report.incidents:
         title = labelled(f"{words.when(item, window)} {spell(words.where(item))}", words.what(item))
         yield Section(title, list(words.texts(item, item.incident.detail, each_labelled=style == "markdown")))
-    figure = words.bar_figure(report)
-    for kind, rows in report.breakdowns.items():
-        most = max((figure.of(row.whole.spent) for row in rows), default=0)
-        lines = [
-            [
-                figures.name_of(row.whole),
-                spell(scaled(bar(figure.of(row.whole.spent), most), _BAR_WIDTH).text),
-                *words.figures_of(row),
-            ]
-            for row in (rows if kind in ("day", "project") else _with_rest_summed(rows))
-        ]
-        if kind == "project" and len(rows) > 1:
-            lines.append([_("total"), "", *words.figures_of(report.totals)])
-        yield Section(_(words.BREAKDOWNS[kind]), lines, ("", "", *words.figure_titles()), numbers_from=2)
+    yield from _breakdown_sections(report, spell)
     yield Section(
         _(words.NOT_READ), [(labelled(spell(name), why) if name else why,) for name, why in report.not_read]
     )
     yield Section(_("Notes"), [(note,) for note in notes])
+
+
+def _breakdown_sections(report: Report, spell: Callable[[str], str]) -> Iterator[Section]:
+    figure, columns = words.bar_figure(report), words.columns_of(report)
+    for kind, title, rows in words.breakdowns_of(report):
+        most, lines = max(figure.of(row.whole.spent) for row in rows), []
+        for row in rows if kind in ("day", "project") else _with_rest_summed(rows):
+            drawn = spell(scaled(bar(figure.of(row.whole.spent), most), _BAR_WIDTH).text)
+            lines.append([figures.name_of(row.whole), drawn, *(column.text_for(row) for column in columns)])
+        if kind == "project" and len(rows) > 1:
+            lines.append([_("total"), "", *(column.text_for(report.totals) for column in columns)])
+        yield Section(title, lines, ("", "", *(_(column.title) for column in columns)), numbers_from=2)
 
 
 def _with_rest_summed(rows: list[ReportRow]) -> list[ReportRow]:

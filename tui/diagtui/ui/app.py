@@ -35,12 +35,12 @@ from diagtui_core.snapshot import Cell, Finding, Tone
 from diagtui_core.subjects.names import subject_names
 from diagtui_core.subjects.reach import reach_command
 from diagtui_core.subjects.subject import Subject
+from diagtui_core.subjects.summary import SubjectSummary
 from diagtui_core.tables import Detail
 from diagtui_core.wording.language import N_, _, ngettext, translator_credit
 from diagtui_core.wording.text import labelled
 
 _TOASTS_AT_ONCE = 3
-_NEWS = (ChangeKind.OPENED, ChangeKind.FINISHED)
 
 
 class Dashboard(TerminalApp, inherit_bindings=False):
@@ -64,6 +64,7 @@ class Dashboard(TerminalApp, inherit_bindings=False):
         self._ring = launch.config.bell
         # What the user allowed or withdrew by key. Consent given by a flag is never saved.
         self._consent: dict[str, bool] = {}
+        self._logs_allowed_at = 0
         self._theme_name = launch.config.theme
         for theme in launch.library.themes.values():
             self.register_theme(textual_theme(theme))
@@ -100,12 +101,20 @@ class Dashboard(TerminalApp, inherit_bindings=False):
     def _redraw(self) -> None:
         if not self.is_running or self.is_exiting:
             return
+        before = list(self.monitor.summaries.values())
         self.desk.note(changes := self.monitor.update())
-        self._announce([change for change in changes if change.kind in _NEWS])
+        self._announce([change for change in changes if self._is_news(change, before)])
         if isinstance(screen := self._main_screen, GoalScreen):
             screen.viewer.done = screen.viewer.subject in self.desk.done
         screen.redraw()
         self.set_window_title(self.window_title)
+
+    def _is_news(self, change: Change, before: list[SubjectSummary]) -> bool:
+        """Trouble that a log held before the user let it be read is no news, though it is only now seen."""
+        if change.kind is not ChangeKind.OPENED:
+            return change.kind is ChangeKind.FINISHED
+        is_old = 0 < (change.findings[0].time or 0) < self._logs_allowed_at
+        return not (is_old and all(change.session not in summary.states for summary in before))
 
     @property
     def window_title(self) -> str:
@@ -215,6 +224,7 @@ class Dashboard(TerminalApp, inherit_bindings=False):
             self.toasts.answer(_("The agents' logs are being read already."))
             return
         self.launch.logs.agents = self._consent["agents"] = True
+        self._logs_allowed_at = self.launch.clock.as_of().micros
         self.refresh_loop.wake()
         self._confirm_setting(_("Reading the agents' logs. {key} keeps it so."))
 

@@ -37,7 +37,7 @@ def event_columns(frame: GoalFrame, *, brief: bool, with_routine: bool = False) 
     arrived = frame.snapshot is not None and frame.snapshot.last_seen is not None
     listed = [label for label in labels if with_routine or not label.routine]
     # Leave room for a repeat count before `model_retried`, the longest kind that often has one.
-    kinds = ["×9 " * (brief and _kind(label) == "model_retried") + _kind(label) for label in listed]
+    kinds = ["×9 " * (brief and "model_retried" in (x.kind, x.reads_as)) + _kind(x) for x in listed]
     names = [_name(label) for label in listed]
     # A cycle shows the names of its events side by side.
     names.append(" + ".join(list(dict.fromkeys(filter(None, names)))[:2]) * brief)
@@ -75,20 +75,15 @@ def event_cells(row: OutlineRow, frame: GoalFrame, *, brief: bool, in_part: bool
     event, last = frame.evidence.event(row.round[0]), frame.evidence.event(row.last)
     where = ".".join(str(number) for number in (event.turn, event.step) if number != NO_NUMBER)
     time = "-" if event.time is None else clock_time(event.time, frame.view.zone, ms=not brief)
-    kind, name, note = _summary(list(_units(row, frame)), row.rounds, "+" * in_part)
-    if text := row_name(row, frame):
-        # The tool says more than the word "call", and leaves the room to the text.
-        if len(row.round) == 2 and is_one_call(event.label, frame.evidence.event(row.round[1]).label):
-            kind = kind._replace(text=kind.text.removesuffix(_("call")) + event.label.name)
-        elif brief and len(row.round) == 1 and event.label.kind == "tool_called":
-            kind = kind._replace(text=kind.text.removesuffix(_kind(event.label)) + event.label.name)
-            note = Cell(_("called"), Tone.MUTED)
-        name = name._replace(text=text)
+    text = row_name(row, frame)
+    kind, name, note = _summary(
+        list(_units(row, frame)), row.rounds, "+" * in_part, by_tool=brief and bool(text)
+    )
     return (
         Cell(f"{event.line:,}", Tone.MUTED),
         Cell(time, Tone.MUTED),
         kind,
-        name,
+        name._replace(text=text or name.text),
         note,
         *([Cell(_took(event, last), Tone.MUTED)] if brief and frame.evidence.history.timed else []),
         Cell(where, Tone.MUTED),
@@ -120,13 +115,17 @@ def _units(row: OutlineRow, frame: GoalFrame) -> Iterator[Label]:
         yield label
 
 
-def _summary(units: list[Label], rounds: int, more: str = "") -> tuple[Cell, Cell, Cell]:
-    """The Event, Name and Note cells."""
+def _summary(
+    units: list[Label], rounds: int, more: str = "", *, by_tool: bool = False
+) -> tuple[Cell, Cell, Cell]:
+    """The Event, Name and Note cells. `by_tool` calls a call by its tool, which leaves Name to its text."""
     marked = [label for label in units if label.mark not in (Mark.NONE, Mark.TURN)]
     lead, cycle = (marked or units)[0], len(units) > 1
     kind = _("cycle") if cycle else _kind(lead)
     names = " + ".join(dict.fromkeys(_name(label) or _kind(label) * cycle for label in units))
     note = clauses(dict.fromkeys(label.note for label in marked or units if label.note))
+    if by_tool and not cycle and lead.kind in ("tool_called", "tool_completed"):
+        kind, note = lead.name, _("called") if lead.kind == "tool_called" else note
     if cycle and (failed := sum(label.kind == "tool_completed" for label in marked)):
         note = _("{count:,} failed").format(count=failed * rounds)
     return (
@@ -156,7 +155,7 @@ def _row_facts(row: OutlineRow, frame: GoalFrame) -> Detail:
     title = message.format(line=first.line, last=last.line, event=f"{kind.text} {name.text}".strip())
     if row.rounds == 1:
         # The call's own facts, with the outcome that its result brought.
-        call = _event_detail(replace(first, label=last.label), row.round[0], frame)
+        call = _event_detail(replace(first, label=replace(last.label, reads_as="")), row.round[0], frame)
         return Detail(title, call.facts)
     each = clauses(f"{_name(label) or _kind(label)} {label.note}".strip() for label in units)
     facts = [(_("each round"), each), (_("from"), _place(first, frame)), (_("to"), _place(last, frame))]

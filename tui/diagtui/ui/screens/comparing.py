@@ -3,17 +3,12 @@
 from collections.abc import Callable
 
 from msgspec.structs import replace
-from textual.app import ComposeResult
 
 from diagtui import actions
 from diagtui.formatting import short_name
 from diagtui.ui.launch import Launch
-from diagtui.ui.screens import ListScreen, bindings_for
-from diagtui.ui.screens.dialogs import Sheet
+from diagtui.ui.screens.still import STILL_ACTIONS, StillScreen
 from diagtui.ui.toasts import Toasts
-from diagtui.ui.widgets.canvas import Canvas
-from diagtui.ui.widgets.chrome import KeyBar, title_line
-from diagtui.ui.widgets.page import TablePage
 from diagtui_core.reports.comparison import compare
 from diagtui_core.reports.comparison_page import comparison_table
 from diagtui_core.snapshot import View
@@ -23,25 +18,16 @@ from diagtui_core.subjects.summary import summary_of
 from diagtui_core.tables import Table
 from diagtui_core.wording.language import N_, _
 
-_OWN = tuple(action for action in actions.GOAL if action.id == "explain")
 
-
-class CompareScreen(ListScreen):
-    BINDINGS = bindings_for(_OWN)
-    ACTIONS = {N_("Comparison"): _OWN, N_("Moving"): actions.MOVING}
+class CompareScreen(StillScreen):
+    ACTIONS = {N_("Comparison"): STILL_ACTIONS, N_("Moving"): actions.MOVING}
 
     def __init__(
         self, pair: tuple[Subject, Subject], launch: Launch, toasts: Toasts, close: Callable[[], None]
     ) -> None:
-        super().__init__()
-        self._pair, self._launch, self._toasts, self._close = pair, launch, toasts, close
-        self._title, self._keys = Canvas(id="title"), KeyBar(launch.keymap)
-        self._page = TablePage(launch.keymap)
-        self.rows = self._page.rows
+        super().__init__(launch, toasts)
+        self._pair, self._close = pair, close
         self._compared: tuple[View, Table] | None = None
-
-    def compose(self) -> ComposeResult:
-        yield from (self._title, self._page, self._keys)
 
     def draw(self) -> None:
         if not self._page.is_mounted:
@@ -54,21 +40,9 @@ class CompareScreen(ListScreen):
             self._compared = (view, replace(table, columns=columns))
         view, table = self._compared or (clock.view_of(a), Table.of((), (), empty=_("Still reading.")))
         one, other = subject_names([summary_of(subject, clock.view_of(subject)) for subject in self._pair])
-        names = [_("{a} against {b}").format(a=short_name(one), b=short_name(other))]
-        mode = N_("PAUSED") if self._compared else clock.mode
-        self._title.show(
-            lambda width, _height: [title_line(names, mode, view.as_of.micros, view.zone, width)]
-        )
+        name = _("{a} against {b}").format(a=short_name(one), b=short_name(other))
         self._page.show_table(table, _("Comparison"), self._compared is None)
-        self._keys.show_keys(
-            [("back", _("Back")), ("explain", _("Explain"))], self._toasts.current(clock.now())
-        )
+        self.show_bars(name, view.as_of.micros, is_made=self._compared is not None)
 
     def action_back(self) -> None:
         self._close()
-
-    def action_explain(self) -> None:
-        if details := self._page.details():
-            self.app.push_screen(Sheet(_("Explained"), details, self._launch.keymap))
-
-    action_open = action_explain

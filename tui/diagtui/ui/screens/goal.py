@@ -105,7 +105,8 @@ class GoalScreen(ReplayingScreen):
             snapshot.session_count > 1 or len(subject.readings) > 1 + snapshot.lacks_record
         )
         inside = frame.selection.picked != self._outermost
-        leaving = _("Back") if not on_overview else _("Leave") if inside else _("Table")
+        below = _("Report") if self.app.screen_stack.index(self) > 1 else _("Table")
+        leaving = _("Back") if not on_overview else _("Leave") if inside else below
         live = [("pause", _("Resume") if self.viewer.held else _("Pause")), ("replay", _("Replay"))]
         offered = [
             (subject.related.without_consent > 0, "agents", _("Read logs")),

@@ -1,6 +1,5 @@
 """The table screen: a row for each goal or session, and a preview of the selected one."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator
 
 from rich.cells import cell_len
@@ -8,7 +7,6 @@ from textual.app import ComposeResult
 from textual.containers import Container
 
 from diagtui import actions, goal_table
-from diagtui.formatting import outlook_cell
 from diagtui.goal_table import (
     GoalColumn,
     GoalRow,
@@ -24,6 +22,7 @@ from diagtui.ui.lines import StyledLine, styled, wrapped
 from diagtui.ui.screens import ListScreen, bindings_for
 from diagtui.ui.screens.banner import offer_of_logs
 from diagtui.ui.screens.desk import Desk
+from diagtui.ui.screens.goals_header import counts_of
 from diagtui.ui.toasts import Toasts
 from diagtui.ui.widgets.canvas import Canvas
 from diagtui.ui.widgets.chrome import Banner, KeyBar, title_line
@@ -31,12 +30,11 @@ from diagtui.ui.widgets.overview import recent_lines
 from diagtui.ui.widgets.page import WIDE
 from diagtui.ui.widgets.preview import preview_lines
 from diagtui.ui.widgets.rows import TableRows, widened
-from diagtui_core.activity import Outlook
 from diagtui_core.snapshot import Cell, Tone, View
 from diagtui_core.subjects.subject import Subject
 from diagtui_core.tables import Column, Row, Table
 from diagtui_core.timeline.selection import Filter
-from diagtui_core.wording.language import N_, _, ngettext
+from diagtui_core.wording.language import N_, _
 
 # Each order's first key; attention breaks the ties.
 _ORDERS: dict[str, Callable[[GoalRow], int | str | tuple[bool, str]]] = {
@@ -102,7 +100,7 @@ class GoalsScreen(ListScreen):
         view = View(clock.as_of(), zone=clock.zone)
         as_of = view.as_of.micros
         self._arrange(as_of)
-        counts = _counts(list(self._listed.values()))
+        counts = counts_of(list(self._listed.values()))
         self._title.show(lambda width, _height: [title_line(counts, clock.mode, as_of, view.zone, width)])
         self._banner.show_messages(list(self._remarks()))
         self._body.display = bool(self._listed or self._desk.dismissed)
@@ -316,30 +314,6 @@ def _wrapped_cells(cells: list[Cell], width: int) -> list[StyledLine]:
         for cell in cells
         for line in wrapped([styled(*cell)], width, 4 if cell.text.startswith(" ") else 0)
     ]
-
-
-def _counts(rows: list[GoalRow]) -> list[Cell]:
-    """The counts for the title, most important first, since the last are dropped when narrow."""
-    if loading := sum(row.condition == "loading" for row in rows):
-        return [Cell(_("{count:,} loading").format(count=loading))]
-    outlooks = Counter(row.outlook for row in rows if not row.closed)
-    outlooks[Outlook.NEEDS_YOU] += goal_table.count_hidden_gates(rows)
-
-    def tally(message: str, outlook: Outlook) -> tuple[str, int, Tone]:
-        return message, outlooks[outlook], outlook_cell(outlook).tone
-
-    alarms = (Outlook.NEEDS_YOU, Outlook.STUCK, Outlook.STOPPED)
-    flawed = sum(row.severity > 0 and row.outlook not in alarms and not row.done for row in rows)
-    counted = [
-        tally(ngettext("{count:,} needs you", "{count:,} need you", outlooks[alarms[0]]), Outlook.NEEDS_YOU),
-        tally(_("{count:,} stuck"), Outlook.STUCK),
-        tally(_("{count:,} stopped"), Outlook.STOPPED),
-        (_("{count:,} done"), sum(row.done for row in rows), Tone.ACCENT),
-        (_("{count:,} to look at"), flawed, Tone.WARNING),
-        tally(_("{count:,} working"), Outlook.WORKING),
-    ]
-    cells = [Cell(message.format(count=count), tone) for message, count, tone in counted if count]
-    return cells or [Cell(_("{count:,} watched").format(count=len(rows)))]
 
 
 def _preview_captions(row: GoalRow) -> tuple[str, str]:

@@ -2,21 +2,22 @@
 
 from collections.abc import Callable, Generator, Iterator
 
-from textual.app import ComposeResult
-
 from diagtui import actions
 from diagtui import report_words as words
 from diagtui.config.values import duration_named
 from diagtui.ui.launch import Launch
-from diagtui.ui.screens import ListScreen, bindings_for
 from diagtui.ui.screens.desk import Desk
-from diagtui.ui.screens.dialogs import Sheet
 from diagtui.ui.screens.report_table import report_table
+from diagtui.ui.screens.still import STILL_ACTIONS, StillScreen
 from diagtui.ui.toasts import Toasts
-from diagtui.ui.widgets.canvas import Canvas
-from diagtui.ui.widgets.chrome import KeyBar, title_line
-from diagtui.ui.widgets.page import TablePage
-from diagtui_core.reports.report import Item, SubjectReport, forks_among, report_of, subject_report
+from diagtui_core.reports.report import (
+    Item,
+    SubjectReport,
+    forks_among,
+    orphaned_logs,
+    report_of,
+    subject_report,
+)
 from diagtui_core.reports.spending import Window
 from diagtui_core.snapshot import Finding
 from diagtui_core.subjects.subject import Subject
@@ -24,14 +25,11 @@ from diagtui_core.subjects.texts import Excerpt, Texts
 from diagtui_core.tables import Table
 from diagtui_core.wording.language import N_, _
 
-_OWN = tuple(action for action in actions.GOAL if action.id == "explain")
 
-
-class ReportScreen(ListScreen):
+class ReportScreen(StillScreen):
     """Its slow work is a generator that the refresh loop steps. Each step says if the next is due now."""
 
-    BINDINGS = bindings_for(_OWN)
-    ACTIONS = {N_("Report"): _OWN, N_("Moving"): actions.MOVING}
+    ACTIONS = {N_("Report"): STILL_ACTIONS, N_("Moving"): actions.MOVING}
 
     def __init__(
         self,
@@ -41,12 +39,8 @@ class ReportScreen(ListScreen):
         wake: Callable[[], None],
         replay: Callable[[Subject, Finding], None],
     ) -> None:
-        super().__init__()
-        self._launch, self._toasts, self._wake = launch, toasts, wake
-        self._desk, self._replay = desk, replay
-        self._title, self._keys = Canvas(id="title"), KeyBar(launch.keymap)
-        self._page = TablePage(launch.keymap)
-        self.rows = self._page.rows
+        super().__init__(launch, toasts)
+        self._desk, self._wake, self._replay = desk, wake, replay
         until = launch.clock.as_of().micros
         self._window = Window(until - duration_named(launch.config.since), until, launch.clock.zone)
         self._subjects: list[Subject] = []
@@ -57,35 +51,23 @@ class ReportScreen(ListScreen):
         self._items: dict[int, Item] = {}
         self._job = self._make_report()
 
-    def compose(self) -> ComposeResult:
-        yield from (self._title, self._page, self._keys)
-
     def work(self) -> bool:
         return next(self._job, False)
 
     def draw(self) -> None:
         if not self._page.is_mounted:
             return
-        clock, window, table = self._launch.clock, self._window, self._table
-        mode = N_("PAUSED") if table else clock.mode
-        self._title.show(
-            lambda width, _height: [title_line([_("Report")], mode, window.until, window.zone, width)]
-        )
+        window, table = self._window, self._table
         progress = _("Reading: {done:,} of {total:,}").format(
             done=len(self._subjects), total=len(self._launch.scheduler.subjects)
         )
         content = (table is None, self._desk.revealed)
         self._page.show_table(table or Table.of((), (), empty=progress), words.format_window(window), content)
         replay = [("open", _("Replay"))] if self.rows.cursor in self._items else []
-        keys = [("back", _("Back")), *replay, ("explain", _("Explain"))]
-        self._keys.show_keys(keys, self._toasts.current(clock.now()))
+        self.show_bars(_("Report"), window.until, replay, is_made=table is not None)
 
     def action_back(self) -> None:
         self.app.pop_screen()
-
-    def action_explain(self) -> None:
-        if details := self._page.details():
-            self.app.push_screen(Sheet(_("Explained"), details, self._launch.keymap))
 
     def action_open(self) -> None:
         if item := self._items.get(self.rows.cursor):
@@ -109,7 +91,10 @@ class ReportScreen(ListScreen):
             self._texts.append(Texts(subject, self._launch.clock.view_of(subject)))
         for place, copied in forks_among(reports).items():
             reports[place] = yield from self._report_on(self._subjects[place].reopened(copied))
-        self._table, self._items = report_table(report_of(reports, self._window), self._detail_of)
+        report = report_of(reports, self._window)
+        if self._launch.machine_wide:
+            report.not_read.extend(orphaned_logs(self._launch.logs, self._window))
+        self._table, self._items = report_table(report, self._detail_of)
 
     def _report_on(self, subject: Subject) -> Generator[bool, None, SubjectReport]:
         try:

@@ -15,14 +15,12 @@ from diagtui_core.tables import Chart, Column, Detail, Row, Table, bar, heading
 from diagtui_core.wording.language import _
 from diagtui_core.wording.text import labelled, sentences
 
-# How optional each of `words.figure_titles` is.
-_OPTIONAL = (5, 0, 2, 1, 4, 3)
 _DAYS_CHARTED = 62
 
 
 def report_table(report: Report, text_of: Callable[[Item], Excerpt]) -> tuple[Table, dict[int, Item]]:
     """With the incidents by the index of their rows."""
-    figure, rows, items = words.bar_figure(report), [], {}
+    figure, columns, rows, items = words.bar_figure(report), words.columns_of(report), [], {}
     for title, none, listed in (
         (words.NEEDS, words.NO_NEEDS, report.needs),
         (words.INCIDENTS, words.NO_INCIDENTS, report.incidents),
@@ -33,18 +31,16 @@ def report_table(report: Report, text_of: Callable[[Item], Excerpt]) -> tuple[Ta
             items[len(rows)] = item
             drawn = bar(0 if item.outlook else figure.of(item.incident.spent.spent), most, Tone.WARNING)
             rows.append(_item_row(item, report, drawn, text_of))
-    for kind, parts in report.breakdowns.items():
-        most = max((figure.of(part.whole.spent) for part in parts), default=0)
-        rows += [heading(_(words.BREAKDOWNS[kind]))] if parts else []
-        rows += [_spending_row(part, bar(figure.of(part.whole.spent), most)) for part in parts]
+    for _kind, title, parts in words.breakdowns_of(report):
+        most = max(figure.of(part.whole.spent) for part in parts)
+        rows.append(heading(title))
+        rows += [_spending_row(part, bar(figure.of(part.whole.spent), most), columns) for part in parts]
     rows += [heading(_(words.NOT_READ))] if report.not_read else []
     rows += [_remark(labelled(name, why), Tone.WARNING) for name, why in report.not_read]
     # The lead has room for only the first of these on a small screen.
     caveats = list(words.caveats(report))
     rows += [heading(_("Notes")), *map(_remark, caveats)] if caveats else []
-    numbers = (
-        Column(t, 7, right=True, optional=n) for t, n in zip(words.figure_titles(), _OPTIONAL, strict=True)
-    )
+    numbers = (Column(column.title, 7, right=True, optional=column.optional) for column in columns)
     table = Table.of([Column("", 35, grow=4), Column("", 5, grow=1, bars=True), *numbers], rows)
     lead = (Cell(sentences(words.gist(report))), Cell(sentences(caveats), Tone.MUTED))
     return replace(table, lead=lead, chart=_by_day(report, figure)), items
@@ -58,8 +54,10 @@ def _item_row(item: Item, report: Report, drawn: Cell, text_of: Callable[[Item],
     finding, window, spent = item.incident.finding, report.window, item.incident.spent
     sign = f"{outlook_cell(item.outlook).text[0]} " if item.outlook else ""
     name = sign + labelled(item.session.project or words.where(item), words.what(item))
-    how_long, cost = words.how_long(item, window), "" if item.outlook else words.cost(item)
-    tokens = figures.TOKENS.text_for(spent) if cost else ""
+    how_long = words.how_long(item, window)
+    own = {figures.TIME: how_long}
+    if spent.spent.tokens and not item.outlook:
+        own |= {figure: figure.text_for(spent) for figure in (figures.TOKENS, figures.COST)}
 
     def detail() -> Detail:
         facts = [
@@ -71,14 +69,17 @@ def _item_row(item: Item, report: Report, drawn: Cell, text_of: Callable[[Item],
         message = finding.phrase.words(window.zone, window.until)
         return Detail(words.where(item), [(label, Cell(text)) for label, text in facts if text], message)
 
-    priced = cost if figures.COST.is_known(spent) else ""
     cells = [Cell(name, Tone.MUTED if finding.resolved else finding.severity.tone), drawn]
-    return Row([*cells, *map(Cell, (tokens, priced, "", how_long, "", ""))], detail=detail)
+    cells += [
+        Cell("" if column.of_trouble else own.get(column.figure, "")) for column in words.columns_of(report)
+    ]
+    return Row(cells, detail=detail)
 
 
-def _spending_row(part: ReportRow, drawn: Cell) -> Row:
+def _spending_row(part: ReportRow, drawn: Cell, columns: list[words.ReportColumn]) -> Row:
     name = figures.name_of(part.whole)
-    cells = [Cell(text, Tone.MUTED if text == "0" else Tone.PLAIN) for text in words.figures_of(part)]
+    texts = (column.text_for(part) for column in columns)
+    cells = [Cell(text, Tone.MUTED if text == "0" else Tone.PLAIN) for text in texts]
 
     def detail() -> Detail:
         facts = [(_(figure.label), Cell(figure.text_for(part.whole))) for figure in figures.FIGURES]
@@ -89,10 +90,8 @@ def _spending_row(part: ReportRow, drawn: Cell) -> Row:
 
 
 def _by_day(report: Report, figure: figures.Figure) -> Chart | None:
-    window, spent = (
-        report.window,
-        {row.whole.name: figure.of(row.whole.spent) for row in report.breakdowns["day"]},
-    )
+    window = report.window
+    spent = {row.whole.name: figure.of(row.whole.spent) for row in report.breakdowns["day"]}
     if not any(spent.values()):
         return None
     first, last = window.day_of(window.since), window.day_of(window.until)

@@ -115,7 +115,8 @@ class TablePage(Page):
     def _share_height(self) -> None:
         """Sizes the detail pane. It grows as needed and never shrinks, which would make the rows jump."""
         (width, room), wide = self.room, self.room.width >= WIDE
-        self._pane.display = wide or not self._lead.display or room >= _ROOM_FOR_THREE
+        has_room = wide or not self._lead.display or room >= _ROOM_FOR_THREE
+        self._pane.display = has_room and (wide or self.rows.count > 0)
         self._pane_wants = max(self._pane_wants, self._pane.height_needed(width - 4, room) + 2)
         most = room * 2 // 5 if self._lead.display else max(room * 2 // 5, room - self.rows.count - 3)
         self._pane.styles.height = "100%" if wide else min(self._pane_wants, max(most, _LEAST_PANE))
