@@ -36,6 +36,22 @@ def test_an_incident_opens_in_replay_where_it_began_and_leaving_returns_to_the_r
     drive(desk(), steps)
 
 
+def test_a_wait_is_replayed_as_a_wait_and_the_way_back_is_named():
+    async def steps(pilot):
+        await press(pilot, "R")
+        text = await press(pilot, "j", "enter")
+        assert all(part in text for part in ("REPLAY", "NEEDS YOU", "Esc Report"))
+
+    drive(desk(), steps, (200, 40))
+
+
+def test_the_demo_s_report_has_a_price_for_everything():
+    async def steps(pilot):
+        assert "sessions took about $" in await press(pilot, "R")
+
+    drive(dashboard("--demo"), steps)
+
+
 def test_the_table_is_drawn_before_prices_are_loaded(monkeypatch):
     app, load, seen = desk(), PriceList.load, []
     monkeypatch.setattr(PriceList, "load", lambda prices: (seen.append(len(app.screen._shown)), load(prices)))

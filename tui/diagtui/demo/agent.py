@@ -39,6 +39,7 @@ class HarnessWriter:
         self.session = session
         self.ledger: list[Write] = []
         self.log: list[Write] = [(start, _line({"type": "session", "version": 4, "id": session}))]
+        self.model = ""
         self.rejected = 0
         self.turn = self.step = 0
         self._ids = {
@@ -69,7 +70,8 @@ class HarnessWriter:
             self.emit("user/message", {"message_source_kind": "user"}, placed=0)
         self.wait(seconds)
         if answers:
-            self.emit("assistant/message", data={"usage": {"totalTokens": 1_800 + 140 * self._calls}})
+            usage, message = {"totalTokens": 1_800 + 140 * self._calls}, {"source": {"model": self.model}}
+            self.emit("assistant/message", data={"usage": usage, "message": message})
 
     def call(self, tool: str, command: str = "") -> str:
         self._calls += 1

@@ -65,6 +65,7 @@ def closed(start: int) -> LogWriter:
 def hanging_goal(start: int) -> HarnessWriter:
     """The ledger is written when a turn ends, so only the harness's log shows the call that hangs."""
     agent = HarnessWriter("upgrade-deps", start - 435 * SECOND, logged=True)
+    agent.model = "deepseek-chat"
     for turn in range(3):
         agent.begin_turn()
         for tool, pace in zip(("glob", "read", "grep", "edit", "bash"), _PACES, strict=False):

@@ -184,7 +184,8 @@ class Viewer:
     def replay_from(self, finding: Finding) -> None:
         live = self.live()
         replay, position = self.replaying(), live.position_of(finding)
-        if position is None or finding.subagent:
+        # A wait begins just after the call that it rests on, with an event of the same time.
+        if position is None or finding.subagent or finding.code.startswith("waiting_for_"):
             replay.seek(live.time_of(finding) or replay.start)
         else:
             replay.seek_event(position)
