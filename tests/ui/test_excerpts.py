@@ -28,7 +28,7 @@ async def test_each_tab_names_commands_only_once_asked():
 async def test_the_filter_matches_commands_only_while_they_are_shown_and_a_script_is_not_listed_too():
     async with opened("codex-failing") as pilot:
         assert "No event matches" in await press(pilot, "slash", *"sed", "space", *"120p", "enter")
-        rows = [line for line in (await press(pilot, "v")).splitlines() if "│" in line and " tool_" in line]
+        rows = [line for line in (await press(pilot, "v")).splitlines() if "│" in line and " call " in line]
         assert len(rows) == 2 and all("sed -n '1,120p'" in row for row in rows)
         tools = await press(pilot, "4")
         assert "exec_command" in tools and "exec " not in tools
@@ -86,3 +86,10 @@ async def test_a_paused_screen_shows_no_text_of_a_file_that_was_rewritten(home):
         text = await press(pilot, "v", "v")
         assert "PAUSED" in text and "PRIVATE other" not in text
         assert "PRIVATE other" in await press(pilot, "space")
+
+
+async def test_a_turn_folds_the_calls_that_failed_apart_from_those_before():
+    async with running(dashboard("--demo"), (110, 30)) as pilot:
+        lines = (await press(pilot, "j", "enter", "3")).splitlines()
+        (sound,), (failing,) = ([line for line in lines if f"×{count} " in line] for count in (8, 13))
+        assert "failed" not in sound and "test_vat" in failing and "13 failed" in failing

@@ -30,7 +30,8 @@ class _Bar(Struct):
 
 def waterfall(state: AgentState, turn: Turn, end: int) -> list[Span]:
     steps = _steps(_rows_of(state, turn))
-    shapes = [tuple(bar.tool for bar in step if bar.tool) for step in steps]
+    # Calls that fail are not folded together with the sound work before them.
+    shapes = [tuple((bar.tool, bool(bar.failure)) for bar in step if bar.tool) for step in steps]
     spans: list[Span] = []
     index = 0
     while index < len(steps):
@@ -74,7 +75,7 @@ def _steps(rows: list[ModelWait | ToolCall]) -> list[list[_Bar]]:
     return [step for step in steps if step]
 
 
-def _repeats_at(shapes: list[tuple[str, ...]], index: int) -> tuple[int, int]:
+def _repeats_at(shapes: list[tuple[tuple[str, bool], ...]], index: int) -> tuple[int, int]:
     """The cycle of steps from here that covers the most, and how often it goes round."""
     best = (1, 1)
     for length in range(1, _LONGEST_CYCLE + 1):
