@@ -210,7 +210,7 @@ def test_columns_line_up_whatever_the_script(diagtui, home):
     for name in ("修复解析器的目标", "cafe\u0301", "ｆｕｌｌ🙂", "plain"):
         (home / f"{name}.ndjson").touch()
     header, *rows = diagtui("list", home).out.splitlines()
-    assert [cell_len(row[: row.index("empty")]) for row in rows] == [header.index("State")] * 4
+    assert [cell_len(row[: row.index("unknown")]) for row in rows] == [header.index("Stage")] * 4
 
 
 def test_a_narrow_table_loads_no_library_for_widths(home):

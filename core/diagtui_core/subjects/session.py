@@ -25,7 +25,7 @@ from diagtui_core.sources.file import trouble_with
 from diagtui_core.sources.folders import Tree, written_at
 from diagtui_core.sources.opening import path_source
 from diagtui_core.subjects.members import RepliesAbove, SessionMember, ViewOf, agent_tree, log_in
-from diagtui_core.subjects.writer import LogWriter
+from diagtui_core.subjects.writer import WriterProcess
 from diagtui_core.wording.language import _
 from diagtui_core.wording.phrases import counted
 from diagtui_core.wording.redaction import plain_name
@@ -54,7 +54,7 @@ class Session:
         self.revision = 0
         # Why its files could not be chosen, such as a limit or an id in two projects.
         self.problem = ""
-        self.writer = LogWriter()
+        self.writer = WriterProcess()
         # When its process was last seen at work.
         self.at_work_at = 0
         self._options = replace(options, goal_id=None, session_id=None)

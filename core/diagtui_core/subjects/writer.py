@@ -8,7 +8,7 @@ from diagtui_core.activity import Liveness
 from diagtui_core.agent.family import ProcessStatus
 
 
-class LogWriter:
+class WriterProcess:
     def __init__(self) -> None:
         self.status = ProcessStatus()
         # The log lies in its host's home, or its writer has been seen. So it is no copy.
