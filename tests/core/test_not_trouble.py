@@ -21,6 +21,21 @@ def test_a_person_s_interrupt_leaves_the_agent_idle():
     assert actor.finding("turn_cancelled").message == "A person interrupted turn 1."
 
 
+@pytest.mark.parametrize(
+    ("step", "code"),
+    [
+        (lambda actor: actor.run("status", "same"), "tool_loop"),
+        (lambda actor: actor.edit().run("test", "1 failed", failed=True), "failing_streak"),
+        (lambda actor: actor.finish().do(acts.TurnStarted), "turn_spin"),
+        (lambda actor: actor.do(acts.Compacted), "compaction_loop"),
+    ],
+)
+def test_a_person_who_interrupts_a_loop_has_ended_it(step, code):
+    actor = Actor().repeat(9, step)
+    assert actor.told() == [code]
+    assert (interrupt(actor).told(), actor.verdict().outlook) == ([f"{code} ✓"], "idle")
+
+
 def test_a_program_s_abort_stays_a_warning_beside_a_person_s():
     actor = interrupt(Actor().do(acts.TurnEnded, Ending.CANCELLED).prompt())
     assert (actor.told(), actor.verdict().outlook) == (["turn_cancelled"], "stopped")

@@ -39,7 +39,8 @@ def _prompted(state: AgentState, _act: acts.Prompted | acts.Scheduled) -> None:
 
 def _turn_ended(state: AgentState, act: acts.TurnEnded) -> None:
     episode, turn = state.episodes.open.get(_CODE), state.last_turn
-    if episode and turn and act.how is Ending.COMPLETED and episode.latest.serial < turn.began.serial:
+    is_past = episode and turn and episode.latest.serial < turn.began.serial
+    if act.by_person or (is_past and act.how is Ending.COMPLETED):
         state.episodes.resolve(_CODE)
     elif act.code == acts.THRASHING and not (episode and episode.confirmed):
         here = state.point(act.line, act.time)
@@ -48,7 +49,7 @@ def _turn_ended(state: AgentState, act: acts.TurnEnded) -> None:
         )
 
 
-def _describe(_track: AgentState, episode: Episode) -> Description:
+def _describe(_state: AgentState, episode: Episode) -> Description:
     if episode.case == acts.THRASHING:
         message = phrase("The agent gave up, because its context filled again soon after each compaction.")
         return Severity.ERROR, message

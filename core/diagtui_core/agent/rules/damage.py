@@ -19,7 +19,7 @@ def _damaged(state: AgentState, act: acts.DamageFound) -> None:
     state.episodes.open[act.code] = replace(episode, count=episode.count + act.count - 1)
 
 
-def _describe(_track: AgentState, episode: Episode) -> Description:
+def _describe(_state: AgentState, episode: Episode) -> Description:
     if episode.code == "sequence_duplicate":
         message = counted(
             "{count} event repeats a sequence number, as when two processes write one log.",

@@ -74,7 +74,7 @@ def _now(agent: Agent, _moment: Moment) -> Iterator[Deadline]:
         yield Deadline(end.time + end.doubt)
 
 
-def _describe_ending(_track: AgentState, episode: Episode) -> Description:
+def _describe_ending(_state: AgentState, episode: Episode) -> Description:
     message = _what_happened(episode, episode.count, episode.latest.turn or 1)
     if episode.subject == acts.CALL_AS_TEXT:
         message = phrase("{message} The model wrote a call as plain text, so nothing ran.", message=message)
@@ -142,7 +142,7 @@ def _what_happened(episode: Episode, count: int, turn: int) -> Phrase:
     )
 
 
-def _describe_missing(_track: AgentState, episode: Episode) -> Description:
+def _describe_missing(_state: AgentState, episode: Episode) -> Description:
     return Severity.WARNING, counted(
         "Turn {turn} is missing, as when a process dies before writing its events.",
         "{count} turns are missing, up to turn {turn}, as when a process dies before writing its events.",
@@ -151,7 +151,7 @@ def _describe_missing(_track: AgentState, episode: Episode) -> Description:
     )
 
 
-def _describe_error(_track: AgentState, episode: Episode) -> Description:
+def _describe_error(_state: AgentState, episode: Episode) -> Description:
     message = counted(
         "The agent reported {count} error.", "The agent reported {count} errors.", episode.count
     )

@@ -71,7 +71,7 @@ def edited_since(recent: RecentCalls, serial: int) -> bool:
     )
 
 
-def describe(_track: AgentState, episode: Episode) -> Description:
+def describe(_state: AgentState, episode: Episode) -> Description:
     values = {"tool": episode.subject, "count": episode.count, "since": episode.began.time}
     edits = episode.case == "edits"
     if episode.ended or not episode.began.time:

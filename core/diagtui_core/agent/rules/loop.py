@@ -115,7 +115,7 @@ def _cycle(recent: RecentCalls, rounds: int) -> Detection | None:
     return None
 
 
-def describe(_track: AgentState, episode: Episode) -> Description:
+def describe(_state: AgentState, episode: Episode) -> Description:
     values = {"tool": episode.subject, "count": episode.count, "calls": episode.amount}
     if episode.case == NAMES_ONLY:
         return Severity.INFO, phrase(

@@ -127,7 +127,9 @@ def _begin_afresh(state: AgentState, _act: acts.Prompted | acts.Scheduled) -> No
 
 def _turn_ended(state: AgentState, act: acts.TurnEnded) -> None:
     repetition, turn = state.memory(RecentCalls).repetition, state.last_turn
-    if repetition and turn and act.how is Ending.COMPLETED:
+    if repetition and act.by_person:
+        _leave(state, repetition)
+    elif repetition and turn and act.how is Ending.COMPLETED:
         in_this_turn = state.episodes.open[repetition.code].latest.serial > turn.began.serial
         if repetition.others >= _MOVED_ON_AND_FINISHED or (
             not in_this_turn and (repetition.others or turn.prompted or turn.scheduled)

@@ -35,7 +35,7 @@ def _call_ended(state: AgentState, act: acts.CallEnded) -> None:
 
 
 def _turn_ended(state: AgentState, act: acts.TurnEnded) -> None:
-    if act.how is Ending.COMPLETED:
+    if act.how is Ending.COMPLETED or act.by_person:
         state.episodes.resolve(CODE)
 
 

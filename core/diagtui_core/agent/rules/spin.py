@@ -35,6 +35,8 @@ class LastLook:
 
 def _turn_ended(state: AgentState, act: acts.TurnEnded) -> None:
     turn, episodes = state.last_turn, state.episodes
+    if act.by_person:
+        episodes.resolve(_CODE)
     if not (state.accounts.counts_tokens and turn and turn.ended and act.how in _WITHOUT_ERROR):
         return
     spent, before = turn.ended.spent - turn.began.spent, episodes.open.get(_CODE)
@@ -80,7 +82,7 @@ def _job_ended(state: AgentState, _act: acts.JobEnded | acts.ChildEnded) -> None
         state.episodes.resolve(_CODE)
 
 
-def _describe(_track: AgentState, episode: Episode) -> Description:
+def _describe(_state: AgentState, episode: Episode) -> Description:
     values = {"count": episode.count, "tool": episode.subject}
     if episode.subject:
         message = phrase("{count} turns in a row began by themselves and only called {tool} again.", **values)

@@ -187,7 +187,7 @@ def _model_is_silent(state: AgentState, since: int) -> Phrase:
     )
 
 
-def _describe(_track: AgentState, episode: Episode) -> Description:
+def _describe(_state: AgentState, episode: Episode) -> Description:
     values = {"since": episode.began.time, "until": episode.latest.time, "tool": episode.subject}
     lasted = episode.latest.time - episode.began.time
     if episode.folded:

@@ -117,7 +117,7 @@ def _unblock(state: AgentState, act: acts.Act) -> None:
         state.episodes.resolve("goal_blocked", state.point(act.line, act.time))
 
 
-def _describe_blocked(_track: AgentState, episode: Episode) -> Description:
+def _describe_blocked(_state: AgentState, episode: Episode) -> Description:
     if episode.ended:
         message = phrase(
             "The goal was blocked from {since:time} to {until:time}.",
