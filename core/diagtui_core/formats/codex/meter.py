@@ -21,7 +21,7 @@ class TokenMeter:
         self._responses: Pending[str | int, bool] = Pending()
         self._reviews: Pending[str | int, bool] = Pending()
         self._total: records.CodexUsage | None = None
-        self._windows: records.Windows | None = None
+        self._windows: records.RateLimitWindows | None = None
         self._limits: tuple[RateLimit, ...] = ()
 
     def charge(self, record: records.UsageRecord, time: int, line: int) -> Sequence[Act]:
@@ -70,7 +70,7 @@ def tokens_of(usage: records.CodexUsage) -> Tokens:
     return Tokens(fresh, cached, usage.output_tokens, written=min(usage.cache_write_input_tokens or 0, fresh))
 
 
-def _limits_in(windows: records.Windows) -> tuple[RateLimit, ...]:
+def _limits_in(windows: records.RateLimitWindows) -> tuple[RateLimit, ...]:
     return tuple(
         RateLimit(window.used_percent, window.window_minutes, _micros(window.resets_at) or None)
         for window in (windows.primary, windows.secondary)

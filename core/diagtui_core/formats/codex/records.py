@@ -141,20 +141,20 @@ class TokenCounts(CodexFields):
     model_context_window: Number | None = None
 
 
-class Window(CodexFields):
+class RateLimitWindow(CodexFields):
     used_percent: float | None = None
     window_minutes: Number | None = None
     resets_at: Seconds | str | None = None
 
 
-class Windows(CodexFields):
-    primary: Window | None = None
-    secondary: Window | None = None
+class RateLimitWindows(CodexFields):
+    primary: RateLimitWindow | None = None
+    secondary: RateLimitWindow | None = None
 
 
 class TokenCount(CodexFields):
     info: TokenCounts | None = None
-    rate_limits: Windows | None = None
+    rate_limits: RateLimitWindows | None = None
 
 
 class FunctionCall(CodexFields):

@@ -153,7 +153,7 @@ class DshParser(Parser):
         model = plain_name(message.source.model) if message and message.source else ""
         return [acts.ModelAnswered(time, line, model, _tokens(data.usage) if data.usage else None)]
 
-    def _summary(self, data: records.Summary, time: int, line: int) -> Sequence[Act]:
+    def _summary(self, data: records.CompactionSummary, time: int, line: int) -> Sequence[Act]:
         charged = [acts.TokensUsed(time, line, _tokens(data.usage))] if data.usage else []
         return [*charged, acts.Compacted(time, line)]
 
@@ -191,7 +191,7 @@ _HANDLERS: dict[str, tuple[type, Callable[[DshParser, Any, int, int], Sequence[A
     "step/start": (records.Placed, DshParser._step_start),
     "user/message": (records.UserMessage, DshParser._user_message),
     "assistant/message": (records.Reply, DshParser._reply),
-    "compaction/summary": (records.Summary, DshParser._summary),
+    "compaction/summary": (records.CompactionSummary, DshParser._summary),
     "llm/retry": (records.Retry, DshParser._retry),
     "subagent/catalog": (records.Child, DshParser._child),
     "session/end-seed": (records.Seed, DshParser._resumed),

@@ -117,7 +117,7 @@ class Reply(HarnessFields):
     usage: HarnessUsage | None = None
 
 
-class Summary(HarnessFields):
+class CompactionSummary(HarnessFields):
     usage: HarnessUsage | None = None
 
 
