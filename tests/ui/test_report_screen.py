@@ -45,9 +45,10 @@ def test_a_wait_is_replayed_as_a_wait_and_the_way_back_is_named():
     drive(desk(), steps, (200, 40))
 
 
-def test_the_demo_s_report_has_a_price_for_everything():
+def test_the_demo_s_report_has_a_price_for_everything_and_only_the_scripted_trouble():
     async def steps(pilot):
-        assert "sessions took about $" in await press(pilot, "R")
+        text = await press(pilot, "R")
+        assert "sessions took about $" in text and "upgrade-deps:" not in text
 
     drive(dashboard("--demo"), steps)
 

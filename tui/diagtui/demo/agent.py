@@ -70,8 +70,9 @@ class HarnessWriter:
             self.emit("user/message", {"message_source_kind": "user"}, placed=0)
         self.wait(seconds)
         if answers:
-            usage, message = {"totalTokens": 1_800 + 140 * self._calls}, {"source": {"model": self.model}}
-            self.emit("assistant/message", data={"usage": usage, "message": message})
+            usage = {"totalTokens": 1_800 + 140 * self._calls}
+            message = {"source": {"model": self.model}, "content": [{"type": "text", "text": "Done."}]}
+            self.emit("assistant/message", data={"usage": usage, "message": message if self.model else None})
 
     def call(self, tool: str, command: str = "") -> str:
         self._calls += 1
