@@ -1,5 +1,10 @@
 """The ways in which reading is interrupted."""
 
+import msgspec
+
+# What decoding a damaged line can raise.
+DAMAGE = (msgspec.DecodeError, ValueError, OverflowError, RecursionError)
+
 
 class InputError(Exception):
     """Input that cannot be used. The message is one line, and holds no record content."""

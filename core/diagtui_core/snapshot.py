@@ -230,6 +230,8 @@ class GoalState(Struct, frozen=True):
     todos_deferred: int | None = None
     # Why a store that should be there cannot be read.
     store_problem: str = ""
+    # The name of the goal's folder.
+    project: str | None = None
 
     @property
     def is_on_hold(self) -> bool:
@@ -285,7 +287,8 @@ class Snapshot(Struct, frozen=True, kw_only=True, dict=True):
     @property
     def project(self) -> str | None:
         """Of the session most in need of attention, as are `branch` and `pane`."""
-        return self.sessions_read[0].project if self.sessions_read else None
+        named = self.sessions_read[0] if self.sessions_read else self.goal_state
+        return named.project if named else None
 
     @property
     def branch(self) -> str | None:

@@ -9,7 +9,7 @@ import pytest
 
 from tests.ledgers import store
 from tests.process.terminal import DIAGTUI, Terminal
-from tests.recorded_agents import home_of, row_named
+from tests.recorded_agents import HEADLESS_ROWS, home_of, log_of, row_named
 from tests.recorded_goals import only, unpack_goal
 from tests.support import RECORDINGS
 
@@ -165,13 +165,20 @@ def test_a_command_only_reads_and_opens_no_log_without_consent(tmp_path, logs, c
         *(trace := Trace(tmp_path)).command, command, *words.get(command, ()), *consent
     ) as terminal:
         if command == "watch":
-            terminal.read_until(
-                lambda: terminal.output.count(b"started") == ROWS or b"nothing to" in terminal.output
-            )
+            # Without consent there is only the goal, which LoopX's registry names.
+            terminal.read_until(lambda: terminal.output.count(b"started") == (ROWS if consent else 1))
             terminal.type("\x03")
         assert terminal.exit_code() in (0, 1, 130, -2)
     assert b"PRIVATE" not in terminal.output
     assert bool(trace.logs_opened()) == (bool(consent) and command != "doctor")
+
+
+@needs_strace
+@pytest.mark.parametrize("row", [HEADLESS_ROWS[0], HEADLESS_ROWS[-1]], ids=lambda row: row["name"])
+def test_a_headless_run_s_output_is_only_read(tmp_path, row):
+    with Terminal(*(trace := Trace(tmp_path)).command, "explain", log_of(row), "--reveal") as terminal:
+        assert terminal.exit_code() == 0
+    assert trace.logs_opened() == {log_of(row)}
 
 
 @needs_strace

@@ -9,7 +9,8 @@ import msgspec
 from diagtui_core import limits
 from diagtui_core.agent import acts
 from diagtui_core.agent.acts import Act
-from diagtui_core.agent.parsing import DAMAGE, Parser
+from diagtui_core.agent.parsing import Parser
+from diagtui_core.errors import DAMAGE
 from diagtui_core.sources.causes import NO_OBJECT, cause_of
 from diagtui_core.sources.lines import LineBlock, LineFramer
 from diagtui_core.wording.language import _

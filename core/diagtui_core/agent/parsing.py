@@ -14,10 +14,9 @@ import msgspec
 from diagtui_core import limits
 from diagtui_core.agent.acts import COUNT_BITS, Act, Role
 from diagtui_core.agent.session_info import SessionInfo
+from diagtui_core.errors import DAMAGE
 from diagtui_core.sources.causes import without_lone_surrogates
 
-# What decoding a damaged line can raise.
-DAMAGE = (msgspec.DecodeError, ValueError, OverflowError, RecursionError)
 # A count or a time in milliseconds, small enough for any sum of them to be stored.
 Number = Annotated[int, msgspec.Meta(ge=0, lt=2**48)]
 DecodedT = TypeVar("DecodedT")

@@ -3,21 +3,23 @@
 import os
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from diagtui_core import limits
-from diagtui_core.agent.parsing import DAMAGE
-from diagtui_core.agent.session_info import SessionInfo
-from diagtui_core.errors import InputError
+from diagtui_core.errors import DAMAGE, InputError
 from diagtui_core.formats.format import Format
 from diagtui_core.sources.file import bytes_of
 from diagtui_core.sources.file_lines import first_lines
+
+if TYPE_CHECKING:  # `status` needs nothing of the agent model.
+    from diagtui_core.agent.session_info import SessionInfo
 
 _OPENING_LINES = 20
 # An unfinished first line that is longer than this is no header in the making.
 _LONGEST_HEADER = limits.MIB // 8
 
 
-def read_header(format: Format, log: Path) -> SessionInfo | None:
+def read_header(format: Format, log: Path) -> "SessionInfo | None":
     """Reads until the folder is known. None while the first line is still being written."""
     assert format.parser is not None
     parser, has_begun = format.parser(), not os.access(log, os.R_OK)

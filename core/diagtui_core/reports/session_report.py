@@ -86,7 +86,8 @@ def report_on(
     summary, moment = summary_of(subject, view), Moment(view.as_of.micros, view.wall, view.live)
     if (snapshot := summary.snapshot) is None:
         return [SessionReport(name=summary.name, project="", host="", not_read=[summary.explanation])]
-    project = next((read.project for read in snapshot.sessions_read if read.project), snapshot.name or "")
+    project = next((read.project for read in snapshot.sessions_read if read.project), snapshot.project)
+    project = project or snapshot.name or ""
     whole = SessionReport(name=summary.name, project=project, host=snapshot.format)
     whole.last_time = summary.last_seen or subject.last_written or window.until
     agents, findings = subject.at(view).agents, list(snapshot.findings)

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from functools import lru_cache
 
 from msgspec.structs import replace
 
@@ -25,10 +24,9 @@ from diagtui_core.snapshot import (
 )
 from diagtui_core.subjects.members import ViewOf, log_in
 from diagtui_core.subjects.session import Session
-from diagtui_core.wording.masking import masked
+from diagtui_core.wording.masking import shown_name
 from diagtui_core.wording.phrases import phrase
 
-_NAME_LENGTH = 100
 _WELL = (Outlook.IDLE, Outlook.WORKING)
 
 
@@ -160,12 +158,7 @@ def session_read(session: Session, assessment: Assessment) -> SessionRead:
         Outlook.CANNOT_TELL if _rests_on_unseen(session, assessment) else assessment.outlook,
         _integrity_of(session),
         worst_open(sorted(assessment.findings, key=lambda finding: finding is not assessment.cause)),
-        project=_shown_name(info.project),
-        branch=_shown_name(info.branch),
-        pane=_shown_name(assessment.agent.process.pane),
+        project=shown_name(info.project),
+        branch=shown_name(info.branch),
+        pane=shown_name(assessment.agent.process.pane),
     )
-
-
-@lru_cache(maxsize=1024)
-def _shown_name(name: str | None) -> str | None:
-    return masked(name or "", _NAME_LENGTH, one_line=True) or None

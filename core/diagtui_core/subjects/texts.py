@@ -11,9 +11,9 @@ from weakref import WeakKeyDictionary
 
 from diagtui_core.activity import Activity, CallPlace
 from diagtui_core.agent.commands import without_document
-from diagtui_core.agent.parsing import DAMAGE, Pending, TextKind
+from diagtui_core.agent.parsing import Pending, TextKind
 from diagtui_core.agent.session_log import SessionLog
-from diagtui_core.errors import InputError
+from diagtui_core.errors import DAMAGE, InputError
 from diagtui_core.instants import SECOND
 from diagtui_core.reading import Reading
 from diagtui_core.snapshot import Finding, View

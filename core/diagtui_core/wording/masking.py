@@ -4,6 +4,7 @@ Every pattern either consumes what it scans or scans a bounded stretch, so hosti
 """
 
 import re
+from functools import lru_cache
 
 MASK = "•••"
 # No more of a text than this is looked at.
@@ -69,3 +70,9 @@ def _printable(line: str) -> str:
 
 def _mask(found: re.Match[str]) -> str:
     return found[found.lastindex or 0] + MASK
+
+
+@lru_cache(maxsize=1024)
+def shown_name(name: str | None) -> str | None:
+    """A project, a branch or a pane, made fit to show."""
+    return masked(name or "", 100, one_line=True) or None

@@ -18,10 +18,10 @@ def project_names(words: Sequence[str]) -> set[str]:
 
 
 def in_projects(row: SubjectSummary, projects: Sequence[str]) -> bool:
-    """A goal comes whole, if any session of it is there."""
+    """A goal comes whole, if it or any session of it is there."""
     if not projects:
         return True
     if row.condition == "unreadable":
         _note_once(_("{why}; it may belong to the project").format(why=row.explanation))
-    names = project_names(projects)
-    return any(session.project in names for session in (row.snapshot.sessions_read if row.snapshot else ()))
+    named = (*row.snapshot.sessions_read, row.goal_state) if row.snapshot else ()
+    return not project_names(projects).isdisjoint(each.project for each in named if each)

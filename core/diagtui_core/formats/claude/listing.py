@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from diagtui_core import limits
-from diagtui_core.agent.parsing import DAMAGE
+from diagtui_core.errors import DAMAGE
 from diagtui_core.sources.file import FileVersion, bytes_of, version_of
 
 ShapeT = TypeVar("ShapeT")

@@ -8,8 +8,8 @@ from functools import lru_cache
 from pathlib import Path
 
 from diagtui_core import limits
-from diagtui_core.agent.parsing import DAMAGE, decoder
-from diagtui_core.errors import InputError
+from diagtui_core.agent.parsing import decoder
+from diagtui_core.errors import DAMAGE, InputError
 from diagtui_core.formats.claude.listing import Rounds, whole
 from diagtui_core.formats.claude.records import AgentMeta, LogOpening
 from diagtui_core.formats.format import Subagent

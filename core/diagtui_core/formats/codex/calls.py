@@ -11,7 +11,8 @@ from diagtui_core.activity import Share
 from diagtui_core.agent import acts
 from diagtui_core.agent.acts import Act, Outcome, Role
 from diagtui_core.agent.commands import CommandPurpose
-from diagtui_core.agent.parsing import DAMAGE, Pending, call_digest, call_key, decoder, result_digest
+from diagtui_core.agent.parsing import Pending, call_digest, call_key, decoder, result_digest
+from diagtui_core.errors import DAMAGE
 from diagtui_core.formats.codex import outputs, records, tools
 from diagtui_core.formats.codex.outputs import PRINTED_HEADER, exit_code_in
 from diagtui_core.formats.codex.scripts import read_script

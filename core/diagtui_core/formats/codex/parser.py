@@ -7,8 +7,8 @@ from typing import Any
 
 from diagtui_core.agent import acts
 from diagtui_core.agent.acts import Act, Ending
-from diagtui_core.agent.parsing import DAMAGE, Parser, TextKind, any_of, decoder, micros_at, tagged
-from diagtui_core.errors import InputError
+from diagtui_core.agent.parsing import Parser, TextKind, any_of, decoder, micros_at, tagged
+from diagtui_core.errors import DAMAGE, InputError
 from diagtui_core.formats.codex import records, text
 from diagtui_core.formats.codex.calls import CodexCalls
 from diagtui_core.formats.codex.copies import CopiedHistory

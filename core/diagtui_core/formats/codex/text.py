@@ -9,8 +9,9 @@ from msgspec import Raw
 
 from diagtui_core.agent.acts import Role
 from diagtui_core.agent.commands import without_document
-from diagtui_core.agent.parsing import DAMAGE, TextKind, call_key, decoder, telling_argument
+from diagtui_core.agent.parsing import TextKind, call_key, decoder, telling_argument
 from diagtui_core.agent.scripts import commands_in, unescaped
+from diagtui_core.errors import DAMAGE
 from diagtui_core.formats.codex import outputs, tools
 from diagtui_core.formats.codex.records import CodexFields
 from diagtui_core.formats.codex.scripts import read_script

@@ -7,15 +7,8 @@ from typing import Any
 from diagtui_core.agent import acts
 from diagtui_core.agent.acts import CHECKS, Act, CallEnded, CallRequested, Outcome, Role
 from diagtui_core.agent.commands import check_passed, purpose_of
-from diagtui_core.agent.parsing import (
-    DAMAGE,
-    Pending,
-    call_digest,
-    call_key,
-    decoder,
-    result_digest,
-    timeout_of,
-)
+from diagtui_core.agent.parsing import Pending, call_digest, call_key, decoder, result_digest, timeout_of
+from diagtui_core.errors import DAMAGE
 from diagtui_core.formats.dsh import records
 from diagtui_core.instants import SECOND
 from diagtui_core.wording.redaction import plain_name

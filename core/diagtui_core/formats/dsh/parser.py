@@ -7,8 +7,8 @@ from typing import Any
 from diagtui_core.activity import Share
 from diagtui_core.agent import acts
 from diagtui_core.agent.acts import Act, Ending, Tokens
-from diagtui_core.agent.parsing import DAMAGE, Parser, TextKind, any_of, decoder, ends_in_call_markup, tagged
-from diagtui_core.errors import InputError
+from diagtui_core.agent.parsing import Parser, TextKind, any_of, decoder, ends_in_call_markup, tagged
+from diagtui_core.errors import DAMAGE, InputError
 from diagtui_core.formats.dsh import records, text
 from diagtui_core.formats.dsh.calls import HarnessCalls
 from diagtui_core.wording.language import _

@@ -3,7 +3,8 @@
 import codecs
 from collections.abc import Iterable, Iterator
 
-from diagtui_core.agent.parsing import DAMAGE, decoder
+from diagtui_core.agent.parsing import decoder
+from diagtui_core.errors import DAMAGE
 from diagtui_core.formats.dsh import records
 from diagtui_core.formats.dsh.calls import REPAIRS
 from diagtui_core.formats.stamps import CopyEffect, Stamp

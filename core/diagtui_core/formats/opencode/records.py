@@ -9,7 +9,8 @@ from typing import Annotated, Any
 from msgspec import Meta, Raw, Struct, field
 from msgspec.json import encode
 
-from diagtui_core.agent.parsing import DAMAGE, Number, decoder
+from diagtui_core.agent.parsing import Number, decoder
+from diagtui_core.errors import DAMAGE
 
 HEADER, MESSAGE, PART = "session", "message.updated.1", "message.part.updated.1"
 # What a revert removes was done all the same.

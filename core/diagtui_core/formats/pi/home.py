@@ -9,7 +9,8 @@ from pathlib import Path
 from msgspec import Struct
 
 from diagtui_core import limits
-from diagtui_core.agent.parsing import DAMAGE, decoder
+from diagtui_core.agent.parsing import decoder
+from diagtui_core.errors import DAMAGE
 from diagtui_core.formats.format import Host, Subagent, folder_in
 from diagtui_core.sources.file import bytes_of
 from diagtui_core.sources.folders import written_at

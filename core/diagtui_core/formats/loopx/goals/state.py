@@ -16,6 +16,7 @@ from diagtui_core.sources.causes import without_lone_surrogates
 from diagtui_core.sources.file import version_of
 from diagtui_core.sources.file_lines import blocks_in
 from diagtui_core.sources.sqlite import DatabaseBusy
+from diagtui_core.wording.masking import shown_name
 from diagtui_core.wording.redaction import plain_name
 
 _UNAPPROVED = ("operator_gate_deferred", "operator_gate_rejected")
@@ -66,7 +67,8 @@ class GoalStateReader:
         """None for a goal of which LoopX keeps nothing."""
         if (version := self._version()) != self._read_at:
             self._read_at, self._questions = version, None
-            self._state = self._read()
+            state, folder = self._read(), self.place.project
+            self._state = replace(state, project=shown_name(folder.name)) if state and folder else state
         return self._state
 
     def question(self, gate: str) -> str:
