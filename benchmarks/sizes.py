@@ -16,6 +16,6 @@ class Sizes(NamedTuple):
 
 
 FULL = Sizes(
-    log_bytes=200_000_000, events=100_000, sessions=50, logs=300, runs=5, appends=30, idle_seconds=20
+    log_bytes=200_000_000, events=100_000, sessions=50, logs=300, runs=3, appends=30, idle_seconds=20
 )
 QUICK = Sizes(log_bytes=4_000_000, events=2_000, sessions=5, logs=12, runs=1, appends=4, idle_seconds=1)

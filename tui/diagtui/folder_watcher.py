@@ -10,7 +10,7 @@ from itertools import islice
 # Each takes one of the user's inotify watches, which editors and build tools need too.
 _MAX_FOLDERS = 256
 # watchfiles wakes once in each step, idle or not, and reports a change one or two steps after it.
-_STEP_MILLISECONDS = 15
+_STEP_MILLISECONDS = 20
 
 
 class FolderWatcher:

@@ -492,6 +492,10 @@ class AgentStates:
         self._own = set()
         return twin
 
+    @property
+    def written_since_copy(self) -> int:
+        return len(self._own)
+
     def state(self, name: str) -> AgentState:
         """The one to give the next acts of this agent to."""
         if name not in self._own:

@@ -23,12 +23,17 @@ class Fold(Generic[StateT]):
     """The state after any number of events. Late events and replay start from the checkpoint before them.
 
     `advance(state, start, stop)` applies those positions, and must do the same each time it is asked.
+    `spacing` gives the events that must lie between checkpoints, for a state that is dear to copy.
     """
 
     def __init__(
-        self, history: History[Label], initial: StateT, advance: Callable[[StateT, int, int], None]
+        self,
+        history: History[Label],
+        initial: StateT,
+        advance: Callable[[StateT, int, int], None],
+        spacing: Callable[[StateT], int] = lambda _state: 0,
     ) -> None:
-        self._advance = advance
+        self._advance, self._spacing = advance, spacing
         self._checkpoints = [(0, initial.copy())]
         self._head = initial
         self._replayed: tuple[int, StateT] | None = None
@@ -44,7 +49,7 @@ class Fold(Generic[StateT]):
             stop = min(count, boundary)
             self._advance(self._head, self.position, stop)
             self.position = stop
-            if stop == boundary:
+            if stop == boundary and stop - self._checkpoints[-1][0] >= self._spacing(self._head):
                 self._checkpoints.append((stop, self._head.copy()))
         return self._head
 
@@ -63,6 +68,10 @@ class Fold(Generic[StateT]):
                 raise StartOver
             start, state = self._checkpoints[-1]
             self.position, self._head = start, state.copy()
+
+    def checkpoint_before(self, position: int) -> int:
+        """The position of the last checkpoint that is not past this one."""
+        return self._checkpoints[max(self._count_until(position) - 1, 0)][0]
 
     def evict(self, count: int) -> None:
         """Renumbers after the history has dropped its first `count` events."""

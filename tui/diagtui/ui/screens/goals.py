@@ -30,6 +30,7 @@ from diagtui.ui.widgets.overview import recent_lines
 from diagtui.ui.widgets.page import WIDE
 from diagtui.ui.widgets.preview import preview_lines
 from diagtui.ui.widgets.rows import TableRows, widened
+from diagtui_core.instants import SECOND
 from diagtui_core.snapshot import Cell, Tone, View
 from diagtui_core.subjects.subject import Subject
 from diagtui_core.tables import Column, Row, Table
@@ -74,6 +75,7 @@ class GoalsScreen(ListScreen):
         super().__init__()
         self._launch, self._desk, self._toasts, self._open_goal = launch, desk, toasts, open_goal
         self._compare, self._report = compare, report
+        self._widest: tuple[object, dict[GoalColumn, int]] = (None, {})
         self._marked: list[Subject] = []
         self._title, self._banner = Canvas(id="title"), Banner()
         self._keys = KeyBar(launch.keymap)
@@ -227,10 +229,8 @@ class GoalsScreen(ListScreen):
         columns = goal_table.columns_in_use(list(self._listed.values()))
         if title_column in columns:
             columns = [column for column in columns if column not in (branch_column, id_column)]
-        layouts, widest = {}, {}
+        layouts, widest = {}, self._widest_cells(columns, as_of)
         for column in columns:
-            cells = (self._cell(column, *pair, as_of) for pair in self._listed.items() if column.searched)
-            widest[column] = max((cell_len(cell.text) for cell in cells), default=0)
             is_whole = all(column is not step[0] for step in _GROWTH)
             layouts[column] = column.layout._replace(
                 width=max(column.layout.width, widest[column] * is_whole)
@@ -238,6 +238,18 @@ class GoalsScreen(ListScreen):
         growth = [(columns.index(c), min(most, widest[c]), kept) for c, most, kept in _GROWTH if c in layouts]
         room = self.size.width - 4 - self._side_width
         return dict(zip(columns, widened(list(layouts.values()), growth, room), strict=True))
+
+    def _widest_cells(self, columns: list[GoalColumn], as_of: int) -> dict[GoalColumn, int]:
+        """Measuring every row is half of a redraw, so it waits until one has changed, or a minute is up."""
+        basis = (self._listed, self._marked.copy(), columns, as_of // (60 * SECOND))
+        if basis != self._widest[0]:
+            widths = {
+                column: max(cell_len(self._cell(column, *pair, as_of).text) for pair in self._listed.items())
+                for column in columns
+                if column.searched
+            }
+            self._widest = (basis, dict.fromkeys(columns, 0) | widths)
+        return self._widest[1]
 
     def _choose(self) -> None:
         self._chosen = self.current or self._chosen

@@ -44,7 +44,7 @@ class LedgerEvidence(AgentEvidence, Evictable):
         self._contract = ContractEvidence(options)
         self._contents, self.history = self._contract.contents, self._contract.history
         initial = LedgerState(AgentStates(_CAPABILITIES, options.thresholds, options.prices))
-        self._fold = Fold(self.history, initial, LedgerToActs(self._contents).advance)
+        self._fold = Fold(self.history, initial, LedgerToActs(self._contents).advance, _checkpoint_spacing)
 
     def feed(self, data: bytes, arrived: int | None = None) -> None:
         self._contract.feed(data)
@@ -152,7 +152,7 @@ class LedgerEvidence(AgentEvidence, Evictable):
         if if_cheap and (len(history) < _WORTH_EVICTING or not history.came_in_order):
             return
         # What is kept fills a row's sparkline, and leaves room for an event that is a little late.
-        surplus = (len(history) // CHECKPOINT_EVERY - 2) * CHECKPOINT_EVERY
+        surplus = self._fold.checkpoint_before(len(history) - 2 * CHECKPOINT_EVERY)
         if surplus > 0 and history.evict(surplus):
             self._contract.progress.evict(surplus)
             self._fold.evict(surplus)
@@ -186,3 +186,8 @@ class LedgerEvidence(AgentEvidence, Evictable):
 
 def _short_identity(stats: Stats | None) -> tuple[str, ...]:
     return (screened(stats.run_identity.model_id), screened(stats.run_identity.worker_id)) if stats else ()
+
+
+def _checkpoint_spacing(folded: LedgerState) -> int:
+    """After a checkpoint each session that writes has its state copied, so many at once need fewer."""
+    return 32 * folded.run.written_since_copy
