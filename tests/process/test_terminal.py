@@ -31,7 +31,7 @@ def test_following_a_ledger_from_before_it_exists(tmp_path):
         terminal.type("q")
         assert terminal.exit_code() == 0
         terminal.assert_restored()
-        assert "\x1b]2;!! stopped · goal-a: turn_failed - diagtui\x07".encode() in terminal.output
+        assert "\x1b]2;!! stopped · goal-a: the turn failed - diagtui\x07".encode() in terminal.output
 
 
 def test_a_log_that_another_process_writes_changes_the_headline(tmp_path):
@@ -46,7 +46,7 @@ def test_a_log_that_another_process_writes_changes_the_headline(tmp_path):
         append_from_another_process(
             path, frame(result(2, 1, start=now), entry(3, "turn/end", now, reason={"kind": "completed"}))
         )
-        terminal.wait_for("IDLE")
+        terminal.wait_for("DONE")
         assert b"PRIVATE" not in terminal.output
 
 
@@ -55,8 +55,8 @@ def test_a_log_that_another_process_writes_changes_the_headline(tmp_path):
     [
         ("", [], False, None),
         ("notify = true", ["--no-notify"], False, None),
-        ("", ["--notify"], False, b"\x1b]9;diagtui: turn_failed in goal-a: "),
-        ('notify = "osc777"', [], True, b"\x1bPtmux;\x1b\x1b]777;notify;diagtui;turn_failed in goal-a: "),
+        ("", ["--notify"], False, b"\x1b]9;diagtui: goal-a: the turn failed"),
+        ('notify = "osc777"', [], True, b"\x1bPtmux;\x1b\x1b]777;notify;diagtui;goal-a: the turn failed"),
     ],
 )
 def test_the_desktop_is_told_only_when_asked(tmp_path, monkeypatch, setting, flags, in_tmux, sent):

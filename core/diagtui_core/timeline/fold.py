@@ -37,7 +37,7 @@ class Fold(Generic[StateT]):
         self._checkpoints = [(0, initial.copy())]
         self._head = initial
         self._replayed: tuple[int, StateT] | None = None
-        self.position = 0
+        self.position = self._redone_until = 0
         history.on_reorder.append(self.rewind)
 
     def state_at(self, count: int) -> StateT:
@@ -49,7 +49,9 @@ class Fold(Generic[StateT]):
             stop = min(count, boundary)
             self._advance(self._head, self.position, stop)
             self.position = stop
-            if stop == boundary and stop - self._checkpoints[-1][0] >= self._spacing(self._head):
+            # One late event is seldom the last, so what is done again gets a checkpoint at every boundary.
+            spacing = 0 if stop <= self._redone_until else self._spacing(self._head)
+            if stop == boundary and stop - self._checkpoints[-1][0] >= spacing:
                 self._checkpoints.append((stop, self._head.copy()))
         return self._head
 
@@ -67,7 +69,7 @@ class Fold(Generic[StateT]):
                 # The one that is needed was evicted.
                 raise StartOver
             start, state = self._checkpoints[-1]
-            self.position, self._head = start, state.copy()
+            self._redone_until, self.position, self._head = self.position, start, state.copy()
 
     def checkpoint_before(self, position: int) -> int:
         """The position of the last checkpoint that is not past this one."""
@@ -78,6 +80,7 @@ class Fold(Generic[StateT]):
         self._replayed = None
         self._checkpoints = [(start - count, state) for start, state in self._checkpoints if start >= count]
         self.position -= count
+        self._redone_until -= count
 
     def _count_until(self, position: int) -> int:
         return bisect_right(self._checkpoints, position, key=itemgetter(0))
