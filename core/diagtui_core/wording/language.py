@@ -20,10 +20,6 @@ def speak(language: str) -> None:
     _spoken = language
 
 
-def spoken() -> str:
-    return _spoken
-
-
 def language_of_locale(environ: Mapping[str, str]) -> str:
     """Goes by the locale's name, so it need not be installed. LANGUAGE is a list of wishes."""
     locales = next(filter(None, map(environ.get, ("LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG"))), "")

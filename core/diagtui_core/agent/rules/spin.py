@@ -62,12 +62,10 @@ def _follows_by_itself(turn: Turn, output: int) -> bool:
 
 def _only_looked_again(state: AgentState, turn: Turn) -> bool:
     call, last = state.attempt, state.memory(LastLook)
-    is_look = call and turn.tries == 1 and call.role in _LOOKS and call.digest
-    before, last.digest = (
-        last.digest,
-        hash((call.digest, call.result | acts.COUNT_BITS)) if call and is_look else 0,
-    )
-    return last.digest == before != 0
+    before, last.digest = last.digest, 0
+    if call and turn.tries == 1 and call.role in _LOOKS and call.digest:
+        last.digest = hash((call.digest, call.result | acts.COUNT_BITS))
+    return before != 0 and last.digest == before
 
 
 def _call_began(state: AgentState, act: acts.CallRequested) -> None:

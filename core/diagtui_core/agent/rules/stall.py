@@ -60,11 +60,8 @@ def ended(state: AgentState, act: Act) -> None:
         call, end = state.calls.main, state.point(act.line, act.time)
         is_slow = call is None and act.time < _slow_until(state, state.alive_at)
         code = "tool_stalled" if call else _SLOW if is_slow else "model_stalled"
-        place = (
-            None
-            if call is None
-            else call.place._replace(result_line=act.line if isinstance(act, acts.CallEnded) else None)
-        )
+        result_line = act.line if isinstance(act, acts.CallEnded) else None
+        place = call.place._replace(result_line=result_line) if call else None
         state.episodes.open[code] = Episode(
             code, beginning(state), end, 1, call.tool if call else "", wasteful=not is_slow, call=place
         )

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from diagtui_core.activity import CallPlace
 from diagtui_core.agent import acts
-from diagtui_core.agent.calls import unnamed
+from diagtui_core.agent.calls import ToolCall, unnamed
 from diagtui_core.agent.episodes import Episode
 from diagtui_core.agent.family import Agent, Deadline, Moment
 from diagtui_core.agent.rules.rule import Description, Rule
@@ -21,8 +21,15 @@ def probable_approval(state: AgentState, as_of: int) -> acts.PersonAsked | None:
     """The permission prompt that best explains a silence, where the log would not show one."""
     if (due := approval_due(state)) is None or as_of < due:
         return None
-    call = min(state.calls.open.values(), key=lambda call: call.role is acts.Role.READ)
+    call = _call_at_prompt(state)
+    assert call is not None
     return acts.PersonAsked(state.alive_at, call.began.line, call.key, True, call.tool, probable=True)
+
+
+def _call_at_prompt(state: AgentState) -> ToolCall | None:
+    """The open call that a permission prompt is most likely about. Reads seldom need approval."""
+    gated = (call for call in state.calls.open.values() if call.gated)
+    return min(gated, key=lambda call: call.role is acts.Role.READ, default=state.calls.main)
 
 
 def approval_due(state: AgentState) -> int | None:
@@ -41,8 +48,7 @@ def questions_of(agent: Agent) -> list[Question]:
     knows_better = agent.process.busy or approval is not None or _has_delegated(agent)
     questions = [q for q in state.questions.values() if not (q.act.probable and knows_better)]
     if approval is not None and agent.working and not any(q.act.blocking for q in questions):
-        gated = (call for call in state.calls.open.values() if call.gated)
-        call = min(gated, key=lambda call: call.role is acts.Role.READ, default=state.calls.main)
+        call = _call_at_prompt(state)
         time, line = (call.began.time, call.began.line) if call else (state.alive_at, state.alive_line)
         return [
             Question(
